@@ -1,0 +1,1 @@
+"""The node: record, gate, executor, built-in actions and the ways in."""

@@ -1,0 +1,1 @@
+"""Facts about regions, presets and hardware, as data."""

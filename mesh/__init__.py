@@ -1,0 +1,1 @@
+"""The Agent Mesh protocol, sans-IO: identity, bundles, custody, routing and airtime."""

@@ -1,0 +1,48 @@
+"""What the engine knows of a link, and the values that pass between them."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+
+class Medium(Protocol):
+    """A working link's limits and prices. How a frame is wrapped is the link's own business."""
+
+    @property
+    def address(self) -> int:
+        """This node's number on the link, such as its radio's. A hint, never an identity."""
+
+    @property
+    def max_frame_bytes(self) -> int: ...
+
+    @property
+    def max_hops(self) -> int:
+        """The highest hop limit that the link's owner allows."""
+
+    @property
+    def duty_cycle(self) -> float:
+        """The share of any hour that this node may spend transmitting, up to 1."""
+
+    def airtime_s(self, frame_bytes: int, to: int | None) -> float:
+        """The cost of transmitting a frame once, on the carrier that the link would choose."""
+
+
+@dataclass(frozen=True, slots=True)
+class Packet:
+    """One frame for a link to send, once and with no acknowledgement of its own."""
+
+    frame: bytes
+    to: int | None
+    """The one address that needs to hear it, or None for everyone. The link may still broadcast."""
+    hop_limit: int
+    """How many other radios may repeat it in turn; 0 reaches neighbours only."""
+
+
+@dataclass(frozen=True, slots=True)
+class Heard:
+    """Another radio was on the air just now."""
+
+    address: int
+    hops: int
+    """How many radios repeated it on the way here."""
+    frame: bytes | None = None
+    """Untrusted bytes from Waypost's port, or None for any other traffic."""

@@ -1,0 +1,1 @@
+"""Declarative apps: manifests, the authority they need, and their renderings."""

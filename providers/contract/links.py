@@ -1,0 +1,49 @@
+"""A link carries opaque frames to other nodes, and is honest about its health."""
+
+from dataclasses import dataclass
+from typing import NoReturn, Protocol
+
+import trio
+
+from ...mesh.medium import Heard, Medium, Packet
+
+
+@dataclass(frozen=True, slots=True)
+class Up:
+    """The link can send. Reported again whenever its medium changes."""
+
+    medium: Medium
+    warning: str | None = None
+    """Something that its owner should mend, such as a missing private channel."""
+
+
+@dataclass(frozen=True, slots=True)
+class Down:
+    """The link is out of reach, and keeps trying."""
+
+    reason: str
+
+
+@dataclass(frozen=True, slots=True)
+class Blocked:
+    """The link is reachable but must not send, until its owner mends the reason."""
+
+    reason: str
+
+
+LinkEvent = Up | Down | Blocked | Heard
+
+
+class NotSent(Exception):
+    """The link did not take a packet, or cannot tell whether it did. The message says why."""
+
+
+class Link(Protocol):
+    async def run(self, events: trio.abc.SendChannel[LinkEvent]) -> NoReturn:
+        """Connect, report and reconnect until cancelled. Outages are events, never exceptions."""
+
+    async def send(self, packet: Packet) -> None:
+        """Return once the link has queued the packet, which proves nothing about its arrival.
+
+        Raises `NotSent` within a bounded time otherwise. Concurrent calls take turns.
+        """

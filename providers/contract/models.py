@@ -1,0 +1,56 @@
+"""A model turns a request into a proposed call. It holds no authority and causes no effect."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+ENTITY = "x-entity"
+"""Schema keyword for an argument that must be one of the names in `Prompt.entities[value]`."""
+
+
+@dataclass(frozen=True, slots=True)
+class Example:
+    request: str
+    args: Mapping[str, Any]
+
+
+@dataclass(frozen=True, slots=True)
+class Tool:
+    name: str
+    description: str
+    parameters: Mapping[str, Any]
+    """A JSON Schema of type `object`."""
+    examples: Sequence[Example] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Prompt:
+    request: str
+    tools: Sequence[Tool]
+    entities: Mapping[str, Sequence[str]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    """An offered tool, with arguments of the types that its schema gives."""
+
+    tool: str
+    args: Mapping[str, Any]
+    missing: Sequence[str] = ()
+    """Required arguments that the request did not settle. They are asked for, never guessed."""
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    call: Call | None
+    """None when no offered tool fits."""
+    tokens: int
+    """How many tokens the model evaluated for this request."""
+
+
+class Model(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    async def propose(self, prompt: Prompt) -> Answer:
+        """Raises `Refusal` if the model cannot load or dies. Cancelling stops its work."""
