@@ -1,0 +1,1 @@
+"""The bundled apps, as NAME.yaml. They use only the public manifest."""
