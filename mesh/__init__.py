@@ -1,1 +1,62 @@
 """The Agent Mesh protocol, sans-IO: identity, bundles, custody, routing and airtime."""
+
+from . import facts
+from .engine import Engine
+from .identity import Card, CardError, Identity, comparison_code
+from .medium import Heard, Medium, Packet
+from .reports import Holding, Load, Neighbour, Progress, Quote, Route, Wait
+from .values import (
+    EMERGENCY_ACCOUNT,
+    MAX_BODY_BYTES,
+    MAX_TTL_S,
+    MESH_ACCOUNT,
+    RELAY_ACCOUNT,
+    Allowance,
+    Allowances,
+    Content,
+    LinkKind,
+    Outgoing,
+    Output,
+    Policy,
+    RelayFor,
+    Router,
+    SendError,
+    Settings,
+    Transmission,
+)
+
+__all__ = [
+    "EMERGENCY_ACCOUNT",
+    "MAX_BODY_BYTES",
+    "MAX_TTL_S",
+    "MESH_ACCOUNT",
+    "RELAY_ACCOUNT",
+    "Allowance",
+    "Allowances",
+    "Card",
+    "CardError",
+    "Content",
+    "Engine",
+    "Heard",
+    "Holding",
+    "Identity",
+    "LinkKind",
+    "Load",
+    "Medium",
+    "Neighbour",
+    "Outgoing",
+    "Output",
+    "Packet",
+    "Policy",
+    "Progress",
+    "Quote",
+    "RelayFor",
+    "Route",
+    "Router",
+    "SendError",
+    "Settings",
+    "Transmission",
+    "Wait",
+    "comparison_code",
+    "facts",
+]
