@@ -1,0 +1,62 @@
+"""The process that holds a model. `pipe` describes its conversation."""
+
+import os
+import sys
+import threading
+from contextlib import suppress
+from pathlib import Path
+from queue import SimpleQueue
+
+from ..contract.errors import Refusal
+from ..contract.models import Answer
+from . import pipe
+
+
+def main() -> None:
+    _give_way()
+    prompts: SimpleQueue[bytes] = SimpleQueue()
+    threading.Thread(target=_listen, args=[prompts], daemon=True).start()
+    # Imported only now, so that the slow start is low in priority and ends with the parent too.
+    from .decoder.calls import propose
+    from .decoder.llama import Llama
+
+    try:
+        llama = Llama(Path(sys.argv[1]))
+    except Refusal as refusal:
+        _say(pipe.encode(refusal))
+        os._exit(1)
+    _say(pipe.encode(pipe.READY))
+    while True:
+        prompt = pipe.decode_prompt(prompts.get())
+        before = llama.evaluated
+        try:
+            _say(pipe.encode(Answer(propose(llama, prompt), llama.evaluated - before)))
+        except Refusal as refusal:
+            _say(pipe.encode(refusal))
+
+
+def _give_way() -> None:
+    """Mail comes first, for the processor and when memory runs out."""
+    os.nice(10)
+    with suppress(OSError):
+        Path("/proc/self/oom_score_adj").write_text("1000")
+
+
+def _listen(prompts: SimpleQueue[bytes]) -> None:
+    """However the parent dies, our input closes; llama.cpp lets this thread run while it works.
+
+    PR_SET_PDEATHSIG would not do: it follows the spawning thread, which trio soon retires.
+    """
+    with os.fdopen(os.dup(0), "rb") as lines:
+        for line in lines:
+            prompts.put(line)
+    os._exit(0)
+
+
+def _say(line: bytes) -> None:
+    sys.stdout.buffer.write(line)
+    sys.stdout.buffer.flush()
+
+
+if __name__ == "__main__":
+    main()

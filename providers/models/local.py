@@ -1,0 +1,109 @@
+"""A model in a child process, so that it can be killed and costs no memory while unused."""
+
+import math
+import subprocess
+from pathlib import Path
+
+import trio
+
+from ..contract.errors import Refusal
+from ..contract.models import Answer, Prompt
+from . import pipe
+
+MAX_REQUEST_CHARS = 2000
+
+
+class LocalModel:
+    """A GGUF file as a `Model`. Keep `run` going for as long as `propose` may be called."""
+
+    def __init__(self, path: Path, idle_s: float = 300) -> None:
+        self._path = path
+        self._idle_s = idle_s
+        self._child: trio.Process | None = None
+        self._turn = trio.Lock()
+        self._idle_timer = trio.CancelScope()
+
+    @property
+    def name(self) -> str:
+        return self._path.stem
+
+    @property
+    def pid(self) -> int | None:
+        """The process that holds the model, if there is one."""
+        return self._child.pid if self._child and self._child.poll() is None else None
+
+    @property
+    def loaded(self) -> bool:
+        return self.pid is not None
+
+    async def run(self) -> None:
+        """Unloads the model whenever it has been idle, and when cancelled."""
+        try:
+            while True:
+                with self._idle_timer:
+                    await trio.sleep_forever()
+                self._idle_timer = trio.CancelScope()
+                if not self._turn.locked():
+                    async with self._turn:
+                        await self._unload()
+        finally:
+            await self._unload()
+
+    async def propose(self, prompt: Prompt) -> Answer:
+        if len(prompt.request) > MAX_REQUEST_CHARS:
+            raise Refusal(
+                "request_too_long",
+                f"The request has {len(prompt.request)} characters; "
+                f"shorten it to {MAX_REQUEST_CHARS}.",
+            )
+        async with self._turn:
+            try:
+                child = await self._load()
+                reply = await self._exchange(child, pipe.encode(prompt))
+            except BaseException:
+                await self._unload()
+                raise
+            self._idle_timer.deadline = trio.current_time() + self._idle_s
+        return pipe.decode_answer(reply)
+
+    async def _load(self) -> trio.Process:
+        if self._child and self.loaded:
+            return self._child
+        await self._unload()
+        # Its own session keeps the terminal's Ctrl-C for the daemon, which then stops the child.
+        child = self._child = await trio.lowlevel.open_process(
+            pipe.command(self._path),
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            start_new_session=True,
+        )
+        pipe.decode(await self._exchange(child, b""))
+        return child
+
+    async def _exchange(self, child: trio.Process, question: bytes) -> bytes:
+        assert child.stdio
+        reply = b""
+        try:
+            await child.stdio.send_all(question)
+            async for chunk in child.stdio:
+                reply += chunk
+                if reply.endswith(b"\n"):
+                    return reply
+        except (trio.BrokenResourceError, trio.ClosedResourceError):
+            pass
+        raise Refusal(
+            "model_crashed",
+            f"The model {self.name} stopped (status {await child.wait()}); ask again, "
+            "and if it is short of memory, choose a smaller one with `waypost model pull`.",
+        )
+
+    async def _unload(self) -> None:
+        child, self._child = self._child, None
+        self._idle_timer.deadline = math.inf
+        if child:
+            assert child.stdio
+            child.kill()
+            # A process stuck on a failing SD card outlasts even SIGKILL; do not wait with it.
+            with trio.move_on_after(5, shield=True):
+                await child.stdio.aclose()
+                await child.wait()

@@ -1,0 +1,66 @@
+"""What a model's process and its parent say to each other: one JSON object a line.
+
+The child speaks first, with `{}` once the model is loaded, then gives an answer for each prompt.
+A refusal may stand in place of either. It exits when its input closes.
+"""
+
+import json
+import sys
+from collections.abc import Mapping
+from dataclasses import is_dataclass
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from ..contract.errors import Refusal
+from ..contract.models import Answer, Call, Example, Prompt, Tool
+
+READY: Mapping[str, Any] = {}
+
+
+def require_extra(*modules: str) -> None:
+    if not all(map(find_spec, modules)):
+        raise Refusal(
+            "llm_not_installed",
+            "Local models need Waypost's llm extra; install it with `pip install 'waypost[llm]'`.",
+        )
+
+
+def command(model: Path) -> list[str]:
+    require_extra("llama_cpp")
+    return [sys.executable, "-P", "-m", f"{__package__}.child", str(model)]
+
+
+def encode(message: Prompt | Answer | Refusal | Mapping[str, Any]) -> bytes:
+    return json.dumps(message, default=_as_dict).encode() + b"\n"
+
+
+def _as_dict(value: Any) -> dict[str, Any]:
+    if isinstance(value, Refusal):
+        return {"refusal": [value.code, str(value)]}
+    if is_dataclass(value):
+        return {name: getattr(value, name) for name in value.__dataclass_fields__}
+    return dict(value)
+
+
+def decode(line: bytes) -> dict[str, Any]:
+    """Raises the line's refusal, if it is one."""
+    message: dict[str, Any] = json.loads(line)
+    if "refusal" in message:
+        raise Refusal(*message["refusal"])
+    return message
+
+
+def decode_prompt(line: bytes) -> Prompt:
+    prompt = decode(line)
+    tools = [
+        Tool(**tool | {"examples": [Example(**example) for example in tool["examples"]]})
+        for tool in prompt["tools"]
+    ]
+    return Prompt(prompt["request"], tools, prompt["entities"])
+
+
+def decode_answer(line: bytes) -> Answer:
+    answer = decode(line)
+    call = answer["call"]
+    return Answer(call and Call(call["tool"], call["args"], call["missing"]), answer["tokens"])
