@@ -1,5 +1,6 @@
 """The view tree: what an app shows now, with every value resolved and no surface in mind."""
 
+import unicodedata
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -120,10 +121,14 @@ def _newest_first(table: Table, inputs: Mapping[str, str], rows: Sequence[Row]) 
 
 
 def _matching(condition: Condition, inputs: Mapping[str, str], rows: list[Row]) -> list[Row]:
-    """Letter case is ignored, since people also type by hand what a button would send."""
-    wanted = fill(condition.equals or condition.starts_with or "", inputs).casefold()
+    wanted = _comparable(fill(condition.equals or condition.starts_with or "", inputs))
     test = str.__eq__ if condition.starts_with is None else str.startswith
-    return [row for row in rows if test(_value(row, condition.field).casefold(), wanted)]
+    return [row for row in rows if test(_comparable(_value(row, condition.field)), wanted)]
+
+
+def _comparable(text: str) -> str:
+    """People also type by hand what a button would send, in their keyboard's own way."""
+    return unicodedata.normalize("NFKC", text).casefold()
 
 
 def _value(row: Row, field: str) -> str:

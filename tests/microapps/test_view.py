@@ -81,3 +81,9 @@ def test_wide_characters_keep_columns_in_line():
 def test_an_unknown_surface_is_refused():
     with pytest.raises(Refusal, match="choose from terminal, json"):
         render(check_in(), "fax")
+
+
+def test_a_filter_matches_however_an_accent_or_space_was_typed():
+    rows = {"mail.outbox": [sent(to="Zoë B")]}
+    view = build_view(parse(CHECK_IN), {"coordinator": "zoe\u0308\u00a0b"}, rows)
+    assert view.children[2].state == "ready"
