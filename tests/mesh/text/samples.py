@@ -1,0 +1,36 @@
+"""Messages written for these tests. None of them went into the table."""
+
+ENGLISH = [
+    "The north gate is open, come round by the barn.",
+    "Running about 20 minutes late. Start without me!",
+    "did you get the pump going again? tank was nearly empty this morning",
+    "We're at the second bridge and everyone is fine. Back by 17:30.",
+    "Can someone bring a spare battery and the long ladder up to the repeater site tomorrow?",
+    "Check-in: NEED HELP. Sprained ankle at the ford",
+    "Road is washed out past Kettleby, don’t try it in the truck",
+    "ok thx, c u at 6",
+    "ALL TEAMS RETURN TO BASE, STORM COMING FROM THE WEST",
+    "Mum says dinner is on Sunday instead. Let me know if that works for you and the kids.",
+    "I left the keys under the blue bucket. Dog has been fed, chickens haven't.",
+    "Power is still off on our street but the school has a generator if you need to charge up",
+]
+OTHER = {
+    "spanish": "Ya llegamos al refugio y todos estamos bien. Mañana bajamos temprano al pueblo.",
+    "french": "Nous sommes arrivés au refuge, tout va bien. On redescend demain matin à l'aube.",
+    "german": "Wir sind gut an der Hütte angekommen. Morgen früh gehen wir zurück ins Tal.",
+    "polish": "Jesteśmy już w schronisku, wszystko w porządku. Jutro rano wracamy.",
+    "swahili": "Tumefika salama kijijini, tutarudi kesho asubuhi na mapema.",
+    "russian": "Мы дошли до лагеря, всё в порядке. Завтра утром вернёмся в деревню.",
+    "ukrainian": "Ми вже на місці, у нас все добре. Повернемося завтра вранці.",
+    "greek": "Φτάσαμε στο καταφύγιο, είμαστε όλοι καλά. Γυρίζουμε αύριο το πρωί.",
+    "arabic": "وصلنا إلى المخيم والجميع بخير، سنعود غدا في الصباح.",
+    "hebrew": "הגענו למחנה וכולם בסדר, נחזור מחר בבוקר.",
+    "hindi": "हम शिविर पहुँच गए हैं और सब ठीक हैं। कल सुबह वापस आएँगे।",
+    "chinese": "我们已经到营地了，大家都很好。明天早上回村里。",
+    "japanese": "山小屋に着きました。みんな元気です。明日の朝、村に戻ります。",
+    "korean": "우리는 캠프에 잘 도착했어요. 내일 아침에 돌아갈게요.",
+    "thai": "เราถึงที่พักแล้ว ทุกคนสบายดี พรุ่งนี้เช้าจะกลับ",
+    "georgian": "ბანაკში მივედით, ყველა კარგად არის.",
+    "amharic": "በሰላም ደርሰናል ነገ ጠዋት እንመለሳለን",
+    "emoji": "👍🏽🎉❤️🏕️🥾😂",
+}
