@@ -38,6 +38,8 @@ def main() -> None:
 def _give_way() -> None:
     """Mail comes first, for the processor and when memory runs out."""
     os.nice(10)
+    # By default llama.cpp's threads spin for milliseconds on one that has lost its core.
+    os.environ.setdefault("GOMP_SPINCOUNT", "3000")
     with suppress(OSError):
         Path("/proc/self/oom_score_adj").write_text("1000")
 

@@ -6,13 +6,11 @@ from typing import Any
 
 from ...contract.models import ENTITY, Call, Prompt, Tool
 from . import transcript
-from .choices import Option, choose, options_for
+from .choices import NAMED_BONUS, Option, choose, options_for
+from .cues import cue_bonuses
 from .llama import Llama
 from .spans import Reading, SpanSearch
 from .words import Word, split
-
-NAMED_BONUS = 2.0
-"""In nats, for a tool whose entity the request names: the model says "none" too readily."""
 
 
 def propose(llama: Llama, prompt: Prompt) -> Call | None:
@@ -22,8 +20,8 @@ def propose(llama: Llama, prompt: Prompt) -> Call | None:
     words = split(prompt.request, set(chain.from_iterable(prompt.entities.values())))
     tokens = llama.begin(transcript.prefix(tools) + transcript.question(prompt.request))
     options = [
-        Option(tool.name, tool, bonus=NAMED_BONUS if _named(tool, words, prompt) else 0)
-        for tool in tools
+        Option(tool.name, tool, bonus=cue + NAMED_BONUS * bool(_named(tool, words, prompt)))
+        for tool, cue in zip(tools, cue_bonuses(tools, words), strict=True)
     ]
     tool = choose(llama, tokens, options).value
     if tool is transcript.NO_TOOL:

@@ -10,7 +10,10 @@ from ...contract.models import ENTITY, Prompt
 from . import transcript
 from .llama import Llama
 from .transcript import Schema
-from .words import Word
+from .words import Word, fold
+
+NAMED_BONUS = 2.0
+"""In nats, for a choice that the request itself names."""
 
 _NUMBER = re.compile(r"[$€£(]?(-?(?:\d{1,3}(?:,\d{3}){1,5}|\d{1,18})(\.\d+)?)[^\d]*")
 _BOUNDS: dict[str, Callable[[float, float], bool]] = {
@@ -56,10 +59,16 @@ def options_for(schema: Schema, words: Sequence[Word], prompt: Prompt) -> list[O
     if "const" in schema:
         return [Option(transcript.spell(schema["const"]), schema["const"])]
     if values := schema.get("enum", [True, False] if schema.get("type") == "boolean" else []):
-        return [unsaid, *(Option(transcript.spell(value), value) for value in values)]
+        return [unsaid, *(_listed(value, words) for value in values)]
     if schema.get("type") in ("integer", "number"):
         return [unsaid, *filter(None, (_number(word, schema) for word in words))]
     return [unsaid]
+
+
+def _listed(value: Any, words: Sequence[Word]) -> Option:
+    written = transcript.spell(value)
+    said = any(fold(word.body) == fold(written) for word in words)
+    return Option(written, value, bonus=NAMED_BONUS if said else 0)
 
 
 def _name(word: Word, known: Sequence[str]) -> Option:

@@ -13,17 +13,20 @@ from itertools import takewhile
 
 from ...contract.models import Tool
 from . import transcript
+from .cues import fillers, misplaced
 from .llama import Llama
 from .transcript import Schema
-from .words import Word, fold, quote, split
+from .words import Word, fold, quote
 
 # In nats, like the model's surprise.
 CONTENT_PRICE = 3.0
 FILLER_PRICE = 0.5
+MISPLACED_PRICE = 1.0
+"""For a word that the examples have only in another argument."""
 
 WIDTH = 3
 """Starts tried for an argument, and ends for a start."""
-SPARE_PASSES = 6
+SPARE_PASSES = 20
 """Spent on looking for a better reading once there is one."""
 
 
@@ -35,6 +38,7 @@ class Reading:
     unused: frozenset[Word]
     texts: Mapping[str, str] = field(default_factory=dict)
     surprise: float = 0
+    """With the prices that are already certain."""
 
 
 class SpanSearch:
@@ -42,13 +46,12 @@ class SpanSearch:
 
     def __init__(self, llama: Llama, tool: Tool, request: str, words: Sequence[Word]) -> None:
         self._llama = llama
+        self._tool = tool
         self._request = request
         self._words = words
         self._spans = [a for a in transcript.arguments(tool).items() if transcript.is_span(a[1])]
-        fillers = _fillers(tool)
-        self._prices = {
-            w: FILLER_PRICE if fold(w.body) in fillers else CONTENT_PRICE for w in words
-        }
+        cheap = set().union(*map(fillers, tool.examples))
+        self._prices = {w: FILLER_PRICE if fold(w.body) in cheap else CONTENT_PRICE for w in words}
         self._end = llama.tokens(transcript.END)[0]
         self._unsaid = llama.tokens(transcript.value(transcript.UNSAID))
         self._best: Reading | None = None
@@ -110,6 +113,7 @@ class SpanSearch:
         """Every span that begins the run, from a single pass over it."""
         tokens: list[int] = []
         stops = {}
+        foreign = misplaced(self._tool, name)
         for count, word in enumerate(run, 1):
             tokens += self._tokens(word)
             stops[len(tokens)] = (count, False)
@@ -124,9 +128,9 @@ class SpanSearch:
                 if _fits(text := quote(self._request, run[:count], with_tail), schema):
                     written = [*start.tokens, *tokens[:length]]
                     unused, texts = start.unused - set(run[:count]), {**start.texts, name: text}
-                    ends.append(
-                        Reading(written, unused, texts, surprise - float(likely[self._end]))
-                    )
+                    price = MISPLACED_PRICE * sum(fold(w.body) in foreign for w in run[:count])
+                    total = surprise + price - float(likely[self._end])
+                    ends.append(Reading(written, unused, texts, total))
             if length < len(tokens):
                 surprise -= float(likely[tokens[length]])
         return ends
@@ -140,11 +144,3 @@ def _fits(text: str, schema: Schema) -> bool:
     long_enough = len(text) >= schema.get("minLength", 0)
     short_enough = len(text) <= schema.get("maxLength", math.inf)
     return long_enough and short_enough and bool(re.search(schema.get("pattern", ""), text))
-
-
-def _fillers(tool: Tool) -> set[str]:
-    fillers: set[str] = set()
-    for example in tool.examples:
-        values = [transcript.spell(value) for value in example.args.values()]
-        fillers.update(fold(w.body) for w in split(example.request, values) if not w.names)
-    return fillers

@@ -27,9 +27,10 @@ NO_TOOL = Tool(
     [
         Example("How tall is the Eiffel Tower?", {}),
         Example("order me a large pizza", {}),
-        Example("Tell me a joke", {}),
+        Example("Got any good jokes?", {}),
         Example("I have to be in Lyon by 5, which train should I take?", {}),
         Example("Put on a film for the kids", {}),
+        Example("what is the price of gold right now", {}),
         Example("thanks, that is all", {}),
     ],
 )
