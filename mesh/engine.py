@@ -3,16 +3,23 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 
-from .identity import Card, Identity
+from . import explain
+from .identity import Card, Identity, address_of
 from .medium import Heard, Medium
-from .reports import Holding, Load, Neighbour, Progress, Quote
+from .reports import Holding, Load, Neighbour, Progress, Quote, Route
+from .roles.switchboard import Switchboard
+from .state.node import Node
+from .traffic.link import Link, Purse
 from .values import Allowances, LinkKind, Outgoing, Output, Settings, Transmission
+from .wire.frames import MIN_FRAME_BYTES
 
 
 class Engine:
-    """Call `poll` after any input and at `wake_at`. `now` is the node clock, in seconds."""
+    """One node of the mesh, with no clock, randomness or I/O of its own.
 
-    counters: Counter[str]
+    Call `poll` after any input, and at `wake_at`. If its facts cannot be committed, throw the
+    engine away and start another from the rows. `now` is the durable node clock, in seconds.
+    """
 
     def __init__(
         self,
@@ -21,26 +28,48 @@ class Engine:
         rows: Mapping[bytes, bytes],
         settings: Settings,
     ) -> None:
-        """`entropy` is like `os.urandom`. `rows` holds all facts' writes and any hints."""
-        raise NotImplementedError
+        """`entropy` is like `os.urandom`. `rows` holds all facts' writes, and any of the hints."""
+        self._node = Node(identity, entropy, rows, settings)
+        self._board = Switchboard(self._node)
+        self.counters: Counter[str] = self._node.journal.counters
+        """Since start-up: frames, duplicates, and all that was refused or could not be read."""
 
     def configure(self, settings: Settings) -> None:
-        raise NotImplementedError
+        """Custody that was already promised is kept, whatever the new limits."""
+        self._node.settings = settings
 
     def add_contact(self, card: Card) -> None:
         """Contacts and revocations are not in the rows: tell them again after each start."""
-        raise NotImplementedError
+        self._node.contacts.add(card.key)
+        self._board.inbox.welcome(card.key)
+        if card.radio is not None:
+            self._node.card_radios[card.key] = card.radio
+            for link in self._links():
+                if link.kind is LinkKind.RADIO:
+                    link.presence.note_card(card.radio, address_of(card.key))
 
     def remove_contact(self, key: str) -> None:
-        raise NotImplementedError
+        """Make a contact a stranger. Mail that is already on its way goes on."""
+        self._node.contacts.remove(key)
+        self._node.card_radios.pop(key, None)
 
     def revoke(self, now: float, key: str) -> None:
-        """Refuse a key for good, cancel mail to it and drop what it handed us."""
-        raise NotImplementedError
+        """Refuse a key even as a stranger, cancel mail to it and drop what it handed us."""
+        self._node.clock.advance(now)
+        self.remove_contact(key)
+        self._node.contacts.revoke(key)
+        for held in self._board.outbox.waiting_for(key):
+            self._board.outbox.cancel(held, "revoked")
+        for held in list(self._node.store.by_giver.get(key, {}).values()):
+            self._board.carrier.release(held, "revoked")
 
     def replace_contact(self, now: float, old_key: str, card: Card) -> None:
-        """Seal waiting mail anew for a contact's new card."""
-        raise NotImplementedError
+        """Seal waiting mail anew for a contact's new card. To revoke the old key, do this first."""
+        self._node.clock.advance(now)
+        self.remove_contact(old_key)
+        self.add_contact(card)
+        if card.key != old_key:
+            self._board.outbox.readdress(old_key, card.key)
 
     def link_up(
         self,
@@ -50,43 +79,106 @@ class Engine:
         recent_airtime: Iterable[tuple[float, float]] = (),
         kind: LinkKind = LinkKind.RADIO,
     ) -> None:
-        raise NotImplementedError
+        """Also when its medium changes. `recent_airtime` is (at, seconds) for 62 minutes back."""
+        if medium.max_frame_bytes < MIN_FRAME_BYTES:
+            raise ValueError(f"a link must carry frames of {MIN_FRAME_BYTES} bytes")
+        self.link_down(now, link)
+        self._board.open(Link(self._node, link, kind, medium, recent_airtime))
 
     def link_down(self, now: float, link: str) -> None:
-        raise NotImplementedError
+        self._node.clock.advance(now)
+        self._board.close(link)
 
     def hear(self, now: float, link: str, heard: Heard) -> None:
-        raise NotImplementedError
+        """Never raises, whatever the bytes."""
+        self._node.clock.advance(now)
+        if (port := self._board.ports.get(link)) and heard.address != port.link.medium.address:
+            self._board.hear(port, heard)
 
     def refused(self, now: float, transmission: Transmission) -> None:
-        """The link did not take a packet."""
-        raise NotImplementedError
+        """The link did not take a packet. It is left alone for a moment, and then tried again."""
+        self._node.clock.advance(now)
+        self._node.journal.count("packets_refused")
+        if port := self._board.ports.get(transmission.link):
+            port.link.refuse(transmission.packet.frame)
 
     def send(self, now: float, message: Outgoing, wall_time: float | None = None) -> None:
-        """Raises SendError. The next poll has a `Sealed` for each recipient."""
-        raise NotImplementedError
+        """Raises `SendError`. Otherwise the next poll has a `Sealed` for each recipient."""
+        self._node.clock.advance(now)
+        self._board.outbox.send(message, wall_time)
 
     def cancel(self, now: float, message: str) -> bool:
-        raise NotImplementedError
+        """Returns whether any recipient was still waited for."""
+        self._node.clock.advance(now)
+        waiting = self._node.store.of_message(message)
+        for held in waiting:
+            self._board.outbox.cancel(held, "cancelled")
+        return bool(waiting)
+
+    def pack_for_courier(self, now: float) -> list[bytes]:
+        """Frames for a one-way link such as a file: receipts, and bundles that may be relayed."""
+        self._node.clock.advance(now)
+        return self._board.pack()
+
+    def unpack_from_courier(self, now: float, frames: Iterable[bytes]) -> int:
+        """Take in another node's `pack_for_courier`. Returns how many frames were unreadable."""
+        self._node.clock.advance(now)
+        return self._board.unpack(frames)
 
     def poll(self, now: float, allowances: Allowances) -> Output:
-        raise NotImplementedError
+        self._node.clock.advance(now)
+        self._node.clock.ring_due()
+        purse = Purse(allowances)
+        transmissions = [each for link in self._links() for each in link.transmit(purse)]
+        return Output(*self._node.journal.drain(), tuple(transmissions))
 
     def wake_at(self) -> float | None:
-        raise NotImplementedError
+        """When to poll next if nothing else happens. None when idle."""
+        return self._node.now if self._node.journal.has_facts else self._node.clock.next_at()
 
     def progress(self, now: float, message: str) -> list[Progress]:
-        """One entry for each recipient still waited for."""
-        raise NotImplementedError
+        """One entry for each recipient who is still waited for."""
+        self._node.clock.advance(now)
+        waiting = self._node.store.of_message(message)
+        return [explain.progress(self._node, self._board, held) for held in waiting]
 
     def neighbours(self) -> list[Neighbour]:
-        raise NotImplementedError
+        """The radios heard since their links came up, latest first."""
+        found = (each for link in self._links() for each in explain.neighbours(self._node, link))
+        return sorted(found, key=lambda each: -each.heard_at)
 
     def holdings(self) -> list[Holding]:
-        raise NotImplementedError
+        return [
+            Holding(
+                bundle=held.bundle.digest.hex(),
+                giver=held.giver,
+                size_bytes=held.bundle.size_bytes,
+                expires_at=held.expires_at,
+                urgent=held.is_urgent,
+            )
+            for held in self._node.store
+            if held.giver is not None
+        ]
 
     def load(self) -> Load:
-        raise NotImplementedError
+        store = self._node.store
+        relayed = sum(map(len, store.by_giver.values()))
+        return Load(
+            own_bundles=len(store) - relayed,
+            relayed_bundles=relayed,
+            relayed_bytes=store.relayed_bytes,
+            receipts_owed=self._board.endings.debts,
+            queued_frames=sum(link.queued for link in self._links()),
+        )
 
     def quote(self, message: Outgoing) -> Quote:
-        raise NotImplementedError
+        """Raises `SendError` for a body or lifetime that `send` would refuse."""
+        return explain.quote(self._links(), message)
+
+    def routes(self, now: float, message: Outgoing) -> list[Route]:
+        """The ways to a message's first recipient, best first and refused ones last."""
+        self._node.clock.advance(now)
+        return explain.routes(self._node, list(self._board.ports.values()), message, message.to[0])
+
+    def _links(self) -> list[Link]:
+        return [port.link for port in self._board.ports.values()]

@@ -38,7 +38,7 @@ def is_key(public: bytes) -> bool:
 
 
 def comparison_code(key: str, other_key: str) -> str:
-    """Twenty-four digits that two people read aloud. They match only if each has the other's true key.
+    """Digits for two people to read aloud. They match only if each has the other's true key.
 
     Each half depends on one key alone, so a forger must match a given half, not find any collision.
     """

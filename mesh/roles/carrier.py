@@ -1,0 +1,90 @@
+"""Holding a bundle, ours or another's: trying to deliver it on every link, until it ends."""
+
+from functools import partial
+
+from .. import facts
+from ..state.given_up import GivenUp
+from ..state.limits import Recent
+from ..state.node import Node
+from ..state.store import Held
+from ..state.timers import Timer
+from ..traffic.errands import Delivery, Handing
+from ..traffic.port import Port, Source
+from ..wire.items import Missing
+from .handover import Handover
+from .quotas import Quotas
+
+
+class Carrier:
+    def __init__(
+        self, node: Node, ports: dict[str, Port], quotas: Quotas, handover: Handover
+    ) -> None:
+        self._node = node
+        self._ports = ports
+        self._quotas = quotas
+        self._handover = handover
+        self._expiries: dict[bytes, Timer] = {}
+        self.given_up = GivenUp(node.clock, node.journal)
+        self.expired: Recent[bytes, None] = Recent(4096)
+        """Digests that a replayed offer must not bring back."""
+        for held in node.store:
+            self._watch(held)
+
+    def open(self, port: Port) -> None:
+        for held in self._node.store:
+            self._dispatch(held, port)
+
+    def take(self, held: Held) -> None:
+        """The caller reports the fact."""
+        self._node.store.add(held)
+        self._watch(held)
+        for port in self._ports.values():
+            if self._dispatch(held, port) and (held.is_urgent or not held.is_ours):
+                port.scout.seek()
+
+    def drop(self, held: Held, answered: bool = False) -> None:
+        """The caller reports the fact."""
+        bundle = held.bundle
+        self._node.store.remove(held)
+        self._expiries.pop(bundle.digest).stop()
+        self._handover.forget(held)
+        for port in self._ports.values():
+            port.withdraw(bundle.header.to, held.account, bundle.digest, answered)
+            port.scout.remove(held)
+
+    def release(self, held: Held, reason: str) -> None:
+        """Drop a bundle that is not one of our messages."""
+        self.drop(held, answered=reason == "delivered")
+        self._node.journal.report(facts.Released(bundle=held.bundle.digest.hex(), reason=reason))
+
+    def give_up(self, held: Held) -> None:
+        """Drop one of our messages, but stay ready for its receipt. The caller reports the fact."""
+        self.drop(held)
+        self.given_up.add(held)
+
+    def hear_missing(self, source: Source, missing: Missing) -> None:
+        source.claims(missing.sender)
+        for lane in source.port.lanes_to(missing.sender):
+            if isinstance(errand := lane.asked(missing.ref), Handing):
+                lane.carry_on(errand, errand.note_missing(missing.indexes))
+
+    def _dispatch(self, held: Held, port: Port) -> bool:
+        if permitted := port.link.permits(held.bundle.header.policy):
+            errand = Delivery(self._node, port.link, held, self._quotas.airtime(held))
+            blind = held.is_ours and not held.tries
+            port.add(held.bundle.header.to, held.account, errand, blind)
+            port.scout.add(held)
+        return permitted
+
+    def _watch(self, held: Held) -> None:
+        timer = Timer(self._node.clock, partial(self._expire, held))
+        timer.set(held.expires_at)
+        self._expiries[held.bundle.digest] = timer
+
+    def _expire(self, held: Held) -> None:
+        self.expired.put(held.bundle.digest, None)
+        if held.mail:
+            self.give_up(held)
+            self._node.journal.report(facts.Expired(message=held.mail.message, to=held.mail.to))
+        else:
+            self.release(held, "expired")

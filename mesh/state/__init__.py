@@ -1,0 +1,1 @@
+"""What a node knows. Nothing here decides to transmit."""

@@ -1,0 +1,135 @@
+"""Which radios are heard on one link, and who seems to be behind them. All of it is a hint."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from ..medium import Heard
+from .journal import Journal, Table
+from .limits import Recent
+from .timers import NEVER, Clock
+
+REACH_S = 600.0
+"""How long after its last packet a radio is taken to be in reach."""
+# Three times the five minutes at which a moving radio reports its position.
+_PARTED_S = 900.0
+_BRIEFEST_PARTING_S = 20.0
+_PARTED_AFTER_GAPS = 5
+# One packet may come by a longer path only because the direct one was lost.
+_TRUST_HOPS_S = 120.0
+_MAX_RADIOS = 4096
+
+
+@dataclass(slots=True, eq=False)
+class Radio:
+    number: int
+    vouched: int | None = None
+    """The address that a card or an authenticated frame tied to it."""
+    claimed: int | None = None
+    """The address that it last gave without proof. That never displaces a vouched one."""
+    hops: int = 0
+    hops_at: float = NEVER
+    heard_at: float = NEVER
+    spoke_at: float = NEVER
+    """When its daemon last named itself."""
+    usual_gap_s: float = _PARTED_S
+    returned: bool = False
+    """Its latest packet ended a silence that was long by its own standards."""
+    asked_at: float = NEVER
+    asks: int = 0
+
+    @property
+    def addresses(self) -> list[int]:
+        both = (self.vouched, self.claimed if self.claimed != self.vouched else None)
+        return [address for address in both if address is not None]
+
+
+class Presence:
+    def __init__(self, link: str, clock: Clock, journal: Journal) -> None:
+        self._row_prefix = link.encode() + b"\0"
+        self._clock = clock
+        self._journal = journal
+        self._radios: Recent[int, Radio] = Recent(_MAX_RADIOS)
+        self._by_address: dict[int, list[Radio]] = {}
+
+    def restore(self, number: int, vouched: int | None, claimed: int | None, hops: int) -> None:
+        self._bind(self._radio(number), vouched, claimed)
+        self._radio(number).hops = hops
+
+    def hear(self, heard: Heard) -> Radio:
+        now, radio = self._clock.now, self._radio(heard.address)
+        silence_s = now - radio.heard_at
+        usual_s = max(_BRIEFEST_PARTING_S, _PARTED_AFTER_GAPS * radio.usual_gap_s)
+        radio.returned = silence_s >= min(_PARTED_S, usual_s)
+        if not radio.returned:
+            radio.usual_gap_s = (radio.usual_gap_s + silence_s) / 2
+        if heard.hops <= radio.hops or now - radio.hops_at > _TRUST_HOPS_S:
+            moved, radio.hops, radio.hops_at = heard.hops != radio.hops, heard.hops, now
+            if moved:
+                self._save(radio)
+        radio.heard_at = now
+        return radio
+
+    def note_card(self, number: int, address: int) -> None:
+        """A card's radio number counts only while nothing better is known."""
+        if not any(radio.vouched == address for radio in self._by_address.get(address, ())):
+            radio = self._radio(number)
+            self._bind(radio, address, radio.claimed)
+
+    def vouch(self, radio: Radio, address: int) -> None:
+        for other in list(self._by_address.get(address, ())):
+            if other is not radio and other.vouched == address:
+                self._bind(other, None, other.claimed)
+                self._save(other)
+        radio.spoke_at = self._clock.now
+        if (radio.vouched, radio.claimed) != (address, None):
+            self._bind(radio, address, None)
+            self._save(radio)
+
+    def claim(self, radio: Radio, address: int) -> None:
+        radio.spoke_at = self._clock.now
+        if radio.claimed != address:
+            self._bind(radio, radio.vouched, address)
+            self._save(radio)
+
+    def radio_of(self, address: int) -> Radio | None:
+        """The likeliest radio: one in reach, and then the one whose daemon spoke last."""
+        radios = self._by_address.get(address, ())
+        return max(radios, key=lambda r: (self._is_near(r), r.spoke_at, r.heard_at), default=None)
+
+    def in_reach(self, address: int) -> Radio | None:
+        radio = self.radio_of(address)
+        return radio if radio and self._is_near(radio) else None
+
+    def heard_within(self, span_s: float) -> Iterator[Radio]:
+        earliest = self._clock.now - span_s
+        return (r for r in self._radios.entries.values() if r.heard_at > earliest)
+
+    def lose_touch(self) -> None:
+        """The link went down, so whoever is heard next is met anew."""
+        for radio in self._radios.entries.values():
+            radio.heard_at = radio.asked_at = NEVER
+
+    def _is_near(self, radio: Radio) -> bool:
+        return self._clock.now - radio.heard_at < REACH_S
+
+    def _radio(self, number: int) -> Radio:
+        radio = self._radios.get(number) or Radio(number)
+        if (forgotten := self._radios.put(number, radio)) and forgotten[1].addresses:
+            self._bind(forgotten[1], None, None)
+            self._journal.delete(Table.RADIOS, self._row_key(forgotten[1]))
+        return radio
+
+    def _bind(self, radio: Radio, vouched: int | None, claimed: int | None) -> None:
+        for address in radio.addresses:
+            self._by_address[address].remove(radio)
+        radio.vouched, radio.claimed = vouched, claimed
+        for address in radio.addresses:
+            self._by_address.setdefault(address, []).append(radio)
+
+    def _save(self, radio: Radio) -> None:
+        if radio.spoke_at > NEVER or radio.addresses:
+            fields = radio.number, radio.vouched, radio.claimed, radio.hops
+            self._journal.put(Table.RADIOS, self._row_key(radio), *fields)
+
+    def _row_key(self, radio: Radio) -> bytes:
+        return self._row_prefix + str(radio.number).encode()

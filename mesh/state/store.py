@@ -1,0 +1,172 @@
+"""The bundles that this node holds, its own and others', with the indexes that keep it quick."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from ..identity import address_of
+from ..values import EMERGENCY_ACCOUNT
+from ..wire.bundle import TAG_BYTES, Bundle
+from ..wire.items import ANYONE
+from .journal import Journal, Table
+from .limits import K
+
+COURIER = "courier"
+"""The giver of a bundle that came in a file."""
+
+
+class Mail(NamedTuple):
+    """Which of our messages a bundle is, and for whom."""
+
+    message: str
+    to: str
+
+
+@dataclass(slots=True, eq=False, kw_only=True)
+class Held:
+    bundle: Bundle
+    since: float
+    expires_at: float
+    account: str
+    copies: int
+    """How many holders this copy may still become, itself included."""
+    bar: int = ANYONE
+    """The best score among the holders that we know of."""
+    giver: str | None = None
+    """None for a bundle that we sealed."""
+    mail: Mail | None = None
+    """None for others' bundles and for our introductions."""
+    relays: list[str] = field(default_factory=list)
+    reissue_at: float | None = None
+    """When its origin stops waiting for the copies that are out, and issues more."""
+    unopened: bool = False
+    tries: int = 0
+
+    @property
+    def is_ours(self) -> bool:
+        return self.giver is None
+
+    @property
+    def is_urgent(self) -> bool:
+        """Whether we honour its claim to priority."""
+        return self.account == EMERGENCY_ACCOUNT
+
+
+class Store:
+    def __init__(self, journal: Journal) -> None:
+        self._journal = journal
+        self._held: dict[bytes, Held] = {}
+        self._by_tag: dict[bytes, list[Held]] = {}
+        self._by_message: dict[str, list[Held]] = {}
+        self.by_giver: dict[str, dict[bytes, Held]] = {}
+        """Others' bundles, oldest first."""
+        self.bytes_by_giver: Counter[str] = Counter()
+        self.relayed_bytes = 0
+        self.unplaced: set[bytes] = set()
+        """The digests of our bundles that could have a relay, and have none."""
+        self.custodians: Counter[int] = Counter()
+        """How many of our bundles each address took."""
+        self.recipients: Counter[str] = Counter()
+        """How many of our messages wait for each key."""
+        self._load()
+
+    def __iter__(self) -> Iterator[Held]:
+        return iter(self._held.values())
+
+    def __len__(self) -> int:
+        return len(self._held)
+
+    def get(self, digest: bytes) -> Held | None:
+        return self._held.get(digest)
+
+    def tagged(self, tag: bytes) -> list[Held]:
+        return list(self._by_tag.get(tag, ()))
+
+    def locked_by(self, lock: bytes) -> list[Held]:
+        return [held for held in self.tagged(lock[:TAG_BYTES]) if held.bundle.lock == lock]
+
+    def of_message(self, message: str) -> list[Held]:
+        return list(self._by_message.get(message, ()))
+
+    def add(self, held: Held) -> None:
+        self._index(held)
+        self.save(held)
+
+    def save(self, held: Held) -> None:
+        fields = (
+            held.bundle.data, held.since, held.expires_at, held.account, held.copies, held.bar,
+            held.giver, held.mail, held.relays, held.reissue_at, held.unopened,
+        )  # fmt: skip
+        self._journal.put(Table.BUNDLES, held.bundle.digest, *fields)
+
+    def note_relay(self, held: Held, relay: str) -> None:
+        held.relays.append(relay)
+        if held.is_ours:
+            self.unplaced.discard(held.bundle.digest)
+            self.custodians[address_of(relay)] += 1
+        self.save(held)
+
+    def note_try(self, held: Held) -> None:
+        held.tries += 1
+        if held.mail:
+            self._journal.put(Table.TRIES, held.bundle.digest, held.tries)
+
+    def remove(self, held: Held) -> None:
+        bundle = held.bundle
+        del self._held[bundle.digest]
+        _unlist(self._by_tag, bundle.tag, held)
+        if held.mail:
+            _unlist(self._by_message, held.mail.message, held)
+            self.recipients[held.mail.to] -= 1
+            self._journal.delete(Table.TRIES, bundle.digest)
+        if held.giver is None:
+            self.unplaced.discard(bundle.digest)
+            self.custodians.subtract(map(address_of, held.relays))
+        else:
+            self.relayed_bytes -= bundle.size_bytes
+            self.bytes_by_giver[held.giver] -= bundle.size_bytes
+            del self.by_giver[held.giver][bundle.digest]
+            if not self.by_giver[held.giver]:
+                del self.by_giver[held.giver], self.bytes_by_giver[held.giver]
+        self._journal.delete(Table.BUNDLES, bundle.digest)
+
+    def _index(self, held: Held) -> None:
+        bundle = held.bundle
+        self._held[bundle.digest] = held
+        self._by_tag.setdefault(bundle.tag, []).append(held)
+        if held.mail:
+            self._by_message.setdefault(held.mail.message, []).append(held)
+            self.recipients[held.mail.to] += 1
+        if held.giver is None:
+            self.custodians.update(map(address_of, held.relays))
+            if bundle.header.policy.allows_relays and not held.relays:
+                self.unplaced.add(bundle.digest)
+        else:
+            self.relayed_bytes += bundle.size_bytes
+            self.bytes_by_giver[held.giver] += bundle.size_bytes
+            self.by_giver.setdefault(held.giver, {})[bundle.digest] = held
+
+    def _load(self) -> None:
+        rows = (fields for _, fields in self._journal.load(Table.BUNDLES))
+        for data, since, expires_at, account, copies, bar, *rest in sorted(
+            rows, key=lambda r: r[1]
+        ):
+            giver, mail, relays, reissue_at, unopened = rest
+            held = Held(
+                bundle=Bundle.parse(data), since=since, expires_at=expires_at, account=account,
+                copies=copies, bar=bar, giver=giver, mail=mail and Mail(*mail), relays=relays,
+                reissue_at=reissue_at, unopened=unopened,
+            )  # fmt: skip
+            self._index(held)
+        for digest, (tries,) in self._journal.load(Table.TRIES):
+            if digest in self._held:
+                self._held[digest].tries = tries
+            else:
+                self._journal.delete(Table.TRIES, digest)
+
+
+def _unlist(index: dict[K, list[Held]], key: K, held: Held) -> None:
+    index[key].remove(held)
+    if not index[key]:
+        del index[key]

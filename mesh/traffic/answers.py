@@ -1,0 +1,111 @@
+"""Answering a frame. An answer is sent once; whoever misses it asks again."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+
+from ..state.limits import Bucket, Recent
+from ..state.node import Node
+from ..state.presence import Radio
+from ..state.timers import Timer
+from ..values import EMERGENCY_ACCOUNT, MESH_ACCOUNT
+from ..wire.items import Item
+from .link import Draft, Link, Rank
+
+UPKEEP_SHARE = 0.02
+"""Of a link's time, for each of seeking and answering what anyone could have asked."""
+UPKEEP_BURST_BEATS = 60
+# By then the asker has given up or asked again.
+_STALE_S = 120.0
+# More than an honest peer's dozen tries; after that, one a minute.
+_FREE_REPEATS, _REPEAT_GAP_S, _FORGET_REPEATS_S = 16, 60.0, 600.0
+_MAX_QUEUED = 4096
+
+
+@dataclass(eq=False)
+class _Answer:
+    node: Node
+    link: Link
+    compose: Callable[[], tuple[Item, ...]]
+    to: int | None
+    hop_limit: int
+    account: str
+    meter: Bucket | None
+    stale_at: float
+    rank = Rank.ANSWER
+
+    def draft(self) -> Draft | None:
+        if self.node.now > self.stale_at or (self.meter and not self.meter.ready):
+            self.node.journal.count("answers_withheld")
+            return None
+        items = self.compose()
+        return Draft(items, self.to, self.hop_limit, self._sent) if items else None
+
+    def refused(self) -> None:
+        self.link.submit(self)
+
+    def _sent(self, airtime_s: float) -> None:
+        if self.meter:
+            self.meter.spend(airtime_s)
+
+
+class Answers:
+    def __init__(self, node: Node, link: Link) -> None:
+        self._node = node
+        self._link = link
+        self._meter = Bucket(node.clock, UPKEEP_BURST_BEATS * link.beat_s, UPKEEP_SHARE)
+        self._repeats: Recent[Hashable, tuple[int, float]] = Recent(1024)
+
+    def promise(self, asker: Radio, item: Item, urgent: bool) -> None:
+        """Confirm what was just stored. Only a peer that proved itself can cause this."""
+        self._count_repeat((asker.number, item))
+        account = EMERGENCY_ACCOUNT if urgent else MESH_ACCOUNT
+        self._submit(lambda: (item,), asker.number, asker.hops, account, None, 0.0)
+
+    def say(self, asker: Radio, item: Item) -> None:
+        self.say_later(asker, item, lambda: (item,), 0.0)
+
+    def say_later(
+        self,
+        asker: Radio,
+        subject: Hashable,
+        compose: Callable[[], tuple[Item, ...]],
+        wait_s: float,
+    ) -> None:
+        """Answer within the limits, with whatever is still worth saying when the time comes."""
+        if (repeats := self._count_repeat((asker.number, subject))) is None:
+            self._node.journal.count("answers_withheld")
+            return
+        # A repeated question may mean that our unicast fails, or that the way back is longer.
+        to = None if repeats % 2 else asker.number
+        hop_limit = asker.hops + (repeats % 4 == 3)
+        self._submit(compose, to, hop_limit, MESH_ACCOUNT, self._meter, wait_s)
+
+    def _submit(
+        self,
+        compose: Callable[[], tuple[Item, ...]],
+        to: int | None,
+        hop_limit: int,
+        account: str,
+        meter: Bucket | None,
+        wait_s: float,
+    ) -> None:
+        node, link = self._node, self._link
+        at = node.now + wait_s
+        answer = _Answer(node, link, compose, to, hop_limit, account, meter, at + _STALE_S)
+        if link.queued >= _MAX_QUEUED:
+            node.journal.count("answers_withheld")
+        elif wait_s:
+            Timer(node.clock, lambda: link.submit(answer)).set(at)
+        else:
+            link.submit(answer)
+
+    def _count_repeat(self, question: Hashable) -> int | None:
+        """How often it was answered lately, or None if too often to answer again."""
+        now = self._node.now
+        repeats, last_at = self._repeats.get(question) or (0, now)
+        if now - last_at > _FORGET_REPEATS_S:
+            repeats = 0
+        if repeats >= _FREE_REPEATS and now - last_at < _REPEAT_GAP_S:
+            return None
+        self._repeats.put(question, (repeats + 1, now))
+        return repeats

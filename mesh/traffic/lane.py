@@ -1,0 +1,239 @@
+"""A lane: all that waits for one address, on one link, at one account's expense.
+
+Retries belong to the lane, not to its errands, so a thousand bundles for someone absent cost no
+more tries than one. A lane sends while it has *credit*. Hearing the peer's radio earns some, an
+answer earns more, and each try that goes unanswered spends one. With none left it sleeps, and the
+scout looks for the peer.
+"""
+
+from collections import OrderedDict
+from collections.abc import Callable
+from functools import partial
+from itertools import islice
+
+from ..state.node import Node
+from ..state.presence import Radio
+from ..state.timers import NEVER, Timer
+from ..values import EMERGENCY_ACCOUNT
+from ..wire.items import Item
+from .link import Draft, Link, Rank
+
+NEAR_CREDIT = 3
+FAR_CREDIT = 2
+"""Fewer for a radio heard through others, since each try is a flood."""
+ANSWERED_CREDIT = 8
+"""Over two hops that each lose a fifth, eight round trips all fail one time in seventy."""
+DOUBT_AFTER_MISSES = 3
+"""From here on, other links and relays are tried as well."""
+REST_AFTER_MISSES = 12
+"""A radio that is heard but stays mute this long has no daemon behind it."""
+_FIRST_REST_S, _LONGEST_REST_S = 30.0, 3600.0
+_FREE_LINK_WINDOW = 64
+_BATCH = 12
+_LOOK_AHEAD = 32
+
+
+class Errand:
+    """Something to say to one peer until it answers."""
+
+    key: bytes
+    batches = False
+    """Whether several fit in a frame."""
+
+    def item(self) -> Item | None:
+        """What to say now, or None if the errand no longer matters."""
+        raise NotImplementedError
+
+    def sent(self, airtime_s: float) -> bool:
+        """Returns whether an answer is due. If not, the errand has more to send first."""
+        return True
+
+    def ready_at(self) -> float:
+        return NEVER
+
+    def outlasts_sleep(self) -> bool:
+        """Called as the lane runs out of credit."""
+        return True
+
+
+class Lane:
+    def __init__(
+        self,
+        node: Node,
+        link: Link,
+        address: int,
+        account: str,
+        is_covered: Callable[["Lane", bytes], bool],
+        on_doubt: Callable[["Lane"], None],
+    ) -> None:
+        """`is_covered` says if a cheaper link is trying an errand; `on_doubt` hears of failure."""
+        self.link = link
+        self.address = address
+        self.account = account
+        self.rank = Rank.URGENT if account == EMERGENCY_ACCOUNT else Rank.ROUTINE
+        self.misses = 0
+        self.timer = Timer(node.clock, self._ring)
+        self._node = node
+        self._is_covered = is_covered
+        self._on_doubt = on_doubt
+        self._credit = 0
+        self._rest_until = NEVER
+        self._waiting: OrderedDict[bytes, Errand] = OrderedDict()
+        self._flying: dict[bytes, tuple[Errand, float]] = {}
+        self._shelved: dict[bytes, Errand] = {}
+        self._latest: Errand | None = None
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self._waiting or self._flying or self._shelved)
+
+    def is_trying(self, key: bytes) -> bool:
+        hopeful = self._credit > 0 and self.misses < DOUBT_AFTER_MISSES
+        return hopeful and (key in self._waiting or key in self._flying)
+
+    def asked(self, key_prefix: bytes) -> Errand | None:
+        """The errand that an answer is about, even if the answer is late."""
+        recent = [errand for errand, _ in self._flying.values()] + [self._latest]
+        return next((each for each in recent if each and each.key.startswith(key_prefix)), None)
+
+    def add(self, errand: Errand, blind: bool) -> None:
+        """With `blind`, try once even if the peer has not been heard."""
+        self._waiting[errand.key] = errand
+        if radio := self.link.presence.in_reach(self.address):
+            self._earn(radio)
+        self._credit = max(self._credit, blind)
+        self.resume()
+
+    def hear(self, radio: Radio, wait_s: float) -> None:
+        if radio.returned:
+            self.misses = 0
+            self._unshelve()
+        self._earn(radio)
+        if not self._credit or not self._waiting:
+            return
+        if wait_s:
+            self.timer.no_later_than(self._node.now + wait_s)
+        else:
+            self.resume()
+
+    def hail(self) -> None:
+        """The peer's daemon says that it is here, though anyone could say that."""
+        self._unshelve()
+        if self.misses < 2 * REST_AFTER_MISSES:
+            self._credit = max(self._credit, NEAR_CREDIT)
+        self.resume()
+
+    def withdraw(self, key: bytes, answered: bool) -> None:
+        asked = self.asked(key)
+        if asked and answered:
+            self.misses, self._credit = 0, ANSWERED_CREDIT
+        if asked is self._latest:
+            self._latest = None
+        for errands in (self._waiting, self._flying, self._shelved):
+            errands.pop(key, None)
+        if self.is_empty:
+            self.timer.stop()
+        self.resume()
+
+    def carry_on(self, errand: Errand, progressed: bool) -> None:
+        """The peer answered, and the errand has more to send."""
+        if progressed:
+            self.misses, self._credit = 0, ANSWERED_CREDIT
+        else:
+            self._miss()
+        self._flying.pop(errand.key, None)
+        self._waiting[errand.key] = errand
+        self._waiting.move_to_end(errand.key, last=False)
+        self._ring()
+
+    def shelve(self, key: bytes) -> None:
+        """Set an errand aside until the peer hails us or is met anew."""
+        if errand := self.asked(key):
+            self.withdraw(key, answered=True)
+            self._shelved[key] = errand
+
+    def resume(self) -> None:
+        if self._credit and self._waiting:
+            self.link.submit(self)
+
+    def draft(self) -> Draft | None:
+        radio = self.link.presence.radio_of(self.address)
+        flowing = self.link.is_free and not self.misses and self._credit > 1
+        if not self._credit or len(self._flying) >= (_FREE_LINK_WINDOW if flowing else 1):
+            return None
+        if not (chosen := self._choose()):
+            return None
+        # A unicast can fail in silence and a path can grow, so later tries vary both.
+        to = radio.number if radio and self.misses % 2 == 0 else None
+        hops = min(self.link.medium.max_hops, (radio.hops if radio else 0) + (self.misses % 4 == 3))
+        errands, items = zip(*chosen, strict=True)
+        return Draft(items, to, hops, partial(self._sent, errands, hops))
+
+    def refused(self) -> None:
+        if self._credit and self.misses < REST_AFTER_MISSES:
+            self._credit += 1
+
+    def _choose(self) -> list[tuple[Errand, Item]]:
+        chosen: list[tuple[Errand, Item]] = []
+        for errand in list(islice(self._waiting.values(), _LOOK_AHEAD)):
+            if self._is_covered(self, errand.key):
+                continue
+            if (ready_at := errand.ready_at()) > self._node.now:
+                self._waiting.move_to_end(errand.key)
+                self.timer.no_later_than(ready_at)
+            elif (item := errand.item()) is None:
+                del self._waiting[errand.key]
+            elif not errand.batches:
+                return chosen or [(errand, item)]
+            elif len(chosen) < _BATCH:
+                chosen.append((errand, item))
+        return chosen
+
+    def _sent(self, errands: tuple[Errand, ...], hops: int, airtime_s: float) -> None:
+        patience_s = self.link.patience_s(airtime_s, hops) * self._node.jitter(1, 1.3)
+        for errand in errands:
+            self._latest = errand
+            if errand.sent(airtime_s):
+                self._flying[errand.key] = (
+                    self._waiting.pop(errand.key),
+                    self._node.now + patience_s,
+                )
+                self.timer.no_later_than(self._node.now + patience_s)
+        self.resume()
+
+    def _ring(self) -> None:
+        now = self._node.now
+        if overdue := [errand for errand, due_at in self._flying.values() if due_at <= now]:
+            for errand in overdue:
+                del self._flying[errand.key]
+                self._waiting[errand.key] = errand
+            self._miss()
+        if self._flying:
+            self.timer.no_later_than(min(due_at for _, due_at in self._flying.values()))
+        if not self._credit:
+            for errand in list(self._waiting.values()):
+                if not errand.outlasts_sleep():
+                    self._waiting.pop(errand.key, None)
+        self.resume()
+        if not self._credit or (overdue and self.misses >= DOUBT_AFTER_MISSES):
+            self._on_doubt(self)
+
+    def _miss(self) -> None:
+        self._node.journal.count("tries_unanswered")
+        self.misses += 1
+        self._credit = max(0, self._credit - 1)
+        if (excess := self.misses - REST_AFTER_MISSES) >= 0:
+            rest_s = min(_FIRST_REST_S * 2 ** min(excess, 16), _LONGEST_REST_S)
+            self._rest_until = self._node.now + rest_s
+
+    def _earn(self, radio: Radio) -> None:
+        if self.misses < REST_AFTER_MISSES:
+            speaking = self._node.now - radio.spoke_at < self.link.patience_s(0, radio.hops)
+            earned = FAR_CREDIT if radio.hops and not speaking else NEAR_CREDIT
+            self._credit = max(self._credit, earned)
+        elif self._node.now >= self._rest_until:
+            self._credit = max(self._credit, 1)
+
+    def _unshelve(self) -> None:
+        self._waiting.update(self._shelved)
+        self._shelved.clear()

@@ -1,0 +1,247 @@
+"""One link's transmit queue: the only place where a frame is made and paid for.
+
+The queue holds jobs, not frames. A job is asked for its item only when the air is free, so nothing
+stale is ever sent, and whatever else waits for the same listener rides in the same frame.
+"""
+
+from collections import Counter, OrderedDict
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from enum import IntEnum
+from itertools import islice
+from typing import NamedTuple, Protocol
+
+from ..medium import Medium, Packet
+from ..reports import Wait
+from ..state.limits import Recent
+from ..state.node import Node
+from ..state.timers import Timer
+from ..values import Allowances, LinkKind, Policy, Transmission
+from ..wire.frames import encode, must_be_last
+from ..wire.items import Item
+from .duty import DutyCycle
+
+_SHORT_FRAME_BYTES = 16
+_MAX_RIDERS = 16
+_FIRST_PAUSE_S, _LONGEST_PAUSE_S = 1.0, 30.0
+
+
+class Rank(IntEnum):
+    ANSWER = 0
+    URGENT = 1
+    ROUTINE = 2
+
+
+@dataclass(frozen=True, slots=True)
+class Draft:
+    """What a job would send. Making one changes nothing, since it may not be affordable."""
+
+    items: tuple[Item, ...]
+    to: int | None
+    hop_limit: int
+    sent: Callable[[float], None]
+    """Called with the airtime, if it does go."""
+
+
+class Job(Protocol):
+    @property
+    def account(self) -> str: ...
+
+    @property
+    def rank(self) -> Rank: ...
+
+    def draft(self) -> Draft | None:
+        """None leaves the queue. So does being sent; a job with more to say submits itself."""
+
+    def refused(self) -> None:
+        """The link did not take the frame that this job was in."""
+
+
+class Blocked(NamedTuple):
+    reason: Wait
+    until: float | None
+
+
+class _Part(NamedTuple):
+    job: Job
+    draft: Draft
+    data: bytes
+    closes_frame: bool
+
+
+class Purse:
+    """The allowances, less what one poll has spent."""
+
+    def __init__(self, allowances: Allowances) -> None:
+        self._allowances = allowances
+        self.spent_s: dict[str, float] = {}
+
+    def refusal(self, account: str, airtime_s: float) -> Blocked | None:
+        allowance = self._allowances.get(account) if airtime_s else None
+        if allowance is None or allowance.left_s - self.spent_s.get(account, 0.0) >= airtime_s:
+            return None
+        return Blocked(Wait.BUDGET, allowance.more_at)
+
+
+class Link:
+    def __init__(
+        self,
+        node: Node,
+        name: str,
+        kind: LinkKind,
+        medium: Medium,
+        recent_airtime: Iterable[tuple[float, float]],
+    ) -> None:
+        self.name = name
+        self.kind = kind
+        self.medium = medium
+        self.presence = node.presence(name)
+        self.duty = DutyCycle(medium.duty_cycle, recent_airtime)
+        self.beat_s = medium.airtime_s(_SHORT_FRAME_BYTES, None)
+        """The airtime of a short frame: the unit in which waits on this link are measured."""
+        self.blocked: dict[str, Blocked] = {}
+        """Why an account's jobs were passed over, when they last were."""
+        self._node = node
+        self._queues: dict[tuple[Rank, str], OrderedDict[Job, None]] = {}
+        self._busy_until = 0.0
+        self._pause_s = _FIRST_PAUSE_S
+        self._timer = Timer(node.clock, lambda: None)
+        self._in_frames: Recent[bytes, list[Job]] = Recent(16)
+        self._open = True
+
+    @property
+    def is_free(self) -> bool:
+        return self.beat_s == 0
+
+    @property
+    def cost(self) -> tuple[float, bool, str]:
+        """Orders links: least airtime and energy first, and then the one with fewest onlookers."""
+        return self.beat_s, self.kind is LinkKind.BROKER, self.name
+
+    @property
+    def queued(self) -> int:
+        return sum(map(len, self._queues.values()))
+
+    def permits(self, policy: Policy) -> bool:
+        return self.kind is not LinkKind.BROKER or policy is Policy.INFRASTRUCTURE
+
+    def patience_s(self, airtime_s: float, hops: int) -> float:
+        """How long an answer may take.
+
+        The far node must write to its disk and find the air clear. The firmware holds a packet for
+        up to 272 slots before repeating it: 2.2 s on the fastest preset, 7.6 s at LONG_FAST.
+        """
+        per_hop_s = 2 + 12 * self.beat_s + airtime_s
+        return 3 + 6 * self.beat_s + airtime_s + 2 * hops * per_hop_s
+
+    def submit(self, job: Job) -> None:
+        if self._open:
+            self._queues.setdefault((job.rank, job.account), OrderedDict())[job] = None
+            self._timer.no_later_than(max(self._node.now, self._busy_until))
+
+    def is_queued(self, job: Job) -> bool:
+        return job in self._queues.get((job.rank, job.account), ())
+
+    def close(self) -> None:
+        self._open = False
+        self._queues.clear()
+        self._timer.stop()
+        self.presence.lose_touch()
+
+    def refuse(self, frame: bytes) -> None:
+        now = self._node.now
+        if now > self._busy_until + _LONGEST_PAUSE_S:
+            self._pause_s = _FIRST_PAUSE_S
+        if now >= self._busy_until or not self.is_free:
+            self._busy_until = max(self._busy_until, now + self._pause_s)
+            self._pause_s = min(2 * self._pause_s, _LONGEST_PAUSE_S)
+        for job in self._in_frames.entries.pop(frame, ()):
+            job.refused()
+
+    def transmit(self, purse: Purse) -> Iterator[Transmission]:
+        now = self._node.now
+        while self._queues and now >= self._busy_until and (parts := self._fill_frame(purse)):
+            yield self._send(parts, purse)
+        self._timer.stop()
+        if self._queues and now < self._busy_until:
+            self._timer.set(self._busy_until)
+        elif self._queues:
+            for _, until in self.blocked.values():
+                if until is not None and until > now:
+                    self._timer.no_later_than(until)
+
+    def _fill_frame(self, purse: Purse) -> list[_Part]:
+        self.blocked.clear()
+        parts: list[_Part] = []
+        for place in sorted(self._queues, key=lambda place: place[0]):
+            for part in islice(self._drafts(place), _MAX_RIDERS):
+                if parts and not self._can_ride(part, parts):
+                    continue
+                if refusal := self._refusal([*parts, part], purse):
+                    if not parts:
+                        self.blocked[part.job.account] = refusal
+                    break
+                parts.append(part)
+                if part.closes_frame:
+                    return parts
+        return parts
+
+    def _drafts(self, place: tuple[Rank, str]) -> Iterator[_Part]:
+        queue, passed = self._queues[place], 0
+        while job := next(islice(queue, passed, None), None):
+            if draft := job.draft():
+                passed += 1
+                encoded = [encode(item) for item in draft.items]
+                yield _Part(job, draft, b"".join(encoded), must_be_last(encoded[-1]))
+            else:
+                del queue[job]
+        if not queue:
+            del self._queues[place]
+
+    def _can_ride(self, part: _Part, parts: list[_Part]) -> bool:
+        leader = parts[0].draft
+        size = len(part.data) + sum(len(each.data) for each in parts)
+        same_way = (part.draft.to, part.draft.hop_limit) == (leader.to, leader.hop_limit)
+        return same_way and size <= self.medium.max_frame_bytes
+
+    def _refusal(self, parts: list[_Part], purse: Purse) -> Blocked | None:
+        now, charges = self._node.now, self._charges(parts)
+        for account, share_s in charges.items():
+            if refusal := purse.refusal(account, share_s):
+                return refusal
+            allowed_at = self.duty.allows_at(now, sum(charges.values()), account)
+            if allowed_at != now:
+                return Blocked(Wait.DUTY_CYCLE, allowed_at)
+        return None
+
+    def _charges(self, parts: list[_Part]) -> dict[str, float]:
+        sizes: Counter[str] = Counter()
+        for part in parts:
+            sizes[part.job.account] += len(part.data)
+        airtime_s = self.medium.airtime_s(sizes.total(), parts[0].draft.to)
+        return {account: airtime_s * (size / sizes.total()) for account, size in sizes.items()}
+
+    def _send(self, parts: list[_Part], purse: Purse) -> Transmission:
+        now, leader, charges = self._node.now, parts[0].draft, self._charges(parts)
+        frame = b"".join(part.data for part in parts)
+        airtime_s = self.medium.airtime_s(len(frame), leader.to)
+        hop_limit = min(leader.hop_limit, self.medium.max_hops)
+        self.duty.spend(now, airtime_s)
+        for account, share_s in charges.items():
+            purse.spent_s[account] = purse.spent_s.get(account, 0.0) + share_s
+        # Stay off the air while others repeat the frame, and leave a gap for an answer.
+        self._busy_until = now + airtime_s * (1 + 2 * hop_limit) + 2 * self.beat_s
+        self._in_frames.put(frame, [part.job for part in parts])
+        for part in parts:
+            self._take_turn(part.job)
+            part.draft.sent(airtime_s)
+        self._node.journal.count("frames_sent")
+        return Transmission(self.name, Packet(frame, leader.to, hop_limit), airtime_s, charges)
+
+    def _take_turn(self, job: Job) -> None:
+        """Remove a job, and put its account behind the others of its rank."""
+        place = job.rank, job.account
+        queue = self._queues.pop(place)
+        del queue[job]
+        if queue:
+            self._queues[place] = queue
