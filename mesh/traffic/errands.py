@@ -14,6 +14,7 @@ from .link import Link
 
 # Half a minute at LONG_FAST: the most that is wasted on a peer who has just left.
 PIECES_PER_ROUND = 16
+_MAX_STALLS = 8
 
 
 class Handing(Errand):
@@ -25,6 +26,7 @@ class Handing(Errand):
         self._link = link
         self._quota = quota
         self._pieces: deque[int] | None = None
+        self._stalls = 0
         self._fewest_missing = piece_count(held.bundle.size_bytes) + 1
 
     def envelope(self, bundle: Label) -> Item | None:
@@ -54,16 +56,15 @@ class Handing(Errand):
         return self._quota.ready_at if self._quota and not self._link.is_free else NEVER
 
     def note_missing(self, indexes: tuple[int, ...]) -> bool:
-        """Queue the next round of pieces. Returns whether fewer are missing than ever before."""
+        """Queue the next round of pieces. Returns False once many rounds have gained nothing."""
         missing = [index for index in indexes if index < piece_count(self.held.bundle.size_bytes)]
         self._pieces = deque(missing[:PIECES_PER_ROUND])
-        progressed = len(missing) < self._fewest_missing
+        self._stalls = 0 if len(missing) < self._fewest_missing else self._stalls + 1
         self._fewest_missing = min(self._fewest_missing, len(missing))
-        return progressed
+        return self._stalls < _MAX_STALLS
 
     def outlasts_sleep(self) -> bool:
         self._pieces = None
-        self._fewest_missing = piece_count(self.held.bundle.size_bytes) + 1
         return True
 
 

@@ -119,7 +119,7 @@ class Lane:
     def hail(self) -> None:
         """The peer's daemon says that it is here, though anyone could say that."""
         self._unshelve()
-        if self.misses < 2 * REST_AFTER_MISSES:
+        if self.misses < 2 * REST_AFTER_MISSES or self._node.now >= self._rest_until:
             self._credit = max(self._credit, NEAR_CREDIT)
         self.resume()
 

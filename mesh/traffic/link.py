@@ -129,10 +129,11 @@ class Link:
         """How long an answer may take.
 
         The far node must write to its disk and find the air clear. The firmware holds a packet for
-        up to 272 slots before repeating it: 2.2 s on the fastest preset, 7.6 s at LONG_FAST.
+        up to 272 slots before repeating it: 7.6 s at LONG_FAST. On the fastest presets a needless
+        retry costs so little that we wait only for the mean.
         """
-        per_hop_s = 2 + 12 * self.beat_s + airtime_s
-        return 3 + 6 * self.beat_s + airtime_s + 2 * hops * per_hop_s
+        per_hop_s = min(2, 40 * self.beat_s) + 12 * self.beat_s + airtime_s
+        return 2 + 8 * self.beat_s + airtime_s + 2 * hops * per_hop_s
 
     def submit(self, job: Job) -> None:
         if self._open:
