@@ -22,18 +22,19 @@ WEIGHTS = [0, *((2 + code % 2) << code // 2 for code in range(48))]
 class Table:
     def __init__(self, file: bytes) -> None:
         fields = cbor2.loads(zlib.decompress(file))
-        self.first_entry = array("I", accumulate(fields["sizes"], initial=0))
-        self.fallback = array("H", fields["fallbacks"])
+        # Large fields are popped, so that what is built next can reuse their memory.
+        self.state_after = array("H", fields.pop("after"))
+        self.first_entry = array("I", accumulate(fields.pop("sizes"), initial=0))
+        self.fallback = array("H", fields.pop("fallbacks"))
         # A string holds each symbol in two bytes, and is searched without making an object.
         self.symbols: str = fields["symbols"]
         # A running total over the whole table, so a state's own starts from its first entry's.
-        weights = map(WEIGHTS.__getitem__, fields["weights"])
+        weights = map(WEIGHTS.__getitem__, fields.pop("weights"))
         self.weights = array("I", accumulate(weights, initial=0))
 
-        self.tokens: list[str] = fields["tokens"].split("\0")
+        self.tokens: list[str] = fields.pop("tokens").split("\0")
         self.token_ids = dict(zip(self.tokens, count(), strict=False))
         self.kinds: bytes = fields["kinds"]
-        self.state_after = array("H", fields["after"])
         self.languages = range(*fields["languages"])
         self.first_shape: int = fields["shapes"]
         self.literal_state: int = fields["literal"]
