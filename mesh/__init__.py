@@ -1,6 +1,7 @@
 """The Agent Mesh protocol, sans-IO: identity, bundles, custody, routing and airtime."""
 
 from . import facts
+from .alerts import Alert, AlertKind, Position
 from .engine import Engine
 from .identity import Card, CardError, Identity, comparison_code
 from .medium import Heard, Medium, Packet
@@ -31,6 +32,8 @@ __all__ = [
     "MAX_TTL_S",
     "MESH_ACCOUNT",
     "RELAY_ACCOUNT",
+    "Alert",
+    "AlertKind",
     "Allowance",
     "Allowances",
     "Card",
@@ -48,6 +51,7 @@ __all__ = [
     "Output",
     "Packet",
     "Policy",
+    "Position",
     "Progress",
     "Quote",
     "RelayFor",

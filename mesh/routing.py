@@ -4,6 +4,7 @@ A copy goes to a relay whose score beats the *bar*, the best score of any holder
 half of the giver's remaining copies with it. So copies climb towards the recipient, and are few.
 """
 
+from .state.meetings import SOCIABLE_STEPS
 from .state.node import Node
 from .state.store import Held
 from .values import Router
@@ -28,8 +29,8 @@ def uses_relays(node: Node) -> bool:
     return node.settings.router is not Router.DIRECT
 
 
-def bar(node: Node, held: Held) -> int:
-    """The score that a relay must beat to be given a copy now."""
+def bar(node: Node, held: Held, free: bool) -> int:
+    """The score that a relay must beat to be given a copy now. `free` links cost no airtime."""
     header, router = held.bundle.header, node.settings.router
     if not uses_relays(node) or not header.policy.allows_relays:
         return NOBODY
@@ -39,9 +40,10 @@ def bar(node: Node, held: Held) -> int:
         return ANYONE
     if held.copies < 2:
         return NOBODY
-    if held.is_urgent or (held.is_ours and not held.relays):
-        return ANYONE
-    return max(held.bar, node.meetings.score(header.to))
+    best = max(held.bar, node.meetings.score(header.to))
+    # With no record to go by, each holder may pass on one copy blindly, so a new chain works.
+    is_first = not held.relays and (held.is_ours or best <= SOCIABLE_STEPS)
+    return ANYONE if is_first or held.is_urgent or (free and not held.relays) else best
 
 
 def bar_to_pass_on(node: Node, held: Held) -> int:

@@ -15,6 +15,8 @@ from ..wire.bundle import TAG_BYTES, Bundle, lock_of
 from ..wire.items import Ended, Notice, Thanks
 
 OWED_FOR_S = 7 * 86400.0
+FIRST_HAND_FLOODS = 2
+"""Tries beyond our neighbours, for a node that saw the delivery. Others make none."""
 _MAX_KNOWN = 8192
 _MAX_OWED = 16384
 
@@ -27,6 +29,7 @@ class _Debt:
     policy: Policy
     origin: int
     creditors: list[int]
+    floods_left: int
 
 
 class _Notifying(Errand):
@@ -37,6 +40,13 @@ class _Notifying(Errand):
         self._node = node
         self._debt = debt
         self._to = to
+
+    def is_worth(self, hops: int) -> bool:
+        return not hops or (self._debt.floods_left > 0 and self._to == self._debt.origin)
+
+    def sent(self, airtime_s: float, hops: int) -> bool:
+        self._debt.floods_left -= hops > 0
+        return True
 
     def item(self) -> Notice | None:
         if self._node.now - self._debt.at > OWED_FOR_S:
@@ -54,10 +64,8 @@ class Endings:
         """By tag, oldest first. These are on disk."""
         self._creditors: Counter[int] = Counter()
         rows = sorted(node.journal.load(Table.ENDINGS), key=lambda row: row[1][0])
-        for tag, (at, cancelled, secret, digest, policy, origin, creditors) in rows:
-            self._index(
-                tag, _Debt(at, Ended(cancelled, secret), digest, Policy(policy), origin, creditors)
-            )
+        for tag, (at, cancelled, secret, digest, policy, *rest) in rows:
+            self._index(tag, _Debt(at, Ended(cancelled, secret), digest, Policy(policy), *rest))
 
     @property
     def debts(self) -> int:
@@ -85,7 +93,7 @@ class Endings:
         if not (ended.cancelled and self.of(lock)):
             self._known.put(lock[:TAG_BYTES], (lock, ended))
 
-    def owe(self, bundle: Bundle, ended: Ended, creditors: Iterable[int]) -> None:
+    def owe(self, bundle: Bundle, ended: Ended, creditors: Iterable[int], first_hand: bool) -> None:
         """Bring an ending to these addresses when they are heard. The caller reports the fact."""
         self._lapse()
         if bundle.tag in self._debts:
@@ -98,6 +106,7 @@ class Endings:
             header.policy,
             header.origin,
             sorted(set(creditors)),
+            FIRST_HAND_FLOODS * first_hand,
         )
         if debt.creditors:
             self._index(bundle.tag, debt)
@@ -156,5 +165,13 @@ class Endings:
 
     def _save(self, tag: bytes, debt: _Debt) -> None:
         ended = debt.ended.cancelled, debt.ended.secret
-        fields = debt.at, *ended, debt.digest, debt.policy.value, debt.origin, debt.creditors
+        fields = (
+            debt.at,
+            *ended,
+            debt.digest,
+            debt.policy.value,
+            debt.origin,
+            debt.creditors,
+            debt.floods_left,
+        )
         self._node.journal.put(Table.ENDINGS, tag, *fields)

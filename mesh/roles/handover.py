@@ -56,8 +56,8 @@ class _Offering(Handing):
         key = keys[self._offers % len(keys)]
         return replace(offer, mac=node.contacts.pair(key).outward.mac(offer.statement))
 
-    def sent(self, airtime_s: float) -> bool:
-        answer_due = super().sent(airtime_s)
+    def sent(self, airtime_s: float, hops: int) -> bool:
+        answer_due = super().sent(airtime_s, hops)
         self._offers += answer_due
         return answer_due
 
@@ -137,7 +137,7 @@ class Handover:
         header = held.bundle.header
         keys = self._node.contacts.at(bidder.address, header.policy.allows_strangers)
         return (
-            bidder.score > routing.bar(self._node, held)
+            bidder.score > routing.bar(self._node, held, bidder.port.link.is_free)
             and bidder.address != header.to
             and bidder.port.link.permits(header.policy)
             and (bool(keys) or header.policy.allows_strangers)

@@ -1,11 +1,14 @@
 """Receiving: open a bundle, report it once, and only then reveal its proof."""
 
+from functools import partial
+
 from .. import facts
 from ..identity import Card, CardError, address_of, is_key
 from ..state.limits import Bucket, Recent
 from ..state.marks import Marks
 from ..state.node import Node
 from ..state.store import COURIER
+from ..state.timers import Timer
 from ..text import unpack
 from ..traffic.port import Source
 from ..values import MAX_BODY_BYTES, Content
@@ -38,7 +41,10 @@ class Inbox:
 
     def welcome(self, key: str) -> None:
         """A card was added, so call back whoever brought mail that needed it."""
-        address = address_of(key)
+        if self._unopened.entries:
+            Timer(self._node.clock, partial(self._call_back, address_of(key))).set(self._node.now)
+
+    def _call_back(self, address: int) -> None:
         for tag, (origin, source) in list(self._unopened.entries.items()):
             if origin == address:
                 del self._unopened.entries[tag]
@@ -128,7 +134,7 @@ class Inbox:
         self._marks.add(sender, letter.sequence, bundle.lock, opened.proof)
         self._endings.remember(bundle.lock, ended)
         if relayed:
-            self._endings.owe(bundle, ended, [bundle.header.origin])
+            self._endings.owe(bundle, ended, [bundle.header.origin], first_hand=True)
         received = facts.Received(
             sender=sender,
             bundle=bundle.digest.hex(),

@@ -48,11 +48,12 @@ class Receipts:
 
     def _release(self, held: Held, ended: Ended, tellers: list[int]) -> None:
         assert held.giver
-        origin = held.bundle.header.origin
+        header = held.bundle.header
+        origin = header.origin
         if not ended.cancelled and origin not in tellers:
             givers = [] if held.giver == COURIER else [address_of(held.giver)]
             creditors = (each for each in (origin, *givers) if each not in tellers)
-            self._endings.owe(held.bundle, ended, creditors)
+            self._endings.owe(held.bundle, ended, creditors, first_hand=header.to in tellers)
         self._carrier.release(held, "cancelled" if ended.cancelled else "delivered")
 
     def _report_delivery(self, mail: Mail, ended: Ended) -> None:

@@ -36,6 +36,7 @@ class Radio:
     """Its latest packet ended a silence that was long by its own standards."""
     asked_at: float = NEVER
     asks: int = 0
+    receipt_asks: int = 0
 
     @property
     def addresses(self) -> list[int]:
@@ -60,8 +61,8 @@ class Presence:
         silence_s = now - radio.heard_at
         usual_s = max(_BRIEFEST_PARTING_S, _PARTED_AFTER_GAPS * radio.usual_gap_s)
         radio.returned = silence_s >= min(_PARTED_S, usual_s)
-        if not radio.returned:
-            radio.usual_gap_s = (radio.usual_gap_s + silence_s) / 2
+        if heard.frame is None and not radio.returned:
+            radio.usual_gap_s += (silence_s - radio.usual_gap_s) / 3
         if heard.hops <= radio.hops or now - radio.hops_at > _TRUST_HOPS_S:
             moved, radio.hops, radio.hops_at = heard.hops != radio.hops, heard.hops, now
             if moved:

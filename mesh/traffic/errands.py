@@ -43,7 +43,7 @@ class Handing(Errand):
             return whole
         return self.envelope(bundle.label)
 
-    def sent(self, airtime_s: float) -> bool:
+    def sent(self, airtime_s: float, hops: int) -> bool:
         if self._quota:
             self._quota.spend(airtime_s)
         if self._pieces:

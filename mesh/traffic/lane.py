@@ -28,7 +28,7 @@ DOUBT_AFTER_MISSES = 3
 REST_AFTER_MISSES = 12
 """A radio that is heard but stays mute this long has no daemon behind it."""
 _FIRST_REST_S, _LONGEST_REST_S = 30.0, 3600.0
-_FREE_LINK_WINDOW = 64
+_FAST_WINDOW, _FREE_WINDOW = 4, 64
 _BATCH = 12
 _LOOK_AHEAD = 32
 
@@ -44,7 +44,11 @@ class Errand:
         """What to say now, or None if the errand no longer matters."""
         raise NotImplementedError
 
-    def sent(self, airtime_s: float) -> bool:
+    def is_worth(self, hops: int) -> bool:
+        """Whether to try at this distance, where every radio around may repeat the frame."""
+        return True
+
+    def sent(self, airtime_s: float, hops: int) -> bool:
         """Returns whether an answer is due. If not, the errand has more to send first."""
         return True
 
@@ -158,10 +162,9 @@ class Lane:
 
     def draft(self) -> Draft | None:
         radio = self.link.presence.radio_of(self.address)
-        flowing = self.link.is_free and not self.misses and self._credit > 1
-        if not self._credit or len(self._flying) >= (_FREE_LINK_WINDOW if flowing else 1):
+        if not self._credit or len(self._flying) >= self._window:
             return None
-        if not (chosen := self._choose()):
+        if not (chosen := self._choose(radio.hops if radio else 0)):
             return None
         # A unicast can fail in silence and a path can grow, so later tries vary both.
         to = radio.number if radio and self.misses % 2 == 0 else None
@@ -173,10 +176,17 @@ class Lane:
         if self._credit and self.misses < REST_AFTER_MISSES:
             self._credit += 1
 
-    def _choose(self) -> list[tuple[Errand, Item]]:
+    @property
+    def _window(self) -> int:
+        """How many errands may await their answers at once."""
+        if self._credit <= 1 or not self.link.is_fast:
+            return 1
+        return _FREE_WINDOW if self.link.is_free and not self.misses else _FAST_WINDOW
+
+    def _choose(self, hops: int) -> list[tuple[Errand, Item]]:
         chosen: list[tuple[Errand, Item]] = []
         for errand in list(islice(self._waiting.values(), _LOOK_AHEAD)):
-            if self._is_covered(self, errand.key):
+            if not errand.is_worth(hops) or self._is_covered(self, errand.key):
                 continue
             if (ready_at := errand.ready_at()) > self._node.now:
                 self._waiting.move_to_end(errand.key)
@@ -193,7 +203,7 @@ class Lane:
         patience_s = self.link.patience_s(airtime_s, hops) * self._node.jitter(1, 1.3)
         for errand in errands:
             self._latest = errand
-            if errand.sent(airtime_s):
+            if errand.sent(airtime_s, hops):
                 self._flying[errand.key] = (
                     self._waiting.pop(errand.key),
                     self._node.now + patience_s,

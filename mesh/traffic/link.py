@@ -114,6 +114,11 @@ class Link:
         return self.beat_s == 0
 
     @property
+    def is_fast(self) -> bool:
+        """Whether waiting for an answer takes far longer than any frame."""
+        return self.beat_s < 0.1
+
+    @property
     def cost(self) -> tuple[float, bool, str]:
         """Orders links: least airtime and energy first, and then the one with fewest onlookers."""
         return self.beat_s, self.kind is LinkKind.BROKER, self.name

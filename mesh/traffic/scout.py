@@ -27,8 +27,6 @@ ASK_AGAIN_S = 7200.0
 KEEN_ASKS = 3
 KEEN_GAP_S = 15.0
 CUSTODIAN_ASKS = 2
-CUSTODIAN_HOPS = 7
-FAST_BEAT_S = 0.1
 # Most unknown radios are stock ones that will never answer, and a town has hundreds.
 PROBE_BURST, PROBE_EVERY_S = 8, 600.0
 JUST_HEARD_S = 120.0
@@ -127,7 +125,7 @@ class Scout:
             self.seek(radio.hops)
 
     def note_custodian(self, radio: Radio) -> None:
-        radio.asks = 0
+        radio.receipt_asks = CUSTODIAN_ASKS
 
     def hear(self, radio: Radio) -> None:
         if not radio.addresses:
@@ -175,12 +173,15 @@ class Scout:
         if self._is_keen and self._is_due(radio, KEEN_ASKS):
             self._repeats = max(self._repeats, KEEN_ASKS - radio.asks - 1)
             self.seek(radio.hops)
-        elif any(self._node.store.custodians[each] for each in radio.addresses) and (
-            radio.asks < CUSTODIAN_ASKS and radio.hops <= CUSTODIAN_HOPS
-        ):
-            self.seek(radio.hops)
+        elif radio.hops == 0 and self._may_have_receipt(radio):
+            radio.receipt_asks = max(0, radio.receipt_asks - 1)
+            self.seek()
         elif radio.hops == 0 and (has_news or self._node.now - radio.asked_at > ASK_AGAIN_S):
             self.seek()
+
+    def _may_have_receipt(self, radio: Radio) -> bool:
+        is_custodian = any(self._node.store.custodians[each] for each in radio.addresses)
+        return is_custodian and (radio.returned or radio.receipt_asks > 0)
 
     def _probe(self, radio: Radio) -> None:
         if not self._has_bundles and next(iter(self._owed()), None) is None:
@@ -199,7 +200,7 @@ class Scout:
         return radio.asks < quick_asks or self._node.now - radio.asked_at > rest_s
 
     def _want(self, held: Held) -> Want:
-        bundle, bar = held.bundle, routing.bar(self._node, held)
+        bundle, bar = held.bundle, routing.bar(self._node, held, self._link.is_free)
         first = bundle.digest in self._node.store.unplaced
         return Want.of(
             bundle.header.to, bundle.tag, bar, bundle.header.policy.allows_strangers, first
@@ -247,7 +248,7 @@ class Scout:
         # Floods are dear: after the first few, only one seek in four is one.
         self._unprompted_seeks += 1
         is_wide = self._unprompted_seeks <= 6 or self._unprompted_seeks % 4 == 0
-        if self._link.beat_s < FAST_BEAT_S or (is_wide and (self._is_keen or not self._is_chatty)):
+        if self._link.is_fast or (is_wide and (self._is_keen or not self._is_chatty)):
             self._hop_limit = self._link.medium.max_hops
         self._unprompted.set(self._node.now + self._unprompted_gap_s())
         self._submit()

@@ -162,10 +162,10 @@ def test_copies_are_bounded_even_when_each_relay_is_better_than_the_last(air):
 
 
 @pytest.mark.parametrize(
-    ("router", "copies"), [(Router.DIRECT, 0), (Router.WAYPOST, 1), (Router.EPIDEMIC, 5)]
+    ("router", "copies"), [(Router.DIRECT, 0), (Router.WAYPOST, 4), (Router.EPIDEMIC, 7)]
 )
 def test_routers_differ_in_how_many_copies_they_make(air, router, copies):
-    a, b, *relays = air.team("ABCDEFG", router=router)
+    a, b, *relays = air.team("ABCDEFGHI", router=router)
     air.join(a, *relays)
     a.send(b, TEXT)
     air.run(10 * MINUTE)
