@@ -15,7 +15,7 @@ from .inbox import Inbox
 from .relay import Relay
 
 _LONGEST_WAIT_BEATS = 10
-HEARS_S = 300.0
+_STILL_HEARD_S = 300.0
 
 
 class Bidder:
@@ -101,7 +101,7 @@ class Bidder:
         if node.store.tagged(want.tag) and not want.first:
             return 0
         radios = (port.link.presence.in_reach(want.to) for port in self._ports.values())
-        hears_it = any(r and r.hops == 0 and node.now - r.heard_at < HEARS_S for r in radios)
+        hears_it = any(r and r.hops == 0 and node.now - r.heard_at < _STILL_HEARD_S for r in radios)
         score = IN_REACH if hears_it else node.meetings.score(want.to)
         rival_at, rival = self._rivals.get((seeker, want.tag)) or (NEVER, 0)
         if score <= want.bar or (

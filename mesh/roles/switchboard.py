@@ -59,7 +59,7 @@ class Switchboard:
         radio = port.link.presence.hear(heard)
         source = Source(port, radio)
         if heard.frame is None:
-            port.scout.note_chatter(radio)
+            port.scout.cadence.note_chatter(radio)
         else:
             self._hear_frame(source, heard.frame)
             self.outbox.check_keys(source)

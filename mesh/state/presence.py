@@ -34,6 +34,7 @@ class Radio:
     usual_gap_s: float = _PARTED_S
     returned: bool = False
     """Its latest packet ended a silence that was long by its own standards."""
+    # The scout's notes: when it last heard our list, how often lately, and how often more to ask.
     asked_at: float = NEVER
     asks: int = 0
     receipt_asks: int = 0

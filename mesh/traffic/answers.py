@@ -11,14 +11,17 @@ from ..values import EMERGENCY_ACCOUNT, MESH_ACCOUNT
 from ..wire.items import Item
 from .link import Draft, Link, Rank
 
-UPKEEP_SHARE = 0.02
-"""Of a link's time, for each of seeking and answering what anyone could have asked."""
-UPKEEP_BURST_BEATS = 60
+_UPKEEP_SHARE, _UPKEEP_BURST_BEATS = 0.02, 60
 # By then the asker has given up or asked again.
 _STALE_S = 120.0
 # More than an honest peer's dozen tries; after that, one a minute.
 _FREE_REPEATS, _REPEAT_GAP_S, _FORGET_REPEATS_S = 16, 60.0, 600.0
 _MAX_QUEUED = 4096
+
+
+def upkeep_meter(node: Node, link: Link) -> Bucket:
+    """A share of the link's time for frames that anyone at all could provoke."""
+    return Bucket(node.clock, _UPKEEP_BURST_BEATS * link.beat_s, _UPKEEP_SHARE)
 
 
 @dataclass(eq=False)
@@ -52,7 +55,7 @@ class Answers:
     def __init__(self, node: Node, link: Link) -> None:
         self._node = node
         self._link = link
-        self._meter = Bucket(node.clock, UPKEEP_BURST_BEATS * link.beat_s, UPKEEP_SHARE)
+        self._meter = upkeep_meter(node, link)
         self._repeats: Recent[Hashable, tuple[int, float]] = Recent(1024)
 
     def promise(self, asker: Radio, item: Item, urgent: bool) -> None:

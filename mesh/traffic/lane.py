@@ -81,7 +81,7 @@ class Lane:
         self._is_covered = is_covered
         self._on_doubt = on_doubt
         self._credit = 0
-        self._rest_until = NEVER
+        self._missed_at = self._rest_until = NEVER
         self._waiting: OrderedDict[bytes, Errand] = OrderedDict()
         self._flying: dict[bytes, tuple[Errand, float]] = {}
         self._shelved: dict[bytes, Errand] = {}
@@ -217,7 +217,9 @@ class Lane:
             for errand in overdue:
                 del self._flying[errand.key]
                 self._waiting[errand.key] = errand
-            self._miss()
+            # Errands that flew together count as one try.
+            if now - self._missed_at >= self.link.patience_s(0, 0):
+                self._miss()
         if self._flying:
             self.timer.no_later_than(min(due_at for _, due_at in self._flying.values()))
         if not self._credit:
@@ -230,7 +232,7 @@ class Lane:
 
     def _miss(self) -> None:
         self._node.journal.count("tries_unanswered")
-        self.misses += 1
+        self.misses, self._missed_at = self.misses + 1, self._node.now
         self._credit = max(0, self._credit - 1)
         if (excess := self.misses - REST_AFTER_MISSES) >= 0:
             rest_s = min(_FIRST_REST_S * 2 ** min(excess, 16), _LONGEST_REST_S)
