@@ -14,7 +14,8 @@ from numpy.typing import NDArray
 
 from ..contract.errors import Refusal
 from .progress import Progress
-from .vocabulary import add_vocabulary, pre_tokenizer
+from .rotary import KINDS, Rotary
+from .vocabulary import add_vocabulary, is_supported
 
 SETTINGS = ("config.json", "tokenizer.json", "tokenizer_config.json")
 CHUNK_VALUES = 1 << 20
@@ -57,9 +58,10 @@ def describe(folder: Path, target: Path | None = None) -> gguf.GGUFWriter:
         config, tokenizer, tokenizer_config = (_json(folder / name) for name in SETTINGS)
         if (kind := config.get("model_type")) != "llama":
             raise _unsupported(f"Only Llama-architecture models can be converted, not {kind!r}")
-        rope = config.get("rope_scaling") or config.get("rope_parameters") or {}
-        if rope.get("rope_type", rope.get("type", "default")) != "default":
-            raise _unsupported("A model with scaled rotary positions cannot be converted")
+        if (rotary := Rotary(config, _head_size(config))).kind not in KINDS:
+            raise _unsupported(f"A model with {rotary.kind!r} rotary positions cannot be converted")
+        if not is_supported(tokenizer):
+            raise _unsupported("This model's kind of tokeniser cannot be converted")
         writer = gguf.GGUFWriter(target, "llama")
         writer.add_file_type(gguf.LlamaFileType.MOSTLY_Q8_0)
         writer.add_block_count(config["num_hidden_layers"])
@@ -70,12 +72,8 @@ def describe(folder: Path, target: Path | None = None) -> gguf.GGUFWriter:
         writer.add_head_count_kv(config.get("num_key_value_heads", config["num_attention_heads"]))
         writer.add_key_length(_head_size(config))
         writer.add_value_length(_head_size(config))
-        writer.add_rope_dimension_count(_head_size(config))
-        writer.add_rope_freq_base(rope.get("rope_theta", config.get("rope_theta", 10000)))
         writer.add_layer_norm_rms_eps(config["rms_norm_eps"])
-        if not (splitter := pre_tokenizer(tokenizer)):
-            raise _unsupported("This model's kind of tokeniser cannot be converted")
-        writer.add_tokenizer_pre(splitter)
+        rotary.describe(writer)
         add_vocabulary(writer, config["vocab_size"], tokenizer, tokenizer_config)
         return writer
 
@@ -86,6 +84,10 @@ def convert(folder: Path, target: Path, progress: Progress) -> None:
         config = _json(folder / "config.json")
         names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
         tensors = [tensor for name in weights for tensor in _tensors(folder / name, names)]
+        if (divisors := Rotary(config, _head_size(config)).divisors()) is not None:
+            writer.add_tensor_info(
+                "rope_freqs.weight", divisors.shape, divisors.dtype, divisors.nbytes
+            )
         for t in tensors:
             writer.add_tensor_info(t.name, t.shape, np.dtype("f4"), t.target_bytes, t.target_type)
         writer.write_header_to_file()
@@ -94,6 +96,8 @@ def convert(folder: Path, target: Path, progress: Progress) -> None:
     # The writer takes only whole tensors, and an embedding alone can outgrow a Pi's memory.
     done, total = 0, sum(tensor.target_bytes for tensor in tensors)
     with _reading(), target.open("ab") as file:
+        if divisors is not None:
+            file.write(bytes(-file.tell() % writer.data_alignment) + divisors.tobytes())
         for tensor in tensors:
             file.write(bytes(-file.tell() % writer.data_alignment))
             for rows in _rows(tensor, _head_size(config)):

@@ -9,9 +9,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 WIDTH, HEADS, VOCABULARY = 64, 4, 256
 
 
-def tiny_weights():
+def tiny_weights(tokens=VOCABULARY + 1):
     """Name to (shape, values), all of them exact in bfloat16."""
-    shapes = {"model.embed_tokens": (VOCABULARY + 1, WIDTH), "model.norm": (WIDTH,)}
+    shapes = {"model.embed_tokens": (tokens, WIDTH), "model.norm": (WIDTH,)}
     for name in "input_layernorm", "post_attention_layernorm":
         shapes[f"model.layers.0.{name}"] = (WIDTH,)
     for name in "self_attn.q", "self_attn.o", "mlp.gate", "mlp.up", "mlp.down":
@@ -64,6 +64,29 @@ def tiny_llama(**settings):
         "tokenizer.json": json.dumps(tokenizer).encode(),
         "tokenizer_config.json": json.dumps({"bos_token": "~", "eos_token": "~"}).encode(),
         "model.safetensors": safetensors(tiny_weights()),
+    }
+
+
+def tiny_sentencepiece_llama():
+    """Its tokeniser is laid out as TinyLlama's is."""
+    pieces = ["<unk>", "<s>", "</s>", *(f"<0x{byte:02X}>" for byte in range(256))]
+    pieces += ["▁", "a", "b", "c", "ab", "bc", "▁a"]
+    steps = [{"type": "Prepend", "prepend": "▁"}, {"type": "Replace", "content": "▁"}]
+    tokenizer = {
+        "added_tokens": [{"id": n, "content": pieces[n], "special": True} for n in range(3)],
+        "normalizer": {"type": "Sequence", "normalizers": steps},
+        "pre_tokenizer": None,
+        "model": {
+            "type": "BPE",
+            "byte_fallback": True,
+            "vocab": {piece: index for index, piece in enumerate(pieces)},
+            "merges": ["b c", "a b", "▁ a"],
+        },
+    }
+    return tiny_llama(vocab_size=len(pieces)) | {
+        "tokenizer.json": json.dumps(tokenizer).encode(),
+        "tokenizer_config.json": json.dumps({"bos_token": "<s>", "eos_token": "</s>"}).encode(),
+        "model.safetensors": safetensors(tiny_weights(len(pieces))),
     }
 
 

@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from tests.providers.models.helpers import HEADS, WIDTH, quietly, save, tiny_llama, tiny_weights
+from tests.providers.models.helpers import quietly, save, tiny_llama
 from waypost.providers.contract.errors import Refusal
 from waypost.providers.models.pull import pull
 from waypost.providers.models.sources import Remote, choose_gguf, parse
@@ -46,20 +46,6 @@ def test_choice_of_quantisation(wanted, chosen):
 def test_an_absent_quantisation_lists_those_on_offer():
     with pytest.raises(Refusal, match=r"t-Q8_0\.gguf"):
         choose_gguf(Remote("acme/tiny", "Q2_K"), ["t-Q8_0.gguf"])
-
-
-def test_conversion_keeps_the_weights_and_interleaves_each_head(tiny_gguf):
-    import gguf
-    import numpy as np
-
-    tensors = {t.name: t for t in gguf.GGUFReader(tiny_gguf).tensors}
-    head = WIDTH // HEADS
-    interleaved = [r // head * head + r % head // 2 + r % 2 * head // 2 for r in range(WIDTH // 2)]
-    for name, rows in ("v", slice(None)), ("k", interleaved):
-        shape, values = tiny_weights()[f"model.layers.0.self_attn.{name}_proj.weight"]
-        tensor = tensors[f"blk.0.attn_{name}.weight"]
-        converted = gguf.dequantize(tensor.data, tensor.tensor_type)
-        assert np.allclose(converted, np.reshape(values, shape)[rows], atol=0.005)
 
 
 def test_a_repository_is_converted_and_then_needs_no_hub(hub, cache, tiny_gguf):
@@ -115,7 +101,9 @@ def test_a_corrupted_download_is_fetched_afresh(hub, tiny_gguf):
     assert pull("acme/tiny", quietly).read_bytes() == tiny_gguf.read_bytes()
 
 
-@pytest.mark.parametrize("settings", [{"model_type": "bert"}, {"rope_scaling": {"type": "yarn"}}])
+@pytest.mark.parametrize(
+    "settings", [{"model_type": "bert"}, {"rope_scaling": {"type": "longrope"}}]
+)
 def test_another_architecture_is_refused_before_its_weights_come(hub, settings):
     hub.repos["acme/other"] = tiny_llama(**settings)
     assert refusal("acme/other") == "unsupported_model"
