@@ -1,0 +1,1 @@
+"""The link through a Meshtastic radio that runs stock firmware."""

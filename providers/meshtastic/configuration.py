@@ -1,0 +1,182 @@
+"""What a radio tells of itself in the handshake, and whether Waypost may send through it."""
+
+import shlex
+from dataclasses import dataclass, field, replace
+
+from ...mesh.airtime import Modem
+from ...profiles.lora import Region, presets, regions
+from .carrier import Carrier
+from .firmware import CHANNEL_SLOTS, MAX_HOPS, Version, parse_version, preset_modem
+from .protobufs import channel_pb2, config_pb2, mesh_pb2
+
+DEFAULT_CHANNEL = "waypost"
+
+_LoRa = config_pb2.Config.LoRaConfig
+_REGION_NAMES = {number: name for name, number in _LoRa.RegionCode.items()}
+_PRESET_NAMES = {number: name for name, number in _LoRa.ModemPreset.items()}
+# The config holds whole kilohertz, and these stand for the chips' odd bandwidths.
+_ROUNDED_BANDWIDTHS_HZ = {
+    8: 7_800,
+    10: 10_400,
+    16: 15_625,
+    21: 20_800,
+    31: 31_250,
+    42: 41_700,
+    62: 62_500,
+    200: 203_125,
+    400: 406_250,
+    800: 812_500,
+    1600: 1_625_000,
+}
+
+
+class Unusable(Exception):
+    """The radio must not send as it is set up. The message names the cause and the mend."""
+
+
+@dataclass(frozen=True, slots=True)
+class Slot:
+    name: str
+    is_enabled: bool
+    key_bytes: int
+    """0 is no encryption, and 1 picks a key that everyone knows."""
+
+
+@dataclass(slots=True)
+class Configuration:
+    """The handshake also holds the radio's private key and channel keys. None is kept."""
+
+    address: int | None = None
+    version: Version = ()
+    lora: config_pb2.Config.LoRaConfig | None = None
+    licensed: bool | None = None
+    drops_private_ports: bool = False
+    slots: dict[int, Slot] = field(default_factory=dict)
+    keyed: set[int] = field(default_factory=set)
+
+    def absorb(self, message: mesh_pb2.FromRadio) -> None:
+        match message.WhichOneof("payload_variant"):
+            case "my_info":
+                self.address = message.my_info.my_node_num
+            case "metadata":
+                self.version = parse_version(message.metadata.firmware_version)
+            case "node_info" if message.node_info.num == self.address:
+                self.licensed = message.node_info.user.is_licensed
+            case "node_info" if message.node_info.user.public_key:
+                self.keyed.add(message.node_info.num)
+            case "channel":
+                settings = message.channel.settings
+                is_enabled = message.channel.role != channel_pb2.Channel.DISABLED
+                slot = Slot(settings.name, is_enabled, len(settings.psk))
+                self.slots[message.channel.index] = slot
+            case "config" if message.config.HasField("lora"):
+                self.lora = message.config.lora
+            case "config" if message.config.HasField("device"):
+                device = message.config.device
+                self.drops_private_ports = device.rebroadcast_mode == device.CORE_PORTNUMS_ONLY
+
+    @property
+    def is_whole(self) -> bool:
+        """False when line noise may have cost a message that matters."""
+        parts = (self.address, self.lora, self.licensed)
+        return None not in parts and bool(self.version) and len(self.slots) >= CHANNEL_SLOTS
+
+    def find_channel(self, name: str) -> int | None:
+        """Slots differ between radios and can be reordered, so only the name identifies one."""
+        enabled = {index: slot.name for index, slot in self.slots.items() if slot.is_enabled}
+        exact = [index for index, found in enabled.items() if found == name]
+        loose = [index for index, found in enabled.items() if found.casefold() == name.casefold()]
+        return min(exact or loose, default=None)
+
+    def carrier(self) -> Carrier:
+        """Raises `Unusable` when sending would be unlawful, futile or impossible to price."""
+        if self.address is None or self.lora is None:
+            raise ConnectionError("it left its number or LoRa settings out of the handshake")
+        region = _region(self.lora)
+        if region.licensed or self._is_licensed():
+            raise Unusable(
+                "The radio is set up for licensed (ham) use, where sealed mail is not allowed; "
+                "turn off 'Licensed amateur radio' in the Meshtastic app and use a free band."
+            )
+        if not self.lora.tx_enabled:
+            raise Unusable(
+                "The radio has transmitting turned off; run: meshtastic --set lora.tx_enabled true"
+            )
+        modem = _modem(self.lora, region, self.version)
+        max_hops = min(self.lora.hop_limit, MAX_HOPS)
+        # The owner's override_duty_cycle lifts the firmware's limit, never ours.
+        return Carrier(
+            self.address, modem, region.duty_cycle, max_hops, self.version, frozenset(self.keyed)
+        )
+
+    def warning(self, channel: str) -> str | None:
+        if self.drops_private_ports:
+            return (
+                "The radio's rebroadcast mode is CORE_PORTNUMS_ONLY, so it drops all incoming "
+                "mail; run: meshtastic --set device.rebroadcast_mode ALL"
+            )
+        index = self.find_channel(channel)
+        if index is None:
+            return (
+                f"The radio has no channel named {channel!r}, so mail uses its primary channel. "
+                "It stays sealed, but all on that channel see who sends and when, and routers "
+                f"that know the channel drop it. To add one, {how_to_add(channel)}"
+            )
+        if self.slots[index].key_bytes == 1:
+            return (
+                f"The channel {channel!r} has a key that everyone knows, so anyone can see who "
+                f"sends and when; run `meshtastic --ch-index {index} --ch-set psk random` and "
+                "share the channel again."
+            )
+        return None
+
+    def _is_licensed(self) -> bool:
+        if self.licensed is not None:
+            return self.licensed
+        # A name cut mid-character makes the radio's own entry undecodable. Ham mode erases every
+        # channel key, so any key rules it out.
+        return not any(slot.key_bytes for slot in self.slots.values())
+
+
+def how_to_add(channel: str) -> str:
+    return (
+        f"run `meshtastic --ch-add {shlex.quote(channel)}` on one radio and share that channel "
+        "with the others."
+    )
+
+
+def _region(lora: config_pb2.Config.LoRaConfig) -> Region:
+    if lora.region == _LoRa.UNSET:
+        raise Unusable(
+            "The radio has no region, so it neither sends nor receives; set yours, as in: "
+            "meshtastic --set lora.region EU_868"
+        )
+    name = _REGION_NAMES.get(lora.region, str(lora.region))
+    if name not in regions():
+        raise Unusable(
+            f"The duty cycle of the radio's region ({name}) is unknown here; "
+            "upgrade Waypost and the meshtastic package."
+        )
+    return regions()[name]
+
+
+def _modem(lora: config_pb2.Config.LoRaConfig, region: Region, version: Version) -> Modem:
+    has_coding_rate = 5 <= lora.coding_rate <= 8
+    if not lora.use_preset:
+        if not (has_coding_rate and 5 <= lora.spread_factor <= 12 and lora.bandwidth):
+            raise Unusable(
+                "The radio's custom modem settings are incomplete, so airtime cannot be counted; "
+                "run: meshtastic --set lora.use_preset true"
+            )
+        bandwidth_hz = _ROUNDED_BANDWIDTHS_HZ.get(lora.bandwidth, lora.bandwidth * 1000)
+        return Modem(lora.spread_factor, bandwidth_hz, lora.coding_rate)
+    name = _PRESET_NAMES.get(lora.modem_preset, str(lora.modem_preset))
+    if name not in presets():
+        raise Unusable(
+            f"The airtime of the radio's preset ({name}) is unknown here; "
+            "choose another, or upgrade Waypost and the meshtastic package."
+        )
+    modem = preset_modem(region, presets()[name], version)
+    if has_coding_rate and version >= (2, 7, 18):
+        return replace(modem, coding_rate=lora.coding_rate)
+    return modem

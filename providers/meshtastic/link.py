@@ -1,0 +1,191 @@
+"""A Meshtastic radio as a `Link`: stays connected, judges the radio's setup, carries frames."""
+
+from collections import Counter
+from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager, suppress
+from dataclasses import dataclass, field, replace
+from typing import NoReturn
+
+import trio
+from google.protobuf.message import DecodeError
+
+from ...mesh.medium import Heard, Packet
+from ..contract.links import Blocked, Down, LinkEvent, NotSent, Up
+from .carrier import PORT, Carrier
+from .configuration import DEFAULT_CHANNEL, Configuration, Unusable, how_to_add
+from .firmware import BROADCAST, SIGNS_BROADCASTS
+from .protobufs import mesh_pb2, portnums_pb2
+from .session import Session, Transport
+
+Connect = Callable[[], AbstractAsyncContextManager[Transport]]
+
+# From the start of one try to the start of the next. Only a connection that lasted makes the
+# next try quick again, so two clients that evict each other soon take turns slowly.
+_FIRST_RETRY_S = 0.25
+_LAST_RETRY_S = 20
+_STEADY_S = 5
+# How long a send waits for a handshake that is under way.
+_SETTLE_S = 10
+# The consumer may be inside `send`, whose answer only the reader can see, so the reader must be
+# able to run ahead: by more than the longest backlog (100). Past that it waits.
+_EVENTS_AHEAD = 256
+# A radio that lacks our key drops our unicasts without a word.
+_UNANSWERED_UNICASTS = 3
+
+
+@dataclass(slots=True)
+class _Route:
+    """How packets leave while the link is up."""
+
+    session: Session
+    carrier: Carrier
+    channel_index: int
+    warning: str | None
+    unanswered: Counter[int] = field(default_factory=Counter)
+    sending: trio.CancelScope = field(default_factory=trio.CancelScope)
+
+
+class RadioLink:
+    def __init__(self, connect: Connect, channel: str) -> None:
+        self._connect = connect
+        self._channel = channel
+        self._needs_channel = channel != DEFAULT_CHANNEL
+        self._state: Up | Down | Blocked | None = None
+        self._route: _Route | None = None
+        self._settled = trio.Event()
+        self._settled.set()
+        self._turn = trio.StrictFIFOLock()
+        self._events, self._unread = trio.open_memory_channel[LinkEvent](_EVENTS_AHEAD)
+
+    async def run(self, events: trio.abc.SendChannel[LinkEvent]) -> NoReturn:
+        async with trio.open_nursery() as nursery:
+            nursery.start_soon(self._stay_connected)
+            async for event in self._unread:
+                await events.send(event)
+        raise AssertionError("the link's own channel is never closed")
+
+    async def send(self, packet: Packet) -> None:
+        async with self._turn:
+            with trio.move_on_after(_SETTLE_S):
+                await self._settled.wait()
+            route = self._route
+            if route is None or not self._settled.is_set():
+                known = isinstance(self._state, Down | Blocked) and self._state.reason
+                raise NotSent(known or "The radio has not answered yet.")
+            if len(packet.frame) > route.carrier.max_frame_bytes:
+                raise NotSent(f"A frame holds at most {route.carrier.max_frame_bytes} bytes.")
+            with trio.CancelScope() as route.sending:
+                return await self._send(route, packet)
+            raise NotSent("The radio went away before it said whether it took the packet.")
+
+    async def _send(self, route: _Route, packet: Packet) -> None:
+        to = route.carrier.destination(len(packet.frame), packet.to)
+        wrapped = mesh_pb2.MeshPacket(
+            to=to,
+            channel=route.channel_index,
+            hop_limit=min(packet.hop_limit, route.carrier.max_hops),
+            decoded=mesh_pb2.Data(portnum=portnums_pb2.PRIVATE_APP, payload=packet.frame),
+        )
+        try:
+            await route.session.send(wrapped)
+        finally:
+            if to != BROADCAST:
+                route.unanswered[to] += 1
+                if route.unanswered[to] >= _UNANSWERED_UNICASTS:
+                    self._rekey(route, route.carrier.keyed - {to})
+
+    async def _stay_connected(self) -> NoReturn:
+        pause_s = _FIRST_RETRY_S
+        while True:
+            tried_at = trio.current_time()
+            try:
+                async with self._connect() as transport:
+                    await self._serve(Session(transport))
+            except OSError as error:
+                mend = "Check its power, its address, and that no other app holds it"
+                await self._report(Down(f"Cannot reach the radio: {error}. {mend}."))
+            if trio.current_time() - tried_at > _STEADY_S:
+                pause_s = _FIRST_RETRY_S
+            await trio.sleep_until(tried_at + pause_s)
+            pause_s = min(pause_s * 1.5, _LAST_RETRY_S)
+
+    async def _serve(self, session: Session) -> NoReturn:
+        try:
+            while True:
+                self._settled = trio.Event()
+                configuration, backlog = await session.handshake()
+                await self._adopt(session, configuration)
+                self._settled.set()
+                for waited in backlog:
+                    if (heard := self._hear(waited)) and heard.frame is not None:
+                        await self._events.send(heard)
+                while (packet := await session.next_packet()) is not None:
+                    if heard := self._hear(packet):
+                        await self._events.send(heard)
+        finally:
+            if self._route:
+                self._route.sending.cancel()
+            self._route = None
+            self._settled.set()
+
+    async def _adopt(self, session: Session, configuration: Configuration) -> None:
+        try:
+            carrier = configuration.carrier()
+            index = self._channel_index(configuration)
+        except Unusable as problem:
+            self._route = None
+            await self._report(Blocked(str(problem)))
+        else:
+            self._route = _Route(session, carrier, index, configuration.warning(self._channel))
+            await self._report(Up(carrier, self._route.warning))
+
+    def _channel_index(self, configuration: Configuration) -> int:
+        """Only a radio that never had the default channel falls back to its primary one."""
+        index = configuration.find_channel(self._channel)
+        if index is not None:
+            self._needs_channel = True
+        elif self._needs_channel:
+            raise Unusable(
+                f"The radio has no channel named {self._channel!r}, and mail will not take "
+                f"another; correct the name, or {how_to_add(self._channel)}"
+            )
+        return index or 0
+
+    async def _report(self, state: Up | Down | Blocked) -> None:
+        if state != self._state:
+            self._state = state
+            await self._events.send(state)
+
+    def _hear(self, packet: mesh_pb2.MeshPacket) -> Heard | None:
+        route, sender = self._route, getattr(packet, "from")
+        if route is None or sender in (0, BROADCAST, route.carrier.address):
+            return None
+        if packet.via_mqtt or packet.transport_mechanism == packet.TRANSPORT_MQTT:
+            return None
+        if route.carrier.version >= SIGNS_BROADCASTS and _shows_key(packet):
+            del route.unanswered[sender]
+            self._rekey(route, route.carrier.keyed | {sender})
+        hops = packet.hop_start - packet.hop_limit
+        frame = packet.decoded.payload if packet.decoded.portnum == PORT else None
+        if frame is not None:
+            del route.unanswered[sender]
+        # Firmware before 2.3 leaves hop_start at 0, so its distance is unknown.
+        return Heard(sender, hops if hops >= 0 else route.carrier.max_hops, frame)
+
+    def _rekey(self, route: _Route, keyed: frozenset[int]) -> None:
+        if route is self._route and keyed != route.carrier.keyed:
+            # While nobody reads events, the old carrier stays: its prices are the known ones.
+            with suppress(trio.WouldBlock):
+                carrier = replace(route.carrier, keyed=keyed)
+                self._events.send_nowait(state := Up(carrier, route.warning))
+                route.carrier, self._state = carrier, state
+
+
+def _shows_key(packet: mesh_pb2.MeshPacket) -> bool:
+    """Whether our radio must hold the key of the packet's sender by now."""
+    if packet.decoded.portnum != portnums_pb2.NODEINFO_APP:
+        return packet.pki_encrypted
+    try:
+        return bool(mesh_pb2.User.FromString(packet.decoded.payload).public_key)
+    except DecodeError:
+        return False

@@ -1,0 +1,64 @@
+import pytest
+
+from waypost.mesh.airtime import Modem
+from waypost.providers.meshtastic.configuration import Configuration, Slot, Unusable
+from waypost.providers.meshtastic.firmware import packet_bytes
+from waypost.providers.meshtastic.protobufs import config_pb2, mesh_pb2
+
+
+def configuration(version=(2, 7, 26), **lora):
+    lora = {"region": "EU_868", "use_preset": True, "tx_enabled": True} | lora
+    return Configuration(1, version, config_pb2.Config.LoRaConfig(**lora), licensed=False)
+
+
+@pytest.mark.parametrize(
+    ("settings", "modem"),
+    [
+        ({}, Modem(11, 250_000, 5)),
+        ({"modem_preset": "SHORT_TURBO"}, Modem(11, 250_000, 5)),
+        ({"modem_preset": "SHORT_TURBO", "region": "US"}, Modem(7, 500_000, 5)),
+        ({"modem_preset": "VERY_LONG_SLOW"}, Modem(11, 250_000, 5)),
+        ({"modem_preset": "VERY_LONG_SLOW", "version": (2, 5, 20)}, Modem(12, 62_500, 8)),
+        ({"coding_rate": 8}, Modem(11, 250_000, 8)),
+        ({"coding_rate": 8, "version": (2, 7, 15)}, Modem(11, 250_000, 5)),
+        ({"region": "LORA_24"}, Modem(11, 812_500, 5, 12)),
+        (
+            {"use_preset": False, "spread_factor": 8, "bandwidth": 62, "coding_rate": 6},
+            Modem(8, 62_500, 6),
+        ),
+    ],
+)
+def test_the_modem_is_the_one_that_the_firmware_runs(settings, modem):
+    assert configuration(**settings).carrier().modem == modem
+
+
+@pytest.mark.parametrize(
+    "settings", [{"region": 99}, {"modem_preset": 99}, {"use_preset": False}, {"region": "ITU1_2M"}]
+)
+def test_what_cannot_be_priced_or_sealed_is_unusable(settings):
+    with pytest.raises(Unusable):
+        configuration(**settings).carrier()
+
+
+def test_the_firmwares_override_does_not_lift_our_duty_cycle():
+    assert configuration(override_duty_cycle=True).carrier().duty_cycle == 0.1
+
+
+def test_without_the_radios_own_entry_only_a_channel_key_rules_out_ham_mode():
+    radio = configuration()
+    radio.licensed = None
+    with pytest.raises(Unusable, match="ham"):
+        radio.carrier()
+    radio.slots[0] = Slot("", True, key_bytes=1)
+    assert radio.carrier().address == 1
+
+
+@pytest.mark.parametrize("port", [1, 256])
+@pytest.mark.parametrize("payload_bytes", [1, 127, 128, 219])
+def test_sizes_match_the_protobufs(port, payload_bytes):
+    data = mesh_pb2.Data(portnum=port, payload=bytes(payload_bytes), bitfield=0)
+    assert packet_bytes(port, payload_bytes) == 16 + data.ByteSize()
+
+
+def test_a_signature_is_added_only_where_it_fits():
+    assert [packet_bytes(256, size, sign=True) for size in (165, 166)] == [255, 190]

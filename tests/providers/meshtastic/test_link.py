@@ -1,0 +1,281 @@
+"""The link against virtual radios, over memory streams in virtual time unless a test says not."""
+
+import math
+from contextlib import asynccontextmanager
+from itertools import pairwise
+
+import pytest
+import trio.testing
+
+from waypost.mesh.medium import Heard, Packet
+from waypost.providers.contract.links import Blocked, Down, NotSent, Up
+from waypost.providers.links import open_link
+from waypost.providers.meshtastic.firmware import BROADCAST
+from waypost.providers.meshtastic.framing import FramedStream, frame
+from waypost.providers.meshtastic.link import RadioLink
+from waypost.providers.meshtastic.protobufs import mesh_pb2
+from waypost.tools.radios.packets import PRIVATE, PUBLIC, Channel
+from waypost.tools.radios.virtual import virtual_radios
+
+
+class Host:
+    def __init__(self, nursery, radio, channel="waypost", link=None):
+        self.tries_at = []
+        self.is_deaf_to = lambda message: False
+        self.link = link or RadioLink(self._connect, channel)
+        self._nursery, self._radio = nursery, radio
+        events, self._events = trio.open_memory_channel(math.inf)
+        nursery.start_soon(self.link.run, events)
+
+    @asynccontextmanager
+    async def _connect(self):
+        self.tries_at.append(trio.current_time())
+        near, self.far_end = trio.testing.memory_stream_pair()
+        self._nursery.start_soon(self._serve, self.far_end)
+        self._stream = FramedStream(near, mesh_pb2.FromRadio)
+        async with near:
+            yield self
+
+    async def _serve(self, stream):
+        async with stream:
+            await self._radio.serve(stream)
+
+    async def send(self, message):
+        await self._stream.send(message)
+
+    async def receive(self):
+        while self.is_deaf_to(message := await self._stream.receive()):
+            pass
+        return message
+
+    async def next(self, kind, within_s=60):
+        with trio.fail_after(within_s):
+            event = await self._events.receive()
+        assert isinstance(event, kind), event
+        return event
+
+    async def stays_quiet(self, for_s=60):
+        await trio.sleep(for_s)
+        return self._events.statistics().current_buffer_used == 0
+
+
+@pytest.fixture
+async def radios(autojump_clock):
+    async with virtual_radios() as radios:
+        for name in ("ana", "ben"):
+            await radios.start(name)
+        radios.connect("ana", "ben")
+        yield radios
+
+
+@pytest.fixture
+def up(radios, nursery):
+    async def up(name):
+        host = Host(nursery, radios[name])
+        host.first = await host.next(Up)
+        return host
+
+    return up
+
+
+async def test_a_frame_crosses_real_sockets(nursery):
+    async with virtual_radios() as radios:
+        pair = [await radios.start(name) for name in ("ana", "ben")]
+        radios.connect("ana", "ben")
+        ana, ben = (Host(nursery, radio, link=open_link(radio.url, "waypost")) for radio in pair)
+        assert (await ana.next(Up)).medium.address == radios["ana"].number
+        assert (await ben.next(Up)).warning is None
+        await ana.link.send(Packet(b"hello", None, 0))
+        assert await ben.next(Heard) == Heard(radios["ana"].number, 0, b"hello")
+
+
+async def test_a_closed_port_is_down_with_its_cause(nursery):
+    with trio.socket.socket() as bound:
+        await bound.bind(("127.0.0.1", 0))
+        link = open_link(f"tcp://127.0.0.1:{bound.getsockname()[1]}", "waypost")
+        host = Host(nursery, None, link=link)
+        assert "connection refused at 127.0.0.1" in (await host.next(Down)).reason
+        with pytest.raises(NotSent, match="connection refused"):
+            await link.send(Packet(b"x", None, 0))
+
+
+@pytest.mark.parametrize(
+    ("firmware", "size", "is_unicast"),
+    [("2.7", 60, False), ("2.8", 60, True), ("2.8", 165, True), ("2.8", 166, False)],
+)
+async def test_the_cheapest_carrier_is_used_and_priced(radios, up, firmware, size, is_unicast):
+    radios["ana"].reboot(firmware=firmware)
+    ana, ben, to = await up("ana"), await up("ben"), radios["ben"].number
+    await ana.link.send(Packet(bytes(size), to, 0))
+    assert (await ben.next(Heard)).frame == bytes(size)
+    assert await ana.stays_quiet()
+    [sent] = radios.log
+    assert sent.packet.to == (to if is_unicast else BROADCAST)
+    assert sent.airtime_s == ana.first.medium.airtime_s(size, to)
+
+
+async def test_a_radio_that_lacks_our_key_is_reached_by_broadcast_in_the_end(radios, up):
+    for radio in radios:
+        radio.reboot(firmware="2.8")
+    radios["ben"].model.keyed.clear()
+    ana, ben, to = await up("ana"), await up("ben"), radios["ben"].number
+    for attempt in b"1234":
+        await ana.link.send(Packet(bytes([attempt]), to, 0))
+    assert (await ben.next(Heard)).frame == b"4"
+    assert (await ana.next(Up)).medium.airtime_s(1, to) > ana.first.medium.airtime_s(1, to)
+    radios["ben"].announce()
+    assert await ana.next(Up) == ana.first
+
+
+async def test_any_packet_is_presence_with_its_hops(radios, up):
+    far = await radios.start("far", channels=(Channel("other", bytes(16)),))
+    radios.connect("far", "ben")
+    ana = await up("ana")
+    far.send_position()
+    assert await ana.next(Heard) == Heard(far.number, 1)
+
+
+async def test_packets_from_the_internet_are_not_presence(up):
+    ana = await up("ana")
+    packet = mesh_pb2.MeshPacket(via_mqtt=True, **{"from": 7})
+    await ana.far_end.send_all(frame(mesh_pb2.FromRadio(packet=packet)))
+    assert await ana.stays_quiet()
+
+
+async def test_the_backlog_gives_its_frames_but_no_presence(radios, up):
+    ben = await up("ben")
+    radios["ben"].send_position()
+    await ben.link.send(Packet(b"waited", None, 0))
+    await trio.sleep(600)
+    ana = await up("ana")
+    assert (await ana.next(Heard)).frame == b"waited"
+    assert await ana.stays_quiet()
+
+
+async def test_twenty_resets_each_show_and_heal(radios, up):
+    ana, ben = await up("ana"), await up("ben")
+    tasks = []
+    for number in range(20):
+        radios["ana"].reset()
+        await ana.next(Down)
+        await ana.next(Up, within_s=30)
+        await ana.link.send(Packet(bytes([number]), None, 0))
+        assert (await ben.next(Heard)).frame == bytes([number])
+        tasks.append(trio.lowlevel.current_statistics().tasks_living)
+    assert len(set(tasks)) == 1
+
+
+async def test_tries_start_quickly_and_never_get_30_s_apart(radios, up):
+    ana = await up("ana")
+    radios["ana"].switch_off()
+    await trio.sleep(600)
+    gaps_s = [later - earlier for earlier, later in pairwise(ana.tries_at)]
+    assert gaps_s[0] < 1 and 10 < max(gaps_s) <= 30
+
+
+@pytest.mark.parametrize("after_s", [0, 14, 29, 31, 58])
+async def test_a_mute_radio_is_down_within_two_minutes_and_comes_back(radios, up, after_s):
+    ana = await up("ana")
+    await trio.sleep(after_s)
+    radios["ana"].mute()
+    assert "does not answer" in (await ana.next(Down, within_s=120)).reason
+    radios["ana"].mute(False)
+    await ana.next(Up, within_s=30)
+
+
+async def test_a_send_to_a_mute_radio_fails_in_bounded_time(radios, up):
+    ana = await up("ana")
+    radios["ana"].mute()
+    with trio.fail_after(30), pytest.raises(NotSent, match="did not say"):
+        await ana.link.send(Packet(b"x", None, 0))
+
+
+@pytest.mark.parametrize("answers_heartbeats", [True, False])
+async def test_an_idle_link_stays_up_and_off_the_air(radios, up, answers_heartbeats):
+    ana = await up("ana")
+    ana.is_deaf_to = lambda message: message.HasField("queueStatus") and not answers_heartbeats
+    assert await ana.stays_quiet(3600)
+    assert len(ana.tries_at) == 1 and not radios.log
+
+
+@pytest.mark.parametrize(("says_so", "within_s"), [(True, 1), (False, 200)])
+async def test_a_reboot_behind_an_open_connection_is_noticed(radios, up, says_so, within_s):
+    ana, radio = await up("ana"), radios["ana"]
+    radio.reset = lambda: None  # As on a serial port.
+    radio.reboot(preset="LONG_FAST")
+    if says_so:
+        await ana.far_end.send_all(frame(mesh_pb2.FromRadio(rebooted=True)))
+    assert (await ana.next(Up, within_s)).medium.modem.spreading_factor == 11
+
+
+@pytest.mark.parametrize(
+    ("fault", "cause"),
+    [
+        ({"region": "UNSET"}, "no region"),
+        ({"licensed": True}, "ham"),
+        ({"tx_enabled": False}, "transmitting turned off"),
+        ({"channels": (PUBLIC,)}, "no channel named 'waypost'"),
+    ],
+)
+async def test_a_blocked_link_sends_nothing_until_mended(radios, up, fault, cause):
+    ana, good = await up("ana"), radios["ana"].model.settings
+    radios["ana"].reboot(**fault)
+    await ana.next(Down)
+    assert cause in (await ana.next(Blocked)).reason
+    with pytest.raises(NotSent, match=cause):
+        await ana.link.send(Packet(b"x", None, 0))
+    radios["ana"].reboot(**{key: getattr(good, key) for key in fault})
+    await ana.next(Down)
+    await ana.next(Up)
+    assert not radios.log
+
+
+async def test_the_channel_is_found_by_name_after_its_slot_moves(radios, up):
+    ana, ben = await up("ana"), await up("ben")
+    radios["ana"].reboot(channels=(PUBLIC, Channel("family", bytes(32)), None, PRIVATE))
+    await ana.next(Down)
+    await ana.next(Up)
+    await ana.link.send(Packet(b"x", None, 0))
+    assert (await ben.next(Heard)).frame == b"x"
+    assert [sent.packet.channel for sent in radios.log] == [PRIVATE]
+
+
+async def test_a_channel_lost_to_noise_is_asked_for_again(radios, nursery):
+    ana, lost = Host(nursery, radios["ana"]), []
+    ana.is_deaf_to = lambda message: message.channel.index == 1 and not lost and not lost.append(1)
+    assert (await ana.next(Up)).warning is None
+    assert lost
+
+
+@pytest.mark.parametrize(
+    ("settings", "mend"),
+    [
+        ({"channels": (PUBLIC,)}, "meshtastic --ch-add waypost"),
+        ({"channels": (PUBLIC, Channel("waypost", b"\x01"))}, "--ch-index 1 --ch-set psk random"),
+        ({"rebroadcast_mode": "CORE_PORTNUMS_ONLY"}, "rebroadcast_mode ALL"),
+    ],
+)
+async def test_a_poor_setup_is_up_with_a_warning(radios, up, settings, mend):
+    radios["ana"].reboot(**settings)
+    assert mend in (await up("ana")).first.warning
+
+
+async def test_a_channel_that_the_owner_named_has_no_fallback(radios, nursery):
+    assert "'team'" in (await Host(nursery, radios["ana"], "team").next(Blocked)).reason
+
+
+async def test_concurrent_sends_take_turns_until_the_queue_is_full(radios, up):
+    ana, refusals = await up("ana"), []
+
+    async def send(number):
+        try:
+            await ana.link.send(Packet(bytes([number]), None, 0))
+        except NotSent as refusal:
+            refusals.append(str(refusal))
+
+    async with trio.open_nursery() as nursery:
+        for number in range(20):
+            nursery.start_soon(send, number)
+    await trio.sleep(10)
+    assert len(radios.log) == 20 - len(refusals) >= 16
+    assert set(refusals) == {"The radio refused the packet: its transmit queue is full."}

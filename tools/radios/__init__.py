@@ -1,0 +1,1 @@
+"""A model of the air and of Meshtastic firmware, and virtual radios that serve it."""

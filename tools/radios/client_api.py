@@ -1,0 +1,235 @@
+"""The firmware's side of the client API for one modelled radio, in protobufs. No I/O."""
+
+from collections import deque
+from collections.abc import Callable, Iterator
+from hashlib import sha256, shake_128
+
+from ...providers.meshtastic.firmware import CHANNEL_SLOTS
+from ...providers.meshtastic.protobufs import channel_pb2, config_pb2, mesh_pb2, telemetry_pb2
+from . import packets
+from .air import QUEUE_PACKETS
+from .packets import AirPacket, Request, Result
+from .radio import Radio
+from .settings import FIRMWARES
+from .timeline import Timeline
+
+_HOST_QUEUE_PACKETS = 32
+_REMEMBERED_IDS = 20
+_PAYLOAD_BUFFER_BYTES = 233
+_METRICS_INTERVAL_S = 60
+_WITHOUT_NODES, _ONLY_NODES = 69420, 69421
+_ANNOUNCING_HEARTBEAT = 1
+_RATE_LIMITS_S = {
+    packets.TEXT_PORT: 2,
+    packets.POSITION_PORT: 10,
+    packets.WAYPOINT_PORT: 10,
+    packets.ALERT_PORT: 10,
+    packets.TELEMETRY_PORT: 10,
+    packets.TRACEROUTE_PORT: 30,
+}
+
+
+class ClientApi:
+    def __init__(
+        self, radio: Radio, timeline: Timeline, users: dict[int, str], wake: Callable[[], None]
+    ) -> None:
+        """`users` names every radio by number, and `wake` is told when there is more to read."""
+        self._radio = radio
+        self._timeline = timeline
+        self._users = users
+        self._wake = wake
+        self._replies: deque[mesh_pb2.FromRadio] = deque()
+        self._packets: deque[mesh_pb2.MeshPacket] = deque()
+        self._recent_ids: deque[int] = deque(maxlen=_REMEMBERED_IDS)
+        self._last_sent_s: dict[int, float] = {}
+        self.boot()
+        radio.to_host = self._deliver
+        timeline.after(_METRICS_INTERVAL_S, self._report_metrics)
+
+    def boot(self) -> None:
+        self.disconnect()
+        self._packets.clear()
+        self._booted_s = self._timeline.now_s
+
+    def disconnect(self) -> None:
+        """Packets for the host keep queueing, and follow the next handshake."""
+        self._is_greeted = False
+        self._replies.clear()
+        self._recent_ids.clear()
+        self._last_sent_s.clear()
+
+    def read(self) -> mesh_pb2.FromRadio | None:
+        if self._replies:
+            return self._replies.popleft()
+        if self._is_greeted and self._packets:
+            return mesh_pb2.FromRadio(packet=self._packets.popleft())
+        return None
+
+    def write(self, message: mesh_pb2.ToRadio) -> None:
+        match message.WhichOneof("payload_variant"):
+            case "want_config_id":
+                self._replies = deque(self._handshake(message.want_config_id))
+                self._is_greeted = True
+            case "heartbeat" if message.heartbeat.nonce == _ANNOUNCING_HEARTBEAT:
+                self.announce()
+            case "heartbeat":
+                self._report_queue(0, Result.OK)
+            case "packet":
+                self._submit(message.packet)
+            case "disconnect":
+                self.disconnect()
+        self._wake()
+
+    def announce(self) -> None:
+        """Broadcast the radio's name and public key."""
+        user = self._user(self._radio.number)
+        self._radio.flood(packets.NODEINFO_PORT, user.SerializeToString())
+
+    def _submit(self, packet: mesh_pb2.MeshPacket) -> None:
+        data, now_s = packet.decoded, self._timeline.now_s
+        if len(data.payload) > _PAYLOAD_BUFFER_BYTES or packet.id in self._recent_ids:
+            return
+        if packet.id:
+            self._recent_ids.append(packet.id)
+        if now_s < self._last_sent_s.get(data.portnum, -60) + _RATE_LIMITS_S.get(data.portnum, 0):
+            if data.portnum == packets.TEXT_PORT:
+                self._radio.tell_host(packet.id, Result.RATE_LIMIT_EXCEEDED)
+            self._report_queue(packet.id, Result.OK)
+            return
+        self._last_sent_s[data.portnum] = now_s
+        request = Request(
+            port=data.portnum,
+            payload=data.payload,
+            to=packet.to,
+            channel_index=packet.channel,
+            hop_limit=packet.hop_limit,
+            want_ack=packet.want_ack,
+            id=packet.id,
+            priority=packet.priority,
+            request_id=data.request_id,
+            want_response=data.want_response,
+        )
+        is_local = packet.to == self._radio.number
+        self._report_queue(packet.id, Result.OK if is_local else self._radio.send(request))
+
+    def _report_queue(self, packet_id: int, result: Result) -> None:
+        free = QUEUE_PACKETS - len(self._radio.transceiver.queue)
+        status = mesh_pb2.QueueStatus(
+            res=result, free=free, maxlen=QUEUE_PACKETS, mesh_packet_id=packet_id
+        )
+        self._replies.append(mesh_pb2.FromRadio(queueStatus=status))
+        if packet_id and not free:
+            self._timeline.after(1, self._report_room)
+
+    def _report_room(self) -> None:
+        if len(self._radio.transceiver.queue) < QUEUE_PACKETS:
+            self._report_queue(0, Result.OK)
+            self._wake()
+        else:
+            self._timeline.after(1, self._report_room)
+
+    def _deliver(self, packet: AirPacket, snr_db: float) -> None:
+        if len(self._packets) >= _HOST_QUEUE_PACKETS:
+            if packet.port != packets.TEXT_PORT:
+                return
+            self._packets.popleft()
+        self._packets.append(self._as_received(packet, snr_db))
+        self._wake()
+
+    def _as_received(self, packet: AirPacket, snr_db: float) -> mesh_pb2.MeshPacket:
+        received = mesh_pb2.MeshPacket(
+            to=packet.to,
+            id=packet.id,
+            hop_start=packet.hop_start,
+            hop_limit=packet.hop_limit,
+            want_ack=packet.want_ack,
+            rx_snr=snr_db,
+            relay_node=packet.relayer & 0xFF,
+        )
+        setattr(received, "from", packet.sender)
+        if packet.relayer:
+            received.transport_mechanism = received.TRANSPORT_LORA
+        if not self._radio.can_read(packet):
+            received.encrypted = shake_128(packet.payload).digest(packet.size_bytes - 16)
+            return received
+        received.decoded.portnum = packet.port  # type: ignore[assignment]
+        received.decoded.payload = packet.payload
+        received.decoded.request_id = packet.request_id
+        received.decoded.want_response = packet.want_response
+        if packet.channel is None:
+            received.pki_encrypted, received.public_key = True, _public_key(packet.sender)
+        else:
+            received.channel = self._radio.settings.channels.index(packet.channel)
+        return received
+
+    def _report_metrics(self) -> None:
+        self._timeline.after(_METRICS_INTERVAL_S, self._report_metrics)
+        if self._packets or not self._is_greeted:
+            return
+        now_s, radio = self._timeline.now_s, self._radio
+        metrics = telemetry_pb2.DeviceMetrics(
+            battery_level=101,  # No battery.
+            channel_utilization=100 * radio.transceiver.utilisation.share(now_s),
+            air_util_tx=100 * radio.transceiver.sent.share(now_s),
+            uptime_seconds=int(now_s - self._booted_s),
+        )
+        payload = telemetry_pb2.Telemetry(device_metrics=metrics).SerializeToString()
+        number, channel = radio.number, radio.settings.channels[0]
+        self._deliver(AirPacket(number, 0, number, packets.TELEMETRY_PORT, payload, channel), 0.0)
+
+    def _handshake(self, nonce: int) -> Iterator[mesh_pb2.FromRadio]:
+        radio = self._radio
+        if nonce != _ONLY_NODES:
+            yield mesh_pb2.FromRadio(my_info=mesh_pb2.MyNodeInfo(my_node_num=radio.number))
+        yield self._node_info(radio.number)
+        if nonce != _ONLY_NODES:
+            version = f"{FIRMWARES[radio.settings.firmware]}.virtual"
+            metadata = mesh_pb2.DeviceMetadata(firmware_version=version, hasPKC=True)
+            yield mesh_pb2.FromRadio(metadata=metadata)
+            yield from (mesh_pb2.FromRadio(channel=slot) for slot in self._channels())
+            yield from (mesh_pb2.FromRadio(config=section) for section in self._config())
+        if nonce != _WITHOUT_NODES:
+            yield from map(self._node_info, sorted(radio.keyed))
+        yield mesh_pb2.FromRadio(config_complete_id=nonce)
+
+    def _node_info(self, number: int) -> mesh_pb2.FromRadio:
+        return mesh_pb2.FromRadio(node_info=mesh_pb2.NodeInfo(num=number, user=self._user(number)))
+
+    def _user(self, number: int) -> mesh_pb2.User:
+        return mesh_pb2.User(
+            id=f"!{number:08x}",
+            long_name=self._users[number],
+            short_name=self._users[number][:4],
+            hw_model=mesh_pb2.PORTDUINO,
+            is_licensed=number == self._radio.number and self._radio.settings.licensed,
+            public_key=_public_key(number),
+        )
+
+    def _channels(self) -> Iterator[channel_pb2.Channel]:
+        channels = dict(enumerate(self._radio.settings.channels))
+        for index in range(CHANNEL_SLOTS):
+            slot = channel_pb2.Channel(index=index)
+            if channel := channels.get(index):
+                slot.role = slot.SECONDARY if index else slot.PRIMARY
+                slot.settings.name = channel.name
+                slot.settings.psk = b"" if self._radio.settings.licensed else channel.key
+            yield slot
+
+    def _config(self) -> Iterator[config_pb2.Config]:
+        config, settings = config_pb2.Config, self._radio.settings
+        mode = config.DeviceConfig.RebroadcastMode.Value(settings.rebroadcast_mode)
+        yield config(device=config.DeviceConfig(rebroadcast_mode=mode))
+        yield config(
+            lora=config.LoRaConfig(
+                use_preset=True,
+                modem_preset=config.LoRaConfig.ModemPreset.Value(settings.preset),
+                region=config.LoRaConfig.RegionCode.Value(settings.region),
+                hop_limit=settings.hop_limit,
+                tx_enabled=settings.tx_enabled,
+            )
+        )
+        yield config(security=config.SecurityConfig(public_key=_public_key(self._radio.number)))
+
+
+def _public_key(number: int) -> bytes:
+    return sha256(number.to_bytes(4)).digest()

@@ -1,0 +1,89 @@
+"""Packets as the model sees them. Nothing is encrypted: a packet names the key that it needs."""
+
+from enum import IntEnum
+from typing import NamedTuple
+
+from ...providers.meshtastic.firmware import BROADCAST
+
+TEXT_PORT = 1
+POSITION_PORT = 3
+NODEINFO_PORT = 4
+ROUTING_PORT = 5
+WAYPOINT_PORT = 8
+ALERT_PORT = 11
+TELEMETRY_PORT = 67
+TRACEROUTE_PORT = 70
+
+
+class Result(IntEnum):
+    """The firmware's codes, as `queueStatus` and routing packets give them."""
+
+    OK = 0
+    MAX_RETRANSMIT = 5
+    NO_CHANNEL = 6
+    TOO_LARGE = 7
+    DUTY_CYCLE_LIMIT = 9
+    QUEUE_FULL = 32
+    TRANSMIT_DISABLED = 34
+    PKI_UNKNOWN_PUBKEY = 35
+    RATE_LIMIT_EXCEEDED = 38
+    PKI_SEND_FAIL_PUBLIC_KEY = 39
+
+    @property
+    def payload(self) -> bytes:
+        """A `Routing` protobuf with this as its `error_reason`."""
+        return bytes((0x18, self))
+
+
+class Channel(NamedTuple):
+    name: str
+    key: bytes
+
+
+PUBLIC = Channel("", b"\x01")
+PRIVATE = Channel("waypost", b"virtual radios keep no secrets..")
+
+
+class Request(NamedTuple):
+    """What a host asks its radio to send."""
+
+    port: int
+    payload: bytes
+    to: int = BROADCAST
+    channel_index: int = 0
+    hop_limit: int = 0
+    want_ack: bool = False
+    id: int = 0
+    priority: int = 0
+    request_id: int = 0
+    want_response: bool = False
+
+
+class AirPacket(NamedTuple):
+    sender: int
+    id: int
+    to: int
+    port: int
+    payload: bytes
+    channel: Channel | None
+    """None when it is encrypted to the key of the radio that it is for."""
+    size_bytes: int = 0
+    hop_start: int = 0
+    hop_limit: int = 0
+    want_ack: bool = False
+    request_id: int = 0
+    want_response: bool = False
+    next_hop: int = 0
+    """The one radio that may relay it, or 0 for any."""
+    relayer: int = 0
+    """The radio that transmitted this copy."""
+
+    @property
+    def hops(self) -> int:
+        return self.hop_start - self.hop_limit
+
+
+class Transmission(NamedTuple):
+    at_s: float
+    airtime_s: float
+    packet: AirPacket

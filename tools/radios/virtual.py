@@ -1,0 +1,240 @@
+"""Virtual radios: the model in real time, behind the firmware's client API on loopback.
+
+async with virtual_radios() as radios:
+    ana, ben = await radios.start("ana"), await radios.start("ben")
+    radios.connect("ana", "ben")
+    link = open_link(ana.url, "waypost")
+"""
+
+import os
+from collections import deque
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager, suppress
+from dataclasses import replace
+from typing import Any, NoReturn
+from zlib import crc32
+
+import trio
+
+from ...providers.contract.errors import Refusal
+from ...providers.meshtastic.framing import FramedStream
+from ...providers.meshtastic.protobufs import config_pb2, mesh_pb2
+from .air import Air
+from .client_api import ClientApi
+from .packets import POSITION_PORT, Transmission
+from .radio import Radio
+from .settings import Settings, check_choice
+
+_HOST = "127.0.0.1"
+_LOGGED_TRANSMISSIONS = 100_000
+_POSITION = mesh_pb2.Position(
+    latitude_i=465_580_000, longitude_i=79_080_000, altitude=1650, precision_bits=13
+).SerializeToString()
+
+
+class _Clock:
+    """Keeps the model's time level with trio's."""
+
+    def __init__(self, air: Air) -> None:
+        self.timeline = air.timeline
+        self._origin = trio.current_time()
+        self._sleep = trio.CancelScope()
+
+    @contextmanager
+    def present(self) -> Iterator[None]:
+        """Every touch of the model happens in here."""
+        self.timeline.run_until(trio.current_time() - self._origin)
+        yield
+        self._sleep.deadline = self._origin + self.timeline.next_s
+
+    async def run(self) -> NoReturn:
+        while True:
+            due_s = self.timeline.next_s
+            with trio.CancelScope(deadline=self._origin + due_s) as self._sleep:
+                await trio.sleep_forever()
+            # The margin keeps rounding from leaving the event that woke us for ever just ahead.
+            self.timeline.run_until(trio.current_time() - self._origin + 1e-6)
+
+
+class VirtualRadio:
+    """One radio, which serves one client at a time: a new one evicts the old."""
+
+    def __init__(self, model: Radio, names: dict[int, str], url: str, clock: _Clock) -> None:
+        self.name = names[model.number]
+        self.number = model.number
+        self.url = url
+        self.model = model
+        self.connections = 0
+        """How many clients it has accepted so far."""
+        self._clock = clock
+        self._readable = trio.Event()
+        self._api = ClientApi(model, clock.timeline, names, lambda: self._readable.set())
+        self._client = trio.CancelScope()
+        self._is_on = True
+        self._is_mute = False
+
+    def send_position(self) -> None:
+        """Flood one stock position packet, which tells the daemons in reach that it is here."""
+        with self._clock.present():
+            self.model.flood(POSITION_PORT, _POSITION)
+
+    def chatter(self, mean_interval_s: float | None) -> None:
+        """Flood positions at random times from now on. None stops it."""
+        with self._clock.present():
+            self.model.chatter(mean_interval_s, _POSITION, seed=0)
+
+    def announce(self) -> None:
+        """Flood its name and public key, which the radios that hear it keep."""
+        with self._clock.present():
+            self._api.announce()
+
+    def reset(self) -> None:
+        """Drop the client's connection, as a Wi-Fi reset does. Packets wait for its return."""
+        self._client.cancel()
+        self._api.disconnect()
+
+    def mute(self, is_mute: bool = True) -> None:
+        """Ignore clients and tell them nothing, with the socket left open."""
+        self._is_mute = is_mute
+        self._readable.set()
+
+    def switch_off(self) -> None:
+        with self._clock.present():
+            self._is_on = False
+            self.reset()
+            self.model.switch_off()
+
+    def reboot(self, **changes: Any) -> None:
+        """Start afresh, also after `switch_off`, with any of the `Settings` changed."""
+        settings = _servable(replace(self.model.settings, **changes))
+        with self._clock.present():
+            self._is_on = True
+            self.reset()
+            self.model.boot(settings)
+            self._api.boot()
+
+    async def serve(self, stream: trio.abc.Stream) -> None:
+        """Be the radio at the far end of a stream, until either side ends it."""
+        if not self._is_on:
+            return
+        self.reset()
+        self.connections += 1
+        client = FramedStream(stream, mesh_pb2.ToRadio)
+        async with trio.open_nursery() as nursery:
+            self._client.cancel()
+            self._client = nursery.cancel_scope
+            nursery.start_soon(self._write_to, client)
+            with suppress(OSError):
+                while True:
+                    message = await client.receive()
+                    if not self._is_mute and not nursery.cancel_scope.cancel_called:
+                        with self._clock.present():
+                            self._api.write(message)
+            if not nursery.cancel_scope.cancel_called:
+                self.reset()
+
+    async def _write_to(self, client: FramedStream[mesh_pb2.ToRadio]) -> None:
+        with suppress(OSError):  # The reading side meets the same failure, and ends both.
+            while True:
+                await trio.lowlevel.checkpoint_if_cancelled()
+                self._readable = trio.Event()
+                if not self._is_mute and (message := self._api.read()) is not None:
+                    await client.send(message)
+                else:
+                    await self._readable.wait()
+
+
+class VirtualRadios:
+    """Radios on one air. They start out of each other's range."""
+
+    def __init__(self, nursery: trio.Nursery, settings: Settings, air: Air) -> None:
+        self.air = air
+        """Set `air.loss` at any time."""
+        self.log: deque[Transmission] = deque(maxlen=_LOGGED_TRANSMISSIONS)
+        """All that was on the air, with payloads as the hosts gave them."""
+        air.on_transmission = self.log.append
+        self._nursery = nursery
+        self._settings = settings
+        self._radios: dict[str, VirtualRadio] = {}
+        self._names: dict[int, str] = {}
+        self._clock = _Clock(air)
+        nursery.start_soon(self._clock.run)
+
+    def __getitem__(self, name: str) -> VirtualRadio:
+        check_choice("radio", name, self._radios)
+        return self._radios[name]
+
+    def __iter__(self) -> Iterator[VirtualRadio]:
+        return iter(self._radios.values())
+
+    async def start(
+        self, name: str, *, port: int = 0, swap_keys: bool = True, **changes: Any
+    ) -> VirtualRadio:
+        """Add a radio, with any of the `Settings` changed. Its name decides its node number.
+
+        With `swap_keys`, it and the radios so far know each other's keys, as if they had met.
+        """
+        settings = _servable(replace(self._settings, **changes))
+        number = crc32(name.encode())
+        if number in self._names:
+            raise Refusal("name_taken", f"There is already a radio {name!r}; choose another name.")
+        listener = await _listen(port)
+        self._names[number] = name
+        with self._clock.present():
+            model = Radio(self.air, number, settings)
+            url = f"tcp://{_HOST}:{listener.socket.getsockname()[1]}"
+            radio = VirtualRadio(model, self._names, url, self._clock)
+        for other in self if swap_keys else ():
+            other.model.keyed.add(number)
+            model.keyed.add(other.number)
+        self._radios[name] = radio
+        await self._nursery.start(trio.serve_listeners, radio.serve, [listener])
+        return radio
+
+    def connect(self, first: str, second: str, *, one_way: bool = False) -> None:
+        """Bring two radios into range. With `one_way`, only the second hears the first."""
+        self._reach(first, second, True)
+        self._reach(second, first, not one_way)
+
+    def disconnect(self, first: str, second: str) -> None:
+        self._reach(first, second, False)
+        self._reach(second, first, False)
+
+    def _reach(self, speaker: str, listener: str, in_range: bool) -> None:
+        if speaker == listener:
+            raise Refusal("same_radio", "A radio cannot hear itself; name two different ones.")
+        chips = self[speaker].model.transceiver, self[listener].model.transceiver
+        with self._clock.present():
+            chips[0].reach(chips[1], in_range)
+
+
+@asynccontextmanager
+async def virtual_radios(
+    *, seed: int = 0, loss: float = 0.0, **settings: Any
+) -> AsyncIterator[VirtualRadios]:
+    """An air for radios that have these `Settings` unless started with others."""
+    defaults = _servable(Settings(**settings))
+    try:
+        async with trio.open_nursery() as nursery:
+            yield VirtualRadios(nursery, defaults, Air(seed, loss))
+            nursery.cancel_scope.cancel()
+    except BaseExceptionGroup as group:
+        if len(group.exceptions) > 1:
+            raise
+        raise group.exceptions[0] from group.exceptions[0].__cause__
+
+
+async def _listen(port: int) -> trio.SocketListener:
+    try:
+        return (await trio.open_tcp_listeners(port, host=_HOST))[0]
+    except OSError as error:
+        cause = os.strerror(error.errno or 0).lower()
+        raise Refusal("port_taken", f"Cannot use port {port}: {cause}; choose another.") from None
+
+
+def _servable(settings: Settings) -> Settings:
+    """The profiles know some names that the installed protobufs have no number for yet."""
+    lora = config_pb2.Config.LoRaConfig
+    check_choice("region", settings.region, lora.RegionCode.keys())
+    check_choice("preset", settings.preset, lora.ModemPreset.keys())
+    return settings
