@@ -60,7 +60,7 @@ class Host:
 
 
 @pytest.fixture
-async def radios(autojump_clock):
+async def radios():
     async with virtual_radios() as radios:
         for name in ("ana", "ben"):
             await radios.start(name)
@@ -103,7 +103,9 @@ async def test_a_closed_port_is_down_with_its_cause(nursery):
     ("firmware", "size", "is_unicast"),
     [("2.7", 60, False), ("2.8", 60, True), ("2.8", 165, True), ("2.8", 166, False)],
 )
-async def test_the_cheapest_carrier_is_used_and_priced(radios, up, firmware, size, is_unicast):
+async def test_the_cheapest_carrier_is_used_and_priced(
+    radios, up, firmware, size, is_unicast, autojump_clock
+):
     radios["ana"].reboot(firmware=firmware)
     ana, ben, to = await up("ana"), await up("ben"), radios["ben"].number
     await ana.link.send(Packet(bytes(size), to, 0))
@@ -114,7 +116,9 @@ async def test_the_cheapest_carrier_is_used_and_priced(radios, up, firmware, siz
     assert sent.airtime_s == ana.first.medium.airtime_s(size, to)
 
 
-async def test_a_radio_that_lacks_our_key_is_reached_by_broadcast_in_the_end(radios, up):
+async def test_a_radio_that_lacks_our_key_is_reached_by_broadcast_in_the_end(
+    radios, up, autojump_clock
+):
     for radio in radios:
         radio.reboot(firmware="2.8")
     radios["ben"].model.keyed.clear()
@@ -127,7 +131,7 @@ async def test_a_radio_that_lacks_our_key_is_reached_by_broadcast_in_the_end(rad
     assert await ana.next(Up) == ana.first
 
 
-async def test_any_packet_is_presence_with_its_hops(radios, up):
+async def test_any_packet_is_presence_with_its_hops(radios, up, autojump_clock):
     far = await radios.start("far", channels=(Channel("other", bytes(16)),))
     radios.connect("far", "ben")
     ana = await up("ana")
@@ -142,7 +146,7 @@ async def test_packets_from_the_internet_are_not_presence(up):
     assert await ana.stays_quiet()
 
 
-async def test_the_backlog_gives_its_frames_but_no_presence(radios, up):
+async def test_the_backlog_gives_its_frames_but_no_presence(radios, up, autojump_clock):
     ben = await up("ben")
     radios["ben"].send_position()
     await ben.link.send(Packet(b"waited", None, 0))
@@ -152,7 +156,7 @@ async def test_the_backlog_gives_its_frames_but_no_presence(radios, up):
     assert await ana.stays_quiet()
 
 
-async def test_twenty_resets_each_show_and_heal(radios, up):
+async def test_twenty_resets_each_show_and_heal(radios, up, autojump_clock):
     ana, ben = await up("ana"), await up("ben")
     tasks = []
     for number in range(20):
@@ -165,7 +169,7 @@ async def test_twenty_resets_each_show_and_heal(radios, up):
     assert len(set(tasks)) == 1
 
 
-async def test_tries_start_quickly_and_never_get_30_s_apart(radios, up):
+async def test_tries_start_quickly_and_never_get_30_s_apart(radios, up, autojump_clock):
     ana = await up("ana")
     radios["ana"].switch_off()
     await trio.sleep(600)
@@ -174,7 +178,9 @@ async def test_tries_start_quickly_and_never_get_30_s_apart(radios, up):
 
 
 @pytest.mark.parametrize("after_s", [0, 14, 29, 31, 58])
-async def test_a_mute_radio_is_down_within_two_minutes_and_comes_back(radios, up, after_s):
+async def test_a_mute_radio_is_down_within_two_minutes_and_comes_back(
+    radios, up, after_s, autojump_clock
+):
     ana = await up("ana")
     await trio.sleep(after_s)
     radios["ana"].mute()
@@ -183,7 +189,7 @@ async def test_a_mute_radio_is_down_within_two_minutes_and_comes_back(radios, up
     await ana.next(Up, within_s=30)
 
 
-async def test_a_send_to_a_mute_radio_fails_in_bounded_time(radios, up):
+async def test_a_send_to_a_mute_radio_fails_in_bounded_time(radios, up, autojump_clock):
     ana = await up("ana")
     radios["ana"].mute()
     with trio.fail_after(30), pytest.raises(NotSent, match="did not say"):
@@ -191,7 +197,9 @@ async def test_a_send_to_a_mute_radio_fails_in_bounded_time(radios, up):
 
 
 @pytest.mark.parametrize("answers_heartbeats", [True, False])
-async def test_an_idle_link_stays_up_and_off_the_air(radios, up, answers_heartbeats):
+async def test_an_idle_link_stays_up_and_off_the_air(
+    radios, up, answers_heartbeats, autojump_clock
+):
     ana = await up("ana")
     ana.is_deaf_to = lambda message: message.HasField("queueStatus") and not answers_heartbeats
     assert await ana.stays_quiet(3600)
@@ -199,7 +207,9 @@ async def test_an_idle_link_stays_up_and_off_the_air(radios, up, answers_heartbe
 
 
 @pytest.mark.parametrize(("says_so", "within_s"), [(True, 1), (False, 200)])
-async def test_a_reboot_behind_an_open_connection_is_noticed(radios, up, says_so, within_s):
+async def test_a_reboot_behind_an_open_connection_is_noticed(
+    radios, up, says_so, within_s, autojump_clock
+):
     ana, radio = await up("ana"), radios["ana"]
     radio.reset = lambda: None  # As on a serial port.
     radio.reboot(preset="LONG_FAST")
@@ -217,7 +227,7 @@ async def test_a_reboot_behind_an_open_connection_is_noticed(radios, up, says_so
         ({"channels": (PUBLIC,)}, "no channel named 'waypost'"),
     ],
 )
-async def test_a_blocked_link_sends_nothing_until_mended(radios, up, fault, cause):
+async def test_a_blocked_link_sends_nothing_until_mended(radios, up, fault, cause, autojump_clock):
     ana, good = await up("ana"), radios["ana"].model.settings
     radios["ana"].reboot(**fault)
     await ana.next(Down)
@@ -230,7 +240,7 @@ async def test_a_blocked_link_sends_nothing_until_mended(radios, up, fault, caus
     assert not radios.log
 
 
-async def test_the_channel_is_found_by_name_after_its_slot_moves(radios, up):
+async def test_the_channel_is_found_by_name_after_its_slot_moves(radios, up, autojump_clock):
     ana, ben = await up("ana"), await up("ben")
     radios["ana"].reboot(channels=(PUBLIC, Channel("family", bytes(32)), None, PRIVATE))
     await ana.next(Down)
@@ -240,7 +250,7 @@ async def test_the_channel_is_found_by_name_after_its_slot_moves(radios, up):
     assert [sent.packet.channel for sent in radios.log] == [PRIVATE]
 
 
-async def test_a_channel_lost_to_noise_is_asked_for_again(radios, nursery):
+async def test_a_channel_lost_to_noise_is_asked_for_again(radios, nursery, autojump_clock):
     ana, lost = Host(nursery, radios["ana"]), []
     ana.is_deaf_to = lambda message: message.channel.index == 1 and not lost and not lost.append(1)
     assert (await ana.next(Up)).warning is None
@@ -255,16 +265,16 @@ async def test_a_channel_lost_to_noise_is_asked_for_again(radios, nursery):
         ({"rebroadcast_mode": "CORE_PORTNUMS_ONLY"}, "rebroadcast_mode ALL"),
     ],
 )
-async def test_a_poor_setup_is_up_with_a_warning(radios, up, settings, mend):
+async def test_a_poor_setup_is_up_with_a_warning(radios, up, settings, mend, autojump_clock):
     radios["ana"].reboot(**settings)
     assert mend in (await up("ana")).first.warning
 
 
-async def test_a_channel_that_the_owner_named_has_no_fallback(radios, nursery):
+async def test_a_channel_that_the_owner_named_has_no_fallback(radios, nursery, autojump_clock):
     assert "'team'" in (await Host(nursery, radios["ana"], "team").next(Blocked)).reason
 
 
-async def test_concurrent_sends_take_turns_until_the_queue_is_full(radios, up):
+async def test_concurrent_sends_take_turns_until_the_queue_is_full(radios, up, autojump_clock):
     ana, refusals = await up("ana"), []
 
     async def send(number):
