@@ -1,0 +1,8 @@
+"""The record: one SQLite file of hash-chained events, their blobs, and views derived from them."""
+
+from .clock import Clock, HostTime, Reading
+from .events import Event
+from .record import Record
+from .views import View
+
+__all__ = ["Clock", "Event", "HostTime", "Reading", "Record", "View"]

@@ -1,0 +1,122 @@
+"""Appends events, and keeps blobs, views and hints in step with them."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from .clock import Clock, HostTime
+from .database import open_database
+from .events import SALT_BYTES, Event, chain_hash, salted_hash
+from .hints import Hints
+from .views import Handler, View
+
+
+class Record:
+    def __init__(self, path: Path | str, views: Sequence[View], host_time: HostTime) -> None:
+        self._db = open_database(path)
+        self._sql = self._db.conn
+        self._views = views
+        self._handlers: dict[str, list[Handler]] = defaultdict(list)
+        for view in views:
+            for kind, handler in view.handlers.items():
+                self._handlers[kind].append(handler)
+        self.hints = Hints(self._sql)
+        self.clock = Clock(host_time, self.hints)
+        self.length, self._hash = self.one("SELECT seq, hash FROM head")
+        built = dict(self.rows("SELECT name, schema FROM views"))
+        if built != {view.name: ";".join(view.schema) for view in views}:
+            with self._db.atomic():
+                self.rebuild()
+
+    def close(self) -> None:
+        self._db.close()
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """All of it reaches the disk, or none. After a failure, close the record and reopen it."""
+        length = self.length
+        with self._db.atomic():
+            yield
+            if self.length > length:
+                self._sql.execute("UPDATE head SET seq = ?, hash = ?", (self.length, self._hash))
+                self.save_hints()
+
+    def save_hints(self) -> None:
+        self.clock.save()
+        self.hints.flush()
+
+    def append(
+        self,
+        stream: str,
+        kind: str,
+        principal: str,
+        data: Mapping[str, Any] | None = None,
+        *,
+        causes: Sequence[int] = (),
+        blobs: Mapping[str, bytes] | None = None,
+        erases: Sequence[bytes] = (),
+    ) -> Event:
+        """`blobs` gives private content by role; `erases` names blobs to delete for real."""
+        assert self._sql.in_transaction
+        now = self.clock.now()
+        blob_ids = {role: self._store(content) for role, content in (blobs or {}).items()}
+        event = Event(
+            *(self.length + 1, now, self.clock.wall(), stream, kind, principal),
+            *(causes, data or {}, blob_ids, erases),
+        )
+        columns = event.columns()
+        self.length, self._hash = event.seq, chain_hash(self._hash, columns)
+        self._sql.execute("INSERT INTO events VALUES (?,?,?,?,?,?,?,?)", (*columns, self._hash))
+        for blob_id in erases:
+            self._sql.execute("DELETE FROM blobs WHERE id = ?", (blob_id,))
+        self._apply(event)
+        return event
+
+    def blob(self, blob_id: bytes) -> bytes:
+        content: bytes = self.one("SELECT content FROM blobs WHERE id = ?", blob_id)[0]
+        return content
+
+    def stream(self, stream: str) -> list[Event]:
+        rows = self.rows("SELECT * FROM events WHERE stream = ? ORDER BY seq", stream)
+        return [Event.from_row(row) for row in rows]
+
+    def since(self, seq: int, limit: int | None) -> list[Event]:
+        rows = self.rows(
+            "SELECT * FROM events WHERE seq > ? ORDER BY seq LIMIT ?", seq, limit or -1
+        )
+        return [Event.from_row(row) for row in rows]
+
+    def event(self, seq: int) -> Event:
+        return Event.from_row(self.one("SELECT * FROM events WHERE seq = ?", seq))
+
+    def rows(self, query: str, *values: object) -> Iterator[Any]:
+        """Reads views. Nothing but a view's own handlers may write to one."""
+        return self._sql.execute(query, values)
+
+    def one(self, query: str, *values: object) -> Any:
+        """The first row, or None."""
+        return self._sql.execute(query, values).fetchone()
+
+    def rebuild(self) -> None:
+        for (name,) in list(self.rows("SELECT name FROM views")):
+            self._sql.execute(f"DROP TABLE IF EXISTS {name}")
+        self._sql.execute("DELETE FROM views")
+        for view in self._views:
+            for statement in view.schema:
+                self._sql.execute(statement)
+            self._sql.execute("INSERT INTO views VALUES (?, ?)", (view.name, ";".join(view.schema)))
+        for row in self.rows("SELECT * FROM events ORDER BY seq"):
+            self._apply(Event.from_row(row))
+
+    def _store(self, content: bytes) -> bytes:
+        salt = os.urandom(SALT_BYTES)
+        blob_id = salted_hash(salt, content)
+        self._sql.execute("INSERT INTO blobs VALUES (?, ?, ?)", (blob_id, salt, content))
+        return blob_id
+
+    def _apply(self, event: Event) -> None:
+        for handler in self._handlers.get(event.kind, ()):
+            handler(self._sql, event)
