@@ -1,11 +1,13 @@
 """A link carries opaque frames to other nodes, and is honest about its health."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NoReturn, Protocol
 
 import trio
 
 from ...mesh.medium import Heard, Medium, Packet
+from ...mesh.values import LinkKind
 
 
 @dataclass(frozen=True, slots=True)
@@ -15,6 +17,7 @@ class Up:
     medium: Medium
     warning: str | None = None
     """Something that its owner should mend, such as a missing private channel."""
+    kind: LinkKind = LinkKind.RADIO
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,7 +34,18 @@ class Blocked:
     reason: str
 
 
-LinkEvent = Up | Down | Blocked | Heard
+@dataclass(frozen=True, slots=True)
+class Measured:
+    """A radio reported readings. Those of other radios are unauthenticated."""
+
+    address: int | None
+    """None for this node's own radio."""
+    values: Mapping[str, float | str]
+    """By Meshtastic's field names, such as `voltage`, `air_util_tx` or `temperature`; a position
+    as `latitude`, `longitude` and `altitude`; a detection sensor's text as `detection`."""
+
+
+LinkEvent = Up | Down | Blocked | Heard | Measured
 
 
 class NotSent(Exception):
