@@ -1,0 +1,1 @@
+"""The agent: a model that may only propose, in front of the gate."""

@@ -1,0 +1,108 @@
+"""Cards and contacts."""
+
+from dataclasses import replace
+
+from ...mesh import LinkKind, comparison_code
+from ...providers.contract.links import Up
+from ..config import TypedPolicy
+from ..core import Core
+from ..mail.contacts import Contact, Standing
+from ..mail.groups import Group
+from .table import Json, operation
+
+
+def _show(core: Core, contact: Contact) -> Json:
+    trusted = contact.standing is Standing.TRUSTED
+    return {
+        "name": core.book.contacts.label(contact.key) if trusted else contact.tagged_name,
+        "key": contact.key,
+        "standing": contact.standing,
+        "policy": contact.policy,
+        "code": comparison_code(contact.key, core.post.identity.key),
+    }
+
+
+@operation("contact.card", offline=True)
+def card(core: Core) -> Json:
+    """This node's card, with its radio's number as a hint if one is attached."""
+    up = (link for link in core.links.values() if isinstance(link, Up))
+    radios = (link.medium.address for link in up if link.kind is LinkKind.RADIO)
+    own = core.post.identity.card(core.config.name, next(radios, None))
+    return {"card": str(own), "name": own.name, "key": own.key}
+
+
+@operation("contact.add", offline=True)
+def add(core: Core, card: str, name: str | None = None, replacing: str | None = None) -> Json:
+    """Trust a card. With `replacing`, it is that contact's new key, and the old one is revoked."""
+    return _show(core, core.book.add(card, name, replacing))
+
+
+@operation("contact.list", offline=True)
+def contacts(core: Core) -> list[Json]:
+    """Contacts, requests and revoked keys, with when each was last heard."""
+    heard_at = {each.key: each.heard_at for each in core.post.engine.neighbours()}
+    return [
+        _show(core, contact)
+        | {"heard_s": core.clock.now() - heard_at[contact.key] if contact.key in heard_at else None}
+        for contact in sorted(core.book.contacts, key=lambda contact: contact.name.casefold())
+        if contact.standing is not Standing.REMOVED
+    ]
+
+
+@operation("contact.rename", offline=True)
+def rename(core: Core, name: str, new_name: str) -> Json:
+    """Call a contact by another name, on this node only."""
+    return _show(core, core.book.save(replace(core.book.contacts.resolve(name), name=new_name)))
+
+
+@operation("contact.remove", offline=True)
+def remove(core: Core, name: str) -> Json:
+    """Stop trusting a contact. Their card can be added again."""
+    contact = core.book.contacts.resolve(name)
+    return _show(core, core.book.save(replace(contact, standing=Standing.REMOVED)))
+
+
+@operation("contact.accept", offline=True)
+def accept(core: Core, name: str) -> Json:
+    """Trust the card of someone who asked. Their waiting mail then arrives."""
+    contact = core.book.contacts.resolve(name, Standing.REQUESTED)
+    return _show(core, core.book.save(replace(contact, standing=Standing.TRUSTED)))
+
+
+@operation("contact.decline", offline=True)
+def decline(core: Core, name: str) -> Json:
+    """Turn down someone who asked. That key is not shown again."""
+    contact = core.book.contacts.resolve(name, Standing.REQUESTED)
+    return _show(core, core.book.save(replace(contact, standing=Standing.REMOVED)))
+
+
+@operation("contact.revoke", offline=True)
+def revoke(core: Core, name: str) -> Json:
+    """Refuse a lost device's key for good, and cancel the mail that waits for it."""
+    contact = core.book.contacts.resolve(name)
+    return _show(core, core.book.save(replace(contact, standing=Standing.REVOKED)))
+
+
+@operation("contact.policy", offline=True)
+def set_policy(core: Core, name: str, policy: TypedPolicy | None) -> Json:
+    """Say who may carry mail to a contact; null follows the node's policy."""
+    return _show(core, core.book.save(replace(core.book.contacts.resolve(name), policy=policy)))
+
+
+def _show_group(core: Core, group: Group) -> Json:
+    members = core.book.still_trusted(group.keys)
+    return {"name": group.name, "members": [core.book.contacts.label(m.key) for m in members]}
+
+
+@operation("group.list", offline=True)
+def groups(core: Core) -> list[Json]:
+    """Each group with its members."""
+    return [_show_group(core, group) for group in core.book.groups.all()]
+
+
+@operation("group.change", offline=True)
+def change_group(
+    core: Core, name: str, add: tuple[str, ...] = (), remove: tuple[str, ...] = ()
+) -> Json:
+    """Add and remove members. The first member makes a group, and it ends with the last."""
+    return _show_group(core, core.book.change_group(name, add, remove))

@@ -1,0 +1,29 @@
+"""Calls for help."""
+
+from ..core import Core
+from ..emergency.calls import in_words
+from .table import Json, operation
+
+
+@operation("emergency.list", offline=True)
+def calls(core: Core) -> list[Json]:
+    """The calls that this node made or heard, oldest first."""
+
+    def name(key: str) -> str:
+        return "you" if key == core.calls.own_key else core.book.contacts.label(key)
+
+    return [
+        {
+            "id": call.id,
+            "from": name(call.caller),
+            "text": call.alert.text,
+            "summary": in_words(call.alert),
+            "test": call.alert.test,
+            "position": call.alert.position and call.alert.position[:2],
+            "battery_percent": call.alert.battery_percent,
+            "acknowledged_by": [*map(name, call.acknowledged_by)],
+            "stood_down": call.stood_down,
+            "age_s": core.clock.now() - call.at,
+        }
+        for call in core.calls.all()
+    ]

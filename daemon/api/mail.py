@@ -1,0 +1,75 @@
+"""Reading mail, and following one message."""
+
+from dataclasses import asdict, replace
+from typing import Any
+
+from ...mesh import Outgoing, RelayFor
+from ..authority import OWNER
+from ..config import SecondsAnHour
+from ..core import Core
+from ..mail.airtime import DEFAULT_RELAY_AIRTIME_S, RELAY_ACTION, relay_grant
+from ..trace import Narrator
+from .steps import show_step
+from .table import Json, PageSize, operation
+
+
+@operation("mail.inbox", offline=True)
+def inbox(core: Core, limit: PageSize = None) -> list[Json]:
+    """What has arrived, oldest first; with `limit`, only the latest."""
+    return core.inbox.letters(limit)
+
+
+@operation("mail.outbox")
+def outbox(core: Core, limit: PageSize = None) -> list[Json]:
+    """What was sent and how it stands, oldest first; with `limit`, only the latest."""
+    return core.outbox.messages(limit)
+
+
+@operation("trace")
+def trace(core: Core, id: str) -> Json:
+    """The events of one message, step or bundle, who holds it, and the next retry."""
+    stream = id.strip().lower()
+    events = Narrator(core.record, core.book.contacts).history(stream)
+    if events and not core.executor.steps.find(stream):
+        return {"id": stream, "events": events}
+    step = core.executor.steps.get(stream)
+    live = {"reason": core.outbox.reason(step), "recipients": core.outbox.recipients(step)}
+    return show_step(core, step) | live | {"events": events}
+
+
+@operation("mail.quote")
+def quote(core: Core, args: dict[str, Any]) -> Json:
+    """What `message.send` with these arguments would cost at the least. Nothing is sent."""
+    return asdict(core.post.engine.quote(_outgoing(core, args)))
+
+
+def _outgoing(core: Core, args: dict[str, Any]) -> Outgoing:
+    message = core.executor.consider(OWNER, core.sending.name, args).binding.args
+    return core.sending.outgoing("", OWNER.principal, message)
+
+
+@operation("relay.set", offline=True)
+def set_relay(
+    core: Core, clients: RelayFor, airtime_s: SecondsAnHour = DEFAULT_RELAY_AIRTIME_S
+) -> Json:
+    """Replace the standing grant under which this node carries others' mail."""
+    for grant in [grant for grant in core.grants if grant.action == RELAY_ACTION]:
+        core.grants.revoke(grant.id)
+    if clients is not RelayFor.NOBODY:
+        core.grants.give(relay_grant(clients, airtime_s))
+    core.apply_grants()
+    return {"relay_for": clients, "airtime_s": core.airtime.relaying()[1].amount}
+
+
+@operation("mail.routes")
+def routes(core: Core, args: dict[str, Any]) -> Json:
+    """The ways that `message.send` with these arguments could leave, best first."""
+    message, label = _outgoing(core, args), core.book.contacts.label
+    return {
+        "policy": message.policy,
+        "routes": [
+            asdict(route) | {"to": label(key), "relay": route.relay and label(route.relay)}
+            for key in message.to
+            for route in core.post.engine.routes(core.clock.now(), replace(message, to=(key,)))
+        ],
+    }

@@ -1,0 +1,73 @@
+"""The node's health, and its record."""
+
+from dataclasses import asdict
+from typing import Annotated
+
+from pydantic import Field
+
+from ...providers.contract.links import Blocked, Down, Up
+from ..core import Core
+from ..mail.contacts import Standing
+from ..record.verify import verify
+from ..trace import Narrator
+from .table import Json, PageSize, Runtime, operation
+
+
+@operation("status")
+async def status(runtime: Runtime) -> Json:
+    """Links, mail in hand, budgets and what waits for the owner."""
+    report = await runtime.turns.call(_status)
+    if report["model"]:
+        report["model"]["loaded"] = runtime.models.loaded
+    return report
+
+
+def _status(core: Core) -> Json:
+    model = core.assistant.model_path
+    return {
+        "name": core.config.name,
+        "links": [_show_link(url, state) for url, state in core.links.items()],
+        "contacts": len(core.book.contacts.trusted()),
+        "requests": sum(each.standing is Standing.REQUESTED for each in core.book.contacts),
+        "open_calls": sum(not (c.stood_down or c.acknowledged_by) for c in core.calls.all()),
+        "held": len(core.executor.steps.held()),
+        "mail": asdict(core.post.engine.load()),
+        "relay_for": core.airtime.relaying()[0],
+        "airtime": [
+            {"account": account, "used_s": balance.used, "limit_s": limit.amount}
+            for account, limit in core.airtime.limits().items()
+            if (balance := core.airtime.balance(account))
+        ],
+        "model": model and {"name": model.stem},
+        "clock": {"time": core.clock.wall(), "trusted": core.clock.trusted},
+        "counters": dict(core.post.engine.counters),
+    }
+
+
+def _show_link(url: str, state: Up | Down | Blocked) -> Json:
+    reason = state.warning if isinstance(state, Up) else state.reason
+    return {"url": url, "state": type(state).__name__.lower(), "reason": reason or ""}
+
+
+@operation("record.events", offline=True)
+def events(
+    core: Core, after: Annotated[int, Field(ge=0, lt=1 << 63)] = 0, limit: PageSize = 1000
+) -> list[Json]:
+    """The events that follow a sequence number, in plain words."""
+    narrator = Narrator(core.record, core.book.contacts)
+    return [narrator.tell(event) for event in core.record.since(after, limit)]
+
+
+@operation("record.verify", offline=True)
+def verify_record(core: Core) -> Json:
+    """Check the hash chain and every blob."""
+    return {"ok": True, "hash": verify(core.record), "events": core.record.length}
+
+
+@operation("record.rebuild", offline=True)
+def rebuild_record(core: Core) -> Json:
+    """Drop every view and derive it again from the events, once they verify."""
+    report = verify_record(core)
+    core.record.rebuild()
+    core.stale = True
+    return report

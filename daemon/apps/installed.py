@@ -1,0 +1,129 @@
+"""Installs apps under the grants that their review showed, and runs them behind the gate."""
+
+import sqlite3
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+import cbor2
+
+from ... import microapps
+from ...microapps import Authority, Manifest
+from ...providers.contract.errors import Refusal
+from ..authority import DAY_S, OWNER, Actor, Grant, Grants, Limit, Tier
+from ..executor import Executor, Step
+from ..mail.address_book import AddressBook
+from ..record import Event, Record, View
+
+GRANT_DAYS = 366
+
+APPS = View("apps", "name TEXT PRIMARY KEY, hash TEXT, package BLOB")
+
+
+@APPS.on("app.installed")
+def _add_app(sql: sqlite3.Connection, event: Event) -> None:
+    row = event.data["name"], event.data["hash"], event.blobs["package"]
+    sql.execute("REPLACE INTO apps VALUES (?, ?, ?)", row)
+
+
+@APPS.on("app.removed")
+def _remove_app(sql: sqlite3.Connection, event: Event) -> None:
+    sql.execute("DELETE FROM apps WHERE name = ?", (event.data["name"],))
+
+
+@dataclass(frozen=True, slots=True)
+class App:
+    manifest: Manifest
+    inputs: Mapping[str, str]
+
+    @property
+    def actor(self) -> Actor:
+        return Actor(OWNER.principal, via=f"app:{self.manifest.name}")
+
+    @property
+    def authority(self) -> Authority:
+        return microapps.authority(self.manifest, self.inputs)
+
+
+class Apps:
+    def __init__(
+        self, record: Record, executor: Executor, grants: Grants, book: AddressBook
+    ) -> None:
+        self._record = record
+        self._executor = executor
+        self._grants = grants
+        self._book = book
+
+    def names(self) -> list[str]:
+        return [name for (name,) in self._record.rows("SELECT name FROM apps ORDER BY name")]
+
+    def get(self, name: str) -> App:
+        row = self._record.one("SELECT package FROM apps WHERE name = ?", name.strip().lower())
+        if row is None:
+            raise Refusal("unknown_app", f"no app {name!r} is installed; see `waypost app list`")
+        source, inputs = cbor2.loads(self._record.blob(row["package"]))
+        return App(self.parse(source, name), inputs)
+
+    def parse(self, source: str, origin: str) -> Manifest:
+        actions = {
+            name: action.arguments.model_json_schema()
+            for name, action in self._executor.actions.items()
+        }
+        queries = {name: query.fields for name, query in self._executor.queries.items()}
+        return microapps.parse_manifest(source, origin, actions, queries)
+
+    def bind(self, source: str, origin: str, inputs: Mapping[str, str]) -> App:
+        manifest = self.parse(source, origin)
+        bound = microapps.bind_inputs(manifest, inputs, lambda name: self._book.resolve(name).label)
+        return App(manifest, bound)
+
+    def install(self, source: str, origin: str, inputs: Mapping[str, str]) -> App:
+        app = self.bind(source, origin, inputs)
+        grants = list(self._grants_for(app))
+        package = cbor2.dumps([source, app.inputs])
+        event = self._change(app, "app.installed", {"package": package})
+        for grant in grants:
+            self._grants.give(grant, [event.seq])
+        return app
+
+    def remove(self, name: str) -> App:
+        app = self.get(name)
+        self._change(app, "app.removed")
+        return app
+
+    def view(self, name: str) -> microapps.View:
+        app = self.get(name)
+        readings = {
+            use.query: self._executor.read(app.actor, use.query, use.fields)
+            for use in app.authority.queries
+        }
+        granted = {query: rows for query, rows in readings.items() if rows is not None}
+        return microapps.build_view(app.manifest, app.inputs, granted)
+
+    def press(self, name: str, button: str, values: Mapping[str, str]) -> Step:
+        app = self.get(name)
+        action, args = microapps.press(app.manifest, app.inputs, button, values)
+        return self._executor.submit(app.actor, action, args)
+
+    def _change(self, app: App, kind: str, blobs: Mapping[str, bytes] | None = None) -> Event:
+        """Whatever the change, an earlier version's grants end with it."""
+        name, data = app.manifest.name, {"name": app.manifest.name, "hash": app.manifest.hash}
+        event = self._record.append(f"app:{name}", kind, OWNER.principal, data, blobs=blobs)
+        for grant in [grant for grant in self._grants if grant.actor == app.actor]:
+            self._grants.revoke(grant.id, [event.seq])
+        return event
+
+    def _grants_for(self, app: App) -> Iterator[Grant]:
+        for reading in app.authority.queries:
+            yield Grant(app.actor, reading.query, Tier.OBSERVE, fields=reading.fields)
+        for use in app.authority.actions:
+            keys = use.destinations and [
+                key for name in use.destinations for key in self._book.resolve(name).keys
+            ]
+            yield Grant(
+                app.actor,
+                use.action,
+                Tier.AUTONOMOUS,
+                destinations=keys,
+                expires_at=self._record.clock.now() + GRANT_DAYS * DAY_S,
+                limits={"actions": Limit(use.runs_per_day, DAY_S)},
+            )

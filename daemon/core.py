@@ -1,0 +1,149 @@
+"""A whole node without its I/O: synchronous, and given its clock and its store."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TypeVar
+
+from ..mesh import Heard, Identity, RelayFor, Settings, Transmission
+from ..providers.contract.links import Blocked, Down, LinkEvent, Up
+from .agents.assistant import MODEL, Assistant, starting_grants
+from .apps.installed import APPS, Apps
+from .authority import OWNER, Gate, Grants, Ledger
+from .authority.grants import GRANTS
+from .authority.ledger import SPENDING
+from .config import Config
+from .emergency.actions import Acknowledge, CallForHelp, StandDown
+from .emergency.calls import SIGNALS, Calls
+from .executor import Executor
+from .executor.steps import STEPS
+from .mail.actions import CancelMessage, SendMessage
+from .mail.address_book import AddressBook
+from .mail.airtime import AirtimeBudgets, relay_grant
+from .mail.contacts import CONTACTS
+from .mail.groups import GROUPS
+from .mail.inbox import INBOX, Inbox
+from .mail.outbox import Outbox
+from .mail.post import MESH_ROWS, Post
+from .record import HostTime, Record
+from .reminders import REMINDERS, Reminders
+
+T = TypeVar("T")
+
+VIEWS = [
+    GRANTS,
+    SPENDING,
+    STEPS,
+    CONTACTS,
+    GROUPS,
+    MESH_ROWS,
+    INBOX,
+    REMINDERS,
+    MODEL,
+    APPS,
+    SIGNALS,
+]
+
+# A power cut loses at most this much of the node clock, while anything has a deadline.
+_SAVE_CLOCK_EVERY_S = 600.0
+
+
+class Core:
+    """Work on it only inside `turn`."""
+
+    def __init__(
+        self, record_path: Path | str, config: Config, identity: Identity, host_time: HostTime
+    ) -> None:
+        self._opened_with = record_path, config, identity, host_time
+        self.config = config
+        self.stale = False
+        """Whether memory may differ from the disk, so that the next turn needs `reopened`."""
+        self.links: dict[str, Up | Down | Blocked] = dict.fromkeys(config.links, Down("starting"))
+        self.record = record = Record(record_path, VIEWS, host_time)
+        self.clock = record.clock
+        self.grants = Grants(record)
+        self.ledger = Ledger(record)
+        self.executor = executor = Executor(
+            record, Gate(self.grants, self.ledger, self.clock), self.ledger
+        )
+        self.airtime = AirtimeBudgets(self.ledger, self.grants, config.airtime)
+        self.post = post = Post(record, identity, self._mesh_settings(), self.airtime)
+        self.book = book = AddressBook(record, post, config.route_policy)
+        self.inbox = Inbox(record, book.contacts, post)
+        self.outbox = Outbox(record, executor, book.contacts, post)
+        self.sending = SendMessage(book, post)
+        self.reminders = Reminders(record, executor.steps, self.inbox)
+        self.assistant = Assistant(record, executor, book)
+        self.apps = Apps(record, executor, self.grants, book)
+        executor.register(self.sending, CancelMessage(executor.steps, post), self.reminders)
+        self.calls = calls = Calls(record, post, self.inbox)
+        executor.register(CallForHelp(calls, book, post, lambda: (None, None)))
+        executor.register(Acknowledge(calls, book, post), StandDown(calls, book, post))
+        executor.register(self.inbox.query, self.outbox.query)
+        if not record.length:
+            with self.turn():
+                self._found()
+
+    def close(self) -> None:
+        self.record.close()
+
+    def reopened(self) -> "Core":
+        """The node as its disk has it, with the links as they stand."""
+        self.close()
+        core = Core(*self._opened_with)
+        for link, state in self.links.items():
+            core.on_link_event(link, state)
+        return core
+
+    @contextmanager
+    def turn(self) -> Iterator[list[Transmission]]:
+        """One transaction. Afterwards the list holds the frames that may now go out."""
+        transmissions: list[Transmission] = []
+        self.clock.tick()
+        with self.record.transaction():
+            yield transmissions
+            self.reminders.advance()
+            transmissions += self.post.advance()
+            if self.clock.now() >= self._save_clock_at() and self._next_deadline() is not None:
+                self.record.save_hints()
+
+    def perform(self, work: Callable[["Core"], T]) -> T:
+        """One turn for one piece of work, on a node with no links."""
+        with self.turn():
+            return work(self)
+
+    def wake_at(self) -> float | None:
+        """When the next turn is due if nothing else happens, on the node clock."""
+        deadline = self._next_deadline()
+        return None if deadline is None else min(deadline, self._save_clock_at())
+
+    def on_link_event(self, link: str, event: LinkEvent) -> None:
+        if isinstance(event, Up):
+            self.links[link] = event
+            self.post.link_up(link, event)
+        elif isinstance(event, Down | Blocked):
+            self.links[link] = event
+            self.post.engine.link_down(self.clock.now(), link)
+        elif isinstance(event, Heard):
+            self.post.engine.hear(self.clock.now(), link, event)
+
+    def apply_grants(self) -> None:
+        """Tells the engine of a change in who it may relay for."""
+        self.post.engine.configure(self._mesh_settings())
+
+    def _mesh_settings(self) -> Settings:
+        return Settings(name=self.config.name, relay_for=self.airtime.relaying()[0])
+
+    def _next_deadline(self) -> float | None:
+        deadlines = self.post.engine.wake_at(), self.reminders.wake_at()
+        return min((each for each in deadlines if each is not None), default=None)
+
+    def _save_clock_at(self) -> float:
+        return self.clock.saved_at + _SAVE_CLOCK_EVERY_S
+
+    def _found(self) -> None:
+        key = {"key": self.post.identity.key}
+        event = self.record.append("node", "node.founded", OWNER.principal, key)
+        for grant in [relay_grant(RelayFor.CONTACTS), *starting_grants()]:
+            self.grants.give(grant, [event.seq])
+        self.apply_grants()

@@ -1,0 +1,1 @@
+"""Calls for help: urgent bundles, who acknowledged them, and standing down."""

@@ -1,0 +1,153 @@
+"""Every call for help that this node made or heard, and how it stands."""
+
+import sqlite3
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ...mesh import Alert, AlertKind, Content, facts
+from ...providers.contract.errors import Refusal
+from ..durations import format_duration
+from ..mail.inbox import Inbox, Letter
+from ..mail.post import Post
+from ..record import Event, Record, View
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    id: str
+    """Here: the step that made it, or the letter that brought it."""
+    caller: str
+    called: Sequence[str]
+    """Known only for our own calls."""
+    alert: Alert
+    acknowledged_by: Sequence[str]
+    stood_down: bool
+    at: float
+
+
+SIGNALS = View(
+    "emergency_signals",
+    """caller TEXT, incident INTEGER, kind INTEGER, by TEXT, id TEXT, called TEXT, alert BLOB,
+    at REAL""",
+    indexes=["(caller, incident)", "(id)"],
+)
+
+
+@SIGNALS.on("emergency.signal")
+def _add_signal(sql: sqlite3.Connection, event: Event) -> None:
+    sql.execute(
+        "INSERT INTO emergency_signals"
+        " VALUES (:caller, :incident, :kind, :by, :id, :called, :alert, :at)",
+        {"id": event.stream, "at": event.at, **event.data, **event.blobs},
+    )
+
+
+class Calls:
+    def __init__(self, record: Record, post: Post, inbox: Inbox) -> None:
+        self._record = record
+        self._post = post
+        self._inbox = inbox
+        self.own_key = post.identity.key
+        post.subscribe(facts.Received, self._hear)
+
+    def all(self) -> list[Call]:
+        return self._select("TRUE")
+
+    def get(self, call_id: str) -> Call:
+        for call in self._select("id = ?", call_id.strip().lower()):
+            return call
+        raise Refusal("unknown_id", f"no call has the id {call_id!r}; see `waypost emergency list`")
+
+    def next_incident(self) -> int:
+        query = "SELECT max(incident) FROM emergency_signals WHERE caller = ?1 AND by = ?1"
+        return int(self._record.one(query, self.own_key)[0] or 0) % 0xFFFF + 1
+
+    def note(
+        self,
+        stream: str,
+        alert: Alert,
+        caller: str,
+        by: str,
+        cause: int,
+        called: Sequence[str] = (),
+    ) -> None:
+        data = {"caller": caller, "incident": alert.incident, "kind": int(alert.kind), "by": by}
+        self._record.append(
+            stream,
+            "emergency.signal",
+            "owner" if by == self.own_key else f"peer:{by}",
+            data | {"called": " ".join(called)},
+            causes=[cause],
+            blobs={"alert": bytes(alert)},
+        )
+
+    def _hear(self, fact: facts.Received, event: Event) -> None:
+        if fact.content != Content.ALERT:
+            return
+        try:
+            alert = Alert.parse(fact.data)
+        except ValueError:
+            # The sender already has our receipt, so staying silent would be a false comfort.
+            unreadable = "An emergency message that this node cannot read. Ask the sender."
+            self._inbox.add(Letter.received(fact, "emergency", unreadable), event.seq)
+            return
+        # Each can speak only of their own calls, or acknowledge one of ours.
+        caller = self.own_key if alert.kind is AlertKind.ACKNOWLEDGE else fact.sender
+        words = in_words(alert)
+        if alert.kind is AlertKind.CALL and self._signallers(
+            caller, alert.incident, AlertKind.STAND_DOWN
+        ):
+            words += " (already stood down)"
+        letter_id = self._inbox.add(Letter.received(fact, "emergency", words), event.seq)
+        self.note(letter_id, alert, caller, fact.sender, event.seq)
+
+    def _select(self, condition: str, *values: object) -> list[Call]:
+        rows = self._record.rows(
+            f"SELECT * FROM emergency_signals WHERE kind = ? AND {condition} ORDER BY rowid",
+            *(AlertKind.CALL, *values),
+        )
+        return [
+            Call(
+                id=row["id"],
+                caller=row["caller"],
+                called=row["called"].split(),
+                alert=Alert.parse(self._record.blob(row["alert"])),
+                acknowledged_by=self._signallers(
+                    row["caller"], row["incident"], AlertKind.ACKNOWLEDGE
+                ),
+                stood_down=bool(
+                    self._signallers(row["caller"], row["incident"], AlertKind.STAND_DOWN)
+                ),
+                at=row["at"],
+            )
+            for row in rows
+        ]
+
+    def _signallers(self, caller: str, incident: int, kind: AlertKind) -> list[str]:
+        rows = self._record.rows(
+            "SELECT DISTINCT by FROM emergency_signals WHERE (caller, incident, kind) = (?, ?, ?)",
+            *(caller, incident, kind),
+        )
+        return [key for (key,) in rows]
+
+
+_HEADLINES = {
+    AlertKind.CALL: "CALL FOR HELP",
+    AlertKind.ACKNOWLEDGE: "Call for help acknowledged",
+    AlertKind.STAND_DOWN: "Call for help stood down",
+}
+
+
+def in_words(alert: Alert) -> str:
+    details = []
+    if fix := alert.position:
+        age = f", {format_duration(fix.age_s)} before the call" if fix.age_s >= 60 else ""
+        details.append(f"at {fix.latitude:.4f}, {fix.longitude:.4f}{age}")
+    if alert.battery_percent is not None:
+        details.append(f"battery {alert.battery_percent}%")
+    return (
+        "TEST ONLY. " * alert.test
+        + _HEADLINES[alert.kind]
+        + (f": {alert.text}" if alert.text else "")
+        + (f" ({'; '.join(details)})" if details else "")
+    )

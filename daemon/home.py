@@ -1,0 +1,76 @@
+"""A node's folder, and what is kept where. Standard library only: every CLI call loads this."""
+
+import fcntl
+import os
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from ..providers.contract.errors import Refusal
+
+DEFAULT_HOME = "~/.waypost"
+# Long enough for a command that works on the record without a daemon to finish.
+_LOCK_PATIENCE_S = 3.0
+
+
+class Home:
+    def __init__(self, path: Path | str) -> None:
+        self.path = Path(path).expanduser().absolute()
+        self.config = self.path / "config.toml"
+        self.secrets = self.path / "secrets.cbor"
+        self.record = self.path / "record.db"
+        self.socket = self.path / "waypost.sock"
+
+    def require_node(self) -> None:
+        if not self.secrets.exists():
+            raise Refusal(
+                "no_node", f"there is no node in {self.path}; make one: waypost init --name NAME"
+            )
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Only one process at a time may work on a node. The kernel unlocks it after a crash."""
+        with self._opened() as folder:
+            give_up_at = time.monotonic() + _LOCK_PATIENCE_S
+            while not _try_lock(folder):
+                if time.monotonic() > give_up_at:
+                    raise Refusal(
+                        "already_running",
+                        f"a daemon is already running in {self.path}; stop it, or use --home",
+                    )
+                time.sleep(0.05)
+            yield
+
+    @contextmanager
+    def socket_address(self) -> Iterator[str]:
+        """A short name for the socket, since an address may have only 107 bytes."""
+        with self._opened() as folder:
+            yield f"/proc/self/fd/{folder}/{self.socket.name}"
+
+    def write(self, path: Path, content: bytes) -> None:
+        """Replaces a file whole or not at all, durably, and for its owner's eyes only."""
+        draft = path.with_suffix(".new")
+        with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+        with self._opened() as folder:
+            os.fsync(folder)
+
+    @contextmanager
+    def _opened(self) -> Iterator[int]:
+        folder = os.open(self.path, os.O_RDONLY | os.O_DIRECTORY)
+        try:
+            yield folder
+        finally:
+            os.close(folder)
+
+
+def _try_lock(descriptor: int) -> bool:
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True

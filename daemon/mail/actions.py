@@ -1,0 +1,140 @@
+"""Sending and cancelling mail."""
+
+from pydantic import Field
+from pydantic.json_schema import SkipJsonSchema
+
+from ...mesh import MAX_BODY_BYTES, MAX_TTL_S, Outgoing, Policy
+from ...providers.contract.actions import Action, Arguments, Binding, Outcome, Permit, State
+from ...providers.contract.errors import Refusal
+from ...providers.contract.models import ENTITY, Example
+from ..authority import DAY_S
+from ..config import TypedPolicy
+from ..durations import format_duration
+from ..executor import Steps
+from .address_book import AddressBook
+from .outbox import PROVIDER
+from .post import Post
+
+CONTACT = "contact"
+SEALED = Outcome(State.PENDING, "sealed, and waiting for a link")
+
+
+class Message(Arguments):
+    to: str = Field(description="who gets it", json_schema_extra={ENTITY: CONTACT})
+    text: str = Field(description="what to tell them")
+    ttl_s: SkipJsonSchema[float] = Field(default=DAY_S, gt=0)
+    policy: SkipJsonSchema[TypedPolicy | None] = None
+
+
+class SendMessage(Action[Message]):
+    name = "message.send"
+    summary = "Send a text message to a contact"
+    provider = PROVIDER
+    arguments = Message
+    examples = (
+        Example("Tell Ivo the bridge is out.", {"to": "Ivo", "text": "the bridge is out"}),
+        Example("let rosa know that we got to camp", {"to": "rosa", "text": "we got to camp"}),
+        Example(
+            "Send a message to Amir saying I need more rope",
+            {"to": "Amir", "text": "I need more rope"},
+        ),
+        Example("Ask Wen if the pump works", {"to": "Wen", "text": "if the pump works"}),
+        Example(
+            "Text Bea, all well here. Are you back on Friday?",
+            {"to": "Bea", "text": "all well here. Are you back on Friday?"},
+        ),
+        Example("Say good night to Old Sam", {"to": "Old Sam", "text": "good night"}),
+        Example(
+            "Please write to Jonas and tell him to bring the saw at 6",
+            {"to": "Jonas", "text": "bring the saw at 6"},
+        ),
+        Example(
+            "Can you message Ines and remind her the vet comes today",
+            {"to": "Ines", "text": "the vet comes today"},
+        ),
+        Example(
+            "send Pavel a text asking where he left the keys",
+            {"to": "Pavel", "text": "where he left the keys"},
+        ),
+        Example(
+            "Tell Farid I'll be home late tonight.",
+            {"to": "Farid", "text": "I'll be home late tonight"},
+        ),
+        Example("Send a note to Greta", {"to": "Greta"}),
+    )
+
+    def __init__(self, book: AddressBook, post: Post) -> None:
+        self._book = book
+        self._post = post
+
+    def bind(self, args: Message) -> Binding[Message]:
+        addressee = self._book.resolve(args.to)
+        check_text(args.text, MAX_BODY_BYTES)
+        if args.ttl_s > MAX_TTL_S:
+            raise Refusal("too_long", f"mail may wait at most {format_duration(MAX_TTL_S)}")
+        rank = list(Policy).index
+        widens = args.policy is not None and rank(args.policy) > rank(addressee.policy)
+        return Binding(
+            args.model_copy(update={"to": addressee.label}),
+            addressee.keys,
+            f"{args.policy} is wider than {addressee.policy}" if widens else None,
+        )
+
+    def describe(self, args: Message) -> str:
+        route = f" by {args.policy}" if args.policy else ""
+        return f'Send {args.to}{route}: "{args.text}"'
+
+    def perform(self, permit: Permit, args: Message) -> Outcome:
+        self._post.send(self.outgoing(permit.step_id, permit.principal, args))
+        return SEALED
+
+    def outgoing(self, step_id: str, payer: str, args: Message) -> Outgoing:
+        addressee = self._book.resolve(args.to)
+        return Outgoing(
+            id=step_id,
+            to=addressee.keys,
+            payer=payer,
+            text=args.text,
+            ttl_s=args.ttl_s,
+            policy=args.policy or addressee.policy,
+            group=addressee.label if addressee.is_group else None,
+        )
+
+
+class MessageId(Arguments):
+    id: str
+
+
+class CancelMessage(Action[MessageId]):
+    name = "message.cancel"
+    summary = "Withdraw a message that has not arrived"
+    provider = "outbox"
+    arguments = MessageId
+
+    def __init__(self, steps: Steps, post: Post) -> None:
+        self._steps = steps
+        self._post = post
+
+    def bind(self, args: MessageId) -> Binding[MessageId]:
+        step = self._steps.get(args.id)
+        if step.held:
+            raise Refusal("not_sent", f"{step.id} is not sent yet; use: waypost deny {step.id}")
+        if not self._post.engine.progress(self._post.now, step.id):
+            raise Refusal(
+                "too_late", f"{step.id} is {step.state}; only waiting mail can be cancelled"
+            )
+        return Binding(MessageId(id=step.id))
+
+    def describe(self, args: MessageId) -> str:
+        return f"Cancel message {args.id}"
+
+    def perform(self, permit: Permit, args: MessageId) -> Outcome:
+        self._post.engine.cancel(self._post.now, args.id)
+        return Outcome(State.COMMITTED, "relays are told to drop it as they are met")
+
+
+def check_text(text: str, max_bytes: int) -> None:
+    if not text.strip():
+        raise Refusal("empty_text", "the text is empty; write something")
+    if (size := len(text.encode())) > max_bytes:
+        raise Refusal("too_long", f"the text has {size} bytes; shorten it to {max_bytes}")

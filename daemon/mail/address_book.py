@@ -1,0 +1,117 @@
+"""Contacts and groups as one set of names, kept in step with the mesh engine."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+from ...mesh import Card, CardError, Policy, facts
+from ...providers.contract.errors import Refusal
+from ..names import tidy_name
+from ..record import Event, Record
+from .contacts import Contact, Contacts, Standing
+from .groups import Group, Groups
+from .post import Post
+
+
+@dataclass(frozen=True, slots=True)
+class Addressee:
+    label: str
+    keys: tuple[str, ...]
+    policy: Policy
+    """The narrowest among its members."""
+    is_group: bool = False
+
+
+class AddressBook:
+    def __init__(self, record: Record, post: Post, default_policy: Policy) -> None:
+        self._post = post
+        self._default_policy = default_policy
+        self.contacts = Contacts(record)
+        self.groups = Groups(record)
+        for contact in self.contacts:
+            self._tell_engine(contact)
+        post.subscribe(facts.ContactRequested, self._note_request)
+
+    def names(self) -> list[str]:
+        people = [self.contacts.label(contact.key) for contact in self.contacts.trusted()]
+        return people + [group.name for group in self.groups.all()]
+
+    def resolve(self, typed: str) -> Addressee:
+        if group := self.groups.find(typed):
+            return self.addressee(group.name, group.keys, is_group=True)
+        contact = self.contacts.resolve(typed)
+        return self.addressee(self.contacts.label(contact.key), [contact.key])
+
+    def addressee(self, label: str, keys: Iterable[str], is_group: bool = False) -> Addressee:
+        members = self.still_trusted(keys)
+        if not members:
+            raise Refusal("no_recipient", f"{label}: nobody to send to; see `waypost contact list`")
+        policy = min((m.policy or self._default_policy for m in members), key=list(Policy).index)
+        return Addressee(label, tuple(member.key for member in members), policy, is_group)
+
+    def still_trusted(self, keys: Iterable[str]) -> list[Contact]:
+        contacts = map(self.contacts.get, keys)
+        return [each for each in contacts if each and each.standing is Standing.TRUSTED]
+
+    def add(self, card_text: str, name: str | None = None, replacing: str | None = None) -> Contact:
+        """With `replacing`, that contact's mail and groups move to the new key; no grant does."""
+        card = self._acceptable(card_text)
+        known = self.contacts.get(card.key) or Contact(card.name, card)
+        former = self.contacts.resolve(replacing) if replacing else known
+        contact = Contact(self._free(name or former.name), card, policy=former.policy)
+        if former.key != card.key:
+            self._post.engine.replace_contact(self._post.now, former.key, card)
+            self.save(replace(former, standing=Standing.REVOKED))
+            for group in self.groups.all():
+                if former.key in group.keys:
+                    keys = (card.key if key == former.key else key for key in group.keys)
+                    self.groups.save(group.name, keys)
+        return self.save(contact)
+
+    def save(self, contact: Contact) -> Contact:
+        if contact.standing is Standing.TRUSTED:
+            self._free(contact.name)
+        contact = self.contacts.save(contact)
+        self._tell_engine(contact)
+        return contact
+
+    def change_group(self, name: str, add: Sequence[str], remove: Sequence[str]) -> Group:
+        group = self.groups.find(name)
+        if group is None and not add:
+            raise Refusal("unknown_name", f"no group is called {name!r}; see `waypost group list`")
+        if self.contacts.named(name):
+            raise Refusal("name_taken", f"a contact is called {name!r}; pick another name")
+        group = group or Group(name, ())
+        joining = [self.contacts.resolve(each).key for each in add]
+        leaving = {self.contacts.resolve(each).key for each in remove}
+        keys = [member.key for member in self.still_trusted(group.keys)] + joining
+        return self.groups.save(group.name, (key for key in keys if key not in leaving))
+
+    def _free(self, name: str) -> str:
+        if self.groups.find(name):
+            raise Refusal("name_taken", f"a group is called {name!r}; give the contact a --name")
+        return tidy_name(name)
+
+    def _acceptable(self, card_text: str) -> Card:
+        try:
+            card = Card.parse(card_text)
+        except CardError as error:
+            raise Refusal("invalid_card", str(error)) from None
+        if card.key == self._post.identity.key:
+            raise Refusal("invalid_card", "that is this node's own card; add the other person's")
+        if (known := self.contacts.get(card.key)) and known.standing is Standing.REVOKED:
+            raise Refusal("revoked", f"this key of {known.name} was revoked; ask for a new card")
+        return card
+
+    def _tell_engine(self, contact: Contact) -> None:
+        match contact.standing:
+            case Standing.TRUSTED:
+                self._post.engine.add_contact(contact.card)
+            case Standing.REMOVED:
+                self._post.engine.remove_contact(contact.key)
+            case Standing.REVOKED:
+                self._post.engine.revoke(self._post.now, contact.key)
+
+    def _note_request(self, fact: facts.ContactRequested, event: Event) -> None:
+        if self.contacts.get(fact.key) is None:
+            request = Contact(fact.name, Card.parse(fact.card), Standing.REQUESTED)
+            self.contacts.save(request, event.seq)

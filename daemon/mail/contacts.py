@@ -1,0 +1,142 @@
+"""The people whose cards we trust. A name finds exactly one of them, or none."""
+
+import sqlite3
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from difflib import get_close_matches
+from enum import StrEnum
+
+from ...mesh import Card, Policy
+from ...providers.contract.errors import Refusal
+from ..authority import OWNER
+from ..names import fold_name, tidy_name
+from ..record import Event, Record, View
+
+_TAG_CHARS = 6
+
+
+class Standing(StrEnum):
+    TRUSTED = "trusted"
+    REQUESTED = "requested"
+    """They have mail for us, and the owner has not accepted their card."""
+    REMOVED = "removed"
+    REVOKED = "revoked"
+
+
+@dataclass(frozen=True, slots=True)
+class Contact:
+    name: str
+    card: Card
+    standing: Standing = Standing.TRUSTED
+    policy: Policy | None = None
+
+    @property
+    def key(self) -> str:
+        return self.card.key
+
+    @property
+    def tagged_name(self) -> str:
+        return f"{self.name}{_tag(self.key)}"
+
+
+CONTACTS = View(
+    "contacts",
+    """key TEXT PRIMARY KEY, name TEXT, standing TEXT, policy TEXT,
+    card_name TEXT, radio INTEGER, signature BLOB""",
+)
+
+
+@CONTACTS.on("contact.set")
+def _set_contact(sql: sqlite3.Connection, event: Event) -> None:
+    sql.execute(
+        "REPLACE INTO contacts"
+        " VALUES (:key, :name, :standing, :policy, :card_name, :radio, :signature)",
+        {"key": event.stream, **event.data},
+    )
+
+
+class Contacts:
+    def __init__(self, record: Record) -> None:
+        self._record = record
+        self._by_key: dict[str, Contact] = {}
+        self._keys_by_name: dict[str, set[str]] = defaultdict(set)
+        for key, name, standing, policy, card_name, radio, signature in record.rows(
+            "SELECT * FROM contacts"
+        ):
+            card = Card(card_name, key, radio, signature)
+            self._index(Contact(name, card, Standing(standing), policy and Policy(policy)))
+
+    def __iter__(self) -> Iterator[Contact]:
+        return iter(self._by_key.values())
+
+    def get(self, key: str) -> Contact | None:
+        return self._by_key.get(key)
+
+    def trusted(self) -> list[Contact]:
+        return [contact for contact in self if contact.standing is Standing.TRUSTED]
+
+    def named(self, typed: str, standing: Standing = Standing.TRUSTED) -> list[Contact]:
+        keys = sorted(self._keys_by_name.get(fold_name(typed), ()))
+        return [self._by_key[key] for key in keys if self._by_key[key].standing is standing]
+
+    def resolve(self, typed: str, standing: Standing = Standing.TRUSTED) -> Contact:
+        match self.named(typed, standing):
+            case [contact]:
+                return contact
+            case []:
+                raise Refusal("unknown_name", self._not_found(typed.strip(), standing))
+            case several:
+                options = " or ".join(contact.tagged_name for contact in several)
+                raise Refusal("ambiguous_name", f"{typed.strip()!r} could be {options}; say which")
+
+    def label(self, key: str) -> str:
+        """A name that `resolve` takes back, and that no stranger's card can pass for."""
+        contact = self.get(key)
+        if contact is None:
+            return _tag(key)
+        return contact.name if self.named(contact.name) == [contact] else contact.tagged_name
+
+    def save(self, contact: Contact, *causes: int) -> Contact:
+        contact = replace(contact, name=tidy_name(contact.name))
+        if contact != self.get(contact.key):
+            data = {
+                "name": contact.name,
+                "standing": contact.standing.value,
+                "policy": contact.policy and contact.policy.value,
+                "card_name": contact.card.name,
+                "radio": contact.card.radio,
+                "signature": contact.card.signature,
+            }
+            self._record.append(contact.key, "contact.set", OWNER.principal, data, causes=causes)
+            self._index(contact)
+        return contact
+
+    def _index(self, contact: Contact) -> None:
+        if former := self.get(contact.key):
+            for spelling in _spellings(former):
+                self._keys_by_name[spelling].discard(contact.key)
+        self._by_key[contact.key] = contact
+        for spelling in _spellings(contact):
+            self._keys_by_name[spelling].add(contact.key)
+
+    def _not_found(self, typed: str, standing: Standing) -> str:
+        if standing is Standing.REQUESTED:
+            return f"nobody called {typed!r} has asked to be a contact; see `waypost contact list`"
+        if self.named(typed, Standing.REQUESTED):
+            return f"{typed!r} is not a contact yet; accept them: waypost contact accept NAME"
+        if self.named(typed, Standing.REVOKED):
+            return f"the key of {typed!r} was revoked; add a new card: waypost contact add CARD"
+        names = {fold_name(contact.name): contact.name for contact in self.trusted()}
+        if close := get_close_matches(fold_name(typed), names, n=3):
+            options = " or ".join(names[name] for name in close)
+            return f"no contact is called {typed!r}; did you mean {options}?"
+        return f"no contact is called {typed!r}; add their card: waypost contact add CARD"
+
+
+def _tag(key: str) -> str:
+    return f"#{key[:_TAG_CHARS]}"
+
+
+def _spellings(contact: Contact) -> set[str]:
+    return {fold_name(contact.name), fold_name(contact.tagged_name), _tag(contact.key)}

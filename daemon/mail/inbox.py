@@ -1,0 +1,93 @@
+"""What has arrived for the owner: in order of arrival, but each sender's in the order written."""
+
+import sqlite3
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from ...mesh import Content, facts
+from ...providers.contract.actions import Query
+from ..authority import OWNER
+from ..ids import new_id
+from ..record import Event, Record, View
+from .contacts import Contacts
+from .post import Post
+
+
+@dataclass(frozen=True, slots=True)
+class Letter:
+    kind: str
+    """`mail`, or what else put it there, such as `reminder`."""
+    text: str
+    sender: str | None = None
+    sequence: int = 0
+    written_at: float | None = None
+    group: str | None = None
+
+    @classmethod
+    def received(cls, fact: facts.Received, kind: str, text: str) -> "Letter":
+        return cls(kind, text, fact.sender, fact.sequence, fact.written_at, fact.group)
+
+
+INBOX = View(
+    "inbox",
+    """id TEXT PRIMARY KEY, place INTEGER, kind TEXT, text BLOB, sender TEXT, sequence INTEGER,
+    written_at REAL, group_name TEXT, at REAL, wall REAL""",
+    indexes=["(place, sequence)", "(sender, sequence)"],
+)
+
+
+@INBOX.on("inbox.added")
+def _add_letter(sql: sqlite3.Connection, event: Event) -> None:
+    # A letter that was overtaken shares the place of the next one written, and so sorts before it.
+    overtaker = sql.execute(
+        "SELECT place FROM inbox WHERE sender = :sender AND sequence > :sequence"
+        " ORDER BY sequence LIMIT 1",
+        dict(event.data),
+    ).fetchone()
+    place = overtaker["place"] if overtaker else event.seq
+    sql.execute(
+        "INSERT INTO inbox VALUES"
+        " (:id, :place, :kind, :text, :sender, :sequence, :written_at, :group, :at, :wall)",
+        {"id": event.stream, "place": place, "at": event.at, "wall": event.wall}
+        | {**event.data, **event.blobs},
+    )
+
+
+class Inbox:
+    def __init__(self, record: Record, contacts: Contacts, post: Post) -> None:
+        self._record = record
+        self._contacts = contacts
+        self.query = Query("mail.inbox", ["id", "from", "text", "age_s"], self.letters)
+        post.subscribe(facts.Received, self._take_mail)
+
+    def add(self, letter: Letter, cause: int) -> str:
+        data = asdict(letter)
+        blobs = {"text": data.pop("text").encode()}
+        return self._record.append(
+            new_id(), "inbox.added", OWNER.principal, data, causes=[cause], blobs=blobs
+        ).stream
+
+    def letters(self, limit: int | None = None) -> list[dict[str, Any]]:
+        """The latest `limit`, oldest first."""
+        rows = self._record.rows(
+            "SELECT inbox.*, content FROM inbox CROSS JOIN blobs ON blobs.id = inbox.text"
+            " ORDER BY place DESC, sequence DESC LIMIT ?",
+            limit or -1,
+        )
+        return [self._shown(row) for row in rows][::-1]
+
+    def _shown(self, row: sqlite3.Row) -> dict[str, Any]:
+        return {
+            "id": row["id"],
+            "from": self._contacts.label(row["sender"]) if row["sender"] else row["kind"],
+            "text": row["content"].decode(),
+            "kind": row["kind"],
+            "group": row["group_name"],
+            "written_at": row["written_at"],
+            "received_at": row["wall"],
+            "age_s": self._record.clock.now() - row["at"],
+        }
+
+    def _take_mail(self, fact: facts.Received, event: Event) -> None:
+        if fact.content == Content.TEXT:
+            self.add(Letter.received(fact, "mail", fact.text), event.seq)

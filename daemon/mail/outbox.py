@@ -1,0 +1,125 @@
+"""Turns the mesh's evidence about a message into its state, and its reason for waiting."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from ...mesh import Progress, Wait, facts
+from ...providers.contract.actions import Outcome, Query, State
+from ..durations import format_duration
+from ..executor import Executor, Step
+from ..record import Event, Record
+from .contacts import Contacts
+from .post import Post, event_kind
+
+PROVIDER = "mesh"
+
+_EVIDENCE = {
+    facts.Sealed: State.PENDING,
+    facts.HandedOver: State.RELAY_CUSTODY,
+    facts.Delivered: State.DELIVERED,
+    facts.Expired: State.EXPIRED,
+    facts.Cancelled: State.CANCELLED,
+}
+_STATES_BY_KIND = {event_kind(fact_type): state for fact_type, state in _EVIDENCE.items()}
+
+_WAITING = {
+    Wait.NO_LINK: "no link that may carry it is up; see `waypost status`",
+    Wait.BUDGET: "the airtime budget is used up for now; see `waypost status`",
+    Wait.DUTY_CYCLE: "the region's duty cycle is used up for now",
+    Wait.SENDING: "on its way to {to}, unconfirmed so far",
+    Wait.NOT_A_CONTACT: "{to} does not have your card; it arrives once they accept it",
+    Wait.KEY_CHANGED: "{to}'s radio now has another key; compare cards, then add theirs --replace",
+    Wait.WITH_RELAY: "{relays} took a sealed copy; no receipt from {to} yet",
+    Wait.NO_ANSWER: "{to}'s radio is heard, but no receipt has come from it",
+    Wait.OUT_OF_REACH: "{to} is out of reach, and no relay has taken a copy",
+}
+
+
+class Outbox:
+    def __init__(self, record: Record, executor: Executor, contacts: Contacts, post: Post) -> None:
+        self._record = record
+        self._executor = executor
+        self._contacts = contacts
+        self._post = post
+        fields = ["id", "to", "text", "state", "reason", "age_s"]
+        self.query = Query("mail.outbox", fields, self.messages)
+        for fact_type in _EVIDENCE.keys() - {facts.Sealed}:
+            post.subscribe(fact_type, self._update_state)
+
+    def messages(self, limit: int | None = None) -> list[dict[str, Any]]:
+        return [
+            {
+                "id": step.id,
+                "to": step.args["to"],
+                "text": step.args.get("text") or self._executor.describe(step),
+                "state": step.state,
+                "reason": self.reason(step),
+                "age_s": self._post.now - step.created_at,
+            }
+            for step in self._executor.steps.started(PROVIDER, limit)
+        ]
+
+    def reason(self, step: Step) -> str:
+        """The recorded reason, or for mail that still waits, what holds it up right now."""
+        waiting = self._post.engine.progress(self._post.now, step.id) if step.under_way else []
+        if len(waiting) == 1 and step.state is not State.PARTIALLY_DELIVERED:
+            return self._why(waiting[0])
+        return self._outcome(self._fates(step.id)).reason if waiting else step.reason
+
+    def recipients(self, step: Step) -> list[dict[str, Any]]:
+        now = self._post.now
+        waiting = {each.to: each for each in self._post.engine.progress(now, step.id)}
+        return [
+            {"name": self._contacts.label(key), "state": state}
+            | (self._progress(waiting[key], now) if key in waiting else {})
+            for key, state in self._fates(step.id).items()
+        ]
+
+    def _progress(self, progress: Progress, now: float) -> dict[str, Any]:
+        return {
+            "reason": self._why(progress),
+            "holders": [self._contacts.label(key) for key in progress.relays],
+            "tries": progress.tries,
+            "next_retry_s": progress.next_try_at and max(0.0, progress.next_try_at - now),
+            "expires_in_s": progress.expires_at - now,
+        }
+
+    def _why(self, progress: Progress) -> str:
+        why = _WAITING[progress.reason].format(
+            to=self._contacts.label(progress.to), relays=self._listed(progress.relays)
+        )
+        if progress.reason is Wait.OUT_OF_REACH and progress.last_heard_at is not None:
+            why += f" (last heard {format_duration(self._post.now - progress.last_heard_at)} ago)"
+        return why
+
+    def _update_state(self, fact: facts.MailFact, event: Event) -> None:
+        outcome = self._outcome(self._fates(fact.message))
+        self._executor.steps.report(fact.message, outcome, [event.seq])
+
+    def _fates(self, message_id: str) -> dict[str, State]:
+        fates = {}
+        for event in self._record.stream(message_id):
+            if state := _STATES_BY_KIND.get(event.kind):
+                fates[event.data["to"]] = state
+            elif event.kind == event_kind(facts.Readdressed):
+                del fates[event.data["to"]]
+        return fates
+
+    def _outcome(self, fates: dict[str, State]) -> Outcome:
+        done = self._listed(key for key, state in fates.items() if state is State.DELIVERED)
+        rest = self._listed(key for key, state in fates.items() if state is not State.DELIVERED)
+        if not rest:
+            return Outcome(State.DELIVERED, f"receipt from {done}")
+        if done:
+            return Outcome(State.PARTIALLY_DELIVERED, f"receipt from {done}, but none from {rest}")
+        for state, reason in (
+            (State.RELAY_CUSTODY, f"a relay took a sealed copy; no receipt from {rest} yet"),
+            (State.PENDING, f"no receipt from {rest} yet"),
+            (State.EXPIRED, f"no receipt from {rest} came in time"),
+        ):
+            if state in fates.values():
+                return Outcome(state, reason)
+        return Outcome(State.CANCELLED, "withdrawn; a copy that was already out may still arrive")
+
+    def _listed(self, keys: Iterable[str]) -> str:
+        return ", ".join(map(self._contacts.label, keys))

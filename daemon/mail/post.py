@@ -1,0 +1,105 @@
+"""Hosts the mesh engine: its facts become events, its rows blobs, and its frames spending."""
+
+import os
+import re
+import sqlite3
+from collections import defaultdict
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from ...mesh import Engine, Identity, Outgoing, SendError, Settings, Transmission, facts
+from ...providers.contract.errors import Refusal
+from ...providers.contract.links import Up
+from ..authority import OWNER
+from ..record import Event, Record, View
+from .airtime import AirtimeBudgets
+
+F = TypeVar("F", bound=facts.Fact)
+
+_ROW = "row:"
+_PRIVATE_FIELDS = {"writes", "text", "data", "card"}
+# A host that thinks it is earlier than this has never been told the date.
+_EARLIEST_BELIEVABLE_WALL = 1_767_225_600  # 2026-01-01
+
+
+def event_kind(fact_type: type[facts.Fact]) -> str:
+    return "mesh" + re.sub("([A-Z])", r"_\1", fact_type.__name__).lower().replace("_", ".", 1)
+
+
+_KINDS = {
+    each: event_kind(each)
+    for each in vars(facts).values()
+    if isinstance(each, type) and issubclass(each, facts.Fact)
+}
+
+MESH_ROWS = View("mesh_rows", "key BLOB PRIMARY KEY, blob BLOB UNIQUE")
+
+
+@MESH_ROWS.on(*_KINDS.values())
+def _store_rows(sql: sqlite3.Connection, event: Event) -> None:
+    for blob_id in event.erases:
+        sql.execute("DELETE FROM mesh_rows WHERE blob = ?", (blob_id,))
+    for role, blob_id in event.blobs.items():
+        key = bytes.fromhex(role.removeprefix(_ROW))
+        sql.execute("INSERT INTO mesh_rows VALUES (?, ?)", (key, blob_id))
+
+
+class Post:
+    def __init__(
+        self, record: Record, identity: Identity, settings: Settings, airtime: AirtimeBudgets
+    ) -> None:
+        self._record = record
+        self._airtime = airtime
+        self._subscribers: dict[type, list[Callable[[Any, Event], None]]] = defaultdict(list)
+        self.identity = identity
+        rows = record.rows("SELECT key, content FROM mesh_rows JOIN blobs ON blobs.id = blob")
+        self.engine = Engine(
+            identity, os.urandom, record.hints.saved("mesh") | dict(rows), settings
+        )
+
+    @property
+    def now(self) -> float:
+        return self._record.clock.now()
+
+    def subscribe(self, fact_type: type[F], subscriber: Callable[[F, Event], None]) -> None:
+        """The subscriber runs in the transaction that records the fact."""
+        self._subscribers[fact_type].append(subscriber)
+
+    def link_up(self, link: str, up: Up) -> None:
+        self.engine.link_up(self.now, link, up.medium, self._airtime.recent(link), up.kind)
+
+    def send(self, message: Outgoing) -> None:
+        wall = self._record.clock.wall()
+        try:
+            self.engine.send(self.now, message, wall if wall > _EARLIEST_BELIEVABLE_WALL else None)
+        except SendError as error:
+            raise Refusal("not_sendable", str(error)) from None
+
+    def advance(self) -> tuple[Transmission, ...]:
+        """Records what the engine has to report. Transmit only once that is committed."""
+        output = self.engine.poll(self.now, self._airtime)
+        for fact in output.facts:
+            event = self._record_fact(fact)
+            for subscriber in self._subscribers[type(fact)]:
+                subscriber(fact, event)
+        for key, value in output.hints.items():
+            self._record.hints.set("mesh", key, value)
+        for transmission in output.transmissions:
+            self._airtime.charge(transmission)
+        return output.transmissions
+
+    def _record_fact(self, fact: facts.Fact) -> Event:
+        data = {name: value for name, value in vars(fact).items() if name not in _PRIVATE_FIELDS}
+        stream = data.pop("message", None) or data.get("bundle") or data.get("key") or "mesh"
+        peer = data.get("sender") or data.get("giver")
+        superseded = (
+            self._record.one("SELECT blob FROM mesh_rows WHERE key = ?", key) for key in fact.writes
+        )
+        return self._record.append(
+            stream,
+            _KINDS[type(fact)],
+            f"peer:{peer}" if peer else OWNER.principal,
+            data,
+            blobs={_ROW + key.hex(): row for key, row in fact.writes.items() if row is not None},
+            erases=[row["blob"] for row in superseded if row],
+        )

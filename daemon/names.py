@@ -1,0 +1,23 @@
+"""Names, as they are stored and as they are compared."""
+
+import unicodedata
+
+from ..mesh.identity import MAX_NAME_BYTES
+from ..providers.contract.errors import Refusal
+
+_JOINERS = dict.fromkeys([0x200C, 0x200D])  # Invisible, yet emoji and some scripts need them.
+_EMOJI_STYLE = dict.fromkeys([0xFE0E, 0xFE0F])  # Keyboards differ on whether they add these.
+
+
+def tidy_name(name: str) -> str:
+    name = " ".join(name.split())
+    if not name or not name.translate(_JOINERS).isprintable():
+        raise Refusal("invalid_name", f"{name!r} cannot be a name; use visible characters")
+    if len(name.encode()) > MAX_NAME_BYTES:
+        raise Refusal("invalid_name", f"a name may have {MAX_NAME_BYTES} bytes; pick a shorter one")
+    return name
+
+
+def fold_name(name: str) -> str:
+    """Equal for names that differ only in case, spacing or Unicode form."""
+    return " ".join(unicodedata.normalize("NFKC", name).translate(_EMOJI_STYLE).casefold().split())

@@ -1,0 +1,94 @@
+"""Makes a node, runs it, or works on its record while it is not running."""
+
+import logging
+import os
+import signal
+import sqlite3
+from collections.abc import Mapping, Sequence
+from contextlib import closing
+from functools import partial
+from typing import Any
+
+import trio
+
+from ..mesh import Identity
+from ..mesh.identity import SEED_BYTES
+from ..providers.contract.errors import Refusal
+from ..providers.links import check_url, open_link
+from . import api
+from .agents.model_host import ModelHost
+from .config import Config, load_config, new_config
+from .core import Core
+from .home import Home
+from .host_time import read_host_time
+from .names import tidy_name
+from .rpc import server
+from .secret_store import IDENTITY, read_secrets, write_secrets
+from .switchboard import Switchboard
+from .turns import Turns
+
+log = logging.getLogger(__name__)
+
+
+def create(home: Home, name: str, links: Sequence[str]) -> Identity:
+    name = tidy_name(name)
+    for url in links:
+        check_url(url)
+    if home.secrets.exists() or home.record.exists():
+        raise Refusal(
+            "node_exists", f"{home.path} already holds a node; edit its config.toml, or use --home"
+        )
+    home.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+    seed = os.urandom(SEED_BYTES)
+    home.write(home.config, new_config(name, links).encode())
+    write_secrets(home, {IDENTITY: seed})  # Last, since this file is what makes it a node.
+    return Identity(seed)
+
+
+def run(home: Home) -> None:
+    """Until SIGINT or SIGTERM."""
+    home.require_node()
+    with home.locked():
+        trio.run(_serve, home, _open_core(home))
+
+
+def call_offline(home: Home, name: str, params: Mapping[str, Any]) -> Any:
+    """Runs an operation that needs no daemon on the record itself."""
+    with home.locked(), closing(_open_core(home)) as core:
+        return core.perform(api.find(name).bind(params))
+
+
+def call_blank(name: str, params: Mapping[str, Any]) -> Any:
+    """Runs an operation on an empty node in memory, as when an author checks an app."""
+    identity = Identity(os.urandom(SEED_BYTES))
+    with closing(Core(":memory:", Config(name="blank"), identity, read_host_time)) as core:
+        return core.perform(api.find(name).bind(params))
+
+
+def _open_core(home: Home) -> Core:
+    config, identity = load_config(home.config), Identity(read_secrets(home)[IDENTITY])
+    if not home.record.exists():
+        home.write(home.record, b"")
+    try:
+        return Core(home.record, config, identity, read_host_time)
+    except sqlite3.DatabaseError as error:
+        raise Refusal(
+            "storage_failed",
+            f"{home.record} cannot be opened ({error}); keep it, and check the disk",
+        ) from None
+
+
+async def _serve(home: Home, core: Core) -> None:
+    config = core.config
+    switchboard = Switchboard({url: open_link(url, config.channel) for url in config.links})
+    turns = Turns(core, switchboard.transmit)
+    with trio.open_signal_receiver(signal.SIGINT, signal.SIGTERM) as signals:
+        async with trio.open_nursery() as nursery:
+            runtime = api.Runtime(turns, ModelHost(nursery, config.model))
+            nursery.start_soon(turns.run)
+            nursery.start_soon(switchboard.run, turns)
+            await nursery.start(server.serve, home, partial(api.dispatch, runtime))
+            log.info("%s is running in %s", config.name, home.path)
+            await anext(signals)
+            nursery.cancel_scope.cancel()
+    log.info("stopped")

@@ -1,0 +1,143 @@
+"""`reminder.create`: a text that lands in the owner's inbox when it is due."""
+
+import sqlite3
+from datetime import datetime
+
+from pydantic import Field
+
+from ..providers.contract.actions import (
+    Arguments,
+    Binding,
+    Outcome,
+    Permit,
+    ReversibleAction,
+    State,
+)
+from ..providers.contract.errors import Refusal
+from ..providers.contract.models import Example
+from .authority import OWNER
+from .executor import Steps
+from .mail.actions import check_text
+from .mail.inbox import Inbox, Letter
+from .record import Event, Record, View
+from .spoken_time import format_moment, parse_moment
+
+MAX_TEXT_BYTES = 4096
+
+REMINDERS = View(
+    "reminders", "id TEXT PRIMARY KEY, due_at REAL, due_wall REAL", ["(due_at)", "(due_wall)"]
+)
+
+
+@REMINDERS.on("reminder.set")
+def _add_reminder(sql: sqlite3.Connection, event: Event) -> None:
+    due_wall = event.data["due_wall"]
+    due_at = event.at + due_wall - event.wall
+    sql.execute("INSERT INTO reminders VALUES (?, ?, ?)", (event.stream, due_at, due_wall))
+
+
+@REMINDERS.on("reminder.due", "reminder.dropped")
+def _remove_reminder(sql: sqlite3.Connection, event: Event) -> None:
+    sql.execute("DELETE FROM reminders WHERE id = ?", (event.stream,))
+
+
+class Reminder(Arguments):
+    text: str = Field(description="what to be reminded of")
+    when: str = Field(description="the date or time")
+
+
+class Reminders(ReversibleAction[Reminder]):
+    """Due by the node clock or the host's date, whichever is first: late is the worse error."""
+
+    name = "reminder.create"
+    summary = "Set a reminder for a date or time"
+    provider = "reminders"
+    arguments = Reminder
+    examples = (
+        Example(
+            "Remind me to feed the goats at 7 pm.", {"text": "feed the goats", "when": "at 7 pm"}
+        ),
+        Example(
+            "remind me in 20 minutes to go to the well",
+            {"text": "go to the well", "when": "in 20 minutes"},
+        ),
+        Example(
+            "Set a reminder for Monday morning to call Ivo",
+            {"text": "call Ivo", "when": "Monday morning"},
+        ),
+        Example(
+            "Tomorrow at noon remind me about the seed order",
+            {"text": "the seed order", "when": "Tomorrow at noon"},
+        ),
+        Example("Remind me to oil the chain", {"text": "oil the chain"}),
+        Example(
+            "Can you remind me of my shift at the clinic on June 3 at 9?",
+            {"text": "my shift at the clinic", "when": "on June 3 at 9"},
+        ),
+        Example(
+            "don't let me forget to charge the radio tonight",
+            {"text": "charge the radio", "when": "tonight"},
+        ),
+        Example(
+            "Please create a reminder that the rent is due next Friday",
+            {"text": "the rent is due", "when": "next Friday"},
+        ),
+        Example(
+            "I need a reminder to take 2 cans to the barn tomorrow",
+            {"text": "take 2 cans to the barn", "when": "tomorrow"},
+        ),
+        Example(
+            "remind me of the fire drill on saturday at 10 am",
+            {"text": "the fire drill", "when": "on saturday at 10 am"},
+        ),
+        Example(
+            "Remind me today to text Bea the gate code",
+            {"text": "text Bea the gate code", "when": "today"},
+        ),
+        Example("add a reminder about the water filter", {"text": "the water filter"}),
+    )
+
+    def __init__(self, record: Record, steps: Steps, inbox: Inbox) -> None:
+        self._record = record
+        self._steps = steps
+        self._inbox = inbox
+
+    def bind(self, args: Reminder) -> Binding[Reminder]:
+        check_text(args.text, MAX_TEXT_BYTES)
+        moment = parse_moment(args.when, self._record.clock.wall())
+        return Binding(Reminder(text=args.text, when=moment.isoformat()))
+
+    def describe(self, args: Reminder) -> str:
+        return f'Remind you on {format_moment(datetime.fromisoformat(args.when))}: "{args.text}"'
+
+    def perform(self, permit: Permit, args: Reminder) -> Outcome:
+        moment = datetime.fromisoformat(args.when)
+        self._append(permit, "reminder.set", due_wall=moment.timestamp())
+        return Outcome(State.COMMITTED, f"set for {format_moment(moment)}")
+
+    def undo(self, permit: Permit) -> None:
+        if not self._record.one("SELECT 1 FROM reminders WHERE id = ?", permit.step_id):
+            raise Refusal("too_late", "that reminder is already in the inbox")
+        self._append(permit, "reminder.dropped")
+
+    def wake_at(self) -> float | None:
+        clock = self._record.clock
+        due_at, due_wall = self._record.one(
+            "SELECT (SELECT min(due_at) FROM reminders), (SELECT min(due_wall) FROM reminders)"
+        )
+        return None if due_at is None else float(min(due_at, clock.now() + due_wall - clock.wall()))
+
+    def advance(self) -> None:
+        clock = self._record.clock
+        due = self._record.rows(
+            "SELECT id FROM reminders WHERE due_at <= ? OR due_wall <= ? ORDER BY +due_wall",
+            *(clock.now(), clock.wall()),
+        )
+        for step in [self._steps.get(step_id) for (step_id,) in due]:
+            event = self._append(Permit(step.id, OWNER.principal, step.last_event), "reminder.due")
+            self._inbox.add(Letter("reminder", step.args["text"]), event.seq)
+
+    def _append(self, permit: Permit, kind: str, **data: float) -> Event:
+        return self._record.append(
+            permit.step_id, kind, permit.principal, data, causes=[permit.event]
+        )

@@ -1,0 +1,116 @@
+"""Serves the table of operations to the node's owner."""
+
+import json
+import logging
+import os
+import socket
+import struct
+from collections.abc import AsyncGenerator, Awaitable, Callable, Mapping
+from contextlib import aclosing, suppress
+from functools import partial
+from typing import Any, NoReturn
+
+import trio
+
+from ...providers.contract.errors import Refusal
+from ..home import Home
+
+Dispatch = Callable[[str, Mapping[str, Any]], Awaitable[object]]
+
+MAX_REQUEST_BYTES = 1 << 20
+_REFUSED = -32000
+_STANDARD_ERRORS = {
+    "parse_error": -32700,
+    "invalid_request": -32600,
+    "unknown_method": -32601,
+    "invalid_params": -32602,
+    "internal_error": -32603,
+}
+
+log = logging.getLogger(__name__)
+
+
+async def serve(
+    home: Home, dispatch: Dispatch, task_status: trio.TaskStatus[Any] = trio.TASK_STATUS_IGNORED
+) -> NoReturn:
+    """The caller holds the home's lock, so a socket found there is a dead daemon's."""
+    home.socket.unlink(missing_ok=True)
+    try:
+        with trio.socket.socket(socket.AF_UNIX) as listener:
+            with home.socket_address() as address:
+                await listener.bind(address)
+            home.socket.chmod(0o600)
+            listener.listen()
+            await trio.serve_listeners(
+                partial(_converse, dispatch),
+                [trio.SocketListener(listener)],
+                task_status=task_status,
+            )
+    finally:
+        home.socket.unlink(missing_ok=True)
+
+
+async def _converse(dispatch: Dispatch, stream: trio.SocketStream) -> None:
+    credentials = stream.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, struct.calcsize("iII"))
+    _pid, uid, _gid = struct.unpack("iII", credentials)
+    with suppress(trio.BrokenResourceError):
+        try:
+            if uid not in (0, os.getuid()):
+                raise Refusal("denied", "only the user who runs this node may use its socket")
+            async with aclosing(_lines(stream)) as lines:
+                async for line in lines:
+                    if line.strip() and (reply := await _answer(dispatch, line)):
+                        await _send(stream, reply)
+        except Refusal as refusal:
+            await _send(stream, _error(None, refusal))
+
+
+async def _lines(stream: trio.SocketStream) -> AsyncGenerator[bytes, None]:
+    unfinished = b""
+    async for chunk in stream:
+        *lines, unfinished = (unfinished + chunk).split(b"\n")
+        for line in lines:
+            yield line
+        if len(unfinished) > MAX_REQUEST_BYTES:
+            raise Refusal("invalid_request", f"a request may have {MAX_REQUEST_BYTES} bytes")
+    yield unfinished
+
+
+async def _answer(dispatch: Dispatch, line: bytes) -> dict[str, Any] | None:
+    try:
+        request = _parse(line)
+    except Refusal as refusal:
+        return _error(None, refusal)
+    request_id = request.get("id")
+    try:
+        result = await dispatch(request["method"], request.get("params") or {})
+        reply = {"jsonrpc": "2.0", "id": request_id, "result": result}
+    except Refusal as refusal:
+        reply = _error(request_id, refusal)
+    except Exception:  # One operation's bug must not take the node's mail down with it.
+        log.exception("%s failed", request["method"])
+        reply = _error(request_id, Refusal("internal_error", "a bug; the daemon's log has more"))
+    return reply if "id" in request else None
+
+
+def _parse(line: bytes) -> dict[str, Any]:
+    try:
+        request = json.loads(line)
+    except (ValueError, RecursionError) as error:
+        raise Refusal("parse_error", f"the line is not JSON: {error}") from None
+    match request:
+        case {"jsonrpc": "2.0", "method": str()} if isinstance(request.get("params") or {}, dict):
+            return dict(request)
+    raise Refusal(
+        "invalid_request", 'send one object with "jsonrpc": "2.0", a "method" and named "params"'
+    )
+
+
+def _error(request_id: object, refusal: Refusal) -> dict[str, Any]:
+    number = _STANDARD_ERRORS.get(refusal.code, _REFUSED)
+    error = {"code": number, "message": str(refusal), "data": {"code": refusal.code}}
+    return {"jsonrpc": "2.0", "id": request_id, "error": error}
+
+
+async def _send(stream: trio.SocketStream, reply: Mapping[str, Any]) -> None:
+    await stream.send_all(json.dumps(reply).encode() + b"\n")

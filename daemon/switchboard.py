@@ -1,0 +1,63 @@
+"""Runs the links, and carries their events to the core and the core's frames to them."""
+
+import logging
+from collections.abc import Mapping
+from functools import partial
+
+import trio
+
+from ..mesh import Transmission
+from ..providers.contract.links import Blocked, Down, Link, LinkEvent, NotSent, Up
+from .core import Core
+from .turns import Turns
+
+_MAX_QUEUED_FRAMES = 1024
+
+log = logging.getLogger(__name__)
+
+
+class Switchboard:
+    def __init__(self, links: Mapping[str, Link]) -> None:
+        self._links = links
+        self._queues = {
+            url: trio.open_memory_channel[Transmission](_MAX_QUEUED_FRAMES) for url in links
+        }
+
+    def transmit(self, transmission: Transmission) -> None:
+        try:
+            self._queues[transmission.link][0].send_nowait(transmission)
+        except trio.WouldBlock:  # To the engine this is one more lost frame, which it retries.
+            log.warning("%s is not keeping up, so a frame was dropped", transmission.link)
+
+    async def run(self, turns: Turns) -> None:
+        async with trio.open_nursery() as nursery:
+            for url, link in self._links.items():
+                events_in, events = trio.open_memory_channel[LinkEvent](0)
+                nursery.start_soon(link.run, events_in)
+                nursery.start_soon(self._report, url, events, turns)
+                nursery.start_soon(self._send, url, turns)
+
+    async def _report(
+        self, url: str, events: trio.abc.ReceiveChannel[LinkEvent], turns: Turns
+    ) -> None:
+        logged = None
+        async for event in events:
+            if isinstance(event, Up | Down | Blocked) and event != logged:
+                detail = event.warning if isinstance(event, Up) else event.reason
+                log.info(
+                    "%s is %s%s", url, type(event).__name__.lower(), f": {detail}" if detail else ""
+                )
+                logged = event
+            await turns.submit(partial(Core.on_link_event, link=url, event=event))
+
+    async def _send(self, url: str, turns: Turns) -> None:
+        async for transmission in self._queues[url][1]:
+            try:
+                await self._links[url].send(transmission.packet)
+            except NotSent as error:
+                log.info("%s did not take a frame: %s", url, error)
+                await turns.submit(partial(_report_refusal, transmission))
+
+
+def _report_refusal(transmission: Transmission, core: Core) -> None:
+    core.post.engine.refused(core.clock.now(), transmission)

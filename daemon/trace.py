@@ -1,0 +1,59 @@
+"""Tells events in plain words."""
+
+from typing import Any
+
+from .mail.contacts import Contacts
+from .record import Event, Record
+
+_KEY_FIELDS = ("to", "sender", "relay", "giver", "new_key")
+
+_SENTENCES = {
+    "agent.answered": "the model {model} answered a request",
+    "step.proposed": "{action} was asked for by {asker}: {rule}",
+    "step.approved": "the owner approved exactly this",
+    "step.started": "the gate let it run",
+    "step.result": "{state}: {reason}",
+    "reminder.set": "the reminder was set",
+    "reminder.due": "the reminder came due",
+    "reminder.dropped": "the reminder was dropped",
+    "emergency.signal": "noted among the calls for help",
+    "inbox.added": "it went into the inbox",
+    "mesh.sealed": "sealed for {to} ({size_bytes} bytes)",
+    "mesh.handed_over": "{relay} stored a sealed copy and took custody",
+    "mesh.delivered": "{to}'s receipt arrived, and its proof fits",
+    "mesh.expired": "its lifetime ended with no receipt from {to}",
+    "mesh.cancelled": "withdrawn from {to} ({reason})",
+    "mesh.unrecognised": "{to} lacks this node's card, so it was sent to them",
+    "mesh.readdressed": "addressed anew to the new key of {new_key}",
+    "mesh.received": "mail from {sender} was opened and stored",
+    "mesh.custody_taken": "took custody of {size_bytes} sealed bytes from {giver}",
+    "mesh.passed_on": "{relay} took a copy",
+    "mesh.released": "dropped the copy: {reason}",
+    "mesh.receipt_passed": "passed the receipt back",
+}
+
+
+class Narrator:
+    def __init__(self, record: Record, contacts: Contacts) -> None:
+        self._record = record
+        self._contacts = contacts
+
+    def history(self, stream: str) -> list[dict[str, Any]]:
+        """A stream's events, after whatever caused the first of them."""
+        events = self._record.stream(stream)
+        causes = [self._record.event(seq) for first in events[:1] for seq in first.causes]
+        return [self.tell(event) for event in causes + events]
+
+    def tell(self, event: Event) -> dict[str, Any]:
+        words = {**event.data, "asker": event.data.get("via") or event.principal}
+        words |= {name: self._contacts.label(words[name]) for name in _KEY_FIELDS if name in words}
+        return {
+            "seq": event.seq,
+            "stream": event.stream,
+            "kind": event.kind,
+            "principal": event.principal,
+            "causes": event.causes,
+            "time": event.wall,
+            "age_s": self._record.clock.now() - event.at,
+            "text": _SENTENCES.get(event.kind, event.kind).format_map(words),
+        }

@@ -1,0 +1,13 @@
+import pytest
+
+from tests.daemon.helpers import World
+
+
+@pytest.fixture
+def world(tmp_path):
+    world = World(tmp_path)
+    yield world
+    for node in world.nodes:
+        if node.core:
+            node.call("record.verify")
+            node.stop()

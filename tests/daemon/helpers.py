@@ -1,0 +1,147 @@
+"""Real cores on real SQLite files, joined by a perfect radio, in virtual time."""
+
+from dataclasses import dataclass
+from itertools import count
+
+from waypost.daemon import api
+from waypost.daemon.config import Config
+from waypost.daemon.core import Core
+from waypost.daemon.record import Reading
+from waypost.mesh import Heard, Identity
+from waypost.mesh.airtime import Modem
+from waypost.providers.contract.errors import Refusal
+from waypost.providers.contract.links import Up
+
+LINK = "tcp://127.0.0.1:1"
+START_WALL = 1_800_000_000.0
+
+
+@dataclass(frozen=True)
+class Radio:
+    address: int
+    max_frame_bytes: int = 219
+    max_hops: int = 3
+    duty_cycle: float = 0.1
+
+    def airtime_s(self, frame_bytes, to):
+        return Modem(11, 250_000, 5).airtime_s(frame_bytes + 24)
+
+
+class Node:
+    def __init__(self, world, name, number, **config):
+        self.world, self.number = world, number
+        self.path = world.folder / f"{number}.db"
+        self.config = Config(name=name, **config)
+        self.identity = Identity(number.to_bytes(32))
+        self.boots, self.booted_at = 0, world.now
+        self.wall_error, self.trusted = 0.0, False
+        self.core = None
+        self.start()
+
+    def read_time(self):
+        wall = START_WALL + self.world.now + self.wall_error
+        return Reading(str(self.boots), self.world.now - self.booted_at, wall, self.trusted)
+
+    def start(self):
+        self.core = Core(self.path, self.config, self.identity, self.read_time)
+        self.do(lambda core: core.on_link_event(LINK, Up(Radio(self.number))))
+
+    def stop(self):
+        self.core.close()
+        self.core = None
+
+    def power_cut(self, dark_s=0.0):
+        self.stop()
+        self.world.run(dark_s)
+        self.boots, self.booted_at = self.boots + 1, self.world.now
+        self.start()
+
+    def do(self, work):
+        if self.core.stale:
+            self.core = self.core.reopened()
+        refusal = result = None
+        with self.core.turn() as transmissions:
+            try:
+                result = work(self.core)
+            except Refusal as error:
+                refusal = error
+        self.world.in_flight += [(self, each) for each in transmissions]
+        wake_at = self.core.wake_at()
+        self.due = None if wake_at is None else self.world.now + wake_at - self.core.clock.now()
+        if refusal:
+            raise refusal
+        return result
+
+    def call(self, operation, /, **params):
+        return self.do(api.find(operation).bind(params))
+
+    def act(self, action, **args):
+        return self.call("step.run", action=action, args=args)
+
+    def send(self, to, text, **options):
+        return self.act("message.send", to=to, text=text, **options)["id"]
+
+    def state(self, step_id):
+        return self.call("trace", id=step_id)["state"]
+
+    def texts(self):
+        return [letter["text"] for letter in self.call("mail.inbox")]
+
+    def trust(self, *others, **options):
+        for other in others:
+            self.call("contact.add", card=other.call("contact.card")["card"], **options)
+
+    def hear(self, heard):
+        self.do(lambda core: core.on_link_event(LINK, heard))
+
+
+class World:
+    def __init__(self, folder):
+        self.folder = folder
+        self.now = 0.0
+        self.nodes = []
+        self.pairs = set()
+        self.in_flight = []
+        self.aired = []
+        self._numbers = count(101)
+
+    def node(self, name, **config):
+        self.nodes.append(Node(self, name, next(self._numbers), **config))
+        return self.nodes[-1]
+
+    def team(self, *names):
+        nodes = [self.node(name) for name in names]
+        for node in nodes:
+            node.trust(*(other for other in nodes if other is not node))
+        return nodes
+
+    def meet(self, one, other, for_s=None):
+        self.pairs.add(frozenset((one, other)))
+        one.hear(Heard(other.number, 0))
+        other.hear(Heard(one.number, 0))
+        if for_s is not None:
+            self.run(for_s)
+            self.pairs.remove(frozenset((one, other)))
+
+    def run(self, seconds):
+        end = self.now + seconds
+        while True:
+            while self.in_flight:
+                self._air(*self.in_flight.pop(0))
+            waiting = [node for node in self._running() if node.due is not None and node.due <= end]
+            if not waiting:
+                break
+            node = min(waiting, key=lambda each: each.due)
+            self.now = max(self.now, node.due) + 0.001
+            node.do(lambda core: None)
+        self.now = max(self.now, end)
+
+    def _air(self, sender, transmission):
+        self.aired.append((self.now, sender, transmission))
+        self.now += transmission.airtime_s
+        for node in self._running():
+            if frozenset((sender, node)) in self.pairs:
+                node.hear(Heard(sender.number, 0, transmission.packet.frame))
+
+    def _running(self):
+        return [node for node in self.nodes if node.core]

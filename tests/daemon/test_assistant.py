@@ -1,0 +1,55 @@
+import pytest
+
+from waypost.providers.contract.models import Answer, Call
+
+
+@pytest.fixture
+def ana(world):
+    return world.team("Ana", "Maya")[0]
+
+
+def answer(node, call, dry_run=False):
+    return node.do(
+        lambda core: core.assistant.act(core.assistant.prompt("..."), Answer(call, 1), "m", dry_run)
+    )
+
+
+def test_a_message_is_held_under_the_contacts_own_name(ana):
+    reply = answer(ana, Call("message.send", {"to": "maya", "text": "gate open"}))
+    (step,) = reply["steps"]
+    assert (reply["status"], step["args"]) == ("held", {"to": "Maya", "text": "gate open"})
+    assert ana.call("mail.outbox") == []
+    assert ana.call("trace", id=step["id"])["events"][0]["kind"] == "agent.answered"
+
+
+def test_a_reminder_is_done_but_not_in_a_dry_run(ana):
+    call = Call("reminder.create", {"text": "tea", "when": "in 5 minutes"})
+    assert answer(ana, call, dry_run=True)["status"] == "proposed"
+    assert ana.core.reminders.wake_at() is None
+    assert answer(ana, call)["status"] == "done"
+    assert ana.core.reminders.wake_at() == pytest.approx(300)
+
+
+@pytest.mark.parametrize(
+    ("call", "status", "steps"),
+    [
+        (None, "refused", 0),
+        (Call("message.send", {"text": "hi"}, missing=["to"]), "clarify", 0),
+        (Call("message.send", {"to": "Mara", "text": "hi"}), "clarify", 0),
+        (Call("reminder.create", {"text": "tea"}, missing=["when"]), "clarify", 1),
+        (Call("reminder.create", {"text": "tea", "when": "soonish"}), "clarify", 1),
+        (Call("message.send", {"to": "Maya", "text": "hi", "approved": True}), "refused", 0),
+        (Call("grant.give", {}), "refused", 0),
+    ],
+)
+def test_an_unclear_or_impossible_answer_has_no_effect(ana, call, status, steps):
+    reply = answer(ana, call)
+    assert (reply["status"], len(reply["steps"])) == (status, steps)
+    assert ana.call("step.held") == ana.call("mail.outbox") == []
+
+
+def test_a_revoked_action_leaves_the_models_tool_list(ana):
+    (grant,) = (each for each in ana.call("grant.list") if each["action"] == "message.send")
+    ana.call("grant.revoke", id=grant["id"])
+    assert "message.send" not in [tool["name"] for tool in ana.call("agent.tools")]
+    assert answer(ana, Call("message.send", {"to": "Maya", "text": "hi"}))["status"] == "refused"

@@ -1,0 +1,50 @@
+import pytest
+
+from tests.daemon.helpers import START_WALL
+
+
+def now(node):
+    return node.do(lambda core: core.clock.now())
+
+
+def test_a_restart_without_a_reboot_loses_no_time(world):
+    node = world.node("Ana")
+    node.stop()
+    world.run(500)
+    node.start()
+    assert now(node) == pytest.approx(500)
+
+
+def test_unknown_downtime_does_not_count(world):
+    node = world.node("Ana")
+    node.power_cut(dark_s=5000)
+    assert now(node) == 0
+
+
+def test_downtime_counts_between_two_trusted_readings(world):
+    node, _ = world.team("Ana", "Ben")
+    node.trusted = True
+    node.call("contact.rename", name="Ben", new_name="Benno")
+    node.trusted, node.wall_error = False, -START_WALL
+    node.power_cut(dark_s=5000)
+    assert now(node) == 0
+    node.trusted, node.wall_error = True, 0
+    assert now(node) == pytest.approx(5000)
+
+
+@pytest.mark.parametrize(("error_s", "trusted"), [(1e9, False), (-1e9, False), (-1e9, True)])
+def test_a_wrong_date_does_not_move_it(world, error_s, trusted):
+    node = world.node("Ana")
+    node.trusted = True
+    world.run(10)
+    assert now(node) == 10
+    node.wall_error, node.trusted = error_s, trusted
+    assert now(node) == 10
+
+
+def test_a_power_cut_loses_at_most_ten_minutes_while_something_is_due(world):
+    node = world.node("Ana")
+    node.act("reminder.create", text="tea", when="in 5 days")
+    world.run(86400)
+    node.power_cut()
+    assert 86400 - 601 <= now(node) <= 86400
