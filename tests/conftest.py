@@ -1,0 +1,18 @@
+import pytest
+import trio
+
+from waypost.tools.stage import open_stage
+
+
+@pytest.fixture
+async def stage(tmp_path):
+    async with open_stage(tmp_path, preset="SHORT_TURBO", region="US") as stage:
+        yield stage
+    for daemon in stage.daemons:
+        assert not daemon.log.exists() or "Traceback" not in daemon.log.read_text()
+
+
+@pytest.fixture
+def patience():
+    """Fails a wait that would otherwise never end. It is no measure of speed."""
+    return lambda: trio.fail_after(120)

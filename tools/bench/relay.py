@@ -1,0 +1,51 @@
+"""What a relay costs its host."""
+
+import re
+import time
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+from statistics import median
+
+import trio
+
+from ..stage import Daemon, open_stage
+from . import Bench, Figure
+
+_RUNS = 7
+
+
+async def measure(bench: Bench) -> list[Figure]:
+    async with open_stage(bench.folder, preset="SHORT_FAST") as stage:
+        ana, relay, _ = await stage.team("Ana", "Relay", "Ben")
+        stage.meet(ana, relay)
+        with trio.fail_after(120):
+            await ana.reaches(await ana.send("Ben", "the north gate is open"), "relay_custody")
+        resident_mib = _resident_mib(relay)
+        await ana.kill()
+
+        async def start() -> None:
+            await relay.start()
+            await relay.links_are("up")
+
+        ready_s = []
+        for _run in range(_RUNS):
+            await relay.kill()
+            ready_s.append(await _timed(start))
+        status_s = [await _timed(lambda: relay.cli("status")) for _run in range(_RUNS)]
+    return [
+        Figure("from start until the radio link is up", median(ready_s), "s", at_most=1.5),
+        Figure("resident memory with a bundle in custody", resident_mib, "MiB", at_most=70),
+        Figure("waypost status", median(status_s), "s", at_most=0.3),
+    ]
+
+
+async def _timed(work: Callable[[], Awaitable[object]]) -> float:
+    started = time.perf_counter()
+    await work()
+    return time.perf_counter() - started
+
+
+def _resident_mib(daemon: Daemon) -> float:
+    assert daemon.process
+    status = Path(f"/proc/{daemon.process.pid}/status").read_text()
+    return int(re.findall(r"VmRSS:\s*(\d+) kB", status)[0]) / 1024

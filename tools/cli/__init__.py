@@ -1,0 +1,88 @@
+"""The `waypost` command. Each command's module is imported only when it is called."""
+
+import sys
+from importlib import import_module
+from typing import Any
+
+import click
+
+from ...daemon.home import DEFAULT_HOME, Home
+from ...providers.contract.errors import Refusal
+from .output import plain
+
+# Heading -> module -> its commands.
+_COMMANDS = {
+    "Set up": {
+        "node": ["init", "run", "status"],
+        "contacts": ["contact", "group"],
+        "radio": ["radio"],
+    },
+    "Mail": {
+        "mail": ["send", "inbox", "outbox", "trace", "cancel", "remind"],
+        "routes": ["route", "relay"],
+        "emergency": ["emergency"],
+    },
+    "Agent and apps": {
+        "agent": ["ask", "model"],
+        "authority": ["held", "approve", "deny", "undo", "grants", "revoke"],
+        "apps": ["app"],
+    },
+    "Check and try": {"record": ["record"], "demo": ["demo"], "bench": ["bench"]},
+}
+_MODULES = {
+    name: module
+    for modules in _COMMANDS.values()
+    for module, names in modules.items()
+    for name in names
+}
+
+
+class _Waypost(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_MODULES)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _MODULES:
+            return None
+        command: click.Command = getattr(
+            import_module(f".{_MODULES[cmd_name]}", __name__), cmd_name
+        )
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for heading, modules in _COMMANDS.items():
+            names = [name for names in modules.values() for name in names]
+            commands = {name: self.get_command(ctx, name) for name in names}
+            with formatter.section(heading):
+                formatter.write_dl(
+                    [(name, each.get_short_help_str(66)) for name, each in commands.items() if each]
+                )
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except Refusal as refusal:
+            cause = str(refusal)
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            cause = f"{error.filename}: {error.strerror}" if error.filename else str(error)
+        click.echo(f"waypost: {plain(cause)}", err=True)
+        sys.exit(1)
+
+
+@click.group("waypost", cls=_Waypost, context_settings={"help_option_names": ["-h", "--help"]})
+@click.option(
+    "--home",
+    envvar="WAYPOST_HOME",
+    default=DEFAULT_HOME,
+    metavar="DIR",
+    show_default=True,
+    show_envvar=True,
+    help="The node's folder.",
+)
+@click.version_option(package_name="waypost")
+@click.pass_context
+def main(ctx: click.Context, home: str) -> None:
+    """Sealed mail that waits for people, a local agent and small apps, over Meshtastic radios."""
+    ctx.obj = Home(home)

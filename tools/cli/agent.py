@@ -1,0 +1,72 @@
+"""Asking the agent, and fetching its model."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from .calls import call, home
+from .output import plain, reports, say
+
+_NEXT_STEPS = {
+    "held": "Nothing is done until you say so: waypost approve {id} (or deny)",
+    "done": "Done. To take it back: waypost undo {id}",
+    "proposed": "A dry run, so nothing was done.",
+}
+
+
+def _show_answer(answer: dict[str, Any]) -> None:
+    say(answer["reply"])
+    if next_step := _NEXT_STEPS.get(answer["status"]):
+        say(next_step.format_map(answer["steps"][0]))
+
+
+@click.command()
+@click.argument("text", nargs=-1, required=True)
+@click.option("--dry-run", is_flag=True, help="Only show what it would do.")
+@reports(_show_answer)
+def ask(text: tuple[str, ...], dry_run: bool) -> object:
+    """Ask in plain words. The model proposes; you approve."""
+    return call("agent.ask", text=" ".join(text), dry_run=dry_run)
+
+
+@click.group()
+def model() -> None:
+    """Fetch the agent's model."""
+
+
+@model.command()
+@click.argument("repo")
+@reports(lambda model: say(f"This node now uses {model['name']}. Try: waypost ask TEXT"))
+def pull(repo: str) -> object:
+    """Fetch REPO into your cache and make it this node's model.
+
+    REPO is a GGUF file or repository, or a Llama-architecture safetensors repository such as
+    HuggingFaceTB/SmolLM2-360M-Instruct. If it is interrupted, run it again to carry on.
+    """
+    home().require_node()
+    return call("model.use", path=str(pull_with_progress(repo)))
+
+
+def pull_with_progress(source: str) -> Path:
+    from rich import progress
+    from rich.console import Console
+
+    from ...providers.models.pull import pull
+
+    console = Console(stderr=True)
+    stage_column = progress.TextColumn("{task.description}", markup=False)
+    _, *columns = progress.Progress.get_default_columns()
+    tasks: dict[str, progress.TaskID] = {}
+    with progress.Progress(
+        stage_column, *columns, console=console, disable=not console.is_terminal
+    ) as bars:
+
+        def show(stage: str, done: int, total: int | None) -> None:
+            if stage not in tasks:
+                tasks[stage] = bars.add_task(plain(stage))
+                if not console.is_terminal:
+                    click.echo(plain(stage), err=True)
+            bars.update(tasks[stage], completed=done, total=total)
+
+        return pull(source, show)

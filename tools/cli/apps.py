@@ -1,0 +1,126 @@
+"""Reviewing, installing and using micro-apps."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from ...providers.contract.errors import Refusal
+from .calls import call, call_anywhere
+from .output import json_option, print_json, print_table, reports, say, show_step
+
+_MAX_FILE_BYTES = 1 << 19  # Above any manifest's limit, and below the socket's.
+
+
+def _pairs(_ctx: click.Context, _param: click.Parameter, words: tuple[str, ...]) -> dict[str, str]:
+    for word in words:
+        if "=" not in word:
+            raise click.BadParameter(f"{word!r} is not NAME=VALUE")
+    return dict(word.split("=", 1) for word in words)
+
+
+def _named(app: str) -> dict[str, str]:
+    """An app's name, with its source if it names a file."""
+    path = Path(app)
+    if not path.is_file() and path.suffix.lower() not in (".yaml", ".yml"):
+        return {"name": app}
+    if path.stat().st_size > _MAX_FILE_BYTES:
+        raise Refusal("invalid_manifest", f"{app} is far too large to be a manifest")
+    try:
+        return {"name": app, "source": path.read_text(encoding="utf-8-sig")}
+    except UnicodeDecodeError:
+        raise Refusal("invalid_manifest", f"{app} is not UTF-8; save it as that") from None
+
+
+@click.group()
+def app() -> None:
+    """Review, install and use micro-apps."""
+
+
+def _show_apps(apps: list[dict[str, Any]]) -> None:
+    print_table(
+        ["name", "title", "description"],
+        [(each["name"], each["title"], each["description"]) for each in apps],
+        empty="No app is installed. See: waypost app list --library",
+    )
+
+
+@app.command("list")
+@click.option("--library", is_flag=True, help="The apps that ship with Waypost.")
+@reports(_show_apps)
+def list_(library: bool) -> object:
+    """List the installed apps."""
+    return call_anywhere("app.library") if library else call("app.list")
+
+
+def _show_review(review: dict[str, Any]) -> None:
+    say(f"{review['title']} ({review['name']}) asks to:")
+    for line in review["authority"]:
+        say(f"  - {line}")
+
+
+@app.command()
+@click.argument("app")
+@reports(_show_review)
+def check(app: str) -> object:
+    """Validate APP, a file or a bundled name, and show the authority it asks for."""
+    return call_anywhere("app.review", **_named(app))
+
+
+def _show_installed(app: dict[str, Any]) -> None:
+    say(
+        f"Installed, and granted for {app['grant_days']} days. Next: waypost app view {app['name']}"
+    )
+
+
+@app.command()
+@click.argument("app")
+@click.argument("inputs", nargs=-1, metavar="[INPUT=VALUE]...", callback=_pairs)
+@click.option("--yes", is_flag=True, help="Grant what it asks for without a question.")
+@json_option
+def install(app: str, inputs: dict[str, str], yes: bool, as_json: bool) -> None:
+    """Install APP under a grant of exactly the authority shown."""
+    named = _named(app)
+    review = call("app.review", **named, inputs=inputs)
+    if not as_json:
+        _show_review(review)
+    if not yes and (as_json or not sys.stdin.isatty()):
+        raise Refusal("not_confirmed", "nothing was installed; to grant what it asks, add --yes")
+    if yes or click.confirm("Grant this?", abort=True):
+        (print_json if as_json else _show_installed)(call("app.install", **named, inputs=inputs))
+
+
+@app.command()
+@click.argument("app")
+@click.option("--surface", default="terminal", show_default=True, help="terminal or json.")
+@json_option
+def preview(app: str, surface: str, as_json: bool) -> None:
+    """Render APP on its sample data, installed or not."""
+    click.echo(call_anywhere("app.preview", **_named(app), surface="json" if as_json else surface))
+
+
+@app.command()
+@click.argument("name")
+@json_option
+def view(name: str, as_json: bool) -> None:
+    """Show an installed app."""
+    click.echo(call("app.view", name=name, surface="json" if as_json else "terminal"))
+
+
+@app.command()
+@click.argument("name")
+@click.argument("button")
+@click.argument("values", nargs=-1, metavar="[FIELD=VALUE]...", callback=_pairs)
+@reports(show_step)
+def press(name: str, button: str, values: dict[str, str]) -> object:
+    """Press one of an installed app's buttons."""
+    return call("app.press", name=name, button=button, values=values)
+
+
+@app.command()
+@click.argument("name")
+@reports(lambda app: say(f"Removed {app['name']} and its grants."))
+def remove(name: str) -> object:
+    """Remove an app and its grants."""
+    return call("app.remove", name=name)

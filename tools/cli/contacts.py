@@ -1,0 +1,172 @@
+"""Cards and contacts."""
+
+import sys
+from typing import Any
+
+import click
+
+from .calls import call
+from .output import ago, print_table, reports, say
+from .routes import POLICIES
+
+
+@click.group()
+def contact() -> None:
+    """Swap cards, and list or change contacts."""
+
+
+@contact.command()
+@click.option("--qr", is_flag=True, help="Draw it as a QR code too.")
+@click.option("--png", type=click.Path(dir_okay=False), help="Save the QR code as a picture.")
+@reports(lambda own: say(own["card"]))
+def card(qr: bool, png: str | None) -> object:
+    """Print this node's card, for others to add."""
+    own = call("contact.card")
+    if qr or png:
+        import segno
+
+        # Capitals fit the QR code's denser mode, and cards are read in any case.
+        code = segno.make_qr(own["card"].upper())
+        if png:
+            code.save(png, kind="png", scale=8)
+        if qr:
+            code.terminal(out=sys.stderr, compact=True)
+    return own
+
+
+def _show_added(added: dict[str, Any]) -> None:
+    say(f"{added['name']} is a contact. They need your card too: `waypost contact card`.")
+    say(f"To be sure of each other, compare this code aloud: {added['code']}")
+
+
+@contact.command()
+@click.argument("card", nargs=-1, required=True)
+@click.option("--name", help="What to call them here, if not what their card says.")
+@click.option("--replace", metavar="NAME", help="The contact whose new key this is.")
+@reports(_show_added)
+def add(card: tuple[str, ...], name: str | None, replace: str | None) -> object:
+    """Trust another node's CARD."""
+    return call("contact.add", card="".join(card), name=name, replacing=replace)
+
+
+def _show_contacts(contacts: list[dict[str, Any]]) -> None:
+    print_table(
+        ["name", "standing", "heard", "policy", "code"],
+        [
+            (
+                each["name"],
+                each["standing"],
+                ago(each["heard_s"]),
+                each["policy"] or "",
+                each["code"],
+            )
+            for each in contacts
+        ],
+        empty="No contacts yet. Add one: waypost contact add CARD",
+    )
+    if any(each["standing"] == "requested" for each in contacts):
+        say("Anyone can claim a name: compare the code aloud, then `waypost contact accept NAME`.")
+
+
+@contact.command("list")
+@reports(_show_contacts)
+def list_() -> object:
+    """List contacts, and those who ask to be."""
+    return call("contact.list")
+
+
+@contact.command()
+@click.argument("name")
+@click.argument("new_name")
+@reports(lambda renamed: say(f"They are now called {renamed['name']}."))
+def rename(name: str, new_name: str) -> object:
+    """Call a contact by another name."""
+    return call("contact.rename", name=name, new_name=new_name)
+
+
+@contact.command()
+@click.argument("name")
+@reports(lambda removed: say(f"{removed['name']} is no longer a contact."))
+def remove(name: str) -> object:
+    """Stop trusting a contact."""
+    return call("contact.remove", name=name)
+
+
+@contact.command()
+@click.argument("name")
+@reports(_show_added)
+def accept(name: str) -> object:
+    """Trust someone who asked to be a contact. Compare codes first."""
+    return call("contact.accept", name=name)
+
+
+@contact.command()
+@click.argument("name")
+@reports(lambda declined: say(f"Declined {declined['name']}."))
+def decline(name: str) -> object:
+    """Turn down someone who asked to be a contact."""
+    return call("contact.decline", name=name)
+
+
+def _show_revoked(revoked: dict[str, Any]) -> None:
+    say(f"{revoked['name']} is refused for good, and the mail that waited for it is cancelled.")
+    say("Only this node knows: tell your other contacts to revoke it too.")
+
+
+@contact.command()
+@click.argument("name")
+@reports(_show_revoked)
+def revoke(name: str) -> object:
+    """Refuse a lost or stolen device's key for good."""
+    return call("contact.revoke", name=name)
+
+
+@contact.command()
+@click.argument("name")
+@click.argument("policy", type=click.Choice([*POLICIES, "default"], case_sensitive=False))
+@reports(lambda to: say(f"New mail to {to['name']} goes by {to['policy'] or 'the default'}."))
+def policy(name: str, policy: str) -> object:
+    """Say who may carry mail to a contact."""
+    return call("contact.policy", name=name, policy=None if policy == "default" else policy)
+
+
+@click.group()
+def group() -> None:
+    """Name several contacts at once."""
+
+
+def _show_group(group: dict[str, Any]) -> None:
+    say(f"{group['name']}: {', '.join(group['members']) or 'no members, so no longer a group'}")
+
+
+@group.command("add")
+@click.argument("name")
+@click.argument("members", nargs=-1, required=True)
+@reports(_show_group)
+def add_members(name: str, members: tuple[str, ...]) -> object:
+    """Add MEMBERS to the group NAME, making it if need be."""
+    return call("group.change", name=name, add=members)
+
+
+@group.command("remove")
+@click.argument("name")
+@click.argument("members", nargs=-1, required=True)
+@reports(_show_group)
+def remove_members(name: str, members: tuple[str, ...]) -> object:
+    """Remove MEMBERS from the group NAME."""
+    return call("group.change", name=name, remove=members)
+
+
+def _show_groups(groups: list[dict[str, Any]]) -> None:
+    print_table(
+        ["name", "members"],
+        [(each["name"], ", ".join(each["members"])) for each in groups],
+        empty="No groups yet. Make one: waypost group add NAME MEMBER...",
+    )
+
+
+@group.command("list")
+@reports(_show_groups)
+def list_groups() -> object:
+    """List groups and their members."""
+    return call("group.list")

@@ -1,0 +1,140 @@
+"""Sending, reading and following mail."""
+
+import sys
+from datetime import datetime
+from typing import Any
+
+import click
+
+from ...daemon.durations import format_duration
+from .calls import call, run_action
+from .output import ago, json_option, print_json, print_table, reports, say, show_step
+from .routes import policy_option, ttl_option
+
+_LARGE_BYTES = 500
+
+_limit_option = click.option("--limit", type=click.IntRange(1), help="Only the latest N.")
+
+
+@click.command()
+@click.argument("name")
+@click.argument("text")
+@ttl_option
+@policy_option
+@click.option("--dry-run", is_flag=True, help="Only show what it would cost.")
+@click.option("--yes", is_flag=True, help="Send a long text without a question.")
+@json_option
+def send(
+    name: str, text: str, ttl: float, policy: str | None, dry_run: bool, yes: bool, as_json: bool
+) -> None:
+    """Seal TEXT for NAME, a contact or group. It waits for them if need be."""
+    args = {"to": name, "text": text, "ttl_s": ttl, "policy": policy}
+    if dry_run:
+        quote = call("mail.quote", args=args)
+        print_json(quote) if as_json else say(_cost(quote))
+        return
+    if len(text.encode(errors="replace")) > _LARGE_BYTES:
+        click.echo(_cost(call("mail.quote", args=args)), err=True)
+        if sys.stdin.isatty() and not yes:
+            click.confirm("Send it?", abort=True, err=True)
+    (print_json if as_json else show_step)(run_action("message.send", **args))
+
+
+def _cost(quote: dict[str, Any]) -> str:
+    airtime = f", at least {quote['airtime_s']:.1f} s of airtime" if quote["airtime_s"] else ""
+    return f"This takes {quote['size_bytes']} sealed bytes in {quote['frames']} frame(s){airtime}."
+
+
+@click.command()
+@click.argument("id")
+@reports(lambda step: say("Cancelled. A copy that is already out may still arrive."))
+def cancel(id: str) -> object:
+    """Withdraw a message that has not arrived."""
+    return run_action("message.cancel", id=id)
+
+
+@click.command()
+@click.argument("when")
+@click.argument("text")
+@reports(show_step)
+def remind(when: str, text: str) -> object:
+    """Put TEXT in your inbox at a time, such as "Friday 9 am"."""
+    return run_action("reminder.create", when=when, text=text)
+
+
+def _show_inbox(letters: list[dict[str, Any]]) -> None:
+    print_table(
+        ["id", "from", "written", "arrived", "text"],
+        [(m["id"], _author(m), _written(m), ago(m["age_s"]), m["text"]) for m in letters],
+        empty="The inbox is empty.",
+    )
+
+
+def _author(letter: dict[str, Any]) -> str:
+    return f"{letter['from']} to {letter['group']}" if letter["group"] else str(letter["from"])
+
+
+def _written(letter: dict[str, Any]) -> str:
+    """By the sender's clock, so the year is shown whenever it is not the one of arrival."""
+    if letter["written_at"] is None:
+        return "unknown" if letter["kind"] != "reminder" else ""
+    written = datetime.fromtimestamp(letter["written_at"])
+    same_year = written.year == datetime.fromtimestamp(letter["received_at"]).year
+    return f"{written:%d %b %H:%M}" if same_year else f"{written:%d %b %Y %H:%M}"
+
+
+@click.command()
+@_limit_option
+@reports(_show_inbox)
+def inbox(limit: int | None) -> object:
+    """List what has arrived, oldest first."""
+    return call("mail.inbox", limit=limit)
+
+
+def _show_outbox(messages: list[dict[str, Any]]) -> None:
+    print_table(
+        ["id", "to", "sent", "state", "message"],
+        [
+            (m["id"], m["to"], ago(m["age_s"]), m["state"], f"{m['text']}\n({m['reason']})")
+            for m in messages
+        ],
+        empty="Nothing sent yet. Try: waypost send NAME TEXT",
+    )
+
+
+@click.command()
+@_limit_option
+@reports(_show_outbox)
+def outbox(limit: int | None) -> object:
+    """List what you sent, and how each message stands."""
+    return call("mail.outbox", limit=limit)
+
+
+def _show_trace(trace: dict[str, Any]) -> None:
+    if "summary" in trace:
+        say(trace["summary"])
+        say(f"{'held' if trace['held'] else trace['state']}: {trace['reason']}")
+        for recipient in trace["recipients"]:
+            if "tries" in recipient:
+                _show_waiting(recipient, alone=len(trace["recipients"]) == 1)
+        say("")
+    print_table(["when", "what"], [(ago(each["age_s"]), each["text"]) for each in trace["events"]])
+
+
+def _show_waiting(recipient: dict[str, Any], alone: bool) -> None:
+    if not alone:
+        say(f"{recipient['name']}: {recipient['reason']}")
+    retry_s = recipient["next_retry_s"]
+    say(f"  Held by     {', '.join(['this node', *recipient['holders']])}")
+    say(f"  Tries       {recipient['tries']}")
+    if retry_s is not None:
+        say(f"  Next try    in {format_duration(retry_s)}, or sooner if a radio is heard")
+    say(f"  Expires     in {format_duration(recipient['expires_in_s'])}")
+
+
+@click.command()
+@click.argument("id")
+@reports(_show_trace)
+def trace(id: str) -> object:
+    """Show why a message has not arrived, or how it did."""
+    return call("trace", id=id)

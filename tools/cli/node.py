@@ -1,0 +1,79 @@
+"""Making, running and checking a node."""
+
+from typing import Any
+
+import click
+
+from .calls import call, home
+from .output import reports, say
+
+
+def _show_new(node: dict[str, Any]) -> None:
+    say(f"Made the node {node['name']} in {node['home']}.")
+    if not node["links"]:
+        say("It has no radio yet: list one under `links` in its config.toml.")
+    say("Next: start it with `waypost run`, then swap cards: `waypost contact card`.")
+
+
+@click.command()
+@click.option("--name", required=True, help="What your contacts will call this node.")
+@click.option("--radio", "radios", multiple=True, metavar="URL", help="Such as tcp://HOST:PORT.")
+@reports(_show_new)
+def init(name: str, radios: tuple[str, ...]) -> object:
+    """Make a node: its keys and config.toml."""
+    from ...daemon import node
+
+    identity = node.create(home(), name, radios)
+    return {"name": name.strip(), "home": str(home().path), "key": identity.key, "links": radios}
+
+
+@click.command()
+def run() -> None:
+    """Run the daemon, in the foreground."""
+    import logging
+
+    from ...daemon import node
+
+    logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
+    logging.getLogger("waypost").setLevel(logging.INFO)
+    node.run(home())
+
+
+def _show_status(status: dict[str, Any]) -> None:
+    mail, model = status["mail"], status["model"]
+    links = [
+        f"{link['url']} is {link['state']}" + (f": {link['reason']}" if link["reason"] else "")
+        for link in status["links"]
+    ]
+    airtime = (
+        f"{each['account']} {each['used_s']:.0f} of {each['limit_s']:.0f} s"
+        for each in status["airtime"]
+    )
+    lines = [
+        *(("Link", link) for link in links or ["none; list one under `links` in config.toml"]),
+        ("Contacts", status["contacts"] or "none; add one: waypost contact add CARD"),
+        ("Mail", f"{mail['own_bundles']} of yours waiting"),
+        ("Relay", f"for {status['relay_for']}; carrying {mail['relayed_bundles']}"),
+        ("Airtime", f"this hour: {', '.join(airtime)}"),
+        ("Model", model["name"] + " (loaded)" * model["loaded"] if model else "none"),
+        ("Clock", "trusted" if status["clock"]["trusted"] else "uncertain: nothing has set it"),
+    ]
+    lines += [
+        (label, f"{status[field]} {text}")
+        for field, label, text in (
+            ("open_calls", "HELP", "not acknowledged; see `waypost emergency list`"),
+            ("held", "Approval", "waiting for you; see `waypost held`"),
+            ("requests", "Requests", "asking to be a contact; see `waypost contact list`"),
+        )
+        if status[field]
+    ]
+    say(f"{status['name']} is running.")
+    for label, text in lines:
+        say(f"  {label:<9} {text}")
+
+
+@click.command()
+@reports(_show_status)
+def status() -> object:
+    """Show links, waiting mail and budgets."""
+    return call("status")

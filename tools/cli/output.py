@@ -1,0 +1,81 @@
+"""What commands print: JSON for scripts, and tables and ages for people."""
+
+import json
+import unicodedata
+from collections.abc import Callable, Iterable, Sequence
+from functools import wraps
+from typing import Any
+
+import click
+
+from ...daemon.durations import format_duration
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON for scripts.")
+
+_REORDERING = {"LRE", "RLE", "LRO", "RLO", "PDF", "LRI", "RLI", "FSI", "PDI"}
+
+
+def print_json(value: object) -> None:
+    click.echo(json.dumps(value, indent=2))
+
+
+def reports(show: Callable[[Any], None]) -> Callable[[Callable[..., object]], Callable[..., None]]:
+    """For a command that returns its result: prints it through `show`, or as JSON."""
+
+    def decorate(command: Callable[..., object]) -> Callable[..., None]:
+        @wraps(command)
+        def report(*args: object, as_json: bool, **options: object) -> None:
+            (print_json if as_json else show)(command(*args, **options))
+
+        return json_option(report)
+
+    return decorate
+
+
+def plain(text: object) -> str:
+    """One line that cannot move the cursor, recolour or reorder anything, whoever wrote it."""
+    return "".join(
+        letter.encode("unicode_escape").decode()
+        if unicodedata.category(letter) in ("Cc", "Cs", "Zl", "Zp")
+        or unicodedata.bidirectional(letter) in _REORDERING
+        else letter
+        for letter in str(text)
+    )
+
+
+def say(text: str) -> None:
+    click.echo(plain(text))
+
+
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]], empty: str = "") -> None:
+    """The last column takes what width is left. In a pipe nothing wraps, so that grep works."""
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table(box=None, pad_edge=False, header_style="bold")
+    for heading in headings:
+        table.add_column(heading.upper(), no_wrap=heading != headings[-1], overflow="fold")
+    for row in rows:
+        table.add_row(*(Text("\n".join(map(plain, str(cell).split("\n")))) for cell in row))
+    if not table.rows:
+        say(empty)
+        return
+    console = Console()
+    if not console.is_terminal:
+        console.width = 1 << 16
+    with console.capture() as captured:
+        console.print(table)
+    click.echo("\n".join(line.rstrip() for line in captured.get().splitlines()))
+
+
+def ago(seconds: float | None) -> str:
+    return "never" if seconds is None else f"{format_duration(seconds)} ago"
+
+
+def show_step(step: dict[str, Any]) -> None:
+    say(step["summary"])
+    if step["held"]:
+        say(f"Held: {step['reason']}. Next: waypost approve {step['id']} (or deny)")
+    else:
+        say(f"{step['state']}: {step['reason']}. Follow it: waypost trace {step['id']}")

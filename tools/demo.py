@@ -1,0 +1,137 @@
+"""Plays Waypost's main job on three real daemons, narrated from their own records."""
+
+import shlex
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import click
+import trio
+
+from ..providers.contract.errors import Refusal
+from .stage import Daemon, Stage, until
+
+_NEWS = "the north gate is open"
+_PATIENCE_S = 120
+_UNTOLD = {"budget.spent", "step.started", "grant.given", "contact.set"}
+
+
+class Demo:
+    def __init__(self, stage: Stage, ana: Daemon, hilltop: Daemon, maya: Daemon) -> None:
+        self._stage = stage
+        self._ana, self._hilltop, self._maya = ana, hilltop, maya
+        self._told: dict[Daemon, int] = {}
+
+    @classmethod
+    async def begin(cls, stage: Stage) -> "Demo":
+        _scene("Ana, Maya and a relay called Hilltop start their daemons and swap cards.")
+        click.echo("  The radios are virtual and nobody is in range. All else is the real thing.")
+        demo = cls(stage, *await stage.team("Ana", "Hilltop", "Maya"))
+        for daemon in stage.daemons:
+            demo._told[daemon] = (await daemon.call("record.verify"))["events"]
+        return demo
+
+    async def play_mail(self) -> None:
+        _scene("Ana writes to Maya, who is out of range.")
+        await self._type(self._ana, "send", "Maya", _NEWS)
+        await self._carry()
+
+    async def play_app(self) -> None:
+        ana, maya = self._ana, self._maya
+        _scene("Ana installs the check-in app. It gets only the authority that it shows.")
+        await self._type(ana, "app", "install", "check-in", "coordinator=Maya", "--yes")
+        _scene("She is near Maya now, and presses OK. The button passes the same gate.")
+        self._stage.meet(ana, maya)
+        await self._type(ana, "app", "press", "check-in", "ok", "note=At the ford")
+        await self._watch(ana.reaches, await self._latest_message(), "delivered")
+        self._stage.part(ana, maya)
+        await self._type(ana, "app", "view", "check-in")
+
+    async def play_agent(self, model: Path) -> None:
+        ana = self._ana
+        await ana.call("model.use", path=str(model))
+        _scene("Ana asks in plain words. The model may only propose. (It takes a moment to load.)")
+        await self._type(ana, "ask", f"Let Maya know {_NEWS}")
+        held = await ana.call("step.held")
+        if not held:
+            raise Refusal("no_proposal", "the model proposed no message; try a larger one")
+        await self._type(ana, "approve", held[0]["id"])
+        _scene("An approval works once.")
+        await self._type(ana, "approve", held[0]["id"])
+        await self._carry()
+
+    async def end(self) -> None:
+        _scene("Each record is a hash chain, and all three still verify.")
+        for daemon in self._stage.daemons:
+            await self._type(daemon, "record", "verify")
+
+    async def _carry(self) -> None:
+        ana, hilltop, maya = self._ana, self._hilltop, self._maya
+        message, letters = await self._latest_message(), len(await maya.texts())
+
+        _scene("Ana passes Hilltop, which takes custody of bytes that it cannot read.")
+        self._stage.meet(ana, hilltop)
+        await self._watch(ana.reaches, message, "relay_custody")
+        self._stage.part(ana, hilltop)
+        on_air = sum(_NEWS.encode() in each.packet.payload for each in self._stage.radios.log)
+        on_disk = sum(_NEWS.encode() in p.read_bytes() for p in hilltop.home.path.glob("record.*"))
+        click.echo(f"  The text stands in {on_air} packets and in {on_disk} of Hilltop's files.")
+
+        _scene("Hilltop loses power (kill -9), and starts again.")
+        await hilltop.kill()
+        await hilltop.start()
+        await hilltop.links_are("up")
+
+        _scene("Maya comes within Hilltop's range.")
+
+        async def handed_over() -> bool:
+            carrying = (await hilltop.call("status"))["mail"]["relayed_bundles"]
+            return not carrying and len(await maya.texts()) > letters
+
+        self._stage.meet(hilltop, maya)
+        await self._watch(until, handed_over)
+        self._stage.part(hilltop, maya)
+        await self._type(maya, "inbox", "--limit", "1")
+
+        _scene("Ana has no proof yet, so her node claims none.")
+        await self._type(ana, "trace", message)
+
+        _scene("Ana passes Hilltop again, and Maya's receipt reaches her.")
+        self._stage.meet(hilltop, ana)
+        await self._watch(ana.reaches, message, "delivered")
+        self._stage.part(hilltop, ana)
+        await self._type(ana, "outbox", "--limit", "1")
+
+    async def _latest_message(self) -> str:
+        return str((await self._ana.call("mail.outbox", limit=1))[0]["id"])
+
+    async def _type(self, daemon: Daemon, *words: str) -> None:
+        click.secho(f"  {daemon.name}$ waypost {shlex.join(words)}", fg="cyan")
+        done = await daemon.cli(*words)
+        for line in (done.stdout + done.stderr).decode().splitlines():
+            click.echo(f"    {line}".rstrip())
+
+    async def _watch(self, wait: Callable[..., Awaitable[object]], *args: object) -> None:
+        """Waits for something to happen, then tells what the records gained meanwhile."""
+        with _patience():
+            await wait(*args)
+        news = []
+        for daemon, told in self._told.items():
+            for event in await daemon.call("record.events", after=told):
+                self._told[daemon] = event["seq"]
+                if event["kind"] not in _UNTOLD:
+                    news.append((event["time"], f"{daemon.name}'s record", event["text"]))
+        for _, source, text in sorted(news, key=lambda item: item[0]):
+            click.secho(f"  {source:<16} | {text}", dim=True)
+
+
+def _scene(text: str) -> None:
+    click.secho(f"\n{text}", bold=True)
+
+
+@contextmanager
+def _patience() -> Iterator[None]:
+    with trio.move_on_after(_PATIENCE_S) as scope:
+        yield
+    if scope.cancelled_caught:
+        raise Refusal("timeout", f"the demo got no further in {_PATIENCE_S} s, which is a bug")
