@@ -1,6 +1,12 @@
 """The one table of operations. Every way into the node is a thin view of it."""
 
-from . import agent, apps, contacts, emergency, mail, node, steps  # noqa: F401  They fill the table.
+import importlib
+import pkgutil
+
 from .table import OPERATIONS, Runtime, dispatch, find
 
 __all__ = ["OPERATIONS", "Runtime", "dispatch", "find"]
+
+# Each module here adds its operations to the table as it is imported.
+for _module in pkgutil.iter_modules(__path__):
+    importlib.import_module(f".{_module.name}", __name__)
