@@ -50,13 +50,21 @@ class Deframer(Generic[M]):
             elif (message := _decode(self._kind, self._buffer[_HEADER_BYTES:end])) is not None:
                 del self._buffer[:end]
                 return message
+            elif _decode(Empty, self._buffer[_HEADER_BYTES:end]) is None:
+                del self._buffer[:1]
+            elif len(self._buffer) < end + len(_START):
+                return None
             else:
-                del self._buffer[: end if self._is_whole_frame(end) else 1]
+                # Sound protobuf that ends where a frame starts is a real frame with a bad field,
+                # such as a name that is not UTF-8. Strangers chose some of it: do not search it.
+                del self._buffer[: end if self._buffer.startswith(_START, end) else 1]
         del self._buffer[:-1]  # The last byte may be half of a start.
         return None
 
     def skip_false_start(self) -> bool:
         """For a stalled stream: give up on the open frame, if a whole one is waiting behind it."""
+        if self._end_of_frame(0) <= len(self._buffer):
+            return False
         start = 0
         while (start := self._buffer.find(_START, start + 1)) > 0:
             end = self._end_of_frame(start)
@@ -69,14 +77,6 @@ class Deframer(Generic[M]):
     def _end_of_frame(self, start: int) -> int:
         body_start = start + _HEADER_BYTES
         return body_start + int.from_bytes(self._buffer[start + len(_START) : body_start])
-
-    def _is_whole_frame(self, end: int) -> bool:
-        """Whether an undecodable frame is real, as when a node's name is not UTF-8.
-
-        Strangers choose some of its bytes, so it must not be searched for frames.
-        """
-        well_formed = _decode(Empty, self._buffer[_HEADER_BYTES:end]) is not None
-        return well_formed and _START.startswith(self._buffer[end : end + len(_START)])
 
 
 def _decode(kind: type[M], body: bytearray) -> M | None:

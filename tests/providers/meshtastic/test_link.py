@@ -139,7 +139,7 @@ async def test_any_packet_is_presence_with_its_hops(radios, up, autojump_clock):
     assert await ana.next(Heard) == Heard(far.number, 1)
 
 
-async def test_packets_from_the_internet_are_not_presence(up):
+async def test_packets_from_the_internet_are_not_presence(up, autojump_clock):
     ana = await up("ana")
     packet = mesh_pb2.MeshPacket(via_mqtt=True, **{"from": 7})
     await ana.far_end.send_all(frame(mesh_pb2.FromRadio(packet=packet)))
