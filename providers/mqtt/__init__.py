@@ -1,0 +1,38 @@
+"""MQTT, through a standard broker. paho is imported only once a broker is really used."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable, Mapping
+from typing import NoReturn
+
+from ..contract.errors import Refusal
+from .broker import Broker
+
+_MAX_TOPIC_BYTES = 1024
+
+
+def check_url(url: str) -> None:
+    Broker.parse(url)
+
+
+def check_topic(topic: str) -> None:
+    """Raise `Refusal` unless `subscribe` would take it."""
+    levels = topic.removesuffix("/#").split("/") if topic != "#" else []
+    misplaced = any("#" in level or ("+" in level and level != "+") for level in levels)
+    if misplaced or not topic.isprintable() or not 0 < len(topic.encode()) <= _MAX_TOPIC_BYTES:
+        raise Refusal(
+            "bad_topic", f"{topic!r} is not an MQTT topic; write it as shed/battery or shed/+/level"
+        )
+
+
+async def subscribe(
+    url: str,
+    topic: str,
+    credentials: Mapping[str, bytes],
+    on_message: Callable[[bytes], Awaitable[None]],
+) -> NoReturn:
+    """Pass on each payload, a retained one first. Reconnects, and logs why, until cancelled."""
+    from .subscription import follow
+
+    check_topic(topic)
+    await follow(Broker.parse(url), topic, credentials, on_message)
