@@ -1,13 +1,23 @@
 """A link carries opaque frames to other nodes, and is honest about its health."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NoReturn, Protocol
 
 import trio
 
 from ...mesh.medium import Heard, Medium, Packet
 from ...mesh.values import LinkKind
+
+
+@dataclass(frozen=True, slots=True)
+class LinkContext:
+    """What a driver is given beside its URL."""
+
+    channel: str
+    """The name of the radio channel that frames use."""
+    credentials: Mapping[str, bytes] = field(repr=False)
+    """By name, from the node's secret store."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,7 +52,8 @@ class Measured:
     """None for this node's own radio."""
     values: Mapping[str, float | str]
     """By Meshtastic's field names, such as `voltage`, `air_util_tx` or `temperature`; a position
-    as `latitude`, `longitude` and `altitude`; a detection sensor's text as `detection`."""
+    as `latitude`, `longitude` and `altitude`; a detection sensor's text as `detection`.
+    `voltage` is the battery's, and an attached power monitor's is `environment_voltage`."""
 
 
 LinkEvent = Up | Down | Blocked | Heard | Measured

@@ -1,8 +1,7 @@
 """A Meshtastic radio as a `Link`: stays connected, judges the radio's setup, carries frames."""
 
 from collections import Counter
-from collections.abc import Callable
-from contextlib import AbstractAsyncContextManager, suppress
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import NoReturn
 
@@ -10,14 +9,14 @@ import trio
 from google.protobuf.message import DecodeError
 
 from ...mesh.medium import Heard, Packet
-from ..contract.links import Blocked, Down, LinkEvent, NotSent, Up
+from ..contract.links import Blocked, Down, LinkEvent, Measured, NotSent, Up
 from .carrier import PORT, Carrier
 from .configuration import DEFAULT_CHANNEL, Configuration, Unusable, how_to_add
 from .firmware import BROADCAST, SIGNS_BROADCASTS
 from .protobufs import mesh_pb2, portnums_pb2
-from .session import Session, Transport
-
-Connect = Callable[[], AbstractAsyncContextManager[Transport]]
+from .readings import readings
+from .session import Session
+from .transports import Connect
 
 # From the start of one try to the start of the next. Only a connection that lasted makes the
 # next try quick again, so two clients that evict each other soon take turns slowly.
@@ -116,12 +115,14 @@ class RadioLink:
                 configuration, backlog = await session.handshake()
                 await self._adopt(session, configuration)
                 self._settled.set()
+                # What waited is of unknown age, so it gives neither presence nor readings.
                 for waited in backlog:
                     if (heard := self._hear(waited)) and heard.frame is not None:
                         await self._events.send(heard)
                 while (packet := await session.next_packet()) is not None:
-                    if heard := self._hear(packet):
-                        await self._events.send(heard)
+                    for event in (self._hear(packet), _measured(packet, configuration.address)):
+                        if event:
+                            await self._events.send(event)
         finally:
             if self._route:
                 self._route.sending.cancel()
@@ -158,9 +159,7 @@ class RadioLink:
 
     def _hear(self, packet: mesh_pb2.MeshPacket) -> Heard | None:
         route, sender = self._route, getattr(packet, "from")
-        if route is None or sender in (0, BROADCAST, route.carrier.address):
-            return None
-        if packet.via_mqtt or packet.transport_mechanism == packet.TRANSPORT_MQTT:
+        if route is None or sender == route.carrier.address or not _is_nearby(packet):
             return None
         if route.carrier.version >= SIGNS_BROADCASTS and _shows_key(packet):
             del route.unanswered[sender]
@@ -179,6 +178,23 @@ class RadioLink:
                 carrier = replace(route.carrier, keyed=keyed)
                 self._events.send_nowait(state := Up(carrier, route.warning))
                 route.carrier, self._state = carrier, state
+
+
+def _is_nearby(packet: mesh_pb2.MeshPacket) -> bool:
+    """Whether a radio of this mesh sent it, and not one somewhere on the internet."""
+    is_from_mqtt = packet.via_mqtt or packet.transport_mechanism == packet.TRANSPORT_MQTT
+    return getattr(packet, "from") not in (0, BROADCAST) and not is_from_mqtt
+
+
+def _measured(packet: mesh_pb2.MeshPacket, own_address: int | None) -> Measured | None:
+    sender = getattr(packet, "from")
+    if not _is_nearby(packet) or not (values := readings(packet.decoded)):
+        return None
+    if sender != own_address:
+        return Measured(sender, values)
+    # Anyone can put our number on a packet, and the battery's reading decides what is shed.
+    came_over_the_air = packet.transport_mechanism or packet.rx_snr or packet.rx_rssi
+    return None if came_over_the_air else Measured(None, values)
 
 
 def _shows_key(packet: mesh_pb2.MeshPacket) -> bool:

@@ -17,8 +17,8 @@ def test_good_urls(url):
 @pytest.mark.parametrize(
     ("url", "cause"),
     [
-        ("10.0.0.2:4403", "does not start with tcp://"),
-        ("http://radio", "does not start with tcp://"),
+        ("10.0.0.2:4403", "starts with none of tcp://"),
+        ("http://radio", "starts with none of tcp://"),
         ("tcp://", "no usable host"),
         ("tcp://radio:0", "no usable host"),
         ("tcp://my radio", "no usable host"),

@@ -42,6 +42,7 @@ class ClientApi:
         self._packets: deque[mesh_pb2.MeshPacket] = deque()
         self._recent_ids: deque[int] = deque(maxlen=_REMEMBERED_IDS)
         self._last_sent_s: dict[int, float] = {}
+        self.battery = telemetry_pb2.DeviceMetrics(battery_level=101)  # None is fitted.
         self.boot()
         radio.to_host = self._deliver
         timeline.after(_METRICS_INTERVAL_S, self._report_metrics)
@@ -84,6 +85,11 @@ class ClientApi:
         """Broadcast the radio's name and public key."""
         user = self._user(self._radio.number)
         self._radio.flood(packets.NODEINFO_PORT, user.SerializeToString())
+
+    def publish(self, port: int, payload: bytes) -> None:
+        """Give a reading to the host and to the mesh, as the firmware's sensor modules do."""
+        self._tell_host(port, payload)
+        self._radio.flood(port, payload)
 
     def _submit(self, packet: mesh_pb2.MeshPacket) -> None:
         data, now_s = packet.decoded, self._timeline.now_s
@@ -168,14 +174,17 @@ class ClientApi:
             return
         now_s, radio = self._timeline.now_s, self._radio
         metrics = telemetry_pb2.DeviceMetrics(
-            battery_level=101,  # No battery.
             channel_utilization=100 * radio.transceiver.utilisation.share(now_s),
             air_util_tx=100 * radio.transceiver.sent.share(now_s),
             uptime_seconds=int(now_s - self._booted_s),
         )
+        metrics.MergeFrom(self.battery)
         payload = telemetry_pb2.Telemetry(device_metrics=metrics).SerializeToString()
-        number, channel = radio.number, radio.settings.channels[0]
-        self._deliver(AirPacket(number, 0, number, packets.TELEMETRY_PORT, payload, channel), 0.0)
+        self._tell_host(packets.TELEMETRY_PORT, payload)
+
+    def _tell_host(self, port: int, payload: bytes) -> None:
+        number, channel = self._radio.number, self._radio.settings.channels[0]
+        self._deliver(AirPacket(number, 0, number, port, payload, channel), 0.0)
 
     def _handshake(self, nonce: int) -> Iterator[mesh_pb2.FromRadio]:
         radio = self._radio

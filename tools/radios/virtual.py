@@ -18,10 +18,10 @@ import trio
 
 from ...providers.contract.errors import Refusal
 from ...providers.meshtastic.framing import FramedStream
-from ...providers.meshtastic.protobufs import config_pb2, mesh_pb2
+from ...providers.meshtastic.protobufs import config_pb2, mesh_pb2, portnums_pb2, telemetry_pb2
 from .air import Air
 from .client_api import ClientApi
-from .packets import POSITION_PORT, Transmission
+from .packets import POSITION_PORT, TELEMETRY_PORT, Transmission
 from .radio import Radio
 from .settings import Settings, check_choice
 
@@ -77,6 +77,32 @@ class VirtualRadio:
         """Flood one stock position packet, which tells the daemons in reach that it is here."""
         with self._clock.present():
             self.model.flood(POSITION_PORT, _POSITION)
+
+    def send_telemetry(self, kind: str, **values: float) -> None:
+        """Report readings to its host and the mesh, by Meshtastic's field names.
+
+        `kind` is `device`, `environment`, `power` or `air_quality`. Device readings, such as
+        `voltage`, also go into the metrics that its host gets each minute from now on.
+        """
+        fields: dict[str, Any] = {f"{kind}_metrics": values}
+        telemetry = telemetry_pb2.Telemetry(**fields)
+        self._api.battery.MergeFrom(telemetry.device_metrics)
+        self._publish(TELEMETRY_PORT, telemetry.SerializeToString())
+
+    def send_fix(self, latitude: float, longitude: float, altitude: int | None = None) -> None:
+        """Report a position to its host and the mesh."""
+        position = mesh_pb2.Position(
+            latitude_i=round(latitude * 1e7), longitude_i=round(longitude * 1e7), altitude=altitude
+        )
+        self._publish(POSITION_PORT, position.SerializeToString())
+
+    def send_detection(self, text: str) -> None:
+        """Report a detection sensor's alert, such as `Gate detected`."""
+        self._publish(portnums_pb2.DETECTION_SENSOR_APP, text.encode())
+
+    def _publish(self, port: int, payload: bytes) -> None:
+        with self._clock.present():
+            self._api.publish(port, payload)
 
     def chatter(self, mean_interval_s: float | None) -> None:
         """Flood positions at random times from now on. None stops it."""

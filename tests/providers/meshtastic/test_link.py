@@ -3,12 +3,13 @@
 import math
 from contextlib import asynccontextmanager
 from itertools import pairwise
+from types import SimpleNamespace
 
 import pytest
 import trio.testing
 
 from waypost.mesh.medium import Heard, Packet
-from waypost.providers.contract.links import Blocked, Down, NotSent, Up
+from waypost.providers.contract.links import Blocked, Down, Measured, NotSent, Up
 from waypost.providers.links import open_link
 from waypost.providers.meshtastic.firmware import BROADCAST
 from waypost.providers.meshtastic.framing import FramedStream, frame
@@ -24,8 +25,15 @@ class Host:
         self.is_deaf_to = lambda message: False
         self.link = link or RadioLink(self._connect, channel)
         self._nursery, self._radio = nursery, radio
-        events, self._events = trio.open_memory_channel(math.inf)
-        nursery.start_soon(self.link.run, events)
+        self.measured = []
+        self._unread, self._events = trio.open_memory_channel(math.inf)
+        nursery.start_soon(self.link.run, SimpleNamespace(send=self._sort))
+
+    async def _sort(self, event):
+        if isinstance(event, Measured):
+            self.measured.append(event)
+        else:
+            await self._unread.send(event)
 
     @asynccontextmanager
     async def _connect(self):
@@ -289,3 +297,27 @@ async def test_concurrent_sends_take_turns_until_the_queue_is_full(radios, up, a
     await trio.sleep(10)
     assert len(radios.log) == 20 - len(refusals) >= 16
     assert set(refusals) == {"The radio refused the packet: its transmit queue is full."}
+
+
+async def test_readings_reach_the_radios_own_host_and_others(radios, up, autojump_clock):
+    ana, ben, radio = await up("ana"), await up("ben"), radios["ben"]
+    radio.send_telemetry("device", voltage=3.7, battery_level=0)
+    radio.send_telemetry("environment", temperature=-4.1, voltage=12.6, lux=math.nan)
+    radio.send_telemetry("power", ch1_current=120)
+    radio.send_telemetry("air_quality", pm25_standard=14)
+    radio.send_fix(-33.8567844, 151.213108, altitude=0)
+    radio.send_fix(0, 0)
+    radio.send_detection("Gate detected\a")
+    await trio.sleep(20)
+    expected = [
+        {"voltage": 3.7, "battery_level": 0},
+        {"temperature": -4.1, "environment_voltage": 12.6},
+        {"ch1_current": 120},
+        {"pm25_standard": 14},
+        {"latitude": -33.8567844, "longitude": 151.213108, "altitude": 0},
+        {"detection": "Gate detected"},
+    ]
+    assert ben.measured == [Measured(None, values) for values in expected]
+    assert ana.measured == [Measured(radio.number, values) for values in expected]
+    await trio.sleep(60)
+    assert ben.measured[-1].values["voltage"] == 3.7 and ben.measured[-1].values["air_util_tx"] > 0

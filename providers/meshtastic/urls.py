@@ -1,0 +1,87 @@
+"""Where a radio is, read from its URL. It imports no driver, so that a config is checked fast."""
+
+import os
+import re
+from typing import NamedTuple
+from urllib.parse import urlsplit
+
+from ..contract.errors import Refusal
+
+_TCP_PORT = 4403
+_FORMS = {
+    "tcp": "tcp://HOST:PORT, such as tcp://192.168.1.20:4403",
+    "serial": "serial:///dev/PORT, as `waypost radio scan` prints it",
+    "ble": "ble://AA:BB:CC:DD:EE:FF, as `waypost radio scan` prints it",
+}
+
+
+class TcpAddress(NamedTuple):
+    host: str
+    port: int
+
+
+class SerialAddress(NamedTuple):
+    path: str
+
+
+class BleAddress(NamedTuple):
+    address: str
+
+
+Address = TcpAddress | SerialAddress | BleAddress
+
+
+def parse(url: str) -> Address:
+    scheme, _, rest = url.strip().partition("://")
+    try:
+        match scheme.lower():
+            case "tcp":
+                return _tcp(rest)
+            case "serial":
+                refuse_under_termux()
+                return _serial(rest)
+            case "ble":
+                refuse_under_termux()
+                return _ble(rest)
+        raise ValueError("starts with none of tcp://, serial:// and ble://")
+    except ValueError as cause:
+        form = _FORMS.get(scheme.lower(), _FORMS["tcp"])
+        raise Refusal("bad_url", f"The radio URL {url!r} {cause}; write it as {form}.") from None
+
+
+def refuse_under_termux() -> None:
+    if "TERMUX_VERSION" in os.environ:
+        raise Refusal(
+            "not_on_termux",
+            "Android gives Termux neither USB serial ports nor Bluetooth; turn on the radio's "
+            "Wi-Fi and use tcp://HOST:4403, or reach a hub with lan://.",
+        )
+
+
+def _tcp(rest: str) -> TcpAddress:
+    try:
+        parts = urlsplit(f"//{rest}")
+        host, port = parts.hostname or "", parts.port
+        host.encode("idna")  # The resolver would raise this later, and not as an OSError.
+    except ValueError:
+        raise ValueError("has a malformed host or port") from None
+    if not host or " " in host or not host.isprintable() or port == 0:
+        raise ValueError("names no usable host and port")
+    if parts.path.strip("/") or parts.query or parts.fragment or "@" in parts.netloc:
+        raise ValueError("has more than a host and port")
+    return TcpAddress(host, port or _TCP_PORT)
+
+
+def _serial(rest: str) -> SerialAddress:
+    """The path is taken as written, since udev's names hold signs that mean things in a URL."""
+    path = f"/{rest}" if rest.startswith("dev/") else rest  # The third slash is often left out.
+    if not path.startswith("/") or path.endswith("/") or not path.isprintable():
+        raise ValueError("names no port by its whole path")
+    return SerialAddress(path)
+
+
+def _ble(rest: str) -> BleAddress:
+    address = rest.rstrip("/").upper().replace("-", ":")
+    if not re.fullmatch(r"[0-9A-F]{2}(:[0-9A-F]{2}){5}", address):
+        raise ValueError("has no Bluetooth address")
+    return BleAddress(address)
