@@ -33,6 +33,7 @@ llm: .venv/.llm
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Waypost needs Python 3.11 or later; try: make PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv
 	$(INSTALL) . --quiet
+	$(BIN)/python -m compileall -q tools daemon microapps providers mesh firmware-profiles
 	@touch $@
 
 .venv/.dev: .venv/.base

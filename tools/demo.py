@@ -13,7 +13,7 @@ from .stage import Daemon, Stage, until
 
 _NEWS = "the north gate is open"
 _PATIENCE_S = 120
-_UNTOLD = {"budget.spent", "step.started", "grant.given", "contact.set"}
+_UNTOLD = {"budget.spent", "step.started", "grant.given", "contact.set", "app.installed"}
 
 
 class Demo:

@@ -16,7 +16,7 @@ from .outbox import PROVIDER
 from .post import Post
 
 CONTACT = "contact"
-SEALED = Outcome(State.PENDING, "sealed, and waiting for a link")
+SEALED = Outcome(State.PENDING, "on disk, with no receipt yet")
 
 
 class Message(Arguments):
