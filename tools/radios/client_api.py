@@ -9,24 +9,15 @@ from ...providers.meshtastic.protobufs import channel_pb2, config_pb2, mesh_pb2,
 from . import packets
 from .air import QUEUE_PACKETS
 from .packets import AirPacket, Request, Result
-from .radio import Radio
+from .radio import HOST_QUEUE_PACKETS, RATE_LIMITS_S, Radio
 from .settings import FIRMWARES
 from .timeline import Timeline
 
-_HOST_QUEUE_PACKETS = 32
 _REMEMBERED_IDS = 20
 _PAYLOAD_BUFFER_BYTES = 233
 _METRICS_INTERVAL_S = 60
 _WITHOUT_NODES, _ONLY_NODES = 69420, 69421
 _ANNOUNCING_HEARTBEAT = 1
-_RATE_LIMITS_S = {
-    packets.TEXT_PORT: 2,
-    packets.POSITION_PORT: 10,
-    packets.WAYPOINT_PORT: 10,
-    packets.ALERT_PORT: 10,
-    packets.TELEMETRY_PORT: 10,
-    packets.TRACEROUTE_PORT: 30,
-}
 
 
 class ClientApi:
@@ -97,7 +88,7 @@ class ClientApi:
             return
         if packet.id:
             self._recent_ids.append(packet.id)
-        if now_s < self._last_sent_s.get(data.portnum, -60) + _RATE_LIMITS_S.get(data.portnum, 0):
+        if now_s < self._last_sent_s.get(data.portnum, -60) + RATE_LIMITS_S.get(data.portnum, 0):
             if data.portnum == packets.TEXT_PORT:
                 self._radio.tell_host(packet.id, Result.RATE_LIMIT_EXCEEDED)
             self._report_queue(packet.id, Result.OK)
@@ -135,7 +126,7 @@ class ClientApi:
             self._timeline.after(1, self._report_room)
 
     def _deliver(self, packet: AirPacket, snr_db: float) -> None:
-        if len(self._packets) >= _HOST_QUEUE_PACKETS:
+        if len(self._packets) >= HOST_QUEUE_PACKETS:
             if packet.port != packets.TEXT_PORT:
                 return
             self._packets.popleft()

@@ -18,16 +18,30 @@ from ...providers.meshtastic.firmware import (
 )
 from .air import Air, Transceiver
 from .packets import (
+    ALERT_PORT,
     NODEINFO_PORT,
     POSITION_PORT,
     ROUTING_PORT,
+    TELEMETRY_PORT,
     TEXT_PORT,
     TRACEROUTE_PORT,
+    WAYPOINT_PORT,
     AirPacket,
     Request,
     Result,
 )
 from .settings import Settings
+
+HOST_QUEUE_PACKETS = 32
+RATE_LIMITS_S = {
+    TEXT_PORT: 2,
+    POSITION_PORT: 10,
+    WAYPOINT_PORT: 10,
+    ALERT_PORT: 10,
+    TELEMETRY_PORT: 10,
+    TRACEROUTE_PORT: 30,
+}
+"""The least time between two packets that a client may send on a port."""
 
 _BACKGROUND, _DEFAULT, _RELIABLE, _TEXT, _ACK = 10, 64, 70, 100, 120
 _NEVER_PKI = (POSITION_PORT, NODEINFO_PORT, ROUTING_PORT, TRACEROUTE_PORT)

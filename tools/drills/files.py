@@ -1,0 +1,155 @@
+"""Reads a drill file. docs/drills.md gives the format."""
+
+import re
+import tomllib
+from collections.abc import Callable, Mapping
+from functools import partial
+from math import inf
+from pathlib import Path
+from typing import Any
+
+from ...profiles.lora import presets, regions
+from ..radios.settings import FIRMWARES, check_choice
+from .plan import MAX_DURATION_S, Fault, FaultKind, Plan
+from .tables import blaming, node_name, read_contacts, read_messages, read_text
+
+_MAX_NODES = 2000
+_FAULT_HEADER = re.compile(r"\s*\[\[\s*faults\s*\]\]", re.IGNORECASE)
+
+_Reader = Callable[[str, Any], Any]
+
+
+def load(path: Path) -> Plan:
+    """Raises `Refusal` with the file, the line and the cause."""
+    text = read_text(path)
+    with blaming(path, None):
+        try:
+            table = tomllib.loads(text)  # Its errors give the line.
+        except RecursionError:
+            raise ValueError("it nests too deeply; see docs/drills.md for the format") from None
+    lines = text.split("\n")
+    readers = SETTINGS | {"contacts": _as_is(str), "messages": _as_is(str), "faults": _as_is(list)}
+    values = _read_table(path, lines, 0, table, readers, ("duration_s", "contacts", "messages"))
+    for key, read in ("contacts", read_contacts), ("messages", read_messages):
+        named = path.parent / values[key].replace("\\", "/")
+        with blaming(path, _line_of(key, lines, 0)):
+            if not named.is_file():
+                raise ValueError(f"there is no file {str(named)!r}; give its path from this file")
+        values[key] = read(named)
+    fault_tables = values.pop("faults", [])
+    nodes = set(Plan(name=path.stem, **values).nodes)
+    with blaming(path, _line_of("contacts", lines, 0)):
+        if len(nodes) > _MAX_NODES:
+            raise ValueError(f"it has {len(nodes)} nodes; use at most {_MAX_NODES}")
+    starts = [line for line, each in enumerate(lines, start=1) if _FAULT_HEADER.match(each)]
+    starts = starts or [_line_of("faults", lines, 0) or 0] * len(fault_tables)
+    faults = map(partial(_read_fault, path, lines, nodes), starts, fault_tables)
+    return Plan(name=path.stem, faults=tuple(faults), **values)
+
+
+def _read_fault(path: Path, lines: list[str], known: set[str], start: int, table: Any) -> Fault:
+    def nodes(key: str, value: Any) -> frozenset[str]:
+        names = [node_name(str(each)) for each in (value if isinstance(value, list) else [value])]
+        for name in names:
+            check_choice("node", name, sorted(known))
+        return frozenset(names)
+
+    def kind(key: str, value: Any) -> FaultKind:
+        return FaultKind(_choice([each.value for each in FaultKind], key, value))
+
+    seconds = partial(_number, 0, MAX_DURATION_S)
+    readers: dict[str, _Reader] = {"at_s": seconds, "kind": kind, "nodes": nodes, "for_s": seconds}
+    with blaming(path, start):
+        if not isinstance(table, dict):
+            raise ValueError("a fault must be a table; start each with [[faults]]")
+    values = _read_table(path, lines, start, table, readers | {"loss": _share}, ("at_s", "kind"))
+    fault = Fault(**values)
+    needed, unused = ("loss", "nodes") if fault.kind is FaultKind.LOSS else ("nodes", "loss")
+    with blaming(path, start):
+        if needed not in values or unused in values:
+            raise ValueError(f"a {fault.kind} fault takes `{needed}`, and no `{unused}`")
+        if fault.kind is FaultKind.CLOCK_JUMP and fault.for_s == inf:
+            raise ValueError("a clock_jump fault needs `for_s`, the length of the jump")
+    return fault
+
+
+def _read_table(
+    path: Path,
+    lines: list[str],
+    start: int,
+    table: Mapping[str, Any],
+    readers: Mapping[str, _Reader],
+    required: tuple[str, ...],
+) -> dict[str, Any]:
+    values = {}
+    for written, value in table.items():
+        key = written.lower().replace("-", "_")
+        with blaming(path, _line_of(written, lines, start) or start):
+            check_choice("key", key, readers)
+            if key in values:
+                raise ValueError(f"`{key}` is given twice; keep one")
+            values[key] = readers[key](key, value)
+    with blaming(path, start or 1):
+        if missing := [key for key in required if key not in values]:
+            raise ValueError(f"`{missing[0]}` is missing; add it")
+    return values
+
+
+def _line_of(key: str, lines: list[str], start: int) -> int | None:
+    pattern = re.compile(rf"""[\s\["']*{re.escape(key)}["']?\s*[=\].]""", re.IGNORECASE)
+    found = (line for line, text in enumerate(lines[start:], start + 1) if pattern.match(text))
+    return next(found, None)
+
+
+def _as_is(kind: type) -> _Reader:
+    def read(key: str, value: Any) -> Any:
+        if not isinstance(value, kind):
+            form = "a path in quotes" if kind is str else f"tables headed [[{key}]]"
+            raise ValueError(f"`{key}` is {value!r:.40}; give {form}")
+        return value
+
+    return read
+
+
+def _number(low: float, high: float, key: str, value: Any) -> float:
+    try:
+        if low <= (number := float(str(value))) <= high:
+            return number
+    except ValueError:
+        pass
+    raise ValueError(f"`{key}` is {value!r:.40}; give a number from {low} to {high}")
+
+
+def _seed(key: str, value: Any) -> int:
+    if not re.fullmatch(r"-?\d{1,40}", str(value).strip()):
+        raise ValueError(f"`{key}` is {value!r:.40}; give a whole number")
+    return int(value)
+
+
+def _interval(key: str, value: Any) -> float:
+    if 0 < (seconds := _number(0, MAX_DURATION_S, key, value)) < 1:
+        raise ValueError(f"`{key}` is {value!r}; give at least 1, or 0 for none")
+    return seconds
+
+
+def _choice(names: list[str], key: str, value: Any) -> str:
+    def squeeze(name: str) -> str:
+        return re.sub(r"[\s_-]", "", name).casefold()
+
+    name = {squeeze(name): name for name in names}.get(squeeze(str(value)), str(value).upper())
+    check_choice(key, name, names)
+    return name
+
+
+_share = partial(_number, 0, 1)
+
+SETTINGS: dict[str, _Reader] = {
+    "seed": _seed,
+    "duration_s": partial(_number, 1, MAX_DURATION_S),
+    "region": partial(_choice, list(regions())),
+    "preset": partial(_choice, list(presets())),
+    "firmware": partial(_choice, list(FIRMWARES)),
+    "loss": _share,
+    "chatter_s": _interval,
+}
+"""How to read each key that the command line can override too. They raise `ValueError`."""

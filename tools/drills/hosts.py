@@ -1,0 +1,210 @@
+"""What is plugged into each radio in a drill. A host knows its own mail and what it hears."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from math import inf
+from random import Random
+
+from ... import mesh
+from ...mesh import facts
+from ...providers.meshtastic.carrier import PORT, Carrier
+from ..radios.packets import PRIVATE, ROUTING_PORT, TEXT_PORT, AirPacket, Request, Result
+from ..radios.radio import HOST_QUEUE_PACKETS, RATE_LIMITS_S, Radio
+from ..radios.timeline import Timeline
+from .observer import Observer
+from .plan import Message
+
+_LINK = "radio"
+# Drills have no calendar, but a sender with a clock spends bytes on the date.
+_START_UNIX_S = 1_800_000_000
+_LEDGER_S = 62 * 60
+
+
+@dataclass(slots=True)
+class Stage:
+    """What the hosts of one drill share."""
+
+    timeline: Timeline
+    observer: Observer
+    seed: int
+    radios: dict[str, int] = field(default_factory=dict)
+    cards: dict[str, mesh.Card] = field(default_factory=dict)
+    indexes: dict[object, int] = field(default_factory=dict)
+    """Which message each bundle or packet holds, to tell the observer."""
+
+
+class Host(ABC):
+    """While a host is stopped, its user's mail and its radio's packets wait for it."""
+
+    def __init__(self, name: str, radio: Radio, stage: Stage) -> None:
+        self.name, self.radio, self.stage = name, radio, stage
+        self.clock_offset_s = 0.0
+        self._is_running = False
+        self._unsent: list[tuple[int, Message]] = []
+        self.backlog: list[AirPacket] = []
+        radio.to_host = self._from_radio
+        stage.radios[name] = radio.number
+
+    def start(self) -> None:
+        self._is_running = True
+        backlog, unsent, self.backlog, self._unsent = self.backlog, self._unsent, [], []
+        for packet in backlog:
+            if packet.port in (PORT, TEXT_PORT, ROUTING_PORT):
+                self._hear(packet)
+        for index, message in unsent:
+            self.write(index, message)
+
+    def stop(self) -> None:
+        self._is_running = False
+
+    def shift_clock(self, by_s: float) -> None:
+        self.clock_offset_s += by_s
+
+    def write(self, index: int, message: Message) -> None:
+        left_s = message.ttl_s - (self.stage.timeline.now_s - message.at_s)
+        if not self._is_running:
+            self._unsent.append((index, message))
+        elif left_s > 0:
+            self._send(index, message._replace(ttl_s=left_s))
+
+    def _from_radio(self, packet: AirPacket, snr_db: float) -> None:
+        if self._is_running:
+            self._hear(packet)
+        elif len(self.backlog) < HOST_QUEUE_PACKETS:
+            self.backlog.append(packet)
+        elif packet.port == TEXT_PORT:
+            self.backlog = [*self.backlog[1:], packet]
+
+    @abstractmethod
+    def _send(self, index: int, message: Message) -> None: ...
+
+    @abstractmethod
+    def _hear(self, packet: AirPacket) -> None: ...
+
+
+class StockHost(Host):
+    """The Meshtastic app: one direct message, which the firmware tries three times."""
+
+    _free_at_s = 0.0
+
+    def _send(self, index: int, message: Message) -> None:
+        to, packet_id = self.stage.radios[message.recipient], index + 1
+        request = Request(TEXT_PORT, message.text.encode(), to, want_ack=True, id=packet_id)
+        self.stage.indexes[self.radio.number, packet_id] = index
+        at_s = max(self.stage.timeline.now_s, self._free_at_s)
+        self._free_at_s = at_s + RATE_LIMITS_S[TEXT_PORT]
+        self.stage.timeline.at(at_s, self.radio.send, request)
+
+    def _hear(self, packet: AirPacket) -> None:
+        stage, now_s = self.stage, self.stage.timeline.now_s
+        if packet.port == TEXT_PORT:
+            index = stage.indexes.get((packet.sender, packet.id))
+            stage.observer.see_arrival(now_s, self.name, index, packet.payload.decode())
+        elif packet.port == ROUTING_PORT and packet.sender != self.radio.number:
+            index = stage.indexes.get((self.radio.number, packet.request_id))
+            if index is not None and packet.payload == Result.OK.payload:
+                stage.observer.see_receipt(now_s, index)
+
+
+class MeshHost(Host):
+    """The real engine with its default settings, a dict for a disk and the link's own carrier."""
+
+    def __init__(self, name: str, radio: Radio, stage: Stage, router: mesh.Router) -> None:
+        super().__init__(name, radio, stage)
+        self._entropy = Random(f"{stage.seed} host {name}").randbytes
+        self._identity = mesh.Identity(self._entropy(32))
+        self._settings = mesh.Settings(name=f"node {radio.number}", router=router)
+        self._rows: dict[bytes, bytes] = {}
+        self._ledger: list[tuple[float, float]] = []
+        self._alarm_s = inf
+        stage.cards[name] = self._identity.card(self._settings.name, radio.number)
+
+    def start(self) -> None:
+        """A restart has the facts' rows but none of the hints, which is the worst that may be."""
+        radio, settings = self.radio, self.radio.settings
+        self._carrier = Carrier(
+            radio.number,
+            settings.modem,
+            settings.duty_cycle,
+            settings.hop_limit,
+            settings.version,
+            frozenset(radio.keyed),
+        )
+        self._channel_index = settings.channels.index(PRIVATE)
+        self.engine = mesh.Engine(self._identity, self._entropy, dict(self._rows), self._settings)
+        for name, card in self.stage.cards.items():
+            if name != self.name:
+                self.engine.add_contact(card)
+        self._ledger = [entry for entry in self._ledger if entry[0] > self._now - _LEDGER_S]
+        self.engine.link_up(self._now, _LINK, self._carrier, self._ledger)
+        super().start()
+        self._poll()
+
+    def shift_clock(self, by_s: float) -> None:
+        super().shift_clock(by_s)
+        if self._is_running:
+            self._poll()
+
+    @property
+    def _now(self) -> float:
+        return self.stage.timeline.now_s + self.clock_offset_s
+
+    def _send(self, index: int, message: Message) -> None:
+        to = (self.stage.cards[message.recipient].key,)
+        outgoing = mesh.Outgoing(
+            id=str(index), to=to, payer="owner", text=message.text, ttl_s=message.ttl_s
+        )
+        self.engine.send(self._now, outgoing, _START_UNIX_S + self._now)
+        self._poll()
+
+    def _hear(self, packet: AirPacket) -> None:
+        if packet.sender != self.radio.number:
+            frame = packet.payload if packet.port == PORT else None
+            self.engine.hear(self._now, _LINK, mesh.Heard(packet.sender, packet.hops, frame))
+            self._poll()
+
+    def _poll(self) -> None:
+        output = self.engine.poll(self._now, {})
+        for fact in output.facts:
+            self._store(fact.writes)
+            self._show(fact)
+        for transmission in output.transmissions:
+            self._transmit(transmission)
+        if (wake_at := self.engine.wake_at()) is not None:
+            # The margin keeps rounding from waking the engine a hair early, for ever.
+            alarm_s = wake_at - self.clock_offset_s + 1e-6
+            if alarm_s < self._alarm_s:
+                self._alarm_s = alarm_s
+                self.stage.timeline.at(alarm_s, self._wake, alarm_s)
+
+    def _wake(self, alarm_s: float) -> None:
+        if alarm_s == self._alarm_s:
+            self._alarm_s = inf
+            if self._is_running:
+                self._poll()
+
+    def _store(self, writes: Mapping[bytes, bytes | None]) -> None:
+        for key, value in writes.items():
+            if value is None:
+                self._rows.pop(key, None)
+            else:
+                self._rows[key] = value
+
+    def _show(self, fact: facts.Fact) -> None:
+        stage, now_s = self.stage, self.stage.timeline.now_s
+        match fact:
+            case facts.Sealed(bundle=bundle, message=message):
+                stage.indexes[bundle] = int(message)
+            case facts.Received(bundle=bundle, text=text):
+                stage.observer.see_arrival(now_s, self.name, stage.indexes.get(bundle), text)
+            case facts.Delivered(message=message):
+                stage.observer.see_receipt(now_s, int(message))
+
+    def _transmit(self, transmission: mesh.Transmission) -> None:
+        packet = transmission.packet
+        self._ledger.append((self._now, transmission.airtime_s))
+        to = self._carrier.destination(len(packet.frame), packet.to)
+        hop_limit = min(packet.hop_limit, self._carrier.max_hops)
+        if self.radio.send(Request(PORT, packet.frame, to, self._channel_index, hop_limit)):
+            self.engine.refused(self._now, transmission)

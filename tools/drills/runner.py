@@ -1,0 +1,138 @@
+"""Plays a plan: moves radios in and out of range, hands out the mail and injects the faults."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from ...mesh import Router
+from ..radios.air import Air
+from ..radios.radio import Radio
+from ..radios.settings import Settings
+from .hosts import Host, MeshHost, Stage, StockHost
+from .observer import Observer, Score
+from .plan import Contact, Fault, FaultKind, Message, Plan
+from .reach import earliest_arrivals_s
+
+# A fix with altitude, time, speed, track, satellites and precision: 54 bytes on air.
+_POSITION = bytes(32)
+_PROGRESS_STEPS = 500
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    router: str
+    score: Score
+    observer: Observer
+
+
+def run(plan: Plan, router: str, progress: Callable[[float], None] = lambda share: None) -> Outcome:
+    """`progress` is told the share of the drill's time that has passed."""
+    world = _World(plan, router)
+    for step in range(1, _PROGRESS_STEPS + 1):
+        world.air.timeline.run_until(plan.duration_s * (step / _PROGRESS_STEPS))
+        progress(step / _PROGRESS_STEPS)
+    return Outcome(router, world.observer.score(len(earliest_arrivals_s(plan))), world.observer)
+
+
+class _World:
+    def __init__(self, plan: Plan, router: str) -> None:
+        self.air = Air(plan.seed, plan.loss)
+        self.observer = Observer(plan)
+        self.air.on_transmission = self.observer.see_transmission
+        self._plan = plan
+        self._hosts = self._make_hosts(router)
+        self._in_range: dict[tuple[str, str], None] = {}  # A set that keeps its order.
+        self._faults: list[Fault] = []
+        timeline = self.air.timeline
+        for host in self._hosts.values():
+            host.start()
+        for contact in plan.contacts:
+            timeline.at(contact.at_s, self._move, contact)
+        for fault in plan.faults:
+            timeline.at(fault.at_s, self._begin, fault)
+        for index, message in enumerate(plan.messages):
+            timeline.at(message.at_s, self._write, index, message)
+
+    def _make_hosts(self, router: str) -> dict[str, Host]:
+        plan, hosts = self._plan, dict[str, Host]()
+        settings = Settings(plan.region, plan.preset, plan.firmware)
+        stage = Stage(self.air.timeline, self.observer, plan.seed)
+        numbers = dict(enumerate(plan.nodes, start=0x1001))
+        everyone = set(numbers)
+        for number, name in numbers.items():
+            radio = Radio(self.air, number, settings)
+            radio.keyed = everyone
+            radio.chatter(plan.chatter_s, _POSITION, plan.seed)
+            if router == "stock":
+                hosts[name] = StockHost(name, radio, stage)
+            else:
+                hosts[name] = MeshHost(name, radio, stage, Router(router))
+        return hosts
+
+    def _write(self, index: int, message: Message) -> None:
+        self.observer.sent_s[index] = message.at_s
+        self._hosts[message.sender].write(index, message)
+
+    def _move(self, contact: Contact) -> None:
+        for pair in (contact.first, contact.second), (contact.second, contact.first):
+            if contact.is_up:
+                self._in_range[pair] = None
+            else:
+                self._in_range.pop(pair, None)
+            self._set_reach(*pair)
+
+    def _set_reach(self, speaker: str, listener: str) -> None:
+        is_heard = (speaker, listener) in self._in_range and not any(
+            _silences(fault, speaker, listener) for fault in self._faults
+        )
+        chip = self._hosts[listener].radio.transceiver
+        self._hosts[speaker].radio.transceiver.reach(chip, is_heard)
+
+    def _begin(self, fault: Fault) -> None:
+        if fault.kind is FaultKind.CLOCK_JUMP:
+            for name in sorted(fault.nodes):
+                self._hosts[name].shift_clock(fault.for_s)
+            return
+        self._set_faults([*self._faults, fault])
+        self.air.timeline.after(fault.for_s, self._end, fault)
+
+    def _end(self, fault: Fault) -> None:
+        remaining = list(self._faults)
+        remaining.remove(fault)
+        self._set_faults(remaining)
+
+    def _set_faults(self, faults: list[Fault]) -> None:
+        """Faults may overlap, so each change is judged by all that are in force."""
+        before, self._faults = self._faults, faults
+        losses = [fault.loss for fault in faults if fault.kind is FaultKind.LOSS]
+        self.air.loss = losses[-1] if losses else self._plan.loss
+        for pair in self._in_range:
+            self._set_reach(*pair)
+        stopping = (FaultKind.CRASH, FaultKind.POWER_CUT)
+        was_stopped, is_stopped = _nodes(before, *stopping), _nodes(faults, *stopping)
+        was_dark, is_dark = _nodes(before, FaultKind.POWER_CUT), _nodes(faults, FaultKind.POWER_CUT)
+        for name in sorted(is_stopped - was_stopped):
+            self._hosts[name].stop()
+        for name in sorted(is_dark ^ was_dark):
+            self._set_power(self._hosts[name], name in was_dark)
+        for name in sorted(was_stopped - is_stopped):
+            self._hosts[name].start()
+
+    def _set_power(self, host: Host, is_on: bool) -> None:
+        # The two shifts add up to the length of the cut, which the node clock misses.
+        now_s = self.air.timeline.now_s
+        host.shift_clock(-now_s if is_on else now_s)
+        if is_on:
+            host.radio.boot(host.radio.settings)
+        else:
+            host.radio.switch_off()
+            host.backlog.clear()
+
+
+def _nodes(faults: list[Fault], *kinds: FaultKind) -> set[str]:
+    return {name for fault in faults if fault.kind in kinds for name in fault.nodes}
+
+
+def _silences(fault: Fault, speaker: str, listener: str) -> bool:
+    if fault.kind is FaultKind.PARTITION:
+        return (speaker in fault.nodes) != (listener in fault.nodes)
+    return fault.kind is FaultKind.DEAF and listener in fault.nodes
