@@ -28,6 +28,8 @@ class Sealed(MailFact):
     bundle: str
     size_bytes: int
     expires_at: float
+    urgent: bool
+    """False, though urgency was asked for, once this node has used up its share of priority."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -81,9 +81,7 @@ class Bidder:
 
     def _is_called(self, seek: Seek) -> bool:
         return seek.roll_call or any(
-            want.to == self._node.address
-            and not self._endings.tagged(want.tag)
-            and not self._inbox.could_not_open(want.tag)
+            want.to == self._node.address and not self._inbox.could_not_open(want.tag)
             for want in seek.wants
         )
 

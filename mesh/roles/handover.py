@@ -61,9 +61,8 @@ class _Offering(Handing):
         self._offers += answer_due
         return answer_due
 
-    def outlasts_sleep(self) -> bool:
+    def pause(self) -> None:
         self._on_lapse(self)
-        return False
 
 
 class Handover:

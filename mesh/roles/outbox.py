@@ -147,7 +147,7 @@ class Outbox:
         self._carrier.take(held)
         sealed = facts.Sealed(
             message=mail.message, to=mail.to, bundle=held.bundle.digest.hex(),
-            size_bytes=held.bundle.size_bytes, expires_at=expires_at,
+            size_bytes=held.bundle.size_bytes, expires_at=expires_at, urgent=header.urgent,
         )  # fmt: skip
         node.journal.report(sealed)
 

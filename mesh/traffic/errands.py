@@ -63,9 +63,8 @@ class Handing(Errand):
         self._fewest_missing = min(self._fewest_missing, len(missing))
         return self._stalls < _MAX_STALLS
 
-    def outlasts_sleep(self) -> bool:
+    def pause(self) -> None:
         self._pieces = None
-        return True
 
 
 class Delivery(Handing):

@@ -55,9 +55,8 @@ class Errand:
     def ready_at(self) -> float:
         return NEVER
 
-    def outlasts_sleep(self) -> bool:
-        """Called as the lane runs out of credit."""
-        return True
+    def pause(self) -> None:
+        """The lane has run out of credit."""
 
 
 class Lane:
@@ -224,8 +223,7 @@ class Lane:
             self.timer.no_later_than(min(due_at for _, due_at in self._flying.values()))
         if not self._credit:
             for errand in list(self._waiting.values()):
-                if not errand.outlasts_sleep():
-                    self._waiting.pop(errand.key, None)
+                errand.pause()
         self.resume()
         if not self._credit or (overdue and self.misses >= DOUBT_AFTER_MISSES):
             self._on_doubt(self)
