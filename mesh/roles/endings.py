@@ -15,7 +15,7 @@ from ..wire.bundle import TAG_BYTES, Bundle, lock_of
 from ..wire.items import Ended, Notice, Thanks
 
 OWED_FOR_S = 7 * 86400.0
-FIRST_HAND_FLOODS = 2
+_FIRST_HAND_FLOODS = 1
 """Tries beyond our neighbours, for a node that saw the delivery. Others make none."""
 _MAX_KNOWN = 8192
 _MAX_OWED = 16384
@@ -106,7 +106,7 @@ class Endings:
             header.policy,
             header.origin,
             sorted(set(creditors)),
-            FIRST_HAND_FLOODS * first_hand,
+            _FIRST_HAND_FLOODS * first_hand,
         )
         if debt.creditors:
             self._index(bundle.tag, debt)

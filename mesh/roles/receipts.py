@@ -51,9 +51,10 @@ class Receipts:
         header = held.bundle.header
         origin = header.origin
         if not ended.cancelled and origin not in tellers:
-            givers = [] if held.giver == COURIER else [address_of(held.giver)]
+            first_hand = header.to in tellers
+            givers = [address_of(held.giver)] if first_hand and held.giver != COURIER else []
             creditors = (each for each in (origin, *givers) if each not in tellers)
-            self._endings.owe(held.bundle, ended, creditors, first_hand=header.to in tellers)
+            self._endings.owe(held.bundle, ended, creditors, first_hand)
         self._carrier.release(held, "cancelled" if ended.cancelled else "delivered")
 
     def _report_delivery(self, mail: Mail, ended: Ended) -> None:

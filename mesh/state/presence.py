@@ -102,6 +102,11 @@ class Presence:
         radio = self.radio_of(address)
         return radio if radio and self._is_near(radio) else None
 
+    def distance(self, radio: Radio) -> int:
+        """The hop limit to try. A talkative radio that fell silent has left, and earns no flood."""
+        has_left = radio.usual_gap_s < REACH_S and not self._is_near(radio)
+        return 0 if has_left else radio.hops
+
     def heard_within(self, span_s: float) -> Iterator[Radio]:
         earliest = self._clock.now - span_s
         return (r for r in self._radios.entries.values() if r.heard_at > earliest)

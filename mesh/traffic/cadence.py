@@ -13,7 +13,9 @@ from .listing import Listing
 _FACTOR_PER_BEAT_S, _LEAST_FACTOR, _MOST_FACTOR = 4.0, 0.1, 2.0
 _LONGEST_GAP_BEATS, _LONGEST_FREE_GAP_S = 7200, 60.0
 # Where peers' radios speak up often by themselves, waiting for them misses few meetings.
-_CHATTY_GAP_BEATS = 4 * _LONGEST_GAP_BEATS
+_CHATTY_GAP_BEATS = 8 * _LONGEST_GAP_BEATS
+_EARLY_CHATTY_GAP_BEATS = 1200
+"""Mail with no relay gets one early seek even there, for a quiet node behind repeaters."""
 _CHATTY_SHARE, _CHATTER_MEMORY = 0.4, 16
 # Floods are dear: after the first few seeks, only some are floods.
 _FIRST_FLOODS, _FLOOD_EVERY = 6, 4
@@ -37,8 +39,9 @@ class Cadence:
 
     def next_at(self) -> float:
         now, beat_s = self._node.now, self._link.beat_s
-        if self._can_wait:
-            return now + max(_LONGEST_FREE_GAP_S, _CHATTY_GAP_BEATS * beat_s)
+        if self._is_chatty:
+            is_early = self._listing.is_keen and not self._seeks
+            return now + beat_s * (_EARLY_CHATTY_GAP_BEATS if is_early else _CHATTY_GAP_BEATS)
         factor = min(_MOST_FACTOR, max(_LEAST_FACTOR, _FACTOR_PER_BEAT_S * beat_s))
         longest_s = max(_LONGEST_FREE_GAP_S, _LONGEST_GAP_BEATS * beat_s)
         gap_s = min(factor * (now - self._listing.news_at), longest_s)
@@ -46,10 +49,16 @@ class Cadence:
 
     def take_hop_limit(self) -> int:
         self._seeks += 1
-        flood_due = self._seeks <= _FIRST_FLOODS or self._seeks % _FLOOD_EVERY == 0
-        floods = self._link.is_fast or (flood_due and not self._can_wait)
+        if self._is_chatty:
+            floods = self._node.store.recipients.total() > 0
+        else:
+            floods = (
+                self._link.is_fast
+                or self._seeks <= _FIRST_FLOODS
+                or self._seeks % _FLOOD_EVERY == 0
+            )
         return self._link.medium.max_hops if floods else 0
 
     @property
-    def _can_wait(self) -> bool:
-        return self._chattiness > _CHATTY_SHARE and not self._listing.is_keen
+    def _is_chatty(self) -> bool:
+        return self._chattiness > _CHATTY_SHARE and not self._link.is_fast

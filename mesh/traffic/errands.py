@@ -15,6 +15,7 @@ from .link import Link
 # Half a minute at LONG_FAST: the most that is wasted on a peer who has just left.
 PIECES_PER_ROUND = 16
 _MAX_STALLS = 8
+_FIRST_FLOOD_REST_S, _LONGEST_REST_POWER = 300.0, 3
 
 
 class Handing(Errand):
@@ -68,5 +69,18 @@ class Handing(Errand):
 
 
 class Delivery(Handing):
+    _floods = 0
+    _flooded_at = NEVER
+
+    def is_worth(self, hops: int) -> bool:
+        """Every relay that holds it hears the same far radio, so each floods it only sparingly."""
+        rest_s = _FIRST_FLOOD_REST_S * 4 ** min(self._floods - 1, _LONGEST_REST_POWER)
+        return self.held.is_ours or not hops or self._node.now - self._flooded_at > rest_s
+
+    def sent(self, airtime_s: float, hops: int) -> bool:
+        if hops:
+            self._floods, self._flooded_at = self._floods + 1, self._node.now
+        return super().sent(airtime_s, hops)
+
     def envelope(self, bundle: Label) -> Item:
         return Deliver(bundle) if self.held.is_ours else Forward(bundle)

@@ -19,7 +19,7 @@ from ..wire.items import Item
 from .link import Draft, Link, Rank
 
 NEAR_CREDIT = 3
-FAR_CREDIT = 2
+FAR_CREDIT = 1
 """Fewer for a radio heard through others, since each try is a flood."""
 ANSWERED_CREDIT = 8
 """Over two hops that each lose a fifth, eight round trips all fail one time in seventy."""
@@ -29,6 +29,7 @@ REST_AFTER_MISSES = 12
 """A radio that is heard but stays mute this long has no daemon behind it."""
 _FIRST_REST_S, _LONGEST_REST_S = 30.0, 3600.0
 _FAST_WINDOW, _FREE_WINDOW = 4, 64
+_ANSWER_HOLDS_S = 120.0
 _BATCH = 12
 _LOOK_AHEAD = 32
 
@@ -45,7 +46,7 @@ class Errand:
         raise NotImplementedError
 
     def is_worth(self, hops: int) -> bool:
-        """Whether to try at this distance, where every radio around may repeat the frame."""
+        """Whether to try a peer who is this far away, and has not answered lately."""
         return True
 
     def sent(self, airtime_s: float, hops: int) -> bool:
@@ -80,7 +81,7 @@ class Lane:
         self._is_covered = is_covered
         self._on_doubt = on_doubt
         self._credit = 0
-        self._missed_at = self._rest_until = NEVER
+        self._answered_at = self._missed_at = self._rest_until = NEVER
         self._waiting: OrderedDict[bytes, Errand] = OrderedDict()
         self._flying: dict[bytes, tuple[Errand, float]] = {}
         self._shelved: dict[bytes, Errand] = {}
@@ -121,6 +122,7 @@ class Lane:
 
     def hail(self) -> None:
         """The peer's daemon says that it is here, though anyone could say that."""
+        self._answered_at = self._node.now
         self._unshelve()
         if self.misses < 2 * REST_AFTER_MISSES or self._node.now >= self._rest_until:
             self._credit = max(self._credit, NEAR_CREDIT)
@@ -129,7 +131,7 @@ class Lane:
     def withdraw(self, key: bytes, answered: bool) -> None:
         asked = self.asked(key)
         if asked and answered:
-            self.misses, self._credit = 0, ANSWERED_CREDIT
+            self._note_answer()
         if asked is self._latest:
             self._latest = None
         for errands in (self._waiting, self._flying, self._shelved):
@@ -141,7 +143,7 @@ class Lane:
     def carry_on(self, errand: Errand, progressed: bool) -> None:
         """The peer answered, and the errand has more to send."""
         if progressed:
-            self.misses, self._credit = 0, ANSWERED_CREDIT
+            self._note_answer()
         else:
             self._miss()
         self._flying.pop(errand.key, None)
@@ -163,17 +165,23 @@ class Lane:
         radio = self.link.presence.radio_of(self.address)
         if not self._credit or len(self._flying) >= self._window:
             return None
-        if not (chosen := self._choose(radio.hops if radio else 0)):
+        distance = self.link.presence.distance(radio) if radio else 0
+        if not (chosen := self._choose(0 if self._is_answering else distance)):
             return None
         # A unicast can fail in silence and a path can grow, so later tries vary both.
         to = radio.number if radio and self.misses % 2 == 0 else None
-        hops = min(self.link.medium.max_hops, (radio.hops if radio else 0) + (self.misses % 4 == 3))
+        hops = min(self.link.medium.max_hops, distance + (self.misses % 4 == 3))
         errands, items = zip(*chosen, strict=True)
         return Draft(items, to, hops, partial(self._sent, errands, hops))
 
     def refused(self) -> None:
         if self._credit and self.misses < REST_AFTER_MISSES:
             self._credit += 1
+
+    @property
+    def _is_answering(self) -> bool:
+        """Whether the peer's daemon lately answered us, or hailed us."""
+        return self._node.now - self._answered_at < _ANSWER_HOLDS_S
 
     @property
     def _window(self) -> int:
@@ -227,6 +235,9 @@ class Lane:
         self.resume()
         if not self._credit or (overdue and self.misses >= DOUBT_AFTER_MISSES):
             self._on_doubt(self)
+
+    def _note_answer(self) -> None:
+        self.misses, self._credit, self._answered_at = 0, ANSWERED_CREDIT, self._node.now
 
     def _miss(self) -> None:
         self._node.journal.count("tries_unanswered")

@@ -23,11 +23,12 @@ from .link import Draft, Link, Rank
 from .listing import Listing
 
 # Scores change slowly, so a neighbour who has heard our list is left alone this long.
-_ASK_AGAIN_S = 7200.0
+_ASK_AGAIN_S = 12 * 3600.0
 # How often a radio is asked without backing off: when any relay would do, when it is unknown, and
 # when it has just taken our mail and may be back with the receipt.
 _KEEN_ASKS, _PROBE_ASKS, _CUSTODIAN_ASKS = 3, 6, 2
-_FIRST_REST_S, _LONGEST_SPACING_S = 60.0, 15.0
+_FIRST_REST_S, _LONGEST_REST_S = 60.0, 7200.0
+_LONGEST_SPACING_S = 15.0
 # Most unknown radios are stock ones that will never answer, and a town has hundreds.
 _PROBE_BURST, _PROBE_EVERY_S = 8, 600.0
 _JUST_HEARD_S = 120.0
@@ -167,7 +168,7 @@ class Scout:
         return self._plan.probing
 
     def _is_due(self, radio: Radio, quick_asks: int) -> bool:
-        rest_s = min(_ASK_AGAIN_S, _FIRST_REST_S * 4 ** min(radio.asks - quick_asks, 8))
+        rest_s = min(_LONGEST_REST_S, _FIRST_REST_S * 4 ** min(radio.asks - quick_asks, 8))
         return radio.asks < quick_asks or self._node.now - radio.asked_at > rest_s
 
     def _submit(self) -> None:
