@@ -22,11 +22,7 @@ _Reader = Callable[[str, Any], Any]
 def load(path: Path) -> Plan:
     """Raises `Refusal` with the file, the line and the cause."""
     text = read_text(path)
-    with blaming(path, None):
-        try:
-            table = tomllib.loads(text)  # Its errors give the line.
-        except RecursionError:
-            raise ValueError("it nests too deeply; see docs/drills.md for the format") from None
+    table = _parse(path, text)
     lines = text.split("\n")
     readers = SETTINGS | {"contacts": _as_is(str), "messages": _as_is(str), "faults": _as_is(list)}
     values = _read_table(path, lines, 0, table, readers, ("duration_s", "contacts", "messages"))
@@ -45,6 +41,16 @@ def load(path: Path) -> Plan:
     starts = starts or [_line_of("faults", lines, 0) or 0] * len(fault_tables)
     faults = map(partial(_read_fault, path, lines, nodes), starts, fault_tables)
     return Plan(name=path.stem, faults=tuple(faults), **values)
+
+
+def _parse(path: Path, text: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(text + "\n")
+    except (ValueError, RecursionError) as error:
+        line = re.search(r"at line (\d+)", str(error))
+        with blaming(path, int(line[1]) if line else len(text.splitlines())):
+            cause = str(error).partition(" (at ")[0]
+            raise ValueError(f'{cause}; write TOML, such as region = "US" or loss = 0.1') from None
 
 
 def _read_fault(path: Path, lines: list[str], known: set[str], start: int, table: Any) -> Fault:

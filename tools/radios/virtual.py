@@ -70,8 +70,11 @@ class VirtualRadio:
         self._readable = trio.Event()
         self._api = ClientApi(model, clock.timeline, names, lambda: self._readable.set())
         self._client = trio.CancelScope()
-        self._is_on = True
+        self.is_on = True
         self._is_mute = False
+
+    def hears(self, other: "VirtualRadio") -> bool:
+        return self.model.transceiver in other.model.transceiver.listeners
 
     def send_position(self) -> None:
         """Flood one stock position packet, which tells the daemons in reach that it is here."""
@@ -126,7 +129,7 @@ class VirtualRadio:
 
     def switch_off(self) -> None:
         with self._clock.present():
-            self._is_on = False
+            self.is_on = False
             self.reset()
             self.model.switch_off()
 
@@ -134,14 +137,14 @@ class VirtualRadio:
         """Start afresh, also after `switch_off`, with any of the `Settings` changed."""
         settings = _servable(replace(self.model.settings, **changes))
         with self._clock.present():
-            self._is_on = True
+            self.is_on = True
             self.reset()
             self.model.boot(settings)
             self._api.boot()
 
     async def serve(self, stream: trio.abc.Stream) -> None:
         """Be the radio at the far end of a stream, until either side ends it."""
-        if not self._is_on:
+        if not self.is_on:
             return
         self.reset()
         self.connections += 1

@@ -1,0 +1,86 @@
+"""Radios. Virtual ones let anyone try Waypost with no hardware."""
+
+import json
+from typing import Any
+
+import click
+
+from .output import json_option, plain, print_table, say
+
+
+@click.group()
+def radio() -> None:
+    """Start virtual radios, to try Waypost with no hardware."""
+
+
+def _upper(text: str) -> str:
+    return text.strip().upper().replace("-", "_")
+
+
+@radio.command(context_settings={"show_default": True})
+@click.argument("names", nargs=-1)
+@click.option(
+    "--port",
+    type=click.IntRange(0, 65000),
+    default=14403,
+    help="The first radio's port, which the others follow. 0 picks free ones.",
+)
+@click.option("--apart", is_flag=True, help="Start them out of each other's range.")
+@click.option("--region", type=_upper, default="US", metavar="NAME")
+@click.option("--preset", type=_upper, default="SHORT_TURBO", metavar="NAME")
+@click.option("--firmware", default="2.7", metavar="2.7|2.8")
+@click.option("--loss", type=click.FloatRange(0, 1), default=0.0, help="Chance to miss a packet.")
+@click.option(
+    "--chatter-s",
+    type=click.IntRange(0, 86400),
+    default=30,
+    help="Mean seconds between each radio's positions; 0 for none.",
+)
+@json_option
+def virtual(names: tuple[str, ...], as_json: bool, **options: Any) -> None:
+    """Serve virtual radios on loopback until interrupted: ana, ben and cy, or those NAMES.
+
+    Lines on standard input move them: `meet ana ben`, `part ana ben`, `off ana`, `on ana`,
+    `loss 0.2`, `show`, `quit`. With --json, each line of output is the whole state.
+    """
+    import trio
+
+    from ..radios.playground import COMMANDS, Playground, open_playground
+
+    def show(playground: Playground) -> None:
+        if as_json:
+            click.echo(json.dumps(playground.state()))
+            return
+        rows = [
+            (each["name"], each["url"], (", ".join(each["hears"]) or "-") if each["on"] else "off")
+            for each in playground.state()
+        ]
+        print_table(["radio", "url", "hears"], rows)
+
+    async def play() -> None:
+        async with open_playground(names or ("ana", "ben", "cy"), **options) as playground:
+            show(playground)
+            if not as_json:
+                _suggest(playground.state())
+                say(f"Type here to move the radios: {COMMANDS}")
+            await playground.obey_stdin(show, lambda cause: click.echo(plain(cause), err=True))
+
+    trio.run(play)
+
+
+def _suggest(radios: list[dict[str, Any]]) -> None:
+    names = [each["name"] for each in radios[:2]]
+    lines = [f"{each['name']} init --name {each['name']} --radio {each['url']}" for each in radios]
+    lines += [f"{each['name']} run &" for each in radios]
+    if len(names) == 2:
+        lines += [
+            f'{name} contact add "$(waypost --home {other["name"]} contact card)"'
+            for name in (each["name"] for each in radios[:3])
+            for other in radios[:3]
+            if other["name"] != name
+        ]
+        lines += [f'{names[0]} send {names[1]} "The north gate is open"', f"{names[1]} inbox"]
+    click.echo("\nNext, in another terminal and an empty folder:")
+    for line in lines:
+        say(f"  waypost --home {line}")
+    click.echo()
