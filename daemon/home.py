@@ -2,6 +2,8 @@
 
 import fcntl
 import os
+import shutil
+import stat
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -21,6 +23,25 @@ class Home:
         self.secrets = self.path / "secrets.cbor"
         self.record = self.path / "record.db"
         self.socket = self.path / "waypost.sock"
+        self.models = self.path / "models"
+        """Only a service has this folder, since it cannot read its admin's cache."""
+
+    def admin_group(self) -> int | None:
+        """The group whose members are the owner too: the folder's, if it has the set-group bit."""
+        folder = self.path.stat()
+        return (
+            folder.st_gid
+            if folder.st_mode & stat.S_ISGID and folder.st_mode & stat.S_IXGRP
+            else None
+        )
+
+    def keep_model(self, model: Path) -> Path:
+        """Where the daemon can read the model, after copying it there if need be."""
+        if not self.models.is_dir():
+            return model
+        draft = Path(shutil.copyfile(model, self.models / f"{model.name}.part"))
+        draft.chmod(0o644)
+        return draft.replace(self.models / model.name)
 
     def require_node(self) -> None:
         if not self.secrets.exists():

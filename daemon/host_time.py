@@ -5,6 +5,7 @@ import time
 from functools import cache
 from pathlib import Path
 
+from ..providers.host import on_termux
 from .record import Reading
 
 _TIME_ERROR = 5
@@ -16,7 +17,8 @@ def read_host_time() -> Reading:
         boot_id=_boot_id(),
         uptime_s=time.clock_gettime(time.CLOCK_BOOTTIME),  # Counts a phone's sleep too.
         wall=time.time(),
-        trusted=_kernel_is_synchronised(),
+        # A phone keeps its date, and Android kills an app that asks the kernel about it.
+        trusted=on_termux() or _kernel_is_synchronised(),
     )
 
 

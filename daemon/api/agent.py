@@ -33,10 +33,17 @@ def tools(core: Core) -> list[Json]:
     return [asdict(tool) for tool in core.assistant.prompt("").tools]
 
 
+@operation("model.show", offline=True)
+def show_model(core: Core) -> Json | None:
+    """This node's model, if it has one."""
+    path = core.assistant.model_path
+    return {"name": path.stem, "path": str(path)} if path else None
+
+
 @operation("model.use", offline=True)
-def use_model(core: Core, path: Path) -> Json:
+def use_model(core: Core, path: Path) -> Json | None:
     """Make a GGUF file this node's model."""
     if not (path.is_absolute() and path.is_file()):
         raise Refusal("no_model", f"{path} is not a file's full path; use `waypost model pull`")
     core.assistant.choose_model(path)
-    return {"name": path.stem, "path": str(path)}
+    return show_model(core)

@@ -24,8 +24,8 @@ class Reading:
 
 HostTime = Callable[[], Reading]
 
-# Uptime and the date are read a moment apart; a smaller gap than this is only that jitter.
-_JITTER_S = 2.0
+# A host that thinks it is earlier than this has never been told the date.
+EARLIEST_BELIEVABLE_WALL = 1_767_225_600  # 2026-01-01
 
 
 class Clock:
@@ -35,11 +35,15 @@ class Clock:
         self._reading = host_time()
         self._now = 0.0
         self._epoch: float | None = None
-        """The trusted date at which this clock read zero."""
+        """The date at which this clock read zero, by the last trusted reading."""
+        self._was_dark = False
+        """Whether the host has been off, for a time not yet known, since that reading."""
         if saved := hints.saved("clock"):
-            self._now, self._epoch, boot_id, uptime_s = cbor2.loads(saved[b""])
+            self._now, self._epoch, self._was_dark, boot_id, uptime_s = cbor2.loads(saved[b""])
             if boot_id == self._reading.boot_id:
                 self._now += max(0.0, self._reading.uptime_s - uptime_s)
+            else:
+                self._was_dark = True
         self.saved_at = self._now
         self.tick()
 
@@ -47,22 +51,35 @@ class Clock:
         """Reads the host's time. It stands still between ticks, so one turn has one `now`."""
         previous, self._reading = self._reading, self._host_time()
         self._now += max(0.0, self._reading.uptime_s - previous.uptime_s)
-        if self._reading.trusted:
-            if self._epoch is not None and self.wall() - self._epoch > self._now + _JITTER_S:
-                self._now = self.wall() - self._epoch
-            self._epoch = self.wall() - self._now
+        if self.synchronised:
+            self.set(self._reading.wall)
+
+    def set(self, wall: float) -> None:
+        """Takes a trusted date. It adds only downtime: while the host is up, uptime knows best."""
+        if self._was_dark and self._epoch is not None:
+            self._now = max(self._now, wall - self._epoch)
+        self._epoch, self._was_dark = wall - self._now, False
 
     def now(self) -> float:
         return self._now
 
     def wall(self) -> float:
-        return self._reading.wall
+        """The best guess at Unix time."""
+        if self._epoch is None:
+            return self._reading.wall
+        known = self._epoch + self._now
+        return max(known, self._reading.wall) if self._was_dark else known
+
+    @property
+    def synchronised(self) -> bool:
+        return self._reading.trusted
 
     @property
     def trusted(self) -> bool:
-        return self._reading.trusted
+        return self._epoch is not None and not self._was_dark
 
     def save(self) -> None:
-        state = [self._now, self._epoch, self._reading.boot_id, self._reading.uptime_s]
+        reading = self._reading
+        state = [self._now, self._epoch, self._was_dark, reading.boot_id, reading.uptime_s]
         self._hints.set("clock", b"", cbor2.dumps(state))
         self.saved_at = self._now

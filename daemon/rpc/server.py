@@ -3,6 +3,7 @@
 import json
 import logging
 import os
+import pwd
 import socket
 import struct
 from collections.abc import AsyncGenerator, Awaitable, Callable, Mapping
@@ -39,10 +40,11 @@ async def serve(
         with trio.socket.socket(socket.AF_UNIX) as listener:
             with home.socket_address() as address:
                 await listener.bind(address)
-            home.socket.chmod(0o600)
+            admin_group = home.admin_group()
+            home.socket.chmod(0o600 if admin_group is None else 0o660)
             listener.listen()
             await trio.serve_listeners(
-                partial(_converse, dispatch),
+                partial(_converse, dispatch, admin_group),
                 [trio.SocketListener(listener)],
                 task_status=task_status,
             )
@@ -50,13 +52,22 @@ async def serve(
         home.socket.unlink(missing_ok=True)
 
 
-async def _converse(dispatch: Dispatch, stream: trio.SocketStream) -> None:
+def _is_owner(stream: trio.SocketStream, admin_group: int | None) -> bool:
     credentials = stream.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, struct.calcsize("iII"))
-    _pid, uid, _gid = struct.unpack("iII", credentials)
+    _pid, uid, gid = struct.unpack("iII", credentials)
+    if uid in (0, os.getuid()):
+        return True
+    try:
+        return admin_group in os.getgrouplist(pwd.getpwuid(uid).pw_name, gid)
+    except KeyError:
+        return False
+
+
+async def _converse(dispatch: Dispatch, admin_group: int | None, stream: trio.SocketStream) -> None:
     with suppress(trio.BrokenResourceError):
         try:
-            if uid not in (0, os.getuid()):
-                raise Refusal("denied", "only the user who runs this node may use its socket")
+            if not _is_owner(stream, admin_group):
+                raise Refusal("denied", "only this node's user and admin group may use its socket")
             async with aclosing(_lines(stream)) as lines:
                 async for line in lines:
                     if line.strip() and (reply := await _answer(dispatch, line)):

@@ -1,6 +1,7 @@
 import pytest
 
 from tests.daemon.helpers import START_WALL
+from waypost.providers.contract.errors import Refusal
 
 
 def now(node):
@@ -48,3 +49,31 @@ def test_a_power_cut_loses_at_most_ten_minutes_while_something_is_due(world):
     world.run(86400)
     node.power_cut()
     assert 86400 - 601 <= now(node) <= 86400
+
+
+def test_the_owners_date_is_trusted_until_the_power_fails_and_then_measures_the_gap(world):
+    node = world.node("Ana")
+    node.wall_error = -START_WALL
+    assert not node.call("clock.show")["trusted"]
+    noon = node.call("clock.set", time="2027-03-03T12:00Z")["time"]
+    world.run(60)
+    node.stop()
+    node.start()
+    assert (node.call("clock.show")["time"], node.call("clock.show")["trusted"]) == (
+        noon + 60,
+        True,
+    )
+    node.power_cut(dark_s=5000)
+    assert (node.call("clock.show")["time"], node.call("clock.show")["trusted"]) == (noon, False)
+    node.call("clock.set", time="2027-03-03T14:00Z")
+    assert now(node) == 7200
+
+
+def test_a_mistyped_date_expires_nothing(world):
+    node = world.node("Ana")
+    node.call("clock.set", time="2027-03-03 12:00")
+    node.call("clock.set", time="2072-03-03 12:00")
+    assert now(node) == 0
+    for typed in ("03/04/2027", "1927-03-03 12:00"):
+        with pytest.raises(Refusal):
+            node.call("clock.set", time=typed)

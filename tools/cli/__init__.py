@@ -27,6 +27,7 @@ _COMMANDS = {
         "authority": ["held", "approve", "deny", "undo", "grants", "revoke"],
         "apps": ["app"],
     },
+    "Unattended": {"service": ["service"], "clock": ["clock"]},
     "Check and try": {"record": ["record"], "demo": ["demo"], "bench": ["bench"]},
 }
 _MODULES = {

@@ -45,7 +45,7 @@ def pull(repo: str) -> object:
     HuggingFaceTB/SmolLM2-360M-Instruct. If it is interrupted, run it again to carry on.
     """
     home().require_node()
-    return call("model.use", path=str(pull_with_progress(repo)))
+    return call("model.use", path=str(home().keep_model(pull_with_progress(repo)).resolve()))
 
 
 def pull_with_progress(source: str) -> Path:

@@ -1,0 +1,41 @@
+"""The date, for a node with no network."""
+
+from datetime import datetime
+
+from ...providers.contract.errors import Refusal
+from ..authority import OWNER
+from ..core import Core
+from ..record.clock import EARLIEST_BELIEVABLE_WALL
+from ..spoken_time import format_moment
+from .table import Json, operation
+
+_YEAR_2200 = 7_258_118_400
+
+
+@operation("clock.show", offline=True)
+def show(core: Core) -> Json:
+    """What the node takes the Unix time to be, and whether that can be trusted."""
+    moment = datetime.fromtimestamp(core.clock.wall()).astimezone()
+    return {
+        "time": core.clock.wall(),
+        "local": format_moment(moment),
+        "trusted": core.clock.trusted,
+    }
+
+
+@operation("clock.set", offline=True)
+def set_clock(core: Core, time: str) -> Json:
+    """Tell the node the date, in ISO form, and in its own time zone unless one is given."""
+    try:
+        wall = datetime.fromisoformat(time.strip()).timestamp()
+    except (ValueError, OverflowError):
+        raise Refusal("unclear_time", f"write {time!r} as YYYY-MM-DD HH:MM") from None
+    if not EARLIEST_BELIEVABLE_WALL < wall < _YEAR_2200:
+        raise Refusal("unclear_time", f"it cannot be {time} now; check the year")
+    if core.clock.synchronised:
+        raise Refusal(
+            "clock_synchronised", "the host's clock is synchronised, so it is used as it is"
+        )
+    core.clock.set(wall)
+    core.record.append("node", "clock.set", OWNER.principal)
+    return show(core)

@@ -1,0 +1,33 @@
+"""The node's idea of the date."""
+
+from typing import Any
+
+import click
+
+from .calls import call
+from .output import reports, say
+
+
+@click.group()
+def clock() -> None:
+    """Show or set the date on a node with no network."""
+
+
+def _show_clock(clock: dict[str, Any]) -> None:
+    doubt = "" if clock["trusted"] else " (uncertain; set it: waypost clock set YYYY-MM-DD HH:MM)"
+    say(f"{clock['local']}{doubt}")
+
+
+@clock.command()
+@reports(_show_clock)
+def show() -> object:
+    """Show the node's date, in its time zone."""
+    return call("clock.show")
+
+
+@clock.command("set")
+@click.argument("time", nargs=-1, required=True)
+@reports(_show_clock)
+def set_(time: tuple[str, ...]) -> object:
+    """Tell the node the date, as YYYY-MM-DD HH:MM. The host's own clock is left alone."""
+    return call("clock.set", time=" ".join(time))

@@ -1,0 +1,30 @@
+"""On a phone, the Termux:Boot app runs a script that keeps the daemon alive and awake."""
+
+import shlex
+import sys
+from pathlib import Path
+
+from ...daemon.home import Home
+
+
+def script_text(home: Home) -> str:
+    run = shlex.join([sys.executable, "-m", "waypost.tools.cli", "--home", str(home.path), "run"])
+    log = shlex.quote(str(home.path / "daemon.log"))
+    return f"""\
+#!/data/data/com.termux/files/usr/bin/sh
+termux-wake-lock
+# Android kills processes when it likes. A clean stop ends the loop.
+until {run} 2>{log}; do
+    sleep 10
+done
+termux-wake-unlock
+"""
+
+
+def install(home: Home) -> Path:
+    home.require_node()
+    script = Path.home() / ".termux" / "boot" / "waypost"
+    script.parent.mkdir(parents=True, exist_ok=True)
+    script.write_text(script_text(home))
+    script.chmod(0o700)
+    return script
