@@ -1,15 +1,25 @@
 """config.toml: what the owner may set, with its defaults."""
 
 import json
+import math
 import re
 import tomllib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    model_validator,
+)
 
 from ..mesh import Policy
+from ..profiles.power import boards, hosts
 from ..providers.contract.errors import Refusal
 from ..providers.links import check_url
 from .invalid import first_fault
@@ -32,8 +42,41 @@ def _hyphenated(typed: object) -> object:
     return "-".join(typed.lower().replace("_", " ").split()) if isinstance(typed, str) else typed
 
 
+def _letters(name: str) -> str:
+    return re.sub(r"[\s_-]", "", name.lower())
+
+
+def spelled_as_in(names: Iterable[str], typed: str) -> str | None:
+    """Takes `Pi Zero 2 W` for `pi-zero-2w`."""
+    return next((name for name in names if _letters(name) == _letters(typed)), None)
+
+
+def _one_of(names: Callable[[], Iterable[str]]) -> AfterValidator:
+    def validate(typed: str) -> str:
+        if name := spelled_as_in(names(), typed):
+            return name
+        raise ValueError(f"should be one of {', '.join(names())}")
+
+    return AfterValidator(validate)
+
+
+def _time_zone(typed: str) -> str:
+    if not typed:
+        return typed
+    from zoneinfo import TZPATH, available_timezones
+
+    is_exact = re.fullmatch(r"[A-Z][\w/+-]*", typed) and any(
+        Path(folder, typed).is_file() for folder in TZPATH
+    )
+    if name := typed if is_exact else spelled_as_in(available_timezones(), typed):
+        return name
+    raise ValueError("should be a time zone that this host knows, such as Europe/Berlin")
+
+
 TypedPolicy = Annotated[Policy, BeforeValidator(_hyphenated)]
 SecondsAnHour = Annotated[float, Field(ge=0, le=3600)]
+Joules = Annotated[float, Field(ge=0)]
+Percent = Annotated[float, Field(ge=0, le=100)]
 
 
 class Section(BaseModel):
@@ -46,6 +89,36 @@ class Airtime(Section):
     own: SecondsAnHour = 360
     mesh: SecondsAnHour = 120
     emergency: SecondsAnHour = 360
+    each_other: SecondsAnHour = 30
+    others: SecondsAnHour = 120
+
+
+class JoulesADay(Section):
+    model: Joules = math.inf
+    background: Joules = math.inf
+    relay: Joules = math.inf
+    mail: Joules = math.inf
+
+
+class PauseBelow(Section):
+    model: Percent = 40
+    background: Percent = 30
+    relay: Percent = 20
+    mail: Percent = 10
+
+    @model_validator(mode="after")
+    def _mail_goes_last(self) -> Self:
+        if self.mail > min(self.model, self.background, self.relay):
+            raise ValueError("your own mail must pause last; lower `mail`")
+        return self
+
+
+class EnergyLimits(Section):
+    host: Annotated[str, _one_of(hosts)] = "pi-4"
+    board: Annotated[str, _one_of(boards)] = "heltec-v3"
+    resume_margin: float = Field(default=10, ge=1, le=50)
+    pause_below: PauseBelow = PauseBelow()
+    joules_a_day: JoulesADay = JoulesADay()
 
 
 class ModelLimits(Section):
@@ -58,7 +131,9 @@ class Config(Section):
     links: list[Annotated[str, _checked_by(check_url)]] = []
     channel: str = Field(default="waypost", min_length=1)
     route_policy: TypedPolicy = Policy.TRUSTED_RELAY
+    timezone: Annotated[str, AfterValidator(_time_zone)] = ""
     airtime: Airtime = Airtime()
+    energy: EnergyLimits = EnergyLimits()
     model: ModelLimits = ModelLimits()
 
 
@@ -74,17 +149,43 @@ links = {json.dumps(list(links), ensure_ascii=False)}
 # Who may carry your mail: {", ".join(Policy)}.
 # route_policy = "{Policy.TRUSTED_RELAY}"
 
+# Such as "Europe/Berlin". Empty means the host's.
+# timezone = ""
+
 [airtime]
 # Seconds in any hour, for your own mail, receipts and other housekeeping, and calls for help.
 # own = {Airtime().own}
 # mesh = {Airtime().mesh}
 # emergency = {Airtime().emergency}
+# For each guest, peer or companion app with no limit in its grant, and for all of them together.
+# each_other = {Airtime().each_other}
+# others = {Airtime().others}
+
+[energy]
+# For estimates. Hosts: {", ".join(hosts())}.
+# Boards: {", ".join(boards())}.
+# host = "{EnergyLimits().host}"
+# board = "{EnergyLimits().board}"
+# Paused work resumes once the battery is this many points higher.
+# resume_margin = {EnergyLimits().resume_margin}
+
+[energy.pause_below]
+# Percent of the battery. Name its sensor with `waypost sensor add --battery`.
+{_commented(PauseBelow())}
+
+[energy.joules_a_day]
+# Beyond the idle draw. A watt-hour is 3600 J.
+{_commented(JoulesADay())}
 
 [model]
 # Seconds until an unused model is unloaded, and until a slow one is stopped.
 # idle_s = {ModelLimits().idle_s}
 # timeout_s = {ModelLimits().timeout_s}
 """
+
+
+def _commented(defaults: Section) -> str:
+    return "\n".join(f"# {name} = {value}" for name, value in defaults)
 
 
 def load_config(path: Path) -> Config:

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
-from ..mesh import Heard, Identity, RelayFor, Settings, Transmission
-from ..providers.contract.links import Blocked, Down, LinkEvent, Up
+from ..mesh import Heard, Identity, Position, RelayFor, Settings, Transmission
+from ..providers.contract.links import Blocked, Down, LinkEvent, Measured, Up
 from .agents.assistant import MODEL, Assistant, starting_grants
 from .apps.installed import APPS, Apps
 from .authority import OWNER, Gate, Grants, Ledger
@@ -15,6 +16,7 @@ from .authority.ledger import SPENDING
 from .config import Config
 from .emergency.actions import Acknowledge, CallForHelp, StandDown
 from .emergency.calls import SIGNALS, Calls
+from .energy import PAUSES, Energy, Work
 from .executor import Executor
 from .executor.steps import STEPS
 from .mail.actions import CancelMessage, SendMessage
@@ -27,6 +29,7 @@ from .mail.outbox import Outbox
 from .mail.post import MESH_ROWS, Post
 from .record import HostTime, Record
 from .reminders import REMINDERS, Reminders
+from .sensors import SENSORS, Sensors
 
 T = TypeVar("T")
 
@@ -42,6 +45,8 @@ VIEWS = [
     MODEL,
     APPS,
     SIGNALS,
+    SENSORS,
+    PAUSES,
 ]
 
 # A power cut loses at most this much of the node clock, while anything has a deadline.
@@ -66,7 +71,9 @@ class Core:
         self.executor = executor = Executor(
             record, Gate(self.grants, self.ledger, self.clock), self.ledger
         )
-        self.airtime = AirtimeBudgets(self.ledger, self.grants, config.airtime)
+        self.sensors = Sensors(record, executor, host_time().boot_id)
+        self.energy = energy = Energy(record, self.ledger, self.sensors, config.energy)
+        self.airtime = AirtimeBudgets(self.ledger, self.grants, energy, self.clock, config.airtime)
         self.post = post = Post(record, identity, self._mesh_settings(), self.airtime)
         self.book = book = AddressBook(record, post, config.route_policy)
         self.inbox = Inbox(record, book.contacts, post)
@@ -77,7 +84,7 @@ class Core:
         self.apps = Apps(record, executor, self.grants, book)
         executor.register(self.sending, CancelMessage(executor.steps, post), self.reminders)
         self.calls = calls = Calls(record, post, self.inbox)
-        executor.register(CallForHelp(calls, book, post, lambda: (None, None)))
+        executor.register(CallForHelp(calls, book, post, self._whereabouts))
         executor.register(Acknowledge(calls, book, post), StandDown(calls, book, post))
         executor.register(self.inbox.query, self.outbox.query)
         if not record.length:
@@ -91,6 +98,7 @@ class Core:
         """The node as its disk has it, with the links as they stand."""
         self.close()
         core = Core(*self._opened_with)
+        core.sensors.on_change = self.sensors.on_change
         for link, state in self.links.items():
             core.on_link_event(link, state)
         return core
@@ -102,6 +110,8 @@ class Core:
         self.clock.tick()
         with self.record.transaction():
             yield transmissions
+            if self.energy.advance():
+                self.apply_grants()
             self.reminders.advance()
             transmissions += self.post.advance()
             if self.clock.now() >= self._save_clock_at() and self._next_deadline() is not None:
@@ -115,28 +125,40 @@ class Core:
     def wake_at(self) -> float | None:
         """When the next turn is due if nothing else happens, on the node clock."""
         deadline = self._next_deadline()
-        return None if deadline is None else min(deadline, self._save_clock_at())
+        save_at = None if deadline is None else self._save_clock_at()
+        return _earliest(deadline, save_at, self.energy.wake_at())
 
     def on_link_event(self, link: str, event: LinkEvent) -> None:
         if isinstance(event, Up):
             self.links[link] = event
+            self.airtime.link_up(link, event.medium.duty_cycle)
             self.post.link_up(link, event)
         elif isinstance(event, Down | Blocked):
             self.links[link] = event
+            self.airtime.link_down(link)
             self.post.engine.link_down(self.clock.now(), link)
         elif isinstance(event, Heard):
             self.post.engine.hear(self.clock.now(), link, event)
+        elif isinstance(event, Measured):
+            self.airtime.hear(link, event)
+            self.sensors.hear(event)
 
     def apply_grants(self) -> None:
         """Tells the engine of a change in who it may relay for."""
         self.post.engine.configure(self._mesh_settings())
 
     def _mesh_settings(self) -> Settings:
-        return Settings(name=self.config.name, relay_for=self.airtime.relaying()[0])
+        settings = Settings(name=self.config.name, relay_for=self.airtime.relaying()[0])
+        if self.energy.paused(Work.RELAY):  # With no room, only a call for help finds custody.
+            return replace(settings, contact_bytes=0, stranger_bytes=0)
+        return settings
+
+    def _whereabouts(self) -> tuple[Position | None, int | None]:
+        percent = self.energy.battery().percent
+        return self.sensors.position(), None if percent is None else round(percent)
 
     def _next_deadline(self) -> float | None:
-        deadlines = self.post.engine.wake_at(), self.reminders.wake_at()
-        return min((each for each in deadlines if each is not None), default=None)
+        return _earliest(self.post.engine.wake_at(), self.reminders.wake_at())
 
     def _save_clock_at(self) -> float:
         return self.clock.saved_at + _SAVE_CLOCK_EVERY_S
@@ -147,3 +169,7 @@ class Core:
         for grant in [relay_grant(RelayFor.CONTACTS), *starting_grants()]:
             self.grants.give(grant, [event.seq])
         self.apply_grants()
+
+
+def _earliest(*times: float | None) -> float | None:
+    return min((each for each in times if each is not None), default=None)

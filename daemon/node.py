@@ -4,6 +4,7 @@ import logging
 import os
 import signal
 import sqlite3
+import time
 from collections.abc import Mapping, Sequence
 from contextlib import closing
 from functools import partial
@@ -24,6 +25,7 @@ from .host_time import read_host_time
 from .names import tidy_name
 from .rpc import server
 from .secret_store import IDENTITY, read_secrets, write_secrets
+from .sensor_feeds import SensorFeeds
 from .switchboard import Switchboard
 from .turns import Turns
 
@@ -67,6 +69,9 @@ def call_blank(name: str, params: Mapping[str, Any]) -> Any:
 
 def _open_core(home: Home) -> Core:
     config, identity = load_config(home.config), Identity(read_secrets(home)[IDENTITY])
+    if config.timezone:
+        os.environ["TZ"] = config.timezone
+        time.tzset()
     if not home.record.exists():
         home.write(home.record, b"")
     try:
@@ -80,13 +85,16 @@ def _open_core(home: Home) -> Core:
 
 async def _serve(home: Home, core: Core) -> None:
     config = core.config
-    switchboard = Switchboard({url: open_link(url, config.channel) for url in config.links})
+    credentials = {name: each for name, each in read_secrets(home).items() if name != IDENTITY}
+    links = {url: open_link(url, config.channel, credentials) for url in config.links}
+    switchboard = Switchboard(links)
     turns = Turns(core, switchboard.transmit)
     with trio.open_signal_receiver(signal.SIGINT, signal.SIGTERM) as signals:
         async with trio.open_nursery() as nursery:
             runtime = api.Runtime(turns, ModelHost(nursery, config.model))
             nursery.start_soon(turns.run)
             nursery.start_soon(switchboard.run, turns)
+            nursery.start_soon(SensorFeeds(turns, credentials).run)
             await nursery.start(server.serve, home, partial(api.dispatch, runtime))
             log.info("%s is running in %s", config.name, home.path)
             await anext(signals)

@@ -7,9 +7,11 @@ from pydantic import Field
 
 from ...providers.contract.links import Blocked, Down, Up
 from ..core import Core
+from ..energy import Work
 from ..mail.contacts import Standing
 from ..record.verify import verify
 from ..trace import Narrator
+from .budget import show_battery
 from .table import Json, PageSize, Runtime, operation
 
 
@@ -34,10 +36,15 @@ def _status(core: Core) -> Json:
         "mail": asdict(core.post.engine.load()),
         "relay_for": core.airtime.relaying()[0],
         "airtime": [
-            {"account": account, "used_s": balance.used, "limit_s": limit.amount}
+            {
+                "account": account,
+                "used_s": core.airtime.balance(account).used,
+                "limit_s": limit.amount,
+            }
             for account, limit in core.airtime.limits().items()
-            if (balance := core.airtime.balance(account))
         ],
+        "battery": show_battery(core),
+        "paused": [reason for work in Work if (reason := core.energy.paused(work))],
         "model": model and {"name": model.stem},
         "clock": {"time": core.clock.wall(), "trusted": core.clock.trusted},
         "counters": dict(core.post.engine.counters),

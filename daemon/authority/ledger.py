@@ -70,3 +70,19 @@ class Ledger:
             *(resource, account, self._record.clock.now() - window_s),
         )
         return [(at, amount) for at, amount in rows]
+
+    def within_at(self, resource: str, account: str, limit: Limit) -> float | None:
+        """When it will be under a limit again if it spends no more. None if it is, or never is."""
+        spent = self.recent(resource, account, limit.per_s)
+        excess = sum(amount for _, amount in spent) - limit.amount
+        for at, amount in spent if excess >= 0 else ():
+            if (excess := excess - amount) < 0:
+                return at + limit.per_s
+        return None
+
+    def accounts(self, resource: str) -> list[str]:
+        """Those that have spent it lately."""
+        rows = self._record.rows(
+            "SELECT DISTINCT account FROM spending WHERE resource = ?", resource
+        )
+        return [account for (account,) in rows]

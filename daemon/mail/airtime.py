@@ -1,5 +1,8 @@
 """The ledger as the mesh engine sees it: an allowance of seconds for each account."""
 
+from collections.abc import Iterator
+from typing import NamedTuple
+
 from ...mesh import (
     EMERGENCY_ACCOUNT,
     MESH_ACCOUNT,
@@ -8,13 +11,33 @@ from ...mesh import (
     RelayFor,
     Transmission,
 )
+from ...providers.contract.links import Measured
 from ..authority import HOUR_S, OWNER, Actor, Balance, Grant, Grants, Ledger, Limit, Tier
 from ..config import Airtime
+from ..energy import Energy, Work
+from ..record import Clock
+from .manners import Channel, manner_of
 
 AIRTIME = "airtime"
 RELAY_ACTION = "mesh.relay"
 _RELAY_CLIENTS = {RelayFor.EVERYONE: Actor("everyone"), RelayFor.CONTACTS: Actor("contacts")}
 DEFAULT_RELAY_AIRTIME_S = 180.0
+OTHERS_ACCOUNT = "others"
+"""Also pays for each principal that has no limit of its own, since there may be any number."""
+
+_LINK = "link:"
+_WORK = {OWNER.principal: Work.MAIL, MESH_ACCOUNT: Work.MAIL, EMERGENCY_ACCOUNT: Work.EMERGENCY}
+# Some channels are busy all day. After this wait, an account may use a trickle of its budget.
+_PATIENCE_S = 900.0
+_TRICKLE_SHARE = 0.1
+_CHANNEL_WINDOW_S = 60.0
+
+
+class _Bound(NamedTuple):
+    left_s: float
+    more_at: float | None
+    reason: str
+    """What to say if that is too little."""
 
 
 def relay_grant(clients: RelayFor, airtime_s: float = DEFAULT_RELAY_AIRTIME_S) -> Grant:
@@ -23,10 +46,15 @@ def relay_grant(clients: RelayFor, airtime_s: float = DEFAULT_RELAY_AIRTIME_S) -
 
 
 class AirtimeBudgets:
-    def __init__(self, ledger: Ledger, grants: Grants, config: Airtime) -> None:
+    def __init__(
+        self, ledger: Ledger, grants: Grants, energy: Energy, clock: Clock, config: Airtime
+    ) -> None:
         self._ledger = ledger
         self._grants = grants
+        self._energy = energy
+        self._clock = clock
         self._config = config
+        self._channels: dict[str, Channel] = {}
 
     def relaying(self) -> tuple[RelayFor, Limit]:
         """Carrying others' mail is a standing grant, so revoking it stops the relay."""
@@ -36,26 +64,120 @@ class AirtimeBudgets:
         return RelayFor.NOBODY, Limit(0, HOUR_S)
 
     def limits(self) -> dict[str, Limit]:
+        """For each kind of traffic."""
         return {
             OWNER.principal: Limit(self._config.own, HOUR_S),
             MESH_ACCOUNT: Limit(self._config.mesh, HOUR_S),
             RELAY_ACCOUNT: self.relaying()[1],
+            OTHERS_ACCOUNT: Limit(self._config.others, HOUR_S),
             EMERGENCY_ACCOUNT: Limit(self._config.emergency, HOUR_S),
         }
 
-    def balance(self, account: str) -> Balance | None:
-        limit = self.limits().get(account)
-        return self._ledger.balance(AIRTIME, account, limit) if limit else None
+    def accounts(self) -> list[str]:
+        """Each kind of traffic, and then each principal that has sent lately."""
+        spenders = (each for each in self._ledger.accounts(AIRTIME) if not each.startswith(_LINK))
+        return list(dict.fromkeys([*self.limits(), *spenders]))
 
-    def get(self, account: str, /) -> Allowance | None:
-        balance = self.balance(account)
-        return Allowance(balance.left, balance.refills_at) if balance else None
+    def limit(self, account: str) -> Limit:
+        return self._own_limit(account) or Limit(self._config.each_other, HOUR_S)
+
+    def balance(self, account: str) -> Balance:
+        return self._ledger.balance(AIRTIME, account, self.limit(account))
+
+    def get(self, account: str, /) -> Allowance:
+        bound = self._tightest(account)
+        return Allowance(bound.left_s, bound.more_at)
+
+    def why_held(self, account: str) -> str:
+        """For mail that the engine reports as waiting on this account's budget."""
+        return self._tightest(account).reason
 
     def recent(self, link: str) -> list[tuple[float, float]]:
-        return self._ledger.recent(AIRTIME, f"link:{link}", HOUR_S)
+        return self._ledger.recent(AIRTIME, _LINK + link, HOUR_S)
 
     def charge(self, transmission: Transmission) -> None:
-        charges = {f"link:{transmission.link}": transmission.airtime_s, **transmission.charges}
-        self._ledger.spend(
-            OWNER.principal, [(AIRTIME, account, seconds) for account, seconds in charges.items()]
+        if not transmission.airtime_s:
+            return
+        shares = transmission.charges.items()
+        charges = [(AIRTIME, _LINK + transmission.link, transmission.airtime_s)]
+        charges += [(AIRTIME, payer, s) for account, s in shares for payer in self._payers(account)]
+        charges += self._energy.airtime_charges((_work(account), s) for account, s in shares)
+        self._ledger.spend(OWNER.principal, charges)
+        if channel := self._channels.get(transmission.link):
+            channel.sent_s += transmission.airtime_s
+
+    def link_up(self, link: str, duty_cycle: float) -> None:
+        self._channels.setdefault(link, Channel(duty_cycle)).duty_cycle = duty_cycle
+
+    def link_down(self, link: str) -> None:
+        self._channels.pop(link, None)
+
+    def hear(self, link: str, report: Measured) -> None:
+        """Only our own radio is believed: anyone can send another's report."""
+        busy, sent = (report.values.get(name) for name in ("channel_utilization", "air_util_tx"))
+        if report.address is not None or link not in self._channels or busy is sent is None:
+            return
+        ours = self._ledger.recent(AIRTIME, _LINK + link, _CHANNEL_WINDOW_S)
+        our_percent = 100 * sum(seconds for _, seconds in ours) / _CHANNEL_WINDOW_S
+        self._channels[link].report(
+            self._clock.now(),
+            others_percent=max(0.0, float(busy or 0) - our_percent),
+            sent_s=max(0.0, float(sent or 0)) / 100 * HOUR_S,
         )
+
+    def channels(self) -> dict[str, Channel]:
+        """Those with a fresh report."""
+        now = self._clock.now()
+        return {link: each for link, each in self._channels.items() if now < each.stale_at}
+
+    def _own_limit(self, account: str) -> Limit | None:
+        return self.limits().get(account) or max(
+            (
+                grant.limits[AIRTIME]
+                for grant in self._grants
+                if grant.actor == Actor(account)
+                and AIRTIME in grant.limits
+                and not grant.lapsed(self._clock.now())
+            ),
+            key=lambda limit: limit.amount / limit.per_s,
+            default=None,
+        )
+
+    def _payers(self, account: str) -> list[str]:
+        return [account] if self._own_limit(account) else [account, OTHERS_ACCOUNT]
+
+    def _tightest(self, account: str) -> _Bound:
+        return min(self._bounds(account), key=lambda bound: bound.left_s)
+
+    def _bounds(self, account: str) -> Iterator[_Bound]:
+        if reason := self._energy.paused(_work(account)):
+            # A call for help needs receipts and answers too, so they never stop altogether.
+            yield (
+                self._trickle(account, reason)
+                if account == MESH_ACCOUNT
+                else _Bound(0, None, reason)
+            )
+        for payer in self._payers(account):
+            balance = self.balance(payer)
+            yield _Bound(balance.left, balance.refills_at, "the airtime budget is used up for now")
+        for channel in self.channels().values():
+            yield from self._channel_bounds(account, channel)
+
+    def _channel_bounds(self, account: str, channel: Channel) -> Iterator[_Bound]:
+        manner = manner_of(account)
+        left_s = manner.duty_share * channel.duty_cycle * HOUR_S - channel.sent_s
+        reason = "the radio has used most of its duty cycle, counting what it repeats for others"
+        yield _Bound(max(0.0, left_s), channel.stale_at, reason)
+        if (busy_since := channel.busy_since.get(manner)) is not None:
+            reason = f"giving way, since the channel is busy ({channel.others_percent:.0f} %)"
+            waited = self._clock.now() >= busy_since + _PATIENCE_S
+            left_s = self._trickle(account, reason).left_s if waited else 0.0
+            yield _Bound(left_s, channel.stale_at, reason)
+
+    def _trickle(self, account: str, reason: str) -> _Bound:
+        balance, trickle_s = self.balance(account), _TRICKLE_SHARE * self.limit(account).amount
+        return _Bound(max(0.0, trickle_s - balance.used), balance.refills_at, reason)
+
+
+def _work(account: str) -> Work:
+    return _WORK.get(account, Work.RELAY)

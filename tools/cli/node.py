@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from .budget import battery_line
 from .calls import call, home
 from .output import reports, say
 
@@ -55,6 +56,8 @@ def _show_status(status: dict[str, Any]) -> None:
         ("Mail", f"{mail['own_bundles']} of yours waiting"),
         ("Relay", f"for {status['relay_for']}; carrying {mail['relayed_bundles']}"),
         ("Airtime", f"this hour: {', '.join(airtime)}"),
+        ("Battery", battery_line(status["battery"])),
+        *(("Paused", reason) for reason in status["paused"]),
         ("Model", model["name"] + " (loaded)" * model["loaded"] if model else "none"),
         ("Clock", "trusted" if status["clock"]["trusted"] else "uncertain: nothing has set it"),
     ]

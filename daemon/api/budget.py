@@ -1,0 +1,72 @@
+"""Airtime and energy: use, limits and time left."""
+
+import math
+
+from ..core import Core
+from ..energy import Work
+from .table import Json, operation
+
+
+@operation("budget")
+def budget(core: Core) -> Json:
+    """Airtime by account, the channel as each radio reports it, and estimated energy by work."""
+    energy = core.energy
+    return {
+        "airtime": [_show_account(core, account) for account in core.airtime.accounts()],
+        "channels": [
+            {
+                "link": link,
+                "others_percent": channel.others_percent,
+                "sent_s": channel.sent_s,
+                "duty_percent": 100 * channel.duty_cycle,
+            }
+            for link, channel in core.airtime.channels().items()
+        ],
+        "energy": [_show_work(core, work) for work in Work],
+        "profile": {
+            "host": energy.host.title,
+            "board": energy.board.title,
+            "idle_w": energy.idle_w,
+        },
+        "battery": show_battery(core),
+    }
+
+
+def show_battery(core: Core) -> Json:
+    sensor, level = core.sensors.battery(), core.energy.battery()
+    return {
+        "sensor": sensor.name if sensor else None,
+        "percent": level.percent,
+        "reason": level.why_unknown,
+        "time_left_s": core.energy.time_left_s(),
+    }
+
+
+def _show_account(core: Core, account: str) -> Json:
+    limit, balance = core.airtime.limit(account), core.airtime.balance(account)
+    left_s = core.airtime.get(account).left_s
+    return {
+        "account": account,
+        "used_s": balance.used,
+        "limit_s": limit.amount,
+        "per_s": limit.per_s,
+        "left_s": left_s,
+        "refills_in_s": _from_now(core, balance.refills_at),
+        "reason": core.airtime.why_held(account) if left_s < min(balance.left, 1) else "",
+    }
+
+
+def _show_work(core: Core, work: Work) -> Json:
+    limit_j = core.energy.limit_j(work)
+    return {
+        "work": work,
+        "used_j": core.energy.used_j(work),
+        "limit_j": None if limit_j == math.inf else limit_j,
+        "pause_below_percent": core.energy.floor_percent(work),
+        "paused": core.energy.paused(work),
+        "resumes_in_s": _from_now(core, core.energy.resumes_at(work)),
+    }
+
+
+def _from_now(core: Core, at: float | None) -> float | None:
+    return None if at is None else at - core.clock.now()

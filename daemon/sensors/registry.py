@@ -1,0 +1,182 @@
+"""The node's sensors. Adding or removing one is an event; a reading is only a hint."""
+
+import sqlite3
+import zlib
+from collections.abc import Callable, Iterator
+from dataclasses import asdict, dataclass
+from typing import Any, NamedTuple
+
+import cbor2
+
+from ...mesh import Position
+from ...providers.contract.actions import Query
+from ...providers.contract.errors import Refusal
+from ...providers.contract.links import Measured
+from ..authority import OWNER
+from ..executor import Executor
+from ..ids import new_id
+from ..record import Event, Record, View
+from .definition import Kind, Sensor, Source, Value, invalid, radio_id, sensor_key
+from .history import History, Sample
+
+MAX_SENSORS = 64
+
+SENSORS = View("sensors", "id TEXT PRIMARY KEY, data BLOB")
+
+
+@SENSORS.on("sensor.added")
+def _add_sensor(sql: sqlite3.Connection, event: Event) -> None:
+    sql.execute("INSERT INTO sensors VALUES (?, ?)", (event.stream, cbor2.dumps(event.data)))
+
+
+@SENSORS.on("sensor.removed")
+def _remove_sensor(sql: sqlite3.Connection, event: Event) -> None:
+    sql.execute("DELETE FROM sensors WHERE id = ?", (event.stream,))
+
+
+class Observation(NamedTuple):
+    sensor: Sensor
+    found: object
+    """What its source gave, or the `Refusal` that says why it gave nothing."""
+    age_s: float = 0.0
+
+
+@dataclass(slots=True)
+class _Entry:
+    id: str
+    sensor: Sensor
+    history: History
+    problem: str = ""
+
+
+class Sensors:
+    def __init__(self, record: Record, executor: Executor, boot_id: str) -> None:
+        self._record = record
+        self._executor = executor
+        self._boot = zlib.crc32(boot_id.encode())
+        self._entries: dict[str, _Entry] = {}
+        self._fix: tuple[float, float, float] | None = None
+        self.on_change: Callable[[], object] = lambda: None
+        """Called inside the turn that adds or removes a sensor."""
+        for sensor_id, data in list(record.rows("SELECT id, data FROM sensors ORDER BY rowid")):
+            self._enter(sensor_id, Sensor.from_data(cbor2.loads(data)))
+
+    def __iter__(self) -> Iterator[Sensor]:
+        return (entry.sensor for entry in self._entries.values())
+
+    def names(self) -> list[str]:
+        return [sensor.name for sensor in self]
+
+    def battery(self) -> Sensor | None:
+        return next((sensor for sensor in self if sensor.battery), None)
+
+    def position(self) -> Position | None:
+        """Where this node's own radio last said it was. That needs no sensor, and is not stored."""
+        if self._fix is None:
+            return None
+        latitude, longitude, at = self._fix
+        return Position(latitude, longitude, self._record.clock.now() - at)
+
+    def add(self, sensor: Sensor) -> None:
+        if sensor.key in self._entries:
+            raise invalid(f"there is already a sensor {sensor.name!r}; remove it first")
+        if sensor.battery and (other := self.battery()):
+            raise invalid(f"{other.name!r} is already the battery; remove it first")
+        if len(self._entries) >= MAX_SENSORS:
+            raise invalid(f"a node may have {MAX_SENSORS} sensors; remove one first")
+        event = self._record.append(new_id(), "sensor.added", OWNER.principal, asdict(sensor))
+        self._enter(event.stream, sensor)
+        self.on_change()
+
+    def remove(self, name: str) -> Sensor:
+        entry = self._find(name)
+        self._record.append(
+            entry.id, "sensor.removed", OWNER.principal, {"name": entry.sensor.name}
+        )
+        entry.history.erase()
+        for query in self._queries(entry):
+            del self._executor.queries[query.name]
+        del self._entries[entry.sensor.key]
+        self.on_change()
+        return entry.sensor
+
+    def read(self, name: str) -> dict[str, Any]:
+        """The latest reading. Its `state` is `fresh`, `stale`, or `empty` before the first."""
+        entry = self._find(name)
+        sensor, sample = entry.sensor, entry.history.latest
+        row = self._row(sensor, sample)
+        if sample is None:
+            state = "empty"
+        elif sample.boot != self._boot or row["age_s"] > sensor.stale_after_s:
+            state = "stale"
+        else:
+            state = "fresh"
+        return {"name": sensor.name, **row, "state": state, "problem": entry.problem}
+
+    def history(self, name: str) -> list[dict[str, Any]]:
+        """Oldest first."""
+        entry = self._find(name)
+        return [self._row(entry.sensor, sample) for sample in entry.history.samples]
+
+    def observe(self, observation: Observation) -> None:
+        sensor, found, age_s = observation
+        entry, clock = self._entries.get(sensor.key), self._record.clock
+        if entry is None or entry.sensor != sensor:  # It was removed while it was being read.
+            return
+        try:
+            if isinstance(found, Refusal):
+                raise found
+            value = sensor.value_of(found)
+        except Refusal as refusal:
+            entry.problem = str(refusal)
+        else:
+            entry.problem = ""
+            entry.history.add(clock.now() - age_s, clock.wall() - age_s, self._boot, value)
+
+    def hear(self, report: Measured) -> None:
+        values: dict[str, Value] = dict(report.values)
+        if "latitude" in values and "longitude" in values:
+            north, east = float(report.values["latitude"]), float(report.values["longitude"])
+            values["position"] = [north, east]
+            if report.address is None and abs(north) <= 90 and abs(east) <= 180:
+                self._fix = north, east, self._record.clock.now()
+        for entry in self._entries.values():
+            sensor = entry.sensor
+            if (sensor.source, sensor.address) != (Source.RADIO, radio_id(report.address)):
+                continue
+            if sensor.field in values:
+                self.observe(Observation(sensor, values[sensor.field]))
+            elif entry.history.latest is None:
+                entry.problem = f"no {sensor.field} so far; its last report had {', '.join(values)}"
+
+    def _find(self, name: str) -> _Entry:
+        if entry := self._entries.get(sensor_key(name)):
+            return entry
+        mend = (
+            f"there are {', '.join(self.names())}" if self._entries else "see `waypost sensor add`"
+        )
+        raise Refusal("unknown_sensor", f"there is no sensor {name!r}; {mend}")
+
+    def _enter(self, sensor_id: str, sensor: Sensor) -> None:
+        entry = _Entry(sensor_id, sensor, History(self._record, sensor_id))
+        self._entries[sensor.key] = entry
+        self._executor.register(*self._queries(entry))
+
+    def _queries(self, entry: _Entry) -> list[Query]:
+        key, fields = entry.sensor.key, list(self._row(entry.sensor, None))
+        return [
+            Query(f"sensors.{key}", ["name", *fields, "state"], lambda: [self.read(key)]),
+            Query(f"sensors.{key}.history", fields, lambda: self.history(key)),
+        ]
+
+    def _row(self, sensor: Sensor, sample: Sample | None) -> dict[str, Any]:
+        value = sample.value if sample else None
+        row = {
+            "value": value,
+            "unit": sensor.unit,
+            "time": sample.wall if sample else None,
+            "age_s": self._record.clock.now() - sample.at if sample else None,
+        }
+        if sensor.kind is Kind.POSITION:
+            row["latitude"], row["longitude"] = value if isinstance(value, list) else (None, None)
+        return row
