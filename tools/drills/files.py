@@ -142,7 +142,7 @@ def _choice(names: list[str], key: str, value: Any) -> str:
     def squeeze(name: str) -> str:
         return re.sub(r"[\s_-]", "", name).casefold()
 
-    name = {squeeze(name): name for name in names}.get(squeeze(str(value)), str(value).upper())
+    name = {squeeze(name): name for name in names}.get(squeeze(str(value)), str(value))
     check_choice(key, name, names)
     return name
 

@@ -15,6 +15,9 @@ from .plan import Contact, Message
 _MAX_FILE_BYTES = 64 << 20
 _COLUMNS = ("at_s", "from", "to", "ttl_s", "text")
 _SEPARATORS = ",;\t|"
+# A spreadsheet's errors, such as #N/A and #DIV/0!, are damaged data and no comments.
+_COMMENT = re.compile(r"#(?!N/A|[A-Z/0]+[!?])")
+_LIKE_A_CONTACT = re.compile(r"^\d+\W|\d\W+conn\b|\bconn\b.*\b(up|down)$", re.IGNORECASE)
 _TRACE_LINE = re.compile(
     r"""[\s"',;|]* (?P<time>[^\s"';|]+?) [\s"',;|]+ CONN
         [\s"',;|]+ (?P<first>[^\s"',;|]+) [\s"',;|]+ (?P<second>[^\s"',;|]+)
@@ -62,8 +65,8 @@ def read_contacts(path: Path) -> tuple[Contact, ...]:
     contacts: list[Contact] = []
     for line, text in enumerate(read_text(path).split("\n"), start=1):
         bare = text.strip().strip(f"\"' {_SEPARATORS}")
-        is_title = not contacts and not re.search(r"\d\W+conn\b|^\d+\W", bare, re.IGNORECASE)
-        if bare and not bare.startswith("#") and not is_title:
+        is_title = not contacts and not _LIKE_A_CONTACT.search(bare[:200])
+        if bare and not _COMMENT.match(bare) and not is_title:
             with blaming(path, line):
                 contacts.append(_contact(bare))
     with blaming(path, None):
@@ -95,8 +98,8 @@ def read_messages(path: Path) -> tuple[Message, ...]:
                 raise ValueError(f"{error}; check the quotation marks") from None
             if row is None:
                 return tuple(messages)
-            if "".join(row).strip() and not row[0].startswith("#") and _titles(row) != header:
-                messages.append(_message(header, row))
+            if "".join(row).strip() and not _COMMENT.match(row[0]) and _titles(row) != header:
+                messages.append(_message(header, row, separator))
 
 
 def _find_header(lines: list[str]) -> tuple[int, str, list[str]]:
@@ -112,14 +115,16 @@ def _titles(row: list[str]) -> list[str]:
     return [re.sub(r"\W+", "_", title.casefold()).strip("_") for title in row]
 
 
-def _message(header: list[str], row: list[str]) -> Message:
+def _message(header: list[str], row: list[str], separator: str) -> Message:
     cells = dict(zip(header, row, strict=False))
     if "".join(row[len(header) :]).strip() or (cells.get("", "").strip() and header[0]):
         raise ValueError("it has more cells than the header; quote text that holds the separator")
     for column in _COLUMNS:
         if not cells.get(column, "").strip():
             raise ValueError(f"`{column}` is empty; fill it in")
-    at_s, ttl_s = _seconds("at_s", cells["at_s"]), _seconds("ttl_s", cells["ttl_s"])
+    # Spreadsheets that part cells with semicolons group thousands with points.
+    grouping = ",." if separator == ";" else ","
+    at_s, ttl_s = (_seconds(column, cells[column], grouping) for column in ("at_s", "ttl_s"))
     sender, recipient, text = node_name(cells["from"]), node_name(cells["to"]), cells["text"]
     if sender == recipient:
         raise ValueError(f"node {sender} writes to itself; name two different nodes")
@@ -130,10 +135,12 @@ def _message(header: list[str], row: list[str]) -> Message:
     return Message(at_s, sender, recipient, ttl_s, text.strip())
 
 
-def _seconds(what: str, text: str) -> float:
+def _seconds(what: str, text: str, grouping: str = ",") -> float:
     digits = re.sub(r"\s", "", text)
-    if re.fullmatch(r"[1-9]\d{0,2},\d{3}", digits):
-        raise ValueError(f"`{what}` {text!r} could be thousands or decimals; drop the comma")
+    if re.fullmatch(rf"[1-9]\d{{0,2}}[{grouping}]\d{{3}}", digits):
+        raise ValueError(f"`{what}` {text!r} could be thousands or decimals; write whole seconds")
+    if "," in digits and "." in digits:  # The first groups thousands, and the last is the point.
+        digits = digits.replace(min(",.", key=digits.index), "")
     try:
         seconds = float(digits.replace(",", "."))
     except ValueError:

@@ -50,7 +50,7 @@ class Settings:
 def check_choice(what: str, name: str, known: Iterable[str]) -> None:
     choices = list(known)
     if name not in choices:
-        likely = get_close_matches(name, choices) if len(choices) > 8 else []
-        raise Refusal(
-            f"unknown_{what}", f"There is no {what} {name!r}; try {', '.join(likely or choices)}."
-        )
+        folded = {choice.casefold(): choice for choice in choices}
+        likely = [folded[match] for match in get_close_matches(name[:40].casefold(), folded)]
+        mend = ", ".join(likely or choices[:40])
+        raise Refusal(f"unknown_{what}", f"There is no {what} {name!r}; try {mend}.")

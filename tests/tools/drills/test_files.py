@@ -32,6 +32,7 @@ def test_a_clean_drill(drill):
 @pytest.mark.parametrize(
     "files",
     [
+        {"mail": HEADER + '# by hand\n10.5,ana,1,"3,600.0","Yes, café"'},
         {"toml": "\ufeff" + TOML.replace("\n", "\r\n")},
         {"trace": "\ufeff# by hand\n\n90.5  conn  01 ANA Down\r\n0 CONN 1.0 ana UP"},
         {"trace": "Our walk\ntime;kind;a;b;state\n0;CONN;1;ana;up;\n;;;;\n90,5;CONN;1;ana;down"},
@@ -61,6 +62,10 @@ def test_files_as_people_save_them_read_the_same(drill, files):
         ({"trace": "5 CON 1 ana up\n" + TRACE}, "trace.tsv, line 1: .* is no contact"),
         ({"trace": TRACE + "-5 CONN 1 ana up"}, "line 3: `time` is '-5'"),
         ({"trace": TRACE + "5 CONN 1 1 up"}, "line 3: node 1 meets itself"),
+        ({"trace": "n/a CONN 1 ana up\n" + TRACE}, "line 1: `time` is 'n/a'"),
+        ({"trace": TRACE + "#REF! CONN 1 ana up"}, "line 3: `time` is '#REF!'"),
+        ({"mail": MAIL + "#N/A,ana,1,60,Yes"}, "line 3: `at_s` is '#N/A'"),
+        ({"mail": HEADER.replace(",", ";") + "5;ana;1;86.400;Yes"}, "line 2: .*thousands or"),
         ({"trace": ""}, "trace.tsv: it has no contacts"),
         ({"mail": "when,from,to\n"}, "mail.csv, line 1: no row names each column"),
         ({"mail": MAIL + "5,ana,1,60,Yes, café"}, "mail.csv, line 3: it has more cells"),
