@@ -7,13 +7,19 @@ from math import floor, log10
 from typing import NamedTuple
 
 from .observer import Score
-from .plan import ROUTERS, Plan
+from .plan import Plan
 from .reach import earliest_arrivals_s
 from .runner import Outcome
 
-# Okabe and Ito's colours, which stay apart for colour-blind readers.
-_COLOURS = dict(zip(ROUTERS, ("#0072b2", "#d55e00", "#009e73", "#cc79a7"), strict=True))
-_GREY = "#888"
+# Okabe and Ito's colours, which stay apart for colour-blind readers. Routers often tie, so
+# those drawn later are dashed, and the yardstick is a wide band behind them all.
+_STROKES = {
+    "could arrive": 'stroke="#8885" stroke-width="7"',
+    "waypost": 'stroke="#0072b2" stroke-width="2"',
+    "stock": 'stroke="#d55e00" stroke-width="2"',
+    "direct": 'stroke="#009e73" stroke-width="2" stroke-dasharray="6 6"',
+    "epidemic": 'stroke="#cc79a7" stroke-width="2" stroke-dasharray="3 6"',
+}
 _LEFT, _TOP, _WIDTH, _HEIGHT = 52, 10, 400, 200
 _STYLE = """
 :root { color-scheme: light dark; font: 16px/1.45 system-ui, sans-serif }
@@ -26,7 +32,7 @@ figcaption { font-weight: 600 }
 .key { margin-right: .9rem; font-size: .85rem; white-space: nowrap }
 svg text { fill: currentColor; font-size: 12px }
 svg line { stroke: #8883 }
-svg path { fill: none; stroke-width: 2 }
+svg path { fill: none }
 """
 
 
@@ -140,11 +146,12 @@ def _plot(title: str, x_label: str, x_end: float, series: Sequence[_Series]) -> 
         marks.append(f'<line x1="{_LEFT}" x2="{right}" y1="{y_of(tick)}" y2="{y_of(tick)}"/>')
         marks.append(_text(_LEFT - 6, y_of(tick) + 4, "end", f"{tick:,g}"))
     for each in series:
-        colour = _COLOURS.get(each.name, _GREY)
+        stroke = _STROKES[each.name]
         # One step for each column of pixels, however long the drill.
         steps = "".join(f"H{x}V{y}" for x, y in {x_of(x): y_of(y) for x, y in each.points}.items())
-        marks.append(f'<path stroke="{colour}" d="M{_LEFT} {bottom}{steps}H{right}"/>')
-        keys.append(f'<span class="key"><b style="color:{colour}">━</b> {each.name}</span>')
+        marks.append(f'<path {stroke} d="M{_LEFT} {bottom}{steps}H{right}"/>')
+        sample = f'<svg width="21" height="8"><path {stroke} d="M0 4H21"/></svg>'
+        keys.append(f'<span class="key">{sample} {each.name}</span>')
     return (
         f"<figure><figcaption>{title}</figcaption>{' '.join(keys)}"
         f'<svg viewBox="0 0 {right + 14} {bottom + 42}" role="img" aria-label="{title}">'

@@ -135,5 +135,5 @@ def test_most_mail_in_a_scenario_can_arrive_and_much_of_it_must_wait(name):
 def test_the_report_stands_alone_and_keeps_a_name_as_text(messages):
     plan = replace(CARRIED, name="<script>", messages=messages)
     page = report.page(plan, [run(plan, router) for router in ("waypost", "stock")])
-    assert page.count("<svg") == 4
+    assert page.count("<figure") == 4
     assert not any(mark in page for mark in ("<script", "src=", "href="))
