@@ -1,0 +1,161 @@
+"""Real cores on real SQLite files, joined by a perfect radio, in virtual time."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+from typing import Any, TypeVar
+
+from ...daemon import api
+from ...daemon.config import Config
+from ...daemon.core import Core
+from ...daemon.record import Reading
+from ...mesh import Heard, Identity, Transmission
+from ...mesh.airtime import Modem
+from ...providers.contract.errors import Refusal
+from ...providers.contract.links import LinkEvent, Up
+
+T = TypeVar("T")
+
+LINK = "tcp://127.0.0.1:1"
+START_WALL = 1_800_000_000.0
+
+
+@dataclass(frozen=True)
+class Radio:
+    address: int
+    max_frame_bytes: int = 219
+    max_hops: int = 3
+    duty_cycle: float = 0.1
+
+    def airtime_s(self, frame_bytes: int, to: int | None) -> float:
+        return Modem(11, 250_000, 5).airtime_s(frame_bytes + 24)
+
+
+class Node:
+    def __init__(self, world: "World", name: str, number: int, **config: Any) -> None:
+        self.world, self.number = world, number
+        self.path = world.folder / f"{number}.db"
+        self.config = Config(name=name, **config)
+        self.identity = Identity(number.to_bytes(32))
+        self.boots, self.booted_at = 0, world.now
+        self.wall_error, self.trusted = 0.0, False
+        self.core: Core | None = None
+        self.due: float | None = None
+        self.turns = 0
+        self.start()
+
+    def read_time(self) -> Reading:
+        wall = START_WALL + self.world.now + self.wall_error
+        return Reading(str(self.boots), self.world.now - self.booted_at, wall, self.trusted)
+
+    def start(self) -> None:
+        self.core = Core(self.path, self.config, self.identity, self.read_time)
+        self.core.record.one("PRAGMA synchronous = OFF")  # No power cut here reaches the disk.
+        self.do(lambda core: core.on_link_event(LINK, Up(Radio(self.number))))
+
+    def stop(self) -> None:
+        assert self.core
+        self.core.close()
+        self.core = None
+
+    def power_cut(self, dark_s: float = 0.0) -> None:
+        self.stop()
+        self.world.run(dark_s)
+        self.boot()
+
+    def boot(self) -> None:
+        self.boots, self.booted_at = self.boots + 1, self.world.now
+        self.start()
+
+    def do(self, work: Callable[[Core], T]) -> T:
+        assert self.core
+        self.turns += 1
+        if self.core.stale:
+            self.core = self.core.reopened()
+        refusal = None
+        with self.core.turn() as transmissions:
+            try:
+                result = work(self.core)
+            except Refusal as error:
+                refusal = error
+        self.world.in_flight += [(self, each) for each in transmissions]
+        wake_at = self.core.wake_at()
+        self.due = None if wake_at is None else self.world.now + wake_at - self.core.clock.now()
+        if refusal:
+            raise refusal
+        return result
+
+    def call(self, operation: str, /, **params: object) -> Any:
+        return self.do(api.find(operation).bind(params))
+
+    def act(self, action: str, **args: object) -> Any:
+        return self.call("step.run", action=action, args=args)
+
+    def send(self, to: str, text: str, **options: object) -> Any:
+        return self.act("message.send", to=to, text=text, **options)["id"]
+
+    def state(self, step_id: str) -> Any:
+        return self.call("trace", id=step_id)["state"]
+
+    def texts(self) -> list[str]:
+        return [letter["text"] for letter in self.call("mail.inbox")]
+
+    def trust(self, *others: "Node", **options: object) -> None:
+        for other in others:
+            self.call("contact.add", card=other.call("contact.card")["card"], **options)
+
+    def hear(self, heard: LinkEvent) -> None:
+        self.do(lambda core: core.on_link_event(LINK, heard))
+
+
+class World:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.now = 0.0
+        self.nodes: list[Node] = []
+        self.pairs: set[frozenset[Node]] = set()
+        self.in_flight: list[tuple[Node, Transmission]] = []
+        self.aired: list[tuple[float, Node, Transmission]] = []
+        self._numbers = count(101)
+
+    def node(self, name: str, **config: Any) -> Node:
+        self.nodes.append(Node(self, name, next(self._numbers), **config))
+        return self.nodes[-1]
+
+    def team(self, *names: str) -> list[Node]:
+        nodes = [self.node(name) for name in names]
+        for node in nodes:
+            node.trust(*(other for other in nodes if other is not node))
+        return nodes
+
+    def meet(self, one: Node, other: Node, for_s: float | None = None) -> None:
+        self.pairs.add(frozenset((one, other)))
+        one.hear(Heard(other.number, 0))
+        other.hear(Heard(one.number, 0))
+        if for_s is not None:
+            self.run(for_s)
+            self.pairs.remove(frozenset((one, other)))
+
+    def run(self, seconds: float) -> None:
+        end = self.now + seconds
+        while True:
+            while self.in_flight:
+                self._air(*self.in_flight.pop(0))
+            due = {node: node.due for node in self._running() if node.due is not None}
+            node = min(due, key=due.__getitem__, default=None)
+            if node is None or due[node] > end:
+                break
+            self.now = max(self.now, due[node]) + 0.001
+            node.do(lambda core: None)
+        self.now = max(self.now, end)
+
+    def _air(self, sender: Node, transmission: Transmission) -> None:
+        self.aired.append((self.now, sender, transmission))
+        self.now += transmission.airtime_s
+        for node in self._running():
+            if frozenset((sender, node)) in self.pairs:
+                node.hear(Heard(sender.number, 0, transmission.packet.frame))
+
+    def _running(self) -> list[Node]:
+        return [node for node in self.nodes if node.core]
