@@ -40,10 +40,10 @@ def add(core: Core, card: str, name: str | None = None, replacing: str | None = 
 @operation("contact.list", offline=True)
 def contacts(core: Core) -> list[Json]:
     """Contacts, requests and revoked keys, with when each was last heard."""
-    heard_at = {each.key: each.heard_at for each in core.post.engine.neighbours()}
+    by_age = sorted(core.post.engine.neighbours(), key=lambda each: each.heard_at)
+    heard = {n.key: {"heard_s": core.clock.now() - n.heard_at, "hops": n.hops} for n in by_age}
     return [
-        _show(core, contact)
-        | {"heard_s": core.clock.now() - heard_at[contact.key] if contact.key in heard_at else None}
+        _show(core, contact) | heard.get(contact.key, {"heard_s": None, "hops": None})
         for contact in sorted(core.book.contacts, key=lambda contact: contact.name.casefold())
         if contact.standing is not Standing.REMOVED
     ]

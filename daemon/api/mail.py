@@ -1,13 +1,15 @@
 """Reading mail, and following one message."""
 
 from dataclasses import asdict, replace
-from typing import Any
+from typing import Annotated, Any
+
+from pydantic import Field
 
 from ...mesh import Outgoing, RelayFor
 from ..authority import OWNER
 from ..config import SecondsAnHour
 from ..core import Core
-from ..mail.airtime import DEFAULT_RELAY_AIRTIME_S, RELAY_ACTION, relay_grant
+from ..mail.airtime import AIRTIME, DEFAULT_RELAY_AIRTIME_S, RELAY_ACTION, relay_grant
 from ..trace import Narrator
 from .steps import show_step
 from .table import Json, PageSize, operation
@@ -73,3 +75,11 @@ def routes(core: Core, args: dict[str, Any]) -> Json:
             for route in core.post.engine.routes(core.clock.now(), replace(message, to=(key,)))
         ],
     }
+
+
+@operation("link.airtime")
+def airtime(core: Core, since: Annotated[int, Field(gt=0)]) -> Json:
+    """The seconds that this node's links have transmitted since an event of the last day."""
+    window_s = core.clock.now() - core.record.event(min(since, core.record.length)).at + 1e-3
+    spent = (core.ledger.recent(AIRTIME, f"link:{url}", window_s) for url in core.links)
+    return {"airtime_s": sum(seconds for spending in spent for _at, seconds in spending)}

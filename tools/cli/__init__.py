@@ -28,7 +28,7 @@ _COMMANDS = {
         "apps": ["app"],
     },
     "Unattended": {"service": ["service"], "clock": ["clock"]},
-    "Check and try": {"record": ["record"], "demo": ["demo"], "bench": ["bench"]},
+    "Check and try": {"record": ["record"], "demo": ["demo"], "drill": ["drill"], "bench": ["bench"]},
 }
 _MODULES = {
     name: module

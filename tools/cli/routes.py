@@ -12,7 +12,7 @@ from .output import print_table, reports, say
 POLICIES = ["direct-only", "trusted-relay", "community-relay", "infrastructure"]
 
 
-def _seconds(_ctx: click.Context, _option: click.Parameter, text: str) -> float:
+def seconds(_ctx: click.Context, _option: click.Parameter, text: str) -> float:
     try:
         return parse_duration(text)
     except Refusal as refusal:
@@ -20,7 +20,7 @@ def _seconds(_ctx: click.Context, _option: click.Parameter, text: str) -> float:
 
 
 ttl_option = click.option(
-    "--ttl", default="24h", callback=_seconds, show_default=True, help="How long it may wait."
+    "--ttl", default="24h", callback=seconds, show_default=True, help="How long it may wait."
 )
 policy_option = click.option(
     "--policy",
