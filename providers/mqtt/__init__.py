@@ -3,16 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Awaitable, Callable, Mapping
-from typing import NoReturn
+from typing import TYPE_CHECKING, NoReturn
 
 from ..contract.errors import Refusal
 from .broker import Broker
+
+if TYPE_CHECKING:
+    from ..contract.links import Link, LinkContext
 
 _MAX_TOPIC_BYTES = 1024
 
 
 def check_url(url: str) -> None:
     Broker.parse(url)
+
+
+def open_link(url: str, context: LinkContext) -> Link:
+    from .link import BrokerLink
+
+    return BrokerLink(Broker.parse(url), context.credentials)
 
 
 def check_topic(topic: str) -> None:

@@ -136,10 +136,12 @@ class Session:
 
     async def _write(self) -> None:
         unsent = self._client.buffers.unsent
-        with trio.fail_after(_WRITE_S):
-            async with self._writing:
-                data, unsent[:] = bytes(unsent), b""
-                await self._stream.send_all(data)
+        async with self._writing:
+            data, unsent[:] = bytes(unsent), b""
+            with trio.move_on_after(_WRITE_S):
+                return await self._stream.send_all(data)
+            await trio.aclose_forcefully(self._stream)  # Half a packet may have gone.
+            raise trio.TooSlowError
 
 
 @asynccontextmanager

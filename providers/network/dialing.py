@@ -13,7 +13,7 @@ CONNECT_S = 10
 # try quick again.
 _FIRST_RETRY_S, _LAST_RETRY_S, _STEADY_S = 0.25, 20, 5
 
-FAILURES = (OSError, trio.BrokenResourceError, trio.TooSlowError)
+FAILURES = (OSError, trio.BrokenResourceError, trio.ClosedResourceError, trio.TooSlowError)
 """All that a network or a peer can do to a connection."""
 
 
@@ -45,7 +45,7 @@ def _cause(error: BaseException) -> str:
     match error:
         case BaseExceptionGroup():
             return _cause(error.exceptions[0])
-        case trio.TooSlowError():
+        case trio.TooSlowError() | trio.ClosedResourceError():
             return "no answer"
         case BaseException(__cause__=BaseException() as particular):
             return _cause(particular)

@@ -3,16 +3,13 @@
 import getpass
 import os
 import shutil
-import socket
+import signal
 import subprocess
 from contextlib import suppress
 
 import trio
 
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
+from tests.providers.running import free_port
 
 
 def make_certificate(folder, name, subject="IP:127.0.0.1"):
@@ -45,8 +42,8 @@ class Mosquitto:
         (self.folder / "acl").write_text(rules)
         self._settings["acl_file"] = self.folder / "acl"
 
-    def set(self, **settings):
-        self._settings |= settings
+    def freeze(self):
+        self.process.send_signal(signal.SIGSTOP)
 
     async def start(self):
         settings = {"user": getpass.getuser(), "listener": f"{self.port} 127.0.0.1"}
