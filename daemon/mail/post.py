@@ -4,7 +4,7 @@ import os
 import re
 import sqlite3
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar
 
 from ...mesh import Engine, Identity, Outgoing, SendError, Settings, Transmission, facts
@@ -51,6 +51,7 @@ class Post:
         self._record = record
         self._airtime = airtime
         self._subscribers: dict[type, list[Callable[[Any, Event], None]]] = defaultdict(list)
+        self._unsent: tuple[Transmission, ...] = ()
         self.identity = identity
         rows = record.rows("SELECT key, content FROM mesh_rows JOIN blobs ON blobs.id = blob")
         self.engine = Engine(
@@ -77,6 +78,17 @@ class Post:
 
     def advance(self) -> tuple[Transmission, ...]:
         """Records what the engine has to report. Transmit only once that is committed."""
+        self._poll()
+        transmissions, self._unsent = self._unsent, ()
+        return transmissions
+
+    def unpack(self, frames: Iterable[bytes]) -> tuple[Sequence[facts.Fact], int]:
+        """Takes in a courier's frames. Returns what came of them, and how many were unreadable."""
+        self._poll()
+        unreadable = self.engine.unpack_from_courier(self.now, frames)
+        return self._poll(), unreadable
+
+    def _poll(self) -> Sequence[facts.Fact]:
         output = self.engine.poll(self.now, self._airtime)
         for fact in output.facts:
             event = self._record_fact(fact)
@@ -86,7 +98,8 @@ class Post:
             self._record.hints.set("mesh", key, value)
         for transmission in output.transmissions:
             self._airtime.charge(transmission)
-        return output.transmissions
+        self._unsent += output.transmissions
+        return output.facts
 
     def _record_fact(self, fact: facts.Fact) -> Event:
         data = {name: value for name, value in vars(fact).items() if name not in _PRIVATE_FIELDS}
