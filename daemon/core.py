@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
@@ -16,7 +15,7 @@ from .authority.ledger import SPENDING
 from .config import Config
 from .emergency.actions import Acknowledge, CallForHelp, StandDown
 from .emergency.calls import SIGNALS, Calls
-from .energy import PAUSES, Energy, Work
+from .energy import PAUSES, Energy
 from .executor import Executor
 from .executor.steps import STEPS
 from .mail.actions import CancelMessage, SendMessage
@@ -110,8 +109,7 @@ class Core:
         self.clock.tick()
         with self.record.transaction():
             yield transmissions
-            if self.energy.advance():
-                self.apply_grants()
+            self.energy.advance()
             self.reminders.advance()
             transmissions += self.post.advance()
             if self.clock.now() >= self._save_clock_at() and self._next_deadline() is not None:
@@ -148,10 +146,7 @@ class Core:
         self.post.engine.configure(self._mesh_settings())
 
     def _mesh_settings(self) -> Settings:
-        settings = Settings(name=self.config.name, relay_for=self.airtime.relaying()[0])
-        if self.energy.paused(Work.RELAY):  # With no room, only a call for help finds custody.
-            return replace(settings, contact_bytes=0, stranger_bytes=0)
-        return settings
+        return Settings(name=self.config.name, relay_for=self.airtime.relaying()[0])
 
     def _whereabouts(self) -> tuple[Position | None, int | None]:
         percent = self.energy.battery().percent

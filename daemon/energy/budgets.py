@@ -27,7 +27,11 @@ class Work(StrEnum):
     MODEL = "model"
     BACKGROUND = "background"
     RELAY = "relay"
-    """All that is sent for someone other than the owner."""
+    """All that is sent for someone other than the owner.
+
+    Custody is still taken while this is paused. A relay must stay open to calls for help, and
+    refusing the other offers each time they are repeated costs far more airtime than one yes.
+    """
     MAIL = "mail"
     EMERGENCY = "emergency"
     """Never paused: what the others leave in the battery is its reserve."""
@@ -131,15 +135,14 @@ class Energy:
         work_j = sum(self.used_j(work) for work in Work if work not in self._pauses)
         return capacity_wh * HOUR_S * percent / 100 / (self.idle_w + work_j / DAY_S)
 
-    def advance(self) -> bool:
-        """Once in each turn. Returns whether anything was paused or resumed."""
+    def advance(self) -> None:
+        """Pauses and resumes work. Call it once in each turn, before anything is sent."""
         self._count_wake()
-        level, before = self.battery(), dict(self._pauses)
+        level = self.battery()
         if level.percent is not None:
             self._battery_known_at = self._record.clock.now() - level.age_s
         for work in _TITLES:
             self._settle(work, self._for_battery(work, level) or self._for_limit(work), level)
-        return self._pauses != before
 
     def wake_at(self) -> float | None:
         """When a pause may end although nothing else has happened."""

@@ -51,15 +51,18 @@ def test_own_mail_waits_for_the_battery_while_a_call_for_help_goes_both_ways(wor
     assert hub.state(letter) == "delivered"
 
 
-def test_a_low_relay_takes_custody_only_of_a_call_for_help(world, team):
-    hub, ana, _ = team
+def test_a_low_relay_passes_on_only_a_call_for_help_and_keeps_the_rest(world, team):
+    hub, ana, ben = team
     report(hub, battery_level=15)
     letter, call = ana.send("Ben", "routine"), ana.act("emergency.call", text="x", to="Ben")["id"]
     world.meet(ana, hub, for_s=600)
-    assert (ana.state(letter), ana.state(call)) == ("pending", "relay_custody")
+    assert (ana.state(letter), ana.state(call)) == ("relay_custody",) * 2
+    world.meet(hub, ben)
+    world.run(3600)
+    assert (len(ben.core.calls.all()), "routine" in ben.texts()) == (1, False)
     report(hub, battery_level=60)
-    world.meet(ana, hub, for_s=6 * 3600)
-    assert ana.state(letter) == "relay_custody"
+    world.run(600)
+    assert "routine" in ben.texts()
 
 
 def test_a_pause_outlasts_a_power_cut_but_not_a_dead_sensor(world, team):
