@@ -1,7 +1,7 @@
 """What has arrived for the owner: in order of arrival, but each sender's in the order written."""
 
 import sqlite3
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any
 
 from ...mesh import Content, facts
@@ -13,7 +13,7 @@ from .contacts import Contacts
 from .post import Post
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Letter:
     kind: str
     """`mail`, or what else put it there, such as `reminder`."""
@@ -61,7 +61,7 @@ class Inbox:
         post.subscribe(facts.Received, self._take_mail)
 
     def add(self, letter: Letter, cause: int) -> str:
-        data = asdict(letter)
+        data = dict(vars(letter))
         blobs = {"text": data.pop("text").encode()}
         return self._record.append(
             new_id(), "inbox.added", OWNER.principal, data, causes=[cause], blobs=blobs

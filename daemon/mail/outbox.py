@@ -21,9 +21,10 @@ _EVIDENCE = {
     facts.Cancelled: State.CANCELLED,
 }
 _STATES_BY_KIND = {event_kind(fact_type): state for fact_type, state in _EVIDENCE.items()}
+_READDRESSED = event_kind(facts.Readdressed)
 
 _WAITING = {
-    Wait.NO_LINK: "no link that may carry it is up; see `waypost status`",
+    Wait.NO_LINK: "no link that may carry it is up; see `waypost status` and `waypost route`",
     Wait.BUDGET: "the airtime budget is used up for now; see `waypost status`",
     Wait.DUTY_CYCLE: "the region's duty cycle is used up for now",
     Wait.SENDING: "on its way to {to}, unconfirmed so far",
@@ -101,7 +102,7 @@ class Outbox:
         for event in self._record.stream(message_id):
             if state := _STATES_BY_KIND.get(event.kind):
                 fates[event.data["to"]] = state
-            elif event.kind == event_kind(facts.Readdressed):
+            elif event.kind == _READDRESSED:
                 del fates[event.data["to"]]
         return fates
 
