@@ -28,7 +28,12 @@ _COMMANDS = {
         "apps": ["app"],
     },
     "Unattended": {"service": ["service"], "clock": ["clock"]},
-    "Check and try": {"record": ["record"], "demo": ["demo"], "drill": ["drill"], "bench": ["bench"]},
+    "Check and try": {
+        "record": ["record"],
+        "demo": ["demo"],
+        "drill": ["drill"],
+        "bench": ["bench"],
+    },
 }
 _MODULES = {
     name: module

@@ -22,7 +22,9 @@ def _show_trial(trial: Trial) -> None:
 def _show_summary(summary: dict[str, Any]) -> None:
     say(f"{summary['delivered']} of {summary['sent']} delivered, with proof.")
     if summary["delivered"]:
-        say(f"Round trip: median {summary['latency_p50_s']:.1f} s, worst {summary['latency_max_s']:.1f} s.")
+        say(
+            f"Round trip: median {summary['latency_p50_s']:.1f} s, worst {summary['latency_max_s']:.1f} s."
+        )
     say(f"This node spent {summary['airtime_s']:.1f} s of airtime; others' is not counted.")
 
 

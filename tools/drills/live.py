@@ -41,7 +41,9 @@ def run_trial(home: Home, to: str, label: str, wait_s: float) -> Trial:
     delivered = trace["state"] == "delivered"
     latency_s = events[0]["age_s"] - events[-1]["age_s"] if delivered else None
     heard = (each for each in call(home, "contact.list") if each["name"] == step["args"]["to"])
-    recent = (c for c in heard if c["heard_s"] is not None and c["heard_s"] <= events[0]["age_s"] + 1)
+    recent = (
+        c for c in heard if c["heard_s"] is not None and c["heard_s"] <= events[0]["age_s"] + 1
+    )
     return Trial(
         id=step["id"],
         state=trace["state"],
