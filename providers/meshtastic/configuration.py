@@ -1,6 +1,5 @@
 """What a radio tells of itself in the handshake, and whether Waypost may send through it."""
 
-import shlex
 from dataclasses import dataclass, field, replace
 
 from ...mesh.airtime import Modem
@@ -10,8 +9,15 @@ from .firmware import CHANNEL_SLOTS, MAX_HOPS, Version, parse_version, preset_mo
 from .protobufs import channel_pb2, config_pb2, mesh_pb2
 
 DEFAULT_CHANNEL = "waypost"
+HAM_MODE = (
+    "The radio is set up for licensed (ham) use, where sealed mail is not allowed; "
+    "turn off 'Licensed amateur radio' in the Meshtastic app and use a free band."
+)
+HOW_TO_ADD = "run `waypost radio setup`, with --join LINK if your group has the channel already."
 
 _LoRa = config_pb2.Config.LoRaConfig
+_Device = config_pb2.Config.DeviceConfig
+_SLEEPING_ROLES = (_Device.TRACKER, _Device.SENSOR, _Device.TAK_TRACKER)
 _REGION_NAMES = {number: name for name, number in _LoRa.RegionCode.items()}
 _PRESET_NAMES = {number: name for name, number in _LoRa.ModemPreset.items()}
 # The config holds whole kilohertz, and these stand for the chips' odd bandwidths.
@@ -41,6 +47,11 @@ class Slot:
     key_bytes: int
     """0 is no encryption, and 1 picks a key that everyone knows."""
 
+    @classmethod
+    def of(cls, channel: channel_pb2.Channel) -> "Slot":
+        settings = channel.settings
+        return cls(settings.name, channel.role != channel.DISABLED, len(settings.psk))
+
 
 @dataclass(slots=True)
 class Configuration:
@@ -50,7 +61,10 @@ class Configuration:
     version: Version = ()
     lora: config_pb2.Config.LoRaConfig | None = None
     licensed: bool | None = None
-    drops_private_ports: bool = False
+    device: config_pb2.Config.DeviceConfig | None = None
+    saves_power: bool = False
+    is_managed: bool = False
+    """A managed radio ignores its host's admin messages."""
     slots: dict[int, Slot] = field(default_factory=dict)
     keyed: set[int] = field(default_factory=set)
 
@@ -65,21 +79,33 @@ class Configuration:
             case "node_info" if message.node_info.user.public_key:
                 self.keyed.add(message.node_info.num)
             case "channel":
-                settings = message.channel.settings
-                is_enabled = message.channel.role != channel_pb2.Channel.DISABLED
-                slot = Slot(settings.name, is_enabled, len(settings.psk))
-                self.slots[message.channel.index] = slot
+                self.slots[message.channel.index] = Slot.of(message.channel)
             case "config" if message.config.HasField("lora"):
                 self.lora = message.config.lora
             case "config" if message.config.HasField("device"):
-                device = message.config.device
-                self.drops_private_ports = device.rebroadcast_mode == device.CORE_PORTNUMS_ONLY
+                self.device = message.config.device
+            case "config" if message.config.HasField("power"):
+                self.saves_power = message.config.power.is_power_saving
+            case "config" if message.config.HasField("security"):
+                self.is_managed = message.config.security.is_managed
 
     @property
     def is_whole(self) -> bool:
         """False when line noise may have cost a message that matters."""
-        parts = (self.address, self.lora, self.licensed)
-        return None not in parts and bool(self.version) and len(self.slots) >= CHANNEL_SLOTS
+        parts = (self.address, self.lora, self.licensed, self.device)
+        return None not in parts and bool(self.version) and self.has_every_slot
+
+    @property
+    def has_every_slot(self) -> bool:
+        return len(self.slots) >= CHANNEL_SLOTS
+
+    @property
+    def is_licensed(self) -> bool:
+        if self.licensed is not None:
+            return self.licensed
+        # A name cut mid-character makes the radio's own entry undecodable. Ham mode erases every
+        # channel key, so any key rules it out.
+        return not any(slot.key_bytes for slot in self.slots.values())
 
     def find_channel(self, name: str) -> int | None:
         """Slots differ between radios and can be reordered, so only the name identifies one."""
@@ -93,11 +119,8 @@ class Configuration:
         if self.address is None or self.lora is None:
             raise ConnectionError("it left its number or LoRa settings out of the handshake")
         region = _region(self.lora)
-        if region.licensed or self._is_licensed():
-            raise Unusable(
-                "The radio is set up for licensed (ham) use, where sealed mail is not allowed; "
-                "turn off 'Licensed amateur radio' in the Meshtastic app and use a free band."
-            )
+        if region.licensed or self.is_licensed:
+            raise Unusable(HAM_MODE)
         if not self.lora.tx_enabled:
             raise Unusable(
                 "The radio has transmitting turned off; run: meshtastic --set lora.tx_enabled true"
@@ -110,46 +133,49 @@ class Configuration:
         )
 
     def warning(self, channel: str) -> str | None:
-        if self.drops_private_ports:
+        return " ".join(filter(None, (self._deafness(), self._exposure(channel)))) or None
+
+    def _deafness(self) -> str | None:
+        device = self.device or _Device()
+        if device.rebroadcast_mode == device.CORE_PORTNUMS_ONLY:
+            origin = " (the ROUTER role sets that)" if device.role == device.ROUTER else ""
             return (
-                "The radio's rebroadcast mode is CORE_PORTNUMS_ONLY, so it drops all incoming "
-                "mail; run: meshtastic --set device.rebroadcast_mode ALL"
+                f"The radio's rebroadcast mode is CORE_PORTNUMS_ONLY{origin}, so it drops all "
+                "incoming mail; run `waypost radio setup`."
             )
+        if device.rebroadcast_mode == device.KNOWN_ONLY:
+            return (
+                "The radio's rebroadcast mode is KNOWN_ONLY, so it drops mail from radios that are "
+                "not in its node list; run `meshtastic --set device.rebroadcast_mode LOCAL_ONLY`."
+            )
+        if self.saves_power and device.role in _SLEEPING_ROLES:
+            return (
+                f"As a {_Device.Role.Name(device.role)} that saves power, the radio sleeps between "
+                "its reports and hears no mail; run `meshtastic --set device.role CLIENT`."
+            )
+        return None
+
+    def _exposure(self, channel: str) -> str | None:
         index = self.find_channel(channel)
         if index is None:
             return (
                 f"The radio has no channel named {channel!r}, so mail uses its primary channel. "
                 "It stays sealed, but all on that channel see who sends and when, and routers "
-                f"that know the channel drop it. To add one, {how_to_add(channel)}"
+                f"that know the channel drop it. To add one, {HOW_TO_ADD}"
             )
-        if self.slots[index].key_bytes == 1:
+        if self.slots[index].key_bytes <= 1:
             return (
-                f"The channel {channel!r} has a key that everyone knows, so anyone can see who "
-                f"sends and when; run `meshtastic --ch-index {index} --ch-set psk random` and "
-                "share the channel again."
+                f"The channel {channel!r} has no secret key of its own, so others can see who "
+                "sends and when; run `waypost radio setup` and share the channel again."
             )
         return None
-
-    def _is_licensed(self) -> bool:
-        if self.licensed is not None:
-            return self.licensed
-        # A name cut mid-character makes the radio's own entry undecodable. Ham mode erases every
-        # channel key, so any key rules it out.
-        return not any(slot.key_bytes for slot in self.slots.values())
-
-
-def how_to_add(channel: str) -> str:
-    return (
-        f"run `meshtastic --ch-add {shlex.quote(channel)}` on one radio and share that channel "
-        "with the others."
-    )
 
 
 def _region(lora: config_pb2.Config.LoRaConfig) -> Region:
     if lora.region == _LoRa.UNSET:
         raise Unusable(
             "The radio has no region, so it neither sends nor receives; set yours, as in: "
-            "meshtastic --set lora.region EU_868"
+            "waypost radio setup --region EU_868"
         )
     name = _REGION_NAMES.get(lora.region, str(lora.region))
     if name not in regions():

@@ -117,5 +117,5 @@ class FramedStream(Generic[M]):
         except (trio.BrokenResourceError, trio.ClosedResourceError) as error:
             raise ConnectionError("the connection broke") from error
         if not data:
-            raise ConnectionError("it closed the connection, perhaps for another client")
+            raise ConnectionError("it was unplugged or hung up, perhaps for another client")
         self._deframer.feed(data)

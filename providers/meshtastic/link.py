@@ -1,5 +1,6 @@
 """A Meshtastic radio as a `Link`: stays connected, judges the radio's setup, carries frames."""
 
+import math
 from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -11,7 +12,7 @@ from google.protobuf.message import DecodeError
 from ...mesh.medium import Heard, Packet
 from ..contract.links import Blocked, Down, LinkEvent, Measured, NotSent, Up
 from .carrier import PORT, Carrier
-from .configuration import DEFAULT_CHANNEL, Configuration, Unusable, how_to_add
+from .configuration import DEFAULT_CHANNEL, HOW_TO_ADD, Configuration, Slot, Unusable
 from .firmware import BROADCAST, SIGNS_BROADCASTS
 from .protobufs import mesh_pb2, portnums_pb2
 from .readings import readings
@@ -30,6 +31,8 @@ _SETTLE_S = 10
 _EVENTS_AHEAD = 256
 # A radio that lacks our key drops our unicasts without a word.
 _UNANSWERED_UNICASTS = 3
+# Some mends, such as a new channel, neither restart a radio nor end its connection.
+_RECHECK_BLOCKED_S = 300
 
 
 @dataclass(slots=True)
@@ -40,6 +43,8 @@ class _Route:
     carrier: Carrier
     channel_index: int
     warning: str | None
+    slot: Slot | None
+    """What that index held at the handshake. None if the radio cannot be asked again."""
     unanswered: Counter[int] = field(default_factory=Counter)
     sending: trio.CancelScope = field(default_factory=trio.CancelScope)
 
@@ -53,6 +58,7 @@ class RadioLink:
         self._route: _Route | None = None
         self._settled = trio.Event()
         self._settled.set()
+        self._listening = trio.CancelScope()
         self._turn = trio.StrictFIFOLock()
         self._events, self._unread = trio.open_memory_channel[LinkEvent](_EVENTS_AHEAD)
 
@@ -74,8 +80,26 @@ class RadioLink:
             if len(packet.frame) > route.carrier.max_frame_bytes:
                 raise NotSent(f"A frame holds at most {route.carrier.max_frame_bytes} bytes.")
             with trio.CancelScope() as route.sending:
+                await self._check_slot(route)
                 return await self._send(route, packet)
             raise NotSent("The radio went away before it said whether it took the packet.")
+
+    async def _check_slot(self, route: _Route) -> None:
+        """Another client can reorder the channels, and the radio tells this one nothing."""
+        if route.slot is None:
+            return
+        channel = await route.session.read_channel(route.carrier.address, route.channel_index)
+        if channel is None:
+            route.slot = None
+        elif Slot.of(channel) != route.slot:
+            self._unsettle()
+            self._listening.cancel()
+            raise NotSent("The radio's channels have changed, and are being read again.")
+
+    def _unsettle(self) -> None:
+        """Make sends wait for the coming handshake."""
+        if self._settled.is_set():
+            self._settled = trio.Event()
 
     async def _send(self, route: _Route, packet: Packet) -> None:
         to = route.carrier.destination(len(packet.frame), packet.to)
@@ -101,8 +125,7 @@ class RadioLink:
                 async with self._connect() as transport:
                     await self._serve(Session(transport))
             except OSError as error:
-                mend = "Check its power, its address, and that no other app holds it"
-                await self._report(Down(f"Cannot reach the radio: {error}. {mend}."))
+                await self._report(Down(unreachable(error)))
             if trio.current_time() - tried_at > _STEADY_S:
                 pause_s = _FIRST_RETRY_S
             await trio.sleep_until(tried_at + pause_s)
@@ -111,23 +134,31 @@ class RadioLink:
     async def _serve(self, session: Session) -> NoReturn:
         try:
             while True:
-                self._settled = trio.Event()
-                configuration, backlog = await session.handshake()
+                self._unsettle()
+                configuration = Configuration()
+                backlog = await session.handshake(configuration)
+                self._listening = trio.CancelScope()
                 await self._adopt(session, configuration)
                 self._settled.set()
                 # What waited is of unknown age, so it gives neither presence nor readings.
                 for waited in backlog:
                     if (heard := self._hear(waited)) and heard.frame is not None:
                         await self._events.send(heard)
-                while (packet := await session.next_packet()) is not None:
-                    for event in (self._hear(packet), _measured(packet, configuration.address)):
-                        if event:
-                            await self._events.send(event)
+                await self._listen(session, configuration.address)
         finally:
             if self._route:
                 self._route.sending.cancel()
             self._route = None
             self._settled.set()
+
+    async def _listen(self, session: Session, address: int | None) -> None:
+        """Until the radio's configuration has to be read again."""
+        self._listening.relative_deadline = math.inf if self._route else _RECHECK_BLOCKED_S
+        with self._listening:
+            while (packet := await session.next_packet()) is not None:
+                for event in (self._hear(packet), _measured(packet, address)):
+                    if event:
+                        await self._events.send(event)
 
     async def _adopt(self, session: Session, configuration: Configuration) -> None:
         try:
@@ -137,7 +168,10 @@ class RadioLink:
             self._route = None
             await self._report(Blocked(str(problem)))
         else:
-            self._route = _Route(session, carrier, index, configuration.warning(self._channel))
+            slot = None if configuration.is_managed else configuration.slots.get(index)
+            self._route = _Route(
+                session, carrier, index, configuration.warning(self._channel), slot
+            )
             await self._report(Up(carrier, self._route.warning))
 
     def _channel_index(self, configuration: Configuration) -> int:
@@ -148,7 +182,7 @@ class RadioLink:
         elif self._needs_channel:
             raise Unusable(
                 f"The radio has no channel named {self._channel!r}, and mail will not take "
-                f"another; correct the name, or {how_to_add(self._channel)}"
+                f"another; correct the name, or {HOW_TO_ADD}"
             )
         return index or 0
 
@@ -178,6 +212,11 @@ class RadioLink:
                 carrier = replace(route.carrier, keyed=keyed)
                 self._events.send_nowait(state := Up(carrier, route.warning))
                 route.carrier, self._state = carrier, state
+
+
+def unreachable(error: OSError) -> str:
+    mend = "Check its power, its address, and that no other app holds it"
+    return f"Cannot reach the radio: {error}. {mend}."
 
 
 def _is_nearby(packet: mesh_pb2.MeshPacket) -> bool:

@@ -9,7 +9,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec, module_from_spec
 
-__all__ = ["channel_pb2", "config_pb2", "mesh_pb2", "portnums_pb2", "telemetry_pb2"]
+__all__ = [
+    "admin_pb2",
+    "apponly_pb2",
+    "channel_pb2",
+    "config_pb2",
+    "mesh_pb2",
+    "portnums_pb2",
+    "telemetry_pb2",
+]
 
 
 @contextmanager
@@ -30,4 +38,12 @@ def _skipping_init(package: str) -> Iterator[None]:
 
 
 with _skipping_init("meshtastic"):
-    from meshtastic.protobuf import channel_pb2, config_pb2, mesh_pb2, portnums_pb2, telemetry_pb2
+    from meshtastic.protobuf import (
+        admin_pb2,
+        apponly_pb2,
+        channel_pb2,
+        config_pb2,
+        mesh_pb2,
+        portnums_pb2,
+        telemetry_pb2,
+    )

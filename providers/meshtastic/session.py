@@ -1,20 +1,23 @@
 """One connection to a radio's client API, whatever carries it."""
 
 import random
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Protocol
 
 import trio
+from google.protobuf.message import DecodeError
 
 from ..contract.links import NotSent
 from .configuration import Configuration
-from .protobufs import mesh_pb2
+from .protobufs import admin_pb2, channel_pb2, mesh_pb2, portnums_pb2
 
-# A mute radio is given up after at most SILENCE + HEARTBEAT + ANSWER = 112 s, and an idle one
-# costs two wakes a heartbeat.
-_HEARTBEAT_S = 30
-# Before 2.7.4 nothing answers a heartbeat, but every radio reports its metrics each minute.
-_SILENCE_S = 62
+# Every radio reports its metrics each minute, so a healthy one needs no asking and an idle link
+# wakes about that often. After a longer silence comes a heartbeat, then a handshake (nothing
+# answers a heartbeat before 2.7.4): a mute radio is given up after SILENCE + 2 * ANSWER = 105 s.
+_SILENCE_S = 65
+# A radio hangs up on a host that has said nothing for 15 minutes.
+_HEARTBEAT_S = 600
 # A BLE read can block for about this long.
 _ANSWER_S = 20
 # A radio that rebooted behind a serial port still answers heartbeats, but delivers no packets,
@@ -27,6 +30,7 @@ _BACKLOG_GAP_S = 0.3
 _BACKLOG_S = 5
 # The radio may poll its input only every 250 ms, and writing flash stalls it for seconds.
 _QUEUE_STATUS_S = 10
+_READ_CHANNEL_S = 5
 
 _REFUSALS = {
     6: "it does not have the channel",
@@ -54,10 +58,21 @@ class _Outstanding:
     packet_id: int
     answered: trio.Event = field(default_factory=trio.Event)
     result: int = 0
+    wants_reply: bool = False
+    reply: bytes = b""
+
+    def take(self, message: mesh_pb2.FromRadio) -> bool:
+        """Keep the message if it is the answer."""
+        data, status = message.packet.decoded, message.queueStatus
+        if self.packet_id == (data.request_id if self.wants_reply else status.mesh_packet_id):
+            self.result = status.res
+            self.reply = data.payload if data.portnum == portnums_pb2.ADMIN_APP else b""
+            self.answered.set()
+        return self.answered.is_set()
 
 
 class Session:
-    """One task calls `handshake` and `next_packet`; one other at a time may call `send`."""
+    """One task calls `handshake` and `next_packet`; one other at a time may send or read."""
 
     def __init__(self, transport: Transport) -> None:
         self._transport = transport
@@ -65,9 +80,8 @@ class Session:
         self._outstanding: _Outstanding | None = None
         self._heard_at = self._packet_at = self._heartbeat_at = trio.current_time()
 
-    async def handshake(self) -> tuple[Configuration, list[mesh_pb2.MeshPacket]]:
-        """The radio's configuration, and the packets that it kept while nobody was listening."""
-        configuration = Configuration()
+    async def handshake(self, configuration: Configuration) -> list[mesh_pb2.MeshPacket]:
+        """Fill in the configuration, and return the packets kept while nobody was listening."""
         backlog: list[mesh_pb2.MeshPacket] = []
         try:
             with trio.fail_after(_HANDSHAKE_S):
@@ -83,35 +97,74 @@ class Session:
                 if (message := await self._receive()).HasField("packet"):
                     backlog.append(message.packet)
         self._packet_at = self._heartbeat_at = trio.current_time()
-        return configuration, backlog
+        return backlog
 
     async def next_packet(self) -> mesh_pb2.MeshPacket | None:
         """The next packet, or None when the radio may have died or rebooted: shake hands again."""
         while True:
-            with trio.move_on_at(self._heartbeat_at + _HEARTBEAT_S):
+            with trio.move_on_at(min(self._heartbeat_due_at(), self._doubt_at())):
                 while not (message := await self._receive()).rebooted:
                     if message.HasField("packet"):
                         self._packet_at = trio.current_time()
                         return message.packet
                 return None
-            now = self._heartbeat_at = trio.current_time()
-            if now - self._heard_at > _SILENCE_S or now - self._packet_at > _NO_PACKETS_S:
+            now = trio.current_time()
+            if now >= self._doubt_at():
                 return None
-            await self._write(mesh_pb2.ToRadio(heartbeat=mesh_pb2.Heartbeat(nonce=_fresh_id())))
+            if now >= self._heartbeat_due_at():
+                self._heartbeat_at = now
+                await self._write(mesh_pb2.ToRadio(heartbeat=mesh_pb2.Heartbeat(nonce=_fresh_id())))
 
     async def send(self, packet: mesh_pb2.MeshPacket) -> None:
         """Return once the radio has queued the packet. It keeps few answers, so wait for each."""
-        packet.id = _fresh_id()
-        outstanding = self._outstanding = _Outstanding(packet.id)
         try:
-            await self._write(mesh_pb2.ToRadio(packet=packet))
             with trio.fail_after(_QUEUE_STATUS_S):
-                await outstanding.answered.wait()
+                result = (await self._submit(packet)).result
         except (OSError, trio.TooSlowError):
             raise NotSent("The radio did not say whether it took the packet.") from None
-        if outstanding.result:
-            cause = _REFUSALS.get(outstanding.result, f"error {outstanding.result}")
+        if result:
+            cause = _REFUSALS.get(result, f"error {result}")
             raise NotSent(f"The radio refused the packet: {cause}.")
+
+    async def read_channel(self, address: int, index: int) -> channel_pb2.Channel | None:
+        """What a slot of this radio holds now, or None if it does not say. It uses no air."""
+        request = _admin_packet(address, admin_pb2.AdminMessage(get_channel_request=index + 1))
+        request.decoded.want_response = True
+        with trio.move_on_after(_READ_CHANNEL_S), suppress(OSError, DecodeError):
+            answer = admin_pb2.AdminMessage.FromString((await self._submit(request)).reply)
+            if answer.HasField("get_channel_response"):
+                return answer.get_channel_response
+        return None
+
+    async def command(self, address: int, message: admin_pb2.AdminMessage) -> None:
+        """Give this radio an admin message, while no task is in `next_packet`. It uses no air."""
+        try:
+            with trio.fail_after(_QUEUE_STATUS_S):
+                outstanding = await self._post(_admin_packet(address, message))
+                while not outstanding.answered.is_set():
+                    await self._receive()
+        except (OSError, trio.TooSlowError):
+            raise NotSent("The radio did not say whether it took the command.") from None
+
+    def _heartbeat_due_at(self) -> float:
+        has_been_asked = self._heartbeat_at >= self._heard_at + _SILENCE_S
+        routine_at = self._heartbeat_at + _HEARTBEAT_S
+        return routine_at if has_been_asked else min(routine_at, self._heard_at + _SILENCE_S)
+
+    def _doubt_at(self) -> float:
+        return min(self._heard_at + _SILENCE_S + _ANSWER_S, self._packet_at + _NO_PACKETS_S)
+
+    async def _submit(self, packet: mesh_pb2.MeshPacket) -> _Outstanding:
+        outstanding = await self._post(packet)
+        await outstanding.answered.wait()
+        return outstanding
+
+    async def _post(self, packet: mesh_pb2.MeshPacket) -> _Outstanding:
+        packet.id = _fresh_id()
+        outstanding = _Outstanding(packet.id, wants_reply=packet.decoded.want_response)
+        self._outstanding = outstanding
+        await self._write(mesh_pb2.ToRadio(packet=packet))
+        return outstanding
 
     async def _ask(self, configuration: Configuration, backlog: list[mesh_pb2.MeshPacket]) -> None:
         nonce = _fresh_id()
@@ -132,9 +185,7 @@ class Session:
     async def _receive(self) -> mesh_pb2.FromRadio:
         message = await self._transport.receive()
         self._heard_at = trio.current_time()
-        if self._outstanding and message.queueStatus.mesh_packet_id == self._outstanding.packet_id:
-            self._outstanding.result = message.queueStatus.res
-            self._outstanding.answered.set()
+        if self._outstanding and self._outstanding.take(message):
             self._outstanding = None
         return message
 
@@ -143,6 +194,12 @@ class Session:
             async with self._writing:
                 return await self._transport.send(message)
         raise ConnectionError("it has stopped reading")
+
+
+def _admin_packet(address: int, message: admin_pb2.AdminMessage) -> mesh_pb2.MeshPacket:
+    """With no sender, a radio takes it as its own host's and asks for no session key."""
+    data = mesh_pb2.Data(portnum=portnums_pb2.ADMIN_APP, payload=message.SerializeToString())
+    return mesh_pb2.MeshPacket(to=address, decoded=data)
 
 
 def _fresh_id() -> int:

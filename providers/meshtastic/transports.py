@@ -4,7 +4,6 @@ from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager
 from functools import partial
 
-from ..contract.errors import Refusal
 from . import urls
 from .session import Transport
 
@@ -18,4 +17,11 @@ def connector(url: str) -> Connect:
             from . import tcp
 
             return partial(tcp.connect, host, port)
-    raise Refusal("bad_url", "This version reaches radios over tcp:// only.")
+        case urls.SerialAddress(path):
+            from . import serial_port
+
+            return partial(serial_port.connect, path)
+        case urls.BleAddress(address):
+            from . import ble
+
+            return partial(ble.connect, address)

@@ -31,6 +31,10 @@ class BleAddress(NamedTuple):
 Address = TcpAddress | SerialAddress | BleAddress
 
 
+def is_radio(url: str) -> bool:
+    return url.strip().partition("://")[0].lower() in _FORMS
+
+
 def parse(url: str) -> Address:
     scheme, _, rest = url.strip().partition("://")
     try:

@@ -2,20 +2,29 @@
 
 from collections import deque
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from hashlib import sha256, shake_128
 
 from ...providers.meshtastic.firmware import CHANNEL_SLOTS
-from ...providers.meshtastic.protobufs import channel_pb2, config_pb2, mesh_pb2, telemetry_pb2
+from ...providers.meshtastic.protobufs import (
+    admin_pb2,
+    channel_pb2,
+    config_pb2,
+    mesh_pb2,
+    portnums_pb2,
+    telemetry_pb2,
+)
 from . import packets
 from .air import QUEUE_PACKETS
-from .packets import AirPacket, Request, Result
+from .packets import AirPacket, Channel, Request, Result
 from .radio import HOST_QUEUE_PACKETS, RATE_LIMITS_S, Radio
-from .settings import FIRMWARES
+from .settings import FIRMWARES, Settings
 from .timeline import Timeline
 
 _REMEMBERED_IDS = 20
 _PAYLOAD_BUFFER_BYTES = 233
 _METRICS_INTERVAL_S = 60
+_RESTART_DELAY_S = 0.1  # The firmware takes 7 s. This is time enough to answer first.
 _WITHOUT_NODES, _ONLY_NODES = 69420, 69421
 _ANNOUNCING_HEARTBEAT = 1
 
@@ -34,6 +43,8 @@ class ClientApi:
         self._recent_ids: deque[int] = deque(maxlen=_REMEMBERED_IDS)
         self._last_sent_s: dict[int, float] = {}
         self.battery = telemetry_pb2.DeviceMetrics(battery_level=101)  # None is fitted.
+        self.restart: Callable[[Settings], None] = lambda settings: None
+        """Called when a host's change of config needs a restart, with the new settings."""
         self.boot()
         radio.to_host = self._deliver
         timeline.after(_METRICS_INTERVAL_S, self._report_metrics)
@@ -42,6 +53,7 @@ class ClientApi:
         self.disconnect()
         self._packets.clear()
         self._booted_s = self._timeline.now_s
+        self._edits: Settings | None = None
 
     def disconnect(self) -> None:
         """Packets for the host keep queueing, and follow the next handshake."""
@@ -66,6 +78,10 @@ class ClientApi:
                 self.announce()
             case "heartbeat":
                 self._report_queue(0, Result.OK)
+            case "packet" if message.packet.to == self._radio.number:
+                self._report_queue(message.packet.id, Result.OK)
+                if message.packet.decoded.portnum == portnums_pb2.ADMIN_APP:
+                    self._administer(message.packet)
             case "packet":
                 self._submit(message.packet)
             case "disconnect":
@@ -106,8 +122,25 @@ class ClientApi:
             request_id=data.request_id,
             want_response=data.want_response,
         )
-        is_local = packet.to == self._radio.number
-        self._report_queue(packet.id, Result.OK if is_local else self._radio.send(request))
+        self._report_queue(packet.id, self._radio.send(request))
+
+    def _administer(self, packet: mesh_pb2.MeshPacket) -> None:
+        """Channels, region and rebroadcast mode. Config is taken only inside a transaction."""
+        message, radio = admin_pb2.AdminMessage.FromString(packet.decoded.payload), self._radio
+        match message.WhichOneof("payload_variant"):
+            case "get_channel_request" if 0 < message.get_channel_request <= CHANNEL_SLOTS:
+                slot = list(self._channels())[message.get_channel_request - 1]
+                answer = admin_pb2.AdminMessage(get_channel_response=slot)
+                self._tell_host(portnums_pb2.ADMIN_APP, answer.SerializeToString(), packet.id)
+            case "set_channel" if 0 <= message.set_channel.index < CHANNEL_SLOTS:
+                radio.settings = _with_channel(radio.settings, message.set_channel)
+            case "begin_edit_settings":
+                self._edits = radio.settings
+            case "set_config" if self._edits:
+                self._edits = _with_config(self._edits, message.set_config)
+            case "commit_edit_settings" if self._edits:
+                radio.settings = replace(self._edits, channels=radio.settings.channels)
+                self._timeline.after(_RESTART_DELAY_S, self.restart, radio.settings)
 
     def _report_queue(self, packet_id: int, result: Result) -> None:
         free = QUEUE_PACKETS - len(self._radio.transceiver.queue)
@@ -173,9 +206,10 @@ class ClientApi:
         payload = telemetry_pb2.Telemetry(device_metrics=metrics).SerializeToString()
         self._tell_host(packets.TELEMETRY_PORT, payload)
 
-    def _tell_host(self, port: int, payload: bytes) -> None:
+    def _tell_host(self, port: int, payload: bytes, request_id: int = 0) -> None:
         number, channel = self._radio.number, self._radio.settings.channels[0]
-        self._deliver(AirPacket(number, 0, number, port, payload, channel), 0.0)
+        packet = AirPacket(number, 0, number, port, payload, channel, request_id=request_id)
+        self._deliver(packet, 0.0)
 
     def _handshake(self, nonce: int) -> Iterator[mesh_pb2.FromRadio]:
         radio = self._radio
@@ -233,3 +267,26 @@ class ClientApi:
 
 def _public_key(number: int) -> bytes:
     return sha256(number.to_bytes(4)).digest()
+
+
+def _with_channel(settings: Settings, slot: channel_pb2.Channel) -> Settings:
+    channels = [*settings.channels, *[None] * (slot.index + 1 - len(settings.channels))]
+    channel = Channel(slot.settings.name, slot.settings.psk)
+    channels[slot.index] = None if slot.role == slot.DISABLED else channel
+    return replace(settings, channels=tuple(channels))
+
+
+def _with_config(settings: Settings, config: config_pb2.Config) -> Settings:
+    if config.HasField("device"):
+        mode = config.device.RebroadcastMode.Name(config.device.rebroadcast_mode)
+        return replace(settings, rebroadcast_mode=mode)
+    if config.HasField("lora"):
+        lora = config.lora
+        return replace(
+            settings,
+            region=lora.RegionCode.Name(lora.region),
+            preset=lora.ModemPreset.Name(lora.modem_preset),
+            hop_limit=lora.hop_limit,
+            tx_enabled=lora.tx_enabled,
+        )
+    return settings

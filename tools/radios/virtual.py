@@ -21,7 +21,7 @@ from ...providers.meshtastic.framing import FramedStream
 from ...providers.meshtastic.protobufs import config_pb2, mesh_pb2, portnums_pb2, telemetry_pb2
 from .air import Air
 from .client_api import ClientApi
-from .packets import POSITION_PORT, TELEMETRY_PORT, Transmission
+from .packets import POSITION_PORT, TELEMETRY_PORT, Channel, Transmission
 from .radio import Radio
 from .settings import Settings, check_choice
 
@@ -69,6 +69,7 @@ class VirtualRadio:
         self._clock = clock
         self._readable = trio.Event()
         self._api = ClientApi(model, clock.timeline, names, lambda: self._readable.set())
+        self._api.restart = self._boot
         self._client = trio.CancelScope()
         self.is_on = True
         self._is_mute = False
@@ -137,10 +138,17 @@ class VirtualRadio:
         """Start afresh, also after `switch_off`, with any of the `Settings` changed."""
         settings = _servable(replace(self.model.settings, **changes))
         with self._clock.present():
-            self.is_on = True
-            self.reset()
-            self.model.boot(settings)
-            self._api.boot()
+            self._boot(settings)
+
+    def set_channels(self, *channels: Channel | None) -> None:
+        """Change the slots behind its client's back, as an app does: there is no restart."""
+        self.model.settings = replace(self.model.settings, channels=channels)
+
+    def _boot(self, settings: Settings) -> None:
+        self.is_on = True
+        self.reset()
+        self.model.boot(settings)
+        self._api.boot()
 
     async def serve(self, stream: trio.abc.Stream) -> None:
         """Be the radio at the far end of a stream, until either side ends it."""

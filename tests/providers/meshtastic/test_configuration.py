@@ -62,3 +62,22 @@ def test_sizes_match_the_protobufs(port, payload_bytes):
 
 def test_a_signature_is_added_only_where_it_fits():
     assert [packet_bytes(256, size, sign=True) for size in (165, 166)] == [255, 190]
+
+
+@pytest.mark.parametrize(
+    ("device", "saves_power", "warning"),
+    [
+        ({"role": "ROUTER", "rebroadcast_mode": "CORE_PORTNUMS_ONLY"}, False, "ROUTER role sets"),
+        ({"rebroadcast_mode": "KNOWN_ONLY"}, False, "not in its node list"),
+        ({"role": "SENSOR"}, True, "sleeps between"),
+        ({"role": "SENSOR"}, False, None),
+        ({"role": "ROUTER", "rebroadcast_mode": "LOCAL_ONLY"}, True, None),
+        ({"role": "CLIENT_MUTE", "rebroadcast_mode": "NONE"}, False, None),
+    ],
+)
+def test_only_settings_that_lose_mail_are_warned_of(device, saves_power, warning):
+    radio = configuration()
+    radio.slots[1] = Slot("waypost", True, key_bytes=32)
+    radio.absorb(mesh_pb2.FromRadio(config={"device": device}))
+    radio.absorb(mesh_pb2.FromRadio(config={"power": {"is_power_saving": saves_power}}))
+    assert warning in radio.warning("waypost") if warning else radio.warning("waypost") is None

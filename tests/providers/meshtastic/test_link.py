@@ -1,79 +1,20 @@
 """The link against virtual radios, over memory streams in virtual time unless a test says not."""
 
 import math
-from contextlib import asynccontextmanager
 from itertools import pairwise
-from types import SimpleNamespace
 
 import pytest
 import trio.testing
 
+from tests.providers.meshtastic.helpers import Host
 from waypost.mesh.medium import Heard, Packet
 from waypost.providers.contract.links import Blocked, Down, Measured, NotSent, Up
 from waypost.providers.links import open_link
 from waypost.providers.meshtastic.firmware import BROADCAST
-from waypost.providers.meshtastic.framing import FramedStream, frame
-from waypost.providers.meshtastic.link import RadioLink
-from waypost.providers.meshtastic.protobufs import mesh_pb2
+from waypost.providers.meshtastic.framing import frame
+from waypost.providers.meshtastic.protobufs import mesh_pb2, portnums_pb2, telemetry_pb2
 from waypost.tools.radios.packets import PRIVATE, PUBLIC, Channel
 from waypost.tools.radios.virtual import virtual_radios
-
-
-class Host:
-    def __init__(self, nursery, radio, channel="waypost", link=None):
-        self.tries_at = []
-        self.is_deaf_to = lambda message: False
-        self.link = link or RadioLink(self._connect, channel)
-        self._nursery, self._radio = nursery, radio
-        self.measured = []
-        self._unread, self._events = trio.open_memory_channel(math.inf)
-        nursery.start_soon(self.link.run, SimpleNamespace(send=self._sort))
-
-    async def _sort(self, event):
-        if isinstance(event, Measured):
-            self.measured.append(event)
-        else:
-            await self._unread.send(event)
-
-    @asynccontextmanager
-    async def _connect(self):
-        self.tries_at.append(trio.current_time())
-        near, self.far_end = trio.testing.memory_stream_pair()
-        self._nursery.start_soon(self._serve, self.far_end)
-        self._stream = FramedStream(near, mesh_pb2.FromRadio)
-        async with near:
-            yield self
-
-    async def _serve(self, stream):
-        async with stream:
-            await self._radio.serve(stream)
-
-    async def send(self, message):
-        await self._stream.send(message)
-
-    async def receive(self):
-        while self.is_deaf_to(message := await self._stream.receive()):
-            pass
-        return message
-
-    async def next(self, kind, within_s=60):
-        with trio.fail_after(within_s):
-            event = await self._events.receive()
-        assert isinstance(event, kind), event
-        return event
-
-    async def stays_quiet(self, for_s=60):
-        await trio.sleep(for_s)
-        return self._events.statistics().current_buffer_used == 0
-
-
-@pytest.fixture
-async def radios():
-    async with virtual_radios() as radios:
-        for name in ("ana", "ben"):
-            await radios.start(name)
-        radios.connect("ana", "ben")
-        yield radios
 
 
 @pytest.fixture
@@ -268,9 +209,9 @@ async def test_a_channel_lost_to_noise_is_asked_for_again(radios, nursery, autoj
 @pytest.mark.parametrize(
     ("settings", "mend"),
     [
-        ({"channels": (PUBLIC,)}, "meshtastic --ch-add waypost"),
-        ({"channels": (PUBLIC, Channel("waypost", b"\x01"))}, "--ch-index 1 --ch-set psk random"),
-        ({"rebroadcast_mode": "CORE_PORTNUMS_ONLY"}, "rebroadcast_mode ALL"),
+        ({"channels": (PUBLIC,)}, "To add one, run `waypost radio setup`"),
+        ({"channels": (PUBLIC, Channel("waypost", b"\x01"))}, "no secret key"),
+        ({"rebroadcast_mode": "CORE_PORTNUMS_ONLY"}, "drops all incoming mail"),
     ],
 )
 async def test_a_poor_setup_is_up_with_a_warning(radios, up, settings, mend, autojump_clock):
@@ -321,3 +262,49 @@ async def test_readings_reach_the_radios_own_host_and_others(radios, up, autojum
     assert ana.measured == [Measured(radio.number, values) for values in expected]
     await trio.sleep(60)
     assert ben.measured[-1].values["voltage"] == 3.7 and ben.measured[-1].values["air_util_tx"] > 0
+
+
+async def test_a_slot_that_moves_with_no_restart_is_never_sent_on(radios, up, autojump_clock):
+    ana, ben = await up("ana"), await up("ben")
+    radios["ana"].set_channels(PUBLIC, Channel("family", bytes(32)), PRIVATE)
+    with pytest.raises(NotSent, match="channels have changed"):
+        await ana.link.send(Packet(b"x", None, 0))
+    await ana.link.send(Packet(b"y", None, 0))
+    assert (await ben.next(Heard)).frame == b"y"
+    assert [sent.packet.channel for sent in radios.log] == [PRIVATE]
+
+
+async def test_a_radio_that_ignores_admin_messages_still_sends(radios, up, autojump_clock):
+    ana, ben = await up("ana"), await up("ben")
+    ana.is_deaf_to = lambda message: message.packet.decoded.portnum == portnums_pb2.ADMIN_APP
+    await ana.link.send(Packet(b"x", None, 0))
+    with trio.fail_after(1):
+        await ana.link.send(Packet(b"y", None, 0))
+    assert [(await ben.next(Heard)).frame for _ in "xy"] == [b"x", b"y"]
+
+
+async def test_a_mend_that_needs_no_restart_unblocks_the_link(radios, nursery, autojump_clock):
+    ana = Host(nursery, radios["ana"], "team")
+    await ana.next(Blocked)
+    radios["ana"].set_channels(PUBLIC, Channel("team", bytes(32)))
+    await ana.next(Up, within_s=310)
+
+
+async def test_an_idle_link_speaks_seldom_but_within_the_radios_timeout(up, autojump_clock):
+    ana = await up("ana")
+    await trio.sleep(3600)
+    gaps_s = [later - earlier for earlier, later in pairwise([*ana.wrote_at, trio.current_time()])]
+    assert len(gaps_s) < 10 and max(gaps_s) < 15 * 60
+
+
+@pytest.mark.parametrize(
+    "fields", [{"rx_snr": 4.5}, {"transport_mechanism": "TRANSPORT_LORA"}, {"via_mqtt": True}]
+)
+async def test_a_reading_from_outside_is_never_our_own(radios, up, fields, autojump_clock):
+    ana = await up("ana")
+    battery = telemetry_pb2.Telemetry(device_metrics={"voltage": 2.0}).SerializeToString()
+    data = mesh_pb2.Data(portnum=portnums_pb2.TELEMETRY_APP, payload=battery)
+    packet = mesh_pb2.MeshPacket(decoded=data, **{"from": radios["ana"].number}, **fields)
+    await ana.far_end.send_all(frame(mesh_pb2.FromRadio(packet=packet)))
+    await trio.sleep(1)
+    assert not ana.measured

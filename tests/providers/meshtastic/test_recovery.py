@@ -1,0 +1,66 @@
+"""Real daemons with mail waiting, while their radios misbehave."""
+
+from pathlib import Path
+
+import trio
+
+from waypost.providers.meshtastic.carrier import PORT
+from waypost.tools.radios.packets import PRIVATE, PUBLIC, Channel
+from waypost.tools.stage import introduce
+
+FAMILY = Channel("family", bytes(32))
+# Every connection counts as one that lasted, so that the pause between tries does not grow.
+WITHOUT_BACKOFF = """
+from waypost.providers.meshtastic import link
+from waypost.tools.cli import main
+link._STEADY_S = 0
+main()
+"""
+
+
+def count(daemon, kind):
+    return len(list(Path(f"/proc/{daemon.process.pid}/{kind}").iterdir()))
+
+
+async def test_twenty_resets_each_show_in_status_and_lose_no_mail(stage, patience):
+    [ben], radio = await stage.team("Ben"), await stage.radios.start("Ana")
+    ana = stage.make("Ana", radio.url)
+    ana.command[1:3] = "-c", WITHOUT_BACKOFF
+    with patience():
+        await ana.start()
+        await ana.links_are("up")
+        await introduce(ana, ben)
+        texts = ["one", "two", "three"]
+        waiting = [await ana.send("Ben", text) for text in texts]
+        files, threads = [], []
+        for _ in range(20):
+            radio.switch_off()
+            await ana.links_are("down")
+            radio.reboot()
+            await ana.links_are("up")
+            files.append(count(ana, "fd"))
+            threads.append(count(ana, "task"))
+        stage.meet(ana, ben)
+        for message in waiting:
+            await ana.reaches(message, "delivered")
+    assert sorted(await ben.texts()) == sorted(texts)
+    # The least of several, since a status call's socket or a worker thread may linger.
+    assert min(files[-5:]) <= min(files[:5]) and min(threads[-5:]) <= max(threads[:5])
+
+
+async def test_mail_keeps_to_its_channel_when_a_relays_slots_are_reordered(stage, patience):
+    ana, hub, ben = await stage.team("Ana", "Hub", "Ben")
+    radios = stage.radios
+    with patience():
+        radios["Ben"].reboot(channels=(PUBLIC, FAMILY, None, PRIVATE))
+        message = await ana.send("Ben", "the north gate is open")
+        stage.meet(ana, hub)
+        await ana.reaches(message, "relay_custody")
+        stage.part(ana, hub)
+        radios["Hub"].set_channels(PUBLIC, FAMILY, PRIVATE)
+        stage.meet(hub, ben)
+        while not await ben.texts():
+            radios["Ben"].send_position()
+            await trio.sleep(1)
+    assert await ben.texts() == ["the north gate is open"]
+    assert {sent.packet.channel for sent in radios.log if sent.packet.port == PORT} == {PRIVATE}
