@@ -17,7 +17,7 @@ def main() -> None:
     prompts: SimpleQueue[bytes] = SimpleQueue()
     threading.Thread(target=_listen, args=[prompts], daemon=True).start()
     # Imported only now, so that the slow start is low in priority and ends with the parent too.
-    from .decoder.calls import propose
+    from .decoder.calls import Decoder
     from .decoder.llama import Llama
 
     try:
@@ -25,12 +25,13 @@ def main() -> None:
     except Refusal as refusal:
         _say(pipe.encode(refusal))
         os._exit(1)
+    decoder = Decoder(llama)
     _say(pipe.encode(pipe.READY))
     while True:
         prompt = pipe.decode_prompt(prompts.get())
         before = llama.evaluated
         try:
-            _say(pipe.encode(Answer(propose(llama, prompt), llama.evaluated - before)))
+            _say(pipe.encode(Answer(decoder.propose(prompt), llama.evaluated - before)))
         except Refusal as refusal:
             _say(pipe.encode(refusal))
 

@@ -14,6 +14,7 @@ from pathlib import Path
 
 from ..contract.errors import Refusal
 from . import pipe
+from .cache import cache_folder
 from .progress import Progress
 from .sources import Remote, parse
 
@@ -21,7 +22,7 @@ from .sources import Remote, parse
 def pull(source: str, progress: Progress) -> Path:
     """Blocks until the model is in the cache. `sources.parse` lists the forms of `source`."""
     pipe.require_extra("llama_cpp", "gguf", "huggingface_hub")
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "waypost" / "models"
+    cache = cache_folder("models")
     try:
         origin = parse(source)
         folder = cache / hashlib.sha256(_identity(origin)).hexdigest()[:16]

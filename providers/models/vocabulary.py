@@ -37,8 +37,8 @@ def add_vocabulary(writer: gguf.GGUFWriter, size: int, tokenizer: Json, config: 
         writer.add_tokenizer_model("llama")
         writer.add_token_scores(_scores(tokens, merges))
         writer.add_add_space_prefix(_adds_a_space(tokenizer))
-        for index, token in enumerate(tokens):
-            if re.fullmatch("<0x[0-9A-F]{2}>", token):
+        for index, text in enumerate(tokens):
+            if re.fullmatch("<0x[0-9A-F]{2}>", text):
                 types[index] = gguf.TokenType.BYTE
     writer.add_token_list(tokens)
     writer.add_token_types(types)

@@ -1,7 +1,11 @@
 """llama.cpp, reduced to one question: what is likely to follow these tokens?"""
 
+import ctypes
 import os
+import re
+import time
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from pathlib import Path
 
 import llama_cpp
@@ -9,24 +13,32 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...contract.errors import Refusal
+from .saved import SavedStates
 
 CONTEXT_TOKENS = 4096
 BATCH_TOKENS = 64
 """Bounds the logits held at once, which take a float for each word of the vocabulary."""
+STEP_TOKENS = 256
+"""Less of a prefix than this is not worth a write to the SD card."""
+CHECKPOINT_S = 20
 
 LogProbs = NDArray[np.float32]
 
 
+def threads() -> int:
+    allowed = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else ()
+    return min(4, len(allowed) or os.cpu_count() or 1)
+
+
 class Llama:
     def __init__(self, path: Path) -> None:
-        threads = min(4, os.cpu_count() or 1)
         try:
             self._llama = llama_cpp.Llama(
                 str(path),
                 n_ctx=CONTEXT_TOKENS,
                 n_batch=BATCH_TOKENS,
-                n_threads=threads,
-                n_threads_batch=threads,
+                n_threads=threads(),
+                n_threads_batch=threads(),
                 verbose=False,
             )
         except ValueError:
@@ -37,20 +49,38 @@ class Llama:
             ) from None
         self._batch = llama_cpp.llama_batch_init(BATCH_TOKENS, 0, 1)
         self._cached: list[int] = []
+        self._last: tuple[list[int], LogProbs] | None = None
+        self._saved = SavedStates(path, llama_cpp.__version__)
+        self._line = lru_cache(1024)(self._tokenize_line)
         self.evaluated = 0
 
-    def begin(self, text: str) -> list[int]:
-        """The tokens of a text's start. Nobody's text can spell a control token."""
-        return self._llama.tokenize(text.encode(errors="replace"), special=False)
+    def begin(self, shared: str, own: str) -> list[int]:
+        """Evaluates a prefix, or takes either of its stages from disk. No request belongs in it."""
+        first, newline, rest = shared.partition("\n")
+        start = self._tokenize(first) + self.tokens(newline + rest)
+        whole = start + self.tokens(own)
+        if self._shared(whole) < len(whole):
+            self._learn(whole, kept={len(start), len(whole)})
+        return whole
 
     def tokens(self, text: str) -> list[int]:
-        """The tokens of a continuation, which starts with a space or with punctuation."""
-        # Some tokenisers put a space before any text; behind a digit they leave it as it is.
-        return self.begin("0" + text)[len(self.begin("0")) :]
+        """Of a continuation, line by line, so that a line's end is always a token of its own."""
+        return [token for line in re.split("(?=\n)", text) for token in self._line(line)]
+
+    def _tokenize_line(self, line: str) -> list[int]:
+        # Some tokenisers put a space before any text; behind a guard they leave it as it is.
+        guard = "a" if line[:1].isdigit() else "0"
+        return self._tokenize(guard + line)[len(self._tokenize(guard)) :]
+
+    def _tokenize(self, text: str) -> list[int]:
+        """Nobody's text can spell a control token."""
+        return self._llama.tokenize(text.encode(errors="replace"), special=False)
 
     def after(self, tokens: Sequence[int]) -> LogProbs:
-        [prediction] = self.along(tokens[:-1], tokens[-1:])
-        return prediction
+        if not self._last or self._last[0] != tokens:
+            [prediction] = self.along(tokens[:-1], tokens[-1:])
+            self._last = list(tokens), prediction
+        return self._last[1]
 
     def along(self, context: Sequence[int], run: Sequence[int]) -> Iterator[LogProbs]:
         """The prediction after each token of `run`. What the last call shares is not redone."""
@@ -68,9 +98,47 @@ class Llama:
             self._evaluate(chunk, wanted)
             yield from map(self._log_probs, wanted)
 
-    def _rewind(self, context: Sequence[int]) -> None:
+    def _learn(self, tokens: list[int], kept: set[int]) -> None:
+        """Saves the state at the lengths in `kept`.
+
+        A slow machine also saves on the way, so that it gets there even if each try is cut short.
+        """
+        known = self._shared(tokens)
+        steps = [n for n in sorted({*kept, *range(0, len(tokens), STEP_TOKENS)}) if n > known]
+        saved = next((n for n in reversed(steps) if self._restore(tokens[:n])), known)
+        last_kept, saved_s = (saved if saved in kept else known), time.monotonic()
+        for length in [n for n in steps if n > saved]:
+            list(self.along(tokens[:length], []))
+            is_due = length in kept and length - last_kept >= STEP_TOKENS
+            if is_due or time.monotonic() - saved_s > CHECKPOINT_S:
+                if saved not in kept:
+                    self._saved.forget(tokens[:saved])
+                self._saved.save(tokens[:length], self._write_state)
+                saved, saved_s = length, time.monotonic()
+                last_kept = length if length in kept else last_kept
+
+    def _write_state(self, file: Path) -> bool:
+        tokens = (llama_cpp.llama_token * len(self._cached))(*self._cached)
+        arguments = self._llama.ctx, bytes(file), 0, tokens, len(tokens)
+        return bool(llama_cpp.llama_state_seq_save_file(*arguments))
+
+    def _restore(self, tokens: list[int]) -> bool:
+        if not (file := self._saved.find(tokens)):
+            return False
+        self._rewind([])
+        read, count = (llama_cpp.llama_token * len(tokens))(), ctypes.pointer(ctypes.c_size_t())
+        if llama_cpp.llama_state_seq_load_file(
+            self._llama.ctx, bytes(file), 0, read, len(read), count
+        ):
+            self._cached = list(read)
+        return self._cached == tokens
+
+    def _shared(self, context: Sequence[int]) -> int:
         pairs = enumerate(zip(self._cached, context, strict=False))
-        keep = next((i for i, (a, b) in pairs if a != b), min(len(self._cached), len(context)))
+        return next((i for i, (a, b) in pairs if a != b), min(len(self._cached), len(context)))
+
+    def _rewind(self, context: Sequence[int]) -> None:
+        keep = self._shared(context)
         memory = llama_cpp.llama_get_memory(self._llama.ctx)
         assert memory
         if not llama_cpp.llama_memory_seq_rm(memory, 0, keep, -1):

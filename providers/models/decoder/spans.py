@@ -1,146 +1,161 @@
-"""Text arguments: stretches of the request, chosen together so that they account for all of it.
-
-A reading costs the model's surprise at it, plus a price for each word that it leaves out. That
-price undoes the model's habit of cutting spans short. It is low for the words that the tool's own
-examples leave out, such as "please" and "remind".
-"""
+"""Text arguments, which are stretches of the request. The model only says where."""
 
 import math
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from itertools import takewhile
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
 
 from ...contract.models import Tool
-from . import transcript
-from .cues import fillers, misplaced
+from .choices import Option, ranked, surprise_at
+from .cues import misplacement
 from .llama import Llama
-from .transcript import Schema
-from .words import Word, fold, quote
+from .readings import Prices, Reading
+from .slots import Slot, slots
+from .words import Word, mask, quote
 
 # In nats, like the model's surprise.
-CONTENT_PRICE = 3.0
-FILLER_PRICE = 0.5
-MISPLACED_PRICE = 1.0
-"""For a word that the examples have only in another argument."""
+EMPTY_PRICE = 4.0
+"""For a text that says nothing, such as "to the"."""
+MARGIN = 3.0
+"""A start or an end that trails the best by this much is dropped."""
 
-WIDTH = 3
-"""Starts tried for an argument, and ends for a start."""
-SPARE_PASSES = 20
-"""Spent on looking for a better reading once there is one."""
+STARTS = 3
+FIRST_TOKENS = 4
+"""Most texts are short, so a run is read in steps that begin at this length and double."""
 
 
 @dataclass(frozen=True, slots=True)
-class Reading:
-    """A call written as far as some argument."""
+class _Stop:
+    """A place where a text could end."""
 
+    words: Sequence[Word]
+    with_tail: bool
     tokens: Sequence[int]
-    unused: frozenset[Word]
-    texts: Mapping[str, str] = field(default_factory=dict)
-    surprise: float = 0
-    """With the prices that are already certain."""
 
 
-class SpanSearch:
-    """Depth first, so that the model's cache is mostly kept, dropping what cannot win."""
-
-    def __init__(self, llama: Llama, tool: Tool, request: str, words: Sequence[Word]) -> None:
+class Spans:
+    def __init__(
+        self, llama: Llama, tool: Tool, request: str, words: Sequence[Word], prices: Prices
+    ) -> None:
         self._llama = llama
         self._tool = tool
         self._request = request
         self._words = words
-        self._spans = [a for a in transcript.arguments(tool).items() if transcript.is_span(a[1])]
-        cheap = set().union(*map(fillers, tool.examples))
-        self._prices = {w: FILLER_PRICE if fold(w.body) in cheap else CONTENT_PRICE for w in words}
-        self._end = llama.tokens(transcript.END)[0]
-        self._unsaid = llama.tokens(transcript.value(transcript.UNSAID))
-        self._best: Reading | None = None
-        self._best_cost = math.inf
-        self._spare = SPARE_PASSES
+        self._prices = prices
+        self._takes_the_rest = bool(tool.examples) and sum(s.is_text for s in slots(tool)) == 1
 
-    def complete(self, reading: Reading) -> Reading:
-        self._explore(reading, 0)
-        assert self._best, "leaving every argument unsaid is always a reading"
-        return self._best
+    def readings(self, reading: Reading, closers: Sequence[int]) -> list[Reading]:
+        """The likely ways to fill the next slot, whose lead is already written."""
+        slot, final = reading.todo[0], len(reading.todo) == 1 and not reading.todo[0].most
+        likely = self._llama.after(reading.tokens)
+        starts = self._starts(reading, final)
+        found: list[Reading] = []
+        for run in starts:
+            surprise = surprise_at(likely, self._llama.tokens(" " + run[0].body)[:1])
+            stops = list(self._stops(run))
+            least = self._prices.left_out(reading.used | _mask(run), final) + reading.surprise
+            if least + surprise > self._limit(found, final):
+                continue
+            if final and self._is_whole(run) and self._text(slot, whole := _whole(stops)):
+                if len(starts) > 1:
+                    surprise += self._opening(reading, whole.tokens)
+                found.append(self._ended(reading, whole, surprise))
+                continue
+            for stop, so_far, closing in self._walk(reading, stops, surprise, closers):
+                if self._text(slot, stop):
+                    found.append(self._ended(reading, stop, so_far + closing))
+                if least + so_far > self._limit(found, final):
+                    break
+        return found
 
-    def _explore(self, reading: Reading, depth: int) -> None:
-        if depth == len(self._spans):
-            if (cost := self._cost(reading)) < self._best_cost:
-                self._best, self._best_cost = reading, cost
-            return
-        if not self._worth_a_pass(reading.surprise):
-            return
-        name, schema = self._spans[depth]
-        last = depth + 1 == len(self._spans)
-        context = [*reading.tokens, *self._llama.tokens(transcript.label(name))]
-        likely = self._llama.after(context)
-        starts = []
-        for run in self._runs(reading):
-            surprise = reading.surprise - float(likely[self._tokens(run[0])[0]])
-            start = Reading(context, reading.unused - set(run), reading.texts, surprise)
-            starts.append((self._cost(start), surprise, run))
-        for cost, surprise, run in sorted(starts, key=lambda start: start[0])[:WIDTH]:
-            if self._worth_a_pass(cost if last else surprise):
-                start = Reading(context, reading.unused, reading.texts, surprise)
-                ends = self._ends(start, run, name, schema)
-                for end in sorted(ends, key=self._cost if last else _surprise)[:WIDTH]:
-                    self._explore(end, depth + 1)
-        surprise = reading.surprise - float(likely[self._unsaid[0]])
-        unsaid = Reading([*context, *self._unsaid], reading.unused, reading.texts, surprise)
-        self._explore(unsaid, depth + 1)
+    def _starts(self, reading: Reading, final: bool) -> list[list[Word]]:
+        runs: dict[str, list[tuple[float, list[Word]]]] = {}
+        for run in self._runs(reading.used, reading.todo[0]):
+            price = self._prices.left_out(reading.used | _mask(run if final else run[:1]), final)
+            runs.setdefault(run[0].body, []).append((price, run))
+        options = [Option(body, price=min(p for p, _ in alike)) for body, alike in runs.items()]
+        firsts = islice(ranked(self._llama, reading.tokens, options, [], 2 * MARGIN), STARTS)
+        starts = [
+            (cost - option.price + price, run)
+            for cost, option in firsts
+            for price, run in runs[option.written]
+        ]
+        starts.sort(key=lambda start: start[0])
+        return [run for cost, run in starts[:STARTS] if cost < starts[0][0] + 2 * MARGIN]
 
-    def _worth_a_pass(self, least_cost: float) -> bool:
-        if self._best is None:
-            return True
-        if least_cost >= self._best_cost:
-            return False
-        self._spare -= 1
-        return self._spare >= 0
+    def _limit(self, found: Sequence[Reading], final: bool) -> float:
+        return min(map(self._prices.cost, found), default=math.inf) + (0 if final else MARGIN)
 
-    def _cost(self, reading: Reading) -> float:
-        return reading.surprise + sum(self._prices[word] for word in reading.unused)
+    def _runs(self, used: int, slot: Slot) -> Iterator[list[Word]]:
+        """The longest text from each word that could start one. An item ends at a comma."""
+        run: list[Word] = []
+        for word in reversed(self._words):
+            if word.mask & used or (slot.most and "," in word.tail):
+                run = []
+            if not word.mask & used:
+                run = [word, *run]
+                if not word.is_punctuation:
+                    yield run
 
-    def _runs(self, reading: Reading) -> Iterator[list[Word]]:
-        """The longest span from each word that could start one."""
-        for index, word in enumerate(self._words):
-            if word in reading.unused and not word.is_punctuation:
-                yield list(takewhile(reading.unused.__contains__, self._words[index:]))
+    def _is_whole(self, run: Sequence[Word]) -> bool:
+        """Whether the price of any shorter text settles its end, with no need to read it.
 
-    def _tokens(self, word: Word) -> list[int]:
-        return self._llama.tokens(transcript.value(word.body))
+        A question mark may belong to the asking and not to the text, so the model judges that.
+        """
+        last = run[-1]
+        return self._takes_the_rest and self._prices.is_content(last) and "?" not in last.tail
 
-    def _ends(self, start: Reading, run: list[Word], name: str, schema: Schema) -> list[Reading]:
-        """Every span that begins the run, from a single pass over it."""
+    def _opening(self, reading: Reading, tokens: Sequence[int]) -> float:
+        """The surprise at a text's second and third tokens, which tell like starts apart."""
+        opening = tokens[:3]
+        steps = zip(opening[1:], self._llama.along(reading.tokens, opening[:-1]), strict=False)
+        return sum(surprise_at(likely, [token]) for token, likely in steps)
+
+    def _stops(self, run: Sequence[Word]) -> Iterator[_Stop]:
         tokens: list[int] = []
-        stops = {}
-        foreign = misplaced(self._tool, name)
+        position = run[0].start
         for count, word in enumerate(run, 1):
-            tokens += self._tokens(word)
-            stops[len(tokens)] = (count, False)
+            piece = re.sub(r"\s+", " ", self._request[position : word.end])
+            tokens = tokens + self._llama.tokens(piece if count > 1 else " " + word.body)
+            yield _Stop(run[:count], False, tokens)
+            position = word.end + len(word.tail)
             if word.tail:
-                tokens += self._llama.tokens(word.tail)
-                stops[len(tokens)] = (count, True)
-        ends = []
-        surprise = start.surprise
-        for length, likely in enumerate(self._llama.along(start.tokens, tokens), 1):
-            if length in stops:
-                count, with_tail = stops[length]
-                if _fits(text := quote(self._request, run[:count], with_tail), schema):
-                    written = [*start.tokens, *tokens[:length]]
-                    unused, texts = start.unused - set(run[:count]), {**start.texts, name: text}
-                    price = MISPLACED_PRICE * sum(fold(w.body) in foreign for w in run[:count])
-                    total = surprise + price - float(likely[self._end])
-                    ends.append(Reading(written, unused, texts, total))
-            if length < len(tokens):
-                surprise -= float(likely[tokens[length]])
-        return ends
+                tokens = tokens + self._llama.tokens(word.tail)
+                yield _Stop(run[:count], True, tokens)
+
+    def _walk(
+        self, reading: Reading, stops: Sequence[_Stop], surprise: float, closers: Sequence[int]
+    ) -> Iterator[tuple[_Stop, float, float]]:
+        """Each stop, with the surprise up to it and that of ending there."""
+        tokens = stops[-1].tokens
+        at = {len(stop.tokens): stop for stop in stops}
+        done, step = 0, FIRST_TOKENS
+        while done < len(tokens):
+            context, chunk = [*reading.tokens, *tokens[:done]], tokens[done : done + step]
+            for likely in self._llama.along(context, chunk):
+                done += 1
+                if done in at:
+                    yield at[done], surprise, surprise_at(likely, closers)
+                if done < len(tokens):
+                    surprise += surprise_at(likely, [tokens[done]])
+            step *= 2
+
+    def _text(self, slot: Slot, stop: _Stop) -> str | None:
+        text = quote(self._request, stop.words, stop.with_tail)
+        return text if slot.admits(text) else None
+
+    def _ended(self, reading: Reading, stop: _Stop, surprise: float) -> Reading:
+        slot = reading.todo[0]
+        surprise += misplacement(self._tool, str(slot.path[0]), stop.words)
+        surprise += EMPTY_PRICE * all(map(self._prices.is_empty, stop.words))
+        return reading.then(stop.tokens, surprise, _mask(stop.words), self._text(slot, stop))
 
 
-def _surprise(reading: Reading) -> float:
-    return reading.surprise
+def _whole(stops: Sequence[_Stop]) -> _Stop:
+    """With its closing punctuation, unless that is only a full stop."""
+    return stops[-2] if stops[-1].words[-1].tail == "." else stops[-1]
 
 
-def _fits(text: str, schema: Schema) -> bool:
-    long_enough = len(text) >= schema.get("minLength", 0)
-    short_enough = len(text) <= schema.get("maxLength", math.inf)
-    return long_enough and short_enough and bool(re.search(schema.get("pattern", ""), text))
+def _mask(words: Sequence[Word]) -> int:
+    return mask(words[0].start, words[-1].end)

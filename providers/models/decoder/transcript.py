@@ -9,57 +9,109 @@ It is plain lines because JSON's punctuation costs tokens and teaches a small mo
 """
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from ...contract.models import ENTITY, Example, Tool
-
-Schema = Mapping[str, Any]
+from ...contract.models import Example, Tool
+from . import schemas
+from .lessons import LESSONS, NO_TOOL, Lesson
+from .slots import Slot, slots, value_at
 
 END = "\n"
+COMMA = ","
 UNSAID = "?"
 """Stands for an argument that the request does not give."""
 
-NO_TOOL = Tool(
-    "none",
-    "Anything else.",
-    {},
-    [
-        Example("How tall is the Eiffel Tower?", {}),
-        Example("order me a large pizza", {}),
-        Example("Got any good jokes?", {}),
-        Example("I have to be in Lyon by 5, which train should I take?", {}),
-        Example("Put on a film for the kids", {}),
-        Example("what is the price of gold right now", {}),
-        Example("thanks, that is all", {}),
-    ],
-)
+MAX_SHOTS = 90
+"""Examples shown to the model, for all tools together. The rest still serve as cues."""
+MAX_ABOUT_CHARS = 160
+
+_TASK = "Each request is followed by its action, with arguments copied from it."
 
 
-def prefix(tools: Sequence[Tool]) -> str:
-    """Everything before the request. It holds no contact, so it changes only with the tools."""
-    lines = ["Each request is followed by its action, with arguments copied from it.", "Actions:"]
-    lines += [f"{t.name}({', '.join(arguments(t))}): {spell(t.description)}" for t in tools]
-    # Each tool's examples are spread evenly, since a small model favours whatever came last.
-    shots = [
-        ((index + 0.5) / len(tool.examples), _shot(tool, example))
+def lessons_for(tools: Sequence[Tool]) -> Sequence[Lesson]:
+    return () if all(tool.examples for tool in tools) else LESSONS
+
+
+def shots(tools: Sequence[Tool]) -> list[tuple[Tool, Example]]:
+    """Each tool's examples are spread evenly, since a small model favours whatever came last."""
+    if not any(tool.examples for tool in tools):
+        return []
+    tools = [*tools, NO_TOOL]
+    each = max(len(tool.examples) for tool in tools)
+    while each > 1 and sum(len(tool.examples[:each]) for tool in tools) > MAX_SHOTS:
+        each -= 1
+    placed = [
+        ((index + 0.5) / len(tool.examples[:each]), tool, example)
         for tool in tools
-        for index, example in enumerate(tool.examples)
+        for index, example in enumerate(tool.examples[:each])
     ]
-    return END.join(lines) + "".join(shot for _, shot in sorted(shots))
+    return [(tool, example) for _, tool, example in sorted(placed, key=lambda shot: shot[0])]
 
 
-def _shot(tool: Tool, example: Example) -> str:
-    lines = [label(name) + value(example.args.get(name, UNSAID)) for name in arguments(tool)]
-    return question(example.request) + value(tool.name) + "".join(lines)
+def prefix(tools: Sequence[Tool]) -> tuple[str, str]:
+    """All before the request: what other tools would share, and the rest. It holds no contact."""
+    lessons = [_offer(lesson.tools) + _lesson(lesson) for lesson in lessons_for(tools)]
+    examples = [_shot(tool, example.request, example.args) for tool, example in shots(tools)]
+    return _TASK + "".join(lessons), _offer(tools) + "".join(examples)
+
+
+def _offer(tools: Sequence[Tool]) -> str:
+    lines = [
+        f"{END}{spell(tool.name)}({', '.join(slot.name for slot in slots(tool))}): "
+        + _brief(tool.description)
+        for tool in [*tools, NO_TOOL]
+    ]
+    return _label("Actions") + "".join(lines)
+
+
+def _lesson(lesson: Lesson) -> str:
+    if lesson.call is None:
+        return _shot(NO_TOOL, lesson.request, {})
+    [tool] = (tool for tool in lesson.tools if tool.name == lesson.call.tool)
+    return _shot(tool, lesson.request, lesson.call.args)
+
+
+def _shot(tool: Tool, request: str, args: Mapping[str, Any]) -> str:
+    return question(request) + value(tool.name) + "".join(_lines(tool, slots(tool), args))
+
+
+def _lines(tool: Tool, places: Sequence[Slot], args: Mapping[str, Any]) -> Iterator[str]:
+    for slot in places:
+        given = value_at(args, slot.path)
+        if slot.is_compound:
+            yield from _lines(
+                tool, slot.parts() + ([] if given is None else slot.following()), args
+            )
+        elif given is None:
+            yield lead(tool, slot) + value(UNSAID)
+        else:
+            items = value_at(args, slot.path[:-1]) if slot.most else [given]
+            yield lead(tool, slot) + COMMA.join(map(value, items))
 
 
 def question(request: str) -> str:
-    return label("Request") + value(request) + label("Action")
+    return _label("Request") + value(request) + _label("Action")
 
 
-def label(name: str) -> str:
-    return f"{END}{name}:"
+def lead(tool: Tool, slot: Slot) -> str:
+    """What comes before a value. With no example to go by, it says what is wanted."""
+    if slot.most and slot.index:
+        return COMMA
+    if tool.examples:
+        return _label(slot.name)
+    values = [v for form in schemas.forms(slot.schema) for v in schemas.listed(form) or ()]
+    notes = [_brief(slot.about).rstrip("."), _brief("/".join(map(spell, values)))]
+    about = "; ".join(filter(None, [*notes, "list" if slot.most else ""]))
+    return _label(f"{slot.name} ({about})" if about else slot.name)
+
+
+def _label(name: str) -> str:
+    return f"{END}{spell(name)}:"
+
+
+def _brief(text: str) -> str:
+    return spell(text)[:MAX_ABOUT_CHARS].rstrip()
 
 
 def value(content: Any) -> str:
@@ -69,22 +121,3 @@ def value(content: Any) -> str:
 def spell(content: Any) -> str:
     """On one line, so that no text can pose as a further line of the transcript."""
     return " ".join(content.split()) if isinstance(content, str) else json.dumps(content)
-
-
-def arguments(tool: Tool) -> dict[str, Schema]:
-    """In the order of decoding: entities, other choices, then spans of the words that are left."""
-    found = {
-        name: _resolve(schema, tool.parameters)
-        for name, schema in tool.parameters.get("properties", {}).items()
-    }
-    return dict(sorted(found.items(), key=lambda item: (ENTITY not in item[1], is_span(item[1]))))
-
-
-def is_span(schema: Schema) -> bool:
-    return schema.get("type") == "string" and not {ENTITY, "enum", "const"} & schema.keys()
-
-
-def _resolve(schema: Schema, root: Schema) -> Schema:
-    """Sees through the way pydantic writes an optional argument and an enum."""
-    schema = {**schema.get("anyOf", [{}])[0], **schema}
-    return {**root.get("$defs", {}).get(schema.get("$ref", "").rpartition("/")[2], {}), **schema}

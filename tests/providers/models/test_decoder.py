@@ -1,44 +1,22 @@
-import random
+"""With a real model. `test_valid_calls` has what must hold whatever the model."""
 
 import pytest
 
 from tests.providers.models.helpers import quietly
-from tests.providers.models.tools import CONTACTS, REMIND, SEND, VALVE, prompt
-from waypost.providers.contract.models import Call, Prompt
+from tests.providers.models.tools import prompt
+from waypost.providers.contract.models import Call, Prompt, Tool
 from waypost.providers.models.pull import pull
 
 
-def decoder(path):
-    from waypost.providers.models.decoder.calls import propose
+@pytest.fixture(scope="module")
+def propose(llm_extra, tmp_path_factory):
+    from waypost.providers.models.decoder.calls import Decoder
     from waypost.providers.models.decoder.llama import Llama
 
-    llama = Llama(path)
-    return lambda prompt: propose(llama, prompt)
-
-
-@pytest.fixture(scope="module")
-def propose(llm_extra):
-    return decoder(pull("HuggingFaceTB/SmolLM2-135M-Instruct", quietly))
-
-
-def test_even_a_model_of_random_weights_proposes_only_valid_calls(tiny_gguf, monkeypatch):
-    # Every word surprises such a model, so at the usual price it would copy none.
-    monkeypatch.setattr("waypost.providers.models.decoder.spans.CONTENT_PRICE", 1000)
-    propose = decoder(tiny_gguf)
-    chance = random.Random(7)
-    pieces = [*CONTACTS, "tell", "3", "99", "2.5", "?", "hi,", '"', "\n", "\0", "\ud800", "<|end|>"]
-    settled = set()
-    for tool in SEND, REMIND, VALVE:
-        for _ in range(20):
-            request = " ".join(chance.choices(pieces, k=chance.randrange(8)))
-            if call := propose(Prompt(request, [tool], {"contact": CONTACTS})):
-                assert sorted([*call.args, *call.missing]) == sorted(tool.parameters["required"])
-                allowed = {"to": CONTACTS, "valve": [3], "state": ["open", "shut"]}
-                for name, value in call.args.items():
-                    assert value in allowed.get(name, request)
-                    assert name == "state" or str(value) in request
-                settled.update(call.args)
-    assert settled >= {"to", "text", "state"}
+    model = pull("HuggingFaceTB/SmolLM2-135M-Instruct", quietly)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        return Decoder(Llama(model)).propose
 
 
 @pytest.mark.model
@@ -98,5 +76,52 @@ def test_numbers_and_enums_follow_the_schema(propose):
 
 
 @pytest.mark.model
-def test_no_tool_fits(propose):
-    assert propose(prompt("What is the capital of Peru?")) is None
+@pytest.mark.parametrize("text", ["What is the capital of Peru?", "tell me what time it is"])
+def test_no_tool_fits(propose, text):
+    assert propose(prompt(text)) is None
+
+
+@pytest.mark.model
+def test_a_long_message_is_not_cut(propose):
+    text = (
+        "the zinc kettle, 14 quinces and Uncle Xerxes' tuba went upriver. " * 4 + "Did they land?"
+    )
+    assert propose(prompt(f"Tell Maya {text}")).args["text"].rstrip("?") == text.rstrip("?")
+
+
+WATER = Tool(
+    "garden.water",
+    "Water some beds in the garden.",
+    {
+        "type": "object",
+        "properties": {
+            "beds": {"type": "array", "items": {"type": "integer"}, "description": "The beds."},
+            "minutes": {"type": "integer", "description": "How many minutes to water for."},
+            "nozzle": {"enum": ["drip", "spray"]},
+            "add_feed": {"type": "boolean", "description": "Whether to add plant feed."},
+        },
+        "required": ["beds", "minutes"],
+    },
+)
+
+
+@pytest.mark.model
+@pytest.mark.parametrize(
+    ("text", "more"),
+    [
+        ("Water beds 3, 4 and 7 for twenty-five minutes", {}),
+        (
+            "Water beds 3, 4 and 7 for 25 minutes by spray, with feed",
+            {"nozzle": "spray", "add_feed": True},
+        ),
+        ("Water beds 3, 4 and 7 for 25 minutes without feed", {"add_feed": False}),
+    ],
+)
+def test_a_tool_without_examples(propose, text, more):
+    call = propose(Prompt(text, [WATER]))
+    assert call == Call(WATER.name, {"beds": [3, 4, 7], "minutes": 25} | more, [])
+
+
+@pytest.mark.model
+def test_a_tool_without_examples_is_not_forced_on_a_request(propose):
+    assert propose(Prompt("Who painted the 12 sunflowers in 1888?", [WATER])) is None

@@ -12,6 +12,8 @@ from tests.providers.models.tools import prompt
 from waypost.providers.contract.errors import Refusal
 from waypost.providers.models.local import LocalModel
 
+pytestmark = pytest.mark.usefixtures("cache")
+
 HELLO = prompt("Tell Maya hello")
 
 
@@ -70,6 +72,15 @@ async def test_it_unloads_when_idle_and_then_sets_no_timer(tiny_gguf):
             assert trio.lowlevel.current_statistics().seconds_to_next_deadline == float("inf")
 
 
+async def test_a_new_process_takes_the_prefix_from_disk(tiny_gguf):
+    answers = []
+    for _ in range(2):
+        async with running(tiny_gguf) as model:
+            answers.append(await model.propose(HELLO))
+    assert answers[1].call == answers[0].call
+    assert answers[1].tokens < answers[0].tokens / 2
+
+
 async def test_requests_take_turns(tiny_gguf):
     answers = []
 
@@ -89,7 +100,7 @@ async def test_cancelling_kills_a_hung_child(tiny_gguf):
         with trio.move_on_after(0.1):
             await model.propose(HELLO)
         assert not is_alive(pid)
-        assert await model.propose(HELLO) == before
+        assert (await model.propose(HELLO)).call == before.call
 
 
 async def test_a_crash_is_a_refusal_and_the_next_request_works(tiny_gguf):

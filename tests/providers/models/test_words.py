@@ -29,6 +29,8 @@ def test_names_in_a_request(text, found):
         ("-5  degrees,\nJo's  out.", "-5  degrees,\nJo's  out"),
         ("“come home”.", "come home"),
         ('"a" or "b"', '"a" or "b"'),
+        ("call f(x) (twice).", "call f(x) (twice)"),
+        ("'it's late'", "it's late"),
     ],
 )
 def test_a_span_keeps_the_characters_of_the_request(text, quoted):
