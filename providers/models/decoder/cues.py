@@ -3,59 +3,32 @@
 import json
 import math
 import re
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
-from typing import Any
 
-from ...contract.models import Example, Tool
-from . import transcript
+from ...contract.models import Tool
+from .examples import texts
+from .lessons import NO_TOOL
 from .slots import slots
 from .words import Word, fold, split, stems
 
-CUE_WEIGHT = 1.7
+CUE_WEIGHT = 1.3
 FADING = 0.75
 """With each word of substance."""
+NAME_FADING = 0.25
+"""What follows a name is mostly meant for its bearer."""
 FUNCTION_WEIGHT = 0.15
 """For a phrase such as "what is", which says little."""
 SMOOTHING = 0.03
-MISPLACED_WEIGHT = 1.5
-MAX_ODDS = 5
+"""A phrase's rate in the examples is measured against this."""
+
+# In nats, between a request that shares all its words with a tool and one that shares none.
+WHOLENESS_WEIGHT = 8.0
 LIKENESS_WEIGHT = 14.0
 LIKENESS_PAR = 0.35
 """A tool without examples that is less like the request than this is at a disadvantage."""
 
 _NAME = "<name>"
-
-
-def fillers(example: Example) -> set[str]:
-    """The words that ask for the tool, as opposed to those in its arguments."""
-    words = split(example.request, _texts(example.args))
-    return {fold(word.body) for word in words if not word.names}
-
-
-def misplacement(tool: Tool, argument: str, words: Sequence[Word]) -> float:
-    """In nats: how much oftener the examples have these words in the tool's other arguments."""
-    own: Counter[str] = Counter()
-    others: Counter[str] = Counter()
-    for example in tool.examples:
-        for name, value in example.args.items():
-            shapes = _shape(" ".join(_texts(value))).split()
-            (own if name == argument else others).update(shapes)
-    odds = ((others[shape] + 1) / (own[shape] + 1) for shape in (_shape(w.body) for w in words))
-    return MISPLACED_WEIGHT * sum(math.log(min(max(each, 1), MAX_ODDS)) for each in odds)
-
-
-def _shape(word: str) -> str:
-    return re.sub(r"\d+", "0", fold(word))
-
-
-def _texts(value: Any) -> Iterator[str]:
-    if isinstance(value, Mapping | list | tuple):
-        for part in value.values() if isinstance(value, Mapping) else value:
-            yield from _texts(part)
-    else:
-        yield transcript.spell(value)
 
 
 class Cues:
@@ -67,13 +40,7 @@ class Cues:
 
     def bonuses(self, words: Sequence[Word]) -> list[float]:
         """In nats, for each tool."""
-        phrases = list(_phrases([_NAME if word.names else _term(word) for word in words]))
-        # A word with a capital may be a stranger's name, which only the word before can suggest.
-        guessed = [_NAME if word.is_proper else _term(word) for word in words]
-        known = {phrase for _, phrase in phrases}
-        phrases += [
-            p for p in _phrases(guessed) if p[1].endswith(f" {_NAME}") and p[1] not in known
-        ]
+        phrases = _heard(words)
         bonuses = []
         for tool, rates in zip(self._tools, self._rates, strict=True):
             cues = (
@@ -81,11 +48,22 @@ class Cues:
                 for weight, phrase in phrases
                 if phrase in rates
             )
-            bonuses.append(CUE_WEIGHT * sum(cues) if tool.examples else _likeness(tool, words))
+            if tool.examples:
+                bonuses.append(CUE_WEIGHT * sum(cues) + _wholeness(tool, words))
+            else:
+                bonuses.append(_likeness(tool, words))
         return bonuses
 
     def _rarity(self, phrase: str) -> float:
         return 1 / math.sqrt(sum(phrase in rates for rates in self._rates))
+
+
+def _heard(words: Sequence[Word]) -> list[tuple[float, str]]:
+    """A word with a capital may be a stranger's name, which only the word before can suggest."""
+    phrases = list(_phrases([_NAME if word.names else _term(word) for word in words]))
+    known = {phrase for _, phrase in phrases}
+    guessed = _phrases([_NAME if word.is_proper else _term(word) for word in words])
+    return phrases + [(w, p) for w, p in guessed if p.endswith(f" {_NAME}") and p not in known]
 
 
 def _rates(tool: Tool) -> dict[str, float]:
@@ -95,10 +73,10 @@ def _rates(tool: Tool) -> dict[str, float]:
         map(_singular, re.findall(r"\w+", fold(tool.name))), 1 / (len(tool.examples) + 1)
     )
     for example in tool.examples:
-        named = set(_texts([value for name, value in example.args.items() if name in names]))
+        named = set(texts([value for name, value in example.args.items() if name in names]))
         terms = [
             _term(word) if not word.names else _NAME if word.names[0] in named else ""
-            for word in split(example.request, _texts(example.args))
+            for word in split(example.request, texts(example.args))
         ]
         for phrase in {phrase for _, phrase in _phrases(terms)}:
             rates[phrase] = rates.get(phrase, 0) + 1 / (len(tool.examples) + 1)
@@ -121,13 +99,27 @@ def _phrases(terms: Sequence[str]) -> Iterator[tuple[float, str]]:
             if all(phrase):
                 yield weight * (1 if any(map(stems, phrase)) else FUNCTION_WEIGHT), " ".join(phrase)
         if stems(term):
-            weight *= FADING
+            weight *= NAME_FADING if term == _NAME else FADING
+
+
+def _wholeness(tool: Tool, words: Sequence[Word]) -> float:
+    """A tool with no arguments has only its own words to account for the request."""
+    if tool is NO_TOOL or tool.parameters.get("properties"):
+        return 0
+    told = stems(" ".join([tool.name, tool.description, *(e.request for e in tool.examples)]))
+    return WHOLENESS_WEIGHT * (_share(_asked(words), told) - 0.5)
 
 
 def _likeness(tool: Tool, words: Sequence[Word]) -> float:
     """For a tool with no examples: how far its own words and the request's cover each other."""
-    asked = set().union(*(stems(word.body) for word in words if not word.body[0].isdigit()))
-    name = stems(tool.name)
-    told = name | stems(f"{tool.description} {json.dumps(tool.parameters)}")
-    share = (len(asked & told) / max(1, len(asked)) + len(asked & name) / max(1, len(name))) / 2
-    return LIKENESS_WEIGHT * (share - LIKENESS_PAR)
+    asked, name = _asked(words), stems(tool.name)
+    told = name | stems(f"{tool.description} {json.dumps(tool.parameters, ensure_ascii=False)}")
+    return LIKENESS_WEIGHT * ((_share(asked, told) + _share(name, asked)) / 2 - LIKENESS_PAR)
+
+
+def _asked(words: Sequence[Word]) -> set[str]:
+    return set().union(*(stems(word.body) for word in words if not word.body[0].isdigit()))
+
+
+def _share(part: set[str], whole: set[str]) -> float:
+    return len(part & whole) / max(1, len(part))

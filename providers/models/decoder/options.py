@@ -99,4 +99,5 @@ class Options:
 def _name(word: Word, known: Sequence[str]) -> Option:
     """Every word may be chosen, so that a stranger is not taken for a contact named later on."""
     names = [name for name in word.names if name in known]
-    return Option(word.body, names[0] if len(names) == 1 else None, word.mask)
+    possessive = word.tail[:2] if word.tail[1:2] == "s" else ""
+    return Option(word.body + possessive, names[0] if len(names) == 1 else None, word.mask)

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ...contract.models import Tool
-from .cues import fillers
+from .examples import fillers
 from .slots import Path, Slot
 from .words import Word, fold, stems
 

@@ -8,7 +8,7 @@ from itertools import islice
 
 from ...contract.models import Tool
 from .choices import Option, ranked, surprise_at
-from .cues import misplacement
+from .examples import misplacement
 from .llama import Llama
 from .readings import Prices, Reading
 from .slots import Slot, slots

@@ -158,6 +158,11 @@ def test_a_stranger_is_not_dropped_from_a_list_of_names(other, args):
     assert propose(writing(f"Maya, {other}"), f"order for Maya and {other}", GROUP).args == args
 
 
+def test_a_contacts_relative_is_not_the_contact_named_earlier():
+    call = propose(writing("Maya's"), "Maya is ill, order for Maya's mother", GROUP)
+    assert call.missing == ["to"]
+
+
 @pytest.mark.parametrize(
     "part", [{"type": "text"}, {"$ref": "#/nowhere"}, {"$ref": "other.json"}, {"pattern": "("}, 7]
 )
