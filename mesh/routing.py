@@ -66,5 +66,11 @@ def note_hand_over(node: Node, held: Held, copies: int, score: int) -> None:
         held.reissue_at = node.now + max(first_s, (REISSUE_GROWTH - 1) * (node.now - held.since))
 
 
+def is_refill_due(node: Node, held: Held, refilled_at: float) -> bool:
+    """Whether an origin may give a copy again to a relay that has had one."""
+    age_then_s = refilled_at - held.since
+    return _is_overdue(node, held) and node.now - held.since >= REISSUE_GROWTH * age_then_s
+
+
 def _is_overdue(node: Node, held: Held) -> bool:
     return held.reissue_at is not None and node.now >= held.reissue_at

@@ -63,9 +63,12 @@ class Bidder:
             if ended := self._endings.tagged(want.tag):
                 if (self._told_at.get((source.port.link.name, want.tag)) or NEVER) <= asked_at:
                     news.append(ended)
-            elif self._is_unopened(want):
+                # A cancel secret tells an origin nothing, so it may still need a relay.
+                if not ended.cancelled:
+                    continue
+            if self._is_unopened(want):
                 news.append(Unopened(want.tag))
-            elif (score := self._score(seek.sender, want, asked_at)) > want.bar:
+            if (score := self._score(seek.sender, want, asked_at)) > want.bar:
                 scores.append(Score(want.tag, score))
         bid = (
             [Bid(seek.sender, self._node.address, tuple(scores))]
@@ -96,7 +99,10 @@ class Bidder:
         node = self._node
         if want.bar == NOBODY or want.to == node.address:
             return 0
-        if node.store.tagged(want.tag) and not want.first:
+        # What its recipient could not open may be junk under this tag, so it counts for nothing.
+        namesakes = node.store.tagged(want.tag)
+        holds_it = any(each.bundle.header.to == want.to and not each.unopened for each in namesakes)
+        if holds_it and not want.first:
             return 0
         radios = (port.link.presence.in_reach(want.to) for port in self._ports.values())
         hears_it = any(r and r.hops == 0 and node.now - r.heard_at < _STILL_HEARD_S for r in radios)

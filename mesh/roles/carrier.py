@@ -25,8 +25,8 @@ class Carrier:
         self._handover = handover
         self._expiries: dict[bytes, Timer] = {}
         self.given_up = GivenUp(node.clock, node.journal)
-        self.expired: Recent[bytes, None] = Recent(4096)
-        """Digests that a replayed offer must not bring back."""
+        self.expired: Recent[tuple[bytes, str | None], None] = Recent(4096)
+        """By digest and giver: a replay revives nothing, and a false life bars no other giver."""
         for held in node.store:
             self._watch(held)
 
@@ -82,7 +82,7 @@ class Carrier:
         self._expiries[held.bundle.digest] = timer
 
     def _expire(self, held: Held) -> None:
-        self.expired.put(held.bundle.digest, None)
+        self.expired.put((held.bundle.digest, held.giver), None)
         if held.mail:
             self.give_up(held)
             self._node.journal.report(facts.Expired(message=held.mail.message, to=held.mail.to))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from .. import facts, routing
 from ..identity import address_of
-from ..state.limits import Bucket
+from ..state.limits import Bucket, Recent
 from ..state.meetings import IN_REACH
 from ..state.node import Node
 from ..state.store import Held
@@ -74,6 +74,8 @@ class Handover:
         self._bidders: dict[bytes, list[_Bidder]] = {}
         self._offerings: dict[bytes, _Offering] = {}
         """By the bundle's ref."""
+        self._refilled_at: Recent[tuple[bytes, str], float] = Recent(4096)
+        """By digest and relay."""
 
     def hear_bid(self, source: Source, bid: Bid) -> None:
         for tag, score in bid.scores:
@@ -140,11 +142,21 @@ class Handover:
             and bidder.address != header.to
             and bidder.port.link.permits(header.policy)
             and (bool(keys) or header.policy.allows_strangers)
-            and not any(key == held.giver or key in held.relays for key in keys)
+            and held.giver not in keys
+            and all(key not in held.relays or self._may_refill(held, key) for key in keys)
         )
+
+    def _may_refill(self, held: Held, relay: str) -> bool:
+        """A relay that bids again has lost its copy, and may be the only way there is."""
+        refilled_at = self._refilled_at.get((held.bundle.digest, relay)) or held.since
+        return routing.is_refill_due(self._node, held, refilled_at)
 
     def _record(self, offering: _Offering, relay: str, score: int) -> None:
         node, held = self._node, offering.held
+        if relay in held.relays:
+            # It may only have swallowed the last one, so this uses up no other relay's chance.
+            self._refilled_at.put((offering.key, relay), node.now)
+            return
         routing.note_hand_over(node, held, offering.copies, min(score, IN_REACH - 1))
         node.store.note_relay(held, relay)
         if mail := held.mail:

@@ -21,6 +21,8 @@ from .pieces import Pieces
 from .quotas import Quotas
 
 _MAX_INTRODUCTION_BYTES = 256
+# Junk under a copied lock does not open either, so the real bundle gets another try after this.
+_UNOPENED_FOR_S = 3600.0
 _REQUEST_BURST, _REQUEST_EVERY_S = 8, 600.0
 
 
@@ -33,11 +35,12 @@ class Inbox:
         self._marks = Marks(node.clock, node.journal)
         self._requests = Bucket(node.clock, _REQUEST_BURST, 1 / _REQUEST_EVERY_S)
         self._requesters: Recent[str, None] = Recent(256)
-        self._unopened: Recent[bytes, tuple[int, Source]] = Recent(256)
-        """By tag: the origin's address, and who brought it."""
+        self._unopened: Recent[bytes, tuple[float, int, Source]] = Recent(256)
+        """By tag: when it came, the origin's address, and who brought it."""
 
     def could_not_open(self, tag: bytes) -> bool:
-        return tag in self._unopened
+        entry = self._unopened.get(tag)
+        return entry is not None and self._node.now - entry[0] < _UNOPENED_FOR_S
 
     def welcome(self, key: str) -> None:
         """A card was added, so call back whoever brought mail that needed it."""
@@ -45,7 +48,7 @@ class Inbox:
             Timer(self._node.clock, partial(self._call_back, address_of(key))).set(self._node.now)
 
     def _call_back(self, address: int) -> None:
-        for tag, (origin, source) in list(self._unopened.entries.items()):
+        for tag, (_, origin, source) in list(self._unopened.entries.items()):
             if origin == address:
                 del self._unopened.entries[tag]
                 for holder in source.radio.addresses:
@@ -104,7 +107,7 @@ class Inbox:
 
     def _turn_away(self, source: Source, label: Label) -> None:
         self._node.journal.count("unopened")
-        self._unopened.put(label.tag, (label.header.origin, source))
+        self._unopened.put(label.tag, (self._node.now, label.header.origin, source))
         source.say(Unopened(label.tag))
 
     def _open(self, bundle: Bundle) -> tuple[str, Opened] | None:

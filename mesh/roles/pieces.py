@@ -28,7 +28,11 @@ class Pieces:
         self._partials: dict[bytes, _Partial] = {}
         for key, (size_bytes, at, data) in node.journal.load(Table.PIECES):
             partial = self._partials.setdefault(key[:REF_BYTES], _Partial(key[:-1], size_bytes, at))
-            partial.pieces[key[-1]] = data
+            # A lost deletion can leave a piece of another label that had this ref.
+            if (partial.digest, partial.size_bytes) == (key[:-1], size_bytes):
+                partial.pieces[key[-1]] = data
+            else:
+                node.journal.delete(Table.PIECES, key)
 
     def whole(self, source: Source, label: Label) -> Bundle | None:
         """The bundle that a label stands for. If it is not all here, ask for the rest."""

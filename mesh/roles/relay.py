@@ -57,7 +57,9 @@ class Relay:
         if offer.to != node.address or (giver := self._giver(source, offer)) is None:
             return
         source.proves(offer.giver)
-        if ended := self._endings.of(label.lock):
+        ended = self._endings.of(label.lock)
+        # An origin that still offers has not cancelled, so someone made the secret from the proof.
+        if ended and not (ended.cancelled and offer.giver == label.header.origin):
             source.say(ended)
         elif held := node.store.get(label.digest):
             node.journal.count("duplicates")
@@ -95,7 +97,7 @@ class Relay:
         return (
             self._node.settings.relay_for is not RelayFor.NOBODY
             and label.header.policy.allows_relays
-            and label.digest not in self._carrier.expired
+            and (label.digest, giver) not in self._carrier.expired
             and self._quotas.room_for(giver, label.size_bytes, label.header.urgent) is not None
         )
 

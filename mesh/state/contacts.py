@@ -36,7 +36,9 @@ class Contacts:
         self.revoked.add(key)
 
     def meet_stranger(self, key: str) -> None:
-        self._strangers.put(address_of(key), key)
+        # Under our own key, an echo of our words would pass for someone's promise.
+        if key != self._identity.key:
+            self._strangers.put(address_of(key), key)
 
     def at(self, address: int, strangers: bool = False) -> list[str]:
         """The keys that an address may stand for."""

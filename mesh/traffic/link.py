@@ -166,9 +166,9 @@ class Link:
 
     def transmit(self, purse: Purse) -> Iterator[Transmission]:
         now = self._node.now
+        self._timer.stop()  # Before drafting, which can submit a job that needs the next poll.
         while self._queues and now >= self._busy_until and (parts := self._fill_frame(purse)):
             yield self._send(parts, purse)
-        self._timer.stop()
         if self._queues and now < self._busy_until:
             self._timer.set(self._busy_until)
         elif self._queues:

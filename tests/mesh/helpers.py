@@ -119,8 +119,8 @@ class Station:
         output = self.engine.poll(self.now, self.allowances)
         for fact in output.facts:
             self.facts.append(fact)
-            _write(self.rows, fact.writes)
-        _write(self.hints, output.hints)
+            write_rows(self.rows, fact.writes)
+        write_rows(self.hints, output.hints)
         for transmission in output.transmissions:
             self.air.transmit(self, transmission)
 
@@ -148,7 +148,7 @@ class Station:
         return [fact.relay for fact in self.told(facts.HandedOver)]
 
 
-def _write(rows, writes):
+def write_rows(rows, writes):
     for key, value in writes.items():
         if value is None:
             rows.pop(key, None)

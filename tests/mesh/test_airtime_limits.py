@@ -2,8 +2,22 @@
 
 import pytest
 
-from tests.mesh.helpers import HOUR, MINUTE, Air
-from waypost.mesh import Alert, AlertKind, Allowance, Content, Position, Wait, facts
+from tests.mesh.helpers import HOUR, MINUTE, Air, LoRa
+from waypost.mesh import (
+    MESH_ACCOUNT,
+    Alert,
+    AlertKind,
+    Allowance,
+    Content,
+    Identity,
+    LinkKind,
+    Position,
+    Settings,
+    Wait,
+    facts,
+)
+from waypost.mesh.state.node import Node
+from waypost.mesh.traffic.link import Link, Purse, Rank
 from waypost.mesh.wire.items import Piece
 
 
@@ -100,3 +114,18 @@ def test_an_alert_takes_more_relays_in_one_frame_each(air):
 def test_a_damaged_alert_is_refused(data):
     with pytest.raises(ValueError):
         Alert.parse(data)
+
+
+def test_a_job_that_is_queued_while_another_drafts_is_woken_for():
+    node = Node(Identity(bytes(32)), bytes, {}, Settings())
+    link = Link(node, "lora", LinkKind.RADIO, LoRa(1), ())
+
+    class Job:
+        account = MESH_ACCOUNT
+
+        def __init__(self, rank, draft):
+            self.rank, self.draft = rank, draft
+
+    link.submit(Job(Rank.ROUTINE, lambda: link.submit(Job(Rank.ANSWER, lambda: None))))
+    assert not list(link.transmit(Purse({})))
+    assert (link.queued, node.clock.next_at()) == (1, node.now)

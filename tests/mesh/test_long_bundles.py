@@ -1,9 +1,11 @@
+from dataclasses import replace
+
 import pytest
 
 from tests.mesh.helpers import HOUR, MINUTE, Air
 from waypost.mesh import MAX_BODY_BYTES, Content, facts
 from waypost.mesh.wire.frames import encode
-from waypost.mesh.wire.items import Piece
+from waypost.mesh.wire.items import Forward, Piece
 
 
 @pytest.fixture
@@ -77,3 +79,18 @@ def test_a_quote_is_what_the_send_then_costs(air, size):
     assert quote.size_bytes == a.told(facts.Sealed)[0].size_bytes
     assert quote.frames == len(a.sent())
     assert quote.airtime_s == pytest.approx(sum(s.transmission.airtime_s for s in a.sent()))
+
+
+def test_pieces_left_by_another_label_are_not_mixed_in_after_a_restart(air):
+    a, b = air.team("AB")
+    a.send(b, content=Content.RECORD, data=b"x" * 300)
+    label = a.sent()[0].items[0].bundle
+    b.hear(encode(Forward(replace(label, size_bytes=2000))))
+    b.hear(encode(Piece(label.ref, 5, bytes(213))))
+    stale = dict(b.hints)
+    b.hear(encode(Forward(label)))
+    b.hear(encode(Piece(label.ref, 0, bytes(213))))
+    b.hints |= stale
+    b.restart()
+    air.meet(b, a, 2 * MINUTE)
+    assert [fact.data for fact in b.told(facts.Received)] == [b"x" * 300]

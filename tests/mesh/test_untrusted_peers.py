@@ -9,7 +9,19 @@ from waypost.mesh import Content, Policy, RelayFor, Settings, facts
 from waypost.mesh.roles import quotas
 from waypost.mesh.wire.bundle import Bundle, cancel_secret
 from waypost.mesh.wire.frames import encode
-from waypost.mesh.wire.items import Bid, Deliver, Ended, Forward, Offer, Receipt, Score, Verdict
+from waypost.mesh.wire.items import (
+    Bid,
+    Deliver,
+    Ended,
+    Forward,
+    Key,
+    Offer,
+    Receipt,
+    Score,
+    Unopened,
+    Verdict,
+)
+from waypost.mesh.wire.sealing import Pair
 
 
 @pytest.fixture
@@ -155,3 +167,81 @@ def test_priority_beyond_a_peer_s_share_is_not_honoured(air, monkeypatch):
     monkeypatch.setattr(quotas, "_PRIORITY_BURST", 2)
     air.meet(r, a, 2 * MINUTE)
     assert [holding.urgent for holding in r.engine.holdings()] == [True] * 2 + [False] * 4
+
+
+def stay(air, stations, hours):
+    """Radios that report so steadily that none is ever met anew."""
+    for _ in range(12 * hours):
+        for station in stations:
+            station.chatter()
+        air.run(5 * MINUTE)
+
+
+def offer(giver, relay, bundle, life):
+    unsigned = Offer(relay.identity.address, giver.identity.address, life, 1, 0, b"", bundle)
+    mac = Pair.between(giver.identity, relay.key).outward.mac(unsigned.statement)
+    return encode(replace(unsigned, mac=mac))
+
+
+def junk_under(bundle):
+    return Bundle.parse(bundle.data[:-1] + bytes([bundle.data[-1] ^ 1]))
+
+
+def test_junk_under_a_copied_lock_does_not_silence_the_recipient_for_good(air):
+    a, b = air.team("AB")
+    air.join(a, b)
+    stay(air, [a, b], hours=1)
+    air.drop = lambda sent: True
+    a.send(b, "exact")
+    bundle = first(air, Deliver).bundle
+    b.hear(encode(Forward(junk_under(bundle))))
+    a.hear(encode(Unopened(bundle.tag)))
+    air.drop = lambda sent: False
+    stay(air, [a, b], hours=8)
+    assert b.inbox == ["exact"]
+
+
+@pytest.mark.parametrize("harm", ["junk", "false life", "false cancel"])
+def test_the_only_relay_is_not_spoilt_for_good(air, harm):
+    a, r, b, liar = air.team("ARBL")
+    message = a.send(b, "exact", ttl_s=7 * DAY)
+    bundle = first(air, Deliver).bundle
+    if harm == "false cancel":
+        b.hear(encode(Forward(bundle)))
+        r.hear(encode(Ended(True, cancel_secret(first(air, Receipt).proof))))
+    elif harm == "junk":
+        air.meet(liar, a)
+        r.hear(offer(liar, r, junk_under(bundle), life=255))
+    else:
+        r.hear(offer(liar, r, bundle, life=0))
+    air.meet(r, a, 5 * MINUTE)
+    air.run(HOUR)
+    air.join(a, r)
+    air.join(r, b)
+    stay(air, [a, r, b], hours=12)
+    assert (b.inbox, a.delivered) == (["exact"], [message])
+
+
+def test_a_relay_that_keeps_swallowing_gets_few_copies_and_takes_nobody_s_turn(air):
+    a, liar, r, b = air.team("ALRB")
+    a.send(b, "exact", ttl_s=7 * DAY)
+    air.join(a, liar)
+    for _ in range(48):
+        stay(air, [liar], hours=1)
+        liar.rows.clear()
+        liar.restart()
+    assert 2 <= len(liar.told(facts.CustodyTaken)) <= 5
+    air.meet(r, a, 5 * MINUTE)
+    assert a.relays == [liar.key, r.key]
+
+
+def test_an_echo_under_our_own_key_is_no_custody(air):
+    a, r, b = air.team("ARB", relay_for=RelayFor.EVERYONE)
+    a.send(b, "exact", policy=Policy.COMMUNITY_RELAY)
+    air.meet(r, a)
+    me, tag = r.identity.address, first(air, Deliver).bundle.tag
+    r.hear(encode(Key(me, False, bytes.fromhex(r.key))) + encode(Bid(me, me, (Score(tag, 62),))))
+    for _ in range(20):
+        air.run(2)
+        r.hear(r.sent()[-1].transmission.packet.frame)
+    assert not r.told(facts.PassedOn)

@@ -15,7 +15,7 @@ from waypost.mesh import (
 
 PAYERS = ("owner", "app")
 _TIGHT = {
-    "relay_bytes": 6000, "contact_bytes": 4000, "stranger_bytes": 3000, "emergency_bytes": 500,
+    "relay_bytes": 6000, "contact_bytes": 2500, "stranger_bytes": 3000, "emergency_bytes": 500,
     "contact_airtime_s": 20.0, "stranger_airtime_s": 2.0,
 }  # fmt: skip
 

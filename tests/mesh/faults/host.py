@@ -3,7 +3,7 @@
 from bisect import bisect
 from collections import defaultdict
 
-from tests.mesh.helpers import HOUR, LoRa, Wire, _write
+from tests.mesh.helpers import HOUR, LoRa, Wire, write_rows
 from waypost.mesh import Allowance, Engine, LinkKind, Packet
 
 LINKS = {"lora": LinkKind.RADIO, "lan": LinkKind.LAN, "broker": LinkKind.BROKER}
@@ -56,7 +56,7 @@ class Host:
         risk = world.random.choice([0, 0.3, 1])
         for key, stale in self._stale_hints.items():
             if world.chance(risk):
-                _write(self._hints, {key: world.random.choice([stale, None])})
+                write_rows(self._hints, {key: world.random.choice([stale, None])})
         world.timeline.after(10 ** world.random.uniform(0, 3), self.boot)
 
     def jump_clock(self, by_s):
@@ -133,11 +133,11 @@ class Host:
         if output.facts or output.transmissions:
             self._saved_at = self.now
         for fact in output.facts:
-            _write(self.rows, fact.writes)
+            write_rows(self.rows, fact.writes)
             self.audit.committed(self, fact)
         for key, value in output.hints.items():
             self._stale_hints[key] = self._hints.get(key, value)
-        _write(self._hints, output.hints)
+        write_rows(self._hints, output.hints)
         for each in output.transmissions:
             self.audit.spent(self, each)
             for name, seconds in ({each.link: each.airtime_s} | dict(each.charges)).items():

@@ -11,7 +11,7 @@ from waypost.mesh.wire.letter import Letter
 from waypost.mesh.wire.sealing import Pair
 
 VICES = ("swallows", "lies", "replays", "loops", "floods", "cries_wolf", "babbles")
-_FLOOD = 45
+_FLOOD, _FALSE_ALARMS = 40, 70
 
 
 class Rogue:
@@ -115,7 +115,7 @@ class Rogue:
             self._offer(link, host, self._junk(urgent=False), life=self.random.choice([100, 255]))
 
     def _cries_wolf(self, link, host):
-        for _ in range(_FLOOD):
+        for _ in range(_FALSE_ALARMS):
             self._offer(link, host, self._junk(urgent=True), life=self.random.choice([0, 100]))
 
     def _babbles(self, link, host):
