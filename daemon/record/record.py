@@ -13,6 +13,9 @@ from .events import SALT_BYTES, Event, chain_hash, salted_hash
 from .hints import Hints
 from .views import Handler, View
 
+# Erasures within this time share one purge, which costs a sync.
+_PURGE_AFTER_S = 5.0
+
 
 class Record:
     def __init__(self, path: Path | str, views: Sequence[View], host_time: HostTime) -> None:
@@ -25,6 +28,7 @@ class Record:
                 self._handlers[kind].append(handler)
         self.hints = Hints(self._sql)
         self.clock = Clock(host_time, self.hints)
+        self.purge_at: float | None = self.clock.now()
         self.length, self._hash = self.one("SELECT seq, hash FROM head")
         built = dict(self.rows("SELECT name, schema FROM views"))
         if built != {view.name: ";".join(view.schema) for view in views}:
@@ -43,6 +47,12 @@ class Record:
             if self.length > length:
                 self._sql.execute("UPDATE head SET seq = ?, hash = ?", (self.length, self._hash))
                 self.save_hints()
+
+    def purge_if_due(self) -> None:
+        """Erased content lingers in SQLite's log until it is emptied, between transactions."""
+        if self.purge_at is not None and self.clock.now() >= self.purge_at:
+            is_busy = self.one("PRAGMA wal_checkpoint(TRUNCATE)")[0]
+            self.purge_at = self.clock.now() + _PURGE_AFTER_S if is_busy else None
 
     def save_hints(self) -> None:
         self.clock.save()
@@ -70,6 +80,8 @@ class Record:
         columns = event.columns()
         self.length, self._hash = event.seq, chain_hash(self._hash, columns)
         self._sql.execute("INSERT INTO events VALUES (?,?,?,?,?,?,?,?)", (*columns, self._hash))
+        if erases and self.purge_at is None:
+            self.purge_at = now + _PURGE_AFTER_S
         for blob_id in erases:
             self._sql.execute("DELETE FROM blobs WHERE id = ?", (blob_id,))
         self._apply(event)

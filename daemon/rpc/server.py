@@ -19,6 +19,7 @@ from ..home import Home
 Dispatch = Callable[[str, Mapping[str, Any]], Awaitable[object]]
 
 MAX_REQUEST_BYTES = 1 << 20
+_HANG_UP_POLL_S = 0.2
 _REFUSED = -32000
 _STANDARD_ERRORS = {
     "parse_error": -32700,
@@ -70,7 +71,9 @@ async def _converse(dispatch: Dispatch, admin_group: int | None, stream: trio.So
                 raise Refusal("denied", "only this node's user and admin group may use its socket")
             async with aclosing(_lines(stream)) as lines:
                 async for line in lines:
-                    if line.strip() and (reply := await _answer(dispatch, line)):
+                    if line.strip() and (
+                        reply := await _answer_unless_gone(dispatch, line, stream)
+                    ):
                         await _send(stream, reply)
         except Refusal as refusal:
             await _send(stream, _error(None, refusal))
@@ -85,6 +88,26 @@ async def _lines(stream: trio.SocketStream) -> AsyncGenerator[bytes, None]:
         if len(unfinished) > MAX_REQUEST_BYTES:
             raise Refusal("invalid_request", f"a request may have {MAX_REQUEST_BYTES} bytes")
     yield unfinished
+
+
+async def _answer_unless_gone(
+    dispatch: Dispatch, line: bytes, stream: trio.SocketStream
+) -> dict[str, Any] | None:
+    """Slow work, such as a model's, stops when its caller hangs up, as on Ctrl-C."""
+    reply = None
+
+    async def watch() -> None:
+        with suppress(OSError):
+            while True:
+                await trio.sleep(_HANG_UP_POLL_S)
+                await stream.socket.send(b"")  # It fails after a close, but not a half-close.
+        nursery.cancel_scope.cancel()
+
+    async with trio.open_nursery() as nursery:
+        nursery.start_soon(watch)
+        reply = await _answer(dispatch, line)
+        nursery.cancel_scope.cancel()
+    return reply
 
 
 async def _answer(dispatch: Dispatch, line: bytes) -> dict[str, Any] | None:
