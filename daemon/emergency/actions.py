@@ -4,12 +4,12 @@ from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from typing import Annotated, TypeVar
 
-from pydantic import Field
+from pydantic import ConfigDict, Field
 from pydantic.json_schema import SkipJsonSchema
 
 from ...mesh import Alert, AlertKind, Content, Outgoing, Position
 from ...mesh.alerts import MAX_ALERT_TEXT_BYTES
-from ...providers.contract.actions import Action, Arguments, Binding, Outcome, Permit
+from ...providers.contract.actions import Arguments, Binding, LocalAction, Outcome, Permit
 from ...providers.contract.errors import Refusal
 from ..mail.actions import SEALED, check_text
 from ..mail.address_book import AddressBook, Addressee
@@ -34,6 +34,9 @@ class Plea(Arguments):
     test: bool = False
     position: SkipJsonSchema[Degrees | None] = None
 
+    # An app or a model must say whom it calls, so that a review can show it.
+    model_config = ConfigDict(json_schema_extra={"required": ["text", "to"]})
+
 
 class Reply(Arguments):
     id: str
@@ -42,7 +45,7 @@ class Reply(Arguments):
     """Filled in from the call."""
 
 
-class _Signalling(Action[A]):
+class _Signalling(LocalAction[A]):
     provider = PROVIDER
 
     def __init__(self, calls: Calls, book: AddressBook, post: Post) -> None:
@@ -91,7 +94,7 @@ class CallForHelp(_Signalling[Plea]):
         fix = Position(*args.position) if args.position else known_fix
         alert = Alert(
             kind=AlertKind.CALL,
-            incident=self._calls.next_incident(),
+            incident=self._calls.new_incident(),
             text=args.text,
             position=fix,
             battery_percent=battery,

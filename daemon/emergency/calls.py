@@ -1,5 +1,6 @@
 """Every call for help that this node made or heard, and how it stands."""
 
+import secrets
 import sqlite3
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -28,7 +29,7 @@ class Call:
 SIGNALS = View(
     "emergency_signals",
     """caller TEXT, incident INTEGER, kind INTEGER, by TEXT, id TEXT, called TEXT, alert BLOB,
-    at REAL""",
+    at REAL, sequence INTEGER""",
     indexes=["(caller, incident)", "(id)"],
 )
 
@@ -37,7 +38,7 @@ SIGNALS = View(
 def _add_signal(sql: sqlite3.Connection, event: Event) -> None:
     sql.execute(
         "INSERT INTO emergency_signals"
-        " VALUES (:caller, :incident, :kind, :by, :id, :called, :alert, :at)",
+        " VALUES (:caller, :incident, :kind, :by, :id, :called, :alert, :at, :sequence)",
         {"id": event.stream, "at": event.at, **event.data, **event.blobs},
     )
 
@@ -58,9 +59,12 @@ class Calls:
             return call
         raise Refusal("unknown_id", f"no call has the id {call_id!r}; see `waypost emergency list`")
 
-    def next_incident(self) -> int:
-        query = "SELECT max(incident) FROM emergency_signals WHERE caller = ?1 AND by = ?1"
-        return int(self._record.one(query, self.own_key)[0] or 0) % 0xFFFF + 1
+    def new_incident(self) -> int:
+        """Random, since a count would repeat after a restore, and a new call seem stood down."""
+        used = {call.alert.incident for call in self._select("caller = ?", self.own_key)[-1000:]}
+        while (incident := secrets.randbits(16)) in used:
+            pass
+        return incident
 
     def note(
         self,
@@ -70,13 +74,15 @@ class Calls:
         by: str,
         cause: int,
         called: Sequence[str] = (),
+        sequence: int | None = None,
     ) -> None:
         data = {"caller": caller, "incident": alert.incident, "kind": int(alert.kind), "by": by}
         self._record.append(
             stream,
             "emergency.signal",
             "owner" if by == self.own_key else f"peer:{by}",
-            data | {"called": " ".join(called)},
+            data
+            | {"called": " ".join(called), "sequence": cause if sequence is None else sequence},
             causes=[cause],
             blobs={"alert": bytes(alert)},
         )
@@ -94,12 +100,10 @@ class Calls:
         # Each can speak only of their own calls, or acknowledge one of ours.
         caller = self.own_key if alert.kind is AlertKind.ACKNOWLEDGE else fact.sender
         words = in_words(alert)
-        if alert.kind is AlertKind.CALL and self._signallers(
-            caller, alert.incident, AlertKind.STAND_DOWN
-        ):
+        if alert.kind is AlertKind.CALL and self._stood_down(caller, alert.incident, fact.sequence):
             words += " (already stood down)"
         letter_id = self._inbox.add(Letter.received(fact, "emergency", words), event.seq)
-        self.note(letter_id, alert, caller, fact.sender, event.seq)
+        self.note(letter_id, alert, caller, fact.sender, event.seq, sequence=fact.sequence)
 
     def _select(self, condition: str, *values: object) -> list[Call]:
         rows = self._record.rows(
@@ -112,23 +116,30 @@ class Calls:
                 caller=row["caller"],
                 called=row["called"].split(),
                 alert=Alert.parse(self._record.blob(row["alert"])),
-                acknowledged_by=self._signallers(
-                    row["caller"], row["incident"], AlertKind.ACKNOWLEDGE
-                ),
-                stood_down=bool(
-                    self._signallers(row["caller"], row["incident"], AlertKind.STAND_DOWN)
-                ),
+                acknowledged_by=self._acknowledgers(row),
+                stood_down=self._stood_down(row["caller"], row["incident"], row["sequence"]),
                 at=row["at"],
             )
             for row in rows
         ]
 
-    def _signallers(self, caller: str, incident: int, kind: AlertKind) -> list[str]:
+    def _acknowledgers(self, call: sqlite3.Row) -> list[str]:
         rows = self._record.rows(
-            "SELECT DISTINCT by FROM emergency_signals WHERE (caller, incident, kind) = (?, ?, ?)",
-            *(caller, incident, kind),
+            "SELECT DISTINCT by FROM emergency_signals"
+            " WHERE (caller, incident, kind) = (?, ?, ?) AND at >= ?",
+            *(call["caller"], call["incident"], AlertKind.ACKNOWLEDGE, call["at"]),
         )
         return [key for (key,) in rows]
+
+    def _stood_down(self, caller: str, incident: int, sequence: int) -> bool:
+        """A stand-down may overtake its call, but ends only a call that was written before it."""
+        return bool(
+            self._record.one(
+                "SELECT 1 FROM emergency_signals"
+                " WHERE (caller, incident, kind) = (?, ?, ?) AND sequence > ?",
+                *(caller, incident, AlertKind.STAND_DOWN, sequence),
+            )
+        )
 
 
 _HEADLINES = {

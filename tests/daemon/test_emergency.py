@@ -44,3 +44,15 @@ def test_a_call_has_airtime_when_ordinary_mail_has_none(world):
     ana.act("emergency.call", text="fire")
     world.meet(ana, ben, for_s=60)
     assert ben.texts() == ["CALL FOR HELP: fire"]
+
+
+def test_an_old_stand_down_does_not_end_a_new_call_with_the_same_number(world, monkeypatch):
+    ana, ben = world.team("Ana", "Ben")
+    monkeypatch.setattr(ana.core.calls, "new_incident", lambda: 7)
+    world.meet(ana, ben)
+    ana.act("emergency.stand_down", id=ana.act("emergency.call", text="drill", test=True)["id"])
+    world.run(600)
+    ana.act("emergency.call", text="fire")
+    world.run(120)
+    assert ben.texts()[-1] == "CALL FOR HELP: fire"
+    assert [node.call("emergency.list")[-1]["stood_down"] for node in (ana, ben)] == [False, False]
