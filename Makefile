@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --constraint constraints.txt --editable
-NO_LLM := The model library did not build. It needs a C++ compiler (on Debian: apt install build-essential)
+NO_LLM := The model library did not install (see above). It needs the network and a C++ compiler (on Debian: apt install build-essential)
 
 .PHONY: demo test lint llm
 

@@ -131,6 +131,7 @@ class Config(Section):
     links: list[Annotated[str, _checked_by(check_url)]] = []
     channel: str = Field(default="waypost", min_length=1)
     route_policy: TypedPolicy = Policy.TRUSTED_RELAY
+    max_tier: int = Field(default=4, ge=0, le=4)
     timezone: Annotated[str, AfterValidator(_time_zone)] = ""
     airtime: Airtime = Airtime()
     energy: EnergyLimits = EnergyLimits()
@@ -148,6 +149,9 @@ links = {json.dumps(list(links), ensure_ascii=False)}
 
 # Who may carry your mail: {", ".join(Policy)}.
 # route_policy = "{Policy.TRUSTED_RELAY}"
+
+# No grant counts for more than this tier.
+# max_tier = 4
 
 # Such as "Europe/Berlin". Empty means the host's.
 # timezone = ""

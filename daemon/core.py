@@ -1,34 +1,47 @@
 """A whole node without its I/O: synchronous, and given its clock and its store."""
 
-from collections.abc import Callable, Iterator
+import sys
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from ..mesh import Heard, Identity, Position, RelayFor, Settings, Transmission
+from ..providers.contract.actions import Action, Query
 from ..providers.contract.links import Blocked, Down, LinkEvent, Measured, Up
 from .agents.assistant import MODEL, Assistant, starting_grants
+from .agents.procedures import PROCEDURES
 from .apps.installed import APPS, Apps
-from .authority import OWNER, Gate, Grants, Ledger
+from .authority import OWNER, Budgets, Cap, Gate, Grants, Ledger, Switches, Tier
+from .authority.budgets import BUDGETS
 from .authority.grants import GRANTS
 from .authority.ledger import SPENDING
+from .authority.switches import SWITCHES
 from .config import Config
 from .emergency.actions import Acknowledge, CallForHelp, StandDown
 from .emergency.calls import SIGNALS, Calls
 from .energy import PAUSES, Energy
-from .executor import Executor
+from .executor import Executor, Jobs
+from .executor.errands import ERRANDS
+from .executor.jobs import JOBS
 from .executor.steps import STEPS
+from .health import ReadStatus
 from .mail.actions import CancelMessage, SendMessage
 from .mail.address_book import AddressBook
 from .mail.airtime import AirtimeBudgets, relay_grant
 from .mail.contacts import CONTACTS
 from .mail.groups import GROUPS
+from .mail.hops import HopCapped
 from .mail.inbox import INBOX, Inbox
 from .mail.outbox import Outbox
 from .mail.post import MESH_ROWS, Post
+from .mail.reading import ReadMail, SearchMail
+from .notes import FindNotes, WriteNote
 from .record import HostTime, Record
-from .reminders import REMINDERS, Reminders
+from .reminders import REMINDERS, CancelReminder, ListReminders, Reminders
 from .sensors import SENSORS, Sensors
+from .sensors.reading import ReadSensor
 
 T = TypeVar("T")
 
@@ -46,6 +59,11 @@ VIEWS = [
     SIGNALS,
     SENSORS,
     PAUSES,
+    BUDGETS,
+    SWITCHES,
+    ERRANDS,
+    JOBS,
+    PROCEDURES,
 ]
 
 # A power cut loses at most this much of the node clock, while anything has a deadline.
@@ -56,9 +74,14 @@ class Core:
     """Work on it only inside `turn`."""
 
     def __init__(
-        self, record_path: Path | str, config: Config, identity: Identity, host_time: HostTime
+        self,
+        record_path: Path | str,
+        config: Config,
+        identity: Identity,
+        host_time: HostTime,
+        providers: Sequence[Action[Any]] = (),
     ) -> None:
-        self._opened_with = record_path, config, identity, host_time
+        self._opened_with = record_path, config, identity, host_time, providers
         self.config = config
         self.stale = False
         """Whether memory may differ from the disk, so that the next turn needs `reopened`."""
@@ -67,25 +90,24 @@ class Core:
         self.clock = record.clock
         self.grants = Grants(record)
         self.ledger = Ledger(record)
-        self.executor = executor = Executor(
-            record, Gate(self.grants, self.ledger, self.clock), self.ledger
-        )
-        self.sensors = Sensors(record, executor, host_time().boot_id)
+        budgets, switches = Budgets(record, self.ledger), Switches(record)
+        self.gate = Gate(self.grants, budgets, switches, self.clock, Tier(config.max_tier))
+        self.executor = executor = Executor(record, self.gate)
+        self.jobs = Jobs(record, executor)
+        self.sensors = Sensors(record, executor.catalogue, host_time().boot_id)
         self.energy = energy = Energy(record, self.ledger, self.sensors, config.energy)
         self.airtime = AirtimeBudgets(self.ledger, self.grants, energy, self.clock, config.airtime)
         self.post = post = Post(record, identity, self._mesh_settings(), self.airtime)
         self.book = book = AddressBook(record, post, config.route_policy)
+        self.gate.is_revoked = book.is_revoked
         self.inbox = Inbox(record, book.contacts, post)
-        self.outbox = Outbox(record, executor, book.contacts, post)
+        self.outbox = Outbox(record, executor, book.contacts, post, self.airtime)
         self.sending = SendMessage(book, post)
         self.reminders = Reminders(record, executor.steps, self.inbox)
-        self.assistant = Assistant(record, executor, book)
+        self.calls = Calls(record, post, self.inbox)
+        self.assistant = Assistant(record, executor, self.jobs, book, self.sensors, energy)
         self.apps = Apps(record, executor, self.grants, book)
-        executor.register(self.sending, CancelMessage(executor.steps, post), self.reminders)
-        self.calls = calls = Calls(record, post, self.inbox)
-        executor.register(CallForHelp(calls, book, post, self._whereabouts))
-        executor.register(Acknowledge(calls, book, post), StandDown(calls, book, post))
-        executor.register(self.inbox.query, self.outbox.query)
+        executor.catalogue.register(*self._built_in(), *providers)
         if not record.length:
             with self.turn():
                 self._found()
@@ -107,10 +129,14 @@ class Core:
         """One transaction. Afterwards the list holds the frames that may now go out."""
         transmissions: list[Transmission] = []
         self.clock.tick()
+        self.record.purge_if_due()
         with self.record.transaction():
             yield transmissions
             self.energy.advance()
             self.reminders.advance()
+            self.executor.advance()
+            self.jobs.advance()
+            self.executor.errands.advance()
             transmissions += self.post.advance()
             if self.clock.now() >= self._save_clock_at() and self._next_deadline() is not None:
                 self.record.save_hints()
@@ -124,13 +150,15 @@ class Core:
         """When the next turn is due if nothing else happens, on the node clock."""
         deadline = self._next_deadline()
         save_at = None if deadline is None else self._save_clock_at()
-        return _earliest(deadline, save_at, self.energy.wake_at())
+        return _earliest(deadline, save_at, self.energy.wake_at(), self.record.purge_at)
 
     def on_link_event(self, link: str, event: LinkEvent) -> None:
         if isinstance(event, Up):
             self.links[link] = event
             self.airtime.link_up(link, event.medium.duty_cycle)
-            self.post.link_up(link, event)
+            self.post.link_up(
+                link, replace(event, medium=HopCapped(event.medium, self.gate.budgets))
+            )
         elif isinstance(event, Down | Blocked):
             self.links[link] = event
             self.airtime.link_down(link)
@@ -145,15 +173,37 @@ class Core:
         """Tells the engine of a change in who it may relay for."""
         self.post.engine.configure(self._mesh_settings())
 
+    def _built_in(self) -> list[Action[Any] | Query]:
+        steps, inbox, mail = self.executor.steps, self.inbox, (self.book, self.post)
+        return [
+            *(self.sending, self.reminders, ReadMail(inbox), SearchMail(inbox)),
+            *(CancelMessage(steps, *mail), inbox.query, self.outbox.query),
+            *(ListReminders(self.reminders), CancelReminder(self.reminders, self.executor)),
+            *(ReadSensor(self.sensors), ReadStatus(self.links, self.post, steps, self.energy)),
+            *(WriteNote(), FindNotes(steps)),
+            CallForHelp(self.calls, *mail, self._whereabouts),
+            *(Acknowledge(self.calls, *mail), StandDown(self.calls, *mail)),
+        ]
+
     def _mesh_settings(self) -> Settings:
-        return Settings(name=self.config.name, relay_for=self.airtime.relaying()[0])
+        return Settings(
+            name=self.config.name,
+            relay_for=self.airtime.relaying()[0],
+            relay_bytes=int(min(self.gate.budgets.cap(Cap.RELAY_STORAGE), sys.maxsize)),
+        )
 
     def _whereabouts(self) -> tuple[Position | None, int | None]:
         percent = self.energy.battery().percent
         return self.sensors.position(), None if percent is None else round(percent)
 
     def _next_deadline(self) -> float | None:
-        return _earliest(self.post.engine.wake_at(), self.reminders.wake_at())
+        return _earliest(
+            self.post.engine.wake_at(),
+            self.reminders.wake_at(),
+            self.jobs.wake_at(),
+            self.executor.steps.next_expiry(),
+            self.executor.errands.wake_at(),
+        )
 
     def _save_clock_at(self) -> float:
         return self.clock.saved_at + _SAVE_CLOCK_EVERY_S

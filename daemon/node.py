@@ -6,7 +6,7 @@ import signal
 import sqlite3
 import time
 from collections.abc import Mapping, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import partial
 from typing import Any
 
@@ -19,15 +19,20 @@ from ..providers.links import check_url, open_link
 from . import api
 from .agents.model_host import ModelHost
 from .config import Config, load_config, new_config
+from .conversation import Conversations
 from .core import Core
+from .errand_runner import ErrandRunner
 from .home import Home
 from .host_time import read_host_time
 from .names import tidy_name
 from .rpc import server
 from .secret_store import IDENTITY, read_secrets, write_secrets
 from .sensor_feeds import SensorFeeds
+from .supervisor import report_to_supervisor
 from .switchboard import Switchboard
 from .turns import Turns
+
+_GOODBYE_S = 5.0
 
 log = logging.getLogger(__name__)
 
@@ -91,12 +96,16 @@ async def _serve(home: Home, core: Core) -> None:
     turns = Turns(core, switchboard.transmit)
     with trio.open_signal_receiver(signal.SIGINT, signal.SIGTERM) as signals:
         async with trio.open_nursery() as nursery:
-            runtime = api.Runtime(turns, ModelHost(nursery, config.model))
+            runtime = api.Runtime(turns, Conversations(turns, ModelHost(nursery, config.model)))
+            ErrandRunner(nursery, turns)
             nursery.start_soon(turns.run)
             nursery.start_soon(switchboard.run, turns)
             nursery.start_soon(SensorFeeds(turns, credentials).run)
             await nursery.start(server.serve, home, partial(api.dispatch, runtime))
+            nursery.start_soon(report_to_supervisor, turns)
             log.info("%s is running in %s", config.name, home.path)
             await anext(signals)
+            with trio.move_on_after(_GOODBYE_S), suppress(Refusal):
+                await turns.call(lambda core: core.record.save_hints())
             nursery.cancel_scope.cancel()
     log.info("stopped")

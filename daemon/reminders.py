@@ -1,24 +1,28 @@
-"""`reminder.create`: a text that lands in the owner's inbox when it is due."""
+"""Reminders: a text that lands in the owner's inbox when it is due."""
 
 import sqlite3
+from collections.abc import Iterator
 from datetime import datetime
 
 from pydantic import Field
+from pydantic.json_schema import SkipJsonSchema
 
 from ..providers.contract.actions import (
     Arguments,
     Binding,
+    Effect,
+    LocalAction,
     Outcome,
     Permit,
-    ReversibleAction,
     State,
 )
-from ..providers.contract.errors import Refusal
+from ..providers.contract.errors import Failure, Refusal
 from ..providers.contract.models import Example
 from .authority import OWNER
-from .executor import Steps
+from .executor import Executor, Step, Steps
 from .mail.actions import check_text
 from .mail.inbox import Inbox, Letter
+from .reading import Line, Nothing, PrivateRead, Words
 from .record import Event, Record, View
 from .spoken_time import format_moment, parse_moment
 
@@ -46,13 +50,14 @@ class Reminder(Arguments):
     when: str = Field(description="the date or time")
 
 
-class Reminders(ReversibleAction[Reminder]):
+class Reminders(LocalAction[Reminder]):
     """Due by the node clock or the host's date, whichever is first: late is the worse error."""
 
     name = "reminder.create"
-    summary = "Set a reminder for a date or time"
+    summary = "Set a reminder for myself"
     provider = "reminders"
     arguments = Reminder
+    reversal = "the reminder is dropped"
     examples = (
         Example(
             "Remind me to feed the goats at 7 pm.", {"text": "feed the goats", "when": "at 7 pm"}
@@ -95,6 +100,14 @@ class Reminders(ReversibleAction[Reminder]):
             {"text": "text Bea the gate code", "when": "today"},
         ),
         Example("add a reminder about the water filter", {"text": "the water filter"}),
+        Example(
+            "remind me to cancel the hay for Rosa this afternoon at 2:15",
+            {"text": "cancel the hay for Rosa", "when": "this afternoon at 2:15"},
+        ),
+        Example(
+            "Remind me of a meeting at the hall in three weeks.",
+            {"text": "a meeting at the hall", "when": "in three weeks"},
+        ),
     )
 
     def __init__(self, record: Record, steps: Steps, inbox: Inbox) -> None:
@@ -115,10 +128,15 @@ class Reminders(ReversibleAction[Reminder]):
         self._append(permit, "reminder.set", due_wall=moment.timestamp())
         return Outcome(State.COMMITTED, f"set for {format_moment(moment)}")
 
-    def undo(self, permit: Permit) -> None:
+    def undo(self, permit: Permit, args: Reminder) -> None:
         if not self._record.one("SELECT 1 FROM reminders WHERE id = ?", permit.step_id):
             raise Refusal("too_late", "that reminder is already in the inbox")
         self._append(permit, "reminder.dropped")
+
+    def pending(self) -> list[Step]:
+        """Soonest first."""
+        rows = self._record.rows("SELECT id FROM reminders ORDER BY due_wall")
+        return [self._steps.get(step_id) for (step_id,) in list(rows)]
 
     def wake_at(self) -> float | None:
         clock = self._record.clock
@@ -135,9 +153,72 @@ class Reminders(ReversibleAction[Reminder]):
         )
         for step in [self._steps.get(step_id) for (step_id,) in due]:
             event = self._append(Permit(step.id, OWNER.principal, step.last_event), "reminder.due")
-            self._inbox.add(Letter("reminder", step.args["text"]), event.seq)
+            self._inbox.add(Letter("reminder", step.args["text"]), event.seq, step.text_labels)
 
     def _append(self, permit: Permit, kind: str, **data: float) -> Event:
         return self._record.append(
             permit.step_id, kind, permit.principal, data, causes=[permit.event]
         )
+
+
+class ListReminders(PrivateRead[Nothing]):
+    name = "reminder.list"
+    summary = "List the reminders"
+    provider = "calendar"
+    arguments = Nothing
+    if_none = "No reminder is set."
+    examples = (
+        Example("What reminders do I have?", {}),
+        Example("list my reminders", {}),
+        Example("Show me what is coming up", {}),
+    )
+
+    def __init__(self, reminders: Reminders) -> None:
+        self._reminders = reminders
+
+    def lines(self, args: Nothing) -> Iterator[Line]:
+        for step in self._reminders.pending():
+            when = format_moment(datetime.fromisoformat(step.args["when"]))
+            yield f"{when}: {step.args['text']}", step.text_labels
+
+
+class WhichReminder(Words):
+    id: SkipJsonSchema[str] = ""
+
+
+class CancelReminder(LocalAction[WhichReminder]):
+    name = "reminder.cancel"
+    summary = "Cancel a reminder"
+    provider = "calendar"
+    effect = Effect.IDEMPOTENT
+    arguments = WhichReminder
+    examples = (
+        Example("Cancel the reminder about the goats", {"words": "goats"}),
+        Example("delete my seed order reminder", {"words": "seed order"}),
+        Example("Stop reminding me to oil the chain", {"words": "oil the chain"}),
+        Example("remove the reminder to call Wen", {"words": "call Wen"}),
+    )
+
+    def __init__(self, reminders: Reminders, executor: Executor) -> None:
+        self._reminders = reminders
+        self._executor = executor
+
+    def bind(self, args: WhichReminder) -> Binding[WhichReminder]:
+        fitting = [
+            step
+            for step in self._reminders.pending()
+            if (step.id == args.id if args.id else args.are_in(step.args["text"]))
+        ]
+        if len(fitting) != 1:
+            raise Refusal(
+                Failure.AMBIGUITY,
+                f"{len(fitting)} reminders match {args.words!r}; give words that only one has",
+            )
+        return Binding(WhichReminder(words=args.words, id=fitting[0].id))
+
+    def describe(self, args: WhichReminder) -> str:
+        return f'Cancel reminder {args.id}, about "{args.words}"'
+
+    def perform(self, permit: Permit, args: WhichReminder) -> Outcome:
+        self._executor.undo(args.id)
+        return Outcome(State.COMMITTED, "the reminder is dropped")

@@ -9,6 +9,11 @@ _KEY_FIELDS = ("to", "sender", "relay", "giver", "new_key")
 
 _SENTENCES = {
     "agent.answered": "the model {model} answered a request",
+    "job.planned": "a plan was recorded",
+    "job.changed": "the job is {state}. {reason}",
+    "errand.queued": "queued to {task}",
+    "errand.begun": "an attempt to {task} began",
+    "errand.ended": "no more attempts will be made",
     "step.proposed": "{action} was asked for by {asker}: {rule}",
     "step.approved": "the owner approved exactly this",
     "step.started": "the gate let it run",

@@ -35,6 +35,8 @@ class Turns:
     def __init__(self, core: Core, transmit: Callable[[Transmission], None]) -> None:
         self._core = core
         self._transmit = transmit
+        self.after_commit: list[Callable[[Core], None]] = []
+        """Each may look at the core's memory between two turns, and start tasks."""
         self._jobs_in, self._jobs = trio.open_memory_channel[_Job[Any]](_MAX_JOBS_A_TURN)
 
     async def call(self, work: Callable[[Core], T]) -> T:
@@ -58,6 +60,8 @@ class Turns:
                 transmissions, wait_s = await trio.to_thread.run_sync(self._take_turn, jobs)
                 for transmission in transmissions:
                     self._transmit(transmission)
+                for watcher in self.after_commit if not self._core.stale else ():
+                    watcher(self._core)
                 for job in jobs:
                     job.done.set()
         finally:
@@ -73,6 +77,7 @@ class Turns:
         return jobs
 
     def _take_turn(self, jobs: Sequence[_Job[Any]]) -> tuple[list[Transmission], float]:
+        committed = False
         try:
             if self._core.stale:
                 self._core = self._core.reopened()
@@ -82,11 +87,12 @@ class Turns:
                         job.result = job.work(self._core)
                     except Refusal as refusal:
                         job.refusal = refusal
+            committed = True
             wake_at = self._core.wake_at()
         except Exception as error:  # Nobody is there to restart a hub: roll back and carry on.
-            log.exception("a turn was rolled back")
+            log.exception("a turn failed")
             self._core.stale = True
-            for job in jobs:
+            for job in () if committed else jobs:
                 job.refusal = _rolled_back(error)
             return [], _REST_S
         wait_s = math.inf if wake_at is None else wake_at - self._core.clock.now()

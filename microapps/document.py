@@ -71,7 +71,7 @@ class Document:
         return self._refusal(self._lines[known], f"{field[1:] or 'manifest'}: {problem}")
 
     def _refusal(self, line: int, problem: str) -> Refusal:
-        return Refusal("bad_manifest", one_line(f"{self._origin}:{line}: {problem}"))
+        return Refusal("invalid_manifest", one_line(f"{self._origin}:{line}: {problem}"))
 
     def _compose(self, source: str) -> yaml.Node | None:
         if len(source.encode(errors="replace")) > MAX_MANIFEST_BYTES:

@@ -8,12 +8,21 @@ from pathlib import Path
 import click
 import trio
 
+from ..mesh.text import pack
 from ..providers.contract.errors import Refusal
 from .stage import Daemon, Stage, until
 
 _NEWS = "the north gate is open"
 _PATIENCE_S = 120
-_UNTOLD = {"budget.spent", "step.started", "grant.given", "contact.set", "app.installed"}
+_UNTOLD = {
+    "budget.spent",
+    "step.started",
+    "grant.given",
+    "contact.set",
+    "app.installed",
+    "budget.settled",
+    "job.changed",
+}
 
 
 class Demo:
@@ -73,8 +82,10 @@ class Demo:
         self._stage.meet(ana, hilltop)
         await self._watch(ana.reaches, message, "relay_custody")
         self._stage.part(ana, hilltop)
-        on_air = sum(_NEWS.encode() in each.packet.payload for each in self._stage.radios.log)
-        on_disk = sum(_NEWS.encode() in p.read_bytes() for p in hilltop.home.path.glob("record.*"))
+        on_air = sum(_is_readable(each.packet.payload) for each in self._stage.radios.log)
+        on_disk = sum(
+            _is_readable(path.read_bytes()) for path in hilltop.home.path.glob("record.*")
+        )
         click.echo(f"  The text stands in {on_air} packets and in {on_disk} of Hilltop's files.")
 
         _scene("Hilltop loses power (kill -9), and starts again.")
@@ -123,6 +134,10 @@ class Demo:
                     news.append((event["time"], f"{daemon.name}'s record", event["text"]))
         for _, source, text in sorted(news, key=lambda item: item[0]):
             click.secho(f"  {source:<16} | {text}", dim=True)
+
+
+def _is_readable(data: bytes) -> bool:
+    return _NEWS.encode() in data or pack(_NEWS)[1] in data
 
 
 def _scene(text: str) -> None:

@@ -1,31 +1,42 @@
-"""Both ends of one request: what the model is shown, and what becomes of its answer."""
+"""The core's half of a request: what the model is shown and charged, and what its answer gets."""
 
 import sqlite3
-from collections.abc import Mapping
-from dataclasses import asdict
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import cbor2
 
-from ...providers.contract.actions import State
-from ...providers.contract.errors import Refusal
-from ...providers.contract.models import Answer, Call, Prompt, Tool
-from ..authority import OWNER, Actor, Grant, Tier, Verdict
-from ..executor import Executor
-from ..ids import new_id
+from ...providers.contract.errors import Failure, Refusal
+from ...providers.contract.models import Answer, Call, Prompt
+from ..authority import OWNER, Actor, Cap, Grant, Payer, Resource, Tier, Verdict
+from ..energy import Energy, Work
+from ..executor import Executor, Job, Jobs, JobState, Plan
 from ..mail.actions import CONTACT
 from ..mail.address_book import AddressBook
 from ..record import Event, Record, View
+from ..sensors import Sensors
+from ..sensors.reading import SENSOR
+from .planning import extended, tools_for
 
-ASSISTANT = Actor(OWNER.principal, via="agent:assistant")
-_QUESTIONS = {"unknown_name", "ambiguous_name", "unclear_time", "empty_text"}
+AGENT = "agent:assistant"
+ASSISTANT = Actor(OWNER.principal, via=AGENT)
+
+# What one thought may cost, which is reserved before it and settled after.
+_RESERVED = {Resource.TOKENS.value: 2000.0, Resource.CPU.value: 30.0, Resource.WAKES.value: 1.0}
+
+_STARTING_TIERS = {
+    Tier.OBSERVE: [
+        *("mail.read", "mail.search", "reminder.list", "note.find", "sensor.read", "status.read")
+    ],
+    Tier.REVERSIBLE: ["reminder.create", "note.write"],
+    Tier.CONFIRMED: ["message.send", "message.cancel", "reminder.cancel"],
+}
 
 
 def starting_grants() -> list[Grant]:
     return [
-        Grant(ASSISTANT, "message.send", Tier.CONFIRMED),
-        Grant(ASSISTANT, "reminder.create", Tier.REVERSIBLE),
+        Grant(ASSISTANT, name, tier) for tier, names in _STARTING_TIERS.items() for name in names
     ]
 
 
@@ -37,11 +48,34 @@ def _choose_model(sql: sqlite3.Connection, event: Event) -> None:
     sql.execute("REPLACE INTO model (rowid, path) VALUES (1, ?)", (event.data["path"],))
 
 
+@dataclass(frozen=True, slots=True)
+class Thought:
+    """One question for the model, whose cost is already reserved."""
+
+    actor: Actor
+    job: str
+    model: Path
+    prompt: Prompt
+    reserved_at: float
+
+
 class Assistant:
-    def __init__(self, record: Record, executor: Executor, book: AddressBook) -> None:
+    def __init__(
+        self,
+        record: Record,
+        executor: Executor,
+        jobs: Jobs,
+        book: AddressBook,
+        sensors: Sensors,
+        energy: Energy,
+    ) -> None:
         self._record = record
-        self._executor = executor
+        self._catalogue = executor.catalogue
+        self._budgets = executor.gate.budgets
+        self._jobs = jobs
         self._book = book
+        self._sensors = sensors
+        self._energy = energy
 
     @property
     def model_path(self) -> Path | None:
@@ -51,68 +85,74 @@ class Assistant:
     def choose_model(self, path: Path) -> None:
         self._record.append("model", "model.chosen", OWNER.principal, {"path": str(path)})
 
-    def prompt(self, request: str) -> Prompt:
-        tools = [
-            Tool(action.name, action.summary, action.arguments.model_json_schema(), action.examples)
-            for action in self._executor.offered(ASSISTANT)
-        ]
-        return Prompt(request, tools, {CONTACT: self._book.names()})
+    def prompt(self, actor: Actor, request: str, results: Sequence[str] = ()) -> Prompt:
+        entities = {CONTACT: self._book.names(), SENSOR: self._sensors.names()}
+        return Prompt(request, tools_for(actor, self._catalogue, entities), entities, results)
 
-    def act(self, prompt: Prompt, answer: Answer, model: str, dry_run: bool) -> dict[str, Any]:
-        """The answer is untrusted: it gets only what the gate gives the assistant."""
-        call = answer.call
-        exchange = {"request": prompt.request, "call": call and asdict(call)}
+    def begin_thought(self, actor: Actor, job_id: str, request: str) -> Thought:
+        if (model := self.model_path) is None:
+            example = "HuggingFaceTB/SmolLM2-360M-Instruct"
+            raise Refusal("no_model", f"this node has no model; run: waypost model pull {example}")
+        self._energy.require(Work.MODEL)
+        payer = Payer(actor.principal, job_id)
+        # The weights are most of what a loaded model takes.
+        if model.exists() and model.stat().st_size > self._budgets.cap(Cap.MEMORY, payer):
+            raise Refusal(Failure.QUOTA, "the model exceeds memory_bytes; see `waypost limit`")
+        if shortfall := self._budgets.shortfall(payer, _RESERVED):
+            raise Refusal(Failure.QUOTA, shortfall.reason)
+        self._budgets.reserve(payer, _RESERVED)
+        steps = [s for job in self._jobs.select("id = ?", job_id) for s in self._jobs.entered(job)]
+        prompt = self.prompt(actor, request, [step.result or step.reason for step in steps])
+        return Thought(actor, job_id, model, prompt, self._record.clock.now())
+
+    def end_thought(self, thought: Thought, answer: Answer | None, cpu_s: float) -> None:
+        """A model that gave no answer keeps its reservation of tokens."""
+        principal, cost = thought.actor.principal, {Resource.CPU.value: cpu_s}
+        if answer:
+            cost[Resource.TOKENS] = max(answer.tokens, len(thought.prompt.request.split()))
+        exchange = {"request": thought.prompt.request, "answer": answer and asdict(answer)}
         event = self._record.append(
-            new_id(),
-            "agent.answered",
-            ASSISTANT.principal,
-            {"model": model, "tokens": answer.tokens},
+            *(thought.job, "agent.answered", principal),
+            {"model": thought.model.stem, "cost": {str(name): n for name, n in cost.items()}},
             blobs={"exchange": cbor2.dumps(exchange)},
         )
-        if call is None:
-            able = "; ".join(tool.description.lower() for tool in prompt.tools) or "do nothing"
-            return _reply("refused", f"I cannot do that. I am allowed to: {able}.")
+        self._budgets.settle(Payer(principal, thought.job), _RESERVED, cost, thought.reserved_at)
+        self._energy.charge_cpu(Work.MODEL, cpu_s, principal, [event.seq])
+
+    def act(self, thought: Thought, objective: str, calls: Sequence[Call], dry_run: bool) -> Job:
+        """The calls are untrusted: they get only what the gate gives this actor."""
+        earlier = [job.plan for job in self._jobs.select("id = ?", thought.job)]
+        plan = earlier[0] if earlier else Plan(objective, (), AGENT, thought.model.stem)
+        for call in calls:
+            plan = replace(plan, steps=extended(plan.steps, call))
         try:
-            if call.missing:
-                return self._clarify(call, self._question(prompt, call))
-            return self._rehearse(call) if dry_run else self._submit(call, event)
+            _require_settled(thought.prompt, calls)
+            if not earlier:
+                self._rehearse(thought.actor, plan, dry_run)
         except Refusal as refusal:
-            if refusal.code in _QUESTIONS:
-                return self._clarify(call, str(refusal), about_time=refusal.code == "unclear_time")
-            return _reply("refused", str(refusal))
+            ending = JobState.FAILED, str(refusal), refusal.failure
+            return self._jobs.open(thought.job, thought.actor, plan, *ending)
+        if dry_run:
+            return self._jobs.open(thought.job, thought.actor, plan, JobState.PROPOSED, "a dry run")
+        return self._jobs.open(thought.job, thought.actor, plan)
 
-    def _rehearse(self, call: Call) -> dict[str, Any]:
-        proposal = self._executor.consider(ASSISTANT, call.tool, call.args)
-        if proposal.decision.verdict is Verdict.DENY:
-            return _reply("refused", proposal.decision.rule)
-        summary = proposal.action.describe(proposal.binding.args)
-        return _reply("proposed", summary, _step(None, call.tool, proposal.args))
-
-    def _submit(self, call: Call, cause: Event) -> dict[str, Any]:
-        step = self._executor.submit(ASSISTANT, call.tool, call.args, [cause.seq])
-        if step.state in (State.REJECTED, State.FAILED):
-            return _reply("refused", step.reason)
-        summary = self._executor.describe(step)
-        return _reply(
-            "held" if step.held else "done", summary, _step(step.id, step.action, step.args)
-        )
-
-    def _clarify(self, call: Call, question: str, about_time: bool = False) -> dict[str, Any]:
-        if about_time or list(call.missing) == ["when"]:
-            return _reply("clarify", question, _step(None, call.tool, call.args))
-        return _reply("clarify", question)
-
-    def _question(self, prompt: Prompt, call: Call) -> str:
-        tool = next((tool for tool in prompt.tools if tool.name == call.tool), None)
-        properties = tool.parameters["properties"] if tool else {}
-        wanted = (properties.get(name, {}).get("description", name) for name in call.missing)
-        hint = " (a name from `waypost contact list`)" if "to" in call.missing else ""
-        return f"Please ask again, and say {' and '.join(wanted)}{hint}."
+    def _rehearse(self, actor: Actor, plan: Plan, dry_run: bool) -> None:
+        """An unclear last step must not be found out after the first has run."""
+        for planned in plan.steps:
+            decision = self._catalogue.consider(actor, planned.action, planned.shown_args).decision
+            if dry_run and decision.verdict is Verdict.DENY:
+                raise Refusal(decision.failure or "denied", decision.rule)
 
 
-def _step(step_id: str | None, action: str, args: Mapping[str, Any]) -> dict[str, Any]:
-    return {"id": step_id, "action": action, "args": dict(args)}
-
-
-def _reply(status: str, reply: str, *steps: dict[str, Any]) -> dict[str, Any]:
-    return {"status": status, "steps": list(steps), "reply": reply}
+def _require_settled(prompt: Prompt, calls: Sequence[Call]) -> None:
+    if not calls:
+        able = ", ".join(tool.name for tool in prompt.tools) or "nothing"
+        raise Refusal(Failure.MISSING_PROVIDER, f"I cannot do that. I can do: {able}.")
+    for call in calls:
+        if call.missing:
+            tool = next((tool for tool in prompt.tools if tool.name == call.tool), None)
+            known = tool.parameters["properties"] if tool else {}
+            wanted = (known.get(name, {}).get("description", name) for name in call.missing)
+            hint = " (a name from `waypost contact list`)" if "to" in call.missing else ""
+            question = f"Please ask again, and say {' and '.join(wanted)}{hint}."
+            raise Refusal(Failure.AMBIGUITY, question)

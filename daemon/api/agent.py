@@ -3,34 +3,52 @@
 from dataclasses import asdict
 from pathlib import Path
 
-from ...providers.contract.errors import Refusal
+from ...providers.contract.errors import Failure, Refusal
+from ..agents.assistant import ASSISTANT
 from ..core import Core
+from ..executor import Job, JobState
+from ..ids import new_id
+from ..reminders import Reminders
+from .jobs import show_planned
 from .table import Json, Runtime, operation
 
 
 @operation("agent.ask")
 async def ask(runtime: Runtime, text: str, dry_run: bool = False) -> Json:
-    """Have the model propose a step. It thinks between two turns, so mail flows meanwhile."""
+    """Have the model plan a request, and run the plan as far as the gate allows."""
     if not text.strip():
         raise Refusal("empty_text", "the request is empty; say what you would like")
-    path, prompt = await runtime.turns.call(
-        lambda core: (core.assistant.model_path, core.assistant.prompt(text))
-    )
-    if path is None:
-        raise Refusal(
-            "no_model",
-            "this node has no model; run: waypost model pull HuggingFaceTB/SmolLM2-360M-Instruct",
-        )
-    answer = await runtime.models.propose(path, prompt)
-    return await runtime.turns.call(
-        lambda core: core.assistant.act(prompt, answer, path.stem, dry_run)
-    )
+    job = await runtime.conversations.ask(ASSISTANT, new_id(), text, dry_run)
+    return await runtime.turns.call(lambda core: show_answer(core, core.jobs.get(job.id)))
+
+
+def show_answer(core: Core, job: Job) -> Json:
+    steps = [show_planned(core, job, index) for index in range(len(job.plan.steps))]
+    reached = [step for step in steps if step["state"] != "planned"]
+    match job.state:
+        case JobState.PROPOSED:
+            status, reply = "proposed", "\n".join(step["summary"] for step in steps)
+        case JobState.RUNNING | JobState.DONE:
+            status = "held" if any(step["held"] for step in steps) else "done"
+            reply = "\n".join(
+                step["result"] or step["summary"].replace("\n", "\\n") for step in reached
+            )
+        case JobState.PAUSED:
+            status, reply = "held", job.reason
+        case _:
+            status, reply = "clarify" if job.failure is Failure.AMBIGUITY else "refused", job.reason
+            steps = [step for step in steps if status == "clarify" and _lacks_only_a_time(step)]
+    return {"status": status, "steps": steps, "reply": reply, "job": job.id, "failure": job.failure}
+
+
+def _lacks_only_a_time(step: Json) -> bool:
+    return step["action"] == Reminders.name and bool(step["args"].get("text"))
 
 
 @operation("agent.tools", offline=True)
 def tools(core: Core) -> list[Json]:
     """The actions that the model is told of."""
-    return [asdict(tool) for tool in core.assistant.prompt("").tools]
+    return [asdict(tool) for tool in core.assistant.prompt(ASSISTANT, "").tools]
 
 
 @operation("model.show", offline=True)

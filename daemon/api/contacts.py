@@ -79,7 +79,9 @@ def decline(core: Core, name: str) -> Json:
 @operation("contact.revoke", offline=True)
 def revoke(core: Core, name: str) -> Json:
     """Refuse a lost device's key for good, and cancel the mail that waits for it."""
-    contact = core.book.contacts.resolve(name)
+    contacts = core.book.contacts
+    is_removed = contacts.named(name, Standing.REMOVED) and not contacts.named(name)
+    contact = contacts.resolve(name, Standing.REMOVED if is_removed else Standing.TRUSTED)
     return _show(core, core.book.save(replace(contact, standing=Standing.REVOKED)))
 
 

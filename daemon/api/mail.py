@@ -5,13 +5,17 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from ...mesh import Outgoing, RelayFor
+from ...mesh import Outgoing, RelayFor, Wait
+from ...providers.contract.actions import State
+from ...providers.contract.errors import Failure
+from ...providers.contract.links import Blocked
 from ..authority import OWNER
 from ..config import SecondsAnHour
 from ..core import Core
+from ..executor import Step
 from ..mail.airtime import AIRTIME, DEFAULT_RELAY_AIRTIME_S, RELAY_ACTION, relay_grant
 from ..trace import Narrator
-from .steps import show_step
+from .steps import show_receipt, show_step
 from .table import Json, PageSize, operation
 
 
@@ -36,7 +40,22 @@ def trace(core: Core, id: str) -> Json:
         return {"id": stream, "events": events}
     step = core.executor.steps.get(stream)
     live = {"reason": core.outbox.reason(step), "recipients": core.outbox.recipients(step)}
-    return show_step(core, step) | live | {"events": events}
+    failure = _why_not_there(core, step) or step.failure
+    receipt = show_receipt(core, step)
+    return show_step(core, step) | live | {"failure": failure, "receipt": receipt, "events": events}
+
+
+def _why_not_there(core: Core, step: Step) -> Failure | None:
+    waits = {each.reason for each in core.post.engine.progress(core.clock.now(), step.id)}
+    is_blocked = any(isinstance(link, Blocked) for link in core.links.values())
+    if Wait.DUTY_CYCLE in waits or (Wait.NO_LINK in waits and is_blocked):
+        return Failure.REGION_DENIAL
+    for wait, failure in ((Wait.NO_LINK, Failure.ROUTE_UNAVAILABLE), (Wait.BUDGET, Failure.QUOTA)):
+        if wait in waits:
+            return failure
+    if waits - {Wait.SENDING}:
+        return Failure.DELAYED
+    return Failure.EXPIRED if step.state is State.EXPIRED else None
 
 
 @operation("mail.quote")
@@ -46,7 +65,7 @@ def quote(core: Core, args: dict[str, Any]) -> Json:
 
 
 def _outgoing(core: Core, args: dict[str, Any]) -> Outgoing:
-    message = core.executor.consider(OWNER, core.sending.name, args).binding.args
+    message = core.executor.catalogue.consider(OWNER, core.sending.name, args).binding.args
     return core.sending.outgoing("", OWNER.principal, message)
 
 

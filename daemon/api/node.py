@@ -20,7 +20,7 @@ async def status(runtime: Runtime) -> Json:
     """Links, mail in hand, budgets and what waits for the owner."""
     report = await runtime.turns.call(_status)
     if report["model"]:
-        report["model"]["loaded"] = runtime.models.loaded
+        report["model"]["loaded"] = runtime.conversations.models.loaded
     return report
 
 

@@ -1,10 +1,10 @@
-"""Running any action, deciding held steps, and the grants behind them."""
+"""Running any action, deciding held steps, and their receipts."""
 
 from typing import Any
 
 from ...providers.contract.actions import State
 from ...providers.contract.errors import Refusal
-from ..authority import OWNER, Grant
+from ..authority import OWNER, Actor
 from ..core import Core
 from ..executor import Step
 from .table import Json, operation
@@ -16,7 +16,10 @@ def show_step(core: Core, step: Step) -> Json:
         "action": step.action,
         "args": step.args,
         "summary": core.executor.describe(step),
-        "actor": str(step.actor),
+        "actor": core.book.actor_label(step.actor),
+        "job": step.origin.job,
+        "failure": step.failure,
+        "result": step.result,
         "held": step.held,
         "state": step.state,
         "reason": step.reason,
@@ -27,7 +30,7 @@ def show_step(core: Core, step: Step) -> Json:
 def show_accepted(core: Core, step: Step) -> Json:
     """A step that was turned down stays on the record, and its caller gets the reason."""
     if step.state in (State.REJECTED, State.FAILED):
-        raise Refusal("denied" if step.state is State.REJECTED else "failed", step.reason)
+        raise Refusal(step.failure or step.state, step.reason)
     return show_step(core, step)
 
 
@@ -37,10 +40,13 @@ def run(core: Core, action: str, args: dict[str, Any]) -> Json:
     return show_accepted(core, core.executor.submit(OWNER, action, args))
 
 
-@operation("step.held")
+@operation("step.held", offline=True)
 def held(core: Core) -> list[Json]:
     """The steps that wait for the owner's decision."""
-    return [show_step(core, step) for step in core.executor.steps.held()]
+    return [
+        show_step(core, step)
+        for step in core.executor.steps.held() + core.executor.errands.in_doubt()
+    ]
 
 
 @operation("step.approve")
@@ -61,31 +67,33 @@ def undo(core: Core, id: str) -> Json:
     return show_step(core, core.executor.undo(id))
 
 
-@operation("grant.list", offline=True)
-def grants(core: Core) -> list[Json]:
-    """All authority that anyone but the owner has."""
-    return [show_grant(core, grant) for grant in core.grants]
+@operation("step.resolve")
+def resolve(core: Core, id: str, happened: bool) -> Json:
+    """Say what became of a step whose outcome nobody could find out."""
+    return show_step(core, core.executor.errands.resolve(id, happened))
 
 
-@operation("grant.revoke", offline=True)
-def revoke(core: Core, id: str) -> Json:
-    """End a grant at once."""
-    grant = core.grants.revoke(id.strip().lower())
-    core.apply_grants()
-    return show_grant(core, grant)
-
-
-def show_grant(core: Core, grant: Grant) -> Json:
+def show_receipt(core: Core, step: Step) -> Json:
+    events = {event.kind: event.data for event in core.record.stream(step.id)}
+    proposed, started = events["step.proposed"], events.get("step.started", {})
+    plan = core.jobs.get(step.origin.job).plan if step.origin.job else None
+    action = core.executor.catalogue.actions.get(step.action, {}).get(step.provider)
     return {
-        "id": grant.id,
-        "actor": str(grant.actor),
-        "action": grant.action,
-        "tier": grant.tier,
-        "destinations": grant.destinations and [*map(core.book.contacts.label, grant.destinations)],
-        "fields": grant.fields,
-        "expires_in_s": grant.expires_at and grant.expires_at - core.clock.now(),
-        "limits": {
-            resource: {"amount": limit.amount, "per_s": limit.per_s}
-            for resource, limit in grant.limits.items()
+        "planner": plan.planner if plan else step.actor.via or step.actor.principal,
+        "model": plan.model if plan else None,
+        "inputs": {
+            "args": step.args,
+            "authors": [core.book.actor_label(Actor(each)) for each in proposed["labels"][0]],
+            "private": proposed["labels"][1],
         },
+        "provider": step.provider,
+        "authority": {
+            "rule": proposed["rule"],
+            "grants": started.get("grants", []),
+            "approved": "step.approved" in events,
+        },
+        "destinations": [*map(core.book.contacts.label, proposed["destinations"])],
+        "cost": started.get("cost", {}) | events.get("step.result", {}).get("cost", {}),
+        "result": {"state": step.state, "reason": step.reason, "failure": step.failure},
+        "compensation": action.reversal if action else None,
     }

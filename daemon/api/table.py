@@ -10,7 +10,7 @@ from typing import Annotated, Any, TypeVar
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 
 from ...providers.contract.errors import Refusal
-from ..agents.model_host import ModelHost
+from ..conversation import Conversations
 from ..invalid import first_fault
 from ..turns import Turns
 
@@ -22,7 +22,7 @@ PageSize = Annotated[int, Field(gt=0, lt=1 << 31)] | None
 @dataclass(frozen=True, slots=True)
 class Runtime:
     turns: Turns
-    models: ModelHost
+    conversations: Conversations
 
 
 @dataclass(frozen=True)

@@ -60,15 +60,16 @@ class Apps:
         row = self._record.one("SELECT package FROM apps WHERE name = ?", name.strip().lower())
         if row is None:
             raise Refusal("unknown_app", f"no app {name!r} is installed; see `waypost app list`")
-        source, inputs = cbor2.loads(self._record.blob(row["package"]))
-        return App(self.parse(source, name), inputs)
+        source, inputs, keys = cbor2.loads(self._record.blob(row["package"]))
+        renamed = {field: self._book.contacts.label(key) for field, key in keys.items()}
+        return App(self.parse(source, name), inputs | renamed)
 
     def parse(self, source: str, origin: str) -> Manifest:
         actions = {
-            name: action.arguments.model_json_schema()
-            for name, action in self._executor.actions.items()
+            action.name: action.arguments.model_json_schema()
+            for action in self._executor.catalogue.each_action()
         }
-        queries = {name: query.fields for name, query in self._executor.queries.items()}
+        queries = {name: query.fields for name, query in self._executor.catalogue.queries.items()}
         return microapps.parse_manifest(source, origin, actions, queries)
 
     def bind(self, source: str, origin: str, inputs: Mapping[str, str]) -> App:
@@ -79,7 +80,13 @@ class Apps:
     def install(self, source: str, origin: str, inputs: Mapping[str, str]) -> App:
         app = self.bind(source, origin, inputs)
         grants = list(self._grants_for(app))
-        package = cbor2.dumps([source, app.inputs])
+        people = {
+            field: self._book.resolve(value)
+            for field, value in app.inputs.items()
+            if value and app.manifest.inputs[field].type == "contact"
+        }
+        keys = {field: each.keys[0] for field, each in people.items() if not each.is_group}
+        package = cbor2.dumps([source, app.inputs, keys])
         event = self._change(app, "app.installed", {"package": package})
         for grant in grants:
             self._grants.give(grant, [event.seq])
@@ -93,7 +100,7 @@ class Apps:
     def view(self, name: str) -> microapps.View:
         app = self.get(name)
         readings = {
-            use.query: self._executor.read(app.actor, use.query, use.fields)
+            use.query: self._executor.catalogue.read(app.actor, use.query, use.fields)
             for use in app.authority.queries
         }
         granted = {query: rows for query, rows in readings.items() if rows is not None}
@@ -116,14 +123,12 @@ class Apps:
         for reading in app.authority.queries:
             yield Grant(app.actor, reading.query, Tier.OBSERVE, fields=reading.fields)
         for use in app.authority.actions:
-            keys = use.destinations and [
-                key for name in use.destinations for key in self._book.resolve(name).keys
-            ]
+            keys = [key for name in use.destinations or () for key in self._book.resolve(name).keys]
             yield Grant(
                 app.actor,
                 use.action,
                 Tier.AUTONOMOUS,
-                destinations=keys,
+                destinations=keys or None,
                 expires_at=self._record.clock.now() + GRANT_DAYS * DAY_S,
                 limits={"actions": Limit(use.runs_per_day, DAY_S)},
             )

@@ -1,8 +1,11 @@
-"""Who may do what, and how much: grants, the budget ledger and the gate that applies both."""
+"""Who may do what, and how much: grants, budgets on the ledger, and the gate that applies both."""
 
-from .gate import Decision, Gate, Request, Verdict
+from .budgets import Budgets, Cap, Payer, Resource, Shortfall
+from .gate import Gate
 from .grants import OWNER, Actor, Grant, Grants, Tier
 from .ledger import DAY_S, HOUR_S, Balance, Ledger, Limit
+from .rules import Decision, Request, Situation, Verdict, judge
+from .switches import Switch, Switches
 
 __all__ = [
     "DAY_S",
@@ -10,13 +13,22 @@ __all__ = [
     "OWNER",
     "Actor",
     "Balance",
+    "Budgets",
+    "Cap",
     "Decision",
     "Gate",
     "Grant",
     "Grants",
     "Ledger",
     "Limit",
+    "Payer",
     "Request",
+    "Resource",
+    "Shortfall",
+    "Situation",
+    "Switch",
+    "Switches",
     "Tier",
     "Verdict",
+    "judge",
 ]

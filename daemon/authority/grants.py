@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from enum import IntEnum
 from typing import Any, Self
@@ -46,6 +46,8 @@ class Grant:
     tier: Tier
     destinations: Sequence[str] | None = None
     fields: Sequence[str] | None = None
+    providers: Sequence[str] | None = None
+    starts_at: float | None = None
     expires_at: float | None = None
     limits: Mapping[str, Limit] = field(default_factory=dict)
     """By resource, such as `actions` or `airtime`."""
@@ -54,6 +56,12 @@ class Grant:
     def lapsed(self, now: float) -> bool:
         return self.expires_at is not None and now >= self.expires_at
 
+    def in_force(self, now: float) -> bool:
+        return not self.lapsed(now) and (self.starts_at is None or now >= self.starts_at)
+
+    def covers_fields(self, fields: Iterable[str]) -> bool:
+        return self.fields is None or all(name in self.fields for name in fields)
+
     @classmethod
     def from_data(cls, data: Mapping[str, Any]) -> Self:
         limits = {resource: Limit(**limit) for resource, limit in data["limits"].items()}
@@ -61,25 +69,35 @@ class Grant:
         return cls(**{**data, **typed})
 
 
-GRANTS = View("grants", "id TEXT PRIMARY KEY, data BLOB")
+GRANTS = View("grants", "id TEXT PRIMARY KEY, data BLOB, given INTEGER, revoked INTEGER")
 
 
 @GRANTS.on("grant.given")
 def _add_grant(sql: sqlite3.Connection, event: Event) -> None:
-    sql.execute("INSERT INTO grants VALUES (?, ?)", (event.stream, cbor2.dumps(event.data)))
+    row = event.stream, cbor2.dumps(event.data), event.seq
+    sql.execute("INSERT INTO grants VALUES (?, ?, ?, NULL)", row)
 
 
 @GRANTS.on("grant.revoked")
 def _remove_grant(sql: sqlite3.Connection, event: Event) -> None:
-    sql.execute("DELETE FROM grants WHERE id = ?", (event.stream,))
+    sql.execute("UPDATE grants SET revoked = ? WHERE id = ?", (event.seq, event.stream))
 
 
 class Grants:
     def __init__(self, record: Record) -> None:
         self._record = record
         self._by_use: dict[tuple[Actor, str], list[Grant]] = defaultdict(list)
-        for (data,) in record.rows("SELECT data FROM grants ORDER BY rowid"):
-            self._index(Grant.from_data(cbor2.loads(data)))
+        for grant in self.as_of(record.length):
+            self._index(grant)
+
+    def as_of(self, seq: int) -> list[Grant]:
+        """The grants that stood just after an event."""
+        rows = self._record.rows(
+            "SELECT data FROM grants WHERE given <= ?1 AND (revoked IS NULL OR revoked > ?1)"
+            " ORDER BY given",
+            seq,
+        )
+        return [Grant.from_data(cbor2.loads(data)) for (data,) in rows]
 
     def __iter__(self) -> Iterator[Grant]:
         return (grant for grants in self._by_use.values() for grant in grants)

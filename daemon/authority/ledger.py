@@ -35,11 +35,12 @@ SPENDING = View(
 )
 
 
-@SPENDING.on("budget.spent")
+@SPENDING.on("budget.spent", "budget.settled")
 def _add_spending(sql: sqlite3.Connection, event: Event) -> None:
     sql.execute("DELETE FROM spending WHERE at < ?", (event.at - DAY_S,))
     for resource, account, amount in event.data["charges"]:
-        sql.execute("INSERT INTO spending VALUES (?,?,?,?)", (resource, account, event.at, amount))
+        row = resource, account, event.data.get("as_of", event.at), amount
+        sql.execute("INSERT INTO spending VALUES (?,?,?,?)", row)
 
 
 class Ledger:
@@ -52,6 +53,12 @@ class Ledger:
             self._record.append(
                 "ledger", "budget.spent", principal, {"charges": due}, causes=causes
             )
+
+    def settle(self, principal: str, corrections: Iterable[Charge], reserved_at: float) -> None:
+        """Corrects a reservation. The correction leaves the window together with it."""
+        if due := [charge for charge in corrections if charge[2]]:
+            data = {"charges": due, "as_of": reserved_at}
+            self._record.append("ledger", "budget.settled", principal, data)
 
     def balance(self, resource: str, account: str, limit: Limit) -> Balance:
         used, oldest = self._record.one(

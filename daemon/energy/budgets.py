@@ -108,6 +108,10 @@ class Energy:
         """For the caller to spend, in one event with the airtime itself."""
         return self._billed((work, each_s * self.board.sending_w) for work, each_s in seconds)
 
+    def estimate_j(self, airtime_s: float, cpu_s: float, wakes: float) -> float:
+        host = self.host
+        return airtime_s * self.board.sending_w + cpu_s * host.core_w + wakes * host.wake_j
+
     def limit_j(self, work: Work) -> float:
         return float(getattr(self._config.joules_a_day, work, math.inf))
 

@@ -2,149 +2,147 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import cbor2
-from pydantic import ValidationError
 
-from ...providers.contract.actions import (
-    Action,
-    Binding,
-    Outcome,
-    Permit,
-    Query,
-    ReversibleAction,
-    State,
-)
-from ...providers.contract.errors import Refusal
-from ..authority import OWNER, Actor, Decision, Gate, Ledger, Request, Verdict
+from ...providers.contract.actions import Action, LocalAction, Outcome, Permit, State
+from ...providers.contract.errors import Failure, Refusal
+from ..authority import OWNER, Actor, Cap, Gate, Grant, Payer, Verdict
 from ..ids import new_id
-from ..invalid import first_fault
 from ..record import Record
-from ..record.events import SALT_BYTES, salted_hash
+from ..record.events import SALT_BYTES
+from .catalogue import ALONE, Catalogue, Origin, Proposal
+from .errands import Errands, Task
 from .steps import Step, Steps
 
 
-@dataclass(frozen=True, slots=True)
-class Proposal:
-    """A bound call, and what the gate says to it at this moment."""
-
-    actor: Actor
-    action: Action[Any]
-    binding: Binding[Any]
-    decision: Decision
-
-    @property
-    def args(self) -> dict[str, Any]:
-        args: dict[str, Any] = self.binding.args.model_dump(mode="json", exclude_defaults=True)
-        return args
-
-    def fingerprint(self, salt: bytes) -> bytes:
-        call = [self.action.name, self.args, self.binding.destinations, self.action.provider]
-        return salted_hash(salt, cbor2.dumps(call, canonical=True))
-
-
 class Executor:
-    def __init__(self, record: Record, gate: Gate, ledger: Ledger) -> None:
+    def __init__(self, record: Record, gate: Gate) -> None:
         self._record = record
-        self._gate = gate
-        self._ledger = ledger
+        self.gate = gate
+        self.catalogue = Catalogue(gate)
         self.steps = Steps(record)
-        self.actions: dict[str, Action[Any]] = {}
-        self.queries: dict[str, Query] = {}
-
-    def register(self, *provided: Action[Any] | Query) -> None:
-        for each in provided:
-            if isinstance(each, Query):
-                self.queries[each.name] = each
-            else:
-                self.actions[each.name] = each
-
-    def offered(self, actor: Actor) -> list[Action[Any]]:
-        return [action for name, action in self.actions.items() if self._gate.offers(actor, name)]
-
-    def read(self, actor: Actor, name: str, fields: Sequence[str]) -> list[dict[str, Any]] | None:
-        """A query's rows with just these fields, or None unless all of them are granted."""
-        if self._gate.readable(actor, name, fields) != list(fields):
-            return None
-        return [{field: row[field] for field in fields} for row in self.queries[name].rows()]
-
-    def consider(self, actor: Actor, name: str, args: Mapping[str, Any]) -> Proposal:
-        """Validates, binds and asks the gate, with no effect and no event."""
-        action = self.actions.get(name)
-        if action is None:
-            known = ", ".join(self.actions)
-            raise Refusal("unknown_action", f"there is no action {name!r}; there are {known}")
-        try:
-            binding = action.bind(action.arguments.model_validate(args))
-        except ValidationError as error:
-            raise Refusal("invalid_arguments", f"{name}: {first_fault(error)}") from None
-        reversible = isinstance(action, ReversibleAction)
-        request = Request(actor, name, reversible, binding.destinations, binding.needs_owner)
-        return Proposal(actor, action, binding, self._gate.decide(request))
+        self.errands = Errands(record, gate, self.catalogue, self.steps)
 
     def submit(
-        self, actor: Actor, name: str, args: Mapping[str, Any], causes: Sequence[int] = ()
+        self, actor: Actor, name: str, args: Mapping[str, Any], origin: Origin = ALONE
     ) -> Step:
         """Runs, holds or rejects a call. Only a malformed one raises, and leaves no trace."""
-        proposal = self.consider(actor, name, args)
-        decision, step_id, salt = proposal.decision, new_id(), os.urandom(SALT_BYTES)
-        data = {
-            "action": name,
-            "via": actor.via,
-            "provider": proposal.action.provider,
-            "destinations": proposal.binding.destinations,
+        return self.enter(new_id(), self.catalogue.consider(actor, name, args, origin))
+
+    def enter(self, step_id: str, proposal: Proposal, causes: Sequence[int] = ()) -> Step:
+        """For a proposal that was considered in this turn, with nothing done since."""
+        request, decision, salt = proposal.request, proposal.decision, os.urandom(SALT_BYTES)
+        situation = self.gate.situation(request)
+        lifetime_s = self.gate.budgets.cap(
+            Cap.LIFETIME, Payer(request.actor.principal, request.job or step_id)
+        )
+        data = request.to_data() | {
             "fingerprint": proposal.fingerprint(salt),
             "verdict": decision.verdict.name.lower(),
             "rule": decision.rule,
+            "failure": decision.failure and decision.failure.value,
+            "choice": proposal.choice,
+            "held_until": situation.now + lifetime_s if decision.verdict is Verdict.HOLD else None,
+            "switches": sorted(switch.value for switch in situation.switches),
+            "ceiling": int(situation.ceiling),
         }
-        blobs = {"call": cbor2.dumps([salt, proposal.args])}
         event = self._record.append(
-            step_id, "step.proposed", actor.principal, data, causes=causes, blobs=blobs
+            *(step_id, "step.proposed", request.actor.principal, data),
+            causes=causes,
+            blobs={"call": cbor2.dumps([salt, proposal.args])},
         )
         if decision.verdict is Verdict.RUN:
-            self._run(step_id, proposal, event.seq)
+            self._run(step_id, proposal, [event.seq])
         elif decision.verdict is not Verdict.HOLD:
-            self.steps.report(step_id, Outcome(State.REJECTED, decision.rule), [event.seq])
+            rejected = Outcome(State.REJECTED, decision.rule, decision.failure)
+            self.steps.report(step_id, rejected, [event.seq])
         return self.steps.get(step_id)
 
     def approve(self, step_id: str) -> Step:
         """Runs a held step, if it still means what it did and its grant still stands."""
         step = self._awaiting_decision(step_id)
-        proposal = self.consider(step.actor, step.action, step.args)
-        if proposal.fingerprint(step.salt) != step.fingerprint:
-            raise self._reject(step, "its destination or arguments changed after it was proposed")
-        if proposal.decision.verdict < Verdict.HOLD:
-            raise self._reject(step, proposal.decision.rule)
+        proposal = self._reconsider(step)
+        if (decision := proposal.decision).verdict < Verdict.HOLD:
+            if decision.failure is not Failure.QUOTA:  # A budget refills, so that one stays held.
+                self.end(step, State.REJECTED, decision.rule, decision.failure)
+            raise Refusal(decision.failure or "denied", f"{step.id} was not run: {decision.rule}")
         approval = self._record.append(
             step.id, "step.approved", OWNER.principal, {"fingerprint": step.fingerprint}
         )
-        self._run(step.id, proposal, step.last_event, approval.seq)
+        self._run(step.id, proposal, [step.last_event, approval.seq], approved=True)
         return self.steps.get(step.id)
 
     def deny(self, step_id: str) -> Step:
         step = self._awaiting_decision(step_id)
-        self._reject(step, "the owner denied it")
+        self.end(step, State.REJECTED, "the owner denied it", Failure.DENIED_CAPABILITY)
         return self.steps.get(step.id)
 
     def undo(self, step_id: str) -> Step:
         step = self.steps.get(step_id)
-        action = self.actions[step.action]
-        if not isinstance(action, ReversibleAction):
+        action = self.action_of(step)
+        if action.reversal is None:
             raise Refusal("no_undo", f"{step.action} has no undo")
-        if step.state is not State.COMMITTED:
+        if step.state is not State.COMMITTED or self.errands.is_open(step.id):
             raise Refusal("no_undo", f"{step.id} is {step.state}, so there is nothing to undo")
-        action.undo(Permit(step.id, OWNER.principal, step.last_event))
-        undone = Outcome(State.COMPENSATED, "the owner undid it")
-        self.steps.report(step.id, undone, [step.last_event])
+        if isinstance(action, LocalAction):
+            action.undo(step.permit, action.arguments.model_validate(step.args))
+            self.end(step, State.COMPENSATED, f"undone: {action.reversal}")
+        else:
+            self.errands.queue(step.permit, Task.COMPENSATE)
         return self.steps.get(step.id)
 
+    def stop(self, step: Step, reason: str) -> None:
+        """Ends a step that is held or under way, as far as that can still be done."""
+        if step.held:
+            self.end(step, State.CANCELLED, reason)
+        elif self.errands.is_open(step.id):
+            self.errands.abandon(step, reason)
+        elif step.under_way and isinstance(action := self.action_of(step), LocalAction):
+            action.abort(step.permit)
+
+    def revoke(self, grant_id: str) -> Grant:
+        """Ends a grant, and with it the work that is queued under it."""
+        grant = self.gate.grants.revoke(grant_id)
+        for step in self.steps.under_way_by(grant.id):
+            self.stop(step, f"grant {grant.id} was revoked")
+        for step in self.steps.held():
+            if step.action == grant.action and not self.gate.offers(step.actor, step.action):
+                reason = f"grant {grant.id} was revoked"
+                self.end(step, State.REJECTED, reason, Failure.DENIED_CAPABILITY)
+        return grant
+
+    def end(self, step: Step, state: State, reason: str, failure: Failure | None = None) -> None:
+        self.steps.report(step.id, Outcome(state, reason, failure), [step.last_event])
+
+    def advance(self) -> None:
+        for step in self.steps.held(expiring_by=self._record.clock.now()):
+            self.end(step, State.EXPIRED, "nobody approved it in time", Failure.EXPIRED)
+
+    def action_of(self, step: Step) -> Action[Any]:
+        return self.catalogue.find(step.action, step.provider)
+
     def describe(self, step: Step) -> str:
-        action = self.actions[step.action]
-        return action.describe(action.arguments.model_validate(step.args))
+        action = self.catalogue.actions.get(step.action, {}).get(step.provider)
+        return (
+            action.describe(action.arguments.model_validate(step.args)) if action else step.action
+        )
+
+    def _reconsider(self, step: Step) -> Proposal:
+        try:
+            action = self.action_of(step)
+            proposal = self.catalogue.propose(step.actor, action, step.args, step.origin)
+            if proposal.fingerprint(step.salt) == step.fingerprint:
+                return proposal
+            reason = "its destination or arguments changed after it was proposed"
+        except Refusal as refusal:
+            reason = f"it no longer fits: {refusal}"
+        self.end(step, State.REJECTED, reason, Failure.STALE_DATA)
+        raise Refusal(Failure.STALE_DATA, f"{step.id} was not run: {reason}")
 
     def _awaiting_decision(self, step_id: str) -> Step:
+        self.advance()
         step = self.steps.get(step_id)
         if not step.held:
             raise Refusal(
@@ -154,19 +152,26 @@ class Executor:
             )
         return step
 
-    def _reject(self, step: Step, reason: str) -> Refusal:
-        self.steps.report(step.id, Outcome(State.REJECTED, reason), [step.last_event])
-        return Refusal("denied", f"{step.id} was not run: {reason}; ask again")
-
-    def _run(self, step_id: str, proposal: Proposal, *causes: int) -> None:
-        principal, grants = proposal.actor.principal, proposal.decision.grants
-        data = {"grants": [grant.id for grant in grants]}
+    def _run(
+        self, step_id: str, proposal: Proposal, causes: Sequence[int], approved: bool = False
+    ) -> None:
+        request, grants = proposal.request, proposal.decision.grants
+        principal = request.actor.principal
+        data = {
+            "grants": [grant.id for grant in grants],
+            "cost": request.cost,
+            "approved": approved,
+        }
         started = self._record.append(step_id, "step.started", principal, data, causes=causes)
-        quotas = [("actions", grant.id, 1.0) for grant in grants if "actions" in grant.limits]
-        self._ledger.spend(principal, quotas, [started.seq])
+        if request.actor != OWNER:
+            payer = Payer(principal, request.job, grants)
+            self.gate.budgets.reserve(payer, request.cost, [started.seq])
         permit = Permit(step_id, principal, started.seq)
+        if not isinstance(proposal.action, LocalAction):
+            self.errands.queue(permit, Task.EXECUTE)
+            return
         try:
             outcome = proposal.action.perform(permit, proposal.binding.args)
         except Refusal as refusal:
-            outcome = Outcome(State.FAILED, str(refusal))
+            outcome = Outcome(State.FAILED, str(refusal), refusal.failure)
         self.steps.report(step_id, outcome, [started.seq])

@@ -1,16 +1,18 @@
 """A step is one action asked for by one actor. Its state is its receipt."""
 
+import math
 import sqlite3
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import cbor2
 
-from ...providers.contract.actions import Outcome, State
-from ...providers.contract.errors import Refusal
+from ...providers.contract.actions import Labels, Outcome, Permit, State
+from ...providers.contract.errors import Failure, Refusal
 from ..authority import Actor
 from ..record import Event, Record, View
+from .catalogue import Origin
 
 # Evidence can arrive late and out of order, so a state gives way only to a better-informed one.
 # A receipt outranks everything: `expired` and `cancelled` mean only that none had come.
@@ -21,9 +23,9 @@ _SUCCESSORS: Mapping[State, set[State]] = {
     State.PARTIALLY_DELIVERED: _RECEIPTED,
     State.EXPIRED: _RECEIPTED,
     State.CANCELLED: _RECEIPTED,
-    State.REJECTED: _RECEIPTED,
-    State.COMMITTED: {State.COMPENSATED},
+    State.COMMITTED: {State.COMMITTED, State.COMPENSATED},
 }
+UNSUCCESSFUL = {State.EXPIRED, State.REJECTED, State.CANCELLED, State.FAILED}
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,13 +33,18 @@ class Step:
     id: str
     actor: Actor
     action: str
+    provider: str
     args: Mapping[str, Any]
+    origin: Origin
     fingerprint: bytes
     salt: bytes
     held: bool
     started: bool
     state: State
     reason: str
+    failure: Failure | None
+    result: str | None
+    result_labels: Labels
     created_at: float
     last_event: int
 
@@ -45,48 +52,65 @@ class Step:
     def under_way(self) -> bool:
         return self.state in _UNDER_WAY or self.state is State.PARTIALLY_DELIVERED
 
+    @property
+    def text_labels(self) -> Labels:
+        """For its arguments, when they are read back later."""
+        return self.origin.labels | Labels(frozenset([self.actor.principal]))
+
+    @property
+    def permit(self) -> Permit:
+        return Permit(self.id, self.actor.principal, self.last_event)
+
 
 STEPS = View(
     "steps",
     """seq INTEGER PRIMARY KEY, id TEXT UNIQUE, principal TEXT, via TEXT, action TEXT,
-    provider TEXT, call BLOB, fingerprint BLOB, held INTEGER, started INTEGER, state TEXT,
-    reason TEXT, created_at REAL, last_event INTEGER""",
-    indexes=["(provider, seq) WHERE started", "(seq) WHERE held"],
+    provider TEXT, call BLOB, job TEXT, labels BLOB, fingerprint BLOB, held_until REAL,
+    created_at REAL, last_event INTEGER, reason TEXT, failure TEXT, state TEXT DEFAULT 'pending',
+    started INTEGER DEFAULT FALSE, grants TEXT, result BLOB, result_labels BLOB""",
+    indexes=["(provider, seq) WHERE started", "(held_until) WHERE held_until IS NOT NULL"],
 )
 
 
 @STEPS.on("step.proposed")
 def _add_step(sql: sqlite3.Connection, event: Event) -> None:
-    data = event.data
     sql.execute(
-        "INSERT INTO steps VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, FALSE, 'pending', ?, ?, ?)",
-        (
-            *(event.seq, event.stream, event.principal, data["via"], data["action"]),
-            *(data["provider"], event.blobs["call"], data["fingerprint"]),
-            *(data["verdict"] == "hold", data["rule"], event.at, event.seq),
-        ),
+        """INSERT INTO steps (seq, id, principal, via, action, provider, call, job, labels,
+            fingerprint, held_until, created_at, last_event, reason, failure)
+        VALUES (:seq, :id, :principal, :via, :action, :provider, :call, :job, :labels,
+            :fingerprint, :held_until, :at, :seq, :rule, :failure)""",
+        {**event.data, **event.blobs, "labels": cbor2.dumps(event.data["labels"])}
+        | {"seq": event.seq, "id": event.stream, "principal": event.principal, "at": event.at},
     )
 
 
 @STEPS.on("step.started")
 def _start_step(sql: sqlite3.Connection, event: Event) -> None:
     sql.execute(
-        "UPDATE steps SET held = FALSE, started = TRUE, last_event = ? WHERE id = ?",
-        (event.seq, event.stream),
+        "UPDATE steps SET held_until = NULL, started = TRUE, grants = ?, last_event = ?"
+        " WHERE id = ?",
+        (" ".join(event.data["grants"]), event.seq, event.stream),
     )
 
 
 @STEPS.on("step.result")
 def _set_result(sql: sqlite3.Connection, event: Event) -> None:
+    data = event.data
     sql.execute(
-        "UPDATE steps SET held = FALSE, state = ?, reason = ?, last_event = ? WHERE id = ?",
-        (event.data["state"], event.data["reason"], event.seq, event.stream),
+        "UPDATE steps SET held_until = NULL, state = ?, reason = ?, failure = ?, last_event = ?"
+        " WHERE id = ?",
+        (data["state"], data["reason"], data.get("failure"), event.seq, event.stream),
     )
+    if result := event.blobs.get("result"):
+        row = result, cbor2.dumps(data["labels"]), event.stream
+        sql.execute("UPDATE steps SET result = ?, result_labels = ? WHERE id = ?", row)
 
 
 class Steps:
     def __init__(self, record: Record) -> None:
         self._record = record
+        self.on_result: Callable[[str], object] = lambda job: None
+        """Told the job of any step that has a new result."""
 
     def find(self, step_id: str) -> Step | None:
         return next(iter(self._select("id = ?", step_id.strip().lower())), None)
@@ -98,8 +122,13 @@ class Steps:
             "unknown_id", f"nothing has the id {step_id!r}; see `waypost outbox` or `waypost held`"
         )
 
-    def held(self) -> list[Step]:
-        return self._select("held ORDER BY seq")
+    def held(self, expiring_by: float = math.inf) -> list[Step]:
+        return self._select("held_until <= ? ORDER BY +seq", expiring_by)
+
+    def next_expiry(self) -> float | None:
+        query = "SELECT min(held_until) FROM steps WHERE held_until IS NOT NULL"
+        at: float | None = self._record.one(query)[0]
+        return at
 
     def started(self, provider: str, limit: int | None = None) -> list[Step]:
         """The latest steps of one provider that passed the gate, oldest first."""
@@ -108,18 +137,32 @@ class Steps:
         )
         return newest[::-1]
 
+    def under_way_by(self, grant_id: str) -> list[Step]:
+        return [step for step in self._select("instr(grants, ?)", grant_id) if step.under_way]
+
     def report(self, step_id: str, outcome: Outcome, causes: Sequence[int]) -> None:
         """Records a result, unless the step already has a better-informed one."""
-        principal, state = self._record.one(
-            "SELECT principal, state FROM steps WHERE id = ?", step_id
+        principal, state, job = self._record.one(
+            "SELECT principal, state, job FROM steps WHERE id = ?", step_id
         )
-        if outcome.state in _SUCCESSORS.get(State(state), ()):
-            data = {"state": outcome.state.value, "reason": outcome.reason}
-            self._record.append(step_id, "step.result", principal, data, causes=causes)
+        if outcome.state not in _SUCCESSORS.get(State(state), ()):
+            return
+        data: dict[str, Any] = {"state": outcome.state.value, "reason": outcome.reason}
+        blobs = {}
+        if outcome.failure:
+            data["failure"] = outcome.failure.value
+        if outcome.cost:
+            data["cost"] = dict(outcome.cost)
+        if outcome.result is not None:
+            data["labels"], blobs["result"] = outcome.labels.to_data(), outcome.result.encode()
+        self._record.append(step_id, "step.result", principal, data, causes=causes, blobs=blobs)
+        if job:
+            self.on_result(job)
 
     def _select(self, condition: str, *values: object) -> list[Step]:
         rows = self._record.rows(
-            "SELECT *, (SELECT content FROM blobs WHERE blobs.id = call) AS content"
+            """SELECT *, (SELECT content FROM blobs WHERE blobs.id = call) AS call_content,
+                (SELECT content FROM blobs WHERE blobs.id = result) AS result_content"""
             f" FROM steps WHERE {condition}",
             *values,
         )
@@ -127,18 +170,28 @@ class Steps:
 
 
 def _step(row: sqlite3.Row) -> Step:
-    salt, args = cbor2.loads(row["content"])
+    salt, args = cbor2.loads(row["call_content"])
+    has_result = row["result"] is not None
     return Step(
         id=row["id"],
         actor=Actor(row["principal"], row["via"]),
         action=row["action"],
+        provider=row["provider"],
         args=args,
+        origin=Origin(row["job"], _labels(row["labels"])),
         fingerprint=row["fingerprint"],
         salt=salt,
-        held=bool(row["held"]),
+        held=row["held_until"] is not None,
         started=bool(row["started"]),
         state=State(row["state"]),
         reason=row["reason"],
+        failure=Failure(row["failure"]) if row["failure"] else None,
+        result=row["result_content"].decode() if has_result else None,
+        result_labels=_labels(row["result_labels"]) if has_result else Labels(),
         created_at=row["created_at"],
         last_event=row["last_event"],
     )
+
+
+def _labels(stored: bytes) -> Labels:
+    return Labels.from_data(cbor2.loads(stored))

@@ -1,21 +1,33 @@
 """Sending and cancelling mail."""
 
-from pydantic import Field
+from collections.abc import Mapping
+
+from pydantic import ConfigDict, Field
 from pydantic.json_schema import SkipJsonSchema
 
 from ...mesh import MAX_BODY_BYTES, MAX_TTL_S, Outgoing, Policy
-from ...providers.contract.actions import Action, Arguments, Binding, Outcome, Permit, State
+from ...providers.contract.actions import (
+    Arguments,
+    Binding,
+    Effect,
+    LocalAction,
+    Outcome,
+    Permit,
+    State,
+)
 from ...providers.contract.errors import Refusal
 from ...providers.contract.models import ENTITY, Example
-from ..authority import DAY_S
+from ..authority import DAY_S, Resource
 from ..config import TypedPolicy
 from ..durations import format_duration
-from ..executor import Steps
+from ..executor import Step, Steps
 from .address_book import AddressBook
 from .outbox import PROVIDER
 from .post import Post
 
 CONTACT = "contact"
+_ENVELOPE_BYTES = 50
+_MAX_SEARCHED = 1000
 SEALED = Outcome(State.PENDING, "on disk, with no receipt yet")
 
 
@@ -26,9 +38,9 @@ class Message(Arguments):
     policy: SkipJsonSchema[TypedPolicy | None] = None
 
 
-class SendMessage(Action[Message]):
+class SendMessage(LocalAction[Message]):
     name = "message.send"
-    summary = "Send a text message to a contact"
+    summary = "Send a message to a contact"
     provider = PROVIDER
     arguments = Message
     examples = (
@@ -57,10 +69,12 @@ class SendMessage(Action[Message]):
             {"to": "Pavel", "text": "where he left the keys"},
         ),
         Example(
-            "Tell Farid I'll be home late tonight.",
+            "Message Farid I'll be home late tonight.",
             {"to": "Farid", "text": "I'll be home late tonight"},
         ),
-        Example("Send a note to Greta", {"to": "Greta"}),
+        Example("tell Ivo to cancel the trip", {"to": "Ivo", "text": "cancel the trip"}),
+        Example("Send a message to Greta", {"to": "Greta"}),
+        Example("Remind Wen to shut the hatch", {"to": "Wen", "text": "shut the hatch"}),
     )
 
     def __init__(self, book: AddressBook, post: Post) -> None:
@@ -84,6 +98,14 @@ class SendMessage(Action[Message]):
         route = f" by {args.policy}" if args.policy else ""
         return f'Send {args.to}{route}: "{args.text}"'
 
+    def estimate(self, args: Message) -> Mapping[str, float]:
+        """By the text's own length: sealing it twice, once for a quote, would slow every send."""
+        copies = len(self._book.resolve(args.to).keys)
+        return {Resource.NETWORK: copies * (len(args.text.encode()) + _ENVELOPE_BYTES)}
+
+    def abort(self, permit: Permit) -> None:
+        self._post.engine.cancel(self._post.now, permit.step_id)
+
     def perform(self, permit: Permit, args: Message) -> Outcome:
         self._post.send(self.outgoing(permit.step_id, permit.principal, args))
         return SEALED
@@ -101,36 +123,55 @@ class SendMessage(Action[Message]):
         )
 
 
-class MessageId(Arguments):
-    id: str
+class Withdrawal(Arguments):
+    to: str = Field(default="", description="whose", json_schema_extra={ENTITY: CONTACT})
+    id: SkipJsonSchema[str] = ""
+    """If empty, the latest message that waits for `to`."""
+
+    model_config = ConfigDict(json_schema_extra={"required": ["to"]})
 
 
-class CancelMessage(Action[MessageId]):
+class CancelMessage(LocalAction[Withdrawal]):
     name = "message.cancel"
-    summary = "Withdraw a message that has not arrived"
+    summary = "Withdraw the latest waiting message to a contact"
     provider = "outbox"
-    arguments = MessageId
+    effect = Effect.IDEMPOTENT
+    arguments = Withdrawal
+    examples = (
+        Example("Cancel my message to Ivo", {"to": "Ivo"}),
+        Example("don't send that text to rosa", {"to": "rosa"}),
+        Example("Take back what I wrote to Amir", {"to": "Amir"}),
+        Example("withdraw the last message", {}),
+    )
 
-    def __init__(self, steps: Steps, post: Post) -> None:
+    def __init__(self, steps: Steps, book: AddressBook, post: Post) -> None:
         self._steps = steps
+        self._book = book
         self._post = post
 
-    def bind(self, args: MessageId) -> Binding[MessageId]:
-        step = self._steps.get(args.id)
+    def bind(self, args: Withdrawal) -> Binding[Withdrawal]:
+        step = self._steps.get(args.id) if args.id else self._latest_to(args.to)
         if step.held:
             raise Refusal("not_sent", f"{step.id} is not sent yet; use: waypost deny {step.id}")
-        if not self._post.engine.progress(self._post.now, step.id):
+        if not (waiting := self._post.engine.progress(self._post.now, step.id)):
             raise Refusal(
                 "too_late", f"{step.id} is {step.state}; only waiting mail can be cancelled"
             )
-        return Binding(MessageId(id=step.id))
+        return Binding(Withdrawal(to=step.args["to"], id=step.id), [each.to for each in waiting])
 
-    def describe(self, args: MessageId) -> str:
-        return f"Cancel message {args.id}"
+    def describe(self, args: Withdrawal) -> str:
+        return f"Cancel message {args.id} to {args.to}"
 
-    def perform(self, permit: Permit, args: MessageId) -> Outcome:
+    def perform(self, permit: Permit, args: Withdrawal) -> Outcome:
         self._post.engine.cancel(self._post.now, args.id)
         return Outcome(State.COMMITTED, "relays are told to drop it as they are met")
+
+    def _latest_to(self, name: str) -> Step:
+        label = self._book.resolve(name).label
+        for step in reversed(self._steps.started(PROVIDER, _MAX_SEARCHED)):
+            if step.under_way and (step.action, step.args["to"]) == (SendMessage.name, label):
+                return step
+        raise Refusal("too_late", f"no recent message to {label} is waiting; see `waypost outbox`")
 
 
 def check_text(text: str, max_bytes: int) -> None:

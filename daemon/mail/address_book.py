@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 
 from ...mesh import Card, CardError, Policy, facts
 from ...providers.contract.errors import Refusal
-from ..names import tidy_name
+from ..authority import Actor
+from ..names import fold_name, tidy_name
 from ..record import Event, Record
 from .contacts import Contact, Contacts, Standing
 from .groups import Group, Groups
@@ -35,6 +36,15 @@ class AddressBook:
         people = [self.contacts.label(contact.key) for contact in self.contacts.trusted()]
         return people + [group.name for group in self.groups.all()]
 
+    def actor_label(self, actor: Actor) -> str:
+        kind, _, key = actor.principal.partition(":")
+        return str(replace(actor, principal=self.contacts.label(key)) if kind == "peer" else actor)
+
+    def is_revoked(self, principal: str) -> bool:
+        """A peer's grants last only while its key is a contact's."""
+        kind, _, key = principal.partition(":")
+        return kind == "peer" and not self.still_trusted([key])
+
     def resolve(self, typed: str) -> Addressee:
         if group := self.groups.find(typed):
             return self.addressee(group.name, group.keys, is_group=True)
@@ -56,7 +66,7 @@ class AddressBook:
         """With `replacing`, that contact's mail and groups move to the new key; no grant does."""
         card = self._acceptable(card_text)
         known = self.contacts.get(card.key) or Contact(card.name, card)
-        former = self.contacts.resolve(replacing) if replacing else known
+        former = self._to_replace(replacing, known, name) if replacing else known
         contact = Contact(self._free(name or former.name), card, policy=former.policy)
         if former.key != card.key:
             self._post.engine.replace_contact(self._post.now, former.key, card)
@@ -85,6 +95,21 @@ class AddressBook:
         leaving = {self.contacts.resolve(each).key for each in remove}
         keys = [member.key for member in self.still_trusted(group.keys)] + joining
         return self.groups.save(group.name, (key for key in keys if key not in leaving))
+
+    def _to_replace(self, typed: str, new: Contact, name: str | None) -> Contact:
+        """A wrong paste must not hand one person's waiting mail to another."""
+        others = [each for each in self.contacts.named(typed) if each.key != new.key]
+        former = others[0] if len(others) == 1 else self.contacts.resolve(typed)
+        if fold_name(new.card.name) in map(fold_name, (former.name, former.card.name)):
+            return former
+        if self.still_trusted([new.key]):
+            raise Refusal("invalid_card", f"that card is {new.name}'s, who is another contact")
+        if name is None:
+            raise Refusal(
+                "invalid_card",
+                f"that card says {new.card.name!r}, not {former.name!r}; if theirs, add --name",
+            )
+        return former
 
     def _free(self, name: str) -> str:
         if self.groups.find(name):

@@ -93,7 +93,8 @@ class AirtimeBudgets:
         return self._tightest(account).reason
 
     def recent(self, link: str) -> list[tuple[float, float]]:
-        return self._ledger.recent(AIRTIME, _LINK + link, HOUR_S)
+        """A little over an hour, since a frame goes on the air some time after it is charged."""
+        return self._ledger.recent(AIRTIME, _LINK + link, HOUR_S + 2 * _CHANNEL_WINDOW_S)
 
     def charge(self, transmission: Transmission) -> None:
         if not transmission.airtime_s:
@@ -137,7 +138,7 @@ class AirtimeBudgets:
                 for grant in self._grants
                 if grant.actor == Actor(account)
                 and AIRTIME in grant.limits
-                and not grant.lapsed(self._clock.now())
+                and grant.in_force(self._clock.now())
             ),
             key=lambda limit: limit.amount / limit.per_s,
             default=None,

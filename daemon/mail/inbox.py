@@ -1,11 +1,14 @@
 """What has arrived for the owner: in order of arrival, but each sender's in the order written."""
 
 import sqlite3
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+import cbor2
+
 from ...mesh import Content, facts
-from ...providers.contract.actions import Query
+from ...providers.contract.actions import Labels, Query
 from ..authority import OWNER
 from ..ids import new_id
 from ..record import Event, Record, View
@@ -31,7 +34,7 @@ class Letter:
 INBOX = View(
     "inbox",
     """id TEXT PRIMARY KEY, place INTEGER, kind TEXT, text BLOB, sender TEXT, sequence INTEGER,
-    written_at REAL, group_name TEXT, at REAL, wall REAL""",
+    written_at REAL, group_name TEXT, at REAL, wall REAL, labels BLOB""",
     indexes=["(place, sequence)", "(sender, sequence)"],
 )
 
@@ -47,7 +50,8 @@ def _add_letter(sql: sqlite3.Connection, event: Event) -> None:
     place = overtaker["place"] if overtaker else event.seq
     sql.execute(
         "INSERT INTO inbox VALUES"
-        " (:id, :place, :kind, :text, :sender, :sequence, :written_at, :group, :at, :wall)",
+        " (:id, :place, :kind, :text, :sender, :sequence, :written_at, :group, "
+        " :at, :wall, :labels)",
         {"id": event.stream, "place": place, "at": event.at, "wall": event.wall}
         | {**event.data, **event.blobs},
     )
@@ -60,8 +64,9 @@ class Inbox:
         self.query = Query("mail.inbox", ["id", "from", "text", "age_s"], self.letters)
         post.subscribe(facts.Received, self._take_mail)
 
-    def add(self, letter: Letter, cause: int) -> str:
-        data = dict(vars(letter))
+    def add(self, letter: Letter, cause: int, labels: Labels | None = None) -> str:
+        labels = labels or Labels(frozenset([f"peer:{letter.sender}"]))
+        data: dict[str, Any] = vars(letter) | {"labels": cbor2.dumps(labels.to_data())}
         blobs = {"text": data.pop("text").encode()}
         return self._record.append(
             new_id(), "inbox.added", OWNER.principal, data, causes=[cause], blobs=blobs
@@ -69,12 +74,20 @@ class Inbox:
 
     def letters(self, limit: int | None = None) -> list[dict[str, Any]]:
         """The latest `limit`, oldest first."""
-        rows = self._record.rows(
+        return [self._shown(row) for row in self._newest(limit)][::-1]
+
+    def labelled_lines(self) -> Iterator[tuple[str, Labels]]:
+        """Newest first."""
+        for row in self._newest():
+            line = "{from}: {text}".format_map(self._shown(row))
+            yield line, Labels.from_data(cbor2.loads(row["labels"]))
+
+    def _newest(self, limit: int | None = None) -> Iterator[sqlite3.Row]:
+        return self._record.rows(
             "SELECT inbox.*, content FROM inbox CROSS JOIN blobs ON blobs.id = inbox.text"
             " ORDER BY place DESC, sequence DESC LIMIT ?",
             limit or -1,
         )
-        return [self._shown(row) for row in rows][::-1]
 
     def _shown(self, row: sqlite3.Row) -> dict[str, Any]:
         return {

@@ -8,6 +8,7 @@ from ...providers.contract.actions import Outcome, Query, State
 from ..durations import format_duration
 from ..executor import Executor, Step
 from ..record import Event, Record
+from .airtime import AirtimeBudgets
 from .contacts import Contacts
 from .post import Post, event_kind
 
@@ -25,11 +26,10 @@ _READDRESSED = event_kind(facts.Readdressed)
 
 _WAITING = {
     Wait.NO_LINK: "no link that may carry it is up; see `waypost status` and `waypost route`",
-    Wait.BUDGET: "the airtime budget is used up for now; see `waypost status`",
     Wait.DUTY_CYCLE: "the region's duty cycle is used up for now",
     Wait.SENDING: "on its way to {to}, unconfirmed so far",
-    Wait.NOT_A_CONTACT: "{to} does not have your card; it arrives once they accept it",
-    Wait.KEY_CHANGED: "{to}'s radio now has another key; compare cards, then add theirs --replace",
+    Wait.NOT_A_CONTACT: "{to} seems not to have your card; it arrives once they accept it",
+    Wait.KEY_CHANGED: "{to}'s radio seems to have another key; get their card and add it --replace",
     Wait.WITH_RELAY: "{relays} took a sealed copy; no receipt from {to} yet",
     Wait.NO_ANSWER: "{to}'s radio is heard, but no receipt has come from it",
     Wait.OUT_OF_REACH: "{to} is out of reach, and no relay has taken a copy",
@@ -37,7 +37,15 @@ _WAITING = {
 
 
 class Outbox:
-    def __init__(self, record: Record, executor: Executor, contacts: Contacts, post: Post) -> None:
+    def __init__(
+        self,
+        record: Record,
+        executor: Executor,
+        contacts: Contacts,
+        post: Post,
+        airtime: AirtimeBudgets,
+    ) -> None:
+        self._airtime = airtime
         self._record = record
         self._executor = executor
         self._contacts = contacts
@@ -86,6 +94,8 @@ class Outbox:
         }
 
     def _why(self, progress: Progress) -> str:
+        if progress.reason is Wait.BUDGET:
+            return f"{self._airtime.why_held(progress.account)}; see `waypost budget`"
         why = _WAITING[progress.reason].format(
             to=self._contacts.label(progress.to), relays=self._listed(progress.relays)
         )

@@ -12,14 +12,13 @@ from ...providers.contract.errors import Refusal
 from ...providers.contract.links import Up
 from ..authority import OWNER
 from ..record import Event, Record, View
+from ..record.clock import EARLIEST_BELIEVABLE_WALL
 from .airtime import AirtimeBudgets
 
 F = TypeVar("F", bound=facts.Fact)
 
 _ROW = "row:"
 _PRIVATE_FIELDS = {"writes", "text", "data", "card"}
-# A host that thinks it is earlier than this has never been told the date.
-_EARLIEST_BELIEVABLE_WALL = 1_767_225_600  # 2026-01-01
 
 
 def event_kind(fact_type: type[facts.Fact]) -> str:
@@ -72,7 +71,7 @@ class Post:
     def send(self, message: Outgoing) -> None:
         wall = self._record.clock.wall()
         try:
-            self.engine.send(self.now, message, wall if wall > _EARLIEST_BELIEVABLE_WALL else None)
+            self.engine.send(self.now, message, wall if wall > EARLIEST_BELIEVABLE_WALL else None)
         except SendError as error:
             raise Refusal("not_sendable", str(error)) from None
 

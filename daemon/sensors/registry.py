@@ -13,7 +13,7 @@ from ...providers.contract.actions import Query
 from ...providers.contract.errors import Refusal
 from ...providers.contract.links import Measured
 from ..authority import OWNER
-from ..executor import Executor
+from ..executor import Catalogue
 from ..ids import new_id
 from ..record import Event, Record, View
 from .definition import Kind, Sensor, Source, Value, invalid, radio_id, sensor_key
@@ -50,9 +50,9 @@ class _Entry:
 
 
 class Sensors:
-    def __init__(self, record: Record, executor: Executor, boot_id: str) -> None:
+    def __init__(self, record: Record, catalogue: Catalogue, boot_id: str) -> None:
         self._record = record
-        self._executor = executor
+        self._catalogue = catalogue
         self._boot = zlib.crc32(boot_id.encode())
         self._entries: dict[str, _Entry] = {}
         self._fix: tuple[float, float, float] | None = None
@@ -95,7 +95,7 @@ class Sensors:
         )
         entry.history.erase()
         for query in self._queries(entry):
-            del self._executor.queries[query.name]
+            del self._catalogue.queries[query.name]
         del self._entries[entry.sensor.key]
         self.on_change()
         return entry.sensor
@@ -160,7 +160,7 @@ class Sensors:
     def _enter(self, sensor_id: str, sensor: Sensor) -> None:
         entry = _Entry(sensor_id, sensor, History(self._record, sensor_id))
         self._entries[sensor.key] = entry
-        self._executor.register(*self._queries(entry))
+        self._catalogue.register(*self._queries(entry))
 
     def _queries(self, entry: _Entry) -> list[Query]:
         key, fields = entry.sensor.key, list(self._row(entry.sensor, None))

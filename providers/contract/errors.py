@@ -1,4 +1,37 @@
-"""The one exception that people are meant to see."""
+"""The one exception that people are meant to see, and the kinds of failure that programs are."""
+
+from enum import StrEnum
+
+
+class Failure(StrEnum):
+    AMBIGUITY = "ambiguity"
+    MISSING_PROVIDER = "missing_provider"
+    STALE_DATA = "stale_data"
+    DENIED_CAPABILITY = "denied_capability"
+    QUOTA = "quota"
+    UNSAFE_DESTINATION = "unsafe_destination"
+    REVOKED_SIGNER = "revoked_signer"
+    INVALID_MANIFEST = "invalid_manifest"
+    PROMPT_INJECTION = "prompt_injection"
+    ROUTE_UNAVAILABLE = "route_unavailable"
+    REGION_DENIAL = "region_denial"
+    DELAYED = "delayed"
+    EXPIRED = "expired"
+    TIMEOUT = "timeout"
+    PARTIAL_EFFECT = "partial_effect"
+    FAILED_COMPENSATION = "failed_compensation"
+
+
+# Codes that are a narrower case of a failure.
+_KINDS = {
+    **dict.fromkeys(
+        ["unknown_name", "ambiguous_name", "unclear_time", "empty_text", "unknown_sensor"],
+        Failure.AMBIGUITY,
+    ),
+    **dict.fromkeys(["unknown_action", "no_model"], Failure.MISSING_PROVIDER),
+    "energy_paused": Failure.QUOTA,
+    **{failure.value: failure for failure in Failure},
+}
 
 
 class Refusal(Exception):
@@ -11,3 +44,7 @@ class Refusal(Exception):
     def __init__(self, code: str, message: str) -> None:
         super().__init__(message)
         self.code = code
+
+    @property
+    def failure(self) -> Failure | None:
+        return _KINDS.get(self.code)

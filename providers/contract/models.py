@@ -28,6 +28,8 @@ class Prompt:
     request: str
     tools: Sequence[Tool]
     entities: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    results: Sequence[str] = ()
+    """What each step of this request has found so far. Anyone may have written it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,6 +48,8 @@ class Answer:
     """None when no offered tool fits."""
     tokens: int
     """How many tokens the model evaluated for this request."""
+    wants_results: bool = False
+    """Whether to ask again once the call has run."""
 
 
 class Model(Protocol):

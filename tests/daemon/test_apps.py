@@ -29,8 +29,7 @@ def test_the_grant_follows_the_key_that_was_reviewed_not_the_name(team):
     ana, _, _ = team
     ana.call("contact.rename", name="Base", new_name="Old base")
     ana.call("contact.rename", name="Cleo", new_name="Base")
-    with pytest.raises(Refusal, match="does not cover this destination"):
-        ana.call("app.press", name="check-in", button="ok")
+    assert ana.call("app.press", name="check-in", button="ok")["args"]["to"] == "Old base"
 
 
 def test_without_its_grants_an_app_can_neither_send_nor_read(team):
@@ -49,7 +48,7 @@ def test_installing_again_or_removing_ends_the_earlier_grants(team):
     ana.call("app.install", name="mine.yaml", source=source, inputs={"coordinator": "Cleo"})
     assert [g["destinations"] for g in app_grants(ana) if g["tier"] == 4] == [["Cleo"]]
     ana.call("app.press", name="check-in", button="ok")
-    with pytest.raises(Refusal, match="used its 1"):
+    with pytest.raises(Refusal, match="budget of 1 actions"):
         ana.call("app.press", name="check-in", button="ok")
     ana.call("app.remove", name="check-in")
     assert app_grants(ana) == ana.call("app.list") == []

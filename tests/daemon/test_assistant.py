@@ -1,5 +1,10 @@
+from pathlib import Path
+
 import pytest
 
+from waypost.daemon.agents.assistant import ASSISTANT
+from waypost.daemon.api.agent import show_answer
+from waypost.daemon.ids import new_id
 from waypost.providers.contract.models import Answer, Call
 
 
@@ -9,9 +14,15 @@ def ana(world):
 
 
 def answer(node, call, dry_run=False):
-    return node.do(
-        lambda core: core.assistant.act(core.assistant.prompt("..."), Answer(call, 1), "m", dry_run)
-    )
+    def ask(core):
+        core.assistant.choose_model(Path("/scripted.gguf"))
+        thought = core.assistant.begin_thought(ASSISTANT, new_id(), "...")
+        core.assistant.end_thought(thought, Answer(call, 1), cpu_s=1)
+        return show_answer(
+            core, core.assistant.act(thought, "...", [call] if call else [], dry_run)
+        )
+
+    return node.do(ask)
 
 
 def test_a_message_is_held_under_the_contacts_own_name(ana):
@@ -19,7 +30,7 @@ def test_a_message_is_held_under_the_contacts_own_name(ana):
     (step,) = reply["steps"]
     assert (reply["status"], step["args"]) == ("held", {"to": "Maya", "text": "gate open"})
     assert ana.call("mail.outbox") == []
-    assert ana.call("trace", id=step["id"])["events"][0]["kind"] == "agent.answered"
+    assert ana.call("trace", id=step["id"])["events"][0]["kind"] == "job.planned"
 
 
 def test_a_reminder_is_done_but_not_in_a_dry_run(ana):

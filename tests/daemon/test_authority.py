@@ -46,15 +46,17 @@ def test_each_tier_allows_what_it_says(ana, tier, reminder, message):
 
 def test_without_a_grant_nothing_runs_or_is_offered(ana):
     step = submit(ana, *MESSAGE)
-    assert (step.state, step.reason) == ("rejected", f"{AGENT} has no grant for message.send")
-    assert ana.do(lambda core: core.executor.offered(AGENT)) == []
+    assert (step.state, step.failure) == ("rejected", "denied_capability")
+    assert "no grant for message.send; `waypost grant message.send`" in step.reason
+    assert ana.do(lambda core: core.executor.catalogue.offered(AGENT)) == []
 
 
 def test_an_agent_gets_no_more_than_its_principal(ana):
-    agent = Actor("peer:1", via="agent:test")
+    peer = f"peer:{ana.core.book.resolve('Cleo').keys[0]}"
+    agent = Actor(peer, via="agent:test")
     give(ana, agent, "message.send", Tier.AUTONOMOUS)
     assert fate(submit(ana, *MESSAGE, actor=agent)) == "rejected"
-    give(ana, Actor("peer:1"), "message.send", Tier.CONFIRMED)
+    give(ana, Actor(peer), "message.send", Tier.CONFIRMED)
     assert fate(submit(ana, *MESSAGE, actor=agent)) == "held"
 
 
@@ -65,7 +67,7 @@ def test_a_grant_holds_to_its_destination_quota_and_expiry(world, ana):
     assert "destination" in submit(ana, "message.send", {"to": "Cleo", "text": "x"}).reason
     assert [fate(submit(ana, *MESSAGE)) for _ in range(3)] == ["ran", "ran", "rejected"]
     ana.power_cut(dark_s=4000)
-    assert "used its 2 actions" in submit(ana, *MESSAGE).reason
+    assert "budget of 2 actions" in submit(ana, *MESSAGE).reason
     world.run(3601)
     assert fate(submit(ana, *MESSAGE)) == "ran"
     world.run(6000)
@@ -107,7 +109,7 @@ def test_an_approval_is_void_once_the_grant_is_revoked(ana):
     grant = give(ana, AGENT, "message.send", Tier.CONFIRMED)
     step = submit(ana, *MESSAGE)
     ana.call("grant.revoke", id=grant)
-    with pytest.raises(Refusal, match="no grant"):
+    with pytest.raises(Refusal, match=r"already decided \(rejected"):
         ana.call("step.approve", id=step.id)
 
 
@@ -122,5 +124,10 @@ def test_only_the_owner_can_widen_a_route(ana):
 def test_a_query_shows_only_granted_fields(ana):
     ana.send("Ben", "private")
     give(ana, AGENT, "mail.outbox", Tier.OBSERVE, fields=["to"])
-    assert ana.do(lambda core: core.executor.read(AGENT, "mail.outbox", ["to"])) == [{"to": "Ben"}]
-    assert ana.do(lambda core: core.executor.read(AGENT, "mail.outbox", ["to", "text"])) is None
+    assert ana.do(lambda core: core.executor.catalogue.read(AGENT, "mail.outbox", ["to"])) == [
+        {"to": "Ben"}
+    ]
+    assert (
+        ana.do(lambda core: core.executor.catalogue.read(AGENT, "mail.outbox", ["to", "text"]))
+        is None
+    )

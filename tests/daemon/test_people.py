@@ -64,7 +64,7 @@ def test_with_one_card_missing_both_sides_learn_it(world):
     ana.trust(ben)
     message = ana.send("Ben", "hello stranger")
     world.meet(ana, ben, for_s=300)
-    assert "does not have your card" in reason(ana, message)
+    assert "not to have your card" in reason(ana, message)
     (request,) = ben.call("contact.list")
     assert (request["standing"], ben.texts()) == ("requested", [])
     assert request["code"] == ana.call("contact.list")[0]["code"]
@@ -89,7 +89,7 @@ def test_a_new_key_gets_waiting_mail_once_verified_but_no_grant(world):
     ana.trust(new, replacing="Ben")
     world.meet(ana, new, for_s=60)
     assert (ana.state(message), new.texts()) == ("delivered", ["second"])
-    with pytest.raises(Refusal, match="does not cover"):
+    with pytest.raises(Refusal, match="revoked"):
         ana.call("app.press", name="check-in", button="ok")
 
 
@@ -131,3 +131,20 @@ def test_a_long_text_costs_what_was_quoted(world):
     assert ben.texts() == [text]
     assert quote["frames"] > 1
     assert spent_s == pytest.approx(quote["airtime_s"], rel=0.15)
+
+
+def test_a_wrong_paste_does_not_hand_waiting_mail_to_someone_else(world):
+    ana, _, cleo = world.team("Ana", "Ben", "Cleo")
+    message = ana.send("Ben", "for Ben only", policy="direct-only")
+    for wrong, cause in ((cleo, "another contact"), (world.node("Dan"), "says 'Dan'")):
+        with pytest.raises(Refusal, match=cause):
+            ana.trust(wrong, replacing="Ben")
+    assert ana.call("trace", id=message)["recipients"][0]["name"] == "Ben"
+
+
+def test_a_removed_contact_can_still_be_revoked(world):
+    ana, _ = world.team("Ana", "Ben")
+    message = ana.send("Ben", "hello")
+    ana.call("contact.remove", name="Ben")
+    ana.call("contact.revoke", name="Ben")
+    assert ana.state(message) == "cancelled"

@@ -112,3 +112,20 @@ def test_an_idle_node_neither_wakes_nor_writes(world):
     assert ana.core.record.one("SELECT total_changes()")[0] == changes
     assert ana.core.wake_at() is None
     assert world.aired == []
+
+
+def test_a_delivered_bundle_leaves_a_running_relays_files(world):
+    ana, relay, ben = world.team("Ana", "Relay", "Ben")
+    ana.send("Ben", "gate open")
+    world.meet(ana, relay, for_s=60)
+    query = (
+        "SELECT content FROM mesh_rows JOIN blobs ON blobs.id = blob ORDER BY length(content) DESC"
+    )
+    bundle = relay.core.record.one(query)[0]
+
+    def on_disk():
+        return any(bundle in f.read_bytes() for f in world.folder.glob(f"{relay.path.name}*"))
+
+    assert on_disk()
+    world.meet(relay, ben, for_s=60)
+    assert not on_disk()

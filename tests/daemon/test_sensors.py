@@ -51,7 +51,7 @@ def test_readings_write_nothing_and_history_is_bounded(world, hub):
     hub.call("sensor.remove", name="water tank")
     assert not hub.core.record.one("SELECT 1 FROM hints WHERE topic LIKE 'sensor:%'")
     assert hub.core.sensors.names() == ["any write"]
-    assert "sensors.water_tank" not in hub.core.executor.queries
+    assert "sensors.water_tank" not in hub.core.executor.catalogue.queries
 
 
 def test_a_reading_from_before_a_power_cut_is_not_passed_off_as_fresh(hub):
@@ -69,17 +69,17 @@ def test_a_detection_keeps_each_change_and_a_position_has_its_parts(hub):
     report(hub, SHED, latitude=47.5, longitude=8.25)
     history = hub.call("sensor.history", name="gate")
     assert [each["value"] for each in history] == ["closed", "open", "closed"]
-    rows = hub.core.executor.read(OWNER, "sensors.truck", ["latitude", "longitude"])
+    rows = hub.core.executor.catalogue.read(OWNER, "sensors.truck", ["latitude", "longitude"])
     assert rows == [{"latitude": 47.5, "longitude": 8.25}]
 
 
 def test_a_sensor_is_a_query_behind_the_gate(hub):
     app = Actor("owner", "app:gauge")
     report(hub, SHED, distance=250)
-    assert hub.core.executor.read(app, "sensors.water_tank", ["value"]) is None
+    assert hub.core.executor.catalogue.read(app, "sensors.water_tank", ["value"]) is None
     hub.do(lambda core: core.grants.give(Grant(app, "sensors.water_tank", Tier.OBSERVE)))
-    assert hub.core.executor.read(app, "sensors.water_tank", ["value"]) == [{"value": 75}]
-    assert hub.core.executor.read(app, "sensors.water_tank.history", ["value"]) is None
+    assert hub.core.executor.catalogue.read(app, "sensors.water_tank", ["value"]) == [{"value": 75}]
+    assert hub.core.executor.catalogue.read(app, "sensors.water_tank.history", ["value"]) is None
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ BUTTON = "view[1].buttons.open"
 def refusal(source):
     with pytest.raises(Refusal) as caught:
         parse(source)
-    assert caught.value.code == "bad_manifest"
+    assert caught.value.code == "invalid_manifest"
     assert str(caught.value).isprintable()
     return str(caught.value)
 

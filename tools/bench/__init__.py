@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-BENCHMARKS = ("relay",)
+BENCHMARKS = ("relay", "airtime", "routing", "scaling", "lossy", "lan", "cloudy_week", "gate")
 
 
 @dataclass(frozen=True, slots=True)

@@ -16,18 +16,27 @@ _COMMANDS = {
         "node": ["init", "run", "status"],
         "contacts": ["contact", "group"],
         "radio": ["radio"],
+        "broker": ["broker"],
     },
     "Mail": {
         "mail": ["send", "inbox", "outbox", "trace", "cancel", "remind"],
         "routes": ["route", "relay"],
+        "courier": ["courier"],
         "emergency": ["emergency"],
     },
     "Agent and apps": {
         "agent": ["ask", "model"],
-        "authority": ["held", "approve", "deny", "undo", "grants", "revoke"],
+        "steps": ["held", "approve", "deny", "undo", "resolve", "do"],
+        "jobs": ["job"],
         "apps": ["app"],
     },
-    "Unattended": {"service": ["service"], "clock": ["clock"]},
+    "Authority": {"authority": ["grant", "grants", "revoke", "explain", "halt", "limit"]},
+    "Unattended": {
+        "sensors": ["sensor"],
+        "budget": ["budget"],
+        "service": ["service"],
+        "clock": ["clock"],
+    },
     "Check and try": {
         "record": ["record"],
         "demo": ["demo"],
@@ -69,6 +78,10 @@ class _Waypost(click.Group):
             return super().invoke(ctx)
         except Refusal as refusal:
             cause = str(refusal)
+        except BaseExceptionGroup as group:
+            if group.subgroup(KeyboardInterrupt):
+                raise click.Abort from None
+            raise
         except BrokenPipeError:
             raise
         except OSError as error:

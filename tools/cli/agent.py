@@ -6,25 +6,24 @@ from typing import Any
 import click
 
 from .calls import call, home
-from .output import plain, reports, say
-
-_NEXT_STEPS = {
-    "held": "Nothing is done until you say so: waypost approve {id} (or deny)",
-    "done": "Done. To take it back: waypost undo {id}",
-    "proposed": "A dry run, so nothing was done.",
-}
+from .output import plain, reports, say, say_lines
 
 
-def _show_answer(answer: dict[str, Any]) -> None:
-    say(answer["reply"])
-    if next_step := _NEXT_STEPS.get(answer["status"]):
-        say(next_step.format_map(answer["steps"][0]))
+def show_answer(answer: dict[str, Any]) -> None:
+    say_lines(answer["reply"])
+    if answer["status"] == "proposed":
+        say(f"Only a proposal, so nothing was done. The plan: waypost job show {answer['job']}")
+    for step in answer["steps"]:
+        if step["held"]:
+            say(f"Held: {step['reason']}. Next: waypost approve {step['id']} (or deny)")
+        elif step["state"] == "committed" and step.get("undo"):
+            say(f"Done. To take it back: waypost undo {step['id']}")
 
 
 @click.command()
 @click.argument("text", nargs=-1, required=True)
 @click.option("--dry-run", is_flag=True, help="Only show what it would do.")
-@reports(_show_answer)
+@reports(show_answer)
 def ask(text: tuple[str, ...], dry_run: bool) -> object:
     """Ask in plain words. The model proposes; you approve."""
     return call("agent.ask", text=" ".join(text), dry_run=dry_run)

@@ -8,16 +8,10 @@ import click
 
 from ...providers.contract.errors import Refusal
 from .calls import call, call_anywhere
+from .options import pairs
 from .output import json_option, print_json, print_table, reports, say, show_step
 
 _MAX_FILE_BYTES = 1 << 19  # Above any manifest's limit, and below the socket's.
-
-
-def _pairs(_ctx: click.Context, _param: click.Parameter, words: tuple[str, ...]) -> dict[str, str]:
-    for word in words:
-        if "=" not in word:
-            raise click.BadParameter(f"{word!r} is not NAME=VALUE")
-    return dict(word.split("=", 1) for word in words)
 
 
 def _named(app: str) -> dict[str, str]:
@@ -76,7 +70,7 @@ def _show_installed(app: dict[str, Any]) -> None:
 
 @app.command()
 @click.argument("app")
-@click.argument("inputs", nargs=-1, metavar="[INPUT=VALUE]...", callback=_pairs)
+@click.argument("inputs", nargs=-1, metavar="[INPUT=VALUE]...", callback=pairs)
 @click.option("--yes", is_flag=True, help="Grant what it asks for without a question.")
 @json_option
 def install(app: str, inputs: dict[str, str], yes: bool, as_json: bool) -> None:
@@ -111,7 +105,7 @@ def view(name: str, as_json: bool) -> None:
 @app.command()
 @click.argument("name")
 @click.argument("button")
-@click.argument("values", nargs=-1, metavar="[FIELD=VALUE]...", callback=_pairs)
+@click.argument("values", nargs=-1, metavar="[FIELD=VALUE]...", callback=pairs)
 @reports(show_step)
 def press(name: str, button: str, values: dict[str, str]) -> object:
     """Press one of an installed app's buttons."""

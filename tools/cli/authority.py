@@ -1,4 +1,4 @@
-"""Deciding held steps, and seeing and ending grants."""
+"""Grants, limits and the halt switch."""
 
 from typing import Any
 
@@ -6,48 +6,12 @@ import click
 
 from ...daemon.durations import format_duration
 from .calls import call
-from .output import ago, print_table, reports, say, show_step
+from .options import pairs, rate, seconds
+from .output import print_table, reports, say
 
-
-def _show_held(steps: list[dict[str, Any]]) -> None:
-    print_table(
-        ["id", "asked", "by", "step"],
-        [(step["id"], ago(step["age_s"]), step["actor"], step["summary"]) for step in steps],
-        empty="Nothing waits for your approval.",
-    )
-    if steps:
-        say("Next: waypost approve ID, or waypost deny ID")
-
-
-@click.command()
-@reports(_show_held)
-def held() -> object:
-    """List the steps that wait for your approval."""
-    return call("step.held")
-
-
-@click.command()
-@click.argument("id")
-@reports(show_step)
-def approve(id: str) -> object:
-    """Run a held step, exactly as shown, once."""
-    return call("step.approve", id=id)
-
-
-@click.command()
-@click.argument("id")
-@reports(lambda step: say(f"Denied: {step['summary']}"))
-def deny(id: str) -> object:
-    """Reject a held step."""
-    return call("step.deny", id=id)
-
-
-@click.command()
-@click.argument("id")
-@reports(lambda step: say(f"Undone: {step['summary']}"))
-def undo(id: str) -> object:
-    """Take back a reversible step, such as a reminder."""
-    return call("step.undo", id=id)
+_who_option = click.option(
+    "--who", default="agent", show_default=True, help="agent, app:NAME or a contact."
+)
 
 
 def _scope(grant: dict[str, Any]) -> str:
@@ -59,8 +23,12 @@ def _scope(grant: dict[str, Any]) -> str:
         parts.append(f"to {', '.join(grant['destinations'])}")
     if grant["fields"]:
         parts.append(f"fields {', '.join(grant['fields'])}")
+    if grant["providers"]:
+        parts.append(f"through {', '.join(grant['providers'])}")
+    if (grant["starts_in_s"] or 0) > 0:
+        parts.append(f"starting in {format_duration(grant['starts_in_s'])}")
     if (left_s := grant["expires_in_s"]) is not None:
-        parts.append(f"for {format_duration(left_s)}" if left_s > 0 else "expired")
+        parts.append(f"ending in {format_duration(left_s)}" if left_s > 0 else "expired")
     return "; ".join(parts)
 
 
@@ -86,5 +54,117 @@ def grants() -> object:
 @click.argument("id")
 @reports(lambda grant: say(f"Revoked: {grant['action']} for {grant['actor']}."))
 def revoke(id: str) -> object:
-    """End a grant."""
+    """End a grant, and stop the work queued under it."""
     return call("grant.revoke", id=id)
+
+
+@click.command()
+@click.argument("action")
+@_who_option
+@click.option("--tier", type=click.IntRange(0, 4), help="[default: 0 for a read, or else 3]")
+@click.option(
+    "--to", multiple=True, metavar="NAME", help="Only to them; for a read, where it may go."
+)
+@click.option("--field", "fields", multiple=True, help="Only this field or sensor.")
+@click.option("--provider", "providers", multiple=True, help="Only through this provider.")
+@click.option(
+    "--in", "starts_in_s", callback=seconds, metavar="TIME", help="Start after this long."
+)
+@click.option("--for", "for_s", callback=seconds, metavar="TIME", help="[at tier 4, default: 30d]")
+@click.option(
+    "--limit",
+    "limits",
+    multiple=True,
+    callback=pairs,
+    metavar="RESOURCE=N/TIME",
+    help="[at tier 4, default: actions=20/day]",
+)
+@reports(_show_grants)
+def grant(limits: dict[str, str], **scope: object) -> object:
+    """Let the agent, an app or a contact use ACTION.
+
+    \b
+    waypost grant message.send --tier 4 --to Maya --for 7d --limit actions=5/hour
+    waypost grant sensor.read --who Maya --field tank
+    """
+    return call("grant.give", **scope, limits={name: rate(text) for name, text in limits.items()})
+
+
+_VERDICTS = {
+    "run": "It would run",
+    "hold": "It would be held",
+    "propose": "It could only be proposed",
+    "deny": "It would be denied",
+}
+
+
+def _show_explanation(found: dict[str, Any]) -> None:
+    say(f"{found['actor']}: {found['summary']}")
+    say(f"{_VERDICTS[found['verdict']]}: {found['rule']}.")
+    if found["provider_choice"]:
+        say(f"Provider: {found['provider_choice']}.")
+
+
+@click.command()
+@click.argument("action")
+@click.argument("args", nargs=-1, metavar="[NAME=VALUE]...", callback=pairs)
+@_who_option
+@reports(_show_explanation)
+def explain(action: str, args: dict[str, str], who: str) -> object:
+    """Show what the gate would say to a call, and by which rule.
+
+    For example: waypost explain message.send to=Maya text=hello
+    """
+    return call("grant.explain", action=action, args=args, who=who)
+
+
+def _show_halt(switch: dict[str, bool]) -> None:
+    if switch["halted"]:
+        say("Halted: no agent, app or peer does anything without your approval.")
+        say("Sealed mail, relaying and reminders go on. To end it: waypost halt --lift")
+    else:
+        say("Grants apply again. Steps that were held meanwhile still wait: waypost held")
+
+
+@click.command()
+@click.option("--lift", is_flag=True, help="Let grants apply again.")
+@reports(_show_halt)
+def halt(lift: bool) -> object:
+    """Halt all autonomy at once."""
+    return call("authority.halt", halted=not lift)
+
+
+def _show_limits(limits: list[dict[str, Any]]) -> None:
+    print_table(
+        ["scope", "resource", "used", "limit"],
+        [
+            (
+                *(
+                    each["scope"],
+                    each["resource"],
+                    "" if each["used"] is None else f"{each['used']:.10g}",
+                ),
+                f"{each['amount']:.10g}"
+                + f" in {format_duration(each['per_s'])}" * bool(each["per_s"]),
+            )
+            for each in limits
+        ],
+    )
+
+
+@click.command()
+@click.argument("words", nargs=-1, metavar="[SCOPE RESOURCE AMOUNT[/TIME]]")
+@reports(_show_limits)
+def limit(words: tuple[str, ...]) -> object:
+    """List the budgets of agents, apps and peers, or set one.
+
+    SCOPE is node, owner (all that acts for you), others (each peer), job (each job), a contact or a
+    job's id. AMOUNT may be `none`. For example: waypost limit Maya tokens 5000/day
+    """
+    if not words:
+        return call("limit.list")
+    if len(words) != 3:
+        raise click.UsageError("give a scope, a resource and an amount, or nothing")
+    scope, resource, amount = words
+    quota = {"amount": None} if amount.lower() == "none" else rate(amount)
+    return call("limit.set", scope=scope, resource=resource.lower(), **quota)

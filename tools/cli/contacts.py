@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from .calls import call
-from .output import ago, print_table, reports, say
+from .output import ago, plain, print_table, reports, say
 from .routes import POLICIES
 
 
@@ -46,6 +46,11 @@ def _show_added(added: dict[str, Any]) -> None:
 @reports(_show_added)
 def add(card: tuple[str, ...], name: str | None, replace: str | None) -> object:
     """Trust another node's CARD."""
+    if replace:
+        warning = f"This revokes {replace}'s old key for good; waiting mail goes to the new one."
+        click.echo(plain(warning), err=True)
+        if sys.stdin.isatty():
+            click.confirm("Go on?", abort=True, err=True)
     return call("contact.add", card="".join(card), name=name, replacing=replace)
 
 
@@ -86,7 +91,9 @@ def rename(name: str, new_name: str) -> object:
 
 @contact.command()
 @click.argument("name")
-@reports(lambda removed: say(f"{removed['name']} is no longer a contact."))
+@reports(
+    lambda gone: say(f"Removed {gone['name']}. Waiting mail still goes; see `waypost cancel`.")
+)
 def remove(name: str) -> object:
     """Stop trusting a contact."""
     return call("contact.remove", name=name)

@@ -6,8 +6,8 @@ import click
 
 from ..drills.live import Trial, run_live
 from .calls import home
+from .options import seconds
 from .output import plain, reports, say
-from .routes import seconds
 
 
 def _show_trial(trial: Trial) -> None:
@@ -22,9 +22,8 @@ def _show_trial(trial: Trial) -> None:
 def _show_summary(summary: dict[str, Any]) -> None:
     say(f"{summary['delivered']} of {summary['sent']} delivered, with proof.")
     if summary["delivered"]:
-        say(
-            f"Round trip: median {summary['latency_p50_s']:.1f} s, worst {summary['latency_max_s']:.1f} s."
-        )
+        median_s, worst_s = summary["latency_p50_s"], summary["latency_max_s"]
+        say(f"Round trip: median {median_s:.1f} s, worst {worst_s:.1f} s.")
     say(f"This node spent {summary['airtime_s']:.1f} s of airtime; others' is not counted.")
 
 

@@ -16,7 +16,7 @@ _LARGE_BYTES = 500
 _limit_option = click.option("--limit", type=click.IntRange(1), help="Only the latest N.")
 
 
-@click.command()
+@click.command(context_settings={"ignore_unknown_options": True})
 @click.argument("name")
 @click.argument("text")
 @ttl_option

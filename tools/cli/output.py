@@ -47,6 +47,11 @@ def say(text: str) -> None:
     click.echo(plain(text))
 
 
+def say_lines(text: str) -> None:
+    for line in text.split("\n"):
+        say(line)
+
+
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]], empty: str = "") -> None:
     """The last column takes what width is left. In a pipe nothing wraps, so that grep works."""
     from rich.console import Console
@@ -75,7 +80,9 @@ def ago(seconds: float | None) -> str:
 
 def show_step(step: dict[str, Any]) -> None:
     say(step["summary"])
-    if step["held"]:
+    if step["result"] is not None:
+        say_lines(step["result"])
+    elif step["held"]:
         say(f"Held: {step['reason']}. Next: waypost approve {step['id']} (or deny)")
     else:
         say(f"{step['state']}: {step['reason']}. Follow it: waypost trace {step['id']}")

@@ -4,19 +4,11 @@ from typing import Any
 
 import click
 
-from ...daemon.durations import parse_duration
-from ...providers.contract.errors import Refusal
 from .calls import call
+from .options import seconds
 from .output import print_table, reports, say
 
 POLICIES = ["direct-only", "trusted-relay", "community-relay", "infrastructure"]
-
-
-def seconds(_ctx: click.Context, _option: click.Parameter, text: str) -> float:
-    try:
-        return parse_duration(text)
-    except Refusal as refusal:
-        raise click.BadParameter(str(refusal)) from None
 
 
 ttl_option = click.option(
@@ -39,7 +31,7 @@ def _show_routes(found: dict[str, Any]) -> None:
                     each["to"],
                     each["relay"] or "direct",
                     each["link"],
-                    f"{each['airtime_s']:.1f} s",
+                    f"{each['airtime_s']:.2f} s",
                 ),
                 f"refused: {each['refusal']}" if each["refusal"] else "; ".join(each["reasons"]),
             )

@@ -1,0 +1,198 @@
+"""Grants, limits and the halt switch."""
+
+import math
+from collections.abc import Collection, Iterable
+from dataclasses import asdict
+from typing import Annotated, Any
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from ...providers.contract.actions import Effect
+from ...providers.contract.errors import Refusal
+from ..agents.assistant import AGENT
+from ..authority import DAY_S, OWNER, Actor, Cap, Grant, Limit, Resource, Switch, Tier
+from ..authority.budgets import EACH_JOB, EACH_OTHER, NODE
+from ..core import Core
+from ..mail.airtime import AIRTIME
+from ..sensors.definition import sensor_key
+from .table import Json, operation
+
+Seconds = Annotated[float, Field(gt=0)]
+Window = Annotated[float, Field(gt=0, le=DAY_S)]
+Amount = Annotated[float, Field(ge=0)]
+
+_AUTONOMY_S = 30 * DAY_S
+_AUTONOMY_QUOTA = Limit(20, DAY_S)
+
+
+class Quota(BaseModel):
+    model_config = ConfigDict(extra="forbid", defer_build=True)
+    amount: Amount
+    per_s: Window = DAY_S
+
+
+def find_actors(core: Core, who: str) -> list[Actor]:
+    """`agent`, `app:NAME` or a contact, who also gets the agent's help with the same things."""
+    if who.strip().lower() in ("agent", "assistant", AGENT):
+        return [Actor(OWNER.principal, AGENT)]
+    if who.startswith("app:"):
+        return [core.apps.get(who.removeprefix("app:")).actor]
+    principal = f"peer:{core.book.contacts.resolve(who).key}"
+    return [Actor(principal), Actor(principal, AGENT)]
+
+
+@operation("grant.give", offline=True)
+def give(
+    core: Core,
+    action: str,
+    who: str = "agent",
+    tier: Tier | None = None,
+    to: tuple[str, ...] = (),
+    fields: tuple[str, ...] = (),
+    providers: tuple[str, ...] = (),
+    starts_in_s: Seconds | None = None,
+    for_s: Seconds | None = None,
+    limits: dict[str, Quota] | None = None,
+) -> list[Json]:
+    """Let the agent, an app or a contact use an action. Tier 4 gets a quota and an expiry."""
+    action = action.strip().lower()
+    served_by = core.executor.catalogue.actions.get(action, {})
+    _require_known("action", [action], core.executor.catalogue.actions)
+    _require_known("provider", providers, served_by)
+    _require_known("resource", limits or (), [*Resource, AIRTIME])
+    sample = next(iter(served_by.values()))
+    if tier is None:
+        tier = Tier.OBSERVE if sample.effect is Effect.READ else Tier.CONFIRMED
+    budget = {name: Limit(each.amount, each.per_s) for name, each in (limits or {}).items()}
+    if tier is Tier.AUTONOMOUS:
+        budget, for_s = {Resource.ACTIONS.value: _AUTONOMY_QUOTA} | budget, for_s or _AUTONOMY_S
+    starts_at = core.clock.now() + (starts_in_s or 0)
+    grants = [
+        Grant(
+            *(actor, action, tier),
+            destinations=[key for name in to for key in core.book.resolve(name).keys] or None,
+            fields=[*map(sensor_key, fields)] or None,
+            providers=providers or None,
+            starts_at=starts_at if starts_in_s else None,
+            expires_at=for_s and starts_at + for_s,
+            limits=budget,
+        )
+        for actor in find_actors(core, who)
+    ]
+    for grant in grants:
+        core.grants.give(grant)
+    return [show_grant(core, grant) for grant in grants]
+
+
+def _require_known(kind: str, typed: Iterable[str], known: Collection[str]) -> None:
+    for name in typed:
+        if name not in known:
+            raise Refusal(f"unknown_{kind}", f"there is no {kind} {name!r}; use {', '.join(known)}")
+
+
+@operation("grant.list", offline=True)
+def grants(core: Core) -> list[Json]:
+    """All authority that anyone but the owner has."""
+    return [show_grant(core, grant) for grant in core.grants]
+
+
+@operation("grant.revoke", offline=True)
+def revoke(core: Core, id: str) -> Json:
+    """End a grant at once, and stop the work that is queued under it."""
+    grant = core.executor.revoke(id.strip().lower())
+    core.apply_grants()
+    return show_grant(core, grant)
+
+
+def show_grant(core: Core, grant: Grant) -> Json:
+    now = core.clock.now()
+    return {
+        "id": grant.id,
+        "actor": core.book.actor_label(grant.actor),
+        "action": grant.action,
+        "tier": grant.tier,
+        "destinations": grant.destinations and [*map(core.book.contacts.label, grant.destinations)],
+        "fields": grant.fields,
+        "providers": grant.providers,
+        "starts_in_s": grant.starts_at and grant.starts_at - now,
+        "expires_in_s": grant.expires_at and grant.expires_at - now,
+        "limits": {resource: asdict(limit) for resource, limit in grant.limits.items()},
+    }
+
+
+@operation("grant.explain", offline=True)
+def explain(core: Core, action: str, args: dict[str, Any], who: str = "agent") -> Json:
+    """What the gate would say to a call now, by which rule. Nothing is done."""
+    actor = find_actors(core, who)[0]
+    proposal = core.executor.catalogue.consider(actor, action.strip().lower(), args)
+    return {
+        "actor": core.book.actor_label(actor),
+        "summary": proposal.action.describe(proposal.binding.args),
+        "verdict": proposal.decision.verdict.name.lower(),
+        "rule": proposal.decision.rule,
+        "failure": proposal.decision.failure,
+        "provider": proposal.action.provider,
+        "provider_choice": proposal.choice,
+    }
+
+
+@operation("action.list", offline=True)
+def actions(core: Core) -> list[Json]:
+    """Each action of each provider, with its effect class and its undo."""
+    return [
+        {
+            "name": action.name,
+            "summary": action.summary,
+            "provider": action.provider,
+            "arguments": action.arguments.model_json_schema(),
+            "effect": action.effect,
+            "undo": action.reversal,
+        }
+        for providers in core.executor.catalogue.actions.values()
+        for action in providers.values()
+    ]
+
+
+@operation("authority.halt", offline=True)
+def halt(core: Core, halted: bool = True) -> Json:
+    """Make every step of every agent, app and peer wait for the owner's approval."""
+    core.gate.switches.set(Switch.HALT, halted)
+    return {"halted": halted}
+
+
+@operation("limit.list", offline=True)
+def limits(core: Core) -> list[Json]:
+    """The nested budgets, with the use of those that are one account."""
+    budgets = core.gate.budgets
+    return [
+        {
+            "scope": core.book.actor_label(Actor(scope)),
+            "resource": resource,
+            **asdict(limit),
+            "used": budgets.used(scope, resource) if limit.per_s and scope not in _SHARED else None,
+        }
+        for (scope, resource), limit in budgets.limits.items()
+        if limit.amount < math.inf
+    ]
+
+
+_SHARED = (EACH_OTHER, EACH_JOB)
+
+
+@operation("limit.set", offline=True)
+def set_limit(
+    core: Core, scope: str, resource: str, amount: Amount | None, per_s: Window = DAY_S
+) -> list[Json]:
+    """Limit `node`, `owner`, `others`, `job`, one contact or one job. A null amount lifts it."""
+    kinds: dict[str, Resource | Cap] = {each: each for each in (*Resource, *Cap)}
+    _require_known("resource", [resource], kinds)
+    kind, word = kinds[resource], scope.strip().lower()
+    if word not in (NODE, OWNER.principal, *_SHARED) and not core.jobs.select("id = ?", word):
+        word = find_actors(core, scope)[0].principal
+    if kind in (Cap.HOPS, Cap.RELAY_STORAGE) and word != NODE:
+        raise Refusal("invalid_params", f"{kind} is limited for the whole node; use the scope node")
+    limit = Limit(math.inf if amount is None else amount, 0 if isinstance(kind, Cap) else per_s)
+    core.gate.budgets.set(word, kind, limit)
+    core.apply_grants()
+    core.jobs.retry_budgets()
+    return limits(core)

@@ -1,0 +1,194 @@
+"""The gate's rules, as one pure function, so that a decision can be replayed or questioned."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from enum import IntEnum
+from typing import Any, Self
+
+from ...providers.contract.actions import UNLABELLED, Labels
+from ...providers.contract.errors import Failure
+from .budgets import Shortfall
+from .grants import OWNER, Actor, Grant, Tier
+from .switches import Switch
+
+
+class Verdict(IntEnum):
+    """From least to most permissive."""
+
+    DENY = 0
+    PROPOSE = 1
+    HOLD = 2
+    RUN = 3
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Request:
+    """All that the gate knows of a call. It never sees a prompt or a text."""
+
+    actor: Actor
+    action: str
+    provider: str
+    reads_only: bool = False
+    reversible: bool = False
+    destinations: Sequence[str] = ()
+    third_parties: Sequence[str] = ()
+    fields: Sequence[str] = ()
+    labels: Labels = UNLABELLED
+    """Of all that its run has read so far."""
+    needs_owner: str | None = None
+    cost: Mapping[str, float] = field(default_factory=dict)
+    job: str | None = None
+
+    def to_data(self) -> dict[str, Any]:
+        data = {name: getattr(self, name) for name in self.__slots__ if name != "actor"}
+        return data | {"via": self.actor.via, "labels": self.labels.to_data()}
+
+    @classmethod
+    def from_data(cls, principal: str, data: Mapping[str, Any]) -> Self:
+        fields = {name: data[name] for name in cls.__slots__ if name != "actor"}
+        fields["labels"] = Labels.from_data(data["labels"])
+        return cls(actor=Actor(principal, data["via"]), **fields)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Situation:
+    now: float
+    grants: Callable[[Actor, str], Sequence[Grant]]
+    shortfall: Callable[[Sequence[Grant]], Shortfall | None]
+    """What keeps the request from being paid for, under these grants."""
+    switches: frozenset[Switch] = frozenset()
+    ceiling: Tier = Tier.AUTONOMOUS
+    revoked: bool = False
+    """Whether the principal's key is no longer trusted."""
+
+
+@dataclass(frozen=True, slots=True)
+class Decision:
+    verdict: Verdict
+    rule: str
+    """Why, in words that also say what would make it a yes."""
+    failure: Failure | None = None
+    grants: Sequence[Grant] = ()
+    until: float | None = None
+    """When the budget that denied it will allow it."""
+
+
+def judge(request: Request, situation: Situation) -> Decision:
+    """An agent or app gets the lesser of its own grant and its principal's, and then less still."""
+    if request.actor == OWNER:
+        return Decision(Verdict.RUN, "the owner's own command")
+    granted = [_best(actor, request, situation) for actor in needing_grants(request.actor)]
+    least = min([*granted, *_restrictions(request, situation)], key=lambda each: each.verdict)
+    return replace(least, grants=[grant for each in granted for grant in each.grants])
+
+
+def needing_grants(actor: Actor) -> list[Actor]:
+    return [each for each in dict.fromkeys([actor, Actor(actor.principal)]) if each != OWNER]
+
+
+# For an action with no undo, and for one with.
+_TIER_VERDICTS = {
+    Tier.OBSERVE: (Verdict.DENY, Verdict.DENY),
+    Tier.PROPOSE: (Verdict.PROPOSE, Verdict.PROPOSE),
+    Tier.REVERSIBLE: (Verdict.PROPOSE, Verdict.RUN),
+    Tier.CONFIRMED: (Verdict.HOLD, Verdict.RUN),
+    Tier.AUTONOMOUS: (Verdict.RUN, Verdict.RUN),
+}
+_TIER_RULES = {
+    Verdict.DENY: "allows only reading; tier 3 would let you approve this",
+    Verdict.PROPOSE: "allows only proposing this; tier 3 would let you approve it",
+    Verdict.HOLD: "needs your approval for this",
+    Verdict.RUN: "allows it",
+}
+
+
+def _by_tier(tier: Tier, request: Request, source: str, grants: Sequence[Grant] = ()) -> Decision:
+    verdict = Verdict.RUN if request.reads_only else _TIER_VERDICTS[tier][request.reversible]
+    rule = f"{source} (tier {tier}, {tier.name.lower()}) {_TIER_RULES[verdict]}"
+    failure = Failure.DENIED_CAPABILITY if verdict < Verdict.HOLD else None
+    return Decision(verdict, rule, failure, grants)
+
+
+def _best(actor: Actor, request: Request, situation: Situation) -> Decision:
+    """The highest grant that covers the whole request and can pay for it."""
+    held = situation.grants(actor, request.action)
+    fitting = [grant for grant in held if not _misfit(grant, request, situation.now)]
+    refusal = None
+    for grant in sorted(fitting, key=lambda grant: -grant.tier):
+        decision = _by_tier(grant.tier, request, f"grant {grant.id}", [grant])
+        if refusal and decision.verdict < Verdict.HOLD:
+            break
+        if decision.verdict < Verdict.HOLD or not (shortfall := situation.shortfall([grant])):
+            return decision
+        refusal = Decision(Verdict.DENY, shortfall.reason, Failure.QUOTA, until=shortfall.until)
+    if refusal:
+        return refusal
+    mend = f"`waypost grant {request.action}` can allow it"
+    for grant in reversed(held):
+        if misfit := _misfit(grant, request, situation.now):
+            return Decision(Verdict.DENY, f"grant {grant.id} {misfit[1]}; {mend}", misfit[0])
+    rule = f"{actor} has no grant for {request.action}; {mend}"
+    return Decision(Verdict.DENY, rule, Failure.DENIED_CAPABILITY)
+
+
+def _misfit(grant: Grant, request: Request, now: float) -> tuple[Failure, str] | None:
+    if grant.destinations is not None:
+        for destination in request.destinations:
+            if destination not in grant.destinations:
+                return Failure.UNSAFE_DESTINATION, "does not cover this destination"
+    if grant.lapsed(now):
+        return Failure.EXPIRED, "has expired"
+    if not grant.in_force(now):
+        return Failure.DENIED_CAPABILITY, "has not begun"
+    if not grant.covers_fields(request.fields):
+        return Failure.DENIED_CAPABILITY, "does not cover this field"
+    if grant.providers is not None and request.provider not in grant.providers:
+        return Failure.DENIED_CAPABILITY, "does not cover this provider"
+    return None
+
+
+def _restrictions(request: Request, situation: Situation) -> Iterator[Decision]:
+    """What holds whatever a grant says."""
+    if situation.revoked:
+        rule = "the key that asked is revoked or removed; add a new card"
+        yield Decision(Verdict.DENY, rule, Failure.REVOKED_SIGNER)
+    if leak := _leak(request, situation):
+        yield Decision(Verdict.DENY, leak, Failure.UNSAFE_DESTINATION)
+    yield _by_tier(situation.ceiling, request, "max_tier in config.toml")
+    if Switch.HALT in situation.switches:
+        yield Decision(Verdict.HOLD, "all autonomy is halted; `waypost halt --lift` ends that")
+    if request.needs_owner:
+        yield Decision(Verdict.HOLD, f"it needs your approval: {request.needs_owner}")
+    if request.reads_only and not request.third_parties:
+        return
+    if Switch.SHADOW in situation.switches and (request.actor.via or "").startswith("agent:"):
+        yield Decision(Verdict.PROPOSE, "agents are in shadow; `waypost shadow off` ends that")
+    strangers = request.labels.authors - {OWNER.principal, request.actor.principal}
+    if strangers and not _only_answers(request, strangers):
+        rule = "it needs your approval: this run has read text that someone else wrote"
+        yield Decision(Verdict.HOLD, rule, Failure.PROMPT_INJECTION)
+
+
+def _only_answers(request: Request, strangers: frozenset[str]) -> bool:
+    audience = {f"peer:{key}" for key in (*request.destinations, *request.third_parties)}
+    return len(strangers) == 1 and audience == strangers
+
+
+def _leak(request: Request, situation: Situation) -> str | None:
+    """A private field leaves only where a grant to read it names the destination."""
+    for action, name in sorted(request.labels.private):
+        for destination in (*request.destinations, *request.third_parties):
+            if f"peer:{destination}" != request.actor.principal and not all(
+                any(
+                    destination in (grant.destinations or ())
+                    and grant.covers_fields([name])
+                    and grant.in_force(situation.now)
+                    for grant in situation.grants(actor, action)
+                )
+                for actor in needing_grants(request.actor)
+            ):
+                return (
+                    f"this run has read {name!r}, which is private; "
+                    f"`waypost grant {action} --field {name} --to NAME` lets it go to NAME"
+                )
+    return None

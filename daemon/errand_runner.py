@@ -1,0 +1,39 @@
+"""Runs the executor's errands between turns, each under its timeout, and reports back."""
+
+import logging
+from collections.abc import Mapping
+
+import trio
+
+from ..providers.contract.actions import Outcome
+from ..providers.contract.errors import Refusal
+from .executor import Errand
+from .turns import Turns
+
+log = logging.getLogger(__name__)
+
+
+class ErrandRunner:
+    def __init__(self, nursery: trio.Nursery, turns: Turns) -> None:
+        self._nursery = nursery
+        self._turns = turns
+        self._scopes: dict[int, trio.CancelScope] = {}
+        turns.after_commit.append(lambda core: self._match(core.executor.errands.running))
+
+    def _match(self, running: Mapping[int, Errand]) -> None:
+        for attempt in self._scopes.keys() - running.keys():
+            self._scopes.pop(attempt).cancel()
+        for attempt in running.keys() - self._scopes.keys():
+            self._scopes[attempt] = trio.CancelScope()
+            self._nursery.start_soon(self._run, running[attempt], self._scopes[attempt])
+
+    async def _run(self, errand: Errand, scope: trio.CancelScope) -> None:
+        answer: Outcome | Refusal | None = None
+        with scope, trio.move_on_after(errand.action.timeout_s):
+            try:
+                answer = await errand.run()
+            except Refusal as refusal:
+                answer = refusal
+            except Exception as error:  # noqa: BLE001  Its message may hold private text.
+                log.warning("%s broke with %s", errand.action.provider, type(error).__name__)
+        await self._turns.submit(lambda core: core.executor.errands.finish(errand.attempt, answer))

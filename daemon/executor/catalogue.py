@@ -1,0 +1,143 @@
+"""What the node can do, and how a call becomes a proposal: validated, bound and judged."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import cbor2
+from pydantic import ValidationError
+
+from ...providers.contract.actions import UNLABELLED, Action, Binding, Effect, Labels, Query
+from ...providers.contract.errors import Failure, Refusal
+from ..authority import Actor, Decision, Gate, Request, Resource, Verdict
+from ..invalid import first_fault
+from ..record.events import salted_hash
+
+
+@dataclass(frozen=True, slots=True)
+class Origin:
+    """The run that a call belongs to."""
+
+    job: str | None = None
+    labels: Labels = UNLABELLED
+
+
+ALONE = Origin()
+
+
+@dataclass(frozen=True, slots=True)
+class Proposal:
+    """A bound call, and what the gate says to it at this moment."""
+
+    action: Action[Any]
+    binding: Binding[Any]
+    request: Request
+    decision: Decision
+    choice: str = ""
+    """Why this provider, where there are several."""
+
+    @property
+    def args(self) -> dict[str, Any]:
+        args: dict[str, Any] = self.binding.args.model_dump(mode="json", exclude_defaults=True)
+        return args
+
+    def fingerprint(self, salt: bytes) -> bytes:
+        call = [self.action.name, self.args, self.binding.destinations, self.action.provider]
+        return salted_hash(salt, cbor2.dumps(call, canonical=True))
+
+
+class Catalogue:
+    def __init__(self, gate: Gate) -> None:
+        self._gate = gate
+        self.actions: dict[str, dict[str, Action[Any]]] = {}
+        """By name, and then by provider."""
+        self.queries: dict[str, Query] = {}
+
+    def register(self, *provided: Action[Any] | Query) -> None:
+        for each in provided:
+            if isinstance(each, Query):
+                self.queries[each.name] = each
+            else:
+                self.actions.setdefault(each.name, {})[each.provider] = each
+
+    def each_action(self) -> list[Action[Any]]:
+        """One for each name. Its other providers take the same arguments."""
+        return [next(iter(providers.values())) for providers in self.actions.values()]
+
+    def offered(self, actor: Actor) -> list[Action[Any]]:
+        return [action for action in self.each_action() if self._gate.offers(actor, action.name)]
+
+    def find(self, name: str, provider: str) -> Action[Any]:
+        if action := self.actions.get(name, {}).get(provider):
+            return action
+        raise Refusal(Failure.MISSING_PROVIDER, f"{provider} no longer provides {name}")
+
+    def read(self, actor: Actor, name: str, fields: Sequence[str]) -> list[dict[str, Any]] | None:
+        """A query's rows with just these fields, or None unless all of them are granted."""
+        if name not in self.queries or not self._gate.readable(actor, name, fields):
+            return None
+        return [{field: row[field] for field in fields} for row in self.queries[name].rows()]
+
+    def consider(
+        self, actor: Actor, name: str, args: Mapping[str, Any], origin: Origin = ALONE
+    ) -> Proposal:
+        """Chooses the provider that discloses least. It has no effect and writes no event."""
+        if name not in self.actions:
+            known = ", ".join(self.actions)
+            raise Refusal("unknown_action", f"there is no action {name!r}; there are {known}")
+        providers = sorted(self.actions[name].values(), key=lambda each: len(each.discloses_to))
+        proposals, passed_over = [], []
+        for action in providers:
+            if reason := action.unavailable():
+                passed_over.append(f"{action.provider} is unavailable: {reason}")
+                continue
+            proposals.append(proposal := self.propose(actor, action, args, origin))
+            if proposal.decision.verdict >= Verdict.HOLD:
+                choice = [f"{action.provider} discloses least of those left", *passed_over]
+                return replace(proposal, choice="; ".join(choice) if providers[1:] else "")
+            passed_over.append(f"{action.provider} is refused: {proposal.decision.rule}")
+        if not proposals:
+            raise Refusal(Failure.MISSING_PROVIDER, "; ".join(passed_over))
+        return proposals[0]
+
+    def propose(
+        self,
+        actor: Actor,
+        action: Action[Any],
+        args: Mapping[str, Any],
+        origin: Origin,
+        paid: bool = False,
+    ) -> Proposal:
+        try:
+            binding = action.bind(action.arguments.model_validate(args))
+        except ValidationError as error:
+            raise Refusal("invalid_arguments", f"{action.name}: {first_fault(error)}") from None
+        request = Request(
+            actor=actor,
+            action=action.name,
+            provider=action.provider,
+            reads_only=action.effect is Effect.READ,
+            reversible=action.reversal is not None,
+            destinations=binding.destinations,
+            third_parties=action.discloses_to,
+            fields=binding.fields,
+            labels=origin.labels,
+            needs_owner=binding.needs_owner or self._widening(action),
+            cost={} if paid else _cost(action, binding),
+            job=origin.job,
+        )
+        return Proposal(action, binding, request, self._gate.decide(request))
+
+    def _widening(self, action: Action[Any]) -> str | None:
+        """Falling back to a provider that tells more people is never silent."""
+        providers = self.actions[action.name].values()
+        narrowest = min(providers, key=lambda each: len(each.discloses_to))
+        extra = sorted(set(action.discloses_to) - set(narrowest.discloses_to))
+        return f"through {action.provider}, {', '.join(extra)} would see it too" if extra else None
+
+
+def _cost(action: Action[Any], binding: Binding[Any]) -> dict[str, float]:
+    """Every step is an action, and stores its arguments."""
+    cost = {str(name): max(0.0, each) for name, each in action.estimate(binding.args).items()}
+    stored = len(binding.args.model_dump_json(exclude_defaults=True).encode())
+    return cost | {Resource.ACTIONS.value: 1, Resource.STORAGE.value: stored}

@@ -1,0 +1,304 @@
+"""A job is a plan being carried out. It resumes from the record, and never needs the model again.
+
+If a step fails, the steps before it are undone in reverse order, as far as they can be.
+"""
+
+import sqlite3
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from functools import reduce
+from operator import or_
+from typing import Any
+
+from ...providers.contract.actions import Effect, Labels, State
+from ...providers.contract.errors import Failure, Refusal
+from ..authority import Actor, Cap, Payer, Verdict
+from ..record import Event, Record, View
+from .catalogue import Origin, Proposal
+from .executor import Executor
+from .plans import MAX_STEPS, Plan, PlannedStep
+from .steps import UNSUCCESSFUL, Step
+
+
+class JobState(StrEnum):
+    RUNNING = "running"
+    PAUSED = "paused"
+    UNDOING = "undoing"
+    DONE = "done"
+    FAILED = "failed"
+    CANCELLED = "cancelled"
+    PROPOSED = "proposed"
+    """It was only shown: a dry run, in shadow, or under a grant to propose."""
+
+
+ACTIVE = (JobState.RUNNING, JobState.PAUSED, JobState.UNDOING)
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    id: str
+    actor: Actor
+    plan: Plan
+    state: JobState
+    reason: str
+    failure: Failure | None
+    created_at: float
+    expires_at: float
+    last_event: int
+
+
+JOBS = View(
+    "jobs",
+    """id TEXT PRIMARY KEY, principal TEXT, via TEXT, plan BLOB, created_at REAL, expires_at REAL,
+    last_event INTEGER, state TEXT, reason TEXT, failure TEXT, wake_at REAL""",
+    indexes=["(wake_at) WHERE wake_at IS NOT NULL"],
+)
+
+
+@JOBS.on("job.planned")
+def _set_plan(sql: sqlite3.Connection, event: Event) -> None:
+    sql.execute(
+        """INSERT INTO jobs (id, principal, via, plan, created_at, expires_at, last_event)
+        VALUES (:id, :principal, :via, :plan, :at, :expires_at, :seq)
+        ON CONFLICT (id) DO UPDATE SET plan = :plan, last_event = :seq""",
+        {"id": event.stream, "principal": event.principal, "at": event.at, "seq": event.seq}
+        | {**event.data, **event.blobs},
+    )
+
+
+@JOBS.on("job.changed")
+def _set_state(sql: sqlite3.Connection, event: Event) -> None:
+    sql.execute(
+        "UPDATE jobs SET state = :state, reason = :reason, failure = :failure, wake_at = :wake_at"
+        " WHERE id = :id",
+        {"id": event.stream, **event.data},
+    )
+
+
+class Jobs:
+    def __init__(self, record: Record, executor: Executor) -> None:
+        self._record = record
+        self._executor = executor
+        self._steps = executor.steps
+        self._stirred = {job.id for job in self.select("state IN (?, ?, ?)", *ACTIVE)}
+        self._steps.on_result = self._stirred.add
+        self.on_change: list[Callable[[Job], None]] = []
+
+    def select(self, condition: str, *values: object) -> list[Job]:
+        rows = list(self._record.rows(f"SELECT * FROM jobs WHERE {condition}", *values))
+        return [
+            Job(
+                *(row["id"], Actor(row["principal"], row["via"])),
+                *(Plan.from_bytes(self._record.blob(row["plan"])), JobState(row["state"])),
+                *(row["reason"], Failure(row["failure"]) if row["failure"] else None),
+                *(row["created_at"], row["expires_at"], row["last_event"]),
+            )
+            for row in rows
+        ]
+
+    def get(self, job_id: str) -> Job:
+        for job in self.select("id = ?", job_id.strip().lower()):
+            return job
+        raise Refusal("unknown_id", f"no job has the id {job_id!r}; see `waypost job list`")
+
+    def entered(self, job: Job) -> list[Step]:
+        """The steps that have reached the gate so far."""
+        return [step for each in job.plan.steps if (step := self._steps.find(each.id))]
+
+    def open(
+        self,
+        job_id: str,
+        actor: Actor,
+        plan: Plan,
+        state: JobState = JobState.RUNNING,
+        reason: str = "",
+        failure: Failure | None = None,
+    ) -> Job:
+        """Records a plan, or a longer one for the same job, and takes it as far as it goes."""
+        if len(plan.steps) > MAX_STEPS:
+            raise Refusal(Failure.QUOTA, f"a plan may have {MAX_STEPS} steps; ask for less at once")
+        lifetime_s = self._executor.gate.budgets.cap(Cap.LIFETIME, Payer(actor.principal, job_id))
+        data = {"via": actor.via, "expires_at": self._record.clock.now() + lifetime_s}
+        self._record.append(
+            job_id, "job.planned", actor.principal, data, blobs={"plan": bytes(plan)}
+        )
+        self._change(job_id, state, reason, failure)
+        return self._stir(job_id)
+
+    def pause(self, job_id: str) -> Job:
+        """What is already under way goes on; no further step starts."""
+        job = self._in_state(job_id, JobState.RUNNING, JobState.PAUSED)
+        self._change(job.id, JobState.PAUSED, "the owner paused it")
+        return self.get(job.id)
+
+    def resume(self, job_id: str) -> Job:
+        job = self._in_state(job_id, JobState.PAUSED)
+        self._change(job.id, JobState.RUNNING)
+        return self._stir(job.id)
+
+    def cancel(self, job_id: str) -> Job:
+        job = self._in_state(job_id, JobState.RUNNING, JobState.PAUSED)
+        self._abort(job, _CANCELLED, None)
+        return self._stir(job.id)
+
+    def retry_budgets(self) -> None:
+        """After a limit has changed."""
+        for job in self.select("state = ? AND failure = ?", JobState.PAUSED, Failure.QUOTA):
+            self.resume(job.id)
+
+    def edit(self, step_id: str, changes: Mapping[str, Any]) -> Job:
+        """The changed step gets a new id, so no approval of the old one can reach it."""
+        for job in self.select("state IN (?, ?)", JobState.RUNNING, JobState.PAUSED):
+            for planned in job.plan.steps:
+                step = self._steps.find(planned.id)
+                if planned.id == step_id.strip().lower() and (step is None or step.held):
+                    changed = PlannedStep(planned.action, {**planned.args, **changes})
+                    if step:
+                        self._consider(job, changed)
+                        self._executor.stop(step, "the owner changed it")
+                    return self._replace(job, planned, changed)
+        raise Refusal("too_late", f"{step_id!r} is no step of a job that has yet to run")
+
+    def wake_at(self) -> float | None:
+        query = "SELECT min(wake_at) FROM jobs WHERE wake_at IS NOT NULL"
+        return self._record.clock.now() if self._stirred else self._record.one(query)[0]
+
+    def advance(self) -> None:
+        now = self._record.clock.now()
+        for job in self.select("wake_at <= ?", now):
+            if now >= job.expires_at:
+                self._abort(job, "the plan's lifetime ended", Failure.EXPIRED)
+            else:
+                self._change(job.id, JobState.RUNNING)
+            self._stirred.add(job.id)
+        while self._stirred:
+            self._stir(self._stirred.pop())
+
+    def _stir(self, job_id: str) -> Job:
+        if (job := self.get(job_id)).state is JobState.RUNNING:
+            self._go_forward(job)
+        if (job := self.get(job_id)).state is JobState.UNDOING:
+            self._go_back(job)
+        return self.get(job_id)
+
+    def _go_forward(self, job: Job) -> None:
+        for planned in job.plan.steps:
+            step = self._steps.find(planned.id) or self._enter(job, planned)
+            if step is None or step.held or self._executor.errands.is_open(step.id):
+                return
+            if step.failure is Failure.STALE_DATA and not step.started:
+                self._replace(job, planned, PlannedStep(planned.action, planned.args))
+                return
+            if step.state in UNSUCCESSFUL:
+                self._abort(job, step.reason, step.failure)
+                return
+        self._change(job.id, JobState.DONE)
+
+    def _enter(self, job: Job, planned: PlannedStep) -> Step | None:
+        try:
+            proposal = self._consider(job, planned)
+        except Refusal as refusal:
+            self._abort(job, str(refusal), refusal.failure)
+            return None
+        decision = proposal.decision
+        if decision.failure is Failure.QUOTA:
+            self._change(job.id, JobState.PAUSED, decision.rule, Failure.QUOTA, decision.until)
+            return None
+        step = self._executor.enter(planned.id, proposal, [job.last_event])
+        if decision.verdict is Verdict.PROPOSE:
+            self._change(job.id, JobState.PROPOSED, decision.rule)
+            return None
+        return step
+
+    def _consider(self, job: Job, planned: PlannedStep) -> Proposal:
+        earlier, args = self.entered(job), dict(planned.args)
+        for name, index in planned.inputs.items():
+            if not 0 <= index < len(earlier) or earlier[index].result is None:
+                raise Refusal(
+                    "invalid_arguments", f"{name} needs a result that no earlier step has"
+                )
+            args[name] = earlier[index].result
+        labels = reduce(or_, (step.result_labels for step in earlier), Labels())
+        origin = Origin(job.id, labels)
+        return self._executor.catalogue.consider(job.actor, planned.action, args, origin)
+
+    def _replace(self, job: Job, old: PlannedStep, new: PlannedStep) -> Job:
+        plan = replace(job.plan, steps=[new if each is old else each for each in job.plan.steps])
+        return self.open(job.id, job.actor, plan, job.state, job.reason, job.failure)
+
+    def _abort(self, job: Job, reason: str, failure: Failure | None) -> None:
+        self._change(job.id, JobState.UNDOING, reason, failure)
+        for step in self.entered(job):
+            self._executor.stop(step, reason)
+
+    def _go_back(self, job: Job) -> None:
+        standing = []
+        for step in reversed(self.entered(job)):
+            if self._is_undoable(step):
+                self._try_undo(step)
+            if self._executor.errands.is_open(step.id):
+                return
+            step = self._steps.get(step.id)
+            if self._has_effect(step):
+                standing.append(step)
+        state = JobState.CANCELLED if job.reason == _CANCELLED else JobState.FAILED
+        if not standing:
+            self._change(job.id, state, job.reason, job.failure)
+            return
+        undo_failed = any(step.failure is Failure.FAILED_COMPENSATION for step in standing)
+        reason = f"{job.reason}; not taken back: {', '.join(step.id for step in standing)}"
+        failure = Failure.FAILED_COMPENSATION if undo_failed else Failure.PARTIAL_EFFECT
+        self._change(job.id, state, reason, failure)
+
+    def _is_undoable(self, step: Step) -> bool:
+        action = self._executor.catalogue.actions.get(step.action, {}).get(step.provider)
+        return (
+            bool(action and action.reversal)
+            and step.state is State.COMMITTED
+            and step.failure is not Failure.FAILED_COMPENSATION
+            and not self._executor.errands.is_open(step.id)
+        )
+
+    def _try_undo(self, step: Step) -> None:
+        try:
+            self._executor.undo(step.id)
+        except Refusal as refusal:
+            reason = f"its undo failed: {refusal}"
+            self._executor.end(step, State.COMMITTED, reason, Failure.FAILED_COMPENSATION)
+
+    def _has_effect(self, step: Step) -> bool:
+        action = self._executor.catalogue.actions.get(step.action, {}).get(step.provider)
+        is_read = action is not None and action.effect is Effect.READ
+        return step.started and not is_read and step.state not in {*UNSUCCESSFUL, State.COMPENSATED}
+
+    def _in_state(self, job_id: str, *states: JobState) -> Job:
+        job = self.get(job_id)
+        if job.state not in states:
+            raise Refusal("too_late", f"job {job.id} is {job.state}, so nothing was done")
+        return job
+
+    def _change(
+        self,
+        job_id: str,
+        state: JobState,
+        reason: str = "",
+        failure: Failure | None = None,
+        resume_at: float | None = None,
+    ) -> None:
+        principal, expires_at = self._record.one(
+            "SELECT principal, expires_at FROM jobs WHERE id = ?", job_id
+        )
+        can_expire = state in (JobState.RUNNING, JobState.PAUSED)
+        data = {
+            "state": state.value,
+            "reason": reason,
+            "failure": failure and failure.value,
+            "wake_at": min(expires_at, resume_at or expires_at) if can_expire else None,
+        }
+        self._record.append(job_id, "job.changed", principal, data)
+        for listener in self.on_change:
+            listener(self.get(job_id))
+
+
+_CANCELLED = "the owner cancelled it"

@@ -1,0 +1,75 @@
+"""`sensor.read`. Each sensor is a field of it, so a grant can name just the tank."""
+
+from collections.abc import Mapping
+
+from pydantic import Field
+
+from ...providers.contract.actions import (
+    Arguments,
+    Binding,
+    Effect,
+    Labels,
+    LocalAction,
+    Outcome,
+    Permit,
+    State,
+)
+from ...providers.contract.errors import Failure, Refusal
+from ...providers.contract.models import ENTITY, Example
+from ..authority import Resource
+from ..durations import format_duration
+from .definition import Kind, sensor_key
+from .registry import Sensors
+
+SENSOR = "sensor"
+
+
+class WhichSensor(Arguments):
+    sensor: str = Field(description="which sensor", json_schema_extra={ENTITY: SENSOR})
+
+
+class ReadSensor(LocalAction[WhichSensor]):
+    name = "sensor.read"
+    summary = "Read a sensor"
+    provider = "sensors"
+    effect = Effect.READ
+    arguments = WhichSensor
+    examples = (
+        Example("Read the cistern sensor", {"sensor": "cistern"}),
+        Example("what is the soil moisture now?", {"sensor": "soil moisture"}),
+        Example("How full is the silo?", {"sensor": "silo"}),
+        Example("tell me the wind speed", {"sensor": "wind speed"}),
+        Example("check the freezer level", {"sensor": "freezer"}),
+    )
+
+    def __init__(self, sensors: Sensors) -> None:
+        self._sensors = sensors
+
+    def bind(self, args: WhichSensor) -> Binding[WhichSensor]:
+        name = self._sensors.read(args.sensor)["name"]
+        return Binding(WhichSensor(sensor=name), fields=[sensor_key(name)])
+
+    def describe(self, args: WhichSensor) -> str:
+        return f"Read the sensor {args.sensor}"
+
+    def estimate(self, args: WhichSensor) -> Mapping[str, float]:
+        return {Resource.SENSOR_READS: 1}
+
+    def perform(self, permit: Permit, args: WhichSensor) -> Outcome:
+        sensor = next(each for each in self._sensors if each.name == args.sensor)
+        reading = self._sensors.read(sensor.name)
+        if reading["state"] != "fresh":
+            age_s = reading["age_s"]
+            last = "has no reading" if age_s is None else f"is stale ({format_duration(age_s)} old)"
+            raise Refusal(Failure.STALE_DATA, f"{sensor.name} {last}; see `waypost sensor list`")
+        value, labels = reading["value"], Labels()
+        match sensor.kind:
+            case Kind.NUMBER:
+                value = f"{value:g}"
+            case Kind.TEXT:
+                labels = Labels(authors=frozenset([f"sensor:{sensor.key}"]))
+            case Kind.POSITION:
+                value = f"{reading['latitude']:.5f}, {reading['longitude']:.5f}"
+                labels = Labels(private=frozenset([(self.name, sensor.key)]))
+        result = f"{sensor.name}: {value} {sensor.unit}".strip()
+        return Outcome(State.COMMITTED, "a fresh reading", result=result, labels=labels)

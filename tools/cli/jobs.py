@@ -1,0 +1,111 @@
+"""Reading and steering jobs."""
+
+from typing import Any
+
+import click
+
+from ...daemon.durations import format_duration
+from .calls import call
+from .options import pairs
+from .output import ago, print_table, reports, say
+
+
+@click.group()
+def job() -> None:
+    """Read a request's plan, or pause, change or cancel it."""
+
+
+def _show_jobs(jobs: list[dict[str, Any]]) -> None:
+    print_table(
+        ["id", "asked", "by", "state", "request"],
+        [(j["id"], ago(j["age_s"]), j["actor"], j["state"], j["objective"]) for j in jobs],
+        empty="No jobs yet. Try: waypost ask TEXT",
+    )
+
+
+@job.command("list")
+@click.option("--limit", default=50, type=click.IntRange(1), show_default=True)
+@reports(_show_jobs)
+def list_(limit: int) -> object:
+    """List the latest jobs."""
+    return call("job.list", limit=limit)
+
+
+def _show_state(job: dict[str, Any]) -> None:
+    say(f"Job {job['id']} is {job['state']}" + (f": {job['reason']}" if job["reason"] else "."))
+
+
+def _costs(cost: dict[str, float]) -> str:
+    return ", ".join(f"{amount:.4g} {resource}" for resource, amount in cost.items() if amount)
+
+
+def _show_plan(job: dict[str, Any]) -> None:
+    _show_state(job)
+    say(f"Request: {job['objective']}")
+    say(f"Planned by {job['model'] or job['planner']}, as {job['actor']}.")
+    for number, step in enumerate(job["steps"], 1):
+        say("")
+        say(f"{number}. {step['summary']}")
+        state = "held for your approval" if step["held"] else step["state"]
+        details = {
+            "id": step["id"],
+            "state": f"{state}: {step.get('reason', '')}",
+            "found": step["result"],
+            "inputs": ", ".join(f"{name} from {source}" for name, source in step["inputs"].items()),
+            "action": f"{step['action']} ({step['effect']}) by {step['provider']}"
+            if "effect" in step
+            else None,
+            "choice": step.get("provider_choice"),
+            "reads": ", ".join(step.get("fields", ())),
+            "route": step.get("route_policy"),
+            "timeout": step.get("timeout_s") and format_duration(step["timeout_s"]),
+            "undo": step.get("undo") or ("none" if step.get("effect") != "read" else None),
+        }
+        for label, text in details.items():
+            if text:
+                say(f"   {label:<8}{text}")
+    say("")
+    say(f"Estimated cost: {_costs(job['cost']) or 'nothing'}.")
+    if job["expires_in_s"] is not None:
+        say(f"It expires in {format_duration(job['expires_in_s'])}.")
+
+
+@job.command()
+@click.argument("id")
+@reports(_show_plan)
+def show(id: str) -> object:
+    """Show the whole plan: steps, costs, approvals and undos."""
+    return call("job.show", id=id)
+
+
+@job.command()
+@click.argument("step")
+@click.argument("args", nargs=-1, required=True, metavar="NAME=VALUE...", callback=pairs)
+@reports(_show_plan)
+def edit(step: str, args: dict[str, str]) -> object:
+    """Change a STEP that has not run. It gets a new id, to be approved anew."""
+    return call("job.edit", step=step, args=args)
+
+
+@job.command()
+@click.argument("id")
+@reports(_show_state)
+def pause(id: str) -> object:
+    """Start no further step of a job."""
+    return call("job.pause", id=id)
+
+
+@job.command()
+@click.argument("id")
+@reports(_show_state)
+def resume(id: str) -> object:
+    """Carry on with a paused job."""
+    return call("job.resume", id=id)
+
+
+@job.command()
+@click.argument("id")
+@reports(_show_state)
+def cancel(id: str) -> object:
+    """End a job, and undo what can be undone."""
+    return call("job.cancel", id=id)
