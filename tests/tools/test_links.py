@@ -61,6 +61,7 @@ async def test_a_message_crosses_lora_mqtt_and_a_file_once_and_its_receipt_retur
         await start(ana, hill, town, ben)
         stage.meet(ana, hill)
         message = await ana.send("Ben", "all the way", **ANY_WAY)
+        await ana.reaches(message, "relay_custody")
         await until(partial(load, town, "relayed_bundles"))
         await carry(town, "export", stick)
         assert [(await carry(ben, "import", stick))["received"] for _ in range(2)] == [1, 0]
