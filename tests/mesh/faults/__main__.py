@@ -38,6 +38,8 @@ def main(seeds, trace):
             print(f"seed {seed} failed; replay it with --seeds {seed} --trace")
             print(traceback.format_exc(limit=-3), flush=True)
         tally += story.world.tally
+        if seed % 50 == 49:
+            print(f"up to seed {seed}: {len(failed)} failed", flush=True)
     for what, count in sorted(tally.items()):
         print(f"{count:10,} {what}")
     if waits_s:
