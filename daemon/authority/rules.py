@@ -30,6 +30,7 @@ class Request:
     provider: str
     reads_only: bool = False
     reversible: bool = False
+    in_person: bool = False
     destinations: Sequence[str] = ()
     third_parties: Sequence[str] = ()
     fields: Sequence[str] = ()
@@ -152,6 +153,9 @@ def _restrictions(request: Request, situation: Situation) -> Iterator[Decision]:
     if situation.revoked:
         rule = "the key that asked is revoked or removed; add a new card"
         yield Decision(Verdict.DENY, rule, Failure.REVOKED_SIGNER)
+    if request.in_person and request.actor.via:
+        rule = f"{request.action} is closed to agents and apps; a person must ask for it directly"
+        yield Decision(Verdict.DENY, rule, Failure.DENIED_CAPABILITY)
     if leak := _leak(request, situation):
         yield Decision(Verdict.DENY, leak, Failure.UNSAFE_DESTINATION)
     yield _by_tier(situation.ceiling, request, "max_tier in config.toml")

@@ -65,7 +65,11 @@ class Catalogue:
         return [next(iter(providers.values())) for providers in self.actions.values()]
 
     def offered(self, actor: Actor) -> list[Action[Any]]:
-        return [action for action in self.each_action() if self._gate.offers(actor, action.name)]
+        return [
+            action
+            for action in self.each_action()
+            if self._gate.offers(actor, action.name) and not (action.in_person and actor.via)
+        ]
 
     def find(self, name: str, provider: str) -> Action[Any]:
         if action := self.actions.get(name, {}).get(provider):
@@ -118,6 +122,7 @@ class Catalogue:
             provider=action.provider,
             reads_only=action.effect is Effect.READ,
             reversible=action.reversal is not None,
+            in_person=action.in_person,
             destinations=binding.destinations,
             third_parties=action.discloses_to,
             fields=binding.fields,

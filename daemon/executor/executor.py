@@ -60,7 +60,7 @@ class Executor:
             self.steps.report(step_id, rejected, [event.seq])
         return self.steps.get(step_id)
 
-    def approve(self, step_id: str) -> Step:
+    def approve(self, step_id: str, by: str = OWNER.principal) -> Step:
         """Runs a held step, if it still means what it did and its grant still stands."""
         step = self._awaiting_decision(step_id)
         proposal = self._reconsider(step)
@@ -69,7 +69,7 @@ class Executor:
                 self.end(step, State.REJECTED, decision.rule, decision.failure)
             raise Refusal(decision.failure or "denied", f"{step.id} was not run: {decision.rule}")
         approval = self._record.append(
-            step.id, "step.approved", OWNER.principal, {"fingerprint": step.fingerprint}
+            step.id, "step.approved", by, {"fingerprint": step.fingerprint}
         )
         self._run(step.id, proposal, [step.last_event, approval.seq], approved=True)
         return self.steps.get(step.id)

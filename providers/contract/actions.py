@@ -113,6 +113,8 @@ class Action(ABC, Generic[A]):
     """How it is undone, if it can be. Only then may a grant below tier 4 run it unconfirmed."""
     discloses_to: ClassVar[Sequence[str]] = ()
     """Third parties who see the arguments, such as a gateway's operator."""
+    in_person: ClassVar[bool] = False
+    """Whether it is closed to agents and apps, whatever they are granted."""
     examples: ClassVar[Sequence[Example]] = ()
     arguments: type[A]
 
