@@ -28,6 +28,7 @@ _COMMANDS = {
         "agent": ["ask", "model"],
         "steps": ["held", "approve", "deny", "undo", "resolve", "do"],
         "jobs": ["job"],
+        "autonomy": ["shadow", "replay", "procedure"],
         "apps": ["app"],
     },
     "Authority": {"authority": ["grant", "grants", "revoke", "explain", "halt", "limit"]},
