@@ -43,6 +43,7 @@ _COMMANDS = {
         "demo": ["demo"],
         "drill": ["drill"],
         "bench": ["bench"],
+        "eval": ["eval"],
     },
 }
 _MODULES = {
