@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import NoReturn, Protocol
+from typing import Literal, NoReturn, Protocol
 
 import trio
 
@@ -21,6 +21,15 @@ class LinkContext:
 
 
 @dataclass(frozen=True, slots=True)
+class Check:
+    """One finding for `waypost doctor`. Unless it is ok, its text says how to mend it."""
+
+    topic: str
+    state: Literal["ok", "warning", "fault"]
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
 class Up:
     """The link can send. Reported again whenever its medium changes."""
 
@@ -28,6 +37,7 @@ class Up:
     warning: str | None = None
     """Something that its owner should mend, such as a missing private channel."""
     kind: LinkKind = LinkKind.RADIO
+    checks: tuple[Check, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,6 +52,7 @@ class Blocked:
     """The link is reachable but must not send, until its owner mends the reason."""
 
     reason: str
+    checks: tuple[Check, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 
 from ...mesh.airtime import Modem
 from ...profiles.lora import Region, presets, regions
+from ..contract.links import Check
 from .carrier import Carrier
 from .firmware import CHANNEL_SLOTS, MAX_HOPS, Version, parse_version, preset_modem
 from .protobufs import channel_pb2, config_pb2, mesh_pb2
@@ -134,6 +135,23 @@ class Configuration:
 
     def warning(self, channel: str) -> str | None:
         return " ".join(filter(None, (self._deafness(), self._exposure(channel)))) or None
+
+    def checks(self, channel: str) -> tuple[Check, ...]:
+        deafness, exposure = self._deafness(), self._exposure(channel)
+        return (
+            self._region_check(),
+            Check(
+                "channel", "warning" if exposure else "ok", exposure or f"{channel!r} is private"
+            ),
+            Check("relay mode", "fault" if deafness else "ok", deafness or "it lets mail in"),
+        )
+
+    def _region_check(self) -> Check:
+        try:
+            region = _region(self.lora or _LoRa())
+        except Unusable as problem:
+            return Check("region", "fault", str(problem))
+        return Check("region", "ok", f"{region.name}, with a duty cycle of {region.duty_cycle:.0%}")
 
     def _deafness(self) -> str | None:
         device = self.device or _Device()

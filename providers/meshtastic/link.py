@@ -42,7 +42,6 @@ class _Route:
     session: Session
     carrier: Carrier
     channel_index: int
-    warning: str | None
     slot: Slot | None
     """What that index held at the handshake. None if the radio cannot be asked again."""
     unanswered: Counter[int] = field(default_factory=Counter)
@@ -166,13 +165,12 @@ class RadioLink:
             index = self._channel_index(configuration)
         except Unusable as problem:
             self._route = None
-            await self._report(Blocked(str(problem)))
+            await self._report(Blocked(str(problem), configuration.checks(self._channel)))
         else:
             slot = None if configuration.is_managed else configuration.slots.get(index)
-            self._route = _Route(
-                session, carrier, index, configuration.warning(self._channel), slot
-            )
-            await self._report(Up(carrier, self._route.warning))
+            self._route = _Route(session, carrier, index, slot)
+            warning = configuration.warning(self._channel)
+            await self._report(Up(carrier, warning, checks=configuration.checks(self._channel)))
 
     def _channel_index(self, configuration: Configuration) -> int:
         """Only a radio that never had the default channel falls back to its primary one."""
@@ -206,11 +204,11 @@ class RadioLink:
         return Heard(sender, hops if hops >= 0 else route.carrier.max_hops, frame)
 
     def _rekey(self, route: _Route, keyed: frozenset[int]) -> None:
-        if route is self._route and keyed != route.carrier.keyed:
+        if route is self._route and isinstance(self._state, Up) and keyed != route.carrier.keyed:
             # While nobody reads events, the old carrier stays: its prices are the known ones.
             with suppress(trio.WouldBlock):
                 carrier = replace(route.carrier, keyed=keyed)
-                self._events.send_nowait(state := Up(carrier, route.warning))
+                self._events.send_nowait(state := replace(self._state, medium=carrier))
                 route.carrier, self._state = carrier, state
 
 

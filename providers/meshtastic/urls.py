@@ -1,11 +1,11 @@
 """Where a radio is, read from its URL. It imports no driver, so that a config is checked fast."""
 
-import os
 import re
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from ..contract.errors import Refusal
+from ..host import on_termux
 
 _TCP_PORT = 4403
 _FORMS = {
@@ -54,7 +54,7 @@ def parse(url: str) -> Address:
 
 
 def refuse_under_termux() -> None:
-    if "TERMUX_VERSION" in os.environ:
+    if on_termux():
         raise Refusal(
             "not_on_termux",
             "Android gives Termux neither USB serial ports nor Bluetooth; turn on the radio's "

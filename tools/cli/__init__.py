@@ -37,6 +37,7 @@ _COMMANDS = {
         "budget": ["budget"],
         "service": ["service"],
         "clock": ["clock"],
+        "doctor": ["doctor"],
     },
     "Check and try": {
         "record": ["record"],

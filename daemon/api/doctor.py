@@ -1,0 +1,97 @@
+"""Looks for the faults that stop an unattended node, and says how to mend each."""
+
+import shutil
+from collections.abc import Iterator
+from dataclasses import asdict
+from importlib.util import find_spec
+from pathlib import Path
+
+from ...mesh import RelayFor
+from ...providers.contract.links import Blocked, Check, Down, Up
+from ..core import Core
+from ..energy import Work
+from .table import Json, operation
+
+_LOW_DISK_BYTES = 100 << 20
+
+
+@operation("doctor", offline=True)
+def doctor(core: Core, links: bool = True) -> list[Json]:
+    """Check the links, relaying, clock, disk, battery and model."""
+    checks = [*(_links(core) if links else ()), _relaying(core), _clock(core), _disk(core)]
+    return [asdict(check) for check in (*checks, _battery(core), _model(core))]
+
+
+def _links(core: Core) -> Iterator[Check]:
+    if not core.links:
+        yield Check("radio", "fault", "no link is set; list one under `links` in config.toml")
+    for url, link in core.links.items():
+        topic = "link" if url.startswith(("lan", "mqtt")) else "radio"
+        match link:
+            case Down():
+                yield Check(topic, "fault", f"{url} is down: {link.reason}")
+            case Blocked():
+                yield Check(topic, "fault", f"{url} is blocked: {link.reason}")
+                yield from link.checks
+            case Up(warning=str(warning), checks=()):
+                yield Check(topic, "warning", f"{url} is up: {warning}")
+            case Up():
+                yield Check(topic, "ok", f"{url} is up")
+                yield from link.checks
+
+
+def _relaying(core: Core) -> Check:
+    clients, limit = core.airtime.relaying()
+    if clients is RelayFor.NOBODY:
+        return Check(
+            "custody", "warning", "it carries nobody's mail; `waypost relay contacts` does"
+        )
+    return Check("custody", "ok", f"for {clients}, with {limit.amount:g} s of airtime an hour")
+
+
+def _clock(core: Core) -> Check:
+    if core.clock.trusted:
+        return Check("clock", "ok", "the date is trusted")
+    mend = "set it with `waypost clock set YYYY-MM-DD HH:MM`"
+    return Check("clock", "warning", f"the date is uncertain, though mail is not affected; {mend}")
+
+
+def _disk(core: Core) -> Check:
+    record = Path(core.record.one("PRAGMA database_list")["file"])
+    free = shutil.disk_usage(record.parent).free
+    if (verdict := core.record.one("PRAGMA quick_check(1)")[0]) != "ok":
+        return Check("disk", "fault", f"the record is damaged ({verdict}); restore a backup")
+    if free < _LOW_DISK_BYTES:
+        return Check(
+            "disk", "fault", f"only {free >> 20} MiB is free at {record.parent}; make room"
+        )
+    return Check(
+        "disk", "ok", f"{free >> 20} MiB free; the record has {record.stat().st_size >> 10} KiB"
+    )
+
+
+def _battery(core: Core) -> Check:
+    level = core.energy.battery()
+    if pauses := [reason for work in Work if (reason := core.energy.paused(work))]:
+        return Check("battery", "warning", f"{pauses[-1]}; charge it, or see `waypost budget`")
+    if level.percent is None:
+        return Check("battery", "warning" if core.sensors.battery() else "ok", level.why_unknown)
+    return Check("battery", "ok", f"{level.percent:.0f} %")
+
+
+def _model(core: Core) -> Check:
+    path = core.assistant.model_path
+    if path is None:
+        return Check("model", "ok", "none, and mail needs none; `waypost model pull` gets one")
+    try:
+        with path.open("rb") as file:
+            is_gguf = file.read(4) == b"GGUF"
+    except OSError as error:
+        return Check("model", "fault", f"{path}: {error.strerror}; run `waypost model pull` again")
+    if not is_gguf:
+        return Check(
+            "model", "fault", f"{path} is damaged; delete it and `waypost model pull` again"
+        )
+    if find_spec("llama_cpp") is None:
+        return Check("model", "fault", "its library is missing; install Waypost with '.[llm]'")
+    return Check("model", "ok", path.stem)

@@ -1,0 +1,45 @@
+import json
+
+import pytest
+
+from waypost.daemon.node import call_offline
+
+
+async def examine(daemon):
+    done = await daemon.cli("doctor", "--json")
+    return done.returncode, {check["topic"]: check for check in json.loads(done.stdout)}
+
+
+@pytest.mark.parametrize(
+    ("settings", "link", "topic", "state", "mend"),
+    [
+        ({}, "up", "region", "ok", "US"),
+        ({"region": "UNSET"}, "blocked", "region", "fault", "lora.region"),
+        ({"channels": ()}, "up", "channel", "warning", "radio setup"),
+        ({"rebroadcast_mode": "CORE_PORTNUMS_ONLY"}, "up", "relay mode", "fault", "radio setup"),
+    ],
+)
+async def test_it_names_what_is_wrong_with_a_radio(
+    stage, patience, settings, link, topic, state, mend
+):
+    hub = stage.make("Hub", (await stage.radios.start("Hub", **settings)).url)
+    await hub.start()
+    with patience():
+        await hub.links_are(link)
+    status, checks = await examine(hub)
+    assert (status, checks[topic]["state"]) == (state == "fault", state)
+    assert mend in checks[topic]["text"]
+    assert {"radio", "channel", "region", "relay mode", "clock", "disk", "model"} <= checks.keys()
+
+
+async def test_it_checks_what_it_can_with_no_daemon(stage, tmp_path):
+    hub, model = stage.make("Hub"), tmp_path / "model.gguf"
+    model.write_bytes(b"GGUF")
+    call_offline(hub.home, "model.use", {"path": str(model)})
+    model.unlink()
+    status, checks = await examine(hub)
+    assert status == 1
+    assert [topic for topic, check in checks.items() if check["state"] == "fault"] == [
+        "daemon",
+        "model",
+    ]

@@ -1,0 +1,37 @@
+"""Finding faults."""
+
+from typing import Any
+
+import click
+
+from ...providers.contract.errors import Refusal
+from .calls import call
+from .output import json_option, print_json, print_table
+
+
+@click.command()
+@json_option
+def doctor(as_json: bool) -> None:
+    """Check radio, channel, region, relay mode, clock, disk and model."""
+    checks = _checks()
+    if as_json:
+        print_json(checks)
+    else:
+        print_table(
+            ["check", "state", "finding"], [(c["topic"], c["state"], c["text"]) for c in checks]
+        )
+    if faults := [check["topic"] for check in checks if check["state"] == "fault"]:
+        raise Refusal(
+            "faults_found", f"faults in: {', '.join(faults)}; each finding says how to mend it"
+        )
+
+
+def _checks() -> list[dict[str, Any]]:
+    try:
+        call("status")
+    except Refusal as refusal:
+        if refusal.code != "no_daemon":
+            raise
+        stopped = {"topic": "daemon", "state": "fault", "text": f"{refusal}, then check its links"}
+        return [stopped, *call("doctor", links=False)]
+    return [{"topic": "daemon", "state": "ok", "text": "running"}, *call("doctor")]
