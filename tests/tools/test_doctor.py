@@ -14,7 +14,7 @@ async def examine(daemon):
     ("settings", "link", "topic", "state", "mend"),
     [
         ({}, "up", "region", "ok", "US"),
-        ({"region": "UNSET"}, "blocked", "region", "fault", "lora.region"),
+        ({"region": "UNSET"}, "blocked", "region", "fault", "radio setup --region"),
         ({"channels": ()}, "up", "channel", "warning", "radio setup"),
         ({"rebroadcast_mode": "CORE_PORTNUMS_ONLY"}, "up", "relay mode", "fault", "radio setup"),
     ],

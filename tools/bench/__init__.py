@@ -3,7 +3,17 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-BENCHMARKS = ("relay", "airtime", "routing", "scaling", "lossy", "lan", "cloudy_week", "gate")
+BENCHMARKS = (
+    "relay",
+    "idle",
+    "airtime",
+    "routing",
+    "scaling",
+    "lossy",
+    "lan",
+    "cloudy_week",
+    "gate",
+)
 
 
 @dataclass(frozen=True, slots=True)

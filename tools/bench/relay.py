@@ -1,15 +1,14 @@
 """What a relay costs its host."""
 
-import re
 import time
 from collections.abc import Awaitable, Callable
-from pathlib import Path
 from statistics import median
 
 import trio
 
-from ..stage import Daemon, open_stage
+from ..stage import open_stage
 from . import Bench, Figure
+from .process import resident_mib
 
 _RUNS = 7
 
@@ -20,7 +19,7 @@ async def measure(bench: Bench) -> list[Figure]:
         stage.meet(ana, relay)
         with trio.fail_after(120):
             await ana.reaches(await ana.send("Ben", "the north gate is open"), "relay_custody")
-        resident_mib = _resident_mib(relay)
+        holding_mib = resident_mib(relay)
         await ana.kill()
 
         async def start() -> None:
@@ -34,7 +33,7 @@ async def measure(bench: Bench) -> list[Figure]:
         status_s = [await _timed(lambda: relay.cli("status")) for _run in range(_RUNS)]
     return [
         Figure("from start until the radio link is up", median(ready_s), "s", at_most=1.5),
-        Figure("resident memory with a bundle in custody", resident_mib, "MiB", at_most=70),
+        Figure("resident memory with a bundle in custody", holding_mib, "MiB", at_most=70),
         Figure("waypost status", median(status_s), "s", at_most=0.3),
     ]
 
@@ -43,9 +42,3 @@ async def _timed(work: Callable[[], Awaitable[object]]) -> float:
     started = time.perf_counter()
     await work()
     return time.perf_counter() - started
-
-
-def _resident_mib(daemon: Daemon) -> float:
-    assert daemon.process
-    status = Path(f"/proc/{daemon.process.pid}/status").read_text()
-    return int(re.findall(r"VmRSS:\s*(\d+) kB", status)[0]) / 1024

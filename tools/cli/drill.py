@@ -12,6 +12,7 @@ import click
 
 from ...providers.contract.errors import Refusal
 from ..drills.plan import ROUTERS, Plan
+from .drill_live import live
 from .output import json_option, plain, print_json, print_table, say
 
 if TYPE_CHECKING:
@@ -28,9 +29,9 @@ _OVERRIDES = {
 }
 
 
-@click.group()
+@click.group(commands=[live])
 def drill() -> None:
-    """Simulate a mesh of many nodes, and measure how mail fares."""
+    """Measure how mail fares, in a simulated mesh or over your own."""
 
 
 def _read_override(context: click.Context, option: click.Parameter, text: str | None) -> object:

@@ -1,4 +1,4 @@
-"""Radios. Virtual ones let anyone try Waypost with no hardware."""
+"""Radios: real ones, and virtual ones that let anyone try Waypost with no hardware."""
 
 import json
 from typing import Any
@@ -6,11 +6,13 @@ from typing import Any
 import click
 
 from .output import json_option, plain, print_table, say
+from .radio_scan import scan
+from .radio_setup import setup
 
 
-@click.group()
+@click.group(commands=[scan, setup])
 def radio() -> None:
-    """Start virtual radios, to try Waypost with no hardware."""
+    """Find and set up a radio, or start virtual ones."""
 
 
 def _upper(text: str) -> str:

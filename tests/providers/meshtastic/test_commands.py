@@ -13,18 +13,11 @@ from waypost.providers.meshtastic import serial_port
 from waypost.providers.meshtastic.channel_links import read_link
 from waypost.tools.radios.packets import PRIVATE, PUBLIC, Channel
 
-WAYPOST = """
-from waypost.tools.cli import main, radio, radio_scan, radio_setup
-radio.radio.add_command(radio_scan.scan)
-radio.radio.add_command(radio_setup.setup)
-main()
-"""
-
 
 @pytest.fixture
 def run(tmp_path):
     async def run(*words, home=tmp_path / "nobody", stdin=b""):
-        command = [sys.executable, "-c", WAYPOST, "--home", str(home), "radio", *words]
+        command = [sys.executable, "-m", "waypost.tools.cli", "--home", str(home), "radio", *words]
         done = await trio.run_process(
             command, stdin=stdin, capture_stdout=True, capture_stderr=True, check=False
         )

@@ -1,0 +1,49 @@
+"""What the kernel says that a daemon costs."""
+
+import re
+from pathlib import Path
+
+import trio
+
+from ..stage import Daemon
+
+# Two of the radio's own reports, which come each minute.
+IDLE_S = 120
+# Long enough for trio to retire its spare threads, each of which wakes once to go.
+_SETTLE_S = 15
+
+
+def resident_mib(daemon: Daemon) -> float:
+    return _total(r"VmRSS:\s*(\d+)", _proc(daemon) / "status") / 1024
+
+
+async def wakes_a_second(daemon: Daemon) -> float:
+    """Leaves it alone, and counts each time that one of its threads went back to sleep."""
+    await trio.sleep(_SETTLE_S)
+    counts = {thread: _sleeps(thread) for thread in _threads(daemon)}
+    before = sum(counts.values())
+    # Sampled, since a thread's count ends with the thread.
+    for _second in range(IDLE_S):
+        await trio.sleep(1)
+        counts |= {thread: count for thread in _threads(daemon) if (count := _sleeps(thread))}
+    return (sum(counts.values()) - before) / IDLE_S
+
+
+def _threads(daemon: Daemon) -> list[Path]:
+    return list((_proc(daemon) / "task").iterdir())
+
+
+def _sleeps(thread: Path) -> int:
+    try:
+        return _total(r"\nvoluntary_ctxt_switches:\s*(\d+)", thread / "status")
+    except (FileNotFoundError, ProcessLookupError):
+        return 0
+
+
+def _total(pattern: str, file: Path) -> int:
+    return sum(map(int, re.findall(pattern, file.read_text())))
+
+
+def _proc(daemon: Daemon) -> Path:
+    assert daemon.process
+    return Path(f"/proc/{daemon.process.pid}")
