@@ -7,7 +7,7 @@ from typing import Annotated, TypeVar
 from pydantic import ConfigDict, Field
 from pydantic.json_schema import SkipJsonSchema
 
-from ...mesh import Alert, AlertKind, Content, Outgoing, Position
+from ...mesh import Alert, AlertKind, Content, Position
 from ...mesh.alerts import MAX_ALERT_TEXT_BYTES
 from ...providers.contract.actions import Arguments, Binding, LocalAction, Outcome, Permit
 from ...providers.contract.errors import Refusal
@@ -54,17 +54,7 @@ class _Signalling(LocalAction[A]):
         self._post = post
 
     def _send(self, permit: Permit, alert: Alert, caller: str, to: Addressee) -> Outcome:
-        self._post.send(
-            Outgoing(
-                id=permit.step_id,
-                to=to.keys,
-                payer=permit.principal,
-                content=Content.ALERT,
-                data=bytes(alert),
-                policy=to.policy,
-                urgent=True,
-            )
-        )
+        self._post.send(to.parcel(permit, Content.ALERT, bytes(alert), urgent=True))
         self._calls.note(permit.step_id, alert, caller, self._calls.own_key, permit.event, to.keys)
         return SEALED
 

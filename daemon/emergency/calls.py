@@ -49,7 +49,7 @@ class Calls:
         self._post = post
         self._inbox = inbox
         self.own_key = post.identity.key
-        post.subscribe(facts.Received, self._hear)
+        post.receive(Content.ALERT, self._hear)
 
     def all(self) -> list[Call]:
         return self._select("TRUE")
@@ -88,8 +88,6 @@ class Calls:
         )
 
     def _hear(self, fact: facts.Received, event: Event) -> None:
-        if fact.content != Content.ALERT:
-            return
         try:
             alert = Alert.parse(fact.data)
         except ValueError:

@@ -3,9 +3,10 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from ...mesh import Card, CardError, Policy, facts
+from ...mesh import Card, CardError, Content, Outgoing, Policy, facts
+from ...providers.contract.actions import Permit
 from ...providers.contract.errors import Refusal
-from ..authority import Actor
+from ..authority import DAY_S, Actor
 from ..names import fold_name, tidy_name
 from ..record import Event, Record
 from .contacts import Contact, Contacts, Standing
@@ -20,6 +21,26 @@ class Addressee:
     policy: Policy
     """The narrowest among its members."""
     is_group: bool = False
+
+    def parcel(
+        self,
+        permit: Permit,
+        content: Content,
+        data: bytes,
+        ttl_s: float = DAY_S,
+        urgent: bool = False,
+    ) -> Outgoing:
+        """A typed body for `Post.send`. Its step's principal pays, and receipts set its state."""
+        return Outgoing(
+            id=permit.step_id,
+            to=self.keys,
+            payer=permit.principal,
+            content=content,
+            data=data,
+            ttl_s=ttl_s,
+            policy=self.policy,
+            urgent=urgent,
+        )
 
 
 class AddressBook:

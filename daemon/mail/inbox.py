@@ -62,7 +62,7 @@ class Inbox:
         self._record = record
         self._contacts = contacts
         self.query = Query("mail.inbox", ["id", "from", "text", "age_s"], self.letters)
-        post.subscribe(facts.Received, self._take_mail)
+        post.receive(Content.TEXT, self._take_mail)
 
     def add(self, letter: Letter, cause: int, labels: Labels | None = None) -> str:
         labels = labels or Labels(frozenset([f"peer:{letter.sender}"]))
@@ -102,5 +102,4 @@ class Inbox:
         }
 
     def _take_mail(self, fact: facts.Received, event: Event) -> None:
-        if fact.content == Content.TEXT:
-            self.add(Letter.received(fact, "mail", fact.text), event.seq)
+        self.add(Letter.received(fact, "mail", fact.text), event.seq)

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar
 
-from ...mesh import Engine, Identity, Outgoing, SendError, Settings, Transmission, facts
+from ...mesh import Content, Engine, Identity, Outgoing, SendError, Settings, Transmission, facts
 from ...providers.contract.errors import Refusal
 from ...providers.contract.links import Up
 from ..authority import OWNER
@@ -16,6 +16,8 @@ from ..record.clock import EARLIEST_BELIEVABLE_WALL
 from .airtime import AirtimeBudgets
 
 F = TypeVar("F", bound=facts.Fact)
+
+Receiver = Callable[[facts.Received, Event], None]
 
 _ROW = "row:"
 _PRIVATE_FIELDS = {"writes", "text", "data", "card"}
@@ -50,6 +52,8 @@ class Post:
         self._record = record
         self._airtime = airtime
         self._subscribers: dict[type, list[Callable[[Any, Event], None]]] = defaultdict(list)
+        self._receivers: dict[int, Receiver] = {}
+        self.subscribe(facts.Received, self._hand_on)
         self._unsent: tuple[Transmission, ...] = ()
         self.identity = identity
         rows = record.rows("SELECT key, content FROM mesh_rows JOIN blobs ON blobs.id = blob")
@@ -64,6 +68,15 @@ class Post:
     def subscribe(self, fact_type: type[F], subscriber: Callable[[F, Event], None]) -> None:
         """The subscriber runs in the transaction that records the fact."""
         self._subscribers[fact_type].append(subscriber)
+
+    def receive(self, content: Content, receiver: Receiver) -> None:
+        """Names the one receiver of contacts' bundles of this type.
+
+        It gets each bundle exactly once, in the transaction that earns the sender a receipt. The
+        body is untrusted, and the receiver must not raise on it: that would undo the whole turn.
+        """
+        assert content not in self._receivers, f"{content.name} has a receiver already"
+        self._receivers[content] = receiver
 
     def link_up(self, link: str, up: Up) -> None:
         self.engine.link_up(self.now, link, up.medium, self._airtime.recent(link), up.kind)
@@ -99,6 +112,10 @@ class Post:
             self._airtime.charge(transmission)
         self._unsent += output.transmissions
         return output.facts
+
+    def _hand_on(self, fact: facts.Received, event: Event) -> None:
+        if receiver := self._receivers.get(fact.content):
+            receiver(fact, event)
 
     def _record_fact(self, fact: facts.Fact) -> Event:
         data = {name: value for name, value in vars(fact).items() if name not in _PRIVATE_FIELDS}
