@@ -107,9 +107,8 @@ class Bidder:
         radios = (port.link.presence.in_reach(want.to) for port in self._ports.values())
         hears_it = any(r and r.hops == 0 and node.now - r.heard_at < _STILL_HEARD_S for r in radios)
         score = IN_REACH if hears_it else node.meetings.score(want.to)
+        if score > want.bar:
+            score = min(score, self._relay.highest_bid(seeker, want.strangers))
         rival_at, rival = self._rivals.get((seeker, want.tag)) or (NEVER, 0)
-        if score <= want.bar or (
-            rival_at > asked_at and rival >= score and (want.bar != ANYONE or want.first)
-        ):
-            return 0
-        return score if self._relay.would_serve(seeker, want.strangers) else 0
+        is_outbid = rival_at > asked_at and rival >= score and (want.bar != ANYONE or want.first)
+        return 0 if is_outbid or score <= want.bar else score

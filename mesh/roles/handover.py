@@ -9,6 +9,7 @@ from ..identity import address_of
 from ..state.limits import Bucket, Recent
 from ..state.meetings import IN_REACH
 from ..state.node import Node
+from ..state.refusals import Refusals
 from ..state.store import Held
 from ..traffic.errands import Handing
 from ..traffic.port import Port, Source
@@ -38,7 +39,7 @@ class _Offering(Handing):
         self.bidder = bidder
         self.copies = routing.copies_to_give(node, held)
         self._on_lapse = on_lapse
-        self._offers = 0
+        self.offers = 0
 
     @property
     def keys(self) -> list[str]:
@@ -53,12 +54,12 @@ class _Offering(Handing):
         life = life_code(held.expires_at - node.now, round_up=held.is_ours)
         bar = routing.bar_to_pass_on(node, held)
         offer = Offer(to, node.address, life, self.copies, bar, b"", bundle)
-        key = keys[self._offers % len(keys)]
+        key = keys[self.offers % len(keys)]
         return replace(offer, mac=node.contacts.pair(key).outward.mac(offer.statement))
 
     def sent(self, airtime_s: float, hops: int) -> bool:
         answer_due = super().sent(airtime_s, hops)
-        self._offers += answer_due
+        self.offers += answer_due
         return answer_due
 
     def pause(self) -> None:
@@ -74,6 +75,7 @@ class Handover:
         self._bidders: dict[bytes, list[_Bidder]] = {}
         self._offerings: dict[bytes, _Offering] = {}
         """By the bundle's ref."""
+        self._refusals = Refusals(node.clock)
         self._refilled_at: Recent[tuple[bytes, str], float] = Recent(4096)
         """By digest and relay."""
 
@@ -99,9 +101,12 @@ class Handover:
             self._node.journal.count("verdicts_unverified")
             return
         source.proves(address_of(relay))
+        self._refusals.note(offering.bidder.address, offering.held, verdict.taken)
         if verdict.taken:
             self._record(offering, relay, verdict.score)
             source.port.scout.note_custodian(source.radio)
+        else:
+            self._withdraw_barred(offering)
         self._finish(offering, answered=True)
 
     def hear_key(self, source: Source, address: int) -> None:
@@ -122,6 +127,14 @@ class Handover:
             if offering.bidder.port is port:
                 self._finish(offering)
 
+    def _withdraw_barred(self, refused: _Offering) -> None:
+        """One that has gone out may yet be taken, so its verdict is waited for."""
+        relay = refused.bidder.address
+        for each in list(self._offerings.values()):
+            is_queued = each is not refused and each.bidder.address == relay and not each.offers
+            if is_queued and self._refusals.bars(relay, each.held):
+                self._finish(each)
+
     def _offer_next(self, held: Held) -> None:
         bidders = self._bidders.get(held.bundle.digest, [])
         while bidders and held.bundle.ref not in self._offerings:
@@ -140,6 +153,7 @@ class Handover:
         return (
             bidder.score > routing.bar(self._node, held, bidder.port.link.is_free)
             and bidder.address != header.to
+            and not self._refusals.bars(bidder.address, held)
             and bidder.port.link.permits(header.policy)
             and (bool(keys) or header.policy.allows_strangers)
             and held.giver not in keys

@@ -28,17 +28,20 @@ class Relay:
         self._pieces = pieces
         self._quotas = quotas
 
-    def would_serve(self, address: int, strangers: bool) -> bool:
-        """Whether a bid is in order. `strangers` is whether the bundle's policy allows them."""
+    def highest_bid(self, address: int, strangers: bool) -> int:
+        """0 if no bid is in order. `strangers` is whether the bundle's policy allows them."""
         relay_for = self._node.settings.relay_for
         if relay_for is RelayFor.NOBODY or not routing.uses_relays(self._node):
-            return False
-        if givers := self._node.contacts.at(address):
-            # A full store may still take an urgent bundle, and a seek does not say which those are.
-            return any(
-                self._quotas.room_for(key, MIN_FRAME_BYTES, True) is not None for key in givers
-            )
-        return strangers and relay_for is RelayFor.EVERYONE
+            return 0
+        if not (givers := self._node.contacts.at(address)):
+            return IN_REACH if strangers and relay_for is RelayFor.EVERYONE else 0
+        # A full store may still take an urgent bundle, and a seek does not say which those are.
+        # The least bid is enough for them, and does not silence a relay that has room.
+        for urgent, score in (False, IN_REACH), (True, ANYONE + 1):
+            rooms = (self._quotas.room_for(key, MIN_FRAME_BYTES, urgent) for key in givers)
+            if any(room is not None for room in rooms):
+                return score
+        return 0
 
     def hear_key(self, source: Source, key: Key) -> int:
         """Returns the address that the key stands for."""

@@ -31,6 +31,9 @@ _FIRST_REST_S, _LONGEST_REST_S = 60.0, 7200.0
 _LONGEST_SPACING_S = 15.0
 # Most unknown radios are stock ones that will never answer, and a town has hundreds.
 _PROBE_BURST, _PROBE_EVERY_S = 8, 600.0
+# Past that allowance, neighbours' first probes share a seek this often. It leaves a third of a
+# minute for the hand-over.
+_FIRST_PROBE_SPACING_S = 40.0
 _JUST_HEARD_S = 120.0
 _MAX_OWED_PER_PROBE = 8
 
@@ -42,6 +45,8 @@ class _Plan:
     hop_limit: int = 0
     prompted: bool = False
     probing: bool = False
+    paid: bool = False
+    """From the allowance for probes."""
     roll_call: bool = False
     repeats: int = 0
 
@@ -69,6 +74,7 @@ class Scout:
         self._prompted = Timer(node.clock, self._submit)
         self._unprompted = Timer(node.clock, self._seek_unprompted)
         self._repeat = Timer(node.clock, self._seek_again)
+        self._first_probe = Timer(node.clock, self._probe_neighbours)
         self._plan = self._last_plan = _Plan()
         self._sent_at = NEVER
         self._has_more = False
@@ -89,7 +95,7 @@ class Scout:
             self._unprompted.stop()
 
     def stop(self) -> None:
-        for timer in (self._prompted, self._unprompted, self._repeat):
+        for timer in (self._prompted, self._unprompted, self._repeat, self._first_probe):
             timer.stop()
 
     def seek(self, hop_limit: int = 0, roll_call: bool = False, repeats: int = 0) -> None:
@@ -160,12 +166,22 @@ class Scout:
 
     def _probe(self, radio: Radio) -> None:
         waiting = self._listing or next(iter(self._owed()), None) is not None
-        if waiting and self._is_due(radio, _PROBE_ASKS) and self._may_probe():
+        if not waiting or not self._is_due(radio, _PROBE_ASKS):
+            return
+        if self._may_probe():
             self.seek(radio.hops, repeats=radio.asks == 0)
+        elif radio.asks == radio.hops == 0:
+            self._first_probe.no_later_than(self._sent_at + _FIRST_PROBE_SPACING_S)
+
+    def _probe_neighbours(self) -> None:
+        self._plan.probing = True
+        self.seek()
 
     def _may_probe(self) -> bool:
-        self._plan.probing = self._plan.probing or self._link.is_free or self._probes.take()
-        return self._plan.probing
+        plan = self._plan
+        plan.paid = plan.paid or self._link.is_free or self._probes.take()
+        plan.probing |= plan.paid
+        return plan.paid
 
     def _is_due(self, radio: Radio, quick_asks: int) -> bool:
         rest_s = min(_LONGEST_REST_S, _FIRST_REST_S * 4 ** min(radio.asks - quick_asks, 8))
@@ -189,6 +205,8 @@ class Scout:
             if radio.hops <= plan.hop_limit:
                 radio.asked_at, radio.asks = now, radio.asks + plan.prompted
         self._prompted.stop()
+        if plan.probing:
+            self._first_probe.stop()
         if plan.repeats:
             self._repeat.set(now + 2 * self._link.patience_s(airtime_s, plan.hop_limit))
         if self._listing:

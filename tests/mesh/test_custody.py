@@ -3,8 +3,8 @@
 import pytest
 
 from tests.mesh.helpers import DAY, HOUR, MINUTE, Air
-from waypost.mesh import Policy, RelayFor, Router, Wait, facts, routing
-from waypost.mesh.wire.items import Seek, Verdict
+from waypost.mesh import Heard, Policy, RelayFor, Router, Settings, Wait, facts, routing
+from waypost.mesh.wire.items import Offer, Seek, Verdict
 
 TEXT = "the north gate is open"
 
@@ -210,4 +210,66 @@ def test_a_town_of_stock_radios_draws_few_probes(air):
     for number in range(720):
         a.hear(None, radio=5000 + number % 200)
         air.run(5)
-    assert 0 < sum(sent.has(Seek) for sent in air.log) <= 30
+    assert 0 < sum(sent.has(Seek) for sent in air.log) <= 40
+
+
+@pytest.mark.parametrize("hops", [0, 2], ids=["neighbours", "behind repeaters"])
+@pytest.mark.parametrize("every_s", [3, 20])
+def test_passing_stock_radios_do_not_delay_a_hand_over(air, hops, every_s):
+    a, r, b = air.team("ARB", radio=None)
+
+    def meet_after_a_crowd(holder, other):
+        for _ in range(420 // every_s):
+            holder.engine.hear(holder.now, "lora", Heard(next(air.numbers), hops))
+            holder.poll()
+            air.run(every_s)
+        air.meet(other, holder)
+
+    message = a.send(b, TEXT)
+    air.run(5 * HOUR)
+    meet_after_a_crowd(a, r)
+    assert a.relays == [r.key]
+    air.run(5 * HOUR)
+    meet_after_a_crowd(r, b)
+    assert b.inbox == [TEXT]
+    meet_after_a_crowd(b, a)
+    assert a.delivered == [message]
+
+
+def test_a_full_relay_is_offered_less_and_less_but_is_used_once_it_has_room(air):
+    a, r, b = air.team("ARB")
+    r.engine.configure(Settings(relay_bytes=0))
+    for _ in range(10):
+        a.send(b, TEXT, ttl_s=2 * DAY)
+    for _ in range(36):
+        air.meet(r, a, 5 * MINUTE)
+        air.run(15 * MINUTE)
+    assert 3 <= sum(sent.has(Offer) for sent in air.log) <= 10
+    a.send(b, TEXT, urgent=True)
+    air.meet(r, a)
+    assert a.relays == [r.key]
+    r.engine.configure(Settings())
+    air.run(6 * HOUR)
+    air.meet(r, a, 5 * MINUTE)
+    assert len(r.engine.holdings()) == 11
+
+
+def test_a_relay_that_refuses_a_long_bundle_is_still_offered_a_short_one(air):
+    a, r, b = air.team("ARB", relay_bytes=1000)
+    a.send(b, content=4, data=bytes(2000))
+    short = a.send(b, TEXT)
+    air.meet(r, a)
+    assert [fact.message for fact in a.told(facts.HandedOver)] == [short]
+
+
+def test_a_full_relay_does_not_outbid_one_with_room(air):
+    a, full, spare, b = air.team(["A", "Full", "Spare", "B"])
+    full.engine.configure(Settings(relay_bytes=0))
+    air.join(a, full, spare)
+    for _ in range(8):
+        air.meet(b, full)
+        a.chatter()
+        air.run(HOUR)
+    a.send(b, TEXT)
+    air.run(MINUTE)
+    assert a.relays == [spare.key]
