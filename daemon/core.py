@@ -13,7 +13,7 @@ from ..providers.contract.links import Blocked, Down, LinkEvent, Measured, Up
 from .agents.assistant import MODEL, Assistant, starting_grants
 from .agents.procedures import PROCEDURES
 from .apps.installed import APPS, Apps
-from .authority import OWNER, Budgets, Cap, Gate, Grants, Ledger, Switches, Tier
+from .authority import HOUR_S, OWNER, Budgets, Cap, Gate, Grants, Ledger, Limit, Switches, Tier
 from .authority.budgets import BUDGETS
 from .authority.grants import GRANTS
 from .authority.ledger import SPENDING
@@ -38,6 +38,10 @@ from .mail.outbox import Outbox
 from .mail.post import MESH_ROWS, Post
 from .mail.reading import ReadMail, SearchMail
 from .notes import FindNotes, WriteNote
+from .peers.admin import AdminStatus, Approve, ListGrants, ListHeld, Revoke
+from .peers.asked import ASKED
+from .peers.exchange import Exchange
+from .peers.requests import REQUESTS
 from .record import HostTime, Record
 from .reminders import REMINDERS, CancelReminder, ListReminders, Reminders
 from .sensors import SENSORS, Sensors
@@ -64,6 +68,8 @@ VIEWS = [
     ERRANDS,
     JOBS,
     PROCEDURES,
+    ASKED,
+    REQUESTS,
 ]
 
 # A power cut loses at most this much of the node clock, while anything has a deadline.
@@ -107,7 +113,8 @@ class Core:
         self.calls = Calls(record, post, self.inbox)
         self.assistant = Assistant(record, executor, self.jobs, book, self.sensors, energy)
         self.apps = Apps(record, executor, self.grants, book)
-        executor.catalogue.register(*self._built_in(), *providers)
+        self.peers = Exchange(record, executor, self.jobs, book, post, self.inbox)
+        executor.catalogue.register(*self._built_in(), *self._for_peers(), *providers)
         if not record.length:
             with self.turn():
                 self._found()
@@ -120,6 +127,7 @@ class Core:
         self.close()
         core = Core(*self._opened_with)
         core.sensors.on_change = self.sensors.on_change
+        core.peers.questions.thinking = self.peers.questions.thinking
         for link, state in self.links.items():
             core.on_link_event(link, state)
         return core
@@ -137,6 +145,7 @@ class Core:
             self.executor.advance()
             self.jobs.advance()
             self.executor.errands.advance()
+            self.peers.advance()
             transmissions += self.post.advance()
             if self.clock.now() >= self._save_clock_at() and self._next_deadline() is not None:
                 self.record.save_hints()
@@ -185,6 +194,15 @@ class Core:
             *(Acknowledge(self.calls, *mail), StandDown(self.calls, *mail)),
         ]
 
+    def _for_peers(self) -> list[Action[Any]]:
+        parts = self.record, self.executor, self.book
+        return [
+            *self.peers.actions,
+            AdminStatus(self.links, self.post, self.executor.steps, self.energy),
+            *(ListHeld(*parts), Approve(*parts), ListGrants(*parts)),
+            Revoke(*parts, Limit(self.config.airtime.each_other, HOUR_S), self.apply_grants),
+        ]
+
     def _mesh_settings(self) -> Settings:
         return Settings(
             name=self.config.name,
@@ -201,6 +219,7 @@ class Core:
             self.post.engine.wake_at(),
             self.reminders.wake_at(),
             self.jobs.wake_at(),
+            self.peers.wake_at(),
             self.executor.steps.next_expiry(),
             self.executor.errands.wake_at(),
         )

@@ -1,6 +1,7 @@
 """`status.read`: how the node is doing, in few enough words for one frame."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from typing import ClassVar
 
 from ..providers.contract.actions import Effect, LocalAction, Outcome, Permit, State
 from ..providers.contract.links import Up
@@ -17,7 +18,7 @@ class ReadStatus(LocalAction[Nothing]):
     provider = "node"
     effect = Effect.READ
     arguments = Nothing
-    examples = (
+    examples: ClassVar[Sequence[Example]] = (
         Example("Show the status", {}),
         Example("is the radio working?", {}),
         Example("How is the node doing?", {}),

@@ -25,6 +25,7 @@ from .errand_runner import ErrandRunner
 from .home import Home
 from .host_time import read_host_time
 from .names import tidy_name
+from .question_runner import QuestionRunner
 from .rpc import server
 from .secret_store import IDENTITY, read_secrets, write_secrets
 from .sensor_feeds import SensorFeeds
@@ -98,6 +99,7 @@ async def _serve(home: Home, core: Core) -> None:
         async with trio.open_nursery() as nursery:
             runtime = api.Runtime(turns, Conversations(turns, ModelHost(nursery, config.model)))
             ErrandRunner(nursery, turns)
+            nursery.start_soon(QuestionRunner(turns, runtime.conversations.ask).run)
             nursery.start_soon(turns.run)
             nursery.start_soon(switchboard.run, turns)
             nursery.start_soon(SensorFeeds(turns, credentials).run)

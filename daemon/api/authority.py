@@ -7,11 +7,12 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from ...providers.contract.actions import Effect
+from ...providers.contract.actions import Action, Effect
 from ...providers.contract.errors import Refusal
 from ..agents.assistant import AGENT
 from ..authority import DAY_S, OWNER, Actor, Cap, Grant, Limit, Resource, Switch, Tier
 from ..authority.budgets import EACH_JOB, EACH_OTHER, NODE
+from ..authority.reserved import ADMIN, barred
 from ..core import Core
 from ..mail.airtime import AIRTIME
 from ..sensors.definition import sensor_key
@@ -60,9 +61,8 @@ def give(
     _require_known("action", [action], core.executor.catalogue.actions)
     _require_known("provider", providers, served_by)
     _require_known("resource", limits or (), [*Resource, AIRTIME])
-    sample = next(iter(served_by.values()))
     if tier is None:
-        tier = Tier.OBSERVE if sample.effect is Effect.READ else Tier.CONFIRMED
+        tier = _usual_tier(next(iter(served_by.values())))
     budget = {name: Limit(each.amount, each.per_s) for name, each in (limits or {}).items()}
     if tier is Tier.AUTONOMOUS:
         budget, for_s = {Resource.ACTIONS.value: _AUTONOMY_QUOTA} | budget, for_s or _AUTONOMY_S
@@ -77,11 +77,24 @@ def give(
             expires_at=for_s and starts_at + for_s,
             limits=budget,
         )
-        for actor in find_actors(core, who)
+        for actor in _grantable(find_actors(core, who), action)
     ]
     for grant in grants:
         core.grants.give(grant)
     return [show_grant(core, grant) for grant in grants]
+
+
+def _usual_tier(action: Action[Any]) -> Tier:
+    if action.effect is Effect.READ:
+        return Tier.OBSERVE
+    # An admin action is for when nobody is at the node to confirm it.
+    return Tier.AUTONOMOUS if action.name.startswith(ADMIN) else Tier.CONFIRMED
+
+
+def _grantable(actors: list[Actor], action: str) -> list[Actor]:
+    if reason := barred(actors[0], action):
+        raise Refusal("not_grantable", f"{reason}; see --who in `waypost grant --help`")
+    return [actor for actor in actors if not barred(actor, action)]
 
 
 def _require_known(kind: str, typed: Iterable[str], known: Collection[str]) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from ..record import Clock
 from .budgets import Budgets, Payer
 from .grants import Actor, Grant, Grants, Tier
+from .reserved import barred
 from .rules import Decision, Request, Situation, judge, needing_grants
 from .switches import Switches
 
@@ -39,7 +40,8 @@ class Gate:
 
     def offers(self, actor: Actor, action: str) -> bool:
         """Whether a model should even hear of this action."""
-        return all(self._in_force(each, action) for each in needing_grants(actor))
+        is_granted = all(self._in_force(each, action) for each in needing_grants(actor))
+        return is_granted and not barred(actor, action)
 
     def readable(self, actor: Actor, query: str, fields: Sequence[str]) -> bool:
         return not self.is_revoked(actor.principal) and all(

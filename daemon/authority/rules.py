@@ -9,6 +9,7 @@ from ...providers.contract.actions import UNLABELLED, Labels
 from ...providers.contract.errors import Failure
 from .budgets import Shortfall
 from .grants import OWNER, Actor, Grant, Tier
+from .reserved import REPLY, barred
 from .switches import Switch
 
 
@@ -76,6 +77,10 @@ class Decision:
 
 def judge(request: Request, situation: Situation) -> Decision:
     """An agent or app gets the lesser of its own grant and its principal's, and then less still."""
+    if reason := barred(request.actor, request.action):
+        return Decision(Verdict.DENY, reason, Failure.DENIED_CAPABILITY)
+    if request.action == REPLY:
+        return Decision(Verdict.RUN, "a reply within an exchange needs no grant")
     if request.actor == OWNER:
         return Decision(Verdict.RUN, "the owner's own command")
     granted = [_best(actor, request, situation) for actor in needing_grants(request.actor)]

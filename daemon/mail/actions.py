@@ -116,11 +116,16 @@ class SendMessage(LocalAction[Message]):
             id=step_id,
             to=addressee.keys,
             payer=payer,
-            text=args.text,
+            text=self._byline(payer) + args.text,
             ttl_s=args.ttl_s,
             policy=args.policy or addressee.policy,
             group=addressee.label if addressee.is_group else None,
         )
+
+    def _byline(self, principal: str) -> str:
+        """Our key seals it, so without this a peer's words would pass as the owner's."""
+        kind, _, key = principal.partition(":")
+        return f"[{self._book.contacts.label(key)}'s words] " if kind == "peer" else ""
 
 
 class Withdrawal(Arguments):

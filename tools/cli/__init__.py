@@ -30,6 +30,7 @@ _COMMANDS = {
         "jobs": ["job"],
         "autonomy": ["shadow", "replay", "procedure"],
         "apps": ["app"],
+        "peers": ["peer"],
     },
     "Authority": {"authority": ["grant", "grants", "revoke", "explain", "halt", "limit"]},
     "Unattended": {

@@ -61,7 +61,9 @@ def revoke(id: str) -> object:
 @click.command()
 @click.argument("action")
 @_who_option
-@click.option("--tier", type=click.IntRange(0, 4), help="[default: 0 for a read, or else 3]")
+@click.option(
+    "--tier", type=click.IntRange(0, 4), help="[default: 0 for a read, 4 for admin.*, or else 3]"
+)
 @click.option(
     "--to", multiple=True, metavar="NAME", help="Only to them; for a read, where it may go."
 )

@@ -37,6 +37,6 @@ def call_anywhere(method: str, /, **params: object) -> Any:
     return node.call_blank(method, params)
 
 
-def run_action(action: str, **args: object) -> Any:
+def run_action(action: str, /, **args: object) -> Any:
     given = {name: value for name, value in args.items() if value is not None}
     return call("step.run", action=action, args=given)

@@ -1,0 +1,28 @@
+"""Actions that only one kind of actor may use, whatever is granted."""
+
+from .grants import OWNER, Actor
+
+ASK_AGENT = "agent.ask"
+ADMIN = "admin."
+"""Begins the name of every action that needs a fresh challenge."""
+SEND_ADMIN = "peer.admin"
+REPLY = "peer.reply"
+EXCHANGE = "node:peers"
+"""What the node acts through when it replies within an exchange."""
+
+
+def barred(actor: Actor, action: str) -> str | None:
+    """Why no grant can ever let this actor use this action."""
+    if action == ASK_AGENT or action.startswith(ADMIN):
+        allowed = actor.principal.startswith("peer:") and actor.via is None
+        who = "a contact in person, never an agent or an app"
+    elif action == SEND_ADMIN:
+        allowed, who = actor == OWNER, "you in person"
+    elif action == REPLY:
+        allowed, who = actor.via == EXCHANGE, "the node itself"
+    elif action.startswith("peer."):
+        # Otherwise two nodes could pass one request back and forth.
+        allowed, who = actor.principal == OWNER.principal, "you, your agent and your apps"
+    else:
+        return None
+    return None if allowed else f"{action} is only for {who}"

@@ -1,0 +1,1 @@
+"""Agents across the mesh: requests to other nodes, and theirs to this one."""

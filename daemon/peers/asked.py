@@ -1,0 +1,100 @@
+"""The requests that this node has made, and the answers that it accepts to them."""
+
+import os
+import sqlite3
+
+from ...mesh import facts
+from ...providers.contract.actions import Outcome, Permit
+from ...providers.contract.errors import Refusal
+from ..authority import OWNER
+from ..authority.reserved import ADMIN
+from ..mail.inbox import Inbox, Letter
+from ..mail.post import Post, event_kind
+from ..record import Event, Record, View
+from . import wire
+from .answers import in_words
+from .replies import Replies
+from .wire import Answer, Status
+
+FRESH_S = 300.0
+"""How long after the owner's command this node still confirms it when challenged."""
+
+ASKED = View(
+    "peer_asked",
+    "id TEXT PRIMARY KEY, peer TEXT, ref BLOB, action TEXT, status TEXT, answer BLOB",
+    indexes=["(peer, ref)"],
+)
+
+
+@ASKED.on("peer.asked")
+def _add_request(sql: sqlite3.Connection, event: Event) -> None:
+    row = {"id": event.stream, **event.data}
+    sql.execute("INSERT INTO peer_asked VALUES (:id, :to, :ref, :action, NULL, NULL)", row)
+
+
+@ASKED.on("peer.answered")
+def _add_answer(sql: sqlite3.Connection, event: Event) -> None:
+    row = event.data["status"], event.blobs["answer"], event.stream
+    sql.execute("UPDATE peer_asked SET status = ?, answer = ? WHERE id = ?", row)
+
+
+class Asked:
+    def __init__(self, record: Record, post: Post, replies: Replies, inbox: Inbox) -> None:
+        self._record = record
+        self._post = post
+        self._replies = replies
+        self._inbox = inbox
+        self._fresh_until: dict[str, float] = {}
+        """Only in memory: after a restart, nobody knows how long ago the command was."""
+
+    def send(self, permit: Permit, key: str, request: wire.Request, ttl_s: float) -> Outcome:
+        while self._find(key, ref := os.urandom(wire.REF_BYTES)):
+            pass
+        outcome = self._replies.seal(permit, key, wire.encode(ref, request), ttl_s)
+        data = {"to": key, "ref": ref, "action": request.action}
+        self._record.append(
+            permit.step_id, "peer.asked", permit.principal, data, causes=[permit.event]
+        )
+        if request.action.startswith(ADMIN):
+            now = self._record.clock.now()
+            self._fresh_until = {each: at for each, at in self._fresh_until.items() if now < at}
+            self._fresh_until[permit.step_id] = now + FRESH_S
+        return outcome
+
+    def withdraw(self, step_id: str) -> None:
+        self._post.engine.cancel(self._post.now, step_id)
+
+    def answer(self, step_id: str) -> Answer | None:
+        """The latest so far."""
+        row = self._record.one("SELECT answer FROM peer_asked WHERE id = ?", step_id)
+        if row is None:
+            raise Refusal("unknown_id", f"{step_id} is no request to a peer; see `waypost outbox`")
+        message = wire.decode(self._record.blob(row["answer"]))[1] if row["answer"] else None
+        return message if isinstance(message, Answer) else None
+
+    def take_answer(self, fact: facts.Received, ref: bytes, answer: Answer, cause: int) -> None:
+        """At most `held` and then one outcome, and only from the peer who was asked."""
+        row = self._find(fact.sender, ref)
+        if row is None or row["status"] not in {None, Status.HELD} - {answer.status}:
+            return
+        self._fresh_until.pop(row["id"], None)
+        event = self._record.append(
+            *(row["id"], "peer.answered", f"peer:{fact.sender}", {"status": answer.status.value}),
+            causes=[cause],
+            blobs={"answer": fact.data},
+        )
+        words = f"Answer to {row['action']} ({row['id']}): {in_words(answer)}"
+        self._inbox.add(Letter.received(fact, "answer", words), event.seq)
+
+    def take_challenge(self, key: str, ref: bytes, nonce: bytes, cause: int) -> None:
+        """Confirms once, and only a command that is recent and was not withdrawn."""
+        row = self._find(key, ref)
+        if row is None or self._record.clock.now() >= self._fresh_until.pop(row["id"], 0):
+            return
+        if all(each.kind != event_kind(facts.Cancelled) for each in self._record.stream(row["id"])):
+            self._replies.send(OWNER.principal, key, ref, wire.Confirmation(nonce), cause)
+
+    def _find(self, key: str, ref: bytes) -> sqlite3.Row | None:
+        query = "SELECT * FROM peer_asked WHERE peer = ? AND ref = ?"
+        row: sqlite3.Row | None = self._record.one(query, key, ref)
+        return row

@@ -1,0 +1,114 @@
+"""The requests that peers have made of this node, and how far each has come."""
+
+import sqlite3
+from dataclasses import dataclass, replace
+from enum import StrEnum
+
+from ..ids import new_id
+from ..record import Event, Record, View
+from .replies import Replies
+from .wire import Answer, Message, Status
+
+
+class Phase(StrEnum):
+    CHALLENGED = "challenged"
+    ENTERED = "entered"
+    """A question whose own step has yet to pass the gate."""
+    QUEUED = "queued"
+    THINKING = "thinking"
+    RUNNING = "running"
+    ANSWERED = "answered"
+    REFUSED = "refused"
+    """Turned away before it became a job."""
+
+
+@dataclass(frozen=True, slots=True)
+class Incoming:
+    id: str
+    peer: str
+    ref: bytes
+    phase: Phase
+    job: str
+    """At first its own id. A question gets a second job, for what the agent plans."""
+    told_held: bool
+    last_event: int
+
+    @property
+    def principal(self) -> str:
+        return f"peer:{self.peer}"
+
+
+_IS_OPEN = "phase NOT IN ('answered', 'refused')"
+
+REQUESTS = View(
+    "peer_requests",
+    """id TEXT PRIMARY KEY, peer TEXT, ref BLOB, phase TEXT, job TEXT, told_held INTEGER,
+    last_event INTEGER, at REAL""",
+    indexes=["(peer, ref)", "(peer, at)", f"(at) WHERE {_IS_OPEN}"],
+)
+
+
+@REQUESTS.on("peer.requested")
+def _add_request(sql: sqlite3.Connection, event: Event) -> None:
+    sql.execute(
+        "INSERT INTO peer_requests VALUES (:id, :sender, :ref, :phase, :id, FALSE, :seq, :at)",
+        {"id": event.stream, "seq": event.seq, "at": event.at, **event.data},
+    )
+
+
+@REQUESTS.on("peer.progressed")
+def _move_request(sql: sqlite3.Connection, event: Event) -> None:
+    sql.execute(
+        "UPDATE peer_requests"
+        " SET phase = :phase, job = :job, told_held = :told_held, last_event = :seq WHERE id = :id",
+        {"id": event.stream, "seq": event.seq, **event.data},
+    )
+
+
+class Requests:
+    def __init__(self, record: Record, replies: Replies) -> None:
+        self._record = record
+        self._replies = replies
+
+    def open(self) -> list[Incoming]:
+        """Oldest first."""
+        return self._select(f"{_IS_OPEN} ORDER BY at")
+
+    def find(self, peer: str, ref: bytes) -> Incoming | None:
+        return next(iter(self._select("peer = ? AND ref = ?", peer, ref)), None)
+
+    def lately(self, peer: str, window_s: float) -> list[Incoming]:
+        return self._select("peer = ? AND at > ?", peer, self._record.clock.now() - window_s)
+
+    def add(self, peer: str, ref: bytes, phase: Phase, cause: int) -> Incoming:
+        data = {"sender": peer, "ref": ref, "phase": phase.value}
+        event = self._record.append(
+            new_id(), "peer.requested", f"peer:{peer}", data, causes=[cause]
+        )
+        return Incoming(event.stream, peer, ref, phase, event.stream, False, event.seq)
+
+    def move(self, request: Incoming, phase: Phase) -> Incoming:
+        data = {"phase": phase.value, "job": request.job, "told_held": request.told_held}
+        event = self._record.append(
+            request.id, "peer.progressed", request.principal, data, causes=[request.last_event]
+        )
+        return replace(request, phase=phase, last_event=event.seq)
+
+    def answer(self, request: Incoming, answer: Answer) -> None:
+        """Says `held` at most once, and an outcome once."""
+        if answer.status is not Status.HELD:
+            self.reply(self.move(request, Phase.ANSWERED), answer)
+        elif not request.told_held:
+            self.reply(self.move(replace(request, told_held=True), request.phase), answer)
+
+    def reply(self, request: Incoming, message: Message) -> None:
+        self._replies.send(
+            request.principal, request.peer, request.ref, message, request.last_event
+        )
+
+    def _select(self, condition: str, *values: object) -> list[Incoming]:
+        rows = self._record.rows(f"SELECT * FROM peer_requests WHERE {condition}", *values)
+        return [
+            Incoming(id, peer, ref, Phase(phase), job, bool(told_held), last_event)
+            for id, peer, ref, phase, job, told_held, last_event, _at in rows
+        ]
