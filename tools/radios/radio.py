@@ -1,7 +1,7 @@
 """The firmware of one radio in the CLIENT role: sending, flooding, retries and ACKs.
 
 It follows the source of Meshtastic 2.7.26, and of 2.8 for the size of signed broadcasts and for
-hiding what cannot be decrypted. docs/radios.md lists what is left out.
+hiding what cannot be decrypted. docs/virtual-radios.md lists what is left out.
 """
 
 from collections import OrderedDict
