@@ -5,6 +5,7 @@ from functools import partial
 
 import trio
 
+from ..providers.contract.errors import Refusal
 from ..providers.contract.models import Answer, Call
 from .agents.assistant import Thought
 from .agents.model_host import ModelHost
@@ -16,18 +17,32 @@ from .executor.plans import MAX_STEPS
 from .turns import Turns
 
 _MAX_CLAUSES = 4
+_SETTLE_WITHIN_S = 2.0
 
 
 class Conversations:
     def __init__(self, turns: Turns, models: ModelHost) -> None:
         self._turns = turns
         self.models = models
+        # Waiting here, a request is neither timed out nor charged for the one that is ahead of it.
+        self._thinking = trio.Lock()
 
     async def ask(self, actor: Actor, job_id: str, request: str, dry_run: bool = False) -> Job:
+        """Returns when the job has ended or waits for a person. Raises if no plan was made."""
+        try:
+            return await self._converse(actor, job_id, request, dry_run)
+        except Refusal as refusal:
+            job = await self._turns.call(partial(_give_up, actor, job_id, request, refusal))
+            if not job.plan.steps:
+                raise
+            return await self._at_rest(job)
+
+    async def _converse(self, actor: Actor, job_id: str, request: str, dry_run: bool) -> Job:
         thought, answers = await self._first_answers(actor, job_id, request)
         while True:
             calls = [answer.call for answer in answers if answer.call]
             job = await self._turns.call(partial(_act, thought, request, calls, dry_run))
+            job = await self._at_rest(job)
             may_go_on = job.state is JobState.DONE and len(job.plan.steps) < MAX_STEPS - 1
             if not (may_go_on and answers[-1].wants_results):
                 return job
@@ -35,6 +50,25 @@ class Conversations:
             if answer.call is None:
                 return job
             answers = [answer]
+
+    async def _at_rest(self, job: Job) -> Job:
+        """Waits for the providers that work between turns."""
+        if job.state not in (JobState.RUNNING, JobState.UNDOING):
+            return job
+        if await self._turns.call(lambda core: core.jobs.is_working(job.id)):
+            rested = trio.Event()
+
+            def watch(core: Core) -> None:
+                if not core.jobs.is_working(job.id):
+                    rested.set()
+
+            self._turns.after_commit.append(watch)
+            try:
+                await self._turns.call(lambda core: None)  # It may have ended just now.
+                await rested.wait()
+            finally:
+                self._turns.after_commit.remove(watch)
+        return await self._turns.call(lambda core: core.jobs.get(job.id))
 
     async def _first_answers(
         self, actor: Actor, job_id: str, request: str
@@ -52,18 +86,27 @@ class Conversations:
         return thought, answers
 
     async def _think(self, actor: Actor, job_id: str, request: str) -> tuple[Thought, Answer]:
-        thought = await self._turns.call(
-            lambda core: core.assistant.begin_thought(actor, job_id, request)
-        )
-        answer, started = None, trio.current_time()
-        try:
-            answer = await self.models.propose(thought.model, thought.prompt)
-            return thought, answer
-        finally:
-            # An upper bound that no model can talk down: every core, for all that time.
-            cpu_s = (trio.current_time() - started) * len(os.sched_getaffinity(0))
-            await self._turns.call(lambda core: core.assistant.end_thought(thought, answer, cpu_s))
+        async with self._thinking:
+            thought = await self._turns.call(
+                lambda core: core.assistant.begin_thought(actor, job_id, request)
+            )
+            answer, started = None, trio.current_time()
+            try:
+                answer = await self.models.propose(thought.model, thought.prompt)
+                return thought, answer
+            finally:
+                # An upper bound that no model can talk down: every core, for all that time.
+                cpu_s = (trio.current_time() - started) * len(os.sched_getaffinity(0))
+                # A caller who hangs up still pays.
+                with trio.move_on_after(_SETTLE_WITHIN_S, shield=True):
+                    await self._turns.call(
+                        lambda core: core.assistant.end_thought(thought, answer, cpu_s)
+                    )
 
 
 def _act(thought: Thought, request: str, calls: list[Call], dry_run: bool, core: Core) -> Job:
     return core.assistant.act(thought, request, calls, dry_run)
+
+
+def _give_up(actor: Actor, job_id: str, request: str, refusal: Refusal, core: Core) -> Job:
+    return core.assistant.give_up(actor, job_id, request, refusal)

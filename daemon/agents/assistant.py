@@ -71,6 +71,7 @@ class Assistant:
     ) -> None:
         self._record = record
         self._catalogue = executor.catalogue
+        self._gate = executor.gate
         self._budgets = executor.gate.budgets
         self._jobs = jobs
         self._book = book
@@ -93,6 +94,8 @@ class Assistant:
         if (model := self.model_path) is None:
             example = "HuggingFaceTB/SmolLM2-360M-Instruct"
             raise Refusal("no_model", f"this node has no model; run: waypost model pull {example}")
+        if self._gate.is_revoked(actor.principal):
+            raise Refusal(Failure.REVOKED_SIGNER, "the key that asked is revoked or removed")
         self._energy.require(Work.MODEL)
         payer = Payer(actor.principal, job_id)
         # The weights are most of what a loaded model takes.
@@ -130,17 +133,27 @@ class Assistant:
             if not earlier:
                 self._rehearse(thought.actor, plan, dry_run)
         except Refusal as refusal:
-            ending = JobState.FAILED, str(refusal), refusal.failure
-            return self._jobs.open(thought.job, thought.actor, plan, *ending)
+            return self._fail(thought.actor, thought.job, plan, refusal)
         if dry_run:
             return self._jobs.open(thought.job, thought.actor, plan, JobState.PROPOSED, "a dry run")
         return self._jobs.open(thought.job, thought.actor, plan)
 
+    def give_up(self, actor: Actor, job_id: str, objective: str, refusal: Refusal) -> Job:
+        """Records why the model could not be asked, or gave no answer."""
+        earlier = [job.plan for job in self._jobs.select("id = ?", job_id)]
+        plan = earlier[0] if earlier else Plan(objective, (), AGENT)
+        return self._fail(actor, job_id, plan, refusal)
+
+    def _fail(self, actor: Actor, job_id: str, plan: Plan, refusal: Refusal) -> Job:
+        """Any steps that have run are taken back."""
+        return self._jobs.open(job_id, actor, plan, JobState.UNDOING, str(refusal), refusal.failure)
+
     def _rehearse(self, actor: Actor, plan: Plan, dry_run: bool) -> None:
-        """An unclear last step must not be found out after the first has run."""
-        for planned in plan.steps:
+        """An unclear or forbidden last step must not be found out after the first has run."""
+        for index, planned in enumerate(plan.steps):
             decision = self._catalogue.consider(actor, planned.action, planned.shown_args).decision
-            if dry_run and decision.verdict is Verdict.DENY:
+            is_doomed = index and decision.failure is not Failure.QUOTA
+            if decision.verdict is Verdict.DENY and (dry_run or is_doomed):
                 raise Refusal(decision.failure or "denied", decision.rule)
 
 

@@ -142,7 +142,7 @@ class Shadow:
         for (seq,) in list(self._record.rows(query, *since)):
             event = self._record.event(seq)
             request = Request.from_data(event.principal, event.data)
-            if not _has_effect(request):
+            if not request.has_effect:
                 continue
             if request.actor == OWNER:
                 step = self._executor.steps.get(event.stream)
@@ -178,15 +178,11 @@ class Shadow:
                     bound = bound.model_copy(update={"when": meant})
             except Refusal:
                 continue  # Its contact is gone, or its date has passed.
-            if _has_effect(proposal.request):
+            if proposal.request.has_effect:
                 args = bound.model_dump(mode="json", exclude_defaults=True)
                 yield Deed(
                     planned.id, event, proposal.request, args, proposal.action.describe(bound)
                 )
-
-
-def _has_effect(request: Request) -> bool:
-    return not request.reads_only or bool(request.third_parties)
 
 
 def _pair(proposed: Deed, done: Deed | None, now: float) -> Pair:

@@ -29,12 +29,13 @@ def show_answer(core: Core, job: Job) -> Json:
         case JobState.PROPOSED:
             status, reply = "proposed", "\n".join(step["summary"] for step in steps)
         case JobState.RUNNING | JobState.DONE:
-            status = "held" if any(step["held"] for step in steps) else "done"
+            waits = any(step["held"] or step["in_doubt"] for step in reached)
+            status = "held" if waits else "done"
             reply = "\n".join(
                 step["result"] or step["summary"].replace("\n", "\\n") for step in reached
             )
         case JobState.PAUSED:
-            status, reply = "held", job.reason
+            status, reply = "held", f"Job {job.id} is paused: {job.reason}"
         case _:
             status, reply = "clarify" if job.failure is Failure.AMBIGUITY else "refused", job.reason
             steps = [step for step in steps if status == "clarify" and _lacks_only_a_time(step)]

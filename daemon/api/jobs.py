@@ -3,8 +3,8 @@
 from collections import defaultdict
 from typing import Any
 
-from ...providers.contract.actions import ExternalAction
-from ...providers.contract.errors import Refusal
+from ...providers.contract.actions import Action, ExternalAction
+from ...providers.contract.errors import Failure, Refusal
 from ..authority import Verdict
 from ..core import Core
 from ..executor import Job, PlannedStep, Proposal
@@ -23,6 +23,7 @@ def show_job(core: Core, job: Job) -> Json:
         "state": job.state,
         "reason": job.reason,
         "failure": job.failure,
+        "ambiguity": job.reason if job.failure is Failure.AMBIGUITY else None,
         "age_s": core.clock.now() - job.created_at,
     }
 
@@ -34,11 +35,23 @@ def show_planned(core: Core, job: Job, index: int) -> Json:
     shown: Json = {"id": planned.id, "action": planned.action, "args": planned.shown_args}
     shown |= {"summary": planned.action, "state": "planned", "held": False, "result": None}
     try:
-        proposal = core.executor.catalogue.consider(job.actor, planned.action, planned.shown_args)
-        shown |= _forecast(core, proposal)
+        shown |= _forecast(core, core.jobs.forecast(job, planned))
     except Refusal as refusal:
         shown["reason"] = str(refusal)
-    return shown | _dependencies(job, planned, index) | (show_step(core, step) if step else {})
+    if step:
+        shown |= show_step(core, step) | {"needs_approval": step.held}
+        if action := core.executor.catalogue.get(step.action, step.provider):
+            shown |= _declared(action)
+    return shown | _dependencies(job, planned, index)
+
+
+def _declared(action: Action[Any]) -> Json:
+    return {
+        "provider": action.provider,
+        "effect": action.effect,
+        "undo": action.reversal,
+        "timeout_s": action.timeout_s if isinstance(action, ExternalAction) else None,
+    }
 
 
 def _dependencies(job: Job, planned: PlannedStep, index: int) -> Json:
@@ -53,17 +66,13 @@ def _forecast(core: Core, proposal: Proposal) -> Json:
     action, request = proposal.action, proposal.request
     mail = core.sending.outgoing("", "", proposal.binding.args) if action is core.sending else None
     airtime = {"airtime_s": core.post.engine.quote(mail).airtime_s} if mail else {}
-    return {
+    return _declared(action) | {
         "args": proposal.args,
         "summary": action.describe(proposal.binding.args),
-        "provider": action.provider,
         "provider_choice": proposal.choice,
-        "effect": action.effect,
-        "undo": action.reversal,
         "fields": request.fields,
         "destinations": [*map(core.book.contacts.label, request.destinations)],
         "route_policy": mail.policy if mail else None,
-        "timeout_s": action.timeout_s if isinstance(action, ExternalAction) else None,
         "cost": {**request.cost, **airtime},
         "needs_approval": proposal.decision.verdict is Verdict.HOLD,
         "reason": proposal.decision.rule,

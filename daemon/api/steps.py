@@ -21,6 +21,7 @@ def show_step(core: Core, step: Step) -> Json:
         "failure": step.failure,
         "result": step.result,
         "held": step.held,
+        "in_doubt": core.executor.errands.is_in_doubt(step.id),
         "state": step.state,
         "reason": step.reason,
         "age_s": core.clock.now() - step.created_at,
@@ -76,8 +77,8 @@ def resolve(core: Core, id: str, happened: bool) -> Json:
 def show_receipt(core: Core, step: Step) -> Json:
     events = {event.kind: event.data for event in core.record.stream(step.id)}
     proposed, started = events["step.proposed"], events.get("step.started", {})
-    plan = core.jobs.get(step.origin.job).plan if step.origin.job else None
-    action = core.executor.catalogue.actions.get(step.action, {}).get(step.provider)
+    plan = next((job.plan for job in core.jobs.select("id = ?", step.origin.job)), None)
+    action = core.executor.catalogue.get(step.action, step.provider)
     return {
         "planner": plan.planner if plan else step.actor.via or step.actor.principal,
         "model": plan.model if plan else None,
@@ -87,6 +88,7 @@ def show_receipt(core: Core, step: Step) -> Json:
             "private": proposed["labels"][1],
         },
         "provider": step.provider,
+        "provider_choice": proposed["choice"],
         "authority": {
             "rule": proposed["rule"],
             "grants": started.get("grants", []),

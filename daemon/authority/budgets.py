@@ -34,6 +34,8 @@ class Cap(StrEnum):
     RELAY_STORAGE = "relay_bytes"
     HOPS = "hops"
     LIFETIME = "lifetime_s"
+    HELD = "held_steps"
+    """Of one principal, so that none can bury the owner in questions."""
 
 
 NODE = "node"
@@ -50,6 +52,7 @@ _DEFAULTS: Mapping[tuple[str, str], Limit] = {
     (EACH_OTHER, Resource.TOKENS): Limit(50_000, DAY_S),
     (EACH_OTHER, Resource.CPU): Limit(1800, DAY_S),
     (EACH_OTHER, Resource.STORAGE): Limit(256 << 10, DAY_S),
+    (EACH_OTHER, Cap.HELD): Limit(20, 0),
     (EACH_JOB, Cap.LIFETIME): Limit(DAY_S, 0),
 }
 
@@ -104,9 +107,10 @@ class Budgets:
         for account, resource, limit in self._bounds(payer, cost):
             if self._ledger.balance(resource, account, limit).left < cost[resource]:
                 room = Limit(limit.amount - cost[resource] + 1e-9, limit.per_s)
+                whose = "this peer" if account.startswith("peer:") else account
                 return Shortfall(
                     f"the budget of {limit.amount:g} {resource} in {format_duration(limit.per_s)} "
-                    f"for {account} is too small or used up; see `waypost limit`",
+                    f"for {whose} is too small or used up; see `waypost limit`",
                     self._ledger.within_at(resource, account, room),
                 )
         return None

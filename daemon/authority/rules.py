@@ -41,6 +41,15 @@ class Request:
     cost: Mapping[str, float] = field(default_factory=dict)
     job: str | None = None
 
+    @property
+    def audience(self) -> tuple[str, ...]:
+        return (*self.destinations, *self.third_parties)
+
+    @property
+    def has_effect(self) -> bool:
+        """Even a read has one, if it tells anyone what was asked."""
+        return not self.reads_only or bool(self.audience)
+
     def to_data(self) -> dict[str, Any]:
         data = {name: getattr(self, name) for name in self.__slots__ if name != "actor"}
         return data | {"via": self.actor.via, "labels": self.labels.to_data()}
@@ -129,12 +138,23 @@ def _best(actor: Actor, request: Request, situation: Situation) -> Decision:
         refusal = Decision(Verdict.DENY, shortfall.reason, Failure.QUOTA, until=shortfall.until)
     if refusal:
         return refusal
-    mend = f"`waypost grant {request.action}` can allow it"
+    mend = f"`waypost grant {request.action}{_who_option(actor)}` can allow it"
     for grant in reversed(held):
         if misfit := _misfit(grant, request, situation.now):
             return Decision(Verdict.DENY, f"grant {grant.id} {misfit[1]}; {mend}", misfit[0])
-    rule = f"{actor} has no grant for {request.action}; {mend}"
-    return Decision(Verdict.DENY, rule, Failure.DENIED_CAPABILITY)
+    return Decision(Verdict.DENY, ungranted(actor, request.action), Failure.DENIED_CAPABILITY)
+
+
+def ungranted(actor: Actor, action: str) -> str:
+    return (
+        f"there is no grant for {action}; `waypost grant {action}{_who_option(actor)}` can allow it"
+    )
+
+
+def _who_option(actor: Actor) -> str:
+    if actor.principal != OWNER.principal:
+        return " --who NAME"
+    return f" --who {actor.via}" if (actor.via or "").startswith("app:") else ""
 
 
 def _misfit(grant: Grant, request: Request, now: float) -> tuple[Failure, str] | None:
@@ -168,7 +188,7 @@ def _restrictions(request: Request, situation: Situation) -> Iterator[Decision]:
         yield Decision(Verdict.HOLD, "all autonomy is halted; `waypost halt --lift` ends that")
     if request.needs_owner:
         yield Decision(Verdict.HOLD, f"it needs your approval: {request.needs_owner}")
-    if request.reads_only and not request.third_parties:
+    if not request.has_effect:
         return
     if Switch.SHADOW in situation.switches and (request.actor.via or "").startswith("agent:"):
         yield Decision(Verdict.PROPOSE, "agents are in shadow; `waypost shadow off` ends that")
@@ -179,14 +199,15 @@ def _restrictions(request: Request, situation: Situation) -> Iterator[Decision]:
 
 
 def _only_answers(request: Request, strangers: frozenset[str]) -> bool:
-    audience = {f"peer:{key}" for key in (*request.destinations, *request.third_parties)}
-    return len(strangers) == 1 and audience == strangers
+    """Only a message is an answer: withdrawing one has the same destination, but is not."""
+    audience = {f"peer:{key}" for key in request.audience}
+    return request.action == "message.send" and len(strangers) == 1 and audience == strangers
 
 
 def _leak(request: Request, situation: Situation) -> str | None:
     """A private field leaves only where a grant to read it names the destination."""
     for action, name in sorted(request.labels.private):
-        for destination in (*request.destinations, *request.third_parties):
+        for destination in request.audience:
             if f"peer:{destination}" != request.actor.principal and not all(
                 any(
                     destination in (grant.destinations or ())

@@ -1,11 +1,11 @@
 """Takes each proposal through the gate, runs it once, and keeps its receipt."""
 
-from .catalogue import Catalogue, Origin, Proposal
+from .catalogue import Catalogue, Proposal
 from .errands import Errand, Errands
 from .executor import Executor
 from .jobs import Job, Jobs, JobState
 from .plans import Plan, PlannedStep
-from .steps import Step, Steps
+from .steps import Origin, Step, Steps
 
 __all__ = [
     "Catalogue",

@@ -7,20 +7,14 @@ from typing import Any
 import cbor2
 from pydantic import ValidationError
 
-from ...providers.contract.actions import UNLABELLED, Action, Binding, Effect, Labels, Query
+from ...providers.contract.actions import Action, Binding, Effect, ExternalAction, Query
 from ...providers.contract.errors import Failure, Refusal
-from ..authority import Actor, Decision, Gate, Request, Resource, Verdict
+from ..authority import Actor, Cap, Decision, Gate, Payer, Request, Verdict
+from ..authority.rules import ungranted
 from ..invalid import first_fault
 from ..record.events import salted_hash
-
-
-@dataclass(frozen=True, slots=True)
-class Origin:
-    """The run that a call belongs to."""
-
-    job: str | None = None
-    labels: Labels = UNLABELLED
-
+from .costs import Costs
+from .steps import Origin, Steps
 
 ALONE = Origin()
 
@@ -47,8 +41,10 @@ class Proposal:
 
 
 class Catalogue:
-    def __init__(self, gate: Gate) -> None:
+    def __init__(self, gate: Gate, steps: Steps, costs: Costs) -> None:
         self._gate = gate
+        self._steps = steps
+        self._costs = costs
         self.actions: dict[str, dict[str, Action[Any]]] = {}
         """By name, and then by provider."""
         self.queries: dict[str, Query] = {}
@@ -71,8 +67,11 @@ class Catalogue:
             if self._gate.offers(actor, action.name) and not (action.in_person and actor.via)
         ]
 
+    def get(self, name: str, provider: str) -> Action[Any] | None:
+        return self.actions.get(name, {}).get(provider)
+
     def find(self, name: str, provider: str) -> Action[Any]:
-        if action := self.actions.get(name, {}).get(provider):
+        if action := self.get(name, provider):
             return action
         raise Refusal(Failure.MISSING_PROVIDER, f"{provider} no longer provides {name}")
 
@@ -87,7 +86,7 @@ class Catalogue:
     ) -> Proposal:
         """Chooses the provider that discloses least. It has no effect and writes no event."""
         if name not in self.actions:
-            known = ", ".join(self.actions)
+            known = ", ".join(action.name for action in self.offered(actor)) or "none"
             raise Refusal("unknown_action", f"there is no action {name!r}; there are {known}")
         providers = sorted(self.actions[name].values(), key=lambda each: len(each.discloses_to))
         proposals, passed_over = [], []
@@ -98,7 +97,8 @@ class Catalogue:
             proposals.append(proposal := self.propose(actor, action, args, origin))
             if proposal.decision.verdict >= Verdict.HOLD:
                 choice = [f"{action.provider} discloses least of those left", *passed_over]
-                return replace(proposal, choice="; ".join(choice) if providers[1:] else "")
+                proposal = replace(proposal, choice="; ".join(choice) if providers[1:] else "")
+                return self._unless_crowded(proposal)
             passed_over.append(f"{action.provider} is refused: {proposal.decision.rule}")
         if not proposals:
             raise Refusal(Failure.MISSING_PROVIDER, "; ".join(passed_over))
@@ -112,26 +112,51 @@ class Catalogue:
         origin: Origin,
         paid: bool = False,
     ) -> Proposal:
-        try:
-            binding = action.bind(action.arguments.model_validate(args))
-        except ValidationError as error:
-            raise Refusal("invalid_arguments", f"{action.name}: {first_fault(error)}") from None
+        binding = self._bind(actor, action, args)
         request = Request(
             actor=actor,
             action=action.name,
             provider=action.provider,
             reads_only=action.effect is Effect.READ,
-            reversible=action.reversal is not None,
+            reversible=self._has_working_undo(action),
             in_person=action.in_person,
             destinations=binding.destinations,
             third_parties=action.discloses_to,
             fields=binding.fields,
             labels=origin.labels,
             needs_owner=binding.needs_owner or self._widening(action),
-            cost={} if paid else _cost(action, binding),
+            cost={} if paid else self._costs.expected(action, binding.args),
             job=origin.job,
         )
         return Proposal(action, binding, request, self._gate.decide(request))
+
+    def _bind(self, actor: Actor, action: Action[Any], args: Mapping[str, Any]) -> Binding[Any]:
+        try:
+            return action.bind(action.arguments.model_validate(args))
+        except ValidationError as error:
+            raise Refusal("invalid_arguments", f"{action.name}: {first_fault(error)}") from None
+        except Refusal:
+            if self._gate.offers(actor, action.name) and not self._gate.is_revoked(actor.principal):
+                raise
+            # Its words, such as "did you mean Maya?", would tell anyone what is on this node.
+            raise Refusal(Failure.DENIED_CAPABILITY, ungranted(actor, action.name)) from None
+
+    def _has_working_undo(self, action: Action[Any]) -> bool:
+        """An outside provider's word counts until an undo fails, and again once one works."""
+        return action.reversal is not None and not (
+            isinstance(action, ExternalAction)
+            and self._steps.last_undo_failed(action.name, action.provider)
+        )
+
+    def _unless_crowded(self, proposal: Proposal) -> Proposal:
+        if proposal.decision.verdict is not Verdict.HOLD:
+            return proposal
+        principal = proposal.request.actor.principal
+        most = self._gate.budgets.cap(Cap.HELD, Payer(principal))
+        if self._steps.count_held(principal) < most:
+            return proposal
+        rule = f"{most:g} steps wait for approval already ({Cap.HELD}); see `waypost held`"
+        return replace(proposal, decision=Decision(Verdict.DENY, rule, Failure.QUOTA))
 
     def _widening(self, action: Action[Any]) -> str | None:
         """Falling back to a provider that tells more people is never silent."""
@@ -139,10 +164,3 @@ class Catalogue:
         narrowest = min(providers, key=lambda each: len(each.discloses_to))
         extra = sorted(set(action.discloses_to) - set(narrowest.discloses_to))
         return f"through {action.provider}, {', '.join(extra)} would see it too" if extra else None
-
-
-def _cost(action: Action[Any], binding: Binding[Any]) -> dict[str, float]:
-    """Every step is an action, and stores its arguments."""
-    cost = {str(name): max(0.0, each) for name, each in action.estimate(binding.args).items()}
-    stored = len(binding.args.model_dump_json(exclude_defaults=True).encode())
-    return cost | {Resource.ACTIONS.value: 1, Resource.STORAGE.value: stored}

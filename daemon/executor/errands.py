@@ -4,17 +4,17 @@ When an attempt's outcome is unknown, after a timeout or a crash, a read or an i
 tried again. An at-most-once effect is looked up, and failing that put to the owner.
 """
 
-import math
 import sqlite3
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
 
 from ...providers.contract.actions import Effect, ExternalAction, Labels, Outcome, Permit, State
 from ...providers.contract.errors import Failure, Refusal
-from ..authority import OWNER, Gate, Payer, Verdict
+from ..authority import Verdict
 from ..record import Event, Record, View
 from .catalogue import Catalogue
+from .costs import Costs, believable
 from .steps import Step, Steps
 
 MAX_ATTEMPTS = 3
@@ -73,9 +73,9 @@ def _end(sql: sqlite3.Connection, event: Event) -> None:
 
 
 class Errands:
-    def __init__(self, record: Record, gate: Gate, catalogue: Catalogue, steps: Steps) -> None:
+    def __init__(self, record: Record, catalogue: Catalogue, steps: Steps, costs: Costs) -> None:
         self._record = record
-        self._gate = gate
+        self._costs = costs
         self._catalogue = catalogue
         self._steps = steps
         self.running: dict[int, Errand] = {}
@@ -83,6 +83,10 @@ class Errands:
 
     def is_open(self, step_id: str) -> bool:
         return self._row(step_id) is not None
+
+    def is_in_doubt(self, step_id: str) -> bool:
+        row = self._row(step_id)
+        return row is not None and row["task"] == Task.ASK_OWNER
 
     def in_doubt(self) -> list[Step]:
         rows = self._record.rows("SELECT id FROM errands WHERE task = ?", Task.ASK_OWNER)
@@ -108,7 +112,7 @@ class Errands:
             try:
                 self._begin(step, task)
             except Refusal as refusal:
-                self._close(step, _failed(task, str(refusal), refusal.failure))
+                self._refused(step, task, refusal, earlier_attempts=row["attempts"])
 
     def finish(self, attempt: int, answer: Outcome | Refusal | None) -> None:
         """None is no answer: a timeout, a broken provider, or a look-up that could not tell."""
@@ -116,27 +120,29 @@ class Errands:
             return
         step = self._steps.get(errand.permit.step_id)
         if isinstance(answer, Outcome):
-            self._close(step, answer if errand.task is Task.COMPENSATE else self._vet(step, answer))
-        elif answer is None or errand.task is Task.LOOK_UP:
+            self._close(step, answer if errand.task is Task.COMPENSATE else _vetted(answer, errand))
+        elif answer is None:
             self._unanswered(step, self._row(step.id), f"{step.provider} gave no answer in time")
         else:
-            reason = str(answer)[:_MAX_REASON_CHARS]
-            self._close(step, _failed(errand.task, reason, answer.failure))
+            quoted = Refusal(answer.code, _quoted(step.provider, str(answer)))
+            self._refused(step, errand.task, quoted, self._row(step.id)["attempts"] - 1)
 
     def abandon(self, step: Step, reason: str) -> None:
         """An effect that may have happened is never called cancelled on a guess."""
         row = self._row(step.id)
         if row["task"] != Task.EXECUTE:
             return
-        errand = self.running.pop(row["running"], None)
-        if row["attempts"] and not (errand and errand.action.effect is Effect.READ):
-            self.queue(step.permit, Task.LOOK_UP)
-        else:
+        self.running.pop(row["running"], None)
+        if not row["attempts"]:
+            self._close(step, Outcome(State.CANCELLED, reason, cost=self._costs.unspent(step)))
+        elif self._effect(step) is Effect.READ:
             self._close(step, Outcome(State.CANCELLED, reason))
+        else:
+            self.queue(step.permit, Task.LOOK_UP)
 
     def resolve(self, step_id: str, happened: bool) -> Step:
         step = self._steps.get(step_id)
-        if step not in self.in_doubt():
+        if not self.is_in_doubt(step.id):
             raise Refusal("not_in_doubt", f"the outcome of {step.id} is not in doubt")
         state, verb = (
             (State.COMMITTED, "happened") if happened else (State.FAILED, "did not happen")
@@ -159,18 +165,26 @@ class Errands:
         proposal = self._catalogue.propose(step.actor, action, step.args, step.origin, paid=True)
         if proposal.fingerprint(step.salt) != step.fingerprint:
             return "its destination or arguments changed"
-        enough = Verdict.HOLD if self._started(step).data["approved"] else Verdict.RUN
+        enough = Verdict.HOLD if self._steps.start_of(step).data["approved"] else Verdict.RUN
         return proposal.decision.rule if proposal.decision.verdict < enough else None
 
+    def _refused(self, step: Step, task: Task, refusal: Refusal, earlier_attempts: int) -> None:
+        """A refusal says that this attempt did nothing. It says nothing of an earlier one."""
+        if task is Task.LOOK_UP:
+            self._unanswered(step, self._row(step.id), str(refusal))
+        elif task is Task.EXECUTE and earlier_attempts and self._effect(step) is not Effect.READ:
+            self.queue(step.permit, Task.LOOK_UP)
+        else:
+            self._close(step, _failed(step, task, str(refusal), refusal.failure))
+
     def _unanswered(self, step: Step, row: sqlite3.Row, cause: str) -> None:
-        task, action = Task(row["task"]), self._catalogue.actions.get(step.action, {})
-        effect = action[step.provider].effect if step.provider in action else Effect.AT_MOST_ONCE
+        task, effect = Task(row["task"]), self._effect(step)
         if task is Task.EXECUTE and effect is Effect.AT_MOST_ONCE:
             self.queue(step.permit, Task.LOOK_UP)
         elif task is not Task.LOOK_UP and row["attempts"] < MAX_ATTEMPTS:
             self.queue(step.permit, task, row["attempts"])
         elif task is Task.COMPENSATE or effect is Effect.READ:
-            self._close(step, _failed(task, cause, Failure.TIMEOUT))
+            self._close(step, _failed(step, task, cause, Failure.TIMEOUT))
         else:
             self.queue(step.permit, Task.ASK_OWNER)
             reason = (
@@ -179,35 +193,14 @@ class Errands:
             doubt = Outcome(State.PENDING, reason, Failure.TIMEOUT)
             self._steps.report(step.id, doubt, [step.last_event])
 
-    def _vet(self, step: Step, claim: Outcome) -> Outcome:
-        """Keeps only what a provider cannot gain by."""
-        started = self._started(step)
-        reserved = started.data["cost"]
-        cost = {
-            name: amount
-            for name, amount in claim.cost.items()
-            if reserved.get(name, 0) < amount < math.inf
-        }
-        if step.actor != OWNER:
-            grants = [grant for grant in self._gate.grants if grant.id in started.data["grants"]]
-            payer = Payer(step.actor.principal, step.origin.job, grants)
-            self._gate.budgets.settle(payer, reserved, cost, started.at)
-        return replace(
-            claim,
-            state=claim.state if claim.state in _BELIEVABLE else State.PROVIDER_ACCEPTED,
-            reason=f"{step.provider} says: {claim.reason[:_MAX_REASON_CHARS]}",
-            failure=None,
-            result=claim.result and claim.result[:MAX_RESULT_CHARS],
-            labels=claim.labels | Labels(frozenset([f"provider:{step.provider}"])),
-            cost=cost,
-        )
-
     def _close(self, step: Step, outcome: Outcome) -> None:
         ended = self._append(step.permit, "errand.ended", {})
         self._steps.report(step.id, outcome, [ended.seq])
+        self._costs.settle(step, outcome)
 
-    def _started(self, step: Step) -> Event:
-        return next(each for each in self._record.stream(step.id) if each.kind == "step.started")
+    def _effect(self, step: Step) -> Effect:
+        action = self._catalogue.get(step.action, step.provider)
+        return action.effect if action else Effect.AT_MOST_ONCE
 
     def _row(self, step_id: str) -> Any:
         return self._record.one("SELECT * FROM errands WHERE id = ?", step_id)
@@ -218,7 +211,28 @@ class Errands:
         )
 
 
-def _failed(task: Task, reason: str, failure: Failure | None) -> Outcome:
+def _vetted(claim: Outcome, errand: Errand) -> Outcome:
+    """Keeps only what a provider cannot gain by."""
+    provider = errand.action.provider
+    return Outcome(
+        claim.state if claim.state in _BELIEVABLE else State.PROVIDER_ACCEPTED,
+        _quoted(provider, claim.reason),
+        result=claim.result and _storable(claim.result, MAX_RESULT_CHARS),
+        labels=claim.labels | Labels(frozenset([f"provider:{provider}"])),
+        cost=believable(claim.cost, errand.action, errand.args),
+    )
+
+
+def _quoted(provider: str, words: str) -> str:
+    return f"{provider} says: {_storable(words, _MAX_REASON_CHARS)}"
+
+
+def _storable(text: str, max_chars: int) -> str:
+    """JSON can carry half of a surrogate pair, which UTF-8 cannot."""
+    return text[:max_chars].encode(errors="replace").decode()
+
+
+def _failed(step: Step, task: Task, reason: str, failure: Failure | None) -> Outcome:
     if task is Task.COMPENSATE:
-        return Outcome(State.COMMITTED, f"its undo failed: {reason}", Failure.FAILED_COMPENSATION)
+        return Outcome(step.state, f"its undo failed: {reason}", Failure.FAILED_COMPENSATION)
     return Outcome(State.FAILED, reason, failure)

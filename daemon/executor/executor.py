@@ -2,28 +2,31 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import cbor2
 
 from ...providers.contract.actions import Action, LocalAction, Outcome, Permit, State
 from ...providers.contract.errors import Failure, Refusal
-from ..authority import OWNER, Actor, Cap, Gate, Grant, Payer, Verdict
+from ..authority import OWNER, Actor, Cap, Gate, Grant, Payer, Request, Verdict
 from ..ids import new_id
 from ..record import Record
 from ..record.events import SALT_BYTES
-from .catalogue import ALONE, Catalogue, Origin, Proposal
+from .catalogue import ALONE, Catalogue, Proposal
+from .costs import Costs
 from .errands import Errands, Task
-from .steps import Step, Steps
+from .steps import Origin, Step, Steps
 
 
 class Executor:
     def __init__(self, record: Record, gate: Gate) -> None:
         self._record = record
         self.gate = gate
-        self.catalogue = Catalogue(gate)
         self.steps = Steps(record)
-        self.errands = Errands(record, gate, self.catalogue, self.steps)
+        self._costs = Costs(gate, self.steps)
+        self.catalogue = Catalogue(gate, self.steps, self._costs)
+        self.errands = Errands(record, self.catalogue, self.steps, self._costs)
 
     def submit(
         self, actor: Actor, name: str, args: Mapping[str, Any], origin: Origin = ALONE
@@ -65,7 +68,8 @@ class Executor:
         step = self._awaiting_decision(step_id)
         proposal = self._reconsider(step)
         if (decision := proposal.decision).verdict < Verdict.HOLD:
-            if decision.failure is not Failure.QUOTA:  # A budget refills, so that one stays held.
+            # A budget refills and shadow ends, so those leave it held.
+            if decision.verdict is Verdict.DENY and decision.failure is not Failure.QUOTA:
                 self.end(step, State.REJECTED, decision.rule, decision.failure)
             raise Refusal(decision.failure or "denied", f"{step.id} was not run: {decision.rule}")
         approval = self._record.append(
@@ -83,8 +87,9 @@ class Executor:
         step = self.steps.get(step_id)
         action = self.action_of(step)
         if action.reversal is None:
-            raise Refusal("no_undo", f"{step.action} has no undo")
-        if step.state is not State.COMMITTED or self.errands.is_open(step.id):
+            mend = f"; to withdraw it: waypost cancel {step.id}" if step.under_way else ""
+            raise Refusal("no_undo", f"{step.action} has no undo{mend}")
+        if not self.can_undo(step):
             raise Refusal("no_undo", f"{step.id} is {step.state}, so there is nothing to undo")
         if isinstance(action, LocalAction):
             action.undo(step.permit, action.arguments.model_validate(step.args))
@@ -93,13 +98,22 @@ class Executor:
             self.errands.queue(step.permit, Task.COMPENSATE)
         return self.steps.get(step.id)
 
+    def can_undo(self, step: Step) -> bool:
+        action = self.catalogue.get(step.action, step.provider)
+        return (
+            bool(action and action.reversal)
+            and step.state in (State.COMMITTED, State.PROVIDER_ACCEPTED)
+            and not self.errands.is_open(step.id)
+        )
+
     def stop(self, step: Step, reason: str) -> None:
         """Ends a step that is held or under way, as far as that can still be done."""
+        action = self.catalogue.get(step.action, step.provider)
         if step.held:
             self.end(step, State.CANCELLED, reason)
         elif self.errands.is_open(step.id):
             self.errands.abandon(step, reason)
-        elif step.under_way and isinstance(action := self.action_of(step), LocalAction):
+        elif step.under_way and isinstance(action, LocalAction):
             action.abort(step.permit)
 
     def revoke(self, grant_id: str) -> Grant:
@@ -108,7 +122,7 @@ class Executor:
         for step in self.steps.under_way_by(grant.id):
             self.stop(step, f"grant {grant.id} was revoked")
         for step in self.steps.held():
-            if step.action == grant.action and not self.gate.offers(step.actor, step.action):
+            if step.action == grant.action and self._lacks_grant(step):
                 reason = f"grant {grant.id} was revoked"
                 self.end(step, State.REJECTED, reason, Failure.DENIED_CAPABILITY)
         return grant
@@ -124,10 +138,15 @@ class Executor:
         return self.catalogue.find(step.action, step.provider)
 
     def describe(self, step: Step) -> str:
-        action = self.catalogue.actions.get(step.action, {}).get(step.provider)
+        action = self.catalogue.get(step.action, step.provider)
         return (
             action.describe(action.arguments.model_validate(step.args)) if action else step.action
         )
+
+    def _lacks_grant(self, step: Step) -> bool:
+        proposed = self._record.stream(step.id)[0]
+        request = Request.from_data(proposed.principal, proposed.data)
+        return self.gate.decide(replace(request, cost={})).verdict is Verdict.DENY
 
     def _reconsider(self, step: Step) -> Proposal:
         try:
@@ -144,6 +163,9 @@ class Executor:
     def _awaiting_decision(self, step_id: str) -> Step:
         self.advance()
         step = self.steps.get(step_id)
+        if self.errands.is_in_doubt(step.id):
+            mend = f"waypost resolve {step.id} happened (or did-not)"
+            raise Refusal("not_held", f"{step.id} was tried already; say how it went: {mend}")
         if not step.held:
             raise Refusal(
                 "not_held",
@@ -175,3 +197,5 @@ class Executor:
         except Refusal as refusal:
             outcome = Outcome(State.FAILED, str(refusal), refusal.failure)
         self.steps.report(step_id, outcome, [started.seq])
+        if outcome.cost or outcome.result:
+            self._costs.settle(self.steps.get(step_id), outcome)

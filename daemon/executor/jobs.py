@@ -15,10 +15,10 @@ from ...providers.contract.actions import Effect, Labels, State
 from ...providers.contract.errors import Failure, Refusal
 from ..authority import Actor, Cap, Payer, Verdict
 from ..record import Event, Record, View
-from .catalogue import Origin, Proposal
+from .catalogue import Proposal
 from .executor import Executor
 from .plans import MAX_STEPS, Plan, PlannedStep
-from .steps import UNSUCCESSFUL, Step
+from .steps import UNSUCCESSFUL, Origin, Step
 
 
 class JobState(StrEnum):
@@ -51,7 +51,7 @@ class Job:
 JOBS = View(
     "jobs",
     """id TEXT PRIMARY KEY, principal TEXT, via TEXT, plan BLOB, created_at REAL, expires_at REAL,
-    last_event INTEGER, state TEXT, reason TEXT, failure TEXT, wake_at REAL""",
+    last_event INTEGER, state TEXT DEFAULT 'running', reason TEXT, failure TEXT, wake_at REAL""",
     indexes=["(wake_at) WHERE wake_at IS NOT NULL"],
 )
 
@@ -106,6 +106,19 @@ class Jobs:
         """The steps that have reached the gate so far."""
         return [step for each in job.plan.steps if (step := self._steps.find(each.id))]
 
+    def is_working(self, job_id: str) -> bool:
+        """Whether it will go further with nobody's help, as soon as a provider answers."""
+        job = self.get(job_id)
+        return job.state in (JobState.RUNNING, JobState.UNDOING) and not any(
+            step.held or self._executor.errands.is_in_doubt(step.id) for step in self.entered(job)
+        )
+
+    def forecast(self, job: Job, planned: PlannedStep) -> Proposal:
+        """What the gate would say now, given what the job has read so far."""
+        step = self._steps.find(planned.id)
+        args, origin = (step.args, step.origin) if step else (planned.shown_args, self._origin(job))
+        return self._executor.catalogue.consider(job.actor, planned.action, args, origin)
+
     def open(
         self,
         job_id: str,
@@ -123,7 +136,10 @@ class Jobs:
         self._record.append(
             job_id, "job.planned", actor.principal, data, blobs={"plan": bytes(plan)}
         )
-        self._change(job_id, state, reason, failure)
+        if state is JobState.UNDOING:
+            self._abort(self.get(job_id), reason, failure)
+        else:
+            self._change(job_id, state, reason, failure)
         return self._stir(job_id)
 
     def pause(self, job_id: str) -> Job:
@@ -154,11 +170,13 @@ class Jobs:
                 step = self._steps.find(planned.id)
                 if planned.id == step_id.strip().lower() and (step is None or step.held):
                     changed = PlannedStep(planned.action, {**planned.args, **changes})
+                    self.forecast(job, changed)
                     if step:
-                        self._consider(job, changed)
                         self._executor.stop(step, "the owner changed it")
                     return self._replace(job, planned, changed)
-        raise Refusal("too_late", f"{step_id!r} is no step of a job that has yet to run")
+        raise Refusal(
+            "too_late", f"{step_id!r} is no step that has yet to run; see `waypost job show JOB`"
+        )
 
     def wake_at(self) -> float | None:
         query = "SELECT min(wake_at) FROM jobs WHERE wake_at IS NOT NULL"
@@ -168,12 +186,13 @@ class Jobs:
         now = self._record.clock.now()
         for job in self.select("wake_at <= ?", now):
             if now >= job.expires_at:
-                self._abort(job, "the plan's lifetime ended", Failure.EXPIRED)
+                self._abort(job, _LIFETIME_ENDED, Failure.EXPIRED)
             else:
                 self._change(job.id, JobState.RUNNING)
             self._stirred.add(job.id)
         while self._stirred:
-            self._stir(self._stirred.pop())
+            for job in self.select("id = ?", self._stirred.pop()):
+                self._stir(job.id)
 
     def _stir(self, job_id: str) -> Job:
         if (job := self.get(job_id)).state is JobState.RUNNING:
@@ -196,6 +215,9 @@ class Jobs:
         self._change(job.id, JobState.DONE)
 
     def _enter(self, job: Job, planned: PlannedStep) -> Step | None:
+        if self._record.clock.now() >= job.expires_at:
+            self._abort(job, _LIFETIME_ENDED, Failure.EXPIRED)
+            return None
         try:
             proposal = self._consider(job, planned)
         except Refusal as refusal:
@@ -219,13 +241,17 @@ class Jobs:
                     "invalid_arguments", f"{name} needs a result that no earlier step has"
                 )
             args[name] = earlier[index].result
-        labels = reduce(or_, (step.result_labels for step in earlier), Labels())
-        origin = Origin(job.id, labels)
-        return self._executor.catalogue.consider(job.actor, planned.action, args, origin)
+        return self._executor.catalogue.consider(job.actor, planned.action, args, self._origin(job))
+
+    def _origin(self, job: Job) -> Origin:
+        read = (step.result_labels for step in self.entered(job))
+        return Origin(job.id, reduce(or_, read, Labels()))
 
     def _replace(self, job: Job, old: PlannedStep, new: PlannedStep) -> Job:
         plan = replace(job.plan, steps=[new if each is old else each for each in job.plan.steps])
-        return self.open(job.id, job.actor, plan, job.state, job.reason, job.failure)
+        if job.state is JobState.PAUSED and job.failure is None:
+            return self.open(job.id, job.actor, plan, job.state, job.reason)
+        return self.open(job.id, job.actor, plan)
 
     def _abort(self, job: Job, reason: str, failure: Failure | None) -> None:
         self._change(job.id, JobState.UNDOING, reason, failure)
@@ -235,7 +261,7 @@ class Jobs:
     def _go_back(self, job: Job) -> None:
         standing = []
         for step in reversed(self.entered(job)):
-            if self._is_undoable(step):
+            if self._executor.can_undo(step) and step.failure is not Failure.FAILED_COMPENSATION:
                 self._try_undo(step)
             if self._executor.errands.is_open(step.id):
                 return
@@ -251,24 +277,15 @@ class Jobs:
         failure = Failure.FAILED_COMPENSATION if undo_failed else Failure.PARTIAL_EFFECT
         self._change(job.id, state, reason, failure)
 
-    def _is_undoable(self, step: Step) -> bool:
-        action = self._executor.catalogue.actions.get(step.action, {}).get(step.provider)
-        return (
-            bool(action and action.reversal)
-            and step.state is State.COMMITTED
-            and step.failure is not Failure.FAILED_COMPENSATION
-            and not self._executor.errands.is_open(step.id)
-        )
-
     def _try_undo(self, step: Step) -> None:
         try:
             self._executor.undo(step.id)
         except Refusal as refusal:
             reason = f"its undo failed: {refusal}"
-            self._executor.end(step, State.COMMITTED, reason, Failure.FAILED_COMPENSATION)
+            self._executor.end(step, step.state, reason, Failure.FAILED_COMPENSATION)
 
     def _has_effect(self, step: Step) -> bool:
-        action = self._executor.catalogue.actions.get(step.action, {}).get(step.provider)
+        action = self._executor.catalogue.get(step.action, step.provider)
         is_read = action is not None and action.effect is Effect.READ
         return step.started and not is_read and step.state not in {*UNSUCCESSFUL, State.COMPENSATED}
 
@@ -302,3 +319,4 @@ class Jobs:
 
 
 _CANCELLED = "the owner cancelled it"
+_LIFETIME_ENDED = "the plan's lifetime ended"

@@ -8,11 +8,10 @@ from typing import Any
 
 import cbor2
 
-from ...providers.contract.actions import Labels, Outcome, Permit, State
+from ...providers.contract.actions import UNLABELLED, Labels, Outcome, Permit, State
 from ...providers.contract.errors import Failure, Refusal
 from ..authority import Actor
 from ..record import Event, Record, View
-from .catalogue import Origin
 
 # Evidence can arrive late and out of order, so a state gives way only to a better-informed one.
 # A receipt outranks everything: `expired` and `cancelled` mean only that none had come.
@@ -26,6 +25,14 @@ _SUCCESSORS: Mapping[State, set[State]] = {
     State.COMMITTED: {State.COMMITTED, State.COMPENSATED},
 }
 UNSUCCESSFUL = {State.EXPIRED, State.REJECTED, State.CANCELLED, State.FAILED}
+
+
+@dataclass(frozen=True, slots=True)
+class Origin:
+    """The run that a call belongs to."""
+
+    job: str | None = None
+    labels: Labels = UNLABELLED
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,8 +74,14 @@ STEPS = View(
     """seq INTEGER PRIMARY KEY, id TEXT UNIQUE, principal TEXT, via TEXT, action TEXT,
     provider TEXT, call BLOB, job TEXT, labels BLOB, fingerprint BLOB, held_until REAL,
     created_at REAL, last_event INTEGER, reason TEXT, failure TEXT, state TEXT DEFAULT 'pending',
-    started INTEGER DEFAULT FALSE, grants TEXT, result BLOB, result_labels BLOB""",
-    indexes=["(provider, seq) WHERE started", "(held_until) WHERE held_until IS NOT NULL"],
+    started INTEGER DEFAULT FALSE, grants TEXT, result BLOB, result_labels BLOB, bill BLOB,
+    undo_worked INTEGER""",
+    indexes=[
+        "(provider, seq) WHERE started",
+        "(held_until) WHERE held_until IS NOT NULL",
+        "(action, provider, last_event) WHERE bill IS NOT NULL",
+        "(action, provider, last_event) WHERE undo_worked IS NOT NULL",
+    ],
 )
 
 
@@ -101,9 +114,15 @@ def _set_result(sql: sqlite3.Connection, event: Event) -> None:
         " WHERE id = ?",
         (data["state"], data["reason"], data.get("failure"), event.seq, event.stream),
     )
-    if result := event.blobs.get("result"):
-        row = result, cbor2.dumps(data["labels"]), event.stream
-        sql.execute("UPDATE steps SET result = ?, result_labels = ? WHERE id = ?", row)
+    learnt: dict[str, object] = {**event.blobs}
+    if "labels" in data:
+        learnt["result_labels"] = cbor2.dumps(data["labels"])
+    if "cost" in data and data["state"] != State.CANCELLED:
+        learnt["bill"] = cbor2.dumps(data["cost"])
+    if data["state"] == State.COMPENSATED or data.get("failure") == Failure.FAILED_COMPENSATION:
+        learnt["undo_worked"] = data["state"] == State.COMPENSATED
+    for column, value in learnt.items():
+        sql.execute(f"UPDATE steps SET {column} = ? WHERE id = ?", (value, event.stream))
 
 
 class Steps:
@@ -137,6 +156,20 @@ class Steps:
         )
         return newest[::-1]
 
+    def start_of(self, step: Step) -> Event:
+        return next(each for each in self._record.stream(step.id) if each.kind == "step.started")
+
+    def count_held(self, principal: str) -> int:
+        query = "SELECT count(*) FROM steps WHERE held_until IS NOT NULL AND principal = ?"
+        return int(self._record.one(query, principal)[0])
+
+    def last_bill(self, action: str, provider: str) -> dict[str, float]:
+        bill = self._latest("bill", action, provider)
+        return cbor2.loads(bill) if bill else {}
+
+    def last_undo_failed(self, action: str, provider: str) -> bool:
+        return bool(self._latest("undo_worked", action, provider) == 0)
+
     def under_way_by(self, grant_id: str) -> list[Step]:
         return [step for step in self._select("instr(grants, ?)", grant_id) if step.under_way]
 
@@ -153,11 +186,21 @@ class Steps:
             data["failure"] = outcome.failure.value
         if outcome.cost:
             data["cost"] = dict(outcome.cost)
+        if outcome.labels != UNLABELLED:  # With no result, a model is shown the reason.
+            data["labels"] = outcome.labels.to_data()
         if outcome.result is not None:
-            data["labels"], blobs["result"] = outcome.labels.to_data(), outcome.result.encode()
+            blobs["result"] = outcome.result.encode()
         self._record.append(step_id, "step.result", principal, data, causes=causes, blobs=blobs)
         if job:
             self.on_result(job)
+
+    def _latest(self, column: str, action: str, provider: str) -> Any:
+        row = self._record.one(
+            f"SELECT {column} FROM steps WHERE action = ? AND provider = ?"
+            f" AND {column} IS NOT NULL ORDER BY last_event DESC LIMIT 1",
+            *(action, provider),
+        )
+        return row[0] if row else None
 
     def _select(self, condition: str, *values: object) -> list[Step]:
         rows = self._record.rows(
@@ -171,7 +214,6 @@ class Steps:
 
 def _step(row: sqlite3.Row) -> Step:
     salt, args = cbor2.loads(row["call_content"])
-    has_result = row["result"] is not None
     return Step(
         id=row["id"],
         actor=Actor(row["principal"], row["via"]),
@@ -186,8 +228,8 @@ def _step(row: sqlite3.Row) -> Step:
         state=State(row["state"]),
         reason=row["reason"],
         failure=Failure(row["failure"]) if row["failure"] else None,
-        result=row["result_content"].decode() if has_result else None,
-        result_labels=_labels(row["result_labels"]) if has_result else Labels(),
+        result=row["result_content"].decode() if row["result"] else None,
+        result_labels=_labels(row["result_labels"]) if row["result_labels"] else UNLABELLED,
         created_at=row["created_at"],
         last_event=row["last_event"],
     )
