@@ -3,15 +3,19 @@ from pathlib import Path
 
 import cbor2
 import pytest
+import trio
 
 from tests.daemon.helpers import Radio, report
 from waypost.daemon.agents.assistant import AGENT, ASSISTANT
 from waypost.daemon.authority import OWNER, Actor, Grant, Tier
 from waypost.daemon.authority.reserved import EXCHANGE
+from waypost.daemon.conversation import Conversations
 from waypost.daemon.peers import wire
 from waypost.daemon.peers.asked import FRESH_S
 from waypost.daemon.peers.exchange import MAX_REFUSALS_AN_HOUR
 from waypost.daemon.peers.replies import CHALLENGE_LIFE_S
+from waypost.daemon.question_runner import QuestionRunner
+from waypost.daemon.turns import Turns
 from waypost.mesh import Heard
 from waypost.providers.contract.errors import Refusal
 from waypost.providers.contract.models import Answer, Call
@@ -207,6 +211,45 @@ def test_a_question_is_never_put_twice(world, hub, ana):
     assert hub.do(lambda core: core.peers.questions.take()) is None
     assert answer(ana, cut_off).startswith("failed (interrupted)")
     assert (answer(ana, planned), runs(hub, "sensor.read")) == ("tank: 75 cm", 1)
+
+
+async def test_the_shell_puts_waiting_questions_to_the_model_in_turn(world, hub, ana, patience):
+    grant(hub, "agent.ask", "sensor.read")
+    asked = [request(ana, "peer.ask", text=text) for text in ("hang", "tank?")]
+
+    class Scripted:
+        async def propose(self, path, prompt):
+            if prompt.request == "hang":
+                raise Refusal("timeout", "the model was stopped")
+            return Answer(TANK, 1)
+
+    turns, idle = Turns(hub.core, lambda frame: world.in_flight.append((hub, frame))), trio.Event()
+    turns.after_commit.append(lambda core: core.peers.questions.are_waiting or idle.set())
+    with patience():
+        async with trio.open_nursery() as nursery:
+            nursery.start_soon(QuestionRunner(turns, Conversations(turns, Scripted()).ask).run)
+            nursery.start_soon(turns.run)
+            await idle.wait()
+            nursery.cancel_scope.cancel()
+    hub.start()
+    world.run(600)
+    assert [answer(ana, each) for each in asked] == [
+        "failed (timeout): it took too long",
+        "tank: 75 cm",
+    ]
+
+
+def test_a_revoked_contacts_open_requests_come_to_nothing(world, hub, ana):
+    grant(hub, "agent.ask", "message.send")
+    request(ana, "peer.ask", text="tank?")
+    call(ana, "message.send", to="Cleo", text="hello")
+    (step,) = hub.call("step.held")
+    hub.call("contact.revoke", name="Ana")
+    assert hub.do(lambda core: core.peers.questions.take()) is None
+    with pytest.raises(Refusal):
+        hub.call("step.approve", id=step["id"])
+    world.run(3600)
+    assert (hub.call("mail.outbox"), len(ana.texts())) == ([], 1)
 
 
 def test_revoking_stops_a_queued_question(world, hub, ana):

@@ -119,7 +119,7 @@ def held(name: str, id: str | None) -> object:
 @click.argument("fingerprint")
 @_requests
 def approve(name: str, id: str, fingerprint: str) -> object:
-    """Approve a step there, by the two words that begin its line in `held`."""
+    """Approve a step there, as `peer held` lists it."""
     return _administer(name, "approve", id=id, fingerprint=fingerprint)
 
 
