@@ -34,9 +34,6 @@ class QuestionRunner:
 
     async def _put_next(self) -> None:
         if question := await self._turns.call(lambda core: core.peers.questions.take()):
-            refusal = None
-            try:
+            with suppress(Refusal):  # Its job says why.
                 await self._ask(question.actor, question.job, question.text)
-            except Refusal as error:
-                refusal = error
-            await self._turns.call(lambda core: core.peers.questions.finish(refusal))
+            await self._turns.call(lambda core: core.peers.questions.finish())

@@ -125,7 +125,7 @@ class Exchange:
                 self.questions.are_waiting = True
             case Phase.THINKING:
                 self.questions.are_waiting = True
-                if planned := self.questions.end_if_cut_off(request):
+                if planned := self.questions.hand_to_job(request):
                     self._follow(planned)
             case Phase.ENTERED | Phase.RUNNING:
                 job = self._jobs.get(request.job)

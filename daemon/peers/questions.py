@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pydantic import Field
 
 from ...providers.contract.actions import Arguments, Effect, LocalAction, Outcome, Permit, State
-from ...providers.contract.errors import Failure, Refusal
+from ...providers.contract.errors import Failure
 from ..agents.assistant import AGENT
 from ..authority import Actor, Gate
 from ..authority.reserved import ASK_AGENT
@@ -63,9 +63,7 @@ class Questions:
 
     def take(self) -> Question | None:
         """The oldest that is still allowed. It is on disk as taken, so it is never put twice."""
-        self.thinking = None
-        for request in self._in(Phase.THINKING):
-            self.end_if_cut_off(request)
+        self.finish()
         for request in self._in(Phase.QUEUED):
             job = self._jobs.get(request.id)
             if self._gate.is_revoked(request.principal) or not self._gate.offers(
@@ -82,26 +80,19 @@ class Questions:
         self.are_waiting = False
         return None
 
-    def finish(self, refusal: Refusal | None) -> None:
+    def finish(self) -> None:
         self.thinking = None
         for request in self._in(Phase.THINKING):
-            if refusal is None:
-                self._requests.move(request, Phase.RUNNING)
-            else:
-                failure = Failure.PARTIAL_EFFECT if self._has_plan(request) else refusal.failure
-                self._requests.answer(request, failed(failure))
+            self.hand_to_job(request)
 
-    def end_if_cut_off(self, request: Incoming) -> Incoming | None:
-        """Returns it if its plan had reached the record, and so goes on without the model."""
+    def hand_to_job(self, request: Incoming) -> Incoming | None:
+        """Once the model is done with it. Its job has the plan, or else why there is none."""
         if request.job == self.thinking:
             return None
-        if self._has_plan(request):
+        if self._jobs.select("id = ?", request.job):
             return self._requests.move(request, Phase.RUNNING)
         self._requests.answer(request, failed(INTERRUPTED))
         return None
-
-    def _has_plan(self, request: Incoming) -> bool:
-        return bool(self._jobs.select("id = ?", request.job))
 
     def _in(self, *phases: Phase) -> list[Incoming]:
         return [each for each in self._requests.open() if each.phase in phases]

@@ -89,7 +89,7 @@ def think(hub, *calls, finish=True):
 
     tools = hub.do(act)
     if finish:
-        hub.do(lambda core: core.peers.questions.finish(None))
+        hub.do(lambda core: core.peers.questions.finish())
     hub.world.run(60)
     return tools
 
