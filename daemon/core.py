@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 from ..mesh import Heard, Identity, Position, RelayFor, Settings, Transmission
 from ..providers.contract.actions import Action, Query
 from ..providers.contract.links import Blocked, Down, LinkEvent, Measured, Up
+from ..providers.contract.texts import Introduced, TextAnswered, TextHeard
 from .agents.assistant import MODEL, Assistant, starting_grants
 from .agents.procedures import PROCEDURES
 from .apps.installed import APPS, Apps
@@ -26,6 +27,9 @@ from .executor import Executor, Jobs
 from .executor.errands import ERRANDS
 from .executor.jobs import JOBS
 from .executor.steps import STEPS
+from .guests.commands import Commands
+from .guests.radios import Radios
+from .guests.texts import Texts, TextTransmission
 from .health import ReadStatus
 from .mail.actions import CancelMessage, SendMessage
 from .mail.address_book import AddressBook
@@ -48,6 +52,7 @@ from .sensors import SENSORS, Sensors
 from .sensors.reading import ReadSensor
 
 T = TypeVar("T")
+Outbound = Transmission | TextTransmission
 
 VIEWS = [
     GRANTS,
@@ -108,6 +113,9 @@ class Core:
         self.gate.is_revoked = book.is_revoked
         self.inbox = Inbox(record, book.contacts, post)
         self.outbox = Outbox(record, executor, book.contacts, post, self.airtime)
+        self.radios = Radios(record)
+        self.texts = Texts(self.links, self.radios, post, self.airtime, budgets)
+        self.commands = Commands()
         self.sending = SendMessage(book, post)
         self.reminders = Reminders(record, executor.steps, self.inbox)
         self.calls = Calls(record, post, self.inbox)
@@ -133,9 +141,9 @@ class Core:
         return core
 
     @contextmanager
-    def turn(self) -> Iterator[list[Transmission]]:
-        """One transaction. Afterwards the list holds the frames that may now go out."""
-        transmissions: list[Transmission] = []
+    def turn(self) -> Iterator[list[Outbound]]:
+        """One transaction. Afterwards the list holds the frames and texts that may now go out."""
+        transmissions: list[Outbound] = []
         self.clock.tick()
         self.record.purge_if_due()
         with self.record.transaction():
@@ -147,6 +155,7 @@ class Core:
             self.executor.errands.advance()
             self.peers.advance()
             transmissions += self.post.advance()
+            transmissions += self.texts.advance()
             if self.clock.now() >= self._save_clock_at() and self._next_deadline() is not None:
                 self.record.save_hints()
 
@@ -168,15 +177,25 @@ class Core:
             self.post.link_up(
                 link, replace(event, medium=HopCapped(event.medium, self.gate.budgets))
             )
+            self.texts.look_again()
         elif isinstance(event, Down | Blocked):
             self.links[link] = event
             self.airtime.link_down(link)
             self.post.engine.link_down(self.clock.now(), link)
         elif isinstance(event, Heard):
             self.post.engine.hear(self.clock.now(), link, event)
+            self.radios.sight(link, event)
         elif isinstance(event, Measured):
             self.airtime.hear(link, event)
             self.sensors.hear(event)
+            self.radios.locate(event)
+        elif isinstance(event, Introduced):
+            for radio in event.radios:
+                self.radios.introduce(radio)
+        elif isinstance(event, TextAnswered):
+            self.texts.hear(event)
+        elif isinstance(event, TextHeard) and event.key:
+            self.radios.prove(event.number, event.key)
 
     def apply_grants(self) -> None:
         """Tells the engine of a change in who it may relay for."""
@@ -218,6 +237,7 @@ class Core:
         return _earliest(
             self.post.engine.wake_at(),
             self.reminders.wake_at(),
+            self.texts.wake_at(),
             self.jobs.wake_at(),
             self.peers.wake_at(),
             self.executor.steps.next_expiry(),

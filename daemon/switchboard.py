@@ -1,4 +1,4 @@
-"""Runs the links, and carries their events to the core and the core's frames to them."""
+"""Runs the links, and carries their events to the core and the core's frames and texts to them."""
 
 import logging
 from collections.abc import Mapping
@@ -8,7 +8,8 @@ import trio
 
 from ..mesh import Transmission
 from ..providers.contract.links import Blocked, Down, Link, LinkEvent, NotSent, Up
-from .core import Core
+from ..providers.contract.texts import Answer, Text, TextAnswered, TextLink
+from .core import Core, Outbound
 from .turns import Turns
 
 _MAX_QUEUED_FRAMES = 1024
@@ -22,11 +23,16 @@ class Switchboard:
         self._queues = {
             url: trio.open_memory_channel[Transmission](_MAX_QUEUED_FRAMES) for url in links
         }
+        # Apart, so that no frame waits out the gap between two texts.
+        self._texts = {url: trio.open_memory_channel[Text](_MAX_QUEUED_FRAMES) for url in links}
 
-    def transmit(self, transmission: Transmission) -> None:
+    def transmit(self, transmission: Outbound) -> None:
         try:
-            self._queues[transmission.link][0].send_nowait(transmission)
-        except trio.WouldBlock:  # To the engine this is one more lost frame, which it retries.
+            if isinstance(transmission, Transmission):
+                self._queues[transmission.link][0].send_nowait(transmission)
+            else:
+                self._texts[transmission.link][0].send_nowait(transmission.text)
+        except trio.WouldBlock:  # To the core this is one more loss on the air.
             log.warning("%s is not keeping up, so a frame was dropped", transmission.link)
 
     async def run(self, turns: Turns) -> None:
@@ -36,6 +42,8 @@ class Switchboard:
                 nursery.start_soon(link.run, events_in)
                 nursery.start_soon(self._report, url, events, turns)
                 nursery.start_soon(self._send, url, turns)
+                if isinstance(link, TextLink):
+                    nursery.start_soon(self._send_texts, url, link, turns)
 
     async def _report(
         self, url: str, events: trio.abc.ReceiveChannel[LinkEvent], turns: Turns
@@ -57,6 +65,15 @@ class Switchboard:
             except NotSent as error:
                 log.info("%s did not take a frame: %s", url, error)
                 await turns.submit(partial(_report_refusal, transmission))
+
+    async def _send_texts(self, url: str, link: TextLink, turns: Turns) -> None:
+        async for text in self._texts[url][1]:
+            try:
+                await link.send_text(text)
+            except NotSent as error:
+                log.info("%s did not take a text: %s", url, error)
+                refusal = TextAnswered(text.id, Answer.NOT_TAKEN, str(error))
+                await turns.submit(partial(Core.on_link_event, link=url, event=refusal))
 
 
 def _report_refusal(transmission: Transmission, core: Core) -> None:

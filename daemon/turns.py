@@ -10,9 +10,8 @@ from typing import Any, Generic, NoReturn, TypeVar
 
 import trio
 
-from ..mesh import Transmission
 from ..providers.contract.errors import Refusal
-from .core import Core
+from .core import Core, Outbound
 
 T = TypeVar("T")
 
@@ -32,7 +31,7 @@ class _Job(Generic[T]):
 
 
 class Turns:
-    def __init__(self, core: Core, transmit: Callable[[Transmission], None]) -> None:
+    def __init__(self, core: Core, transmit: Callable[[Outbound], None]) -> None:
         self._core = core
         self._transmit = transmit
         self.after_commit: list[Callable[[Core], None]] = []
@@ -76,7 +75,7 @@ class Turns:
                 jobs.append(self._jobs.receive_nowait())
         return jobs
 
-    def _take_turn(self, jobs: Sequence[_Job[Any]]) -> tuple[list[Transmission], float]:
+    def _take_turn(self, jobs: Sequence[_Job[Any]]) -> tuple[list[Outbound], float]:
         committed = False
         try:
             if self._core.stale:

@@ -102,6 +102,15 @@ class Engine:
         if port := self._board.ports.get(transmission.link):
             port.link.refuse(transmission.packet.frame)
 
+    def air_allowed_at(self, now: float, link: str, airtime_s: float, account: str) -> float | None:
+        """When the duty cycle of a link that is up has room for the host's own packet, if ever."""
+        return self._board.ports[link].link.duty.allows_at(now, airtime_s, account)
+
+    def air_spent(self, now: float, link: str, airtime_s: float) -> None:
+        """The host sent a packet of its own, which counts against the same duty cycle."""
+        if port := self._board.ports.get(link):
+            port.link.duty.spend(now, airtime_s)
+
     def send(self, now: float, message: Outgoing, wall_time: float | None = None) -> None:
         """Raises `SendError`. Otherwise the next poll has a `Sealed` for each recipient."""
         self._node.clock.advance(now)

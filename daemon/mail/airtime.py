@@ -1,6 +1,6 @@
 """The ledger as the mesh engine sees it: an allowance of seconds for each account."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from ...mesh import (
@@ -97,15 +97,18 @@ class AirtimeBudgets:
         return self._ledger.recent(AIRTIME, _LINK + link, HOUR_S + 2 * _CHANNEL_WINDOW_S)
 
     def charge(self, transmission: Transmission) -> None:
-        if not transmission.airtime_s:
+        self.spend(transmission.link, transmission.charges)
+
+    def spend(self, link: str, seconds_by_account: Mapping[str, float]) -> None:
+        if not (airtime_s := sum(seconds_by_account.values())):
             return
-        shares = transmission.charges.items()
-        charges = [(AIRTIME, _LINK + transmission.link, transmission.airtime_s)]
+        shares = seconds_by_account.items()
+        charges = [(AIRTIME, _LINK + link, airtime_s)]
         charges += [(AIRTIME, payer, s) for account, s in shares for payer in self._payers(account)]
         charges += self._energy.airtime_charges((_work(account), s) for account, s in shares)
         self._ledger.spend(OWNER.principal, charges)
-        if channel := self._channels.get(transmission.link):
-            channel.sent_s += transmission.airtime_s
+        if channel := self._channels.get(link):
+            channel.sent_s += airtime_s
 
     def link_up(self, link: str, duty_cycle: float) -> None:
         self._channels.setdefault(link, Channel(duty_cycle)).duty_cycle = duty_cycle

@@ -8,6 +8,7 @@ import trio
 
 from ...mesh.medium import Heard, Medium, Packet
 from ...mesh.values import LinkKind
+from .texts import TextEvent
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,7 +68,7 @@ class Measured:
     `voltage` is the battery's, and an attached power monitor's is `environment_voltage`."""
 
 
-LinkEvent = Up | Down | Blocked | Heard | Measured
+LinkEvent = Up | Down | Blocked | Heard | Measured | TextEvent
 
 
 class NotSent(Exception):

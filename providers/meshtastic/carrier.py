@@ -7,6 +7,7 @@ from .firmware import BROADCAST, SIGNS_BROADCASTS, Version, packet_bytes
 
 PORT = 256
 """Meshtastic's PRIVATE_APP, which the firmware never rate-limits."""
+_TEXT_PORT = 1
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +28,7 @@ class Carrier:
     """The radios that this one can reach by PKI."""
     max_frame_bytes: int = 219
     """What a PKI unicast holds, so that a frame fits whichever carrier it meets."""
+    channels: tuple[str, ...] = ()
 
     def destination(self, frame_bytes: int, to: int | None) -> int:
         """What to put in the packet's `to`, from which the radio picks the encryption."""
@@ -36,6 +38,10 @@ class Carrier:
 
     def airtime_s(self, frame_bytes: int, to: int | None) -> float:
         return self.modem.airtime_s(self._size(frame_bytes, self.destination(frame_bytes, to)))
+
+    def text_airtime_s(self, text_bytes: int, is_direct: bool) -> float:
+        sign = not is_direct and self.version >= SIGNS_BROADCASTS
+        return self.modem.airtime_s(packet_bytes(_TEXT_PORT, text_bytes, pki=is_direct, sign=sign))
 
     def _size(self, frame_bytes: int, destination: int) -> int:
         if destination == BROADCAST:

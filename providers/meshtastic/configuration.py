@@ -5,9 +5,11 @@ from dataclasses import dataclass, field, replace
 from ...mesh.airtime import Modem
 from ...profiles.lora import Region, presets, regions
 from ..contract.links import Check
+from ..contract.texts import StockRadio
 from .carrier import Carrier
 from .firmware import CHANNEL_SLOTS, MAX_HOPS, Version, parse_version, preset_modem
 from .protobufs import channel_pb2, config_pb2, mesh_pb2
+from .texts import stock_radio
 
 DEFAULT_CHANNEL = "waypost"
 HAM_MODE = (
@@ -67,7 +69,7 @@ class Configuration:
     is_managed: bool = False
     """A managed radio ignores its host's admin messages."""
     slots: dict[int, Slot] = field(default_factory=dict)
-    keyed: set[int] = field(default_factory=set)
+    keyed: dict[int, StockRadio] = field(default_factory=dict)
 
     def absorb(self, message: mesh_pb2.FromRadio) -> None:
         match message.WhichOneof("payload_variant"):
@@ -78,7 +80,8 @@ class Configuration:
             case "node_info" if message.node_info.num == self.address:
                 self.licensed = message.node_info.user.is_licensed
             case "node_info" if message.node_info.user.public_key:
-                self.keyed.add(message.node_info.num)
+                node = message.node_info
+                self.keyed[node.num] = stock_radio(node.num, node.user)
             case "channel":
                 self.slots[message.channel.index] = Slot.of(message.channel)
             case "config" if message.config.HasField("lora"):
@@ -130,8 +133,17 @@ class Configuration:
         max_hops = min(self.lora.hop_limit, MAX_HOPS)
         # The owner's override_duty_cycle lifts the firmware's limit, never ours.
         return Carrier(
-            self.address, modem, region.duty_cycle, max_hops, self.version, frozenset(self.keyed)
+            *(self.address, modem, region.duty_cycle, max_hops, self.version),
+            keyed=frozenset(self.keyed),
+            channels=self._channel_names(self.lora),
         )
+
+    def _channel_names(self, lora: config_pb2.Config.LoRaConfig) -> tuple[str, ...]:
+        """The stock apps call a channel with no name after the preset, such as LongFast."""
+        preset = _PRESET_NAMES.get(lora.modem_preset, "") if lora.use_preset else ""
+        unnamed = preset.title().replace("_", "") or "Custom"
+        slots = (self.slots.get(index) for index in range(CHANNEL_SLOTS))
+        return tuple((slot.name or unnamed) if slot and slot.is_enabled else "" for slot in slots)
 
     def warning(self, channel: str) -> str | None:
         return " ".join(filter(None, (self._deafness(), self._exposure(channel)))) or None

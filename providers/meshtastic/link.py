@@ -2,7 +2,8 @@
 
 import math
 from collections import Counter
-from contextlib import suppress
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field, replace
 from typing import NoReturn
 
@@ -11,12 +12,14 @@ from google.protobuf.message import DecodeError
 
 from ...mesh.medium import Heard, Packet
 from ..contract.links import Blocked, Down, LinkEvent, Measured, NotSent, Up
+from ..contract.texts import TEXT_GAP_S, Introduced, Text, TextEvent
 from .carrier import PORT, Carrier
 from .configuration import DEFAULT_CHANNEL, HOW_TO_ADD, Configuration, Slot, Unusable
 from .firmware import BROADCAST, SIGNS_BROADCASTS
 from .protobufs import mesh_pb2, portnums_pb2
 from .readings import readings
 from .session import Session
+from .texts import text_event, wrap
 from .transports import Connect
 
 # From the start of one try to the start of the next. Only a connection that lasted makes the
@@ -33,6 +36,7 @@ _EVENTS_AHEAD = 256
 _UNANSWERED_UNICASTS = 3
 # Some mends, such as a new channel, neither restart a radio nor end its connection.
 _RECHECK_BLOCKED_S = 300
+_REMEMBERED_TEXTS = 256
 
 
 @dataclass(slots=True)
@@ -42,8 +46,8 @@ class _Route:
     session: Session
     carrier: Carrier
     channel_index: int
-    slot: Slot | None
-    """What that index held at the handshake. None if the radio cannot be asked again."""
+    slots: dict[int, Slot]
+    """As they were at the handshake. Empty if the radio cannot be asked again."""
     unanswered: Counter[int] = field(default_factory=Counter)
     sending: trio.CancelScope = field(default_factory=trio.CancelScope)
 
@@ -59,6 +63,10 @@ class RadioLink:
         self._settled.set()
         self._listening = trio.CancelScope()
         self._turn = trio.StrictFIFOLock()
+        self._text_turn = trio.StrictFIFOLock()
+        self._next_text_at = -math.inf
+        self._texts: dict[int, int] = {}
+        """Where the latest texts went, by their ids."""
         self._events, self._unread = trio.open_memory_channel[LinkEvent](_EVENTS_AHEAD)
 
     async def run(self, events: trio.abc.SendChannel[LinkEvent]) -> NoReturn:
@@ -69,6 +77,29 @@ class RadioLink:
         raise AssertionError("the link's own channel is never closed")
 
     async def send(self, packet: Packet) -> None:
+        async with self._sending() as route:
+            if len(packet.frame) > route.carrier.max_frame_bytes:
+                raise NotSent(f"A frame holds at most {route.carrier.max_frame_bytes} bytes.")
+            await self._check_slot(route, route.channel_index)
+            await self._send(route, packet)
+
+    async def send_text(self, text: Text) -> None:
+        async with self._text_turn:
+            await trio.sleep_until(self._next_text_at)
+            async with self._sending() as route:
+                packet = wrap(text, route.carrier)
+                if packet.to == BROADCAST:
+                    await self._check_slot(route, packet.channel)
+                self._texts[text.id] = packet.to
+                if len(self._texts) > _REMEMBERED_TEXTS:
+                    del self._texts[next(iter(self._texts))]
+                try:
+                    await route.session.send(packet)
+                finally:
+                    self._next_text_at = trio.current_time() + TEXT_GAP_S
+
+    @asynccontextmanager
+    async def _sending(self) -> AsyncIterator[_Route]:
         async with self._turn:
             with trio.move_on_after(_SETTLE_S):
                 await self._settled.wait()
@@ -76,21 +107,19 @@ class RadioLink:
             if route is None or not self._settled.is_set():
                 known = isinstance(self._state, Down | Blocked) and self._state.reason
                 raise NotSent(known or "The radio has not answered yet.")
-            if len(packet.frame) > route.carrier.max_frame_bytes:
-                raise NotSent(f"A frame holds at most {route.carrier.max_frame_bytes} bytes.")
             with trio.CancelScope() as route.sending:
-                await self._check_slot(route)
-                return await self._send(route, packet)
+                yield route
+                return
             raise NotSent("The radio went away before it said whether it took the packet.")
 
-    async def _check_slot(self, route: _Route) -> None:
+    async def _check_slot(self, route: _Route, index: int) -> None:
         """Another client can reorder the channels, and the radio tells this one nothing."""
-        if route.slot is None:
+        if index not in route.slots:
             return
-        channel = await route.session.read_channel(route.carrier.address, route.channel_index)
+        channel = await route.session.read_channel(route.carrier.address, index)
         if channel is None:
-            route.slot = None
-        elif Slot.of(channel) != route.slot:
+            route.slots.clear()
+        elif Slot.of(channel) != route.slots[index]:
             self._unsettle()
             self._listening.cancel()
             raise NotSent("The radio's channels have changed, and are being read again.")
@@ -143,6 +172,8 @@ class RadioLink:
                 for waited in backlog:
                     if (heard := self._hear(waited)) and heard.frame is not None:
                         await self._events.send(heard)
+                    elif stock := self._stock(waited):
+                        await self._events.send(stock)
                 await self._listen(session, configuration.address)
         finally:
             if self._route:
@@ -155,7 +186,7 @@ class RadioLink:
         self._listening.relative_deadline = math.inf if self._route else _RECHECK_BLOCKED_S
         with self._listening:
             while (packet := await session.next_packet()) is not None:
-                for event in (self._hear(packet), _measured(packet, address)):
+                for event in (self._hear(packet), _measured(packet, address), self._stock(packet)):
                     if event:
                         await self._events.send(event)
 
@@ -167,10 +198,11 @@ class RadioLink:
             self._route = None
             await self._report(Blocked(str(problem), configuration.checks(self._channel)))
         else:
-            slot = None if configuration.is_managed else configuration.slots.get(index)
-            self._route = _Route(session, carrier, index, slot)
+            slots = {} if configuration.is_managed else dict(configuration.slots)
+            self._route = _Route(session, carrier, index, slots)
             warning = configuration.warning(self._channel)
             await self._report(Up(carrier, warning, checks=configuration.checks(self._channel)))
+            await self._events.send(Introduced(tuple(configuration.keyed.values())))
 
     def _channel_index(self, configuration: Configuration) -> int:
         """Only a radio that never had the default channel falls back to its primary one."""
@@ -202,6 +234,9 @@ class RadioLink:
             del route.unanswered[sender]
         # Firmware before 2.3 leaves hop_start at 0, so its distance is unknown.
         return Heard(sender, hops if hops >= 0 else route.carrier.max_hops, frame)
+
+    def _stock(self, packet: mesh_pb2.MeshPacket) -> TextEvent | None:
+        return text_event(packet, self._route.carrier, self._texts) if self._route else None
 
     def _rekey(self, route: _Route, keyed: frozenset[int]) -> None:
         if route is self._route and isinstance(self._state, Up) and keyed != route.carrier.keyed:

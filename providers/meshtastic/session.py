@@ -160,7 +160,7 @@ class Session:
         return outstanding
 
     async def _post(self, packet: mesh_pb2.MeshPacket) -> _Outstanding:
-        packet.id = _fresh_id()
+        packet.id = packet.id or _fresh_id()
         outstanding = _Outstanding(packet.id, wants_reply=packet.decoded.want_response)
         self._outstanding = outstanding
         await self._write(mesh_pb2.ToRadio(packet=packet))

@@ -1,19 +1,22 @@
 """Real cores on real SQLite files, joined by a perfect radio, in virtual time."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from hashlib import sha256
 from itertools import count
 from pathlib import Path
 from typing import Any, TypeVar
 
 from ...daemon import api
 from ...daemon.config import Config
-from ...daemon.core import Core
+from ...daemon.core import Core, Outbound
+from ...daemon.guests.texts import TextTransmission
 from ...daemon.record import Reading
 from ...mesh import Heard, Identity, Transmission
 from ...mesh.airtime import Modem
 from ...providers.contract.errors import Refusal
 from ...providers.contract.links import LinkEvent, Up
+from ...providers.contract.texts import Answer, Introduced, StockRadio, TextAnswered, TextHeard
 
 T = TypeVar("T")
 
@@ -27,9 +30,13 @@ class Radio:
     max_frame_bytes: int = 219
     max_hops: int = 3
     duty_cycle: float = 0.1
+    channels: tuple[str, ...] = ("LongFast", "waypost")
 
     def airtime_s(self, frame_bytes: int, to: int | None) -> float:
         return Modem(11, 250_000, 5).airtime_s(frame_bytes + 24)
+
+    def text_airtime_s(self, text_bytes: int, is_direct: bool) -> float:
+        return self.airtime_s(text_bytes + 12 * is_direct - 1, None)
 
 
 class Node:
@@ -109,19 +116,52 @@ class Node:
         self.do(lambda core: core.on_link_event(LINK, heard))
 
 
+@dataclass(eq=False)
+class Handset:
+    """A stock radio, and whoever reads it."""
+
+    radio: StockRadio
+    near: list[Node] = field(default_factory=list)
+    texts: list[str] = field(default_factory=list)
+
+    def visit(self, *nodes: Node) -> None:
+        """Be in range of just these, and be heard by them."""
+        self.near = list(nodes)
+        for node in nodes:
+            node.hear(Introduced((self.radio,)))
+            node.hear(Heard(self.radio.number, 0))
+
+    def say(self, node: Node, text: str, wait_s: float = 30.0) -> list[str]:
+        """Sends a direct message, and returns the texts that came in the time after it."""
+        before = len(self.texts)
+        node.hear(Heard(self.radio.number, 0))
+        node.hear(TextHeard(self.radio.number, text, self.radio.key))
+        node.world.run(wait_s)
+        return self.texts[before:]
+
+
 class World:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.now = 0.0
         self.nodes: list[Node] = []
         self.pairs: set[frozenset[Node]] = set()
-        self.in_flight: list[tuple[Node, Transmission]] = []
+        self.handsets: list[Handset] = []
+        self.texts: list[tuple[float, Node, TextTransmission]] = []
+        self.in_flight: list[tuple[Node, Outbound]] = []
         self.aired: list[tuple[float, Node, Transmission]] = []
         self._numbers = count(101)
 
     def node(self, name: str, **config: Any) -> Node:
         self.nodes.append(Node(self, name, next(self._numbers), **config))
         return self.nodes[-1]
+
+    def handset(self, name: str, *near: Node, number: int | None = None) -> Handset:
+        serial = next(self._numbers)
+        key = sha256(serial.to_bytes(4)).digest()
+        self.handsets.append(Handset(StockRadio(number or serial, key, name, name[:4])))
+        self.handsets[-1].visit(*near)
+        return self.handsets[-1]
 
     def team(self, *names: str) -> list[Node]:
         nodes = [self.node(name) for name in names]
@@ -150,12 +190,25 @@ class World:
             node.do(lambda core: None)
         self.now = max(self.now, end)
 
-    def _air(self, sender: Node, transmission: Transmission) -> None:
+    def _air(self, sender: Node, transmission: Outbound) -> None:
+        if isinstance(transmission, TextTransmission):
+            self._air_text(sender, transmission)
+            return
         self.aired.append((self.now, sender, transmission))
         self.now += transmission.airtime_s
         for node in self._running():
             if frozenset((sender, node)) in self.pairs:
                 node.hear(Heard(sender.number, 0, transmission.packet.frame))
+
+    def _air_text(self, sender: Node, transmission: TextTransmission) -> None:
+        self.texts.append((self.now, sender, transmission))
+        self.now += transmission.airtime_s
+        text = transmission.text
+        for handset in self.handsets:
+            if sender in handset.near and handset.radio == text.to:
+                handset.texts.append(text.text)
+                if sender.core:
+                    sender.hear(TextAnswered(text.id, Answer.ACKNOWLEDGED))
 
     def _running(self) -> list[Node]:
         return [node for node in self.nodes if node.core]

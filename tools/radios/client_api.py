@@ -1,9 +1,9 @@
 """The firmware's side of the client API for one modelled radio, in protobufs. No I/O."""
 
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
-from hashlib import sha256, shake_128
+from hashlib import shake_128
 
 from ...providers.meshtastic.firmware import CHANNEL_SLOTS
 from ...providers.meshtastic.protobufs import (
@@ -31,9 +31,9 @@ _ANNOUNCING_HEARTBEAT = 1
 
 class ClientApi:
     def __init__(
-        self, radio: Radio, timeline: Timeline, users: dict[int, str], wake: Callable[[], None]
+        self, radio: Radio, timeline: Timeline, users: Mapping[bytes, str], wake: Callable[[], None]
     ) -> None:
-        """`users` names every radio by number, and `wake` is told when there is more to read."""
+        """`users` names every radio by key, and `wake` is told when there is more to read."""
         self._radio = radio
         self._timeline = timeline
         self._users = users
@@ -121,6 +121,8 @@ class ClientApi:
             priority=packet.priority,
             request_id=data.request_id,
             want_response=data.want_response,
+            to_key=packet.public_key if packet.pki_encrypted else b"",
+            emoji=data.emoji,
         )
         self._report_queue(packet.id, self._radio.send(request))
 
@@ -186,8 +188,9 @@ class ClientApi:
         received.decoded.payload = packet.payload
         received.decoded.request_id = packet.request_id
         received.decoded.want_response = packet.want_response
+        received.decoded.emoji = packet.emoji
         if packet.channel is None:
-            received.pki_encrypted, received.public_key = True, _public_key(packet.sender)
+            received.pki_encrypted, received.public_key = True, packet.sender_key
         else:
             received.channel = self._radio.settings.channels.index(packet.channel)
         return received
@@ -230,13 +233,14 @@ class ClientApi:
         return mesh_pb2.FromRadio(node_info=mesh_pb2.NodeInfo(num=number, user=self._user(number)))
 
     def _user(self, number: int) -> mesh_pb2.User:
+        key = self._radio.key_of(number)
         return mesh_pb2.User(
             id=f"!{number:08x}",
-            long_name=self._users[number],
-            short_name=self._users[number][:4],
+            long_name=self._users[key],
+            short_name=self._users[key][:4],
             hw_model=mesh_pb2.PORTDUINO,
             is_licensed=number == self._radio.number and self._radio.settings.licensed,
-            public_key=_public_key(number),
+            public_key=key,
         )
 
     def _channels(self) -> Iterator[channel_pb2.Channel]:
@@ -262,11 +266,8 @@ class ClientApi:
                 tx_enabled=settings.tx_enabled,
             )
         )
-        yield config(security=config.SecurityConfig(public_key=_public_key(self._radio.number)))
-
-
-def _public_key(number: int) -> bytes:
-    return sha256(number.to_bytes(4)).digest()
+        own_key = self._radio.key_of(self._radio.number)
+        yield config(security=config.SecurityConfig(public_key=own_key))
 
 
 def _with_channel(settings: Settings, slot: channel_pb2.Channel) -> Settings:

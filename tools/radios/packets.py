@@ -1,6 +1,7 @@
 """Packets as the model sees them. Nothing is encrypted: a packet names the key that it needs."""
 
 from enum import IntEnum
+from hashlib import sha256
 from typing import NamedTuple
 
 from ...providers.meshtastic.firmware import BROADCAST
@@ -25,6 +26,7 @@ class Result(IntEnum):
     DUTY_CYCLE_LIMIT = 9
     QUEUE_FULL = 32
     TRANSMIT_DISABLED = 34
+    PKI_FAILED = 34
     PKI_UNKNOWN_PUBKEY = 35
     RATE_LIMIT_EXCEEDED = 38
     PKI_SEND_FAIL_PUBLIC_KEY = 39
@@ -44,6 +46,11 @@ PUBLIC = Channel("", b"\x01")
 PRIVATE = Channel("waypost", b"virtual radios keep no secrets..")
 
 
+def usual_key(number: int) -> bytes:
+    """The public key of a radio that copies nobody's number."""
+    return sha256(number.to_bytes(4)).digest()
+
+
 class Request(NamedTuple):
     """What a host asks its radio to send."""
 
@@ -57,6 +64,9 @@ class Request(NamedTuple):
     priority: int = 0
     request_id: int = 0
     want_response: bool = False
+    to_key: bytes = b""
+    """If given, the only key that it may be encrypted to."""
+    emoji: int = 0
 
 
 class AirPacket(NamedTuple):
@@ -77,6 +87,9 @@ class AirPacket(NamedTuple):
     """The one radio that may relay it, or 0 for any."""
     relayer: int = 0
     """The radio that transmitted this copy."""
+    sender_key: bytes = b""
+    to_key: bytes = b""
+    emoji: int = 0
 
     @property
     def hops(self) -> int:

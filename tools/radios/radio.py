@@ -29,6 +29,7 @@ from .packets import (
     AirPacket,
     Request,
     Result,
+    usual_key,
 )
 from .settings import Settings
 
@@ -66,6 +67,8 @@ class Radio:
         self.number = number
         self.keyed: set[int] = set()
         """The radios whose public keys this one holds."""
+        self.keys = {number: usual_key(number)}
+        """Its own, and any that it has learnt which may not be the usual one."""
         self.to_host: Callable[[AirPacket, float], None] = lambda packet, snr_db: None
         self.transceiver = Transceiver(air, self._receive)
         self._air = air
@@ -124,9 +127,21 @@ class Radio:
         hop_limit = self.settings.hop_limit
         return self.send(Request(port, payload, hop_limit=hop_limit, priority=_BACKGROUND))
 
+    def key_of(self, number: int) -> bytes:
+        return self.keys.get(number) or usual_key(number)
+
+    def learn_key(self, number: int, key: bytes) -> None:
+        """The first key for a number sticks."""
+        if number not in self.keyed and number != self.number:
+            self.keyed.add(number)
+            self.keys[number] = key
+
     def can_read(self, packet: AirPacket) -> bool:
         if packet.channel is None:
-            return packet.to == self.number and packet.sender in self.keyed
+            if packet.to != self.number or packet.sender not in self.keyed:
+                return False
+            keys = self.key_of(packet.sender), self.key_of(self.number)
+            return keys == (packet.sender_key, packet.to_key)
         return packet.channel in self.settings.channels
 
     def tell_host(self, packet_id: int, result: Result) -> None:
@@ -150,7 +165,8 @@ class Radio:
             len(request.payload),
             pki=pki,
             sign=self._is_2_8 and to == BROADCAST,
-            extra_bytes=5 * bool(request.request_id) + 2 * request.want_response,
+            extra_bytes=5 * (bool(request.request_id) + bool(request.emoji))
+            + 2 * request.want_response,
         )
         return AirPacket(
             sender=self.number,
@@ -167,6 +183,9 @@ class Radio:
             want_response=request.want_response,
             next_hop=self._next_hops.get(to, 0),
             relayer=self.number,
+            sender_key=self.key_of(self.number),
+            to_key=self.key_of(to) if pki else b"",
+            emoji=request.emoji,
         )
 
     def _objection(self, request: Request, packet: AirPacket) -> Result:
@@ -178,6 +197,8 @@ class Radio:
             return Result.TOO_LARGE
         if packet.channel is None and packet.to not in self.keyed:
             return Result.PKI_SEND_FAIL_PUBLIC_KEY
+        if request.to_key and request.to_key != packet.to_key:
+            return Result.PKI_FAILED
         return Result.OK
 
     def _is_over_duty(self) -> bool:
@@ -240,7 +261,7 @@ class Radio:
         if readable and self._drops_port(packet.port):
             return
         if readable and packet.port == NODEINFO_PORT:
-            self.keyed.add(packet.sender)
+            self.learn_key(packet.sender, packet.sender_key)
         if readable and packet.request_id:
             self._notice_answer(packet)
         if packet.to == self.number:
@@ -303,7 +324,8 @@ class Radio:
             return
         result = Result.OK
         if not readable:
-            result = Result.NO_CHANNEL if packet.channel else Result.PKI_UNKNOWN_PUBKEY
+            has_tried = packet.channel or packet.sender in self.keyed
+            result = Result.NO_CHANNEL if has_tried else Result.PKI_UNKNOWN_PUBKEY
         goes_back = packet.want_ack and not packet.request_id and not is_repeat
         channels = self.settings.channels
         self.send(

@@ -21,7 +21,7 @@ from ...providers.meshtastic.framing import FramedStream
 from ...providers.meshtastic.protobufs import config_pb2, mesh_pb2, portnums_pb2, telemetry_pb2
 from .air import Air
 from .client_api import ClientApi
-from .packets import POSITION_PORT, TELEMETRY_PORT, Channel, Transmission
+from .packets import POSITION_PORT, TELEMETRY_PORT, Channel, Transmission, usual_key
 from .radio import Radio
 from .settings import Settings, check_choice
 
@@ -59,8 +59,10 @@ class _Clock:
 class VirtualRadio:
     """One radio, which serves one client at a time: a new one evicts the old."""
 
-    def __init__(self, model: Radio, names: dict[int, str], url: str, clock: _Clock) -> None:
-        self.name = names[model.number]
+    def __init__(
+        self, model: Radio, name: str, names: dict[bytes, str], url: str, clock: _Clock
+    ) -> None:
+        self.name = name
         self.number = model.number
         self.url = url
         self.model = model
@@ -193,7 +195,7 @@ class VirtualRadios:
         self._nursery = nursery
         self._settings = settings
         self._radios: dict[str, VirtualRadio] = {}
-        self._names: dict[int, str] = {}
+        self._names: dict[bytes, str] = {}
         self._clock = _Clock(air)
         nursery.start_soon(self._clock.run)
 
@@ -205,25 +207,34 @@ class VirtualRadios:
         return iter(self._radios.values())
 
     async def start(
-        self, name: str, *, port: int = 0, swap_keys: bool = True, **changes: Any
+        self,
+        name: str,
+        *,
+        port: int = 0,
+        swap_keys: bool = True,
+        posing_as: str | None = None,
+        **changes: Any,
     ) -> VirtualRadio:
         """Add a radio, with any of the `Settings` changed. Its name decides its node number.
 
         With `swap_keys`, it and the radios so far know each other's keys, as if they had met.
+        With `posing_as`, it copies that radio's name and number, but has a key of its own.
         """
         settings = _servable(replace(self._settings, **changes))
         number = crc32(name.encode())
-        if number in self._names:
+        if (key := usual_key(number)) in self._names:
             raise Refusal("name_taken", f"There is already a radio {name!r}; choose another name.")
         listener = await _listen(port)
-        self._names[number] = name
+        self._names[key] = posing_as or name
+        number = self[posing_as].number if posing_as else number
         with self._clock.present():
             model = Radio(self.air, number, settings)
+            model.keys[number] = key
             url = f"tcp://{_HOST}:{listener.socket.getsockname()[1]}"
-            radio = VirtualRadio(model, self._names, url, self._clock)
+            radio = VirtualRadio(model, name, self._names, url, self._clock)
         for other in self if swap_keys else ():
-            other.model.keyed.add(number)
-            model.keyed.add(other.number)
+            other.model.learn_key(number, key)
+            model.learn_key(other.number, other.model.key_of(other.number))
         self._radios[name] = radio
         await self._nursery.start(trio.serve_listeners, radio.serve, [listener])
         return radio

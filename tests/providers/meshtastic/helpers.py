@@ -5,6 +5,7 @@ from types import SimpleNamespace
 import trio.testing
 
 from waypost.providers.contract.links import Measured
+from waypost.providers.contract.texts import TextEvent
 from waypost.providers.meshtastic.framing import FramedStream
 from waypost.providers.meshtastic.link import RadioLink
 from waypost.providers.meshtastic.protobufs import mesh_pb2
@@ -20,12 +21,15 @@ class Host:
         self.link = link or RadioLink(self._connect, channel)
         self._nursery, self._radio = nursery, radio
         self.measured = []
+        self.stock = []
         self._unread, self._events = trio.open_memory_channel(math.inf)
         nursery.start_soon(self.link.run, SimpleNamespace(send=self._sort))
 
     async def _sort(self, event):
         if isinstance(event, Measured):
             self.measured.append(event)
+        elif isinstance(event, TextEvent):
+            self.stock.append(event)
         else:
             await self._unread.send(event)
 

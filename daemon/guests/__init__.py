@@ -1,0 +1,1 @@
+"""People who carry only a radio and the stock Meshtastic app."""

@@ -1,0 +1,69 @@
+"""The words that a guest can send. Any part of the node can add its own.
+
+    def check_in(visit: Visit) -> Reply:
+        return Question("How many are with you?", then=lambda answer: f"Noted: {answer.text}")
+
+    core.commands.provide(lambda: [Command("ok", check_in)])
+
+A handler has no rights of its own: it submits actions as `visit.actor`. A `Refusal` that it raises
+becomes the reply.
+"""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+from ...providers.contract.texts import StockRadio
+from ..authority import Actor
+from ..names import fold_name
+
+
+@dataclass(frozen=True, slots=True)
+class Visit:
+    """One direct message from a radio that proved its key."""
+
+    actor: Actor
+    radio: StockRadio
+    name: str
+    """As enrolled, or else the radio's id."""
+    is_enrolled: bool
+    text: str
+    """What followed the command's word, or the whole answer to a `Question`."""
+
+
+@dataclass(frozen=True, slots=True)
+class Question:
+    """The guest's next text goes to `then`, unless it is `sos`, `more` or `cancel`, or is late."""
+
+    text: str
+    then: "Handler"
+
+
+Reply = str | Question | None
+"""Of any length: the guest gets one page, and the next for each `more`. None says nothing."""
+Handler = Callable[[Visit], Reply]
+
+
+@dataclass(frozen=True, slots=True)
+class Command:
+    word: str
+    handle: Handler
+    arguments: str = ""
+    """As `help` shows them, such as `NAME TEXT`. With none, a longer text is ordinary chat."""
+    listed: Callable[[Visit], bool] = lambda visit: True
+    """Whether `help` names it to this guest."""
+
+
+class Commands:
+    def __init__(self) -> None:
+        self._sources: list[Callable[[], Iterable[Command]]] = []
+
+    def provide(self, source: Callable[[], Iterable[Command]]) -> None:
+        """It is asked anew for each text. A word belongs to the first source that has it."""
+        self._sources.append(source)
+
+    def by_word(self) -> dict[str, Command]:
+        commands: dict[str, Command] = {}
+        for source in self._sources:
+            for command in source():
+                commands.setdefault(fold_name(command.word), command)
+        return commands

@@ -1,0 +1,119 @@
+"""The stock radios that this node has heard of. All of it is hearsay, and safe to lose."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import cbor2
+
+from ...mesh import Heard, Position
+from ...providers.contract.errors import Refusal
+from ...providers.contract.links import Measured
+from ...providers.contract.texts import StockRadio
+from ..names import fold_name
+from ..record import Record
+
+MAX_RADIOS = 1000
+"""Four times what a radio itself remembers. The least recently heard are forgotten."""
+_MAX_NAME_CHARS = 40
+_FIXES = "radio fixes"
+
+
+@dataclass(frozen=True, slots=True)
+class Sighting:
+    link: str
+    hops: int
+    at: float
+
+
+class Radios:
+    def __init__(self, record: Record) -> None:
+        self._record = record
+        self._by_key: dict[bytes, StockRadio] = {}
+        self._sightings: dict[int, Sighting] = {}
+        self._fixes = record.hints.saved(_FIXES)
+
+    def __iter__(self) -> Iterator[StockRadio]:
+        return iter(self._by_key.values())
+
+    def introduce(self, radio: StockRadio) -> None:
+        """Anyone can repeat a public key, so a claim never moves one to another number."""
+        known = self._by_key.get(radio.key, radio)
+        if radio.key and known.number == radio.number:
+            self._keep(replace(radio, name=_tidy(radio.name), short_name=_tidy(radio.short_name)))
+
+    def prove(self, number: int, key: bytes) -> StockRadio:
+        """A text came from this number, encrypted with this key."""
+        return self._keep(replace(self._by_key.get(key, StockRadio(number, key)), number=number))
+
+    def sight(self, link: str, heard: Heard) -> None:
+        self._sightings.pop(heard.address, None)
+        self._sightings[heard.address] = Sighting(link, heard.hops, self._record.clock.now())
+        if len(self._sightings) > MAX_RADIOS:
+            del self._sightings[next(iter(self._sightings))]
+
+    def locate(self, report: Measured) -> None:
+        fix = [report.values.get(name) for name in ("latitude", "longitude")]
+        if report.address is None or None in fix:
+            return
+        number = report.address.to_bytes(4)
+        self._fixes.pop(number, None)
+        self._fixes[number] = cbor2.dumps([*fix, self._record.clock.now()])
+        self._record.hints.set(_FIXES, number, self._fixes[number])
+        if len(self._fixes) > MAX_RADIOS:
+            del self._fixes[oldest := next(iter(self._fixes))]
+            self._record.hints.set(_FIXES, oldest, None)
+
+    def sighting(self, number: int) -> Sighting | None:
+        return self._sightings.get(number)
+
+    def position(self, number: int) -> Position | None:
+        if (fix := self._fixes.get(number.to_bytes(4))) is None:
+            return None
+        latitude, longitude, at = cbor2.loads(fix)
+        return Position(latitude, longitude, max(0.0, self._record.clock.now() - at))
+
+    def get(self, key: bytes) -> StockRadio | None:
+        return self._by_key.get(key)
+
+    def named(self, typed: str) -> list[StockRadio]:
+        """By id, long name or short name."""
+        folded = fold_name(typed)
+        return [radio for radio in self if folded and folded in _spellings(radio)]
+
+    def resolve(self, typed: str) -> StockRadio:
+        match self.named(typed):
+            case [radio]:
+                return radio
+            case []:
+                raise Refusal(
+                    "unknown_name",
+                    f"no radio called {typed.strip()!r} has been heard with its key; have it send "
+                    "this node a direct message, and see `waypost guest radios`",
+                )
+            case several:
+                options = " or ".join(map(self.label, several))
+                raise Refusal("ambiguous_name", f"{typed.strip()!r} could be {options}; say which")
+
+    def label(self, radio: StockRadio) -> str:
+        """An id that `resolve` takes back, even while two radios claim one number."""
+        is_shared = any(each.number == radio.number and each.key != radio.key for each in self)
+        return _tagged_id(radio) if is_shared else radio.id
+
+    def _keep(self, radio: StockRadio) -> StockRadio:
+        self._by_key.pop(radio.key, None)
+        self._by_key[radio.key] = radio
+        if len(self._by_key) > MAX_RADIOS:
+            del self._by_key[next(iter(self._by_key))]
+        return radio
+
+
+def _tidy(name: str) -> str:
+    return " ".join(name.split())[:_MAX_NAME_CHARS]
+
+
+def _tagged_id(radio: StockRadio) -> str:
+    return f"{radio.id}#{radio.key.hex()[:8]}"
+
+
+def _spellings(radio: StockRadio) -> set[str]:
+    return {radio.id, _tagged_id(radio), fold_name(radio.name), fold_name(radio.short_name)}

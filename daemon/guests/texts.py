@@ -1,0 +1,258 @@
+"""The one way out for stock texts: paged, paced, and paid for from the airtime ledger.
+
+The queue is in memory. Whoever must not lose a text keeps it on the record until `done` is called.
+"""
+
+import secrets
+from collections import deque
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+from ...mesh import EMERGENCY_ACCOUNT, RELAY_ACCOUNT
+from ...providers.contract.links import Blocked, Down, Up
+from ...providers.contract.texts import (
+    TEXT_GAP_S,
+    Answer,
+    StockRadio,
+    Text,
+    TextAnswered,
+    TextMedium,
+)
+from ..authority import OWNER, Budgets, Cap
+from ..mail.airtime import AirtimeBudgets
+from ..mail.post import Post
+from .pages import pages
+from .radios import Radios
+
+MAX_QUEUED = 256
+MAX_QUEUED_FOR_ONE = 8
+"""For each paying account but the owner's and the emergency one."""
+_RANKS = {EMERGENCY_ACCOUNT: 0, OWNER.principal: 1}
+_MAX_REFUSALS = 3
+_RECHECK_S = 60.0
+# The firmware sends a direct text up to three times, at least two airtimes and this far apart.
+_TRANSMISSIONS = 3
+_RETRY_GAP_S = 4.5
+
+
+@dataclass(frozen=True, slots=True)
+class Fate:
+    acknowledged: bool
+    """Whether the far radio acknowledged every page, which is weaker than a receipt."""
+    aired: bool
+    reason: str
+
+
+@dataclass(frozen=True, slots=True)
+class TextTransmission:
+    link: str
+    text: Text
+    airtime_s: float
+
+
+@dataclass(eq=False, slots=True)
+class Sending:
+    to: StockRadio | str
+    pages: deque[str]
+    account: str
+    done: Callable[[Fate], None]
+    give_up_at: float
+    held_by: str = "no radio is up; see `waypost status`"
+    refusals: int = 0
+    aired: bool = False
+
+
+@dataclass(slots=True)
+class _Flight:
+    sending: Sending
+    transmission: TextTransmission
+    sent_at: float
+    lost_at: float
+    retries_left: int = field(default=_TRANSMISSIONS - 1)
+    """That the firmware may yet make, and nobody has paid for."""
+
+
+class Texts:
+    def __init__(
+        self,
+        links: Mapping[str, Up | Down | Blocked],
+        radios: Radios,
+        post: Post,
+        airtime: AirtimeBudgets,
+        budgets: Budgets,
+    ) -> None:
+        self._links = links
+        self._radios = radios
+        self._post = post
+        self._airtime = airtime
+        self._budgets = budgets
+        self._queue: list[Sending] = []
+        self._flights: dict[int, _Flight] = {}
+        self._free_at: dict[str, float] = {}
+        self._look_at: float | None = None
+
+    def send(
+        self,
+        to: StockRadio | str,
+        text: str,
+        account: str,
+        done: Callable[[Fate], None] = lambda fate: None,
+        patience_s: float = 600.0,
+    ) -> Sending | None:
+        """To a radio with its key, or a channel by name. None if the queue is full.
+
+        `account` pays: a principal, or `EMERGENCY_ACCOUNT`, which goes first. `done` is called in
+        a later turn, unless the node restarts or the text is withdrawn.
+        """
+        assert isinstance(to, str) or to.key, "a direct text goes only to a key"
+        alike = [each for each in self._queue if _rank(each.account) == _rank(account)]
+        own = sum(each.account == account for each in alike)
+        if len(alike) >= MAX_QUEUED or (account not in _RANKS and own >= MAX_QUEUED_FOR_ONE):
+            return None
+        sending = Sending(to, deque(pages(text)), account, done, self._post.now + patience_s)
+        self._queue.append(sending)
+        self._look_at = self._post.now
+        return sending
+
+    def withdraw(self, sending: Sending) -> None:
+        if sending in self._queue:
+            self._queue.remove(sending)
+
+    def media(self) -> dict[str, TextMedium]:
+        """By link, for those that are up."""
+        return {
+            link: state.medium
+            for link, state in self._links.items()
+            if isinstance(state, Up) and isinstance(state.medium, TextMedium)
+        }
+
+    def hear(self, event: TextAnswered) -> None:
+        if (flight := self._flights.get(event.id)) is None:
+            return
+        self._pay_for_retries(flight)
+        if event.answer is not Answer.REPEATED:
+            self._land(flight, event.answer, event.reason)
+
+    def wake_at(self) -> float | None:
+        times = [flight.lost_at for flight in self._flights.values()]
+        if self._queue and self._look_at is not None:
+            times.append(self._look_at)
+        return min(times, default=None)
+
+    def advance(self) -> list[TextTransmission]:
+        """Transmit only once the turn is committed."""
+        now = self._post.now
+        for flight in [each for each in self._flights.values() if now >= each.lost_at]:
+            self._pay_for_retries(flight)
+            self._land(flight, None, "their radio did not answer")
+        if not self._queue or self._look_at is None or now < self._look_at:
+            return []
+        self._look_at, transmissions = now + _RECHECK_S, []
+        busy = {flight.sending.to for flight in self._flights.values()}
+        flying = {flight.sending for flight in self._flights.values()}
+        for sending in sorted(self._queue, key=lambda each: _rank(each.account)):
+            if now >= sending.give_up_at and sending not in flying:
+                self._finish(sending, False, sending.held_by)
+            elif sending.to not in busy and (transmission := self._launch(sending)):
+                busy.add(sending.to)
+                transmissions.append(transmission)
+        return transmissions
+
+    def look_again(self) -> None:
+        """A link came up, so what waits may be able to go."""
+        self._look_at = self._post.now
+
+    def _launch(self, sending: Sending) -> TextTransmission | None:
+        if (route := self._route(sending.to)) is None:
+            return None
+        (link, medium, hops), now = route, self._post.now
+        if now < (free_at := self._free_at.get(link, now)):
+            self._look_no_later_than(free_at)
+            return None
+        is_direct = isinstance(sending.to, StockRadio)
+        airtime_s = medium.text_airtime_s(len(sending.pages[0].encode()), is_direct)
+        retries = (_TRANSMISSIONS - 1) * is_direct
+        if not self._affords(sending, link, airtime_s * (1 + retries)):
+            return None
+        self._pay(link, sending.account, airtime_s)
+        text = Text(secrets.randbits(31) | 1 << 31, sending.pages[0], sending.to, hops)
+        transmission = TextTransmission(link, text, airtime_s)
+        # The firmware reports a failure itself, so this ends only a wait after a repeat was heard.
+        wait_s = 30 + 10 * airtime_s * (1 + hops) if is_direct else TEXT_GAP_S
+        self._flights[text.id] = _Flight(sending, transmission, now, now + wait_s, retries)
+        self._free_at[link] = now + max(TEXT_GAP_S, airtime_s * (2 + hops))
+        self._look_no_later_than(self._free_at[link])
+        return transmission
+
+    def _route(self, to: StockRadio | str) -> tuple[str, TextMedium, int] | None:
+        """The link that last heard the radio, and one hop more than that took."""
+        media, hops = self.media(), self._budgets.cap(Cap.HOPS)
+        if isinstance(to, str):
+            media = {link: medium for link, medium in media.items() if to in medium.channels}
+        elif (seen := self._radios.sighting(to.number)) and seen.link in media:
+            media, hops = {seen.link: media[seen.link]}, min(hops, seen.hops + 1)
+        for link, medium in media.items():
+            return link, medium, int(min(hops, medium.max_hops))
+        return None
+
+    def _affords(self, sending: Sending, link: str, airtime_s: float) -> bool:
+        now, account = self._post.now, sending.account
+        owed_s = sum(
+            flight.retries_left * flight.transmission.airtime_s for flight in self._flights.values()
+        )
+        allowance = self._airtime.get(account)
+        if allowance.left_s < airtime_s + owed_s:
+            sending.held_by = self._airtime.why_held(account)
+            self._look_no_later_than(allowance.more_at)
+            return False
+        share = account if account in _RANKS else RELAY_ACCOUNT
+        allowed_at = self._post.engine.air_allowed_at(now, link, airtime_s + owed_s, share)
+        if allowed_at != now:
+            sending.held_by = "the region's duty cycle is used up for now"
+            self._look_no_later_than(allowed_at)
+        return allowed_at == now
+
+    def _pay(self, link: str, account: str, airtime_s: float) -> None:
+        self._airtime.spend(link, {account: airtime_s})
+        self._post.engine.air_spent(self._post.now, link, airtime_s)
+
+    def _pay_for_retries(self, flight: _Flight) -> None:
+        """The firmware does not say how many it made, so pay for all that it had time for."""
+        sent = flight.transmission
+        possible = (self._post.now - flight.sent_at) // (2 * sent.airtime_s + _RETRY_GAP_S)
+        self._pay(
+            sent.link, flight.sending.account, min(possible, flight.retries_left) * sent.airtime_s
+        )
+        flight.retries_left = 0
+
+    def _land(self, flight: _Flight, answer: Answer | None, reason: str) -> None:
+        del self._flights[flight.transmission.text.id]
+        sending, self._look_at = flight.sending, self._post.now
+        if sending not in self._queue:
+            return
+        if answer is Answer.NOT_TAKEN:
+            sending.refusals, sending.held_by = sending.refusals + 1, reason
+            if sending.refusals >= _MAX_REFUSALS:
+                self._finish(sending, False, reason)
+            return
+        sending.aired, is_direct = True, isinstance(sending.to, StockRadio)
+        if answer is Answer.FAILED or (is_direct and answer is None):
+            self._finish(sending, False, reason)
+            return
+        sending.pages.popleft()
+        if not sending.pages:
+            how = "their radio acknowledged it" if is_direct else "a channel acknowledges nothing"
+            self._finish(sending, is_direct, how)
+
+    def _finish(self, sending: Sending, acknowledged: bool, reason: str) -> None:
+        if sending in self._queue:
+            self._queue.remove(sending)
+            sending.done(Fate(acknowledged, sending.aired, reason))
+
+    def _look_no_later_than(self, at: float | None) -> None:
+        if at is not None and at > self._post.now:
+            self._look_at = at if self._look_at is None else min(at, self._look_at)
+
+
+def _rank(account: str) -> int:
+    return _RANKS.get(account, len(_RANKS))

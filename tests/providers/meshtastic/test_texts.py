@@ -1,0 +1,84 @@
+import pytest
+import trio
+
+from tests.providers.meshtastic.helpers import Host
+from waypost.providers.contract.links import NotSent, Up
+from waypost.providers.contract.texts import Answer, StockRadio, Text, TextAnswered, TextHeard
+from waypost.tools.radios.packets import PRIVATE, PUBLIC, TEXT_PORT, Channel, usual_key
+
+
+def stock(radio):
+    return StockRadio(radio.number, usual_key(radio.number))
+
+
+def events(host, kind):
+    return [event for event in host.stock if isinstance(event, kind)]
+
+
+@pytest.fixture
+async def hosts(autojump_clock, nursery, radios):
+    hosts = [Host(nursery, radios[name]) for name in ("ana", "ben")]
+    for host in hosts:
+        await host.until(Up)
+    return hosts
+
+
+async def test_a_direct_text_proves_its_sender_and_is_acknowledged(radios, hosts):
+    ana, ben = hosts
+    for number in range(3):
+        await ana.link.send_text(Text(1000 + number, f"ж{number}", stock(radios["ben"]), 1))
+    await trio.sleep(10)
+    sender = stock(radios["ana"])
+    assert events(ben, TextHeard) == [
+        TextHeard(sender.number, f"ж{n}", sender.key) for n in range(3)
+    ]
+    assert events(ana, TextAnswered) == [
+        TextAnswered(1000 + n, Answer.ACKNOWLEDGED) for n in range(3)
+    ]
+    assert [(radio, radio.name) for radio in ben.stock[0].radios] == [(sender, "ana")]
+
+
+async def test_a_channel_text_proves_nothing_and_never_takes_another_channel(radios, hosts):
+    ana, ben = hosts
+    await ana.link.send_text(Text(1000, "hello", "ShortTurbo", 1))
+    await trio.sleep(5)
+    assert events(ben, TextHeard) == [TextHeard(radios["ana"].number, "hello", b"", "ShortTurbo")]
+    radios["ana"].set_channels(PUBLIC, Channel("other", b"k" * 16), PRIVATE)
+    for channel in ("waypost", "nowhere"):
+        with pytest.raises(NotSent):
+            await ana.link.send_text(Text(1001, "private", channel, 1))
+    assert b"private" not in [each.packet.payload for each in radios.log]
+
+
+async def test_a_radio_that_copies_a_number_can_neither_read_nor_write_as_it(
+    radios, hosts, nursery
+):
+    ana, _ben = hosts
+    radios.disconnect("ana", "ben")
+    eve = Host(nursery, await radios.start("eve", posing_as="ben"))
+    radios.connect("ana", "eve")
+    await eve.until(Up)
+    radios["eve"].announce()
+    await eve.link.send_text(Text(1000, "inbox", stock(radios["ana"]), 1))
+    await ana.link.send_text(Text(1001, "secret", stock(radios["ben"]), 1))
+    await trio.sleep(60)
+    assert events(ana, TextHeard) == events(eve, TextHeard) == []
+    assert [each.answer for each in events(ana, TextAnswered)] == [Answer.FAILED]
+
+
+async def test_a_text_does_not_leave_under_another_key(radios, hosts):
+    with pytest.raises(NotSent):
+        await hosts[0].link.send_text(
+            Text(1000, "x", StockRadio(radios["ben"].number, b"k" * 32), 1)
+        )
+    assert TEXT_PORT not in [each.packet.port for each in radios.log]
+
+
+async def test_a_text_that_waited_in_the_radio_arrives(autojump_clock, nursery, radios):
+    ana = Host(nursery, radios["ana"])
+    await ana.until(Up)
+    await ana.link.send_text(Text(1000, "sos", stock(radios["ben"]), 1))
+    await trio.sleep(600)
+    ben = Host(nursery, radios["ben"])
+    await trio.sleep(10)
+    assert [each.text for each in events(ben, TextHeard)] == ["sos"]
