@@ -50,6 +50,8 @@ from .record import HostTime, Record
 from .reminders import REMINDERS, CancelReminder, ListReminders, Reminders
 from .sensors import SENSORS, Sensors
 from .sensors.reading import ReadSensor
+from .team import TEAM_VIEWS, Admission, Coordinator, Team
+from .team.messages import Messages
 
 T = TypeVar("T")
 Outbound = Transmission | TextTransmission
@@ -73,6 +75,7 @@ VIEWS = [
     ERRANDS,
     JOBS,
     PROCEDURES,
+    *TEAM_VIEWS,
     ASKED,
     REQUESTS,
 ]
@@ -118,6 +121,9 @@ class Core:
         self.commands = Commands()
         self.sending = SendMessage(book, post)
         self.reminders = Reminders(record, executor.steps, self.inbox)
+        self.team = Team(record, book, self.inbox, Messages(executor, book, post), identity.key)
+        self.coordinator = Coordinator(record, self.team, executor.steps, book, post)
+        self.admission = Admission(record, self.team, self.coordinator, book, post, self.inbox)
         self.calls = Calls(record, post, self.inbox)
         self.assistant = Assistant(record, executor, self.jobs, book, self.sensors, energy)
         self.apps = Apps(record, executor, self.grants, book)
@@ -150,6 +156,7 @@ class Core:
             yield transmissions
             self.energy.advance()
             self.reminders.advance()
+            self.admission.advance()
             self.executor.advance()
             self.jobs.advance()
             self.executor.errands.advance()
@@ -209,6 +216,7 @@ class Core:
             *(ListReminders(self.reminders), CancelReminder(self.reminders, self.executor)),
             *(ReadSensor(self.sensors), ReadStatus(self.links, self.post, steps, self.energy)),
             *(WriteNote(), FindNotes(steps)),
+            self.team.messages,
             CallForHelp(self.calls, *mail, self._whereabouts),
             *(Acknowledge(self.calls, *mail), StandDown(self.calls, *mail)),
         ]
@@ -238,6 +246,7 @@ class Core:
             self.post.engine.wake_at(),
             self.reminders.wake_at(),
             self.texts.wake_at(),
+            self.admission.wake_at(),
             self.jobs.wake_at(),
             self.peers.wake_at(),
             self.executor.steps.next_expiry(),

@@ -97,7 +97,9 @@ async def _serve(home: Home, core: Core) -> None:
     turns = Turns(core, switchboard.transmit)
     with trio.open_signal_receiver(signal.SIGINT, signal.SIGTERM) as signals:
         async with trio.open_nursery() as nursery:
-            runtime = api.Runtime(turns, Conversations(turns, ModelHost(nursery, config.model)))
+            runtime = api.Runtime(
+                turns, Conversations(turns, ModelHost(nursery, config.model)), links
+            )
             ErrandRunner(nursery, turns)
             nursery.start_soon(QuestionRunner(turns, runtime.conversations.ask).run)
             nursery.start_soon(turns.run)

@@ -10,6 +10,7 @@ from ...mesh import RelayFor
 from ...providers.contract.links import Blocked, Check, Down, Up
 from ..core import Core
 from ..energy import Work
+from ..team.tuning import mismatches
 from .table import Json, operation
 
 _LOW_DISK_BYTES = 100 << 20
@@ -18,7 +19,13 @@ _LOW_DISK_BYTES = 100 << 20
 @operation("doctor", offline=True)
 def doctor(core: Core, links: bool = True) -> list[Json]:
     """Check the links, relaying, clock, disk, battery and model."""
-    checks = [*(_links(core) if links else ()), _relaying(core), _clock(core), _disk(core)]
+    checks = [
+        *(_links(core) if links else ()),
+        *_team(core),
+        _relaying(core),
+        _clock(core),
+        _disk(core),
+    ]
     return [asdict(check) for check in (*checks, _battery(core), _model(core))]
 
 
@@ -38,6 +45,18 @@ def _links(core: Core) -> Iterator[Check]:
             case Up():
                 yield Check(topic, "ok", f"{url} is up")
                 yield from link.checks
+
+
+def _team(core: Core) -> Iterator[Check]:
+    if (roster := core.team.roster) is None:
+        return
+    faults = [Check("team", "fault", each) for each in mismatches(roster, core.links)]
+    if not core.team.is_member:
+        mend = "get in reach of its coordinator, or ask for a new code"
+        yield Check("team", "warning", f"{roster.name} has not let this hub in yet; {mend}")
+    elif not faults:
+        yield Check("team", "ok", f"{roster.name}, with {len(roster.members)} hub(s)")
+    yield from faults
 
 
 def _relaying(core: Core) -> Check:

@@ -8,12 +8,13 @@ from pydantic import Field
 from ...mesh import Outgoing, RelayFor, Wait
 from ...providers.contract.actions import State
 from ...providers.contract.errors import Failure
-from ...providers.contract.links import Blocked
+from ...providers.contract.links import Blocked, Up
 from ..authority import OWNER
 from ..config import SecondsAnHour
 from ..core import Core
 from ..executor import Step
 from ..mail.airtime import AIRTIME, DEFAULT_RELAY_AIRTIME_S, RELAY_ACTION, relay_grant
+from ..team.tuning import mismatches
 from ..trace import Narrator
 from .steps import show_receipt, show_step
 from .table import Json, PageSize, operation
@@ -39,10 +40,25 @@ def trace(core: Core, id: str) -> Json:
     if events and not core.executor.steps.find(stream):
         return {"id": stream, "events": events}
     step = core.executor.steps.get(stream)
-    live = {"reason": core.outbox.reason(step), "recipients": core.outbox.recipients(step)}
+    live = {
+        "reason": core.outbox.reason(step) + _channel_doubt(core, step),
+        "recipients": core.outbox.recipients(step),
+    }
     failure = _why_not_there(core, step) or step.failure
     receipt = show_receipt(core, step)
     return show_step(core, step) | live | {"failure": failure, "receipt": receipt, "events": events}
+
+
+def _channel_doubt(core: Core, step: Step) -> str:
+    waits = {each.reason for each in core.post.engine.progress(core.clock.now(), step.id)}
+    if waits and (found := next(mismatches(core.team.roster, core.links), None)):
+        return f"; {found}"
+    has_radio = any(isinstance(link, Up) and link.tuning for link in core.links.values())
+    if Wait.NO_ANSWER in waits and has_radio:
+        return (
+            "; their daemon is off, or the channel is mismatched: compare `waypost doctor` on both"
+        )
+    return ""
 
 
 def _why_not_there(core: Core, step: Step) -> Failure | None:

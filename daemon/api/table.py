@@ -10,6 +10,7 @@ from typing import Annotated, Any, TypeVar
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 
 from ...providers.contract.errors import Refusal
+from ...providers.contract.links import Link
 from ..conversation import Conversations
 from ..invalid import first_fault
 from ..turns import Turns
@@ -23,6 +24,7 @@ PageSize = Annotated[int, Field(gt=0, lt=1 << 31)] | None
 class Runtime:
     turns: Turns
     conversations: Conversations
+    links: Mapping[str, Link]
 
 
 @dataclass(frozen=True)

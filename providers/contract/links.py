@@ -39,6 +39,8 @@ class Up:
     """Something that its owner should mend, such as a missing private channel."""
     kind: LinkKind = LinkKind.RADIO
     checks: tuple[Check, ...] = ()
+    tuning: Mapping[str, str] = field(default_factory=dict)
+    """The settings, by name, that two radios must share to exchange frames. None is secret."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,6 +1,7 @@
 """What a radio tells of itself in the handshake, and whether Waypost may send through it."""
 
 from dataclasses import dataclass, field, replace
+from hashlib import blake2b
 
 from ...mesh.airtime import Modem
 from ...profiles.lora import Region, presets, regions
@@ -49,11 +50,14 @@ class Slot:
     is_enabled: bool
     key_bytes: int
     """0 is no encryption, and 1 picks a key that everyone knows."""
+    key_mark: str
+    """Tells two keys apart, and is no help in finding either."""
 
     @classmethod
     def of(cls, channel: channel_pb2.Channel) -> "Slot":
         settings = channel.settings
-        return cls(settings.name, channel.role != channel.DISABLED, len(settings.psk))
+        mark = blake2b(settings.psk, digest_size=3, person=b"wp1 channel").hexdigest()
+        return cls(settings.name, channel.role != channel.DISABLED, len(settings.psk), mark)
 
 
 @dataclass(slots=True)
@@ -148,13 +152,20 @@ class Configuration:
     def warning(self, channel: str) -> str | None:
         return " ".join(filter(None, (self._deafness(), self._exposure(channel)))) or None
 
+    def tuning(self, channel: str) -> dict[str, str]:
+        """For a radio that is usable. Without the channel, frames take its primary one."""
+        lora, slot = self.lora or _LoRa(), self.slots.get(self.find_channel(channel) or 0)
+        preset = _PRESET_NAMES[lora.modem_preset] if lora.use_preset else "custom"
+        found = {"channel": slot.name or "(primary)", "channel key": slot.key_mark} if slot else {}
+        return found | {"region": _REGION_NAMES[lora.region], "preset": preset}
+
     def checks(self, channel: str) -> tuple[Check, ...]:
         deafness, exposure = self._deafness(), self._exposure(channel)
+        slot = self.slots.get(self.find_channel(channel) or 0)
+        private = f"{channel!r} is private, and its key has the mark {slot and slot.key_mark}"
         return (
             self._region_check(),
-            Check(
-                "channel", "warning" if exposure else "ok", exposure or f"{channel!r} is private"
-            ),
+            Check("channel", "warning" if exposure else "ok", exposure or private),
             Check("relay mode", "fault" if deafness else "ok", deafness or "it lets mail in"),
         )
 

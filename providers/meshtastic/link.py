@@ -62,6 +62,8 @@ class RadioLink:
         self._settled = trio.Event()
         self._settled.set()
         self._listening = trio.CancelScope()
+        self._holder = trio.StrictFIFOLock()
+        self._holding = trio.CancelScope()
         self._turn = trio.StrictFIFOLock()
         self._text_turn = trio.StrictFIFOLock()
         self._next_text_at = -math.inf
@@ -112,6 +114,14 @@ class RadioLink:
                 return
             raise NotSent("The radio went away before it said whether it took the packet.")
 
+    @asynccontextmanager
+    async def lent(self) -> AsyncIterator[Connect]:
+        """Lets go of the radio, which serves one client, and takes it back afterwards."""
+        self._holding.cancel()
+        async with self._holder:
+            self._state = None  # So that whatever is found afterwards is reported.
+            yield self._connect
+
     async def _check_slot(self, route: _Route, index: int) -> None:
         """Another client can reorder the channels, and the radio tells this one nothing."""
         if index not in route.slots:
@@ -150,8 +160,10 @@ class RadioLink:
         while True:
             tried_at = trio.current_time()
             try:
-                async with self._connect() as transport:
-                    await self._serve(Session(transport))
+                async with self._holder:
+                    with trio.CancelScope() as self._holding:
+                        async with self._connect() as transport:
+                            await self._serve(Session(transport))
             except OSError as error:
                 await self._report(Down(unreachable(error)))
             if trio.current_time() - tried_at > _STEADY_S:
@@ -201,7 +213,9 @@ class RadioLink:
             slots = {} if configuration.is_managed else dict(configuration.slots)
             self._route = _Route(session, carrier, index, slots)
             warning = configuration.warning(self._channel)
-            await self._report(Up(carrier, warning, checks=configuration.checks(self._channel)))
+            checks = configuration.checks(self._channel)
+            tuning = configuration.tuning(self._channel)
+            await self._report(Up(carrier, warning, checks=checks, tuning=tuning))
             await self._events.send(Introduced(tuple(configuration.keyed.values())))
 
     def _channel_index(self, configuration: Configuration) -> int:

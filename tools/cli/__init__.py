@@ -15,6 +15,7 @@ _COMMANDS = {
     "Set up": {
         "node": ["init", "run", "status"],
         "contacts": ["contact", "group"],
+        "team": ["team"],
         "radio": ["radio"],
         "broker": ["broker"],
     },

@@ -7,6 +7,7 @@ import click
 
 from .calls import call
 from .output import ago, plain, print_table, reports, say
+from .qr import qr_options, show_qr
 from .routes import POLICIES
 
 
@@ -16,21 +17,12 @@ def contact() -> None:
 
 
 @contact.command()
-@click.option("--qr", is_flag=True, help="Draw it as a QR code too.")
-@click.option("--png", type=click.Path(dir_okay=False), help="Save the QR code as a picture.")
+@qr_options
 @reports(lambda own: say(own["card"]))
 def card(qr: bool, png: str | None) -> object:
     """Print this node's card, for others to add."""
     own = call("contact.card")
-    if qr or png:
-        import segno
-
-        # Capitals fit the QR code's denser mode, and cards are read in any case.
-        code = segno.make_qr(own["card"].upper())
-        if png:
-            code.save(png, kind="png", scale=8)
-        if qr:
-            code.terminal(out=sys.stderr, compact=True)
+    show_qr(own["card"], qr, png)
     return own
 
 

@@ -1,0 +1,222 @@
+"""Forming a team from one code."""
+
+import sys
+from dataclasses import asdict
+from typing import Any
+
+import click
+
+from ...daemon.durations import format_duration
+from ...providers.contract.errors import Refusal
+from ...providers.meshtastic import urls
+from .calls import call, home
+from .options import seconds
+from .output import plain, print_table, reports, say
+from .qr import qr_options, show_qr
+
+_no_radio_option = click.option(
+    "--no-radio", is_flag=True, help="Leave the radio's channel out of it."
+)
+_yes_option = click.option(
+    "--yes", "-y", is_flag=True, help="Replace the key of a channel that the radio has."
+)
+
+
+@click.group()
+def team() -> None:
+    """Make several hubs each other's contacts with one code."""
+
+
+def _share_channel(link: str | None, may_rekey: bool) -> dict[str, Any]:
+    """Through the daemon if one runs, since a radio serves one client. Empty with no radio."""
+    from ...daemon.config import load_config
+
+    config = load_config(home().config)
+    if (url := next(filter(urls.is_radio, config.links), None)) is None:
+        return {}
+    try:
+        return dict(call("team.channel", link=link, may_rekey=may_rekey))
+    except Refusal as refusal:
+        if refusal.code != "no_daemon":
+            raise
+    import trio
+
+    from ...providers.meshtastic.sharing import share
+    from ...providers.meshtastic.transports import connector
+
+    return asdict(trio.run(share, connector(url), config.channel, link, may_rekey))
+
+
+def _radio_report(shared: dict[str, Any]) -> dict[str, Any]:
+    return {"radio": {name: shared.get(name, []) for name in ("changes", "problems")}}
+
+
+def _tell_radio(report: dict[str, Any]) -> None:
+    for change in report["radio"]["changes"]:
+        click.echo(plain(f"Done on the radio: {change}"), err=True)
+    for problem in report["radio"]["problems"]:
+        click.echo(plain(f"Still to do: {problem}"), err=True)
+
+
+def _show_code(made: dict[str, Any]) -> None:
+    _tell_radio(made)
+    advice = (
+        f"For {format_duration(made['expires_in_s'])}, anyone with this code can join "
+        f"{made['team']} by `waypost team join CODE`, so pass it on privately. "
+        f"To end it: waypost team withdraw {made['id']}"
+    )
+    click.echo(plain(advice), err=True)
+    say(made["code"])
+
+
+@team.command()
+@click.option("--name", help="For a new team, if not 'team'. Mail to this name goes to everyone.")
+@click.option(
+    "--group", "groups", multiple=True, metavar="NAME", help="Put those who join in this group."
+)
+@click.option(
+    "--expires",
+    default="24h",
+    callback=seconds,
+    show_default=True,
+    help="How long the code is good.",
+)
+@qr_options
+@_no_radio_option
+@_yes_option
+@reports(_show_code)
+def invite(
+    name: str | None,
+    groups: tuple[str, ...],
+    expires: float,
+    qr: bool,
+    png: str | None,
+    no_radio: bool,
+    yes: bool,
+) -> object:
+    """Print a code by which others join. The first one makes the team."""
+    may_invite = call("team.status")["state"] in ("none", "coordinator")
+    shared = _share_channel(None, yes) if may_invite and not no_radio else {}
+    radio = (
+        {"radio": shared["address"], "link": shared["link"], "tuning": shared["tuning"]}
+        if shared
+        else {}
+    )
+    made = call("team.invite", name=name, groups=groups, lifetime_s=expires, **radio)
+    try:
+        show_qr(made["code"], qr, png, secret=True)
+    except OSError:
+        call("team.withdraw", id=made["id"])
+        raise
+    return made | _radio_report(shared)
+
+
+def _show_joining(status: dict[str, Any]) -> None:
+    _tell_radio(status)
+    say(f"Asked {status['coordinator']} to let this hub into {status['name']}.")
+    say("That happens by itself once both daemons run and are in reach: waypost team status")
+
+
+@team.command()
+@click.argument("code", nargs=-1, required=True)
+@_no_radio_option
+@_yes_option
+@reports(_show_joining)
+def join(code: tuple[str, ...], no_radio: bool, yes: bool) -> object:
+    """Join a team by its CODE, and put the radio on its channel. - is standard input."""
+    text = sys.stdin.read() if code == ("-",) else "".join(code)
+    link = call("team.read", code=text)["link"]
+    shared = _share_channel(link, yes) if link and not no_radio else {}
+    return call("team.join", code=text, radio=shared.get("address")) | _radio_report(shared)
+
+
+def _show_status(status: dict[str, Any]) -> None:
+    if status["state"] == "none":
+        say("This hub is in no team. Make one: waypost team invite")
+        return
+    say(f"{status['name']}, coordinated by {status['coordinator']}")
+    if status["state"] == "joining":
+        say("This hub is not in yet. If the two are in reach, the code may have been withdrawn.")
+    print_table(
+        ["member", "groups", "note"],
+        [
+            (
+                m["name"],
+                ", ".join(g["name"] for g in status["groups"] if m["name"] in g["members"]),
+                m["note"],
+            )
+            for m in status["members"]
+        ],
+    )
+    for code in status["codes"]:
+        say(f"The code {code['id']} is good for {format_duration(code['expires_in_s'])} more.")
+    for problem in status["problems"]:
+        say(f"Still to do: {problem}")
+
+
+@team.command()
+@reports(_show_status)
+def status() -> object:
+    """List the members, their groups and the open codes."""
+    return call("team.status")
+
+
+@team.command()
+@click.argument("id", required=False)
+@reports(lambda done: say(f"Withdrew {len(done['withdrawn'])} code(s). Those who joined stay."))
+def withdraw(id: str | None) -> object:
+    """End the code with this ID, or every code."""
+    return call("team.withdraw", id=id)
+
+
+def _show_removed(removed: dict[str, Any]) -> None:
+    say(f"Removed {removed['name']}. Each member learns of it when next in reach.")
+    if removed["withdrawn"]:
+        say("The open codes are withdrawn, since they may hold one.")
+    if removed["still_contact"]:
+        say("You added them by hand too, so they stay your contact: see `waypost contact remove`.")
+    say("They keep the mail and cards that they have, and the channel's key, which shows who sends")
+    say("when, and channel chat. They cannot open anyone else's sealed mail.")
+
+
+@team.command()
+@click.argument("name")
+@reports(_show_removed)
+def remove(name: str) -> object:
+    """Take a member out of the team, on every hub."""
+    return call("team.remove", name=name)
+
+
+@team.group()
+def group() -> None:
+    """Change the groups that every member has."""
+
+
+@group.command("add")
+@click.argument("name")
+@click.argument("members", nargs=-1, required=True)
+@reports(_show_status)
+def add_members(name: str, members: tuple[str, ...]) -> object:
+    """Add MEMBERS to the group NAME, making it if need be."""
+    return call("team.group", name=name, add=members)
+
+
+@group.command("remove")
+@click.argument("name")
+@click.argument("members", nargs=-1, required=True)
+@reports(_show_status)
+def remove_members(name: str, members: tuple[str, ...]) -> object:
+    """Remove MEMBERS from the group NAME."""
+    return call("team.group", name=name, remove=members)
+
+
+@team.command()
+@click.option("--yes", "-y", is_flag=True, help="End the team, if this hub coordinates it.")
+@reports(lambda left: say(f"{'Ended' if left['ended'] else 'Left'} {left['name']}."))
+def leave(yes: bool) -> object:
+    """Leave the team, and drop the contacts that came with it."""
+    if not yes and call("team.status")["state"] == "coordinator":
+        raise Refusal(
+            "not_confirmed", "this hub coordinates the team, so that ends it for all; add --yes"
+        )
+    return call("team.leave")
