@@ -1,26 +1,73 @@
-"""Small declarative apps: plain values in, plain values out. The daemon does all the I/O."""
+"""Small declarative apps: plain values in, plain values out. The daemon does all the I/O.
 
-from .authority import ActionUse, Authority, QueryUse, authority
-from .document import MAX_MANIFEST_BYTES
-from .forms import bind_inputs, press
-from .manifest import Manifest
-from .parse import parse_manifest
-from .render import SURFACES, render
-from .view import View, build_view, preview
+`runtime` says how a host drives an app.
+"""
+
+from .app import App, Providers, from_data, load, to_yaml
+from .authority import ActionUse, Authority, Claim, Diff, QueryUse, Share, authority, diff
+from .engine.steps import record_id
+from .engine.work import Change, Outcome, Proposal, apply
+from .fixtures import Sandbox, preview, run_tests
+from .language.values import Clock, Row, Value
+from .manifest.document import MAX_MANIFEST_BYTES
+from .manifest.model import Manifest
+from .migration import migrate
+from .runtime import (
+    Arrived,
+    Data,
+    Event,
+    Mail,
+    Person,
+    Reading,
+    Submit,
+    Tick,
+    build_view,
+    keyword,
+    run,
+)
+from .surfaces import SURFACES, render
+from .view import View
 
 __all__ = [
     "MAX_MANIFEST_BYTES",
     "SURFACES",
     "ActionUse",
+    "App",
+    "Arrived",
     "Authority",
+    "Change",
+    "Claim",
+    "Clock",
+    "Data",
+    "Diff",
+    "Event",
+    "Mail",
     "Manifest",
+    "Outcome",
+    "Person",
+    "Proposal",
+    "Providers",
     "QueryUse",
+    "Reading",
+    "Row",
+    "Sandbox",
+    "Share",
+    "Submit",
+    "Tick",
+    "Value",
     "View",
+    "apply",
     "authority",
-    "bind_inputs",
     "build_view",
-    "parse_manifest",
-    "press",
+    "diff",
+    "from_data",
+    "keyword",
+    "load",
+    "migrate",
     "preview",
+    "record_id",
     "render",
+    "run",
+    "run_tests",
+    "to_yaml",
 ]

@@ -1,12 +1,44 @@
-"""Other people's text, made safe to print, and suggestions for mistyped names."""
+"""Other people's text, made safe to print, and the words for an author's mistakes."""
 
 import difflib
 import re
-from collections.abc import Iterable
+import unicodedata
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 # Control codes drive a terminal, direction overrides reorder what is around them, and a lone
 # surrogate cannot be printed. Joiners stay: emoji and several scripts need them.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+Path = tuple[str | int, ...]
+
+
+class Fault(ValueError):
+    """A mistake in a manifest, at a path below the part that was being checked."""
+
+    def __init__(self, problem: str, *path: str | int) -> None:
+        super().__init__(problem)
+        self.path: Path = path
+
+
+@contextmanager
+def within(*path: str | int) -> Iterator[None]:
+    """Place any `Fault` that is raised inside below `path`."""
+    try:
+        yield
+    except Fault as fault:
+        fault.path = (*path, *fault.path)
+        raise
+
+
+def dotted(path: Path) -> str:
+    steps = "".join(f"[{p + 1}]" if isinstance(p, int) else f".{p[:40]}" for p in path)
+    return steps[1:] or "manifest"
+
+
+def fold(text: str) -> str:
+    """Equal for texts that differ only by letter case, spacing or keyboard."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
 def one_line(text: str) -> str:
@@ -27,3 +59,13 @@ def unknown(kind: str, name: str, known: Iterable[str]) -> str:
     else:
         mend = f"choose from {', '.join(names)}" if names else "there are none here, so remove it"
     return f"unknown {kind} {quoted(name)}; {mend}"
+
+
+def require(kind: str, name: str, known: Iterable[str], *path: str | int) -> None:
+    if name not in known:
+        raise Fault(unknown(kind, name, known), *path)
+
+
+def listed(words: Iterable[str]) -> str:
+    *others, last = map(repr, words)
+    return f"{', '.join(others)} and {last}" if others else last

@@ -2,7 +2,7 @@
 
 from ... import microapps
 from ...providers.contract.errors import Refusal
-from ..apps.installed import GRANT_DAYS, App
+from ..apps.installed import App
 from ..apps.library import library
 from ..core import Core
 from .steps import show_accepted
@@ -13,12 +13,12 @@ def _show(app: App) -> Json:
     manifest = app.manifest
     return {
         "name": manifest.name,
-        "title": manifest.title,
+        "title": app.code.title,
         "description": manifest.description,
         "hash": manifest.hash,
         "inputs": {name: app.inputs.get(name) for name in manifest.inputs},
         "authority": app.authority.describe(),
-        "grant_days": GRANT_DAYS,
+        "grant_days": app.authority.grant_days,
     }
 
 
@@ -70,10 +70,10 @@ def remove(core: Core, name: str) -> Json:
 def preview(core: Core, name: str, surface: str, source: str | None = None) -> str:
     """Render an app on its own fixtures, installed or not."""
     if source is None and name.strip().lower() in core.apps.names():
-        manifest = core.apps.get(name).manifest
+        code = core.apps.get(name).code
     else:
-        manifest = core.apps.parse(_source(name, source), name)
-    return microapps.render(microapps.preview(manifest), surface)
+        code = core.apps.parse(_source(name, source), name)
+    return microapps.render(microapps.preview(code), surface)
 
 
 @operation("app.view")

@@ -13,8 +13,7 @@ from ..authority import DAY_S, OWNER, Actor, Grant, Grants, Limit, Tier
 from ..executor import Executor, Step
 from ..mail.address_book import AddressBook
 from ..record import Event, Record, View
-
-GRANT_DAYS = 366
+from ..sensors.definition import sensor_key
 
 APPS = View("apps", "name TEXT PRIMARY KEY, hash TEXT, package BLOB")
 
@@ -32,8 +31,12 @@ def _remove_app(sql: sqlite3.Connection, event: Event) -> None:
 
 @dataclass(frozen=True, slots=True)
 class App:
-    manifest: Manifest
-    inputs: Mapping[str, str]
+    code: microapps.App
+    inputs: Mapping[str, microapps.Value]
+
+    @property
+    def manifest(self) -> Manifest:
+        return self.code.manifest
 
     @property
     def actor(self) -> Actor:
@@ -41,7 +44,7 @@ class App:
 
     @property
     def authority(self) -> Authority:
-        return microapps.authority(self.manifest, self.inputs)
+        return microapps.authority(self.code, self.inputs)
 
 
 class Apps:
@@ -52,6 +55,7 @@ class Apps:
         self._executor = executor
         self._grants = grants
         self._book = book
+        self._owner = microapps.Person("me")
 
     def names(self) -> list[str]:
         return [name for (name,) in self._record.rows("SELECT name FROM apps ORDER BY name")]
@@ -62,26 +66,29 @@ class Apps:
             raise Refusal("unknown_app", f"no app {name!r} is installed; see `waypost app list`")
         source, inputs, keys = cbor2.loads(self._record.blob(row["package"]))
         renamed = {field: self._book.contacts.label(key) for field, key in keys.items()}
-        return App(self.parse(source, name), inputs | renamed)
+        return App(microapps.load(source, name), inputs | renamed)
 
-    def parse(self, source: str, origin: str) -> Manifest:
-        actions = {
-            action.name: action.arguments.model_json_schema()
-            for action in self._executor.catalogue.each_action()
-        }
-        queries = {name: query.fields for name, query in self._executor.catalogue.queries.items()}
-        return microapps.parse_manifest(source, origin, actions, queries)
+    def providers(self) -> microapps.Providers:
+        catalogue = self._executor.catalogue
+        actions = {a.name: a.arguments.model_json_schema() for a in catalogue.each_action()}
+        actions.setdefault("notify", {"properties": {"text": {}, "urgent": {}}})
+        return microapps.Providers(actions, {n: q.fields for n, q in catalogue.queries.items()})
+
+    def parse(self, source: str, origin: str) -> microapps.App:
+        return microapps.load(source, origin, self.providers())
 
     def bind(self, source: str, origin: str, inputs: Mapping[str, str]) -> App:
-        manifest = self.parse(source, origin)
-        bound = microapps.bind_inputs(manifest, inputs, lambda name: self._book.resolve(name).label)
-        return App(manifest, bound)
+        def resolve(kind: str, name: str) -> str:
+            return self._book.resolve(name).label if kind == "contact" else sensor_key(name)
+
+        code = self.parse(source, origin)
+        return App(code, code.bind(inputs, resolve, self.providers()))
 
     def install(self, source: str, origin: str, inputs: Mapping[str, str]) -> App:
         app = self.bind(source, origin, inputs)
         grants = list(self._grants_for(app))
         people = {
-            field: self._book.resolve(value)
+            field: self._book.resolve(str(value))
             for field, value in app.inputs.items()
             if value and app.manifest.inputs[field].type == "contact"
         }
@@ -99,17 +106,24 @@ class Apps:
 
     def view(self, name: str) -> microapps.View:
         app = self.get(name)
-        readings = {
-            use.query: self._executor.catalogue.read(app.actor, use.query, use.fields)
-            for use in app.authority.queries
-        }
-        granted = {query: rows for query, rows in readings.items() if rows is not None}
-        return microapps.build_view(app.manifest, app.inputs, granted)
+        return microapps.build_view(app.code, self._data(app))
 
     def press(self, name: str, button: str, values: Mapping[str, str]) -> Step:
-        app = self.get(name)
-        action, args = microapps.press(app.manifest, app.inputs, button, values)
-        return self._executor.submit(app.actor, action, args)
+        app, event = self.get(name), microapps.Submit(button, values)
+        outcome = microapps.run(app.code, self._data(app), event, self._owner, "")
+        if not outcome.proposals:
+            raise Refusal("no_action", "that button runs no action, and this node keeps no records")
+        steps = [self._executor.submit(app.actor, p.action, p.args) for p in outcome.proposals]
+        return steps[0]
+
+    def _data(self, app: App) -> microapps.Data:
+        readings = {
+            name: microapps.Reading(rows)
+            for name, (query, fields) in app.code.sources(app.inputs).items()
+            if (rows := self._executor.catalogue.read(app.actor, query, fields)) is not None
+        }
+        clock = microapps.Clock(self._record.clock.wall())
+        return microapps.Data(clock, app.inputs, readings=readings)
 
     def _change(self, app: App, kind: str, blobs: Mapping[str, bytes] | None = None) -> Event:
         """Whatever the change, an earlier version's grants end with it."""
@@ -129,6 +143,6 @@ class Apps:
                 use.action,
                 Tier.AUTONOMOUS,
                 destinations=keys or None,
-                expires_at=self._record.clock.now() + GRANT_DAYS * DAY_S,
+                expires_at=self._record.clock.now() + app.authority.grant_days * DAY_S,
                 limits={"actions": Limit(use.runs_per_day, DAY_S)},
             )

@@ -20,7 +20,7 @@ def test_a_button_sends_through_the_gate_and_the_view_follows(world, team):
     step = ana.call("app.press", name="check-in", button="ok", values={"note": "At the ford"})
     assert step["actor"] == "app:check-in for owner"
     world.meet(ana, base, for_s=60)
-    assert base.texts() == ["Check-in: OK. At the ford"]
+    assert base.texts() == ["Check-in from me: OK. At the ford"]
     view = ana.call("app.view", name="check-in", surface="terminal")
     assert any("delivered" in line and "At the ford" in line for line in view.splitlines())
 
@@ -46,7 +46,7 @@ def test_installing_again_or_removing_ends_the_earlier_grants(team):
     ana, _, _ = team
     source = library()["check-in"].replace("runs_per_day: 100", "runs_per_day: 1")
     ana.call("app.install", name="mine.yaml", source=source, inputs={"coordinator": "Cleo"})
-    assert [g["destinations"] for g in app_grants(ana) if g["tier"] == 4] == [["Cleo"]]
+    assert [g["destinations"] for g in app_grants(ana) if g["destinations"]] == [["Cleo"]]
     ana.call("app.press", name="check-in", button="ok")
     with pytest.raises(Refusal, match="budget of 1 actions"):
         ana.call("app.press", name="check-in", button="ok")

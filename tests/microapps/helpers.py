@@ -1,46 +1,28 @@
 from importlib.resources import files
 
-from waypost.microapps import parse_manifest
+from waypost.microapps import Providers, Sandbox, load
 
-ACTIONS = {
-    "message.send": {"properties": {"to": {}, "text": {}}, "required": ["to", "text"]},
-    "reminder.create": {"properties": {"text": {}, "when": {}}, "required": ["text", "when"]},
+PROVIDERS = Providers(
+    {
+        "message.send": {"properties": {"to": {}, "text": {}}, "required": ["to", "text"]},
+        "notify": {"properties": {"text": {}, "urgent": {}}, "required": ["text"]},
+    },
+    {
+        "mail.inbox": ["id", "from", "text", "age_s"],
+        "mail.outbox": ["id", "to", "text", "state", "reason", "age_s"],
+        "sensors.tank": ["name", "value", "unit", "time", "age_s", "state"],
+    },
+)
+LIBRARY = {
+    entry.name.removesuffix(".yaml"): entry.read_text("utf-8")
+    for entry in sorted(files("waypost.microapps.library").iterdir(), key=str)
+    if entry.name.endswith(".yaml")
 }
-QUERIES = {
-    "mail.inbox": ["id", "from", "text", "age_s"],
-    "mail.outbox": ["id", "to", "text", "state", "reason", "age_s"],
-}
-CHECK_IN = (files("waypost.microapps.library") / "check-in.yaml").read_text("utf-8")
-
-SMALL = """\
-format: 1
-name: gate
-title: Gate
-inputs:
-  owner: {type: contact}
-view:
-  - type: actions
-    buttons:
-      open:
-        label: Open
-        fields:
-          note: {optional: yes}
-        action: message.send
-        args:
-          to: $owner
-          text: Open. $note
-  - type: table
-    label: Heard
-    query: mail.inbox
-    columns:
-      - {label: Text, field: text}
-"""
 
 
 def parse(source):
-    return parse_manifest(source, "app.yaml", ACTIONS, QUERIES)
+    return load(source, "app.yaml", PROVIDERS)
 
 
-def edited(old, new):
-    assert SMALL.count(old) == 1
-    return SMALL.replace(old, new)
+def bundled(name, **inputs):
+    return Sandbox(parse(LIBRARY[name]), inputs)

@@ -33,7 +33,7 @@ def waypost(tmp_path):
         (["contact", "add", "waypost:abc"], "card"),
         (["app", "check", "absent.yaml"], "No such file"),
         (["app", "preview", "check-in", "--surface", "paper"], "surface"),
-        (["app", "install", "check-in"], "coordinator"),
+        (["app", "install", "threshold-alarm"], "sensor"),
     ],
 )
 def test_a_refusal_is_one_line_and_status_1(waypost, words, cause):
@@ -72,7 +72,7 @@ def test_cards_are_swapped_and_an_app_installed_without_a_daemon(waypost, tmp_pa
     assert "Ben is a contact" in waypost("contact", "add", card).stdout
     unconfirmed = waypost("app", "install", "check-in", "coordinator=ben")
     assert (unconfirmed.exit_code, waypost("app", "list", "--json").stdout) == (1, "[]\n")
-    assert "message.send to 'Ben' only" in unconfirmed.stdout
+    assert "message.send to 'Ben', by itself" in unconfirmed.stdout
     assert waypost("app", "install", "check-in", "coordinator=ben", "--yes").exit_code == 0
     assert "to Ben" in waypost("grants").stdout
 

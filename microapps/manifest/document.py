@@ -7,27 +7,18 @@ from typing import Any
 
 import yaml
 
-from ..providers.contract.errors import Refusal
-from .wording import one_line
+from ...providers.contract.errors import Refusal
+from ..wording import Path, dotted, one_line
 
 MAX_MANIFEST_BYTES = 64 * 1024
 MAX_DEPTH = 16
-
-Path = tuple[str | int, ...]
-
-
-class Fault(ValueError):
-    """A mistake in a manifest, at a path below the part that was being checked."""
-
-    def __init__(self, problem: str, *path: str | int) -> None:
-        super().__init__(problem)
-        self.path: Path = path
 
 
 class _BoundedLoader(yaml.BaseLoader):
     """Stops at the first alias or deep nesting, before either has cost anything."""
 
     depth = 0
+    _in_plain = False
 
     def compose_node(self, parent: yaml.Node | None, index: yaml.Node | int | None) -> yaml.Node:
         if self.check_event(yaml.AliasEvent):
@@ -47,6 +38,19 @@ class _BoundedLoader(yaml.BaseLoader):
             problem = "a \\U escape names no character"
             raise yaml.MarkedYAMLError(None, None, problem, start, "use single quotes") from None
 
+    def scan_plain(self) -> yaml.ScalarToken:
+        """Between braces PyYAML ends text at a `?`, which YAML 1.2 and people do not."""
+        self._in_plain = True
+        try:
+            token: yaml.ScalarToken = super().scan_plain()
+            return token
+        finally:
+            self._in_plain = False
+
+    def peek(self, index: int = 0) -> str:
+        found: str = self.buffer[self.pointer + index]  # The source is one string, all in memory.
+        return "_" if found == "?" and self._in_plain else found
+
     def _error(self, problem: str) -> yaml.MarkedYAMLError:
         event = self.peek_event()  # type: ignore[no-untyped-call]
         return yaml.MarkedYAMLError(None, None, problem, event.start_mark, "write it out plainly")
@@ -58,7 +62,7 @@ class Document:
         self._lines: dict[Path, int] = {}
         root = self._compose(source)
         if root is None:
-            raise self._refusal(1, "the manifest is empty; begin with 'format: 1' and a name")
+            raise self._refusal(1, "the manifest is empty; begin with a name and a title")
         self._lines[()] = root.start_mark.line + 1
         self.data = self._plain(root, ())
 
@@ -67,8 +71,7 @@ class Document:
         known = _folded(path)
         while known not in self._lines:
             known = known[:-1]
-        field = "".join(f"[{p + 1}]" if isinstance(p, int) else f".{p[:40]}" for p in path)
-        return self._refusal(self._lines[known], f"{field[1:] or 'manifest'}: {problem}")
+        return self._refusal(self._lines[known], f"{dotted(path)}: {problem}")
 
     def _refusal(self, line: int, problem: str) -> Refusal:
         return Refusal("invalid_manifest", one_line(f"{self._origin}:{line}: {problem}"))

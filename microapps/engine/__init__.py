@@ -1,0 +1,1 @@
+"""Compiles steps, rules and components to closures, noting where data flows."""

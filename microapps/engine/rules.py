@@ -1,0 +1,170 @@
+"""Rules. Each remembers what it last saw, so that it acts on a change and never on a level."""
+
+import hashlib
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from ..language.code import Code, Read, Reads, Table
+from ..language.compiler import Scope
+from ..language.syntax import Expression, Name, Template
+from ..language.values import DAY_S, Kind, read_time_of_day
+from ..manifest import behaviour as b
+from ..manifest.model import Manifest
+from ..wording import Fault, require, within
+from .steps import Do, Flows, StepCompiler
+from .work import Work
+
+MIN_PERIOD_S = 60.0
+_MAIL = Table({"by": Kind.TEXT, "text": Kind.TEXT}, Read("mail"))
+
+Watch = Callable[[Work, Any], Any]
+"""Given what it remembered (None at first), acts if it should, and returns what to remember."""
+
+
+@dataclass(frozen=True, slots=True)
+class Rule:
+    source: b.AnyRule
+    key: str
+    """Its place in the memory. It depends on the trigger alone, so an upgrade repeats no alert."""
+    reads: Reads
+    do: Do
+    watch: Watch | None
+
+
+def compile_rule(manifest: Manifest, flows: Flows, scope: Scope, n: int) -> Rule:
+    rule = manifest.rules[n]
+    it, codes = _trigger(manifest, scope, rule)
+    reads = frozenset[Read]().union(*(code.reads for code in codes.values()))
+    reads |= {it.origin} if it.origin else set()
+    flows.reads |= reads
+    compiler = StepCompiler(manifest, flows, scope.about(it), "rule", reads)
+    do = compiler.steps(rule.do, "rules", n, "do")
+    watch: Watch | None = None
+    match rule:
+        case b.When():
+            watch = _when(codes, do, compiler.steps(rule.clear, "rules", n, "clear"))
+        case b.Changed():
+            watch = _changed(codes["changed"], do)
+        case b.Every():
+            watch = _every(codes["every"], do)
+        case b.Daily():
+            with within("daily"):
+                watch = _daily(read_time_of_day(rule.daily), do)
+    twins = sum(_trigger_text(other) == _trigger_text(rule) for other in manifest.rules[:n])
+    key = hashlib.sha256(f"{twins} {_trigger_text(rule)}".encode()).hexdigest()[:8]
+    return Rule(rule, key, reads, do, watch)
+
+
+def _trigger_text(rule: b.AnyRule) -> str:
+    return rule.model_dump_json(exclude={"do", "clear", "until"})
+
+
+def _trigger(manifest: Manifest, scope: Scope, rule: b.AnyRule) -> tuple[Table, dict[str, Code]]:
+    """What `it` is in the rule's steps, and the expressions that start it."""
+    it, codes = Table({}), {}
+    match rule:
+        case b.Message():
+            it = _MAIL
+        case b.Added():
+            require("records", rule.added, manifest.records, "added")
+            it = scope.names[rule.added].table
+        case b.Changed():
+            codes["changed"] = _watched(scope, rule.changed, "changed", *Kind)
+            it = Table({"was": codes["changed"].kind})
+        case b.Every():
+            codes["every"] = _watched(scope, rule.every, "every", Kind.DURATION)
+            if any(read.source != "input" for read in codes["every"].reads):
+                raise Fault("a review must be able to show it; use a duration or an input", "every")
+        case b.When():
+            if rule.each:
+                codes["each"] = _watched(scope, rule.each, "each")
+                with within("each"):
+                    it = codes["each"].table
+                codes["id"] = _identity(scope.about(it))
+            for key, tree in [("when", rule.when), ("until", rule.until)]:
+                if tree:
+                    codes[key] = _watched(scope.about(it), tree, key, Kind.YESNO)
+    return it, codes
+
+
+def _identity(scope: Scope) -> Code:
+    for name in ("id", "key"):
+        if name in scope.it.fields:
+            return scope.text(Template((Name(name),)))
+    raise Fault("its rows cannot be told apart; use records, a tally or rows with an id", "each")
+
+
+def _watched(scope: Scope, tree: Expression, key: str, *kinds: Kind) -> Code:
+    with within(key):
+        code = scope.compile(tree)
+        if Read("clock") in code.reads:
+            raise Fault("'now' and ago() never stop changing; write past(at + 2h) or the like")
+        return code.expect(*kinds) if kinds else code
+
+
+def _when(codes: dict[str, Code], do: Do, clear: Do) -> Watch:
+    when, each, until = codes["when"], codes.get("each"), codes.get("until")
+
+    def watch(work: Work, memory: Any) -> Any:
+        frame, held, holding = work.frame, set(memory or ()), []
+        if (rows := each(frame) if each else [{}]) is None:
+            return memory
+        for frame.it in rows:
+            id_ = codes["id"](frame) if each else ""
+            if id_ not in held:
+                if when(frame) and not (until and until(frame)):
+                    holding.append(id_)
+                    do(work)
+            elif until(frame) if until else when(frame) is False:
+                clear(work)
+            else:
+                holding.append(id_)
+        return sorted(set(holding)) or None
+
+    return watch
+
+
+def _changed(value: Code, do: Do) -> Watch:
+    def watch(work: Work, was: Any) -> Any:
+        if (current := value(work.frame)) is None:
+            return was
+        if was is not None and was != current:
+            work.frame.it = {"was": was}
+            do(work)
+        return current
+
+    return watch
+
+
+def _every(period: Code, do: Do) -> Watch:
+    def following(work: Work) -> float | None:
+        span = period(work.frame)
+        return None if span is None else work.frame.clock.now + max(float(span), MIN_PERIOD_S)
+
+    return _scheduled(following, do)
+
+
+def _daily(second: int, do: Do) -> Watch:
+    def following(work: Work) -> float:
+        clock = work.frame.clock
+        day = (clock.now + clock.utc_offset_s - second) // DAY_S + 1
+        return day * DAY_S + second - clock.utc_offset_s
+
+    return _scheduled(following, do)
+
+
+def _scheduled(following: Callable[[Work], float | None], do: Do) -> Watch:
+    """Runs once for any number of missed turns, and recovers from a clock that was set back."""
+
+    def watch(work: Work, due: Any) -> Any:
+        if (next_due := following(work)) is None:
+            return None
+        if due is not None and due <= work.frame.clock.now:
+            do(work)
+        elif due is not None:
+            next_due = min(due, next_due)
+        work.frame.wake(next_due)
+        return next_due
+
+    return watch

@@ -1,0 +1,277 @@
+"""Steps and forms."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from ...providers.contract.errors import Refusal
+from ..language.code import Code, Frame, Read, Reads, Table, combine
+from ..language.compiler import Scope
+from ..language.syntax import Name, Template
+from ..language.values import Clock, Kind, Row, Value, show
+from ..manifest import behaviour as b
+from ..manifest.model import Manifest, Records
+from ..manifest.parts import Field
+from ..wording import Fault, Path, fold, require, within
+from .work import Proposal, Work
+
+DESTINATION = "to"
+"""The argument in which an action names whom it reaches."""
+
+Do = Callable[[Work], None]
+
+
+@dataclass(frozen=True, slots=True)
+class ActionSite:
+    step: b.Run
+    path: Path
+    reads: Reads
+    to: Code | None
+    started_by: str
+    """`person`, `guest` or `rule`."""
+
+
+@dataclass(slots=True)
+class Flows:
+    """Everything that the compiled app can read, and where it can put it."""
+
+    reads: set[Read] = field(default_factory=set)
+    stores: list[tuple[Read, Reads]] = field(default_factory=list)
+    actions: list[ActionSite] = field(default_factory=list)
+    to_guests: set[Read] = field(default_factory=set)
+    by_guests: set[tuple[str, str]] = field(default_factory=set)
+    """What guests can do (`add to`, `change`, `remove`), and to which records or state."""
+    placed_forms: set[str] = field(default_factory=set)
+
+
+def record_id(records: Records, values: Mapping[str, Value], by: str) -> str | None:
+    """The id that the key gives a record, on every node alike. None if there is no key."""
+    if records.key is None:
+        return None
+    key = by if records.key == "by" else values.get(records.key)
+    return fold(show(key, Kind.NUMBER, Clock()))
+
+
+@dataclass(frozen=True, slots=True)
+class StepCompiler:
+    manifest: Manifest
+    flows: Flows
+    scope: Scope
+    started_by: str
+    because: Reads = frozenset()
+    """What decides whether these steps run, which their effects therefore reveal."""
+
+    def steps(self, steps: Sequence[b.AnyStep], *path: str | int) -> Do:
+        """`path` is the whole way from the top, and its last key is put before any `Fault`."""
+        compiled, because = [], self.because
+        for n, step in enumerate(steps):
+            with within(path[-1], n):
+                with within("if"):
+                    condition = self.scope.condition(step.if_)
+                reads = because | condition.reads
+                compiled.append((condition, self._step(step, reads, (*path, n))))
+                because = reads if isinstance(step, b.Refuse) else because
+            self.flows.reads |= reads
+
+        def do(work: Work) -> None:
+            for condition, act in compiled:
+                if condition(work.frame):
+                    act(work)
+
+        return do
+
+    def _step(self, step: b.AnyStep, because: Reads, path: Path) -> Do:
+        match step:
+            case b.Add():
+                return self.add(step.add, step.with_, because)
+            case b.Update() | b.Remove():
+                return self._edit(step, because)
+            case b.Set():
+                return self._set(step, because)
+            case b.Run():
+                return self._run(step, because, path)
+        return self._answer(step, because)
+
+    def add(self, name: str, given: Mapping[str, Template], because: Reads) -> Do:
+        require("records", name, self.manifest.records)
+        records = self.manifest.records[name]
+        codes = self._values(self.scope, name, given, because, "add to")
+        for key, wanted in records.fields.items():
+            if key not in codes and (wanted.required or key == records.key):
+                raise Fault(f"{name} need a value for {key!r}; add it", "with")
+
+        def add(work: Work) -> None:
+            frame = work.frame
+            values = {key: code(frame) for key, code in codes.items()}
+            id_ = record_id(records, values, work.by)
+            if id_ is None or all(row["id"] != id_ for row in frame.names[name]):
+                values = {k: f.read("", frame.clock) for k, f in records.fields.items()} | values
+            work.change(name, records.keep, {work.new_id() if id_ is None else id_: values})
+            work.added.append((name, frame.names[name][-1]))
+
+        if records.key and self.started_by == "guest" and records.key != "by":
+            self.flows.by_guests.add(("change", name))
+        return add
+
+    def _edit(self, step: b.Update | b.Remove, because: Reads) -> Do:
+        name = step.update if isinstance(step, b.Update) else step.remove
+        require("records", name, self.manifest.records)
+        records, table = self.manifest.records[name], self.scope.names[name]
+        scope = self.scope.each(table.table)
+        with within("where"):
+            chosen = scope.condition(step.where)
+        given = step.with_ if isinstance(step, b.Update) else {}
+        if records.key in given:
+            raise Fault("a key cannot change; remove the record and add another", "with")
+        verb = "change" if isinstance(step, b.Update) else "remove"
+        codes = self._values(scope, name, given, because | chosen.reads, verb)
+
+        def edit(work: Work) -> None:
+            frame = work.frame
+            rows = frame.names[name]
+            rows = [row for row, yes in zip(rows, chosen.over(frame, rows), strict=True) if yes]
+            columns = {key: code.over(frame, rows) for key, code in codes.items()}
+            edits = {
+                row["id"]: {k: v[n] for k, v in columns.items()} if verb == "change" else None
+                for n, row in enumerate(rows)
+            }
+            work.change(name, records.keep, edits)
+
+        return edit
+
+    def _values(
+        self, scope: Scope, name: str, given: Mapping[str, Template], because: Reads, verb: str
+    ) -> dict[str, Code]:
+        with within("with"):
+            codes = _typed(scope, self.manifest.records[name].fields, given)
+        self._store(Read("records", name), because, verb)
+        for key, code in codes.items():
+            self._store(Read("records", name, key), code.reads, verb)
+        return codes
+
+    def _store(self, place: Read, reads: Reads, verb: str) -> None:
+        self.flows.reads |= reads
+        self.flows.stores.append((place, reads))
+        if self.started_by == "guest":
+            self.flows.by_guests.add((verb, place.name))
+
+    def _set(self, step: b.Set, because: Reads) -> Do:
+        with within("set"):
+            codes = _typed(self.scope, self.manifest.state, step.set)
+        for name, code in codes.items():
+            self._store(Read("state", name), because | code.reads, "change")
+
+        def set_(work: Work) -> None:
+            values = {name: code(work.frame) for name, code in codes.items()}
+            work.outcome.state |= values
+            work.frame.names |= values
+            work.frame.cache.clear()
+
+        return set_
+
+    def _run(self, step: b.Run, because: Reads, path: Path) -> Do:
+        codes = {}
+        for name, template in step.with_.items():
+            with within("with", name):
+                codes[name] = self.scope.text(template)
+        reads = because.union(*(code.reads for code in codes.values()))
+        self.flows.reads |= reads
+        site = ActionSite(step, path, reads, codes.get(DESTINATION), self.started_by)
+        self.flows.actions.append(site)
+
+        def run(work: Work) -> None:
+            args = {name: code(work.frame) for name, code in codes.items()}
+            # To some actions, no destination means everyone.
+            if args.get(DESTINATION) != "":
+                work.outcome.proposals.append(Proposal(step.run, args))
+
+        return run
+
+    def _answer(self, step: b.Reply | b.Refuse, because: Reads) -> Do:
+        if self.started_by == "rule":
+            raise Fault("a rule has nobody to answer; run notify or message.send")
+        with within(step.keyword()):
+            text = self.scope.text(step.reply if isinstance(step, b.Reply) else step.refuse)
+        self.flows.reads |= text.reads
+        if self.started_by == "guest":
+            self.flows.to_guests |= because | text.reads
+
+        def answer(work: Work) -> None:
+            if isinstance(step, b.Refuse):
+                raise Refusal("refused_by_app", text(work.frame))
+            work.outcome.replies.append(text(work.frame))
+
+        return answer
+
+
+def _typed(
+    scope: Scope, fields: Mapping[str, Field], given: Mapping[str, Template]
+) -> dict[str, Code]:
+    codes = {}
+    for name, template in given.items():
+        with within(name):
+            require("field", name, fields)
+            codes[name] = _as_field(scope, name, fields[name], template)
+    return codes
+
+
+def _as_field(scope: Scope, name: str, wanted: Field, template: Template) -> Code:
+    if template.constant is not None:
+        wanted.read(template.constant, Clock())
+    elif wanted.kind is not Kind.TEXT:
+        if template.sole is None:
+            raise Fault(f"needs a {wanted.kind}, not text; write one ${{expression}} alone")
+        return scope.compile(template.sole).expect(wanted.kind)
+    text = scope.text(template)
+
+    def run(frame: Frame, row: Row) -> Any:
+        try:
+            return wanted.read(text.run(frame, row), frame.clock)
+        except Fault as fault:
+            raise Refusal("invalid_field", f"{name}: {fault}") from None
+
+    return combine(wanted.kind, run, text)
+
+
+@dataclass(frozen=True, slots=True)
+class Form:
+    name: str
+    label: str
+    keywords: tuple[str, ...]
+    guests: bool
+    fields: Mapping[str, Field]
+    """All that it asks for, those of the records that it adds to included."""
+    do: Do
+
+
+def compile_form(manifest: Manifest, flows: Flows, scope: Scope, name: str) -> Form:
+    form, asked = manifest.forms[name], {}
+    if form.adds:
+        require("records", form.adds, manifest.records, "adds")
+        asked = {k: f for k, f in manifest.records[form.adds].fields.items() if k not in form.with_}
+    elif form.with_ or not form.do:
+        raise Fault("a form needs 'adds' (which 'with' belongs to) or 'do'; add one")
+    fields = asked | form.fields
+    for key in form.fields:
+        # Otherwise whoever fills it in could seem to choose what the review showed as fixed.
+        if key in scope.names or key == "by":
+            raise Fault("this name is taken; rename one", "fields", key)
+    it = Table({"by": Kind.TEXT} | {k: f.kind for k, f in fields.items()}, Read("event", name))
+    compiler = StepCompiler(manifest, flows, scope.about(it), "guest" if form.guests else "person")
+    copied = {key: Template((Name(key),)) for key in asked}
+    acts = [compiler.add(form.adds, copied | form.with_, frozenset())] if form.adds else []
+    acts.append(compiler.steps(form.do, "forms", name, "do"))
+    for key in form.fields:
+        if Read("event", name, key) not in flows.reads:
+            raise Fault(f"its value would be lost; use ${key} in a step", "fields", key)
+
+    def do(work: Work) -> None:
+        for act in acts:
+            act(work)
+
+    keywords = tuple(map(fold, form.keywords))
+    return Form(name, form.label or caption(name), keywords, form.guests, fields, do)
+
+
+def caption(name: str) -> str:
+    return name.replace("_", " ").capitalize()

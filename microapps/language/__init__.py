@@ -1,0 +1,1 @@
+"""Values, and the typed, bounded expressions over them."""

@@ -1,0 +1,1 @@
+"""The manifest: its YAML, its shape and its canonical form."""
