@@ -22,6 +22,7 @@ from ..mesh import Policy
 from ..profiles.power import boards, hosts
 from ..providers.contract.errors import Refusal
 from ..providers.links import check_url
+from .addresses import Address
 from .invalid import first_fault
 from .names import tidy_name
 
@@ -126,6 +127,19 @@ class ModelLimits(Section):
     timeout_s: float = Field(default=120, gt=0)
 
 
+class Http(Section):
+    listen: Annotated[str, _checked_by(lambda typed: typed and Address.parse(typed))] = ""
+    names: list[Annotated[str, Field(pattern=r"^[\w.:-]+$")]] = []
+    cert: str = ""
+    key: str = ""
+
+    @model_validator(mode="after")
+    def _tls_needs_both(self) -> Self:
+        if bool(self.cert) != bool(self.key):
+            raise ValueError("TLS needs both `cert` and `key`")
+        return self
+
+
 class Config(Section):
     name: Annotated[str, Field(min_length=1), _checked_by(tidy_name)]
     links: list[Annotated[str, _checked_by(check_url)]] = []
@@ -133,12 +147,13 @@ class Config(Section):
     route_policy: TypedPolicy = Policy.TRUSTED_RELAY
     max_tier: int = Field(default=4, ge=0, le=4)
     timezone: Annotated[str, AfterValidator(_time_zone)] = ""
+    http: Http = Http()
     airtime: Airtime = Airtime()
     energy: EnergyLimits = EnergyLimits()
     model: ModelLimits = ModelLimits()
 
 
-def new_config(name: str, links: Sequence[str]) -> str:
+def new_config(name: str, links: Sequence[str], listen: str = "") -> str:
     return f"""\
 # Restart `waypost run` after a change. The commented values are the defaults.
 name = {json.dumps(name, ensure_ascii=False)}
@@ -155,6 +170,15 @@ links = {json.dumps(list(links), ensure_ascii=False)}
 
 # Such as "Europe/Berlin". Empty means the host's.
 # timezone = ""
+
+[http]
+# For the console and companion apps: "127.0.0.1:8080", or "0.0.0.0:8080" to let phones in.
+{"" if listen else "# "}listen = "{listen}"
+# Host names that it may be called by, beside this host's own.
+# names = []
+# PEM files, which turn on TLS. Without it, others on the network can read all and act as you.
+# cert = ""
+# key = ""
 
 [airtime]
 # Seconds in any hour, for your own mail, receipts and other housekeeping, and calls for help.

@@ -19,6 +19,7 @@ from .authority.budgets import BUDGETS
 from .authority.grants import GRANTS
 from .authority.ledger import SPENDING
 from .authority.switches import SWITCHES
+from .clients import CLIENTS, Clients
 from .config import Config
 from .emergency.actions import Acknowledge, CallForHelp, StandDown
 from .emergency.calls import SIGNALS, Calls
@@ -48,6 +49,7 @@ from .peers.exchange import Exchange
 from .peers.requests import REQUESTS
 from .record import HostTime, Record
 from .reminders import REMINDERS, CancelReminder, ListReminders, Reminders
+from .repeats import ANSWERS, Repeats
 from .sensors import SENSORS, Sensors
 from .sensors.reading import ReadSensor
 from .team import TEAM_VIEWS, Admission, Coordinator, Team
@@ -58,6 +60,8 @@ Outbound = Transmission | TextTransmission
 
 VIEWS = [
     GRANTS,
+    CLIENTS,
+    ANSWERS,
     SPENDING,
     STEPS,
     CONTACTS,
@@ -107,6 +111,7 @@ class Core:
         budgets, switches = Budgets(record, self.ledger), Switches(record)
         self.gate = Gate(self.grants, budgets, switches, self.clock, Tier(config.max_tier))
         self.executor = executor = Executor(record, self.gate)
+        self.clients, self.repeats = Clients(record, executor), Repeats(record)
         self.jobs = Jobs(record, executor)
         self.sensors = Sensors(record, executor.catalogue, host_time().boot_id)
         self.energy = energy = Energy(record, self.ledger, self.sensors, config.energy)
@@ -154,6 +159,7 @@ class Core:
         self.record.purge_if_due()
         with self.record.transaction():
             yield transmissions
+            self.repeats.advance()
             self.energy.advance()
             self.reminders.advance()
             self.admission.advance()

@@ -5,9 +5,8 @@ import os
 import signal
 import sqlite3
 import time
-from collections.abc import Mapping, Sequence
-from contextlib import closing, suppress
-from functools import partial
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import asynccontextmanager, closing, suppress
 from typing import Any
 
 import trio
@@ -17,11 +16,13 @@ from ..mesh.identity import SEED_BYTES
 from ..providers.contract.errors import Refusal
 from ..providers.links import check_url, open_link
 from . import api
+from .addresses import Address
 from .agents.model_host import ModelHost
 from .config import Config, load_config, new_config
 from .conversation import Conversations
 from .core import Core
 from .errand_runner import ErrandRunner
+from .feed import Feed
 from .home import Home
 from .host_time import read_host_time
 from .names import tidy_name
@@ -38,17 +39,18 @@ _GOODBYE_S = 5.0
 log = logging.getLogger(__name__)
 
 
-def create(home: Home, name: str, links: Sequence[str]) -> Identity:
+def create(home: Home, name: str, links: Sequence[str], http: str | None = None) -> Identity:
     name = tidy_name(name)
     for url in links:
         check_url(url)
+    listen = "" if http is None else str(Address.parse(http))
     if home.secrets.exists() or home.record.exists():
         raise Refusal(
             "node_exists", f"{home.path} already holds a node; edit its config.toml, or use --home"
         )
     home.path.mkdir(mode=0o700, parents=True, exist_ok=True)
     seed = os.urandom(SEED_BYTES)
-    home.write(home.config, new_config(name, links).encode())
+    home.write(home.config, new_config(name, links, listen).encode())
     write_secrets(home, {IDENTITY: seed})  # Last, since this file is what makes it a node.
     return Identity(seed)
 
@@ -57,12 +59,12 @@ def run(home: Home) -> None:
     """Until SIGINT or SIGTERM."""
     home.require_node()
     with home.locked():
-        trio.run(_serve, home, _open_core(home))
+        trio.run(_serve, home, open_core(home))
 
 
 def call_offline(home: Home, name: str, params: Mapping[str, Any]) -> Any:
     """Runs an operation that needs no daemon on the record itself."""
-    with home.locked(), closing(_open_core(home)) as core:
+    with home.locked(), closing(open_core(home)) as core:
         return core.perform(api.find(name).bind(params))
 
 
@@ -73,7 +75,7 @@ def call_blank(name: str, params: Mapping[str, Any]) -> Any:
         return core.perform(api.find(name).bind(params))
 
 
-def _open_core(home: Home) -> Core:
+def open_core(home: Home) -> Core:
     config, identity = load_config(home.config), Identity(read_secrets(home)[IDENTITY])
     if config.timezone:
         os.environ["TZ"] = config.timezone
@@ -90,26 +92,36 @@ def _open_core(home: Home) -> Core:
 
 
 async def _serve(home: Home, core: Core) -> None:
+    with trio.open_signal_receiver(signal.SIGINT, signal.SIGTERM) as signals:
+        async with running(home, core):
+            await anext(signals)
+    log.info("stopped")
+
+
+@asynccontextmanager
+async def running(home: Home, core: Core) -> AsyncIterator[None]:
+    """The node answers calls for as long as this block lasts."""
     config = core.config
     credentials = {name: each for name, each in read_secrets(home).items() if name != IDENTITY}
     links = {url: open_link(url, config.channel, credentials) for url in config.links}
     switchboard = Switchboard(links)
     turns = Turns(core, switchboard.transmit)
-    with trio.open_signal_receiver(signal.SIGINT, signal.SIGTERM) as signals:
-        async with trio.open_nursery() as nursery:
-            runtime = api.Runtime(
-                turns, Conversations(turns, ModelHost(nursery, config.model)), links
-            )
-            ErrandRunner(nursery, turns)
-            nursery.start_soon(QuestionRunner(turns, runtime.conversations.ask).run)
-            nursery.start_soon(turns.run)
-            nursery.start_soon(switchboard.run, turns)
-            nursery.start_soon(SensorFeeds(turns, credentials).run)
-            await nursery.start(server.serve, home, partial(api.dispatch, runtime))
-            nursery.start_soon(report_to_supervisor, turns)
-            log.info("%s is running in %s", config.name, home.path)
-            await anext(signals)
-            with trio.move_on_after(_GOODBYE_S), suppress(Refusal):
-                await turns.call(lambda core: core.record.save_hints())
-            nursery.cancel_scope.cancel()
-    log.info("stopped")
+    async with trio.open_nursery() as nursery:
+        conversations = Conversations(turns, ModelHost(nursery, config.model))
+        runtime = api.Runtime(turns, conversations, links, Feed(turns))
+        ErrandRunner(nursery, turns)
+        nursery.start_soon(QuestionRunner(turns, runtime.conversations.ask).run)
+        nursery.start_soon(turns.run)
+        nursery.start_soon(switchboard.run, turns)
+        nursery.start_soon(SensorFeeds(turns, credentials).run)
+        if config.http.listen:
+            from .web.server import serve_http
+
+            await nursery.start(serve_http, home, config.http, runtime)
+        await nursery.start(server.serve, home, runtime)
+        nursery.start_soon(report_to_supervisor, turns)
+        log.info("%s is running in %s", config.name, home.path)
+        yield
+        with trio.move_on_after(_GOODBYE_S), suppress(Refusal):
+            await turns.call(lambda core: core.record.save_hints())
+        nursery.cancel_scope.cancel()

@@ -9,6 +9,12 @@ _KEY_FIELDS = ("to", "sender", "relay", "giver", "new_key")
 
 _SENTENCES = {
     "agent.answered": "the model {model} answered a request",
+    "answer.kept": "an answer was kept, in case its call is repeated",
+    "answer.dropped": "kept answers were erased",
+    "client.admitted": "the {kind} {name} was admitted",
+    "client.allowed": "what {name} may do was set",
+    "client.called": "{name} did this as the owner, through {method}",
+    "client.revoked": "{name} was revoked",
     "job.planned": "a plan was recorded",
     "job.changed": "the job is {state}. {reason}",
     "errand.queued": "queued to {task}",
@@ -45,6 +51,10 @@ _SENTENCES = {
     "mesh.released": "dropped the copy: {reason}",
     "mesh.receipt_passed": "passed the receipt back",
 }
+
+
+def kinds_saying(word: str) -> list[str]:
+    return [kind for kind, sentence in _SENTENCES.items() if word in sentence.split()]
 
 
 class Narrator:

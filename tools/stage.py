@@ -93,16 +93,16 @@ class Stage:
         self.radios = radios
         self.daemons: list[Daemon] = []
 
-    def make(self, name: str, *links: str) -> Daemon:
+    def make(self, name: str, *links: str, http: str | None = None) -> Daemon:
         """A node that is not running yet."""
         daemon = Daemon(name, Home(self.folder / name))
-        node.create(daemon.home, name, links)
+        node.create(daemon.home, name, links, http)
         self.daemons.append(daemon)
         return daemon
 
-    async def team(self, *names: str) -> list[Daemon]:
+    async def team(self, *names: str, http: str | None = None) -> list[Daemon]:
         """Running nodes, each on a radio, who hold each other's cards and are out of range."""
-        team = [self.make(name, (await self.radios.start(name)).url) for name in names]
+        team = [self.make(name, (await self.radios.start(name)).url, http=http) for name in names]
         async with trio.open_nursery() as nursery:
             for daemon in team:
                 nursery.start_soon(daemon.start)

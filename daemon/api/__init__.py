@@ -3,9 +3,10 @@
 import importlib
 import pkgutil
 
-from .table import OPERATIONS, Runtime, dispatch, find
+from .calling import dispatch, perform
+from .table import OPERATIONS, Runtime, find
 
-__all__ = ["OPERATIONS", "Runtime", "dispatch", "find"]
+__all__ = ["OPERATIONS", "Runtime", "dispatch", "find", "perform"]
 
 # Each module here adds its operations to the table as it is imported.
 for _module in pkgutil.iter_modules(__path__):

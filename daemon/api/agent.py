@@ -4,21 +4,24 @@ from dataclasses import asdict
 from pathlib import Path
 
 from ...providers.contract.errors import Failure, Refusal
-from ..agents.assistant import ASSISTANT
+from ..agents.assistant import AGENT, ASSISTANT
+from ..authority import Actor
 from ..core import Core
 from ..executor import Job, JobState
 from ..ids import new_id
 from ..reminders import Reminders
+from .callers import Caller
 from .jobs import show_planned
 from .table import Json, Runtime, operation
 
 
 @operation("agent.ask")
-async def ask(runtime: Runtime, text: str, dry_run: bool = False) -> Json:
+async def ask(runtime: Runtime, caller: Caller, text: str, dry_run: bool = False) -> Json:
     """Have the model plan a request, and run the plan as far as the gate allows."""
     if not text.strip():
         raise Refusal("empty_text", "the request is empty; say what you would like")
-    job = await runtime.conversations.ask(ASSISTANT, new_id(), text, dry_run)
+    actor = Actor(caller.actor.principal, AGENT)
+    job = await runtime.conversations.ask(actor, new_id(), text, dry_run)
     return await runtime.turns.call(lambda core: show_answer(core, core.jobs.get(job.id)))
 
 

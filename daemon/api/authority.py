@@ -36,6 +36,8 @@ def find_actors(core: Core, who: str) -> list[Actor]:
     """`agent`, `app:NAME` or a contact, who also gets the agent's help with the same things."""
     if who.strip().lower() in ("agent", "assistant", AGENT):
         return [Actor(OWNER.principal, AGENT)]
+    if who.startswith(("token:", "device:")):
+        return [Actor(core.clients.named(who).principal)]
     if who.startswith("app:"):
         return [core.apps.get(who.removeprefix("app:")).actor]
     principal = f"peer:{core.book.contacts.resolve(who).key}"

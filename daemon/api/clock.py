@@ -3,10 +3,10 @@
 from datetime import datetime
 
 from ...providers.contract.errors import Refusal
-from ..authority import OWNER
 from ..core import Core
 from ..record.clock import EARLIEST_BELIEVABLE_WALL
 from ..spoken_time import format_moment
+from .callers import Caller
 from .table import Json, operation
 
 _YEAR_2200 = 7_258_118_400
@@ -24,7 +24,7 @@ def show(core: Core) -> Json:
 
 
 @operation("clock.set", offline=True)
-def set_clock(core: Core, time: str) -> Json:
+def set_clock(core: Core, caller: Caller, time: str) -> Json:
     """Tell the node the date, in ISO form, and in its own time zone unless one is given."""
     try:
         wall = datetime.fromisoformat(time.strip()).timestamp()
@@ -37,5 +37,5 @@ def set_clock(core: Core, time: str) -> Json:
             "clock_synchronised", "the host's clock is synchronised, so it is used as it is"
         )
     core.clock.set(wall)
-    core.record.append("node", "clock.set", OWNER.principal)
+    core.record.append("node", "clock.set", caller.principal)
     return show(core)

@@ -1,9 +1,6 @@
 """The node's health, and its record."""
 
 from dataclasses import asdict
-from typing import Annotated
-
-from pydantic import Field
 
 from ...providers.contract.links import Blocked, Down, Up
 from ..core import Core
@@ -12,7 +9,8 @@ from ..mail.contacts import Standing
 from ..record.verify import verify
 from ..trace import Narrator
 from .budget import show_battery
-from .table import Json, PageSize, Runtime, operation
+from .callers import Caller
+from .table import Json, PageSize, Runtime, SequenceNumber, operation
 
 
 @operation("status")
@@ -21,7 +19,8 @@ async def status(runtime: Runtime) -> Json:
     report = await runtime.turns.call(_status)
     if report["model"]:
         report["model"]["loaded"] = runtime.conversations.models.loaded
-    return report
+    urls = runtime.site.urls()
+    return report | {"http": {"urls": urls, "reason": "" if urls else runtime.site.reason}}
 
 
 def _status(core: Core) -> Json:
@@ -58,11 +57,11 @@ def _show_link(url: str, state: Up | Down | Blocked) -> Json:
 
 @operation("record.events", offline=True)
 def events(
-    core: Core, after: Annotated[int, Field(ge=0, lt=1 << 63)] = 0, limit: PageSize = 1000
+    core: Core, caller: Caller, after: SequenceNumber = 0, limit: PageSize = 1000
 ) -> list[Json]:
     """The events that follow a sequence number, in plain words."""
     narrator = Narrator(core.record, core.book.contacts)
-    return [narrator.tell(event) for event in core.record.since(after, limit)]
+    return [narrator.tell(event) for event in core.record.since(after, caller.page(limit))]
 
 
 @operation("record.verify", offline=True)

@@ -4,9 +4,10 @@ from typing import Any
 
 from ...providers.contract.actions import State
 from ...providers.contract.errors import Refusal
-from ..authority import OWNER, Actor
+from ..authority import Actor
 from ..core import Core
 from ..executor import Step
+from .callers import Caller
 from .table import Json, operation
 
 
@@ -36,9 +37,10 @@ def show_accepted(core: Core, step: Step) -> Json:
 
 
 @operation("step.run")
-def run(core: Core, action: str, args: dict[str, Any]) -> Json:
-    """Run an action as the owner, whose own command is its confirmation."""
-    return show_accepted(core, core.executor.submit(OWNER, action, args))
+def run(core: Core, caller: Caller, action: str, args: dict[str, Any]) -> Json:
+    """Put an action to the gate as the caller. The owner's own command is its confirmation."""
+    caller.require_action(core, action)
+    return show_accepted(core, core.executor.submit(caller.actor, action, args))
 
 
 @operation("step.held", offline=True)
@@ -51,9 +53,9 @@ def held(core: Core) -> list[Json]:
 
 
 @operation("step.approve")
-def approve(core: Core, id: str) -> Json:
+def approve(core: Core, caller: Caller, id: str) -> Json:
     """Run a held step, once."""
-    return show_accepted(core, core.executor.approve(id))
+    return show_accepted(core, core.executor.approve(id, caller.principal))
 
 
 @operation("step.deny")

@@ -1,9 +1,12 @@
-"""An operation is a named function whose signature is its contract."""
+"""An operation is a named function whose signature is its contract.
+
+It is the owner's alone, on the socket, unless `reach.py` says otherwise.
+"""
 
 import inspect
 import json
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import Annotated, Any, TypeVar
 
@@ -12,12 +15,23 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 from ...providers.contract.errors import Refusal
 from ...providers.contract.links import Link
 from ..conversation import Conversations
+from ..feed import Feed
 from ..invalid import first_fault
 from ..turns import Turns
+from .callers import LOCAL_OWNER, Caller
 
 Handler = TypeVar("Handler", bound=Callable[..., Any])
 Json = dict[str, Any]
 PageSize = Annotated[int, Field(gt=0, lt=1 << 31)] | None
+SequenceNumber = Annotated[int, Field(ge=0, lt=1 << 63)]
+
+
+@dataclass(slots=True)
+class Site:
+    """Where HTTP is served, or why it is not."""
+
+    urls: Callable[[], list[str]] = list
+    reason: str = "HTTP is off; set `listen` under [http] in config.toml, and restart"
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,11 +39,16 @@ class Runtime:
     turns: Turns
     conversations: Conversations
     links: Mapping[str, Link]
+    feed: Feed
+    site: Site = field(default_factory=Site, kw_only=True)
 
 
 @dataclass(frozen=True)
 class Operation:
-    """A plain handler is given the `Core` for one turn; an async one is given the `Runtime`."""
+    """A plain handler is given the `Core` for one turn; an async one is given the `Runtime`.
+
+    One that has a parameter named `caller` is told who calls.
+    """
 
     name: str
     handler: Callable[..., Any]
@@ -42,14 +61,20 @@ class Operation:
         fields: dict[str, Any] = {
             each.name: (each.annotation, ... if each.default is each.empty else each.default)
             for each in parameters
+            if each.name != "caller"
         }
         config = ConfigDict(extra="forbid", allow_inf_nan=False)
         return create_model(self.name, __config__=config, **fields)
 
-    def bind(self, params: Mapping[str, Any]) -> Callable[[Any], Any]:
+    @cached_property
+    def _takes_caller(self) -> bool:
+        return "caller" in inspect.signature(self.handler).parameters
+
+    def bind(self, params: Mapping[str, Any], caller: Caller = LOCAL_OWNER) -> Callable[[Any], Any]:
+        told = {"caller": caller} if self._takes_caller else {}
         try:
             json.dumps(params, ensure_ascii=False).encode()
-            return partial(self.handler, **dict(self.parameters.model_validate(params)))
+            return partial(self.handler, **dict(self.parameters.model_validate(params)), **told)
         except UnicodeEncodeError:
             raise Refusal("invalid_params", "the text is not UTF-8; convert it first") from None
         except ValidationError as error:
@@ -71,11 +96,3 @@ def find(name: str) -> Operation:
     if name not in OPERATIONS:
         raise Refusal("unknown_method", f"there is no operation {name!r}; see docs/interfaces.md")
     return OPERATIONS[name]
-
-
-async def dispatch(runtime: Runtime, name: str, params: Mapping[str, Any]) -> Any:
-    found = find(name)
-    work = found.bind(params)
-    if inspect.iscoroutinefunction(found.handler):
-        return await work(runtime)
-    return await runtime.turns.call(work)

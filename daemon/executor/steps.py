@@ -149,10 +149,19 @@ class Steps:
         at: float | None = self._record.one(query)[0]
         return at
 
-    def started(self, provider: str, limit: int | None = None) -> list[Step]:
+    def started(
+        self,
+        provider: str,
+        limit: int | None = None,
+        before: str | None = None,
+        principal: str | None = None,
+    ) -> list[Step]:
         """The latest steps of one provider that passed the gate, oldest first."""
         newest = self._select(
-            "started AND provider = ? ORDER BY seq DESC LIMIT ?", provider, limit or -1
+            "started AND provider = ? AND principal = coalesce(?, principal)"
+            " AND seq < coalesce((SELECT seq FROM steps WHERE id = ?), 1 << 62)"
+            " ORDER BY seq DESC LIMIT ?",
+            *(provider, principal, before, limit or -1),
         )
         return newest[::-1]
 

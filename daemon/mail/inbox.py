@@ -1,7 +1,8 @@
 """What has arrived for the owner: in order of arrival, but each sender's in the order written."""
 
+import json
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -39,6 +40,9 @@ INBOX = View(
 )
 
 
+_BEFORE = "(place, sequence) < (SELECT place, sequence FROM inbox WHERE id = ?)"
+
+
 @INBOX.on("inbox.added")
 def _add_letter(sql: sqlite3.Connection, event: Event) -> None:
     # A letter that was overtaken shares the place of the next one written, and so sorts before it.
@@ -72,9 +76,18 @@ class Inbox:
             new_id(), "inbox.added", OWNER.principal, data, causes=[cause], blobs=blobs
         ).stream
 
-    def letters(self, limit: int | None = None) -> list[dict[str, Any]]:
-        """The latest `limit`, oldest first."""
-        return [self._shown(row) for row in self._newest(limit)][::-1]
+    def letters(
+        self,
+        limit: int | None = None,
+        before: str | None = None,
+        senders: Sequence[str] | None = None,
+    ) -> list[dict[str, Any]]:
+        """The latest `limit` before the letter with that id, oldest first."""
+        rows = self._newest(limit, senders, *((_BEFORE, before) if before else ()))
+        return [self._shown(row) for row in rows][::-1]
+
+    def letter(self, letter_id: str, senders: Sequence[str] | None = None) -> dict[str, Any] | None:
+        return next(map(self._shown, self._newest(1, senders, "inbox.id = ?", letter_id)), None)
 
     def labelled_lines(self) -> Iterator[tuple[str, Labels]]:
         """Newest first."""
@@ -82,11 +95,20 @@ class Inbox:
             line = "{from}: {text}".format_map(self._shown(row))
             yield line, Labels.from_data(cbor2.loads(row["labels"]))
 
-    def _newest(self, limit: int | None = None) -> Iterator[sqlite3.Row]:
+    def _newest(
+        self,
+        limit: int | None = None,
+        senders: Sequence[str] | None = None,
+        condition: str = "TRUE",
+        *values: object,
+    ) -> Iterator[sqlite3.Row]:
+        if senders is not None:
+            condition += " AND +sender IN (SELECT value FROM json_each(?))"
+            values += (json.dumps(senders),)
         return self._record.rows(
             "SELECT inbox.*, content FROM inbox CROSS JOIN blobs ON blobs.id = inbox.text"
-            " ORDER BY place DESC, sequence DESC LIMIT ?",
-            limit or -1,
+            f" WHERE {condition} ORDER BY place DESC, sequence DESC LIMIT ?",
+            *(*values, limit or -1),
         )
 
     def _shown(self, row: sqlite3.Row) -> dict[str, Any]:

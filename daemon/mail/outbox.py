@@ -55,7 +55,9 @@ class Outbox:
         for fact_type in _EVIDENCE.keys() - {facts.Sealed}:
             post.subscribe(fact_type, self._update_state)
 
-    def messages(self, limit: int | None = None) -> list[dict[str, Any]]:
+    def messages(
+        self, limit: int | None = None, before: str | None = None, principal: str | None = None
+    ) -> list[dict[str, Any]]:
         return [
             {
                 "id": step.id,
@@ -65,7 +67,7 @@ class Outbox:
                 "reason": self.reason(step),
                 "age_s": self._post.now - step.created_at,
             }
-            for step in self._executor.steps.started(PROVIDER, limit)
+            for step in self._executor.steps.started(PROVIDER, limit, before, principal)
         ]
 
     def reason(self, step: Step) -> str:

@@ -1,1 +1,1 @@
-"""JSON-RPC 2.0 on the node's Unix socket, one object a line."""
+"""JSON-RPC 2.0: its messages, and the node's Unix socket, which carries one a line."""

@@ -1,12 +1,11 @@
-"""Serves the table of operations to the node's owner."""
+"""Serves the table of operations on the socket: to the owner, and to anyone with a token."""
 
 import json
-import logging
 import os
 import pwd
 import socket
 import struct
-from collections.abc import AsyncGenerator, Awaitable, Callable, Mapping
+from collections.abc import AsyncGenerator, Mapping
 from contextlib import aclosing, suppress
 from functools import partial
 from typing import Any, NoReturn
@@ -14,26 +13,18 @@ from typing import Any, NoReturn
 import trio
 
 from ...providers.contract.errors import Refusal
+from ..api import Runtime, dispatch
+from ..api.callers import authenticate
+from ..api.events import follow
+from ..authority import OWNER
 from ..home import Home
+from .messages import MAX_REQUEST_BYTES, Message, answer, error_object, error_reply, too_large
 
-Dispatch = Callable[[str, Mapping[str, Any]], Awaitable[object]]
-
-MAX_REQUEST_BYTES = 1 << 20
 _HANG_UP_POLL_S = 0.2
-_REFUSED = -32000
-_STANDARD_ERRORS = {
-    "parse_error": -32700,
-    "invalid_request": -32600,
-    "unknown_method": -32601,
-    "invalid_params": -32602,
-    "internal_error": -32603,
-}
-
-log = logging.getLogger(__name__)
 
 
 async def serve(
-    home: Home, dispatch: Dispatch, task_status: trio.TaskStatus[Any] = trio.TASK_STATUS_IGNORED
+    home: Home, runtime: Runtime, task_status: trio.TaskStatus[Any] = trio.TASK_STATUS_IGNORED
 ) -> NoReturn:
     """The caller holds the home's lock, so a socket found there is a dead daemon's."""
     home.socket.unlink(missing_ok=True)
@@ -45,7 +36,7 @@ async def serve(
             home.socket.chmod(0o600 if admin_group is None else 0o660)
             listener.listen()
             await trio.serve_listeners(
-                partial(_converse, dispatch, admin_group),
+                partial(_converse, runtime, admin_group),
                 [trio.SocketListener(listener)],
                 task_status=task_status,
             )
@@ -64,19 +55,81 @@ def _is_owner(stream: trio.SocketStream, admin_group: int | None) -> bool:
         return False
 
 
-async def _converse(dispatch: Dispatch, admin_group: int | None, stream: trio.SocketStream) -> None:
+async def _converse(runtime: Runtime, admin_group: int | None, stream: trio.SocketStream) -> None:
+    principal = OWNER.principal if _is_owner(stream, admin_group) else None
     with suppress(trio.BrokenResourceError):
+        await _Connection(runtime, stream, principal).run()
+
+
+class _Connection:
+    """Answers calls in order, until one subscribes. From then on it carries only events."""
+
+    def __init__(self, runtime: Runtime, stream: trio.SocketStream, principal: str | None) -> None:
+        self._runtime = runtime
+        self._stream = stream
+        self._principal = principal
+        self._subscription: Mapping[str, Any] | None = None
+
+    async def run(self) -> None:
         try:
-            if not _is_owner(stream, admin_group):
-                raise Refusal("denied", "only this node's user and admin group may use its socket")
-            async with aclosing(_lines(stream)) as lines:
+            async with aclosing(_lines(self._stream)) as lines:
                 async for line in lines:
-                    if line.strip() and (
-                        reply := await _answer_unless_gone(dispatch, line, stream)
-                    ):
-                        await _send(stream, reply)
+                    if line.strip() and (reply := await self._answer_unless_gone(line)):
+                        await self._send(reply)
+                    if self._subscription is not None:
+                        await self._stream_events(self._subscription)
+                        return
         except Refusal as refusal:
-            await _send(stream, _error(None, refusal))
+            await self._send(error_reply(None, refusal))
+
+    async def _dispatch(self, method: str, params: Mapping[str, Any]) -> object:
+        if method == "hello" and "token" in params:
+            params, self._principal = dict(params), None  # A wrong token is not the owner either.
+            secret = str(params.pop("token"))
+            self._principal = await self._runtime.turns.call(partial(authenticate, secret=secret))
+        if self._principal is None:
+            raise Refusal("unauthenticated", "you are not this node's owner; `hello` takes a token")
+        if method != "events.subscribe":
+            return await dispatch(self._runtime, self._principal, method, params)
+        probe = await dispatch(self._runtime, self._principal, "events.read", params)
+        after = probe["seq"] if params.get("after") is None else params["after"]
+        self._subscription = {**params, "after": after}
+        return {"seq": after}
+
+    async def _stream_events(self, params: Mapping[str, Any]) -> None:
+        async def deliver(page: Message) -> None:
+            await self._stream.send_all(b"".join(_notice("event", e) for e in page["events"]))
+            await self._stream.send_all(_notice("head", {"seq": page["seq"]}))
+
+        assert self._principal
+        try:
+            await follow(self._runtime, self._principal, params, deliver)
+        except Refusal as refusal:
+            await self._stream.send_all(_notice("end", error_object(refusal)))
+
+    async def _answer_unless_gone(self, line: bytes) -> Message | None:
+        """Slow work, such as a model's, stops when its caller hangs up, as on Ctrl-C."""
+        reply = None
+
+        async def watch() -> None:
+            with suppress(OSError):
+                while True:
+                    await trio.sleep(_HANG_UP_POLL_S)
+                    await self._stream.socket.send(b"")  # Fails after a close, not a half-close.
+            nursery.cancel_scope.cancel()
+
+        async with trio.open_nursery() as nursery:
+            nursery.start_soon(watch)
+            reply = await answer(self._dispatch, line)
+            nursery.cancel_scope.cancel()
+        return reply
+
+    async def _send(self, reply: Message) -> None:
+        await self._stream.send_all(json.dumps(reply).encode() + b"\n")
+
+
+def _notice(method: str, params: Message) -> bytes:
+    return json.dumps({"jsonrpc": "2.0", "method": method, "params": params}).encode() + b"\n"
 
 
 async def _lines(stream: trio.SocketStream) -> AsyncGenerator[bytes, None]:
@@ -86,65 +139,5 @@ async def _lines(stream: trio.SocketStream) -> AsyncGenerator[bytes, None]:
         for line in lines:
             yield line
         if len(unfinished) > MAX_REQUEST_BYTES:
-            raise Refusal("invalid_request", f"a request may have {MAX_REQUEST_BYTES} bytes")
+            raise too_large()
     yield unfinished
-
-
-async def _answer_unless_gone(
-    dispatch: Dispatch, line: bytes, stream: trio.SocketStream
-) -> dict[str, Any] | None:
-    """Slow work, such as a model's, stops when its caller hangs up, as on Ctrl-C."""
-    reply = None
-
-    async def watch() -> None:
-        with suppress(OSError):
-            while True:
-                await trio.sleep(_HANG_UP_POLL_S)
-                await stream.socket.send(b"")  # It fails after a close, but not a half-close.
-        nursery.cancel_scope.cancel()
-
-    async with trio.open_nursery() as nursery:
-        nursery.start_soon(watch)
-        reply = await _answer(dispatch, line)
-        nursery.cancel_scope.cancel()
-    return reply
-
-
-async def _answer(dispatch: Dispatch, line: bytes) -> dict[str, Any] | None:
-    try:
-        request = _parse(line)
-    except Refusal as refusal:
-        return _error(None, refusal)
-    request_id = request.get("id")
-    try:
-        result = await dispatch(request["method"], request.get("params") or {})
-        reply = {"jsonrpc": "2.0", "id": request_id, "result": result}
-    except Refusal as refusal:
-        reply = _error(request_id, refusal)
-    except Exception:  # One operation's bug must not take the node's mail down with it.
-        log.exception("%s failed", request["method"])
-        reply = _error(request_id, Refusal("internal_error", "a bug; the daemon's log has more"))
-    return reply if "id" in request else None
-
-
-def _parse(line: bytes) -> dict[str, Any]:
-    try:
-        request = json.loads(line)
-    except (ValueError, RecursionError) as error:
-        raise Refusal("parse_error", f"the line is not JSON: {error}") from None
-    match request:
-        case {"jsonrpc": "2.0", "method": str()} if isinstance(request.get("params") or {}, dict):
-            return dict(request)
-    raise Refusal(
-        "invalid_request", 'send one object with "jsonrpc": "2.0", a "method" and named "params"'
-    )
-
-
-def _error(request_id: object, refusal: Refusal) -> dict[str, Any]:
-    number = _STANDARD_ERRORS.get(refusal.code, _REFUSED)
-    error = {"code": number, "message": str(refusal), "data": {"code": refusal.code}}
-    return {"jsonrpc": "2.0", "id": request_id, "error": error}
-
-
-async def _send(stream: trio.SocketStream, reply: Mapping[str, Any]) -> None:
-    await stream.send_all(json.dumps(reply).encode() + b"\n")

@@ -4,19 +4,20 @@ import inspect
 from pathlib import Path
 
 from waypost.daemon.api import OPERATIONS
+from waypost.daemon.api.reach import reach_of
 
 MANUAL = Path(__file__).parents[2] / "docs" / "interfaces.md"
 
 
 def table():
-    lines = ["| Operation | Parameters (`?` is optional) | Does |", "|---|---|---|"]
+    lines = ["| Operation | Parameters (`?` is optional) | Reach | Does |", "|---|---|---|---|"]
     for name, operation in sorted(OPERATIONS.items()):
         fields = operation.parameters.model_fields.items()
         parameters = ", ".join(
             f"`{key}{'' if field.is_required() else '?'}`" for key, field in fields
         )
         summary = " ".join(inspect.getdoc(operation.handler).split())
-        lines.append(f"| `{name}` | {parameters} | {summary} |")
+        lines.append(f"| `{name}` | {parameters} | {reach_of(name)} | {summary} |")
     return "\n".join(lines) + "\n"
 
 

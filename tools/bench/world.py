@@ -96,6 +96,9 @@ class Node:
     def call(self, operation: str, /, **params: object) -> Any:
         return self.do(api.find(operation).bind(params))
 
+    def call_as(self, principal: str, operation: str, /, **params: object) -> Any:
+        return self.do(lambda core: api.perform(core, principal, operation, params))
+
     def act(self, action: str, **args: object) -> Any:
         return self.call("step.run", action=action, args=args)
 

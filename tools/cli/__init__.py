@@ -34,6 +34,7 @@ _COMMANDS = {
         "peers": ["peer"],
     },
     "Authority": {"authority": ["grant", "grants", "revoke", "explain", "halt", "limit"]},
+    "Phones and companion apps": {"tokens": ["console", "token"]},
     "Unattended": {
         "sensors": ["sensor"],
         "budget": ["budget"],

@@ -19,12 +19,13 @@ def _show_new(node: dict[str, Any]) -> None:
 @click.command()
 @click.option("--name", required=True, help="What your contacts will call this node.")
 @click.option("--radio", "radios", multiple=True, metavar="URL", help="Such as tcp://HOST:PORT.")
+@click.option("--http", metavar="HOST:PORT", help="Serve the console and companion apps there.")
 @reports(_show_new)
-def init(name: str, radios: tuple[str, ...]) -> object:
+def init(name: str, radios: tuple[str, ...], http: str | None) -> object:
     """Make a node: its keys and config.toml."""
     from ...daemon import node
 
-    identity = node.create(home(), name, radios)
+    identity = node.create(home(), name, radios, http)
     return {"name": name.strip(), "home": str(home().path), "key": identity.key, "links": radios}
 
 
@@ -59,6 +60,7 @@ def _show_status(status: dict[str, Any]) -> None:
         ("Battery", battery_line(status["battery"])),
         *(("Paused", reason) for reason in status["paused"]),
         ("Model", model["name"] + " (loaded)" * model["loaded"] if model else "none"),
+        ("Console", ", ".join(status["http"]["urls"]) or status["http"]["reason"]),
         ("Clock", "trusted" if status["clock"]["trusted"] else "uncertain: nothing has set it"),
     ]
     lines += [

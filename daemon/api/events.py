@@ -1,0 +1,79 @@
+"""Following the record from a sequence number, as far as it is the caller's to see."""
+
+from collections.abc import Awaitable, Callable, Mapping
+from typing import Annotated, Any, NoReturn
+
+import trio
+from pydantic import Field
+
+from ...providers.contract.errors import Refusal
+from ..core import Core
+from ..record import Event
+from ..trace import Narrator
+from .callers import MAX_PAGE, Caller
+from .calling import dispatch
+from .table import Json, Runtime, SequenceNumber, operation
+
+# So that a client that is far behind takes many short turns, with mail moving between them.
+_EVENTS_A_TURN = 200
+_KEEP_ALIVE_S = 25.0
+_GATHER_S = 0.05
+
+
+@operation("events.read", offline=True)
+def read(
+    core: Core,
+    caller: Caller,
+    after: SequenceNumber | None = None,
+    kinds: Annotated[tuple[str, ...], Field(max_length=64)] = (),
+    limit: Annotated[int, Field(gt=0, le=MAX_PAGE)] = _EVENTS_A_TURN,
+) -> Json:
+    """What the caller may see of the next `limit` events. Go on from `seq` while `more`."""
+    if (after := core.record.length if after is None else after) > core.record.length:
+        raise Refusal(
+            "unknown_seq",
+            f"the record ends at {core.record.length}; if it was restored, start again from there",
+        )
+    narrator, events = Narrator(core.record, core.book.contacts), core.record.since(after, limit)
+    prefixes = tuple(f"{kind}." for kind in kinds or ())
+    shown = [
+        narrator.tell(event) | details
+        for event in events
+        if not prefixes or f"{event.kind}.".startswith(prefixes)
+        if (details := _details(core, caller, event)) is not None
+    ]
+    seq = events[-1].seq if events else after
+    return {"events": shown, "seq": seq, "more": seq < core.record.length}
+
+
+def _details(core: Core, caller: Caller, event: Event) -> Json | None:
+    """What a client would otherwise have to ask for next. None hides the event."""
+    match event.kind:
+        case "inbox.added":
+            letter = core.inbox.letter(event.stream, caller.correspondents(core, "mail.inbox"))
+            return letter and {"letter": letter}
+        case "step.result" if caller.as_owner or event.principal == caller.principal:
+            return {"state": event.data["state"], "reason": event.data["reason"]}
+    return {} if caller.as_owner else None
+
+
+async def follow(
+    runtime: Runtime,
+    principal: str,
+    params: Mapping[str, Any],
+    deliver: Callable[[Json], Awaitable[None]],
+) -> NoReturn:
+    """Delivers pages of `events.read` until it is refused. A page may be empty, as a sign of life.
+
+    The record is the only queue: while `deliver` waits for a slow client, nothing else does.
+    """
+    with runtime.feed.stream_for(principal):
+        while True:
+            changed = runtime.feed.changed
+            page = await dispatch(runtime, principal, "events.read", params)
+            await deliver(page)
+            params = {**params, "after": page["seq"]}
+            if not page["more"]:
+                with trio.move_on_after(_KEEP_ALIVE_S):
+                    await changed.wait()
+                await trio.sleep(_GATHER_S)

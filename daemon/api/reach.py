@@ -1,0 +1,48 @@
+"""Who may call each operation. One that is not named here is for the owner's socket alone.
+
+Before listing an operation, think of a cookie read off plain HTTP. Nothing that names a file or a
+command on the host, or that makes a secret, belongs here.
+"""
+
+from enum import StrEnum
+
+
+class Reach(StrEnum):
+    ANYONE = "anyone"
+    """Any token or device. The handler takes `caller`, and keeps to what is that caller's."""
+    ALLOWED = "allowed"
+    """One that holds a grant of the operation's own name."""
+    OWNER = "owner"
+    """One that acts as the owner, such as the owner's phone."""
+    SOCKET = "socket"
+
+
+_LISTED = {
+    Reach.ANYONE: """
+        hello rpc.discover events.read
+        step.run mail.outbox trace
+    """,
+    Reach.ALLOWED: """
+        status budget link.airtime clock.show clock.set
+        mail.inbox contact.card contact.list group.list emergency.list
+        agent.ask action.list
+        sensor.list sensor.read sensor.history
+    """,
+    Reach.OWNER: """
+        mail.quote mail.routes relay.set
+        contact.add contact.rename contact.remove contact.accept contact.decline contact.revoke
+        contact.policy group.change
+        step.held step.approve step.deny step.undo step.resolve
+        job.list job.show job.pause job.resume job.cancel job.edit agent.tools model.show
+        app.list app.library app.review app.install app.remove app.preview app.view app.press
+        grant.list grant.give grant.revoke grant.explain limit.list limit.set authority.halt
+        token.list token.revoke
+        record.events record.search record.event
+    """,
+}
+
+REACHES = {name: reach for reach, names in _LISTED.items() for name in names.split()}
+
+
+def reach_of(operation: str) -> Reach:
+    return REACHES.get(operation, Reach.SOCKET)

@@ -1,0 +1,86 @@
+"""JSON-RPC requests and replies, the same on the socket and over HTTP."""
+
+import json
+import logging
+from collections.abc import Awaitable, Callable, Mapping
+from typing import Any
+
+from ...providers.contract.errors import Refusal
+
+Message = dict[str, Any]
+Dispatch = Callable[[str, Mapping[str, Any]], Awaitable[object]]
+
+MAX_REQUEST_BYTES = 1 << 20
+_REFUSED = -32000
+_STANDARD_ERRORS = {
+    "parse_error": -32700,
+    "invalid_request": -32600,
+    "unknown_method": -32601,
+    "invalid_params": -32602,
+    "internal_error": -32603,
+}
+_MAX_NESTING = 64
+
+log = logging.getLogger(__name__)
+
+
+async def answer(dispatch: Dispatch, text: bytes) -> Message | None:
+    """None for a notification."""
+    try:
+        request = _parse(text)
+    except Refusal as refusal:
+        return error_reply(None, refusal)
+    request_id = request.get("id")
+    try:
+        result = await dispatch(request["method"], request.get("params") or {})
+        reply = {"jsonrpc": "2.0", "id": request_id, "result": result}
+    except Refusal as refusal:
+        reply = error_reply(request_id, refusal)
+    except Exception:  # One operation's bug must not take the node's mail down with it.
+        log.exception("%s failed", request["method"])
+        bug = Refusal("internal_error", "a bug; the daemon's log has more")
+        reply = error_reply(request_id, bug)
+    return reply if "id" in request else None
+
+
+def error_reply(request_id: object, refusal: Refusal) -> Message:
+    return {"jsonrpc": "2.0", "id": request_id, "error": error_object(refusal)}
+
+
+def error_object(refusal: Refusal) -> Message:
+    return {
+        "code": _STANDARD_ERRORS.get(refusal.code, _REFUSED),
+        "message": str(refusal),
+        "data": {"code": refusal.code, "failure": refusal.failure},
+    }
+
+
+def too_large() -> Refusal:
+    return Refusal("invalid_request", f"a request may have {MAX_REQUEST_BYTES} bytes")
+
+
+def _parse(text: bytes) -> Message:
+    try:
+        request = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise Refusal("parse_error", f"the request is not JSON: {error}") from None
+    _require_shallow(request)
+    match request:
+        case {"jsonrpc": "2.0", "method": str()} if isinstance(request.get("params") or {}, dict):
+            return dict(request)
+    raise Refusal(
+        "invalid_request", 'send one object with "jsonrpc": "2.0", a "method" and named "params"'
+    )
+
+
+def _require_shallow(request: object) -> None:
+    """Deeper values would overflow the stack inside a turn, and so undo others' work in it."""
+    level = [request]
+    for _ in range(_MAX_NESTING):
+        containers = (each for each in level if isinstance(each, dict | list))
+        level = [
+            v for each in containers for v in (each.values() if isinstance(each, dict) else each)
+        ]
+        if not level:
+            return
+    raise Refusal("invalid_request", f"a request may be nested {_MAX_NESTING} deep")
