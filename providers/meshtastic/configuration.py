@@ -50,7 +50,7 @@ class Slot:
     is_enabled: bool
     key_bytes: int
     """0 is no encryption, and 1 picks a key that everyone knows."""
-    key_mark: str
+    key_mark: str = ""
     """Tells two keys apart, and is no help in finding either."""
 
     @classmethod
