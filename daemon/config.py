@@ -140,6 +140,13 @@ class Http(Section):
         return self
 
 
+class AlertSettings(Section):
+    termux: bool = False
+    command: str | list[Annotated[str, Field(min_length=1)]] = ""
+    repeat_s: float = Field(default=120, ge=10, le=86400)
+    per_hour: int = Field(default=30, ge=1, le=3600)
+
+
 class Config(Section):
     name: Annotated[str, Field(min_length=1), _checked_by(tidy_name)]
     links: list[Annotated[str, _checked_by(check_url)]] = []
@@ -151,6 +158,7 @@ class Config(Section):
     airtime: Airtime = Airtime()
     energy: EnergyLimits = EnergyLimits()
     model: ModelLimits = ModelLimits()
+    alerts: AlertSettings = AlertSettings()
 
 
 def new_config(name: str, links: Sequence[str], listen: str = "") -> str:
@@ -204,6 +212,15 @@ links = {json.dumps(list(links), ensure_ascii=False)}
 [energy.joules_a_day]
 # Beyond the idle draw. A watt-hour is 3600 J.
 {_commented(JoulesADay())}
+
+[alerts]
+# Besides the inbox and `waypost notify radio`: Android's notifications, and a shell command that
+# gets each alert's text on standard input.
+# termux = false
+# command = ""
+# Seconds until an urgent alert is first repeated, and how many of each kind may go out in an hour.
+# repeat_s = {AlertSettings().repeat_s}
+# per_hour = {AlertSettings().per_hour}
 
 [model]
 # Seconds until an unused model is unloaded, and until a slow one is stopped.

@@ -43,6 +43,7 @@ from .mail.outbox import Outbox
 from .mail.post import MESH_ROWS, Post
 from .mail.reading import ReadMail, SearchMail
 from .notes import FindNotes, WriteNote
+from .notify import NOTIFY_VIEWS, Notifier
 from .peers.admin import AdminStatus, Approve, ListGrants, ListHeld, Revoke
 from .peers.asked import ASKED
 from .peers.exchange import Exchange
@@ -80,6 +81,7 @@ VIEWS = [
     JOBS,
     PROCEDURES,
     *TEAM_VIEWS,
+    *NOTIFY_VIEWS,
     ASKED,
     REQUESTS,
 ]
@@ -130,6 +132,18 @@ class Core:
         self.coordinator = Coordinator(record, self.team, executor.steps, book, post)
         self.admission = Admission(record, self.team, self.coordinator, book, post, self.inbox)
         self.calls = Calls(record, post, self.inbox)
+        self.notifier = Notifier(
+            record,
+            config,
+            executor,
+            self.ledger,
+            book,
+            self.inbox,
+            self.calls,
+            self.texts,
+            self.links,
+        )
+        self.commands.provide(self.notifier.commands)
         self.assistant = Assistant(record, executor, self.jobs, book, self.sensors, energy)
         self.apps = Apps(record, executor, self.grants, book)
         self.peers = Exchange(record, executor, self.jobs, book, post, self.inbox)
@@ -168,6 +182,7 @@ class Core:
             self.executor.errands.advance()
             self.peers.advance()
             transmissions += self.post.advance()
+            self.notifier.advance()
             transmissions += self.texts.advance()
             if self.clock.now() >= self._save_clock_at() and self._next_deadline() is not None:
                 self.record.save_hints()
@@ -222,7 +237,7 @@ class Core:
             *(ListReminders(self.reminders), CancelReminder(self.reminders, self.executor)),
             *(ReadSensor(self.sensors), ReadStatus(self.links, self.post, steps, self.energy)),
             *(WriteNote(), FindNotes(steps)),
-            self.team.messages,
+            *(self.team.messages, *self.notifier.actions),
             CallForHelp(self.calls, *mail, self._whereabouts),
             *(Acknowledge(self.calls, *mail), StandDown(self.calls, *mail)),
         ]
@@ -253,6 +268,7 @@ class Core:
             self.reminders.wake_at(),
             self.texts.wake_at(),
             self.admission.wake_at(),
+            self.notifier.wake_at(),
             self.jobs.wake_at(),
             self.peers.wake_at(),
             self.executor.steps.next_expiry(),

@@ -15,6 +15,7 @@ from ..mesh import Identity
 from ..mesh.identity import SEED_BYTES
 from ..providers.contract.errors import Refusal
 from ..providers.links import check_url, open_link
+from ..providers.notifiers import notifiers
 from . import api
 from .addresses import Address
 from .agents.model_host import ModelHost
@@ -64,7 +65,7 @@ def run(home: Home) -> None:
 
 def call_offline(home: Home, name: str, params: Mapping[str, Any]) -> Any:
     """Runs an operation that needs no daemon on the record itself."""
-    with home.locked(), closing(open_core(home)) as core:
+    with home.locked(), closing(open_core(home, offline=True)) as core:
         return core.perform(api.find(name).bind(params))
 
 
@@ -75,15 +76,17 @@ def call_blank(name: str, params: Mapping[str, Any]) -> Any:
         return core.perform(api.find(name).bind(params))
 
 
-def open_core(home: Home) -> Core:
+def open_core(home: Home, offline: bool = False) -> Core:
+    """Offline, nothing would run an outside provider, so it is given none."""
     config, identity = load_config(home.config), Identity(read_secrets(home)[IDENTITY])
     if config.timezone:
         os.environ["TZ"] = config.timezone
         time.tzset()
     if not home.record.exists():
         home.write(home.record, b"")
+    providers = [] if offline else notifiers(config.alerts.termux, config.alerts.command)
     try:
-        return Core(home.record, config, identity, read_host_time)
+        return Core(home.record, config, identity, read_host_time, providers)
     except sqlite3.DatabaseError as error:
         raise Refusal(
             "storage_failed",

@@ -7,7 +7,9 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from ...mesh import RelayFor
+from ...providers.contract.actions import State
 from ...providers.contract.links import Blocked, Check, Down, Up
+from ...providers.notifiers import TermuxNotification
 from ..core import Core
 from ..energy import Work
 from ..team.tuning import mismatches
@@ -26,7 +28,7 @@ def doctor(core: Core, links: bool = True) -> list[Json]:
         _clock(core),
         _disk(core),
     ]
-    return [asdict(check) for check in (*checks, _battery(core), _model(core))]
+    return [asdict(check) for check in (*checks, _battery(core), _alerts(core), _model(core))]
 
 
 def _links(core: Core) -> Iterator[Check]:
@@ -96,6 +98,25 @@ def _battery(core: Core) -> Check:
     if level.percent is None:
         return Check("battery", "warning" if core.sensors.battery() else "ok", level.why_unknown)
     return Check("battery", "ok", f"{level.percent:.0f} %")
+
+
+def _alerts(core: Core) -> Check:
+    settings = core.config.alerts
+    if settings.termux and not shutil.which("termux-notification"):
+        return Check(
+            "alerts", "fault", f"termux-notification is missing; {TermuxNotification.mend}"
+        )
+    ways = {
+        "radio": core.notifier.radio.pinned,
+        "termux": settings.termux,
+        "command": settings.command,
+    }
+    chosen = [way for way, is_set in ways.items() if is_set]
+    for way in chosen:
+        for step in core.executor.steps.started(way, limit=1):
+            if step.state is State.FAILED:
+                return Check("alerts", "warning", f"the latest by {way} failed: {step.reason}")
+    return Check("alerts", "ok", f"to {', '.join(['the inbox', *chosen])}; see `waypost notify`")
 
 
 def _model(core: Core) -> Check:

@@ -196,6 +196,13 @@ class Admission:
                     )
                 elif card.key in self._team.current().members or self._coordinator.has_room():
                     self._coordinator.admit(card, invitation.groups, known, cause)
+                    self._record.append(
+                        invitation.id,
+                        "team.admitted",
+                        OWNER.principal,
+                        {"to": card.key},
+                        causes=[cause],
+                    )
                 else:
                     self._tell(f"{card.name} was not let into the team: it is full.", cause)
 

@@ -36,6 +36,7 @@ _COMMANDS = {
     "Authority": {"authority": ["grant", "grants", "revoke", "explain", "halt", "limit"]},
     "Phones and companion apps": {"tokens": ["console", "token"]},
     "Unattended": {
+        "notify": ["notify"],
         "sensors": ["sensor"],
         "budget": ["budget"],
         "service": ["service"],

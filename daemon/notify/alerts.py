@@ -1,0 +1,138 @@
+"""The alerts that have yet to reach the owner, or that the owner has yet to acknowledge."""
+
+import sqlite3
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+
+from ..authority import OWNER
+from ..ids import new_id
+from ..record import Event, Record, View
+
+TAG_CHARS = 3
+MAX_OPEN = 100
+"""Of each rank."""
+
+
+class Rank(StrEnum):
+    """Each has its own budget, so that none can crowd out another."""
+
+    CALL = "call"
+    URGENT = "urgent"
+    ORDINARY = "ordinary"
+
+
+@dataclass(frozen=True, slots=True)
+class Alert:
+    id: str
+    rank: Rank
+    about: str
+    """The id of the call or held step, or the URL of the link, whose end also ends the alert."""
+    payer: str
+    text: str
+    at: float
+    due_at: float
+    rounds: int
+    steps: Sequence[str]
+    """The latest for each way of reaching the owner."""
+    last_event: int
+
+    @property
+    def is_urgent(self) -> bool:
+        return self.rank is not Rank.ORDINARY
+
+    @property
+    def tag(self) -> str:
+        """Short enough to type on a radio."""
+        return self.id[:TAG_CHARS]
+
+
+ALERTS = View(
+    "alerts",
+    """id TEXT PRIMARY KEY, rank TEXT, about TEXT, payer TEXT, text BLOB, at REAL, due_at REAL,
+    rounds INTEGER, steps TEXT, last_event INTEGER""",
+)
+
+
+@ALERTS.on("alert.raised")
+def _raise(sql: sqlite3.Connection, event: Event) -> None:
+    sql.execute(
+        "INSERT INTO alerts VALUES (:id, :rank, :about, :payer, :text, :at, :due_at, 0, '', :seq)",
+        {"id": event.stream, "payer": event.principal, "at": event.at, "seq": event.seq}
+        | {**event.data, **event.blobs},
+    )
+
+
+@ALERTS.on("alert.shown")
+def _note_round(sql: sqlite3.Connection, event: Event) -> None:
+    sql.execute(
+        "UPDATE alerts SET rounds = rounds + 1, due_at = ?, steps = ?, last_event = ? WHERE id = ?",
+        (event.data["due_at"], " ".join(event.data["steps"]), event.seq, event.stream),
+    )
+
+
+@ALERTS.on("alert.ended")
+def _end(sql: sqlite3.Connection, event: Event) -> None:
+    sql.execute("DELETE FROM alerts WHERE id = ?", (event.stream,))
+
+
+class Alerts:
+    def __init__(self, record: Record) -> None:
+        self._record = record
+
+    def open(self) -> list[Alert]:
+        return self._select("TRUE ORDER BY alerts.rowid")
+
+    def due(self, rank: Rank) -> list[Alert]:
+        """News before repeats."""
+        now = self._record.clock.now()
+        return self._select("rank = ? AND due_at <= ? ORDER BY rounds, due_at", rank, now)
+
+    def due_at(self) -> dict[Rank, float]:
+        rows = self._record.rows("SELECT rank, min(due_at) FROM alerts GROUP BY rank")
+        return {Rank(rank): at for rank, at in rows}
+
+    def add(
+        self,
+        text: str,
+        rank: Rank,
+        cause: int,
+        about: str = "",
+        payer: str = OWNER.principal,
+        after_s: float = 0.0,
+    ) -> str | None:
+        """None if too many are open."""
+        if self._record.one("SELECT count(*) FROM alerts WHERE rank = ?", rank)[0] >= MAX_OPEN:
+            return None
+        data = {"rank": rank.value, "about": about, "due_at": self._record.clock.now() + after_s}
+        return self._record.append(
+            new_id(), "alert.raised", payer, data, causes=[cause], blobs={"text": text.encode()}
+        ).stream
+
+    def note_round(self, alert: Alert, steps: Sequence[str], again_s: float) -> None:
+        self._append(alert, "alert.shown", steps=steps, due_at=self._record.clock.now() + again_s)
+
+    def end(self, alert: Alert, reason: str) -> None:
+        self._append(alert, "alert.ended", reason=reason)
+
+    def _append(self, alert: Alert, kind: str, **data: object) -> None:
+        self._record.append(alert.id, kind, OWNER.principal, data, causes=[alert.last_event])
+
+    def _select(self, condition: str, *values: object) -> list[Alert]:
+        rows = self._record.rows(
+            f"SELECT alerts.*, content FROM alerts JOIN blobs ON blobs.id = text WHERE {condition}",
+            *values,
+        )
+        return [
+            Alert(
+                *(
+                    row["id"],
+                    Rank(row["rank"]),
+                    row["about"],
+                    row["payer"],
+                    row["content"].decode(),
+                ),
+                *(row["at"], row["due_at"], row["rounds"], row["steps"].split(), row["last_event"]),
+            )
+            for row in rows
+        ]

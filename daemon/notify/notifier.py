@@ -1,0 +1,123 @@
+"""Ties alerts together: what raises them, what shows them, and what ends them."""
+
+from collections.abc import Mapping
+
+from ...providers.contract.actions import Labels
+from ...providers.contract.errors import Refusal
+from ...providers.contract.links import Blocked, Down, Up
+from ..authority import OWNER, Ledger
+from ..config import Config
+from ..emergency.actions import Acknowledge
+from ..emergency.calls import Calls
+from ..executor import Executor
+from ..guests.commands import Command, Visit
+from ..guests.pages import shortened
+from ..guests.texts import Texts
+from ..mail.address_book import AddressBook
+from ..mail.inbox import Inbox, Letter
+from ..record import Record
+from .action import LETTER_KIND, Notify
+from .alerts import TAG_CHARS, Alert, Alerts, Rank
+from .occasions import Occasions
+from .outages import Outages
+from .owner_radio import OwnerRadio
+from .rounds import Rounds
+
+_GLIMPSE_BYTES = 50
+
+
+class Notifier:
+    def __init__(
+        self,
+        record: Record,
+        config: Config,
+        executor: Executor,
+        ledger: Ledger,
+        book: AddressBook,
+        inbox: Inbox,
+        calls: Calls,
+        texts: Texts,
+        links: Mapping[str, Up | Down | Blocked],
+    ) -> None:
+        self._executor = executor
+        self._inbox = inbox
+        self._alerts = alerts = Alerts(record)
+        self.radio = OwnerRadio(record, executor.steps, texts)
+        self.rounds = Rounds(alerts, executor, self.radio, ledger, record.clock, config.alerts)
+        self._occasions = Occasions(record, alerts, executor, book, calls)
+        self._outages = Outages(record, config.links, links)
+        self.actions = Notify(alerts, self.rounds, executor.steps, book, inbox), self.radio
+
+    def wake_at(self) -> float | None:
+        times = self._outages.wake_at(), self.rounds.wake_at()
+        return min((at for at in times if at is not None), default=None)
+
+    def advance(self) -> None:
+        can_show = bool(self.rounds.outlets())
+        for link, words, event in self._outages.news():
+            self._inbox.add(Letter(LETTER_KIND, words), event.seq, Labels())
+            for outdated in [each for each in self._alerts.open() if each.about == link]:
+                self.rounds.end(outdated, "the link's state changed")
+            if can_show:
+                self._alerts.add(words, Rank.ORDINARY, event.seq, about=link)
+        self._occasions.advance(can_show)
+        for rank in self._alerts.due_at() if can_show else ():
+            self._show_due(rank)
+
+    def open(self) -> list[Alert]:
+        return [alert for alert in self._alerts.open() if not self._why_ended(alert)]
+
+    def find(self, typed: str | None) -> Alert:
+        """By the start of its id. With none, the one urgent alert that the owner can have seen."""
+        if typed:
+            start = typed.strip().lower()
+            found = [
+                each
+                for each in self.open()
+                if len(start) >= TAG_CHARS and each.id.startswith(start)
+            ]
+        else:
+            found = [each for each in self.open() if each.is_urgent and each.rounds]
+        if len(found) > 1:
+            options = "; ".join(
+                f"{each.id if typed else each.tag} {_glimpse(each)}" for each in found
+            )
+            raise Refusal("ambiguous_id", f"say which: {options}")
+        if not found:
+            raise Refusal(
+                "unknown_id",
+                f"no open alert has the id {typed!r}" if typed else "no alert waits for you",
+            )
+        return found[0]
+
+    def acknowledge(self, alert: Alert) -> bool:
+        """Returns whether it was a call for help, whose caller is now told."""
+        self.rounds.end(alert, "you acknowledged it")
+        if call := self._occasions.call_of(alert):
+            self._executor.submit(OWNER, Acknowledge.name, {"id": call.id})
+        return call is not None
+
+    def commands(self) -> list[Command]:
+        ack = Command("ack", self._hear_ack, "ID", lambda visit: self.radio.is_owners(visit.radio))
+        return [ack] if self.radio.pinned else []
+
+    def _hear_ack(self, visit: Visit) -> str:
+        if not self.radio.is_owners(visit.radio):
+            return "Only the owner's radio can acknowledge alerts."
+        alert = self.find(visit.text.strip(" .!") or None)
+        told = " The caller will be told." if self.acknowledge(alert) else ""
+        return f"Acknowledged {_glimpse(alert)}.{told}"
+
+    def _show_due(self, rank: Rank) -> None:
+        for alert in self._alerts.due(rank) if self.rounds.affords(rank) else ():
+            if reason := self._why_ended(alert):
+                self.rounds.end(alert, reason)
+            elif self.rounds.affords(rank):
+                self.rounds.show(alert)
+
+    def _why_ended(self, alert: Alert) -> str | None:
+        return self._occasions.is_over(alert) or self.rounds.is_done(alert)
+
+
+def _glimpse(alert: Alert) -> str:
+    return f'"{shortened(alert.text, _GLIMPSE_BYTES)}"'

@@ -1,0 +1,89 @@
+"""What is worth an alert, read from the record, so that nothing else need know about alerts."""
+
+from ...providers.contract.errors import Refusal
+from ..emergency.calls import Call, Calls
+from ..executor import Executor
+from ..mail.address_book import AddressBook
+from ..record import Event, Record
+from .alerts import Alert, Alerts, Rank
+
+# An owner who is at the terminal decides a held step within this time, and needs no alert.
+HELD_GRACE_S = 60.0
+_HELD = "step:"
+_QUIET_LETTERS = {"reminder": "Reminder: ", "team": ""}
+
+
+class Occasions:
+    def __init__(
+        self, record: Record, alerts: Alerts, executor: Executor, book: AddressBook, calls: Calls
+    ) -> None:
+        self._record = record
+        self._alerts = alerts
+        self._executor = executor
+        self._book = book
+        self._calls = calls
+        self._read_to = record.length
+        self._readers = {
+            "inbox.added": self._read_letter,
+            "step.proposed": self._read_step,
+            "team.admitted": self._read_admission,
+        }
+
+    def advance(self, is_wanted: bool) -> None:
+        """Call it late in every turn, so that an event and its alert are committed together."""
+        if is_wanted and self._read_to < self._record.length:
+            marks = ",".join("?" * len(self._readers))
+            rows = self._record.rows(
+                f"SELECT * FROM events WHERE seq > ? AND kind IN ({marks})",
+                self._read_to,
+                *self._readers,
+            )
+            for event in [Event.from_row(row) for row in rows]:
+                self._readers[event.kind](event)
+        self._read_to = self._record.length
+
+    def is_over(self, alert: Alert) -> str | None:
+        """Why there is no longer anything to tell."""
+        if call := self.call_of(alert):
+            if self._calls.own_key in call.acknowledged_by:
+                return "you acknowledged the call"
+            return "the caller stood down" if call.stood_down else None
+        if alert.about.startswith(_HELD):
+            step = self._executor.steps.get(alert.about.removeprefix(_HELD))
+            return None if step.held else "the step is no longer held"
+        return None
+
+    def call_of(self, alert: Alert) -> Call | None:
+        return self._call(alert.about) if alert.rank is Rank.CALL else None
+
+    def _call(self, call_id: str) -> Call | None:
+        try:
+            return self._calls.get(call_id)
+        except Refusal:
+            return None
+
+    def _read_letter(self, event: Event) -> None:
+        kind, sender = event.data["kind"], event.data["sender"]
+        if kind != "emergency" and kind not in _QUIET_LETTERS:
+            return
+        text = self._record.blob(event.blobs["text"]).decode()
+        if kind in _QUIET_LETTERS:
+            self._alerts.add(_QUIET_LETTERS[kind] + text, Rank.ORDINARY, event.seq)
+            return
+        text = f"{self._book.contacts.label(sender)}: {text}" if sender else text
+        rank = Rank.CALL if self._call(event.stream) else Rank.ORDINARY
+        self._alerts.add(text, rank, event.seq, about=event.stream)
+
+    def _read_step(self, event: Event) -> None:
+        if event.data["held_until"] is not None:
+            step = self._executor.steps.get(event.stream)
+            text = (
+                f"Held for you (waypost approve {step.id}), asked by "
+                f"{self._book.actor_label(step.actor)}: {self._executor.describe(step)}"
+            )
+            self._alerts.add(text, Rank.ORDINARY, event.seq, _HELD + step.id, after_s=HELD_GRACE_S)
+
+    def _read_admission(self, event: Event) -> None:
+        """Whoever made a code should learn of each use of it, since it may have leaked."""
+        text = f"{self._book.contacts.label(event.data['to'])} joined the team by your code."
+        self._alerts.add(text, Rank.ORDINARY, event.seq)

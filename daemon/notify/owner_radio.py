@@ -1,0 +1,79 @@
+"""Alerts as direct messages to the radio that the owner carries, which is known by its key."""
+
+import sqlite3
+from functools import partial
+
+from ...providers.contract.actions import Binding, LocalAction, Outcome, Permit, State
+from ...providers.contract.errors import Failure, Refusal
+from ...providers.contract.texts import MAX_TEXT_BYTES, StockRadio
+from ...providers.notifiers import OWNER_ONLY, SHOW, Showing
+from ..authority import OWNER
+from ..executor import Steps
+from ..guests.pages import shortened
+from ..guests.texts import Fate, Sending, Texts
+from ..record import Event, Record, View
+from .alerts import TAG_CHARS
+
+OWNER_RADIO = View("owner_radio", "number INTEGER, key BLOB")
+
+
+@OWNER_RADIO.on("alert.radio_chosen")
+def _pin(sql: sqlite3.Connection, event: Event) -> None:
+    sql.execute("DELETE FROM owner_radio")
+    if event.data:
+        sql.execute("INSERT INTO owner_radio VALUES (:number, :key)", dict(event.data))
+
+
+class OwnerRadio(LocalAction[Showing]):
+    name = SHOW
+    summary = "Show an alert to the owner, once"
+    provider = "radio"
+    in_person = True
+    arguments = Showing
+
+    def __init__(self, record: Record, steps: Steps, texts: Texts) -> None:
+        self._record = record
+        self._steps = steps
+        self._texts = texts
+        self.waiting: dict[str, Sending] = {}
+        """By step. A restart empties it, and the alert's next round makes up for that."""
+        row = record.one("SELECT * FROM owner_radio")
+        self.pinned = StockRadio(*row) if row else None
+
+    def pin(self, radio: StockRadio | None) -> None:
+        data = {"number": radio.number, "key": radio.key} if radio else {}
+        self._record.append("alerts", "alert.radio_chosen", OWNER.principal, data)
+        self.pinned = radio
+
+    def is_owners(self, radio: StockRadio) -> bool:
+        return self.pinned is not None and radio.key == self.pinned.key
+
+    def unavailable(self) -> str | None:
+        return None if self.pinned else "no radio is chosen; see `waypost notify radio`"
+
+    def bind(self, args: Showing) -> Binding[Showing]:
+        return Binding(args, needs_owner=OWNER_ONLY)
+
+    def describe(self, args: Showing) -> str:
+        return f'Alert you on your radio: "{args.text}"'
+
+    def perform(self, permit: Permit, args: Showing) -> Outcome:
+        assert self.pinned
+        ending = f"\nReply: ack {args.alert[:TAG_CHARS]}" if args.urgent else ""
+        page = shortened(args.text, MAX_TEXT_BYTES - len(ending)) + ending
+        done = partial(self._report, permit)
+        if not (sending := self._texts.send(self.pinned, page, args.account, done)):
+            raise Refusal(Failure.QUOTA, "too many texts are waiting for the radio")
+        self.waiting[permit.step_id] = sending
+        return Outcome(State.PENDING, "waiting for the radio")
+
+    def abort(self, permit: Permit) -> None:
+        if sending := self.waiting.pop(permit.step_id, None):
+            self._texts.withdraw(sending)
+        stopped = Outcome(State.CANCELLED, "stopped before your radio acknowledged it")
+        self._steps.report(permit.step_id, stopped, [permit.event])
+
+    def _report(self, permit: Permit, fate: Fate) -> None:
+        del self.waiting[permit.step_id]
+        state = State.PROVIDER_ACCEPTED if fate.acknowledged else State.FAILED
+        self._steps.report(permit.step_id, Outcome(state, fate.reason), [permit.event])

@@ -1,0 +1,87 @@
+"""Shows each alert in every way that is set up, and again until it has done its job."""
+
+from typing import Any
+
+from ...mesh import EMERGENCY_ACCOUNT
+from ...providers.contract.actions import Action, State
+from ...providers.notifiers import SHOW, Showing
+from ..authority import HOUR_S, OWNER, Ledger, Limit
+from ..config import AlertSettings
+from ..executor import Executor, Origin, Step
+from ..ids import new_id
+from ..record import Clock
+from .alerts import Alert, Alerts, Rank
+from .owner_radio import OwnerRadio
+
+ORDINARY_ROUNDS = 5
+"""For an alert that is not urgent, while no way of showing it works."""
+_LONGEST_GAP_S = {Rank.CALL: 600.0, Rank.URGENT: HOUR_S, Rank.ORDINARY: HOUR_S}
+_RESOURCE = "alerts"
+
+
+class Rounds:
+    def __init__(
+        self,
+        alerts: Alerts,
+        executor: Executor,
+        radio: OwnerRadio,
+        ledger: Ledger,
+        clock: Clock,
+        settings: AlertSettings,
+    ) -> None:
+        self._alerts = alerts
+        self._executor = executor
+        self._radio = radio
+        self._ledger = ledger
+        self._clock = clock
+        self._repeat_s = settings.repeat_s
+        self._limit = Limit(settings.per_hour, HOUR_S)
+
+    def outlets(self) -> list[Action[Any]]:
+        providers = self._executor.catalogue.actions[SHOW].values()
+        return [each for each in providers if not each.unavailable()]
+
+    def latest(self, alert: Alert) -> list[Step]:
+        return [self._executor.steps.get(step_id) for step_id in alert.steps]
+
+    def wake_at(self) -> float | None:
+        due = self._alerts.due_at() if self.outlets() else {}
+        return min((max(at, self._affordable_at(rank)) for rank, at in due.items()), default=None)
+
+    def affords(self, rank: Rank) -> bool:
+        return self._clock.now() >= self._affordable_at(rank)
+
+    def is_done(self, alert: Alert) -> str | None:
+        """Why an alert that is not urgent needs no further round."""
+        if alert.is_urgent:
+            return None
+        if took := [s.provider for s in self.latest(alert) if s.state is State.PROVIDER_ACCEPTED]:
+            return f"it went out through {' and '.join(took)}"
+        return "no way of showing it worked" if alert.rounds >= ORDINARY_ROUNDS else None
+
+    def show(self, alert: Alert) -> None:
+        self._ledger.spend(alert.payer, [(_RESOURCE, alert.rank.value, 1)], [alert.last_event])
+        latest = {step.provider: step for step in self.latest(alert)}
+        steps = [self._through(each, alert, latest.get(each.provider)) for each in self.outlets()]
+        longest_s = max(self._repeat_s, _LONGEST_GAP_S[alert.rank])
+        gap_s = min(self._repeat_s * 2 ** min(alert.rounds, 10), longest_s)
+        self._alerts.note_round(alert, [step.id for step in steps], gap_s)
+
+    def end(self, alert: Alert, reason: str) -> None:
+        for step in self.latest(alert):
+            if step.state is State.PENDING and step.provider == self._radio.provider:
+                self._executor.stop(step, reason)
+        self._alerts.end(alert, reason)
+
+    def _through(self, outlet: Action[Any], alert: Alert, former: Step | None) -> Step:
+        if outlet is self._radio and former and former.state is State.PENDING:
+            if former.id in self._radio.waiting:
+                return former
+            self._executor.stop(former, "the node stopped")
+        account = EMERGENCY_ACCOUNT if alert.rank is Rank.CALL else alert.payer
+        args = Showing(alert=alert.id, text=alert.text, urgent=alert.is_urgent, account=account)
+        proposal = self._executor.catalogue.propose(OWNER, outlet, dict(args), Origin())
+        return self._executor.enter(new_id(), proposal, [alert.last_event])
+
+    def _affordable_at(self, rank: Rank) -> float:
+        return self._ledger.within_at(_RESOURCE, rank.value, self._limit) or 0.0
