@@ -105,7 +105,8 @@ class Assistant:
             raise Refusal(Failure.QUOTA, shortfall.reason)
         self._budgets.reserve(payer, _RESERVED)
         steps = [s for job in self._jobs.select("id = ?", job_id) for s in self._jobs.entered(job)]
-        prompt = self.prompt(actor, request, [step.result or step.reason for step in steps])
+        # Never a step's reason: it may quote a provider, and only results carry labels.
+        prompt = self.prompt(actor, request, [step.result or step.state.value for step in steps])
         return Thought(actor, job_id, model, prompt, self._record.clock.now())
 
     def end_thought(self, thought: Thought, answer: Answer | None, cpu_s: float) -> None:

@@ -195,10 +195,8 @@ class Steps:
             data["failure"] = outcome.failure.value
         if outcome.cost:
             data["cost"] = dict(outcome.cost)
-        if outcome.labels != UNLABELLED:  # With no result, a model is shown the reason.
-            data["labels"] = outcome.labels.to_data()
         if outcome.result is not None:
-            blobs["result"] = outcome.result.encode()
+            data["labels"], blobs["result"] = outcome.labels.to_data(), outcome.result.encode()
         self._record.append(step_id, "step.result", principal, data, causes=causes, blobs=blobs)
         if job:
             self.on_result(job)

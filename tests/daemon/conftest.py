@@ -11,3 +11,9 @@ def world(tmp_path):
         if node.core:
             node.call("record.verify")
             node.stop()
+
+
+@pytest.fixture
+def ana(world):
+    """Her contacts, Maya and Ben, are the world's other nodes."""
+    return world.team("Ana", "Maya", "Ben")[0]

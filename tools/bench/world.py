@@ -14,6 +14,7 @@ from ...daemon.guests.texts import TextTransmission
 from ...daemon.record import Reading
 from ...mesh import Heard, Identity, Transmission
 from ...mesh.airtime import Modem
+from ...providers.contract.actions import Action
 from ...providers.contract.errors import Refusal
 from ...providers.contract.links import LinkEvent, Up
 from ...providers.contract.texts import Answer, Introduced, StockRadio, TextAnswered, TextHeard
@@ -50,6 +51,7 @@ class Node:
         self.core: Core | None = None
         self.due: float | None = None
         self.turns = 0
+        self.providers: list[Action[Any]] = []
         self.start()
 
     def read_time(self) -> Reading:
@@ -57,7 +59,7 @@ class Node:
         return Reading(str(self.boots), self.world.now - self.booted_at, wall, self.trusted)
 
     def start(self) -> None:
-        self.core = Core(self.path, self.config, self.identity, self.read_time)
+        self.core = Core(self.path, self.config, self.identity, self.read_time, self.providers)
         self.core.record.one("PRAGMA synchronous = OFF")  # No power cut here reaches the disk.
         self.do(lambda core: core.on_link_event(LINK, Up(Radio(self.number))))
 
