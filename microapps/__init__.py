@@ -16,6 +16,7 @@ from .runtime import (
     Arrived,
     Data,
     Event,
+    Import,
     Mail,
     Person,
     Reading,
@@ -25,6 +26,7 @@ from .runtime import (
     keyword,
     run,
 )
+from .spreadsheet import export_csv, import_csv
 from .surfaces import SURFACES, render
 from .view import View
 
@@ -41,6 +43,7 @@ __all__ = [
     "Data",
     "Diff",
     "Event",
+    "Import",
     "Mail",
     "Manifest",
     "Outcome",
@@ -60,7 +63,9 @@ __all__ = [
     "authority",
     "build_view",
     "diff",
+    "export_csv",
     "from_data",
+    "import_csv",
     "keyword",
     "load",
     "migrate",

@@ -125,7 +125,7 @@ class App:
         if table in self.manifest.queries:
             return self.manifest.queries[table].fields
         require("table", table, [*self.manifest.records, *self.manifest.queries])
-        stamp = {"at": Field(type="time", default="now"), "by": Field()}
+        stamp = {"id": Field(), "at": Field(type="time", default="now"), "by": Field()}
         return stamp | self.manifest.records[table].fields
 
     def _check_samples(self) -> None:

@@ -92,7 +92,8 @@ class Sandbox:
             require("field", name, fields)
         row = {name: f.read(sample.get(name, ""), self.data.clock) for name, f in fields.items()}
         if records := self.app.manifest.records.get(table):
-            row["id"] = record_id(records, row, str(row["by"])) or f"r{next(self._ids)}"
+            given = record_id(records, row, str(row["by"])) or row["id"]
+            row["id"] = given or f"r{next(self._ids)}"
         return row
 
 

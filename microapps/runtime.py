@@ -24,6 +24,7 @@ from dataclasses import dataclass, field
 from ..providers.contract.errors import Refusal
 from .app import App, complete
 from .engine.drawing import Canvas, form_node
+from .engine.steps import record_id
 from .engine.work import Outcome, Work
 from .language.code import Frame
 from .language.values import MAX_TEXT_CHARS, Clock, Row, Value, conform
@@ -86,11 +87,19 @@ class Arrived:
 
 
 @dataclass(frozen=True, slots=True)
+class Import:
+    """The owner adds many records at once, as from `import_csv`. No `added` rule hears of them."""
+
+    records: str
+    rows: Sequence[Mapping[str, Value]]
+
+
+@dataclass(frozen=True, slots=True)
 class Tick:
     """Time has passed, or data has changed."""
 
 
-Event = Submit | Mail | Arrived | Tick
+Event = Submit | Mail | Arrived | Import | Tick
 
 
 def keyword(app: App, text: str, *, guest: bool = True) -> Submit | None:
@@ -120,10 +129,9 @@ def run(app: App, data: Data, event: Event, person: Person, run_id: str) -> Outc
         case Submit():
             _submit(app, work, event, person)
         case Mail(text):
-            for rule in app.rules:
-                if isinstance(rule.source, Message) and _begins(text, rule.source.message):
-                    work.frame.it = {"by": person.name, "text": text[:MAX_TEXT_CHARS]}
-                    rule.do(work)
+            _hear(app, work, text)
+        case Import():
+            _import(app, work, event)
         case Arrived(name, id_):
             work.added += [(name, row) for row in data.records.get(name, ()) if row["id"] == id_]
     for name, row in [] if isinstance(event, Mail) else list(work.added):
@@ -157,6 +165,30 @@ def _submit(app: App, work: Work, event: Submit, person: Person) -> None:
     values = complete("field", form.fields, event.values, work.frame.clock)
     work.frame.it = values | {"by": person.name}
     form.do(work)
+
+
+def _import(app: App, work: Work, event: Import) -> None:
+    records, edits = app.manifest.records[event.records], {}
+    defaults = {key: field.read("", work.frame.clock) for key, field in records.fields.items()}
+    known = {row["id"]: row for row in work.frame.names[event.records]}
+    for n, row in enumerate(event.rows):
+        id_ = record_id(records, row, work.by) or f"{work.run_id}.i{n}"
+        if id_ not in known:
+            edits[id_] = defaults | dict(row)
+        elif news := {key: value for key, value in row.items() if known[id_].get(key) != value}:
+            edits[id_] = news  # Only these go on air.
+    if len(known.keys() | edits.keys()) > records.keep:
+        raise Refusal(
+            "quota", f"{event.records} would pass its {records.keep} records; import fewer"
+        )
+    work.change(event.records, records.keep, edits)
+
+
+def _hear(app: App, work: Work, text: str) -> None:
+    for rule in app.rules:
+        if isinstance(rule.source, Message) and _begins(text, rule.source.message):
+            work.frame.it = {"by": work.by, "text": text[:MAX_TEXT_CHARS]}
+            rule.do(work)
 
 
 def _begins(text: str, words: str) -> bool:

@@ -46,6 +46,11 @@ def one_line(text: str) -> str:
     return _UNPRINTABLE.sub("\ufffd", " ".join(text.split()))
 
 
+def printable(text: str) -> str:
+    """As `one_line`, for each of its lines."""
+    return "\n".join(map(one_line, text.splitlines()))
+
+
 def quoted(text: str) -> str:
     """Cite what someone typed, briefly enough for an error message."""
     return repr(text if len(text) <= 40 else text[:40] + "…")

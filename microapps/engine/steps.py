@@ -124,6 +124,9 @@ class StepCompiler:
         if records.key in given:
             raise Fault("a key cannot change; remove the record and add another", "with")
         verb = "change" if isinstance(step, b.Update) else "remove"
+        # In `with: {note: $note}`, people mean the form's note and not the record's old one.
+        own = {k: kind for k, kind in table.table.fields.items() if k not in scope.it.fields}
+        scope = scope.each(Table(own, table.table.origin))
         codes = self._values(scope, name, given, because | chosen.reads, verb)
 
         def edit(work: Work) -> None:

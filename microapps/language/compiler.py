@@ -64,6 +64,10 @@ class Scope:
                 return _last(self.compile(table), name)
             case Unary(op, operand):
                 return _unary(op, self.compile(operand))
+            case Binary("==" | "!=", Name(name), Name(other)) if name == other:
+                raise Fault(
+                    f"compares {name} with itself; write it.{name} for the form's or rule's"
+                )
             case Binary(op, left, right):
                 return _binary(op, self.compile(left), self.compile(right))
             case Call():

@@ -76,7 +76,7 @@ class Move(Part):
 class Fixtures(Part):
     inputs: Sample = {}
     state: Sample = {}
-    rows: dict[Name, tuple[Sample, ...]] = {}
+    rows: dict[Name, Annotated[tuple[Sample, ...], OneOrMore]] = {}
     """For the preview, by the name of records or of a query. Tests begin with none."""
     tests: Annotated[dict[Prose, Annotated[tuple[Move, ...], OneOrMore]], FEW] = {}
 

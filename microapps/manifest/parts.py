@@ -123,7 +123,7 @@ class Field(Part):
     """A typed value. `number?` is short for an optional number, and `a | b` for a choice."""
 
     type: Annotated[FieldType, AnyCase] = "text"
-    options: Annotated[tuple[Prose, ...], FEW] = ()
+    options: Annotated[tuple[Prose, ...], FEW, OneOrMore] = ()
     optional: bool = False
     label: Prose = ""
     default: Prose = ""

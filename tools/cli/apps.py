@@ -1,33 +1,19 @@
 """Reviewing, installing and using micro-apps."""
 
 import sys
-from pathlib import Path
 from typing import Any
 
 import click
 
 from ...providers.contract.errors import Refusal
+from .app_authoring import COMMANDS, named, show_review
+from .app_screen import interact
 from .calls import call, call_anywhere
 from .options import pairs
 from .output import json_option, print_json, print_table, reports, say, show_step
 
-_MAX_FILE_BYTES = 1 << 19  # Above any manifest's limit, and below the socket's.
 
-
-def _named(app: str) -> dict[str, str]:
-    """An app's name, with its source if it names a file."""
-    path = Path(app)
-    if not path.is_file() and path.suffix.lower() not in (".yaml", ".yml"):
-        return {"name": app}
-    if path.stat().st_size > _MAX_FILE_BYTES:
-        raise Refusal("invalid_manifest", f"{app} is far too large to be a manifest")
-    try:
-        return {"name": app, "source": path.read_text(encoding="utf-8-sig")}
-    except UnicodeDecodeError:
-        raise Refusal("invalid_manifest", f"{app} is not UTF-8; save it as that") from None
-
-
-@click.group()
+@click.group(commands=COMMANDS)
 def app() -> None:
     """Review, install and use micro-apps."""
 
@@ -48,20 +34,6 @@ def list_(library: bool) -> object:
     return call_anywhere("app.library") if library else call("app.list")
 
 
-def _show_review(review: dict[str, Any]) -> None:
-    say(f"{review['title']} ({review['name']}) asks to:")
-    for line in review["authority"]:
-        say(f"  - {line}")
-
-
-@app.command()
-@click.argument("app")
-@reports(_show_review)
-def check(app: str) -> object:
-    """Validate APP, a file or a bundled name, and show the authority it asks for."""
-    return call_anywhere("app.review", **_named(app))
-
-
 def _show_installed(app: dict[str, Any]) -> None:
     say(
         f"Installed, and granted for {app['grant_days']} days. Next: waypost app view {app['name']}"
@@ -75,23 +47,14 @@ def _show_installed(app: dict[str, Any]) -> None:
 @json_option
 def install(app: str, inputs: dict[str, str], yes: bool, as_json: bool) -> None:
     """Install APP under a grant of exactly the authority shown."""
-    named = _named(app)
-    review = call("app.review", **named, inputs=inputs)
+    given = named(app)
+    review = call("app.review", **given, inputs=inputs)
     if not as_json:
-        _show_review(review)
+        show_review(review)
     if not yes and (as_json or not sys.stdin.isatty()):
         raise Refusal("not_confirmed", "nothing was installed; to grant what it asks, add --yes")
     if yes or click.confirm("Grant this?", abort=True):
-        (print_json if as_json else _show_installed)(call("app.install", **named, inputs=inputs))
-
-
-@app.command()
-@click.argument("app")
-@click.option("--surface", default="terminal", show_default=True, help="terminal or json.")
-@json_option
-def preview(app: str, surface: str, as_json: bool) -> None:
-    """Render APP on its sample data, installed or not."""
-    click.echo(call_anywhere("app.preview", **_named(app), surface="json" if as_json else surface))
+        (print_json if as_json else _show_installed)(call("app.install", **given, inputs=inputs))
 
 
 @app.command()
@@ -100,6 +63,18 @@ def preview(app: str, surface: str, as_json: bool) -> None:
 def view(name: str, as_json: bool) -> None:
     """Show an installed app."""
     click.echo(call("app.view", name=name, surface="json" if as_json else "terminal"))
+
+
+@app.command("open")
+@click.argument("name")
+def open_(name: str) -> None:
+    """Use an installed app in the terminal."""
+    from ...microapps.surfaces.text import from_json
+
+    interact(
+        lambda: from_json(call("app.view", name=name, surface="json")),
+        lambda form, values: show_step(call("app.press", name=name, button=form, values=values)),
+    )
 
 
 @app.command()

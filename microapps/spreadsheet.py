@@ -1,0 +1,145 @@
+"""Records to and from CSV, as spreadsheets save it."""
+
+import csv
+import io
+import re
+from collections.abc import Mapping, Sequence
+from itertools import islice
+
+from ..providers.contract.errors import Refusal
+from .app import STAMP, App
+from .engine.steps import record_id
+from .language.values import Clock, Kind, Row, Value, show
+from .manifest.model import Records
+from .manifest.parts import Field
+from .runtime import Import
+from .wording import Fault, fold, listed, one_line, quoted, unknown
+
+MAX_CSV_CHARS = 16 << 20
+_SEPARATORS = ",;\t|"
+_MAX_TITLE_ROWS = 30
+# A spreadsheet would run text that begins so. An apostrophe before it keeps it text.
+_FORMULA = re.compile(r"'*[=+\-@\t\r]")
+
+
+def export_csv(app: App, name: str, rows: Sequence[Row], clock: Clock) -> str:
+    """Every field of the records `name`, then the `at` and `by` of each."""
+    kinds = {key: field.kind for key, field in _records(app, name).fields.items()}
+    kinds |= {"at": Kind.TIME, "by": Kind.TEXT}
+    text = io.StringIO()
+    writer = csv.writer(text)
+    writer.writerow(kinds)
+    for row in rows:
+        writer.writerow(_cell(row.get(key), kind, clock) for key, kind in kinds.items())
+    return text.getvalue()
+
+
+def _cell(value: Value, kind: Kind, clock: Clock) -> str:
+    if isinstance(value, str) and _FORMULA.match(value):
+        return f"'{value}"
+    return show(value, kind, clock)
+
+
+def import_csv(app: App, name: str, text: str, clock: Clock) -> Import:
+    """The event that adds every row. Raises `Refusal`, with the line, if any cannot be read."""
+    records = _records(app, name)
+    if len(text) > MAX_CSV_CHARS:
+        raise Refusal("invalid_csv", f"the file is over {MAX_CSV_CHARS >> 20} MiB; split it")
+    text = text.removeprefix("\ufeff")
+    names = {_heading(key): key for key in [*STAMP, *records.fields]}
+    names = {_heading(f.label): key for key, f in records.fields.items() if f.label} | names
+    separator, skipped = _find_heading(text, names, records)
+    reader = csv.reader(
+        io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True, strict=True
+    )
+    try:
+        sheet = _Sheet(records, names, next(islice(reader, skipped, None)), separator, clock)
+        for cells in reader:
+            sheet.add(cells, reader.line_num)
+    except Fault as fault:
+        raise Refusal("invalid_csv", one_line(f"line {reader.line_num}: {fault}")) from None
+    except csv.Error as error:
+        raise Refusal("invalid_csv", f"line {reader.line_num}: {error}; check its quotes") from None
+    return Import(name, sheet.rows)
+
+
+def _records(app: App, name: str) -> Records:
+    if name not in app.manifest.records:
+        raise Refusal("unknown_records", unknown("records", name, app.manifest.records))
+    return app.manifest.records[name]
+
+
+def _heading(text: str) -> str:
+    return re.sub(r"[\W_]+", "", fold(text))
+
+
+def _find_heading(text: str, names: Mapping[str, str], records: Records) -> tuple[str, int]:
+    """The separator, and the number of rows above the first that names the most fields."""
+    best = 0, ",", 0
+    for separator in _SEPARATORS:
+        reader = csv.reader(io.StringIO(text[: 1 << 16], newline=""), delimiter=separator)
+        for n, cells in enumerate(islice(reader, _MAX_TITLE_ROWS)):
+            found = {names.get(_heading(cell)) for cell in cells} & records.fields.keys()
+            best = max(best, (len(found), separator, n), key=lambda each: each[0])
+    if not best[0]:
+        wanted = ",".join(records.fields)
+        raise Refusal("invalid_csv", f"no row names the columns; begin the file with: {wanted}")
+    return best[1:]
+
+
+class _Sheet:
+    def __init__(
+        self,
+        records: Records,
+        names: Mapping[str, str],
+        heading: list[str],
+        separator: str,
+        clock: Clock,
+    ) -> None:
+        self._records, self._heading, self._clock = records, heading, clock
+        self._decimal_comma = separator == ";"
+        self._columns = [names.get(_heading(cell)) for cell in heading]
+        self._lines: dict[str, int] = {}
+        self.rows: list[dict[str, Value]] = []
+        for key, field in records.fields.items():
+            if self._columns.count(key) > 1:
+                raise Fault(f"two columns are called {key!r}; keep one")
+            if key not in self._columns and (field.required or key == records.key):
+                raise Fault(f"there is no column {key!r}; add it")
+
+    def add(self, cells: list[str], line: int) -> None:
+        if not "".join(cells).strip() or cells == self._heading:
+            return
+        if len(self.rows) == self._records.keep:
+            raise Fault(f"the app keeps only {self._records.keep} records; import fewer")
+        cells += [""] * (len(self._columns) - len(cells))
+        row, fields = {}, self._records.fields
+        for n, cell in enumerate(cells):
+            key = self._columns[n] if n < len(self._columns) else None
+            if key in fields:
+                row[key] = self._read(key, fields[key], cell)
+            elif key is None and cell.strip():
+                title = "".join(self._heading[n : n + 1])
+                column = quoted(title) if title else n + 1
+                raise Fault(
+                    f"column {column} is none of {listed(fields)}, so {quoted(cell)} would be "
+                    "lost; rename or remove the column, or put quotes around a cell with a comma"
+                )
+        id_ = record_id(self._records, row, "")
+        if id_ is not None and (first := self._lines.setdefault(id_, line)) != line:
+            raise Fault(f"it has the same {self._records.key} as line {first}; keep one")
+        self.rows.append(row)
+
+    def _read(self, key: str, field: Field, cell: str) -> Value:
+        cell = cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
+        number = cell.strip() if field.kind is Kind.NUMBER else ""
+        if self._decimal_comma and re.fullmatch(r"[+-]?[1-9]\d{0,2}\.\d{3}", number):
+            whole = number.replace(".", "")
+            raise Fault(f"{key}: {number!r} can be read two ways; write {whole} or {number}0")
+        try:
+            value = field.read(cell, self._clock)
+        except Fault as fault:
+            raise Fault(f"{key}: {fault}") from None
+        if value in (None, "") and field.required:
+            raise Fault(f"{key} is empty; fill it in")
+        return value

@@ -1,0 +1,150 @@
+"""An app in texts of at most 200 bytes, for someone who has only the stock radio app.
+
+A host keeps one `Dialogue` for each guest, and gives each of their texts to `converse`. It sends
+the turn's `say`, or runs its `submit` and sends what `answer` makes of the replies or the refusal.
+Each text in gets one text out, so the guest sets the pace and pays for no page unasked.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from ..app import App
+from ..engine.steps import caption
+from ..language.values import Clock
+from ..manifest.parts import Field
+from ..runtime import Submit, keyword
+from ..view import View
+from ..wording import Fault, fold, one_line
+from .text import PAGE_BYTES, head, lines
+
+MAX_PAGES = 20
+_FOOTER = "\n({}/{}, reply MORE)"
+_CUT = "\n(The rest is too long for radio.)"
+_SKIP = "-"
+
+
+@dataclass(frozen=True, slots=True)
+class Dialogue:
+    unsent: tuple[str, ...] = ()
+    menu: tuple[str, ...] = ()
+    """The forms as they were numbered, whatever the view has come to show since."""
+    form: str = ""
+    to_ask: tuple[str, ...] = ()
+    values: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class Turn:
+    dialogue: Dialogue
+    say: str = ""
+    submit: Submit | None = None
+
+
+def paginate(text: str) -> list[str]:
+    pages: list[str] = []
+    room = PAGE_BYTES - len(_FOOTER.format(MAX_PAGES, MAX_PAGES))
+    while len(text[: PAGE_BYTES + 1].encode()) > PAGE_BYTES:
+        if len(pages) == MAX_PAGES - 1:
+            text = head(text, PAGE_BYTES - len(_CUT)) + _CUT
+            break
+        pages.append(head(text, room))
+        text = text[len(pages[-1]) :].lstrip()
+    return [page + _FOOTER.format(n, len(pages) + 1) for n, page in enumerate(pages, 1)] + [text]
+
+
+def pages(view: View) -> list[str]:
+    """Alerts and the menu come first, since many will read no further."""
+    menu = ", ".join(f"{n} {one_line(form.label)}" for n, form in enumerate(view.forms(), 1))
+    alerts = lines(node for node in view.nodes() if node.level)
+    rest = lines(node for node in view.nodes() if not node.level)
+    parts = [one_line(view.title), *alerts, menu and f"Reply {menu}", *rest]
+    return paginate("\n".join(filter(None, parts)))
+
+
+def begin(view: View) -> Turn:
+    first, *unsent = pages(view)
+    return Turn(Dialogue(tuple(unsent), tuple(form.name for form in view.forms())), first)
+
+
+def converse(
+    app: App, view: View, dialogue: Dialogue, text: str, clock: Clock, *, guest: bool = True
+) -> Turn | None:
+    """None if the text is not for this app. `view` is as this person may see it."""
+    word = fold(text).rstrip(".!")
+    if word == "more" and dialogue.unsent:
+        return Turn(replace(dialogue, unsent=dialogue.unsent[1:]), dialogue.unsent[0])
+    if dialogue.form in app.forms and dialogue.to_ask:
+        if word == "cancel":
+            return Turn(Dialogue(menu=dialogue.menu), "Cancelled; nothing was sent.")
+        return _take(app, dialogue, text, clock)
+    if word in ("menu", app.manifest.name):
+        return begin(view)
+    numbered = {str(n): name for n, name in enumerate(dialogue.menu, 1) if name in app.forms}
+    if word in numbered:
+        name = numbered[word]
+        return _ask(app, Dialogue((), dialogue.menu, name, tuple(app.forms[name].fields)))
+    if submit := keyword(app, text, guest=guest):
+        return _from_keyword(app, dialogue, submit, clock)
+    return None
+
+
+def answer(dialogue: Dialogue, replies: Sequence[str]) -> Turn:
+    """What to say once a submission has been run, or refused."""
+    return _say(dialogue, "\n".join(filter(None, map(one_line, replies))) or "Recorded.")
+
+
+def _say(dialogue: Dialogue, text: str) -> Turn:
+    first, *unsent = paginate(text)
+    return Turn(replace(dialogue, unsent=tuple(unsent)), first)
+
+
+def _from_keyword(app: App, dialogue: Dialogue, submit: Submit, clock: Clock) -> Turn:
+    """Asks only for what is lacking or wrong, but for everything if a form's keyword came alone."""
+    fields = app.forms[submit.form].fields
+    problems = {name: _problem(f, submit.values.get(name, ""), clock) for name, f in fields.items()}
+    to_ask = [name for name in fields if problems[name]]
+    to_ask = list(fields) if to_ask and not submit.values else to_ask
+    started = Dialogue((), dialogue.menu, submit.form, tuple(to_ask), submit.values)
+    return _ask(app, started, problems[to_ask[0]] if to_ask and to_ask[0] in submit.values else "")
+
+
+def _take(app: App, dialogue: Dialogue, text: str, clock: Clock) -> Turn:
+    name, typed = dialogue.to_ask[0], "" if text.strip() == _SKIP else text.strip()
+    if (wanted := app.forms[dialogue.form].fields.get(name)) is None:
+        return Turn(Dialogue(), "The form has changed; please begin again.")
+    if _problem(wanted, typed, clock):
+        typed = _numbered(wanted).get(typed, typed)
+    if problem := _problem(wanted, typed, clock):
+        return _ask(app, dialogue, problem)
+    values = {**dialogue.values, name: typed}
+    return _ask(app, replace(dialogue, to_ask=dialogue.to_ask[1:], values=values))
+
+
+def _numbered(wanted: Field) -> dict[str, str]:
+    """Options that are numbers themselves get none, which would be taken for each other."""
+    if any(option.isdigit() for option in wanted.options):
+        return {}
+    return {str(n): option for n, option in enumerate(wanted.options, 1)}
+
+
+def _problem(wanted: Field, typed: str, clock: Clock) -> str:
+    try:
+        lacking = wanted.read(typed, clock) in (None, "") and wanted.required
+    except Fault as fault:
+        return f"{fault}."
+    return "This one is needed, or reply CANCEL." if lacking else ""
+
+
+def _ask(app: App, dialogue: Dialogue, problem: str = "") -> Turn:
+    form = app.forms[dialogue.form]
+    if not dialogue.to_ask:
+        return Turn(Dialogue(menu=dialogue.menu), submit=Submit(form.name, dialogue.values))
+    name = dialogue.to_ask[0]
+    wanted = form.fields.get(name, Field())
+    options = [f"{n} {option}" for n, option in _numbered(wanted).items()] or wanted.options
+    hints = [", ".join(options), "yes or no" * (wanted.type == "yesno")]
+    hints += [] if wanted.required else [f"{_SKIP} for {wanted.default or 'none'}"]
+    hints += [] if dialogue.values or problem else ["CANCEL stops"]
+    hint = "; ".join(filter(None, hints))
+    question = f"{(wanted.label or caption(name)).rstrip('?')}?" + f" ({hint})" * bool(hint)
+    return _say(dialogue, "\n".join(map(one_line, filter(None, [problem, question]))))
