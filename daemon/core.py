@@ -143,7 +143,6 @@ class Core:
             self.texts,
             self.links,
         )
-        self.commands.provide(self.notifier.commands)
         self.assistant = Assistant(record, executor, self.jobs, book, self.sensors, energy)
         self.apps = Apps(record, executor, self.grants, book)
         self.peers = Exchange(record, executor, self.jobs, book, post, self.inbox)
@@ -222,6 +221,8 @@ class Core:
                 self.radios.introduce(radio)
         elif isinstance(event, TextAnswered):
             self.texts.hear(event)
+        elif isinstance(event, TextHeard) and self.notifier.takes(event):
+            return
         elif isinstance(event, TextHeard) and event.key:
             self.radios.prove(event.number, event.key)
 

@@ -1,16 +1,18 @@
 """Ties alerts together: what raises them, what shows them, and what ends them."""
 
+import re
 from collections.abc import Mapping
+from contextlib import suppress
 
-from ...providers.contract.actions import Labels
+from ...providers.contract.actions import Labels, State
 from ...providers.contract.errors import Refusal
 from ...providers.contract.links import Blocked, Down, Up
+from ...providers.contract.texts import MAX_TEXT_BYTES, TextHeard
 from ..authority import OWNER, Ledger
 from ..config import Config
 from ..emergency.actions import Acknowledge
 from ..emergency.calls import Calls
 from ..executor import Executor
-from ..guests.commands import Command, Visit
 from ..guests.pages import shortened
 from ..guests.texts import Texts
 from ..mail.address_book import AddressBook
@@ -24,6 +26,7 @@ from .owner_radio import OwnerRadio
 from .rounds import Rounds
 
 _GLIMPSE_BYTES = 50
+_ACK = re.compile(r"\W*ack(?:\W+(\w+))?\W*", re.IGNORECASE)
 
 
 class Notifier:
@@ -41,6 +44,7 @@ class Notifier:
     ) -> None:
         self._executor = executor
         self._inbox = inbox
+        self._texts = texts
         self._alerts = alerts = Alerts(record)
         self.radio = OwnerRadio(record, executor.steps, texts)
         self.rounds = Rounds(alerts, executor, self.radio, ledger, record.clock, config.alerts)
@@ -94,19 +98,25 @@ class Notifier:
         """Returns whether it was a call for help, whose caller is now told."""
         self.rounds.end(alert, "you acknowledged it")
         if call := self._occasions.call_of(alert):
-            self._executor.submit(OWNER, Acknowledge.name, {"id": call.id})
-        return call is not None
+            with suppress(Refusal):  # The caller may no longer be a contact.
+                step = self._executor.submit(OWNER, Acknowledge.name, {"id": call.id})
+                return step.state is not State.FAILED
+        return False
 
-    def commands(self) -> list[Command]:
-        ack = Command("ack", self._hear_ack, "ID", lambda visit: self.radio.is_owners(visit.radio))
-        return [ack] if self.radio.pinned else []
-
-    def _hear_ack(self, visit: Visit) -> str:
-        if not self.radio.is_owners(visit.radio):
-            return "Only the owner's radio can acknowledge alerts."
-        alert = self.find(visit.text.strip(" .!") or None)
-        told = " The caller will be told." if self.acknowledge(alert) else ""
-        return f"Acknowledged {_glimpse(alert)}.{told}"
+    def takes(self, heard: TextHeard) -> bool:
+        """Whether it was the owner's `ack`, which no quota or setting for guests may hold up."""
+        if (radio := self.radio.recognise(heard)) is None or not (
+            ack := _ACK.fullmatch(heard.text)
+        ):
+            return False
+        try:
+            alert = self.find(ack[1])
+            reply = f"Acknowledged {_glimpse(alert)}."
+            reply += " The caller will be told." * self.acknowledge(alert)
+        except Refusal as refusal:
+            reply = f"Not acknowledged: {refusal}"
+        self._texts.send(radio, shortened(reply, MAX_TEXT_BYTES), OWNER.principal)
+        return True
 
     def _show_due(self, rank: Rank) -> None:
         for alert in self._alerts.due(rank) if self.rounds.affords(rank) else ():

@@ -1,6 +1,6 @@
 """What is worth an alert, read from the record, so that nothing else need know about alerts."""
 
-from ...providers.contract.errors import Refusal
+from ...mesh import AlertKind
 from ..emergency.calls import Call, Calls
 from ..executor import Executor
 from ..mail.address_book import AddressBook
@@ -10,7 +10,7 @@ from .alerts import Alert, Alerts, Rank
 # An owner who is at the terminal decides a held step within this time, and needs no alert.
 HELD_GRACE_S = 60.0
 _HELD = "step:"
-_QUIET_LETTERS = {"reminder": "Reminder: ", "team": ""}
+_HEADINGS = {"reminder": "Reminder: ", "team": ""}
 
 
 class Occasions:
@@ -54,25 +54,33 @@ class Occasions:
         return None
 
     def call_of(self, alert: Alert) -> Call | None:
-        return self._call(alert.about) if alert.rank is Rank.CALL else None
-
-    def _call(self, call_id: str) -> Call | None:
-        try:
-            return self._calls.get(call_id)
-        except Refusal:
-            return None
+        return self._calls.get(alert.about) if alert.rank is Rank.CALL else None
 
     def _read_letter(self, event: Event) -> None:
-        kind, sender = event.data["kind"], event.data["sender"]
-        if kind != "emergency" and kind not in _QUIET_LETTERS:
-            return
-        text = self._record.blob(event.blobs["text"]).decode()
-        if kind in _QUIET_LETTERS:
-            self._alerts.add(_QUIET_LETTERS[kind] + text, Rank.ORDINARY, event.seq)
-            return
-        text = f"{self._book.contacts.label(sender)}: {text}" if sender else text
-        rank = Rank.CALL if self._call(event.stream) else Rank.ORDINARY
-        self._alerts.add(text, rank, event.seq, about=event.stream)
+        kind = event.data["kind"]
+        if kind in _HEADINGS:
+            self._alerts.add(_HEADINGS[kind] + self._text_of(event), Rank.ORDINARY, event.seq)
+        elif kind == "emergency":
+            self._read_emergency(event)
+
+    def _read_emergency(self, letter: Event) -> None:
+        """The signal that a letter tells of has the same cause, and follows it in the turn."""
+        rows = self._record.rows(
+            "SELECT * FROM events WHERE seq > ? AND kind = 'emergency.signal'", letter.seq
+        )
+        signal = next((s for s in map(Event.from_row, rows) if s.causes == letter.causes), None)
+        text = self._text_of(letter)
+        if sender := letter.data["sender"]:
+            text = f"{self._book.contacts.label(sender)}: {text}"
+        if signal is None:  # It could not be read, so it may be a call.
+            self._alerts.add(text, Rank.URGENT, letter.seq)
+        elif signal.data["kind"] != AlertKind.CALL:
+            self._alerts.add(text, Rank.ORDINARY, letter.seq)
+        elif all(each.about != signal.stream for each in self._alerts.open()):
+            self._alerts.add(text, Rank.CALL, letter.seq, about=signal.stream)
+
+    def _text_of(self, letter: Event) -> str:
+        return self._record.blob(letter.blobs["text"]).decode()
 
     def _read_step(self, event: Event) -> None:
         if event.data["held_until"] is not None:

@@ -5,7 +5,7 @@ from functools import partial
 
 from ...providers.contract.actions import Binding, LocalAction, Outcome, Permit, State
 from ...providers.contract.errors import Failure, Refusal
-from ...providers.contract.texts import MAX_TEXT_BYTES, StockRadio
+from ...providers.contract.texts import MAX_TEXT_BYTES, StockRadio, TextHeard
 from ...providers.notifiers import OWNER_ONLY, SHOW, Showing
 from ..authority import OWNER
 from ..executor import Steps
@@ -45,8 +45,13 @@ class OwnerRadio(LocalAction[Showing]):
         self._record.append("alerts", "alert.radio_chosen", OWNER.principal, data)
         self.pinned = radio
 
-    def is_owners(self, radio: StockRadio) -> bool:
-        return self.pinned is not None and radio.key == self.pinned.key
+    def recognise(self, heard: TextHeard) -> StockRadio | None:
+        """The pinned radio, if its key sealed this direct message."""
+        if self.pinned is None or heard.channel is not None or heard.key != self.pinned.key:
+            return None
+        if heard.number != self.pinned.number:  # Firmware 2.8 renumbers a radio.
+            self.pin(StockRadio(heard.number, heard.key))
+        return self.pinned
 
     def unavailable(self) -> str | None:
         return None if self.pinned else "no radio is chosen; see `waypost notify radio`"

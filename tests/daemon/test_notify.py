@@ -1,0 +1,189 @@
+from itertools import pairwise
+
+import pytest
+
+from tests.daemon.helpers import LINK, Radio
+from waypost.daemon.authority import Actor, Grant, Tier
+from waypost.providers.contract.errors import Refusal
+from waypost.providers.contract.links import Down, Up
+
+DAY_S = 86400
+
+
+def pinned(world, hub):
+    radio = world.handset("Pocket", hub)
+    hub.call("notify.radio", name="pocket")
+    return radio
+
+
+def open_alerts(hub):
+    return hub.call("notify.status")["alerts"]
+
+
+def ask_as(hub, actor, tier, action, **args):
+    hub.do(lambda core: core.grants.give(Grant(actor, action, tier)))
+    return hub.do(lambda core: core.executor.submit(actor, action, args))
+
+
+def test_with_nothing_set_up_it_reaches_the_inbox_and_the_node_rests(world):
+    hub = world.node("hub")
+    assert hub.act("notify", text="tank low", urgent=True)["state"] == "committed"
+    world.run(60)
+    assert (hub.texts(), open_alerts(hub), hub.due) == (["tank low"], [], None)
+
+
+def test_an_ordinary_alert_is_one_page_sent_once(world):
+    hub = world.node("hub")
+    radio = pinned(world, hub)
+    hub.act("notify", text="ж" * 500)
+    world.run(DAY_S)
+    assert radio.texts == ["ж" * 98 + "…"]
+    assert (hub.texts(), hub.due) == (["ж" * 500], None)
+
+
+def test_an_ordinary_alert_is_tried_again_for_a_while(world):
+    hub = world.node("hub")
+    radio = pinned(world, hub)
+    radio.visit()
+    hub.act("notify", text="missed")
+    world.run(DAY_S)
+    assert (len(world.texts), hub.due) == (5, None)
+    hub.act("notify", text="caught")
+    world.run(200)
+    radio.visit(hub)
+    world.run(DAY_S)
+    assert radio.texts == ["caught"]
+
+
+def test_an_urgent_alert_repeats_ever_more_slowly_through_restarts_until_acknowledged(world):
+    hub = world.node("hub")
+    radio = pinned(world, hub)
+    hub.act("notify", text="pump failed", urgent=True)
+    world.run(1000)
+    hub.call("record.rebuild")
+    hub.power_cut()
+    world.run(4 * 3600)
+    gaps = [round(b[0] - a[0], -1) for a, b in pairwise(world.texts)]
+    assert gaps == [120, 240, 480, 1120, 1920, 3600, 3600, 3600]
+    (alert,) = open_alerts(hub)
+    assert set(radio.texts) == {f"pump failed\nReply: ack {alert['id'][:3]}"}
+    hub.call("notify.ack")
+    world.run(DAY_S)
+    assert (len(radio.texts), hub.due) == (len(gaps) + 1, None)
+
+
+def test_a_text_that_a_restart_cut_off_goes_in_the_next_round(world):
+    hub = world.node("hub")
+    radio = pinned(world, hub)
+    hub.hear(Down("unplugged"))
+    hub.act("notify", text="gate open")
+    hub.power_cut()
+    world.run(DAY_S)
+    assert radio.texts == ["gate open"]
+
+
+def test_only_the_pinned_key_acknowledges(world):
+    hub = world.node("hub")
+    radio = pinned(world, hub)
+    twin = world.handset("Pocket", hub, number=radio.radio.number)
+    for text in ("first", "second"):
+        hub.act("notify", text=text, urgent=True)
+    world.run(30)
+    tag = open_alerts(hub)[1]["id"][:3]
+    twin.say(hub, f"ack {tag}")
+    assert "say which" in radio.say(hub, "ack", 10)[0].lower()
+    assert len(open_alerts(hub)) == 2
+    assert radio.say(hub, f" ACK  {tag.upper()}.", 10) == ['Acknowledged "second".']
+    assert radio.say(hub, "Ack", 10) == ['Acknowledged "first".']
+    assert not any("first" in text or "second" in text for text in twin.texts)
+
+
+def test_a_call_for_help_alerts_and_the_caller_hears_of_the_acknowledgement(world):
+    ana, hub = world.team("Ana", "hub")
+    radio = pinned(world, hub)
+    world.meet(ana, hub)
+    ana.act("emergency.call", text="broken leg")
+    world.run(60)
+    assert radio.texts[0].startswith("Ana: CALL FOR HELP: broken leg")
+    assert hub.call("notify.ack")[0]["caller_told"]
+    world.run(3600)
+    assert (ana.texts(), len(radio.texts)) == (["Call for help acknowledged"], 1)
+
+
+def test_a_stand_down_ends_the_repeats(world):
+    ana, hub = world.team("Ana", "hub")
+    radio = pinned(world, hub)
+    world.meet(ana, hub)
+    call = ana.act("emergency.call", text="lost")
+    world.run(30)
+    ana.act("emergency.stand_down", id=call["id"])
+    world.run(DAY_S)
+    assert (radio.texts[1:], hub.due) == (["Ana: Call for help stood down"], None)
+
+
+def test_reminders_joins_and_steps_that_stay_held_are_told(world):
+    hub, ben = world.node("hub"), world.node("Ben")
+    radio = pinned(world, hub)
+    world.meet(hub, ben)
+    ben.call("team.join", code=hub.call("team.invite")["code"])
+    world.run(600)
+    app = Actor("owner", "app:gate")
+    decided, left = (
+        ask_as(hub, app, Tier.CONFIRMED, "message.send", to="Ben", text=t) for t in "ab"
+    )
+    hub.call("step.deny", id=decided.id)
+    hub.act("reminder.create", text="goats", when="in 10 minutes")
+    world.run(3600)
+    assert radio.texts == [
+        "Ben joined the team by your code.",
+        f'Held for you (waypost approve {left.id}), asked by {app}: Send Ben: "b"',
+        "Reminder: goats",
+    ]
+
+
+def test_a_dead_link_is_told_once_and_so_is_its_return(world):
+    hub = world.node("hub", links=[LINK])
+    hub.hear(Down("a blip"))
+    world.run(200)
+    hub.hear(Up(Radio(hub.number)))
+    world.run(3600)
+    assert (hub.texts(), hub.due) == ([], None)
+    hub.hear(Down("unplugged"))
+    world.run(DAY_S)
+    hub.core.stale = True
+    hub.hear(Down("still unplugged"))
+    world.run(DAY_S)
+    assert hub.due is None
+    hub.power_cut()
+    assert hub.texts() == [
+        f"The link {LINK} has been out for 5 min: unplugged",
+        f"The link {LINK} is up again.",
+    ]
+
+
+def test_a_flood_of_urgent_alerts_keeps_to_its_budget_and_delays_no_call(world):
+    ana, hub = world.node("Ana"), world.node("hub", alerts={"per_hour": 4})
+    ana.trust(hub)
+    hub.trust(ana)
+    radio = pinned(world, hub)
+    for number in range(110):
+        hub.act("notify", text=f"noise {number}", urgent=True)
+    world.run(1800)
+    world.meet(ana, hub)
+    ana.act("emergency.call", text="fell")
+    world.run(60)
+    assert [text[:5] for text in radio.texts] == ["noise"] * 4 + ["Ana: "]
+    assert len(hub.texts()) == 111
+    assert len(hub.call("notify.ack", every=True)) == 101
+
+
+def test_others_need_a_grant_and_are_named(world):
+    ana, hub = world.team("Ana", "hub")
+    peer = Actor(f"peer:{ana.identity.key}")
+    assert (
+        hub.do(lambda core: core.executor.submit(peer, "notify", {"text": "x"})).state == "rejected"
+    )
+    ask_as(hub, peer, Tier.AUTONOMOUS, "notify", text="CALL FOR HELP")
+    assert hub.texts() == ["Ana says: CALL FOR HELP"]
+    with pytest.raises(Refusal, match="empty"):
+        hub.act("notify", text=" ")
