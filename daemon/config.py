@@ -21,6 +21,7 @@ from pydantic import (
 from ..mesh import Policy
 from ..profiles.power import boards, hosts
 from ..providers.contract.errors import Refusal
+from ..providers.host import on_termux
 from ..providers.links import check_url
 from .addresses import Address
 from .invalid import first_fault
@@ -115,7 +116,7 @@ class PauseBelow(Section):
 
 
 class EnergyLimits(Section):
-    host: Annotated[str, _one_of(hosts)] = "pi-4"
+    host: Annotated[str, _one_of(hosts)] = "android" if on_termux() else "pi-4"
     board: Annotated[str, _one_of(boards)] = "heltec-v3"
     resume_margin: float = Field(default=10, ge=1, le=50)
     pause_below: PauseBelow = PauseBelow()

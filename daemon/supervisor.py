@@ -1,5 +1,6 @@
-"""Tells systemd that the daemon is ready, and that its core still takes turns."""
+"""Tells systemd that the daemon is ready, how its links stand, and that its core takes turns."""
 
+import math
 import os
 import socket
 from contextlib import suppress
@@ -7,22 +8,52 @@ from contextlib import suppress
 import trio
 
 from ..providers.contract.errors import Refusal
+from .core import Core
 from .turns import Turns
 
 
 async def report_to_supervisor(turns: Turns) -> None:
     """Call once the socket is up. With no supervisor it does nothing."""
-    _notify(b"READY=1")
+    _notify("READY=1")
     if watchdog_us := os.environ.get("WATCHDOG_USEC"):
+        await _Reporter(turns, int(watchdog_us) / 1e6).run()
+
+
+class _Reporter:
+    """It rides on turns that happen anyway, so a radio's own reports leave it no need to wake."""
+
+    def __init__(self, turns: Turns, watchdog_s: float) -> None:
+        self._turns = turns
+        self._watchdog_s = watchdog_s
+        self._fed_at = -math.inf
+        self._waiting = trio.CancelScope()
+        self._status = ""
+
+    async def run(self) -> None:
+        self._turns.after_commit.append(self._after_turn)
         while True:
-            await trio.sleep(int(watchdog_us) / 1e6 / 3)
             # A turn that is refused still proves that nothing hangs; a restart would not mend it.
             with suppress(Refusal):
-                await turns.call(lambda core: None)
-            _notify(b"WATCHDOG=1")
+                await self._turns.call(lambda core: None)
+            with trio.CancelScope() as self._waiting:
+                self._feed()
+                await trio.sleep_forever()
+
+    def _after_turn(self, core: Core) -> None:
+        if trio.current_time() - self._fed_at > self._watchdog_s / 10:
+            self._feed()
+        links = (f"{url} is {type(link).__name__.lower()}" for url, link in core.links.items())
+        if (status := "; ".join(links)) != self._status:
+            self._status = status
+            _notify(f"STATUS={status}")
+
+    def _feed(self) -> None:
+        self._fed_at = trio.current_time()
+        self._waiting.deadline = self._fed_at + self._watchdog_s / 2
+        _notify("WATCHDOG=1")
 
 
-def _notify(state: bytes) -> None:
+def _notify(state: str) -> None:
     if address := os.environ.get("NOTIFY_SOCKET"):
         with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as supervisor:
-            supervisor.sendto(state, "\0" + address[1:] if address[0] == "@" else address)
+            supervisor.sendto(state.encode(), "\0" + address[1:] if address[0] == "@" else address)

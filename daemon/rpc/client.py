@@ -19,8 +19,9 @@ def call(home: Home, method: str, /, **params: object) -> Any:
             with connection.makefile("rb") as replies:
                 line = replies.readline()
     except (FileNotFoundError, ConnectionRefusedError):
+        start = "waypost run" if home.admin_group() is None else "sudo systemctl start waypost"
         raise Refusal(
-            "no_daemon", f"no daemon is running in {home.path}; start it: waypost run"
+            "no_daemon", f"no daemon is running in {home.path}; start it: {start}"
         ) from None
     except (BrokenPipeError, ConnectionResetError):
         line = b""

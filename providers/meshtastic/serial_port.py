@@ -24,6 +24,7 @@ _BY_ID = Path("/dev/serial/by-id")
 _CAUSES = {
     errno.ENOENT: "nothing is plugged in at {path} (`waypost radio scan` lists what is)",
     errno.EACCES: "this user may not open {path} (add it to the group dialout, and log in again)",
+    errno.EPERM: "the service may not open {path} (allow it with DeviceAllow= in its unit)",
     errno.EBUSY: "another program holds {path}",
     errno.EWOULDBLOCK: "another program holds {path}",
 }

@@ -9,8 +9,10 @@ from pathlib import Path
 import pytest
 import trio
 
+from tests.providers.running import free_port
 from waypost.daemon import node
 from waypost.daemon.home import Home
+from waypost.daemon.secret_store import read_secrets
 from waypost.providers.contract.errors import Refusal
 from waypost.tools.service import systemd, termux
 from waypost.tools.stage import Daemon
@@ -20,11 +22,16 @@ needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="changes the owner of 
 # Imports first, since another user may be unable to read this checkout.
 AS_USER = """
 import os, pwd, sys
-from waypost.tools.cli import main, node
+from waypost.tools.cli import doctor, main, node
 user = pwd.getpwnam(sys.argv.pop(1))
 os.setgroups([]); os.setgid(user.pw_gid); os.setuid(user.pw_uid)
 main()
 """
+
+
+async def as_user(user, home, *words):
+    asked = [sys.executable, "-c", AS_USER, user, "--home", home.path, *words]
+    return await trio.run_process(asked, check=False, capture_stderr=True)
 
 
 @pytest.fixture
@@ -65,6 +72,13 @@ async def test_the_service_adopts_home_and_model_and_only_its_admin_keeps_access
     for _ in range(2):
         systemd.install(home, target, public_folder / "waypost.service", "nobody", "daemon")
     assert commands()[-1] == "systemctl restart waypost.service"
+    with pytest.raises(Refusal, match="belongs to the user nobody and the group daemon"):
+        systemd.install(home, target, public_folder / "waypost.service", "bin", None)
+    store = [*Daemon("Hub", home).command, "broker", "password", "mqtt://me@127.0.0.1"]
+    await trio.run_process(store, stdin=b"open sesame")
+    assert b"open sesame" in read_secrets(home).values()
+    stopped = await as_user("daemon", home, "doctor")
+    assert b"start it: sudo systemctl start waypost" in stopped.stderr
     assert {path.owner() for path in target.rglob("*")} == {"nobody"}
     assert Home(target).secrets.stat().st_mode & 0o077 == 0
 
@@ -74,8 +88,7 @@ async def test_the_service_adopts_home_and_model_and_only_its_admin_keeps_access
         assert (await daemon.call("contact.card"))["key"] == key
         assert (await daemon.call("model.show"))["path"] == str(target / "models/tiny.gguf")
         for user, status in (("daemon", 0), ("bin", 1)):
-            asked = [sys.executable, "-c", AS_USER, user, "--home", home.path, "status"]
-            done = await trio.run_process(asked, check=False, capture_stderr=True)
+            done = await as_user(user, home, "status")
             assert (done.returncode, b"Traceback" in done.stderr) == (status, False)
     finally:
         await daemon.kill()
@@ -90,17 +103,20 @@ async def test_a_running_node_is_not_moved(stage, commands, tmp_path):
     assert not (tmp_path / "service").exists()
 
 
-async def test_the_daemon_says_when_it_is_ready_and_feeds_the_watchdog(
+async def test_the_daemon_says_that_it_is_ready_and_how_its_links_are_and_feeds_the_watchdog(
     stage, tmp_path, monkeypatch
 ):
     with trio.socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as supervisor:
         await supervisor.bind(f"\0waypost-test-{os.getpid()}")
         monkeypatch.setenv("NOTIFY_SOCKET", f"@waypost-test-{os.getpid()}")
         monkeypatch.setenv("WATCHDOG_USEC", "600000")
-        await stage.make("Hub").start()
+        url = f"lan://127.0.0.1:{free_port()}"
+        await stage.make("Hub", url).start()
         with trio.fail_after(60):
-            states = [await supervisor.recv(100) for _ in range(3)]
-    assert states == [b"READY=1", b"WATCHDOG=1", b"WATCHDOG=1"]
+            states = [await supervisor.recv(100) for _ in range(8)]
+    assert states[0] == b"READY=1"
+    assert states.count(f"STATUS={url} is down".encode()) == 1
+    assert states.count(b"WATCHDOG=1") == 6
 
 
 def test_the_boot_script_holds_a_wake_lock_and_restarts_a_killed_daemon(
@@ -109,7 +125,9 @@ def test_the_boot_script_holds_a_wake_lock_and_restarts_a_killed_daemon(
     home = Home(tmp_path / "my node")
     node.create(home, "Phone", [])
     dies_once = tmp_path / "python"
-    dies_once.write_text(f'#!/bin/sh\necho run "$4" >> {tmp_path}/calls\n! mkdir {tmp_path}/died\n')
+    dies_once.write_text(
+        f'#!/bin/sh\necho run "$4" >> {tmp_path}/calls\n! mkdir -v {tmp_path}/died >&2\n'
+    )
     dies_once.chmod(0o755)
     monkeypatch.setattr(sys, "executable", str(dies_once))
     monkeypatch.setenv("HOME", str(tmp_path))
@@ -118,3 +136,4 @@ def test_the_boot_script_holds_a_wake_lock_and_restarts_a_killed_daemon(
     subprocess.run(["sh", script], check=True)
     run = f"run {home.path}"
     assert commands() == ["termux-wake-lock", run, "sleep 10", run, "termux-wake-unlock"]
+    assert "created directory" in (home.path / "daemon.log.old").read_text()

@@ -1,7 +1,8 @@
-"""What a relay costs while it has nothing to do."""
+"""What a relay costs while it has nothing to do, feeding a watchdog as the service does."""
 
 from importlib.util import find_spec
 
+from ..service.systemd import WATCHDOG_S
 from ..stage import Daemon, open_stage
 from . import Bench, Figure
 from .process import resident_mib, wakes_a_second
@@ -10,7 +11,11 @@ from .process import resident_mib, wakes_a_second
 async def measure(bench: Bench) -> list[Figure]:
     async with open_stage(bench.folder) as stage:
         relay, ana = await stage.team("Relay", "Ana")
-        await ana.kill()
+        for daemon in (ana, relay):
+            await daemon.kill()
+        relay.command = ["env", f"WATCHDOG_USEC={WATCHDOG_S * 10**6}", *relay.command]
+        await relay.start()
+        await relay.links_are("up")
         before = _files(relay)
         wakes = await wakes_a_second(relay)
         written = len(_files(relay) - before)

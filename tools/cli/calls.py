@@ -1,10 +1,12 @@
 """How commands reach the node's operations."""
 
+import os
+from pathlib import Path
 from typing import Any
 
 import click
 
-from ...daemon.home import Home
+from ...daemon.home import DEFAULT_HOME, Home
 from ...daemon.rpc import client
 from ...providers.contract.errors import Refusal
 
@@ -14,12 +16,22 @@ def home() -> Home:
     return found
 
 
+def admins_home() -> Home:
+    """For a command that needs sudo, where `~` is root's folder but the node is in the admin's."""
+    admin = os.environ.get("SUDO_USER")
+    if admin and home().path == Path(DEFAULT_HOME).expanduser():
+        return Home(DEFAULT_HOME.replace("~", f"~{admin}"))
+    return home()
+
+
 def call(method: str, /, **params: object) -> Any:
     """Through the daemon, or if none runs and the operation allows it, on the record itself."""
     try:
         return client.call(home(), method, **params)
     except Refusal as refusal:
         if refusal.code != "no_daemon" or method == "status":  # Scripts poll status: keep it quick.
+            raise
+        if not os.access(home().secrets, os.R_OK):  # A service's admin has only the socket.
             raise
         from ...daemon import api, node
 

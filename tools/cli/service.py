@@ -1,14 +1,11 @@
 """Starting at boot."""
 
-import os
-from pathlib import Path
 from typing import Any
 
 import click
 
-from ...daemon.home import DEFAULT_HOME, Home
 from ...providers.host import on_termux
-from .calls import home
+from .calls import admins_home, home
 from .output import json_option, print_json, say
 
 
@@ -52,16 +49,8 @@ def _under_systemd(user: str, admin_group: str | None, dry_run: bool) -> dict[st
     if dry_run:
         return {"text": systemd.unit_text(systemd.SERVICE_HOME, user)}
     target, unit = systemd.SERVICE_HOME, systemd.UNIT_PATH
-    group = systemd.install(_admins_home(), target, unit, user, admin_group)
+    group = systemd.install(admins_home(), target, unit, user, admin_group)
     return {
         "path": str(unit),
         "next": f"It now runs from {target}, and the group {group} may use it: waypost status",
     }
-
-
-def _admins_home() -> Home:
-    """Under sudo, `~` is root's folder, but the node is in the admin's."""
-    admin = os.environ.get("SUDO_USER")
-    if admin and home().path == Path(DEFAULT_HOME).expanduser():
-        return Home(DEFAULT_HOME.replace("~", f"~{admin}"))
-    return home()

@@ -16,6 +16,7 @@ from ...providers.contract.errors import Refusal
 
 SERVICE_HOME = Path("/var/lib/waypost")
 UNIT_PATH = Path("/etc/systemd/system/waypost.service")
+WATCHDOG_S = 180
 _RADIO_GROUPS = ("dialout", "bluetooth")
 
 
@@ -26,6 +27,7 @@ def unit_text(home: Path, user: str) -> str:
     return Template((files("waypost.profiles") / "waypost.service").read_text()).substitute(
         command=_quoted(*command).replace("$", "$$"),
         user=user,
+        watchdog_s=WATCHDOG_S,
         groups=" ".join(each.gr_name for each in grp.getgrall() if each.gr_name in _RADIO_GROUPS),
         cache=_quoted(f"XDG_CACHE_HOME={home / 'cache'}"),
         home=_quoted(str(home)),
@@ -49,6 +51,12 @@ def install(home: Home, target: Path, unit: Path, user: str, admin_group: str | 
             raise Refusal("node_exists", f"{target} already exists; move it away first")
         group_id = _admin_group_id(home, admin_group)
         _adopt(home, Home(target), _account(user, target).pw_uid, group_id)
+    elif user != target.owner() or admin_group not in (None, target.group()):
+        raise Refusal(
+            "other_owner",
+            f"{target} belongs to the user {target.owner()} and the group {target.group()}; give "
+            "those as --user and --admin-group, or first change them with chown -R",
+        )
     unit.write_text(unit_text(target, user))
     unit.chmod(0o644)
     _run("systemctl", "daemon-reload")

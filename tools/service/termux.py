@@ -13,8 +13,9 @@ def script_text(home: Home) -> str:
     return f"""\
 #!/data/data/com.termux/files/usr/bin/sh
 termux-wake-lock
-# Android kills processes when it likes. A clean stop ends the loop.
+# Android kills processes when it likes. A clean stop ends the loop; a crash keeps its log.
 until {run} 2>{log}; do
+    mv -f {log} {log}.old
     sleep 10
 done
 termux-wake-unlock
