@@ -1,5 +1,6 @@
 """The date, for a node with no network."""
 
+import re
 from datetime import datetime
 
 from ...providers.contract.errors import Refusal
@@ -27,7 +28,7 @@ def show(core: Core) -> Json:
 def set_clock(core: Core, caller: Caller, time: str) -> Json:
     """Tell the node the date, in ISO form, and in its own time zone unless one is given."""
     try:
-        wall = datetime.fromisoformat(time.strip()).timestamp()
+        wall = _moment(time).timestamp()
     except (ValueError, OverflowError):
         raise Refusal("unclear_time", f"write {time!r} as YYYY-MM-DD HH:MM") from None
     if not EARLIEST_BELIEVABLE_WALL < wall < _YEAR_2200:
@@ -39,3 +40,11 @@ def set_clock(core: Core, caller: Caller, time: str) -> Json:
     core.clock.set(wall)
     core.record.append("node", "clock.set", caller.principal)
     return show(core)
+
+
+def _moment(typed: str) -> datetime:
+    """Takes `2027/3/14 9:30` too. Python alone would take `09.30` for nine, and no time for 0."""
+    padded = re.sub(r"(?<![\d.])\d(?!\d)", r"0\g<0>", " ".join(typed.replace("/", "-").split()))
+    if not re.match(r".{10}[ Tt]\d\d:\d\d", padded):
+        raise ValueError(typed)
+    return datetime.fromisoformat(padded)

@@ -77,3 +77,13 @@ def test_a_mistyped_date_expires_nothing(world):
     for typed in ("03/04/2027", "1927-03-03 12:00"):
         with pytest.raises(Refusal):
             node.call("clock.set", time=typed)
+
+
+def test_a_time_is_taken_as_people_type_it_unless_it_is_unclear(world):
+    node = world.node("Ana")
+    clean = node.call("clock.set", time="2027-03-04 09:30")["time"]
+    for typed in ("2027-3-4 9:30", " 2027/03/04  09:30:00"):
+        assert node.call("clock.set", time=typed)["time"] == clean
+    for typed in ("2027-03-04", "2027-03-04 09.30", "04/03/2027 09:30"):
+        with pytest.raises(Refusal, match="YYYY-MM-DD HH:MM"):
+            node.call("clock.set", time=typed)
