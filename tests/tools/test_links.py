@@ -133,7 +133,8 @@ async def test_a_password_reaches_a_tls_broker_and_is_kept_only_among_the_secret
     await run(ben, broker_command, "password", login, typed=f"\ufeff{secret}\r\n")
     with patience():
         await start(*hubs)
-        await ana.reaches(await ana.send("Ben", "hello", **ANY_WAY), "delivered")
+        drill = await ana.json("drill", "live", "Ben", "--count=1", "--policy=infrastructure")
+    assert (drill["delivered"], drill["airtime_s"]) == (1, 0)
     files = [path for path in ana.home.path.iterdir() if path.is_file()]
     assert [path for path in files if secret.encode() in path.read_bytes()] == [ana.home.secrets]
     await run(ana, broker_command, "password", login, "--forget")

@@ -8,6 +8,7 @@ from ..drills.live import Trial, run_live
 from .calls import home
 from .options import seconds
 from .output import plain, reports, say
+from .routes import policy_option
 
 
 def _show_trial(trial: Trial) -> None:
@@ -31,7 +32,8 @@ def _show_summary(summary: dict[str, Any]) -> None:
 @click.argument("name")
 @click.option("--count", default=3, type=click.IntRange(1, 100), show_default=True)
 @click.option("--wait", default="2m", callback=seconds, show_default=True, help="For each receipt.")
+@policy_option
 @reports(_show_summary)
-def live(name: str, count: int, wait: float) -> object:
+def live(name: str, count: int, wait: float, policy: str | None) -> object:
     """Send NAME marked test mail over this node's real links, and measure it."""
-    return run_live(home(), name, count, wait, _show_trial)
+    return run_live(home(), name, count, wait, policy, _show_trial)

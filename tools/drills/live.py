@@ -28,9 +28,11 @@ class Trial:
     """All that this node sent meanwhile, for any reason."""
 
 
-def run_trial(home: Home, to: str, label: str, wait_s: float) -> Trial:
+def run_trial(home: Home, to: str, label: str, wait_s: float, policy: str | None) -> Trial:
     """One at a time, so that test mail never crowds the channel that it measures."""
     args = {"to": to, "text": f"TEST {label} from `waypost drill live`. No answer is needed."}
+    if policy:
+        args["policy"] = policy
     started = time.monotonic()
     step = call(home, "step.run", action="message.send", args=args | {"ttl_s": wait_s + _GRACE_S})
     while (trace := call(home, "trace", id=step["id"]))["state"] != "delivered":
@@ -56,11 +58,16 @@ def run_trial(home: Home, to: str, label: str, wait_s: float) -> Trial:
 
 
 def run_live(
-    home: Home, to: str, count: int, wait_s: float, on_trial: Callable[[Trial], None]
+    home: Home,
+    to: str,
+    count: int,
+    wait_s: float,
+    policy: str | None,
+    on_trial: Callable[[Trial], None],
 ) -> dict[str, Any]:
     trials = []
     for number in range(1, count + 1):
-        trials.append(run_trial(home, to, f"{number}/{count}", wait_s))
+        trials.append(run_trial(home, to, f"{number}/{count}", wait_s, policy))
         on_trial(trials[-1])
     latencies = [trial.latency_s for trial in trials if trial.latency_s is not None]
     return {
