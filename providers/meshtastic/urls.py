@@ -2,10 +2,10 @@
 
 import re
 from typing import NamedTuple
-from urllib.parse import urlsplit
 
 from ..contract.errors import Refusal
 from ..host import on_termux
+from ..network.urls import BadUrl, split_url
 
 _TCP_PORT = 4403
 _FORMS = {
@@ -40,15 +40,15 @@ def parse(url: str) -> Address:
     try:
         match scheme.lower():
             case "tcp":
-                return _tcp(rest)
+                return _tcp(url)
             case "serial":
                 refuse_under_termux()
                 return _serial(rest)
             case "ble":
                 refuse_under_termux()
                 return _ble(rest)
-        raise ValueError("starts with none of tcp://, serial:// and ble://")
-    except ValueError as cause:
+        raise BadUrl("starts with none of tcp://, serial:// and ble://")
+    except BadUrl as cause:
         form = _FORMS.get(scheme.lower(), _FORMS["tcp"])
         raise Refusal("bad_url", f"The radio URL {url!r} {cause}; write it as {form}.") from None
 
@@ -62,30 +62,24 @@ def refuse_under_termux() -> None:
         )
 
 
-def _tcp(rest: str) -> TcpAddress:
-    try:
-        parts = urlsplit(f"//{rest}")
-        host, port = parts.hostname or "", parts.port
-        host.encode("idna")  # The resolver would raise this later, and not as an OSError.
-    except ValueError:
-        raise ValueError("has a malformed host or port") from None
-    if not host or " " in host or not host.isprintable() or port == 0:
-        raise ValueError("names no usable host and port")
-    if parts.path.strip("/") or parts.query or parts.fragment or "@" in parts.netloc:
-        raise ValueError("has more than a host and port")
-    return TcpAddress(host, port or _TCP_PORT)
+def _tcp(url: str) -> TcpAddress:
+    if "?" in url or "@" in url or (parts := split_url(url, [])).path:
+        raise BadUrl("has more than a host and port")
+    if not parts.host:
+        raise BadUrl("names no usable host and port")
+    return TcpAddress(parts.host, parts.port or _TCP_PORT)
 
 
 def _serial(rest: str) -> SerialAddress:
     """The path is taken as written, since udev's names hold signs that mean things in a URL."""
     path = f"/{rest}" if rest.startswith("dev/") else rest  # The third slash is often left out.
     if not path.startswith("/") or path.endswith("/") or not path.isprintable():
-        raise ValueError("names no port by its whole path")
+        raise BadUrl("names no port by its whole path")
     return SerialAddress(path)
 
 
 def _ble(rest: str) -> BleAddress:
     address = rest.rstrip("/").upper().replace("-", ":")
     if not re.fullmatch(r"[0-9A-F]{2}(:[0-9A-F]{2}){5}", address):
-        raise ValueError("has no Bluetooth address")
+        raise BadUrl("has no Bluetooth address")
     return BleAddress(address)

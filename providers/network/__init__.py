@@ -1,1 +1,1 @@
-"""What the links that run over IP, to a broker or between hubs, have in common."""
+"""What the links that run over IP, to a radio, a broker or another hub, have in common."""
