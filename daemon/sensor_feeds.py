@@ -61,7 +61,7 @@ class SensorFeeds:
             due = [sensor for sensor in feed if sensor.battery or not resting]
             seen = await trio.to_thread.run_sync(_read_all, due, abandon_on_cancel=True)
             with suppress(Refusal):  # The turn failed, and has logged why.
-                resting = await self._turns.call(partial(_take, seen))
+                resting = await self._turns.call(partial(_take, feed, seen))
             await trio.sleep(every_s)
 
     async def _follow(self, sensor: Sensor) -> NoReturn:
@@ -74,7 +74,10 @@ class SensorFeeds:
                 found = refusal
             await self._turns.submit(lambda core: core.sensors.observe(Observation(sensor, found)))
 
-        await subscribe(sensor.address, sensor.topic, self._credentials, take)
+        async def note(problem: str) -> None:
+            await self._turns.submit(lambda core: core.sensors.note_problem(sensor, problem))
+
+        await subscribe(sensor.address, sensor.topic, self._credentials, take, note)
 
 
 def _watch(on_change: Callable[[], object], core: Core) -> set[Feed]:
@@ -87,11 +90,14 @@ def _watch(on_change: Callable[[], object], core: Core) -> set[Feed]:
     return {*followed, *map(tuple, polled.values())}
 
 
-def _take(seen: list[Observation], core: Core) -> bool:
+def _take(feed: Feed, seen: list[Observation], core: Core) -> bool:
     """Returns whether to read nothing but the battery next time."""
+    pause = core.energy.paused(Work.BACKGROUND)
+    for sensor in feed:
+        core.sensors.note_problem(sensor, pause or "")
     for observation in seen:
         core.sensors.observe(observation)
-    return bool(core.energy.paused(Work.BACKGROUND))
+    return bool(pause)
 
 
 def _read_all(sensors: list[Sensor]) -> list[Observation]:

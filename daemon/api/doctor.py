@@ -23,6 +23,7 @@ def doctor(core: Core, links: bool = True) -> list[Json]:
     """Check the links, relaying, clock, disk, battery and model."""
     checks = [
         *(_links(core) if links else ()),
+        *(_sensors(core) if links else ()),
         *_team(core),
         _relaying(core),
         _clock(core),
@@ -47,6 +48,13 @@ def _links(core: Core) -> Iterator[Check]:
             case Up():
                 yield Check(topic, "ok", f"{url} is up")
                 yield from link.checks
+
+
+def _sensors(core: Core) -> Iterator[Check]:
+    for reading in map(core.sensors.read, core.sensors.names()):
+        if reading["problem"] or reading["state"] != "fresh":
+            cause = reading["problem"] or "check its source, which `waypost sensor list` names"
+            yield Check("sensor", "warning", f"{reading['name']} is {reading['state']}: {cause}")
 
 
 def _team(core: Core) -> Iterator[Check]:

@@ -17,7 +17,7 @@ Value = float | str | list[float]
 
 _SOURCES = (
     "radio, another radio's id such as '!a1b2c3d4', host:battery, host:temperature, "
-    "a file's full path, or mqtt://HOST"
+    "a file's path such as ./level, or mqtt://HOST"
 )
 
 
@@ -81,6 +81,8 @@ class Sensor:
             raise invalid("--topic and an mqtt:// source go together; give both or neither")
         if self.kind is not Kind.NUMBER and (self.battery or self.scale != 1 or self.offset):
             raise invalid("only a number takes --scale, --offset or --battery; leave them out")
+        if not self.scale:
+            raise invalid("a --scale of 0 would hide every reading; leave it out")
         if self.every_s and self.stale_after_s < self.every_s:
             raise invalid("it would go stale between two readings; raise --stale-after")
 

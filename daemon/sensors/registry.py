@@ -120,8 +120,8 @@ class Sensors:
 
     def observe(self, observation: Observation) -> None:
         sensor, found, age_s = observation
-        entry, clock = self._entries.get(sensor.key), self._record.clock
-        if entry is None or entry.sensor != sensor:  # It was removed while it was being read.
+        entry, clock = self._entry_of(sensor), self._record.clock
+        if entry is None:
             return
         try:
             if isinstance(found, Refusal):
@@ -132,6 +132,11 @@ class Sensors:
         else:
             entry.problem = ""
             entry.history.add(clock.now() - age_s, clock.wall() - age_s, self._boot, value)
+
+    def note_problem(self, sensor: Sensor, problem: str) -> None:
+        """Why its source is not being read, or nothing once it is again."""
+        if entry := self._entry_of(sensor):
+            entry.problem = problem
 
     def hear(self, report: Measured) -> None:
         values: dict[str, Value] = dict(report.values)
@@ -148,6 +153,11 @@ class Sensors:
                 self.observe(Observation(sensor, values[sensor.field]))
             elif entry.history.latest is None:
                 entry.problem = f"no {sensor.field} so far; its last report had {', '.join(values)}"
+
+    def _entry_of(self, sensor: Sensor) -> _Entry | None:
+        """None if it was removed while it was being read."""
+        entry = self._entries.get(sensor.key)
+        return entry if entry and entry.sensor == sensor else None
 
     def _find(self, name: str) -> _Entry:
         if entry := self._entries.get(sensor_key(name)):

@@ -39,9 +39,13 @@ async def subscribe(
     topic: str,
     credentials: Mapping[str, bytes],
     on_message: Callable[[bytes], Awaitable[None]],
+    on_problem: Callable[[str], Awaitable[None]],
 ) -> NoReturn:
-    """Pass on each payload, a retained one first. Reconnects, and logs why, until cancelled."""
+    """Pass on each payload, a retained one first, and reconnect until cancelled.
+
+    `on_problem` is told each new cause of failure, and an empty one on subscribing.
+    """
     from .subscription import follow
 
     check_topic(topic)
-    await follow(Broker.parse(url), topic, credentials, on_message)
+    await follow(Broker.parse(url), topic, credentials, on_message, on_problem)

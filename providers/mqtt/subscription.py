@@ -1,6 +1,5 @@
 """Following one topic, as a sensor does."""
 
-import logging
 from collections.abc import Awaitable, Callable, Mapping
 from typing import NoReturn
 
@@ -8,29 +7,26 @@ from ..network.dialing import keep_trying
 from .broker import Broker
 from .session import open_session
 
-log = logging.getLogger(__name__)
-
 
 async def follow(
     broker: Broker,
     topic: str,
     credentials: Mapping[str, bytes],
     on_message: Callable[[bytes], Awaitable[None]],
+    on_problem: Callable[[str], Awaitable[None]],
 ) -> NoReturn:
-    logged = None
+    told = None
+
+    async def tell(problem: str) -> None:
+        nonlocal told
+        if problem != told:
+            await on_problem(told := problem)
 
     async def listen() -> NoReturn:
-        nonlocal logged
         async with open_session(broker, credentials) as session:
             await session.subscribe(topic, retained=True)
-            logged = None
+            await tell("")
             while True:
                 await on_message(await session.receive())
 
-    async def note(cause: str) -> None:
-        nonlocal logged
-        if cause != logged:
-            log.warning("cannot follow %s on the broker %s: %s", topic, broker, cause)
-            logged = cause
-
-    await keep_trying(listen, note)
+    await keep_trying(listen, lambda cause: tell(f"cannot use the broker: {cause}"))

@@ -1,16 +1,18 @@
 """Reads a file, and the host's own battery and temperature. All of it blocks."""
 
-import os
 import stat
 import subprocess
 import time
 from pathlib import Path
 
+from ..host import on_termux, under_systemd
 from .payloads import MAX_PAYLOAD_BYTES, as_number, pick, unreadable
 
 SYSFS = Path("/sys/class")
 # The kernel makes these files' content as it is read, so their dates mean nothing.
 _LIVE_FOLDERS = ("/sys", "/proc")
+# By the unit's ProtectHome= and PrivateTmp=.
+_HIDDEN_FROM_SERVICE = ("/home", "/root", "/run/user", "/tmp", "/var/tmp")
 # Without the Termux:API app, the command waits for ever.
 _TERMUX_PATIENCE_S = 10.0
 
@@ -23,13 +25,16 @@ def read_file(path: Path) -> tuple[bytes, float]:
         with path.open("rb") as file:
             content = file.read(MAX_PAYLOAD_BYTES + 1)
     except OSError as error:
-        raise unreadable(f"{path}: {error.strerror}; check the path and who may read it") from None
+        mend = "check the path and who may read it"
+        if under_systemd() and any(map(path.is_relative_to, _HIDDEN_FROM_SERVICE)):
+            mend = "the service cannot see that folder, so keep the file in /run or /var/lib"
+        raise unreadable(f"{path}: {error.strerror}; {mend}") from None
     is_live = any(map(path.resolve().is_relative_to, _LIVE_FOLDERS))
     return content, 0.0 if is_live else max(0.0, time.time() - status.st_mtime)
 
 
 def battery_percent(sysfs: Path = SYSFS) -> float:
-    if _under_termux():
+    if on_termux():
         return _termux_battery("percentage")
     for capacity in sorted(sysfs.glob("power_supply/*/capacity")):
         scope = capacity.with_name("scope")  # A wireless mouse has a battery too.
@@ -40,7 +45,7 @@ def battery_percent(sysfs: Path = SYSFS) -> float:
 
 def temperature_c(sysfs: Path = SYSFS) -> float:
     """The processor's, or under Termux, which may not read that, the battery's."""
-    if _under_termux():
+    if on_termux():
         return _termux_battery("temperature")
     for zone in sorted(sysfs.glob("thermal/thermal_zone*/temp")):
         return _number_in(zone) / 1000
@@ -49,10 +54,6 @@ def temperature_c(sysfs: Path = SYSFS) -> float:
 
 def _number_in(path: Path) -> float:
     return as_number(pick(read_file(path)[0], ""))
-
-
-def _under_termux() -> bool:
-    return "TERMUX_VERSION" in os.environ or "com.termux" in os.environ.get("PREFIX", "")
 
 
 def _termux_battery(field: str) -> float:

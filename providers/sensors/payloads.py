@@ -9,6 +9,7 @@ from ..contract.errors import Refusal
 MAX_PAYLOAD_BYTES = 64 * 1024
 MAX_TEXT_CHARS = 240
 
+_EMPTY = "it is empty; check what writes it"
 _NUMBER_AND_UNIT = re.compile(r"([-+]?(?:\d+(?:[.,]\d*)?|\.\d+)(?:[eE][-+]?\d+)?)\s*[^\d.,]*")
 _THOUSANDS_OR_DECIMAL = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 
@@ -21,15 +22,24 @@ def pick(payload: bytes, field: str) -> object:
     """The whole text, or one field of it as JSON, such as `tanks.0.level`, in any letter case."""
     if len(payload) > MAX_PAYLOAD_BYTES:
         raise unreadable(f"it holds over {MAX_PAYLOAD_BYTES >> 10} KiB; give it only the reading")
+    if not payload.strip():
+        raise unreadable(_EMPTY)
     try:
         text = payload.decode("utf-8-sig")
         found = json.loads(text) if field else text
     except UnicodeDecodeError:
         raise unreadable("it is not UTF-8; save it as that") from None
+    except json.JSONDecodeError as error:
+        raise unreadable(
+            f"it is not JSON at line {error.lineno}, column {error.colno}; mend that, or for a "
+            "bare value leave out --field"
+        ) from None
     except (ValueError, RecursionError):
-        raise unreadable("it is not JSON; for a bare value, leave out --field") from None
+        raise unreadable("its JSON is too deep, or has too long a number; simplify it") from None
     for key in field.split(".") if field else ():
         found = _member(found, key)
+    if found is None:
+        raise unreadable(f"its {field} is null; check the sensor behind it")
     return found
 
 
@@ -56,7 +66,7 @@ def as_number(found: object) -> float:
 def as_text(found: object) -> str:
     text = found.strip() if isinstance(found, str) else json.dumps(found)
     if not text:
-        raise unreadable("it is empty; check what writes it")
+        raise unreadable(_EMPTY)
     return text[:MAX_TEXT_CHARS].encode(errors="replace").decode()  # JSON allows lone surrogates.
 
 

@@ -23,6 +23,13 @@ async def reads(daemon, name, value):
     await until(check)
 
 
+async def has_problem(daemon, name, problem):
+    async def check():
+        return (await daemon.call("sensor.read", name=name))["problem"].partition(";")[0] == problem
+
+    await until(check)
+
+
 async def test_a_file_and_a_radio_feed_a_running_node(stage, tmp_path, patience):
     with patience():
         (hub,) = await stage.team("Hub")
@@ -42,6 +49,8 @@ async def test_a_file_and_a_radio_feed_a_running_node(stage, tmp_path, patience)
         stage.radios["Hub"].send_telemetry("device", voltage=3.5)
         await reads(hub, "cell", 3.5)
         assert b"background work is paused" in (await hub.cli("status")).stdout
+        pause = "background work is paused to save energy: the battery fell below 30 %"
+        await has_problem(hub, "tank", pause)
 
         await run(hub, sensor, "remove", "tank")
         assert [each["name"] for each in json.loads(await run(hub, sensor, "list", "--json"))] == [
@@ -55,9 +64,12 @@ async def test_a_topic_feeds_a_sensor_that_was_added_before_the_start(stage, tmp
     hub = stage.make("Hub")
     with patience():
         async with Mosquitto(tmp_path) as broker:
-            await broker.start()
             await run(hub, sensor, "add", "shed", broker.url, "--topic", "s/+", "--field", "t")
             await hub.start()
+            await has_problem(hub, "shed", "cannot use the broker: connection refused")
+            assert b"shed is empty: cannot use the broker" in (await hub.cli("doctor")).stdout
+            await broker.start()
+            await has_problem(hub, "shed", "")
             message = partial(publish.single, hostname="127.0.0.1", port=broker.port, retain=True)
             await trio.to_thread.run_sync(message, "s/1", '{"t": -3.5}')
             await reads(hub, "shed", -3.5)

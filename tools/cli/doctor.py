@@ -20,7 +20,7 @@ def doctor(as_json: bool) -> None:
         print_table(
             ["check", "state", "finding"], [(c["topic"], c["state"], c["text"]) for c in checks]
         )
-    if faults := [check["topic"] for check in checks if check["state"] == "fault"]:
+    if faults := dict.fromkeys(check["topic"] for check in checks if check["state"] == "fault"):
         raise Refusal(
             "faults_found", f"faults in: {', '.join(faults)}; each finding says how to mend it"
         )

@@ -63,7 +63,7 @@ def add(source: str, every: str | None, stale_after: str | None, **options: obje
       mqtt://HOST     with --topic, and --field if it carries JSON
     """
     if ":" not in source and ("/" in source or "." in source):
-        source = str(Path(source).absolute())
+        source = str((Path.home() / source[2:] if source[:2] == "~/" else Path(source)).absolute())
     return call(
         "sensor.add",
         source=source,

@@ -11,8 +11,12 @@ async def test_a_subscription_outlasts_the_broker_and_skips_what_is_too_long(
     broker, nursery, patience
 ):
     heard_in, heard = trio.open_memory_channel(100)
-    nursery.start_soon(mqtt.subscribe, broker.url, "shed/+", {}, heard_in.send)
+    problems_in, problems = trio.open_memory_channel(100)
+    nursery.start_soon(mqtt.subscribe, broker.url, "shed/+", {}, heard_in.send, problems_in.send)
     for reading in (b"12.6", b"12.4"):
+        with patience():
+            while "connection refused" not in await problems.receive():
+                pass
         await broker.start()
         with patience():
             async with open_session(Broker.parse(broker.url), {}) as sensor:

@@ -1,5 +1,6 @@
 import os
 import time
+from pathlib import Path
 
 import pytest
 
@@ -27,12 +28,14 @@ def test_a_number_reads_the_same_however_it_was_written(payload, field):
     [
         (b"1,234", "", "thousands or decimals"),
         (b"20\n21\n", "", "not one number"),
-        (b"", "", "not one number"),
+        (b"\n", "a", "it is empty"),
+        (b'{"a": null}', "a", "its a is null"),
+        (b'{\n"a": 1,\n"b"}', "a", "not JSON at line 3"),
         (b"1e999", "", "out of range"),
         (b'{"a": NaN}', "a", "not one number"),
         (b'{"a": 1}', "b", r"no field 'b', but \['a'\]"),
         (b"21", "a.b", "no field"),
-        (b"[" * 60_000, "a", "not JSON"),
+        (b"[" * 60_000, "a", "too deep"),
         (b"1" * 70_000, "", "over 64 KiB"),
         ("21".encode("utf-16"), "", "not UTF-8"),
     ],
@@ -50,6 +53,12 @@ def test_a_file_is_as_old_as_its_last_write_and_a_pipe_is_not_waited_for(tmp_pat
     os.mkfifo(tmp_path / "pipe")
     with pytest.raises(Refusal, match="not a plain file"):
         host.read_file(tmp_path / "pipe")
+
+
+def test_a_service_says_that_it_cannot_see_peoples_folders(monkeypatch):
+    monkeypatch.setenv("NOTIFY_SOCKET", "@unused")
+    with pytest.raises(Refusal, match="cannot see that folder"):
+        host.read_file(Path("/home/nobody at all/level"))
 
 
 def test_sysfs_gives_the_hosts_battery_and_not_its_mouses(tmp_path):
