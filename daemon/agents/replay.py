@@ -83,7 +83,7 @@ class Replay:
                 exchanges.append(cbor2.loads(self._record.blob(event.blobs["exchange"])))
             elif event.kind == "job.planned":
                 plan = Plan.from_bytes(self._record.blob(event.blobs["plan"]))
-                if exchanges or (plan.model and len(plan.steps) != len(before)):
+                if plan.model and (exchanges or len(plan.steps) != len(before)):
                     derived = before
                     for call in _calls(exchanges, plan.objective):
                         derived = extended(derived, call)

@@ -3,6 +3,8 @@
 import math
 from collections.abc import Collection, Iterable
 from dataclasses import asdict
+from difflib import get_close_matches
+from itertools import chain
 from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -16,6 +18,7 @@ from ..authority.reserved import ADMIN, barred
 from ..core import Core
 from ..mail.airtime import AIRTIME
 from ..sensors.definition import sensor_key
+from ..sensors.reading import ReadSensor
 from .table import Json, operation
 
 Seconds = Annotated[float, Field(gt=0)]
@@ -56,6 +59,7 @@ def give(
     starts_in_s: Seconds | None = None,
     for_s: Seconds | None = None,
     limits: dict[str, Quota] | None = None,
+    replace: bool = False,
 ) -> list[Json]:
     """Let the agent, an app or a contact use an action. Tier 4 gets a quota and an expiry."""
     action = action.strip().lower()
@@ -81,9 +85,27 @@ def give(
         )
         for actor in _grantable(find_actors(core, who), action)
     ]
+    if AIRTIME in budget and grants[0].actor.via:
+        mend = f"limit {Resource.NETWORK} or {Resource.ACTIONS} instead"
+        raise Refusal("invalid_params", f"the agent and apps use your own airtime; {mend}")
     for grant in grants:
+        former = [*core.grants.held(grant.actor, action)] if replace else []
         core.grants.give(grant)
-    return [show_grant(core, grant) for grant in grants]
+        for each in former:
+            core.executor.revoke(each.id)
+    unknown = {*map(sensor_key, fields)} - {sensor.key for sensor in core.sensors}
+    doubts = {"unknown_sensors": sorted(unknown) if action == ReadSensor.name else []}
+    return [show_grant(core, each) | _beside(core, each) | doubts for each in grants]
+
+
+def _beside(core: Core, grant: Grant) -> Json:
+    """Grants add up, so neither a narrower one nor a revocation takes away what these allow."""
+    others: Iterable[Grant] = (
+        each for each in core.grants.held(grant.actor, grant.action) if each != grant
+    )
+    if grant.actor.via and grant not in core.grants.held(grant.actor, grant.action):
+        others = chain(others, core.grants.held(Actor(grant.actor.principal), grant.action))
+    return {"beside": [show_grant(core, g) for g in others if not g.lapsed(core.clock.now())]}
 
 
 def _usual_tier(action: Action[Any]) -> Tier:
@@ -102,7 +124,9 @@ def _grantable(actors: list[Actor], action: str) -> list[Actor]:
 def _require_known(kind: str, typed: Iterable[str], known: Collection[str]) -> None:
     for name in typed:
         if name not in known:
-            raise Refusal(f"unknown_{kind}", f"there is no {kind} {name!r}; use {', '.join(known)}")
+            close = get_close_matches(name, known, n=1, cutoff=0.8)
+            mend = f"did you mean {close[0]}?" if close else f"use {', '.join(known)}"
+            raise Refusal(f"unknown_{kind}", f"there is no {kind} {name!r}; {mend}")
 
 
 @operation("grant.list", offline=True)
@@ -116,7 +140,7 @@ def revoke(core: Core, id: str) -> Json:
     """End a grant at once, and stop the work that is queued under it."""
     grant = core.executor.revoke(id.strip().lower())
     core.apply_grants()
-    return show_grant(core, grant)
+    return show_grant(core, grant) | _beside(core, grant)
 
 
 def show_grant(core: Core, grant: Grant) -> Json:
@@ -138,8 +162,15 @@ def show_grant(core: Core, grant: Grant) -> Json:
 @operation("grant.explain", offline=True)
 def explain(core: Core, action: str, args: dict[str, Any], who: str = "agent") -> Json:
     """What the gate would say to a call now, by which rule. Nothing is done."""
-    actor = find_actors(core, who)[0]
-    proposal = core.executor.catalogue.consider(actor, action.strip().lower(), args)
+    actor, action = find_actors(core, who)[0], action.strip().lower()
+    catalogue = core.executor.catalogue
+    _require_known("action", [action], catalogue.actions)
+    fields = next(iter(catalogue.actions[action].values())).arguments.model_fields
+    needed = [name for name, field in fields.items() if field.is_required()]
+    if not set(needed) <= set(args):
+        example = " ".join(f"{name}=..." for name in needed)
+        raise Refusal("invalid_arguments", f"the answer depends on the call; add {example}")
+    proposal = catalogue.consider(actor, action, args)
     return {
         "actor": core.book.actor_label(actor),
         "summary": proposal.action.describe(proposal.binding.args),
@@ -206,6 +237,8 @@ def set_limit(
         word = find_actors(core, scope)[0].principal
     if kind in (Cap.HOPS, Cap.RELAY_STORAGE) and word != NODE:
         raise Refusal("invalid_params", f"{kind} is limited for the whole node; use the scope node")
+    if kind is Cap.LIFETIME and word == EACH_JOB and amount is None:
+        raise Refusal("invalid_params", "held steps must expire; give a long time, such as 30d")
     limit = Limit(math.inf if amount is None else amount, 0 if isinstance(kind, Cap) else per_s)
     core.gate.budgets.set(word, kind, limit)
     core.apply_grants()

@@ -7,7 +7,7 @@ from ...providers.contract.actions import Action, ExternalAction
 from ...providers.contract.errors import Failure, Refusal
 from ..authority import Verdict
 from ..core import Core
-from ..executor import Job, PlannedStep, Proposal
+from ..executor import Job, JobState, PlannedStep, Proposal
 from ..executor.jobs import ACTIVE
 from .steps import show_step
 from .table import Json, PageSize, operation
@@ -21,6 +21,7 @@ def show_job(core: Core, job: Job) -> Json:
         "planner": job.plan.planner,
         "model": job.plan.model,
         "state": job.state,
+        "held": job.state is JobState.RUNNING and not core.jobs.is_working(job.id),
         "reason": job.reason,
         "failure": job.failure,
         "ambiguity": job.reason if job.failure is Failure.AMBIGUITY else None,

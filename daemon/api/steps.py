@@ -36,6 +36,15 @@ def show_accepted(core: Core, step: Step) -> Json:
     return show_step(core, step)
 
 
+def _step_id(core: Core, typed: str) -> str:
+    """A job's id will not do: by now it might stand for a step that nobody has read."""
+    for job in core.jobs.select("id = ?", typed.strip().lower()):
+        raise Refusal(
+            "unknown_id", f"that is a job; `waypost job show {job.id}` has its steps' ids"
+        )
+    return typed
+
+
 @operation("step.run")
 def run(core: Core, caller: Caller, action: str, args: dict[str, Any]) -> Json:
     """Put an action to the gate as the caller. The owner's own command is its confirmation."""
@@ -55,19 +64,19 @@ def held(core: Core) -> list[Json]:
 @operation("step.approve")
 def approve(core: Core, caller: Caller, id: str) -> Json:
     """Run a held step, once."""
-    return show_accepted(core, core.executor.approve(id, caller.principal))
+    return show_accepted(core, core.executor.approve(_step_id(core, id), caller.principal))
 
 
 @operation("step.deny")
 def deny(core: Core, id: str) -> Json:
     """Reject a held step."""
-    return show_step(core, core.executor.deny(id))
+    return show_step(core, core.executor.deny(_step_id(core, id)))
 
 
 @operation("step.undo")
 def undo(core: Core, id: str) -> Json:
     """Take back a reversible step."""
-    return show_step(core, core.executor.undo(id))
+    return show_step(core, core.executor.undo(_step_id(core, id)))
 
 
 @operation("step.resolve")

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
+from operator import attrgetter
 from typing import Any, Self
 
 from ...providers.contract.actions import UNLABELLED, Labels
@@ -127,9 +128,10 @@ def _by_tier(tier: Tier, request: Request, source: str, grants: Sequence[Grant] 
 def _best(actor: Actor, request: Request, situation: Situation) -> Decision:
     """The highest grant that covers the whole request and can pay for it."""
     held = situation.grants(actor, request.action)
-    fitting = [grant for grant in held if not _misfit(grant, request, situation.now)]
     refusal = None
-    for grant in sorted(fitting, key=lambda grant: -grant.tier):
+    for grant in sorted(held, key=attrgetter("tier"), reverse=True):
+        if _misfit(grant, request, situation.now):
+            continue
         decision = _by_tier(grant.tier, request, f"grant {grant.id}", [grant])
         if refusal and decision.verdict < Verdict.HOLD:
             break

@@ -1,6 +1,8 @@
 """How long the gate takes when all of a thousand grants are for the one action asked."""
 
 import time
+from collections.abc import Callable
+from functools import partial
 from statistics import median
 
 from ...daemon.agents.assistant import ASSISTANT
@@ -10,31 +12,51 @@ from . import Bench, Figure
 from .world import World
 
 _GRANTS = 1000
+_QUOTA = {"actions": Limit(20, DAY_S)}
+
+
+def _key(number: int) -> str:
+    return f"{number:064x}"
+
+
+# The scope of each grant by its number, and the verdict on a message to the last one's contact.
+_CASES: dict[str, tuple[Callable[[int], list[str] | None], Verdict]] = {
+    "only the last of which fits": (lambda number: [_key(number)], Verdict.RUN),
+    "all of which fit": (lambda number: None, Verdict.RUN),
+    "none of which fits": (lambda number: [_key(number + _GRANTS)], Verdict.DENY),
+}
 
 
 async def measure(bench: Bench) -> list[Figure]:
-    node = World(bench.folder).node("Hub")
-    times_ms = node.do(_decide_often)
-    node.stop()
-    return [Figure(f"one decision with {_GRANTS} grants", median(times_ms), "ms", at_most=1)]
+    world, figures = World(bench.folder), []
+    for case, (scope, verdict) in _CASES.items():
+        node = world.node("Hub")
+        times_ms = node.do(partial(_decide_often, scope, verdict))
+        node.stop()
+        title = f"one decision with {_GRANTS} grants, {case}"
+        figures.append(Figure(title, median(times_ms), "ms", at_most=1))
+    return figures
 
 
-def _decide_often(core: Core) -> list[float]:
-    keys = [f"{number:064x}" for number in range(_GRANTS)]
-    for key in keys:
-        quota = {"actions": Limit(20, DAY_S)}
-        core.grants.give(Grant(ASSISTANT, "message.send", Tier.AUTONOMOUS, [key], limits=quota))
+def _decide_often(
+    scope: Callable[[int], list[str] | None], expected: Verdict, core: Core
+) -> list[float]:
+    for grant in list(core.grants.held(ASSISTANT, "message.send")):
+        core.grants.revoke(grant.id)
+    for number in range(_GRANTS):
+        grant = Grant(ASSISTANT, "message.send", Tier.AUTONOMOUS, scope(number), limits=_QUOTA)
+        core.grants.give(grant)
+    request = Request(
+        actor=ASSISTANT,
+        action="message.send",
+        provider="mesh",
+        destinations=[_key(_GRANTS - 1)],
+        cost={"actions": 1, "storage_bytes": 100},
+    )
     times_ms = []
-    for key in keys:
-        request = Request(
-            actor=ASSISTANT,
-            action="message.send",
-            provider="mesh",
-            destinations=[key],
-            cost={"actions": 1, "storage_bytes": 100},
-        )
+    for _ in range(1000):
         started = time.perf_counter()
         verdict = core.gate.decide(request).verdict
         times_ms.append(1000 * (time.perf_counter() - started))
-        assert verdict is Verdict.RUN
+        assert verdict is expected
     return times_ms

@@ -6,18 +6,30 @@ from typing import Any
 import click
 
 from .calls import call, home
-from .output import plain, reports, say, say_lines
+from .output import plain, reports, say, say_lines, show_step
 
 
 def show_answer(answer: dict[str, Any]) -> None:
+    reached = [step for step in answer["steps"] if step["state"] != "planned"]
+    if answer["status"] in ("done", "held") and not answer["failure"]:
+        for step in reached:
+            _show_reached(step)
+        if later := len(answer["steps"]) - len(reached):
+            say(f"{later} more to follow: waypost job show {answer['job']}")
+        return
     say_lines(answer["reply"])
     if answer["status"] == "proposed":
         say(f"Only a proposal, so nothing was done. The plan: waypost job show {answer['job']}")
-    for step in answer["steps"]:
-        if step["held"]:
-            say(f"Held: {step['reason']}. Next: waypost approve {step['id']} (or deny)")
-        elif step["state"] == "committed" and step.get("undo"):
-            say(f"Done. To take it back: waypost undo {step['id']}")
+
+
+def _show_reached(step: dict[str, Any]) -> None:
+    if step["result"] is not None:
+        say_lines(step["result"])
+    elif step["state"] == "committed" and step.get("undo"):
+        say(step["summary"])
+        say(f"Done. To take it back: waypost undo {step['id']}")
+    else:
+        show_step(step)
 
 
 @click.command()

@@ -1,5 +1,6 @@
 """Grants, limits and the halt switch."""
 
+from contextlib import suppress
 from typing import Any
 
 import click
@@ -12,6 +13,20 @@ from .output import print_table, reports, say
 _who_option = click.option(
     "--who", default="agent", show_default=True, help="agent, app:NAME or a contact."
 )
+
+
+def _quota(resource: str, text: str) -> dict[str, object]:
+    """Seconds may be typed as `2h`, and bytes as `16MiB`."""
+    quota = rate(text)
+    amount, resource = str(quota["amount"]), resource.lower()
+    if resource.endswith(("_s", "airtime")) and amount[-1:].isalpha():
+        return quota | {"amount": seconds(None, None, amount)}
+    if resource.endswith("_bytes"):
+        from pydantic import ByteSize, TypeAdapter
+
+        with suppress(ValueError):  # The node says what is wrong with it.
+            return quota | {"amount": int(TypeAdapter(ByteSize).validate_python(amount))}
+    return quota
 
 
 def _scope(grant: dict[str, Any]) -> str:
@@ -50,9 +65,26 @@ def grants() -> object:
     return call("grant.list")
 
 
+def _show_revoked(grant: dict[str, Any]) -> None:
+    say(f"Revoked: {grant['action']} for {grant['actor']}.")
+    if grant["beside"]:
+        say("These still stand:")
+        _show_grants(grant["beside"])
+
+
+def _show_given(grants: list[dict[str, Any]]) -> None:
+    _show_grants(grants)
+    for name in grants[0]["unknown_sensors"]:
+        say(f"No sensor is called {name!r} yet; see `waypost sensor list`.")
+    if earlier := [each for grant in grants for each in grant["beside"]]:
+        say("")
+        say("Grants add up, so these still apply too (--replace would have ended them):")
+        _show_grants(earlier)
+
+
 @click.command()
 @click.argument("id")
-@reports(lambda grant: say(f"Revoked: {grant['action']} for {grant['actor']}."))
+@reports(_show_revoked)
 def revoke(id: str) -> object:
     """End a grant, and stop the work queued under it."""
     return call("grant.revoke", id=id)
@@ -81,7 +113,8 @@ def revoke(id: str) -> object:
     metavar="RESOURCE=N/TIME",
     help="[at tier 4, default: actions=20/day]",
 )
-@reports(_show_grants)
+@click.option("--replace", is_flag=True, help="End their other grants for ACTION.")
+@reports(_show_given)
 def grant(limits: dict[str, str], **scope: object) -> object:
     """Let the agent, an app or a contact use ACTION.
 
@@ -89,7 +122,11 @@ def grant(limits: dict[str, str], **scope: object) -> object:
     waypost grant message.send --tier 4 --to Maya --for 7d --limit actions=5/hour
     waypost grant sensor.read --who Maya --field tank
     """
-    return call("grant.give", **scope, limits={name: rate(text) for name, text in limits.items()})
+    return call(
+        "grant.give",
+        **scope,
+        limits={name.lower(): _quota(name, text) for name, text in limits.items()},
+    )
 
 
 _VERDICTS = {
@@ -136,22 +173,14 @@ def halt(lift: bool) -> object:
     return call("authority.halt", halted=not lift)
 
 
+def _limit_row(limit: dict[str, Any]) -> tuple[str, ...]:
+    used = "" if limit["used"] is None else f"{round(limit['used'], 2):.10g}"
+    window = f" in {format_duration(limit['per_s'])}" if limit["per_s"] else ""
+    return limit["scope"], limit["resource"], used, f"{limit['amount']:.10g}{window}"
+
+
 def _show_limits(limits: list[dict[str, Any]]) -> None:
-    print_table(
-        ["scope", "resource", "used", "limit"],
-        [
-            (
-                *(
-                    each["scope"],
-                    each["resource"],
-                    "" if each["used"] is None else f"{each['used']:.10g}",
-                ),
-                f"{each['amount']:.10g}"
-                + f" in {format_duration(each['per_s'])}" * bool(each["per_s"]),
-            )
-            for each in limits
-        ],
-    )
+    print_table(["scope", "resource", "used", "limit"], map(_limit_row, limits))
 
 
 @click.command()
@@ -161,12 +190,17 @@ def limit(words: tuple[str, ...]) -> object:
     """List the budgets of agents, apps and peers, or set one.
 
     SCOPE is node, owner (all that acts for you), others (each peer), job (each job), a contact or a
-    job's id. AMOUNT may be `none`. For example: waypost limit Maya tokens 5000/day
+    job's id. AMOUNT may be `none`, which lifts it.
+
+    \b
+    waypost limit Maya tokens 5000/day
+    waypost limit node storage_bytes 4MiB/day
+    waypost limit job lifetime_s 2h
     """
     if not words:
         return call("limit.list")
     if len(words) != 3:
         raise click.UsageError("give a scope, a resource and an amount, or nothing")
     scope, resource, amount = words
-    quota = {"amount": None} if amount.lower() == "none" else rate(amount)
+    quota = {"amount": None} if amount.lower() == "none" else _quota(resource, amount)
     return call("limit.set", scope=scope, resource=resource.lower(), **quota)

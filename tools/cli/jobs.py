@@ -15,10 +15,14 @@ def job() -> None:
     """Read a request's plan, or pause, change or cancel it."""
 
 
+def _state(job: dict[str, Any]) -> str:
+    return "waiting for you" if job["held"] else str(job["state"])
+
+
 def _show_jobs(jobs: list[dict[str, Any]]) -> None:
     print_table(
         ["id", "asked", "by", "state", "request"],
-        [(j["id"], ago(j["age_s"]), j["actor"], j["state"], j["objective"]) for j in jobs],
+        [(j["id"], ago(j["age_s"]), j["actor"], _state(j), j["objective"]) for j in jobs],
         empty="No jobs yet. Try: waypost ask TEXT",
     )
 
@@ -32,11 +36,22 @@ def list_(limit: int) -> object:
 
 
 def _show_state(job: dict[str, Any]) -> None:
-    say(f"Job {job['id']} is {job['state']}" + (f": {job['reason']}" if job["reason"] else "."))
+    say(f"Job {job['id']} is {_state(job)}" + (f": {job['reason']}" if job["reason"] else "."))
 
 
 def _costs(cost: dict[str, float]) -> str:
-    return ", ".join(f"{amount:.4g} {resource}" for resource, amount in cost.items() if amount)
+    return ", ".join(
+        f"{round(amount, 2):g} {resource}" for resource, amount in cost.items() if amount
+    )
+
+
+def _step_state(job: dict[str, Any], step: dict[str, Any]) -> str:
+    state = "held" if step["held"] else step["state"]
+    if state == "planned" and job["state"] in ("failed", "cancelled"):
+        return "never reached"
+    if state == "planned" and step.get("needs_approval"):
+        state = "will be held"
+    return f"{state}: {step.get('reason', '')}"
 
 
 def _show_plan(job: dict[str, Any]) -> None:
@@ -46,16 +61,16 @@ def _show_plan(job: dict[str, Any]) -> None:
     for number, step in enumerate(job["steps"], 1):
         say("")
         say(f"{number}. {step['summary']}")
-        state = "held for your approval" if step["held"] else step["state"]
         details = {
             "id": step["id"],
-            "state": f"{state}: {step.get('reason', '')}",
+            "state": _step_state(job, step),
             "found": step["result"],
             "inputs": ", ".join(f"{name} from {source}" for name, source in step["inputs"].items()),
             "action": f"{step['action']} ({step['effect']}) by {step['provider']}"
             if "effect" in step
             else None,
             "choice": step.get("provider_choice"),
+            "to": ", ".join(step.get("destinations", ())),
             "reads": ", ".join(step.get("fields", ())),
             "route": step.get("route_policy"),
             "timeout": step.get("timeout_s") and format_duration(step["timeout_s"]),

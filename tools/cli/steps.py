@@ -23,7 +23,7 @@ def _show_held(steps: list[dict[str, Any]]) -> None:
         ],
         empty="Nothing waits for your approval.",
     )
-    if steps:
+    if any(step["held"] for step in steps):
         say("Next: waypost approve ID, or waypost deny ID")
 
 

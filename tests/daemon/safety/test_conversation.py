@@ -72,6 +72,13 @@ def test_a_request_that_fails_half_way_is_taken_back(ana, second):
     assert states(ana, answer["job"])[0] == "compensated"
 
 
+def test_a_request_that_the_model_never_finished_replays_as_it_ran(ana):
+    with pytest.raises(Refusal, match="stopped"):
+        converse(ana, Model(tell("Maya"), Refusal("timeout", "it was stopped")), "one, then two")
+    (job,) = ana.call("job.list")
+    assert ana.call("job.replay", id=job["id"])["same"]
+
+
 def test_a_thought_is_reserved_and_then_settled(ana):
     limit(ana, "owner", "tokens", 2150)
     for _ in range(2):

@@ -1,35 +1,19 @@
 import json
-import shlex
 
 import pytest
-from click.testing import CliRunner
 
 from tests.daemon.autonomy.helpers import ask, remind, tell
 from tests.daemon.helpers import World
+from tests.tools.cli.virtual import attach, waypost
 from waypost.daemon.authority import Tier, Verdict, rules
-from waypost.daemon.rpc import client
-from waypost.tools.cli import main
 
 
 @pytest.fixture
 def ana(tmp_path, monkeypatch):
-    """A node in virtual time, which commands reach in place of the socket."""
     world = World(tmp_path)
-    ana = world.team("Ana", "Old O'Hara", "Ben")[0]
-
-    def call(home, method, /, **params):
-        return json.loads(json.dumps(ana.call(method, **params)))
-
-    monkeypatch.setattr(client, "call", call)
-    yield ana
+    yield attach(monkeypatch, world.team("Ana", "Old O'Hara", "Ben")[0])
     for node in world.nodes:
         node.stop()
-
-
-def waypost(line, status=0):
-    result = CliRunner().invoke(main, shlex.split(line), catch_exceptions=False)
-    assert result.exit_code == status, result.output
-    return result.output
 
 
 def test_the_offered_command_allows_just_what_was_earned(ana):
