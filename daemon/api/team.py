@@ -9,6 +9,7 @@ from ...mesh import MAX_TTL_S, Card
 from ...providers.contract.errors import Refusal
 from ..authority import DAY_S
 from ..core import Core
+from ..durations import format_duration
 from ..names import fold_name
 from ..team.code import Code
 from ..team.tuning import mismatches
@@ -41,12 +42,15 @@ def invite(
     core: Core,
     name: str | None = None,
     groups: tuple[str, ...] = (),
-    lifetime_s: Annotated[float, Field(ge=60, le=MAX_TTL_S)] = DAY_S,
+    lifetime_s: float = DAY_S,
     radio: RadioNumber = None,
     link: Annotated[str, Field(max_length=500, pattern="^$|#")] = "",
     tuning: Annotated[dict[Setting, Setting], Field(max_length=8)] | None = None,
 ) -> Json:
     """Make a code, and the team too if there is none. `team.channel` gives the last three."""
+    if not 60 <= lifetime_s <= MAX_TTL_S:
+        longest = format_duration(MAX_TTL_S)
+        raise Refusal("invalid_duration", f"a code can last from a minute to {longest}")
     if core.team.roster is None:
         core.coordinator.found(name or "team", _own_card(core, radio))
     roster = core.coordinator.roster()

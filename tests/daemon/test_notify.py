@@ -48,6 +48,8 @@ def test_an_ordinary_alert_is_tried_again_for_a_while(world):
     hub.act("notify", text="missed")
     world.run(DAY_S)
     assert (len(world.texts), hub.due) == (5, None)
+    (check,) = [each for each in hub.call("doctor") if each["topic"] == "alerts"]
+    assert check["text"] == "the latest by radio failed: their radio did not answer"
     hub.act("notify", text="caught")
     world.run(200)
     radio.visit(hub)

@@ -100,6 +100,17 @@ def test_joining_waits_for_reach_and_survives_power_cuts(world):
     assert (state(ben), contacts(ana)) == ("member", {"Ben"})
 
 
+def test_a_courier_can_carry_the_request_and_the_answer(world):
+    ana, ben = world.node("Ana"), world.node("Ben")
+    made = ana.call("team.invite")
+    join(ben, made["code"])
+    for giver, taker in [(ben, ana), (ana, ben)]:
+        frames = giver.do(lambda core: core.post.engine.pack_for_courier(core.clock.now()))
+        taker.do(lambda core, frames=frames: core.post.unpack(frames))
+    assert state(ben) == "member"
+    assert ana.call("trace", id=made["id"])["events"][-1]["text"] == "Ben joined by it"
+
+
 def test_cards_that_do_not_fit_the_code_follow_by_radio(world):
     ana, *_ = formed(world, *"ABCDEF")
     code, late = invite(ana), world.node("G")
