@@ -28,6 +28,7 @@ from .executor import Executor, Jobs
 from .executor.errands import ERRANDS
 from .executor.jobs import JOBS
 from .executor.steps import STEPS
+from .frame_log import FrameLog
 from .guests.commands import Commands
 from .guests.radios import Radios
 from .guests.texts import Texts, TextTransmission
@@ -35,6 +36,7 @@ from .health import ReadStatus
 from .mail.actions import CancelMessage, SendMessage
 from .mail.address_book import AddressBook
 from .mail.airtime import AirtimeBudgets, relay_grant
+from .mail.app_data import APP_DATA, AppData, SendData
 from .mail.contacts import CONTACTS
 from .mail.groups import GROUPS
 from .mail.hops import HopCapped
@@ -63,6 +65,7 @@ VIEWS = [
     GRANTS,
     CLIENTS,
     ANSWERS,
+    APP_DATA,
     SPENDING,
     STEPS,
     CONTACTS,
@@ -126,6 +129,7 @@ class Core:
         self.radios = Radios(record)
         self.texts = Texts(self.links, self.radios, post, self.airtime, budgets)
         self.commands = Commands()
+        self.app_data, self.frame_log = AppData(record, book, post), FrameLog()
         self.sending = SendMessage(book, post)
         self.reminders = Reminders(record, executor.steps, self.inbox)
         self.team = Team(record, book, self.inbox, Messages(executor, book, post), identity.key)
@@ -185,6 +189,7 @@ class Core:
             transmissions += self.texts.advance()
             if self.clock.now() >= self._save_clock_at() and self._next_deadline() is not None:
                 self.record.save_hints()
+        self.frame_log.sent(self.clock.now(), transmissions)
 
     def perform(self, work: Callable[["Core"], T]) -> T:
         """One turn for one piece of work, on a node with no links."""
@@ -210,6 +215,7 @@ class Core:
             self.airtime.link_down(link)
             self.post.engine.link_down(self.clock.now(), link)
         elif isinstance(event, Heard):
+            self.frame_log.heard(self.clock.now(), link, event)
             self.post.engine.hear(self.clock.now(), link, event)
             self.radios.sight(link, event)
         elif isinstance(event, Measured):
@@ -237,7 +243,7 @@ class Core:
             *(CancelMessage(steps, *mail), inbox.query, self.outbox.query),
             *(ListReminders(self.reminders), CancelReminder(self.reminders, self.executor)),
             *(ReadSensor(self.sensors), ReadStatus(self.links, self.post, steps, self.energy)),
-            *(WriteNote(), FindNotes(steps)),
+            *(WriteNote(), FindNotes(steps), SendData(*mail)),
             *(self.team.messages, *self.notifier.actions),
             CallForHelp(self.calls, *mail, self._whereabouts),
             *(Acknowledge(self.calls, *mail), StandDown(self.calls, *mail)),

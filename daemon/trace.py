@@ -15,6 +15,7 @@ _SENTENCES = {
     "client.allowed": "what {name} may do was set",
     "client.called": "{name} did this as the owner, through {method}",
     "client.revoked": "{name} was revoked",
+    "data.received": "{sender} sent data of the type {type}",
     "job.planned": "a plan was recorded",
     "job.changed": "the job is {state}. {reason}",
     "errand.queued": "queued to {task}",

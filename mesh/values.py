@@ -35,6 +35,7 @@ class Content(IntEnum):
     RECORD = 4
     ROSTER = 5
     GUEST = 6
+    APP = 7
 
 
 class Policy(StrEnum):

@@ -63,8 +63,13 @@ class Caller:
             return None
         return [key for grant in grants for key in grant.destinations or ()]
 
-    def covers(self, core: Core, operation: str, field: str) -> bool:
-        return self.as_owner or any(g.covers_fields([field]) for g in self.grants(core, operation))
+    def covers(self, core: Core, operation: str, field: str, key: str | None = None) -> bool:
+        """Whether one grant allows both this field and, if one is given, this contact."""
+        return self.as_owner or any(
+            grant.covers_fields([field])
+            and (key is None or grant.destinations is None or key in grant.destinations)
+            for grant in self.grants(core, operation)
+        )
 
     def page(self, limit: int | None) -> int | None:
         return limit if self == LOCAL_OWNER else min(limit or MAX_PAGE, MAX_PAGE)

@@ -10,6 +10,7 @@ from ...providers.contract.errors import Refusal
 from ..core import Core
 from ..record import Event
 from ..trace import Narrator
+from .app_data import may_read
 from .callers import MAX_PAGE, Caller
 from .calling import dispatch
 from .table import Json, Runtime, SequenceNumber, operation
@@ -52,6 +53,8 @@ def _details(core: Core, caller: Caller, event: Event) -> Json | None:
         case "inbox.added":
             letter = core.inbox.letter(event.stream, caller.correspondents(core, "mail.inbox"))
             return letter and {"letter": letter}
+        case "data.received" if may_read(core, caller, event):
+            return {"data": core.app_data.show(event)}
         case "step.result" if caller.as_owner or event.principal == caller.principal:
             return {"state": event.data["state"], "reason": event.data["reason"]}
     return {} if caller.as_owner else None

@@ -26,7 +26,7 @@ _LISTED = {
         status budget link.airtime clock.show clock.set
         mail.inbox contact.card contact.list group.list emergency.list
         agent.ask action.list
-        sensor.list sensor.read sensor.history
+        sensor.list sensor.read sensor.history sensor.push data.inbox
     """,
     Reach.OWNER: """
         mail.quote mail.routes relay.set
@@ -37,7 +37,7 @@ _LISTED = {
         app.list app.library app.review app.install app.remove app.preview app.view app.press
         grant.list grant.give grant.revoke grant.explain limit.list limit.set authority.halt
         token.list token.revoke
-        record.events record.search record.event
+        mesh.show mesh.frames record.events record.search record.event
     """,
 }
 

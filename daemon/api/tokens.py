@@ -1,6 +1,6 @@
 """Tokens for companion apps, links that pair devices, and what each is allowed."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
 from typing import Any
@@ -13,13 +13,20 @@ from ..authority.reserved import ASK_AGENT, barred
 from ..clients import LINK_LIFETIME_S, Client, Kind, Rights
 from ..core import Core
 from ..ids import new_id
+from ..mail.app_data import tidy_type
 from ..mail.reading import ReadMail, SearchMail
+from ..sensors.definition import sensor_key
 from .reach import REACHES, Reach
 from .table import Json, Runtime, operation
 
 AS_OWNER = "owner"
 PAIRING_PATH = "/console/pair/"
 
+_FIELDS: dict[str, Callable[[str], str]] = {
+    "data.send": tidy_type,
+    "data.inbox": tidy_type,
+    "sensor.push": sensor_key,
+}
 _SOMEONE = Actor("token:")
 
 Names = tuple[str, ...]
@@ -118,9 +125,9 @@ def _parse(allow: Sequence[str], known: Sequence[str]) -> dict[str, list[str]]:
 
 
 def _fields(right: str, typed: Sequence[str]) -> list[str]:
-    if typed:
+    if typed and right not in _FIELDS:
         raise Refusal("invalid_params", f"{right} cannot be narrowed with =; use --to")
-    return []
+    return [_FIELDS[right](each) for each in typed]
 
 
 def _grants(core: Core, wanted: dict[str, list[str]], keys: list[str] | None) -> Iterator[Grant]:

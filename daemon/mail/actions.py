@@ -26,7 +26,7 @@ from .outbox import PROVIDER
 from .post import Post
 
 CONTACT = "contact"
-_ENVELOPE_BYTES = 50
+ENVELOPE_BYTES = 50
 _MAX_SEARCHED = 1000
 SEALED = Outcome(State.PENDING, "on disk, with no receipt yet")
 
@@ -101,7 +101,7 @@ class SendMessage(LocalAction[Message]):
     def estimate(self, args: Message) -> Mapping[str, float]:
         """By the text's own length: sealing it twice, once for a quote, would slow every send."""
         copies = len(self._book.resolve(args.to).keys)
-        return {Resource.NETWORK: copies * (len(args.text.encode()) + _ENVELOPE_BYTES)}
+        return {Resource.NETWORK: copies * (len(args.text.encode()) + ENVELOPE_BYTES)}
 
     def abort(self, permit: Permit) -> None:
         self._post.engine.cancel(self._post.now, permit.step_id)

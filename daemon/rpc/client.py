@@ -2,7 +2,9 @@
 
 import json
 import socket
-from typing import Any
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from typing import Any, BinaryIO
 
 from ...providers.contract.errors import Refusal
 from ..home import Home
@@ -10,27 +12,65 @@ from ..home import Home
 
 def call(home: Home, method: str, /, **params: object) -> Any:
     """Returns the operation's result, or raises its `Refusal`."""
-    home.require_node()
-    request = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
-    try:
-        with socket.socket(socket.AF_UNIX) as connection, home.socket_address() as address:
-            connection.connect(address)
-            connection.sendall(json.dumps(request).encode() + b"\n")
-            with connection.makefile("rb") as replies:
-                line = replies.readline()
-    except (FileNotFoundError, ConnectionRefusedError):
-        start = "waypost run" if home.admin_group() is None else "sudo systemctl start waypost"
-        raise Refusal(
-            "no_daemon", f"no daemon is running in {home.path}; start it: {start}"
-        ) from None
-    except (BrokenPipeError, ConnectionResetError):
-        line = b""
-    if not line.endswith(b"\n"):
+    with connect(home) as connection:
+        return connection.call(method, params)
+
+
+class Connection:
+    def __init__(self, plug: socket.socket, replies: BinaryIO) -> None:
+        self._plug = plug
+        self._replies = replies
+
+    def call(self, method: str, params: Mapping[str, object]) -> Any:
+        with suppress(ConnectionError):  # Its reason for hanging up may still be there to read.
+            self._plug.sendall(encode_request(method, params) + b"\n")
+        return result_of(self._receive())
+
+    def subscribe(self, params: Mapping[str, object]) -> Iterator[tuple[str, Any]]:
+        """Each notice, as `event`, `head` or `end`, with its content."""
+        self.call("events.subscribe", params)
+        while True:
+            notice = self._receive()
+            yield notice["method"], notice["params"]
+
+    def _receive(self) -> Any:
+        with suppress(ConnectionError):
+            if (line := self._replies.readline()).endswith(b"\n"):
+                return json.loads(line)
         raise Refusal(
             "no_answer",
             "the daemon stopped before it answered; see `waypost outbox` before retrying",
         )
-    reply = json.loads(line)
+
+
+@contextmanager
+def connect(home: Home, token: str | None = None) -> Iterator[Connection]:
+    home.require_node()
+    with socket.socket(socket.AF_UNIX) as plug:
+        try:
+            with home.socket_address() as address:
+                plug.connect(address)
+        except (FileNotFoundError, ConnectionRefusedError):
+            start = "waypost run" if home.admin_group() is None else "sudo systemctl start waypost"
+            raise Refusal(
+                "no_daemon", f"no daemon is running in {home.path}; start it: {start}"
+            ) from None
+        with plug.makefile("rb") as replies:
+            connection = Connection(plug, replies)
+            if token is not None:
+                connection.call("hello", {"token": token})
+            yield connection
+
+
+def encode_request(method: str, params: Mapping[str, object]) -> bytes:
+    return json.dumps({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}).encode()
+
+
+def result_of(reply: Mapping[str, Any]) -> Any:
     if error := reply.get("error"):
-        raise Refusal(error["data"]["code"], error["message"])
+        raise refusal_from(error)
     return reply["result"]
+
+
+def refusal_from(error: Mapping[str, Any]) -> Refusal:
+    return Refusal(error["data"]["code"], error["message"])

@@ -17,7 +17,7 @@ Value = float | str | list[float]
 
 _SOURCES = (
     "radio, another radio's id such as '!a1b2c3d4', host:battery, host:temperature, "
-    "a file's path such as ./level, or mqtt://HOST"
+    "a file's path such as ./level, mqtt://HOST, or push"
 )
 
 
@@ -26,6 +26,7 @@ class Source(StrEnum):
     HOST = "host"
     FILE = "file"
     MQTT = "mqtt"
+    PUSH = "push"
 
     @property
     def is_polled(self) -> bool:
@@ -75,8 +76,8 @@ class Sensor:
     def __post_init__(self) -> None:
         if self.source is Source.RADIO and not self.field:
             raise invalid("say which reading: --field voltage, temperature, position, detection...")
-        if self.source is Source.HOST and self.field:
-            raise invalid("the host's readings have no fields; leave out --field")
+        if self.source in (Source.HOST, Source.PUSH) and self.field:
+            raise invalid("this source's readings have no fields; leave out --field")
         if bool(self.topic) != (self.source is Source.MQTT):
             raise invalid("--topic and an mqtt:// source go together; give both or neither")
         if self.kind is not Kind.NUMBER and (self.battery or self.scale != 1 or self.offset):
@@ -103,7 +104,9 @@ class Sensor:
     @property
     def origin(self) -> str:
         """Its source, much as it was typed."""
-        place = f"host:{self.address}" if self.source is Source.HOST else self.address or "radio"
+        place = (
+            f"host:{self.address}" if self.source is Source.HOST else self.address or self.source
+        )
         return " ".join(filter(None, [place, self.topic, self.field]))
 
     def value_of(self, found: Any) -> Value:
@@ -132,8 +135,8 @@ def radio_id(number: int | None) -> str:
 def parse_source(typed: str) -> tuple[Source, str]:
     text = typed.strip()
     lowered = text.lower()
-    if lowered == "radio":
-        return Source.RADIO, ""
+    if lowered in (Source.RADIO, Source.PUSH):
+        return Source(lowered), ""
     if match := re.fullmatch(r"(?:!|0x)?([0-9a-f]{8})", lowered):
         return Source.RADIO, radio_id(int(match[1], 16))
     if match := re.fullmatch("host:(battery|temperature)", lowered):

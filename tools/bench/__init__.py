@@ -6,6 +6,7 @@ from pathlib import Path
 BENCHMARKS = (
     "relay",
     "idle",
+    "rpc",
     "airtime",
     "routing",
     "scaling",

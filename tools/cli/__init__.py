@@ -1,5 +1,6 @@
 """The `waypost` command. Each command's module is imported only when it is called."""
 
+import os
 import sys
 from importlib import import_module
 from typing import Any
@@ -8,6 +9,7 @@ import click
 
 from ...daemon.home import DEFAULT_HOME, Home
 from ...providers.contract.errors import Refusal
+from .examples import add_examples
 from .output import plain
 
 # Heading -> module -> its commands.
@@ -18,6 +20,7 @@ _COMMANDS = {
         "team": ["team"],
         "radio": ["radio"],
         "broker": ["broker"],
+        "completion": ["completion"],
     },
     "Mail": {
         "mail": ["send", "inbox", "outbox", "trace", "cancel", "remind"],
@@ -44,6 +47,7 @@ _COMMANDS = {
         "doctor": ["doctor"],
     },
     "Check and try": {
+        "inspect": ["inspect"],
         "record": ["record"],
         "demo": ["demo"],
         "drill": ["drill"],
@@ -69,6 +73,7 @@ class _Waypost(click.Group):
         command: click.Command = getattr(
             import_module(f".{_MODULES[cmd_name]}", __name__), cmd_name
         )
+        add_examples(command, cmd_name)
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
@@ -112,3 +117,5 @@ class _Waypost(click.Group):
 def main(ctx: click.Context, home: str) -> None:
     """Sealed mail that waits for people, a local agent and small apps, over Meshtastic radios."""
     ctx.obj = Home(home)
+    if os.environ.get("NO_COLOR"):
+        ctx.color = False

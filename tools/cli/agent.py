@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from .calls import call, home
+from .options import text_or_stdin
 from .output import plain, reports, say, say_lines, show_step
 
 
@@ -33,12 +34,12 @@ def _show_reached(step: dict[str, Any]) -> None:
 
 
 @click.command()
-@click.argument("text", nargs=-1, required=True)
+@click.argument("text", nargs=-1, callback=text_or_stdin)
 @click.option("--dry-run", is_flag=True, help="Only show what it would do.")
 @reports(show_answer)
-def ask(text: tuple[str, ...], dry_run: bool) -> object:
+def ask(text: str, dry_run: bool) -> object:
     """Ask in plain words. The model proposes; you approve."""
-    return call("agent.ask", text=" ".join(text), dry_run=dry_run)
+    return call("agent.ask", text=text, dry_run=dry_run)
 
 
 @click.group()

@@ -1,13 +1,17 @@
 """Sending, reading and following mail."""
 
+import json
 import sys
+from collections.abc import Iterator
 from datetime import datetime
 from typing import Any
 
 import click
 
 from ...daemon.durations import format_duration
-from .calls import call, run_action
+from .calls import call, home, run_action
+from .completion import addressees
+from .options import text_or_stdin
 from .output import ago, json_option, print_json, print_table, reports, say, show_step
 from .routes import policy_option, ttl_option
 
@@ -17,8 +21,8 @@ _limit_option = click.option("--limit", type=click.IntRange(1), help="Only the l
 
 
 @click.command(context_settings={"ignore_unknown_options": True})
-@click.argument("name")
-@click.argument("text")
+@click.argument("name", shell_complete=addressees)
+@click.argument("text", required=False, callback=text_or_stdin)
 @ttl_option
 @policy_option
 @click.option("--dry-run", is_flag=True, help="Only show what it would cost.")
@@ -55,7 +59,7 @@ def cancel(id: str) -> object:
 
 @click.command()
 @click.argument("when")
-@click.argument("text")
+@click.argument("text", required=False, callback=text_or_stdin)
 @reports(show_step)
 def remind(when: str, text: str) -> object:
     """Put TEXT in your inbox at a time, such as "Friday 9 am"."""
@@ -85,10 +89,30 @@ def _written(letter: dict[str, Any]) -> str:
 
 @click.command()
 @_limit_option
-@reports(_show_inbox)
-def inbox(limit: int | None) -> object:
+@click.option("--follow", "-f", is_flag=True, help="Keep printing mail as it arrives, a line each.")
+@json_option
+def inbox(limit: int | None, follow: bool, as_json: bool) -> None:
     """List what has arrived, oldest first."""
-    return call("mail.inbox", limit=limit)
+    if not follow:
+        (print_json if as_json else _show_inbox)(call("mail.inbox", limit=limit))
+        return
+    for letter in _letters_as_they_come(limit):
+        arrived = datetime.fromtimestamp(letter["received_at"])
+        line = f"{letter['id']}  {arrived:%d %b %H:%M}  {_author(letter)}: {letter['text']}"
+        click.echo(json.dumps(letter)) if as_json else say(line)
+
+
+def _letters_as_they_come(limit: int | None) -> Iterator[dict[str, Any]]:
+    """It outlasts a restart of the daemon, and misses nothing that came meanwhile."""
+    from ..companion import Client
+
+    node = Client(home().path)
+    after = node.hello()["seq"]
+    listed = {letter["id"]: letter for letter in node.call("mail.inbox", limit=limit)}
+    yield from listed.values()
+    for event in node.notices(after, ["inbox.added"]):
+        if event["stream"] not in listed:
+            yield event["letter"]
 
 
 def _show_outbox(messages: list[dict[str, Any]]) -> None:

@@ -1,9 +1,13 @@
 """Values as people type them on the command line."""
 
+import sys
+
 import click
 
 from ...daemon.durations import parse_duration
 from ...providers.contract.errors import Refusal
+
+_MAX_PIPED = 1 << 16
 
 
 def seconds(_ctx: object, _option: object, text: str | None) -> float | None:
@@ -29,3 +33,22 @@ def rate(text: str) -> dict[str, object]:
         "amount": amount,
         "per_s": seconds(None, None, span if span[0].isdigit() else f"1{span}"),
     }
+
+
+def text_or_stdin(
+    ctx: click.Context, _argument: object, typed: str | tuple[str, ...] | None
+) -> str:
+    """`-` reads standard input. So does no text at all, if something is piped in."""
+    text = " ".join(typed) if isinstance(typed, tuple) else typed
+    is_missing = typed in (None, ())
+    if ctx.resilient_parsing or not (is_missing or text == "-"):
+        return text or ""
+    piped = b"" if is_missing and sys.stdin.isatty() else sys.stdin.buffer.read(_MAX_PIPED + 1)
+    if is_missing and not piped:
+        raise click.MissingParameter
+    if len(piped) > _MAX_PIPED:
+        raise Refusal("too_long", f"standard input has over {_MAX_PIPED} bytes; send less")
+    try:
+        return piped.decode("utf-8-sig").replace("\r\n", "\n").rstrip("\n")
+    except UnicodeDecodeError:
+        raise Refusal("invalid_params", "standard input is not UTF-8; convert it first") from None

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from .calls import call
-from .output import ago, print_table, reports, say
+from .output import ago, plain, print_table, reports, say, say_lines
 
 
 @click.group()
@@ -42,3 +42,40 @@ def _show_events(events: list[dict[str, Any]]) -> None:
 def events(after: int, limit: int) -> object:
     """List events, oldest first."""
     return call("record.events", after=after, limit=limit)
+
+
+def _show_found(found: dict[str, Any]) -> None:
+    print_table(
+        ["seq", "when", "about", "what"],
+        [
+            (each["seq"], ago(each["age_s"]), each["stream"], _with_causes(each))
+            for each in reversed(found["events"])
+        ],
+        empty="No event has all of those words.",
+    )
+    if found["next"]:
+        say(f"There are earlier ones: add --before {found['next']}")
+
+
+def _with_causes(event: dict[str, Any]) -> str:
+    causes = (f"  because of {each['seq']}: {plain(each['text'])}" for each in event["because"])
+    return "\n".join([plain(event["text"]), *causes])
+
+
+@record.command()
+@click.argument("words", nargs=-1)
+@click.option("--kind", default="", help="Such as mesh, or mesh.delivered.")
+@click.option("--before", type=click.IntRange(1), help="Only events before this one.")
+@click.option("--limit", default=20, type=click.IntRange(1), show_default=True)
+@reports(_show_found)
+def search(words: tuple[str, ...], kind: str, before: int | None, limit: int) -> object:
+    """Find the latest events by names, ids and words of mail."""
+    return call("record.search", words=" ".join(words), kind=kind, before=before, limit=limit)
+
+
+@record.command()
+@click.argument("seq", type=click.IntRange(1))
+@reports(lambda event: say_lines(_with_causes(event)))
+def show(seq: int) -> object:
+    """Show one event, and all that led to it."""
+    return call("record.event", seq=seq)

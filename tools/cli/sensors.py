@@ -61,6 +61,7 @@ def add(source: str, every: str | None, stale_after: str | None, **options: obje
       host:battery    or host:temperature
       PATH            a file with one value, or with JSON and --field
       mqtt://HOST     with --topic, and --field if it carries JSON
+      push            a companion app gives the readings
     """
     if ":" not in source and ("/" in source or "." in source):
         source = str((Path.home() / source[2:] if source[:2] == "~/" else Path(source)).absolute())

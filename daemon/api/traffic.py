@@ -1,0 +1,111 @@
+"""The mesh as this node sees it just now: who is heard, what waits, and the frames on the air."""
+
+from collections.abc import Callable
+from dataclasses import asdict, fields
+
+from ...mesh.identity import address_of
+from ...mesh.wire.bundle import Label, Malformed
+from ...mesh.wire.frames import decode
+from ...mesh.wire.items import Item
+from ..core import Core
+from ..mail.outbox import PROVIDER
+from ..sensors.definition import radio_id
+from .table import Json, SequenceNumber, operation
+
+_MAX_ROWS = 100
+_ADDRESS_FIELDS = {"to", "giver", "relay", "sender"}
+_SHOWN_BYTES = 4
+
+
+@operation("mesh.show")
+def show(core: Core) -> Json:
+    """Radios in reach, own mail that waits, and others' in custody: at most 100 of each."""
+    engine, now, label = core.post.engine, core.clock.now(), core.book.contacts.label
+    return {
+        "load": asdict(engine.load()),
+        "neighbours": [
+            {
+                "name": each.key and label(each.key),
+                "radio": radio_id(each.radio),
+                "link": each.link,
+                "hops": each.hops,
+                "heard_s": now - each.heard_at,
+            }
+            for each in engine.neighbours()[:_MAX_ROWS]
+        ],
+        "waiting": _waiting(core),
+        "custody": [
+            {
+                "bundle": each.bundle,
+                "from": label(each.giver),
+                "size_bytes": each.size_bytes,
+                "urgent": each.urgent,
+                "expires_in_s": each.expires_at - now,
+            }
+            for each in engine.holdings()[:_MAX_ROWS]
+        ],
+    }
+
+
+def _waiting(core: Core) -> list[Json]:
+    rows = core.record.rows(
+        "SELECT id FROM steps WHERE started AND provider = ?"
+        " AND state IN ('pending', 'relay_custody', 'partially_delivered')"
+        " ORDER BY seq DESC LIMIT ?",
+        *(PROVIDER, _MAX_ROWS),
+    )
+    return [
+        {"id": step.id, "summary": core.executor.describe(step)} | recipient
+        for step in [core.executor.steps.get(step_id) for (step_id,) in list(rows)]
+        for recipient in core.outbox.recipients(step)
+        if "tries" in recipient
+    ][:_MAX_ROWS]
+
+
+@operation("mesh.frames")
+def frames(core: Core, after: SequenceNumber = 0) -> list[Json]:
+    """The latest 100 frames sent and heard, decoded as far as any listener could."""
+    contacts = core.book.contacts
+    # Short addresses may collide, so a name here is a hint.
+    names = {address_of(each.key): contacts.label(each.key) for each in contacts.trusted()}
+    names[address_of(core.post.identity.key)] = core.config.name
+    radios = {n.radio: contacts.label(n.key) for n in core.post.engine.neighbours() if n.key}
+    return [
+        {
+            "number": each.number,
+            "age_s": core.clock.now() - each.at,
+            "direction": "sent" if each.sent else "heard",
+            "link": each.link,
+            "radio": None if each.radio is None else radios.get(each.radio, radio_id(each.radio)),
+            "size_bytes": len(each.frame),
+            "items": _decoded(each.frame, lambda address: names.get(address, f"{address:04x}")),
+        }
+        for each in core.frame_log.frames
+        if each.number > after
+    ]
+
+
+def _decoded(frame: bytes, name: Callable[[int], str]) -> list[Json]:
+    items = []
+    try:
+        for item in decode(frame):
+            items.append(_show_item(item, name))
+    except Malformed:
+        items.append({"kind": "unreadable"})
+    return items
+
+
+def _show_item(item: Item, name: Callable[[int], str]) -> Json:
+    shown: Json = {"kind": type(item).__name__.lower()}
+    for field in fields(item):
+        match value := getattr(item, field.name):
+            case Label(header=header):
+                shown["bundle"] = value.ref.hex()
+                shown |= {"origin": name(header.origin), "for": name(header.to)}
+            case bytes():
+                shown[field.name] = value[:_SHOWN_BYTES].hex()
+            case tuple():
+                shown[field.name] = len(value)
+            case _:
+                shown[field.name] = name(value) if field.name in _ADDRESS_FIELDS else value
+    return shown

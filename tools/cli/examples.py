@@ -1,0 +1,101 @@
+"""The examples that end each command's --help. A group shows those of all its commands."""
+
+import click
+
+EXAMPLES = """\
+init --name Ana --radio tcp://192.168.1.20:4403
+init --name Hub --radio serial:///dev/ttyUSB0 --http 0.0.0.0:8080
+run
+status --json
+contact card --qr
+contact add CARD --name Maya
+contact accept Noor
+contact rename Maya "Maya K"
+contact policy Maya direct-only
+contact revoke Maya
+group add farm Maya Noor
+group remove farm Noor
+team invite --qr
+team join CODE
+team status
+radio scan
+radio setup --region EU_868
+radio virtual a b --apart --loss 0.1
+broker password mqtts://shed@broker.example.org
+completion bash > ~/.local/share/bash-completion/completions/waypost
+completion zsh > ~/.zfunc/_waypost
+completion fish > ~/.config/fish/completions/waypost.fish
+send Maya "the north gate is open" --ttl 3d
+send Maya - < report.txt
+inbox --limit 10
+inbox --follow --json
+outbox --limit 10
+trace ID
+cancel ID
+remind "Friday 9 am" "check the pump"
+route Maya --policy direct-only
+relay contacts
+courier export /media/usb/mail.txt
+courier import /media/usb/mail.txt
+emergency call "broken leg, at the ford" --test
+emergency acknowledge ID "20 minutes away"
+emergency stand-down ID
+ask "let Maya know the north gate is open"
+ask --dry-run - < request.txt
+model pull HuggingFaceTB/SmolLM2-360M-Instruct
+held
+approve ID
+deny ID
+undo ID
+resolve ID did-not
+do note.write text="the key is in the shed"
+job show ID
+job edit STEP text="back at six"
+shadow on
+shadow report
+procedure save "tank report" JOB
+procedure run "tank report"
+app list --library
+app preview check-in --surface terminal
+app install check-in coordinator=Base
+app press check-in delayed note="Back by 17:30"
+peer ask Hub how full is the tank
+peer call Hub sensor.read sensor=tank --wait
+grants
+revoke ID
+halt
+halt --lift
+console
+console --name tablet --allow mail.inbox,message.send --to Maya
+token new logger --allow mail.inbox
+token new gauge --allow data.send=rain --to Village
+token allow tablet --allow status
+token revoke tablet
+sensor add pack radio --field voltage --battery li-ion
+sensor add rain push --unit mm
+sensor read pack
+budget
+service install --dry-run
+clock set 2027-03-14 09:30
+doctor
+inspect
+record verify
+record search diesel Maya
+record search --kind mesh.delivered
+record show 412
+demo
+drill run courier --router epidemic
+drill compare courier --report courier.html
+drill live Maya --count 5
+bench relay
+eval requests.jsonl --limit 50
+""".splitlines()
+
+
+def add_examples(command: click.Command, path: str) -> None:
+    """A command that has written its own epilog keeps it."""
+    lines = [f"  waypost {line}" for line in EXAMPLES if f"{line} ".startswith(f"{path} ")]
+    if lines and not command.epilog:
+        command.epilog = "\n".join(["\b", "Examples:", *lines])
+    for name, below in getattr(command, "commands", {}).items():
+        add_examples(below, f"{path} {name}")

@@ -1,0 +1,1 @@
+"""`waypost inspect`: a running node on one screen. It is an ordinary client of the socket."""
