@@ -78,7 +78,11 @@ class Narrator:
 
     def tell(self, event: Event) -> dict[str, Any]:
         words = {**event.data, "asker": event.data.get("via") or event.principal}
-        words |= {name: self._contacts.label(words[name]) for name in _KEY_FIELDS if name in words}
+        words |= {
+            name: self._contacts.label(words[name])
+            for name in _KEY_FIELDS
+            if isinstance(words.get(name), str)
+        }
         return {
             "seq": event.seq,
             "stream": event.stream,

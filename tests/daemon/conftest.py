@@ -10,6 +10,7 @@ def world(tmp_path):
     for node in world.nodes:
         if node.core:
             node.call("record.verify")
+            node.call("record.events", limit=None)  # Every event can be told.
             node.stop()
 
 
