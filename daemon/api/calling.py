@@ -43,7 +43,9 @@ def perform(core: Core, principal: str, name: str, params: Mapping[str, Any]) ->
         return earlier[0]
     caller, first = identify(core, principal), core.record.length + 1
     result = work(core)
-    if core.record.length >= first and caller.as_owner and caller != LOCAL_OWNER:
+    if core.record.length < first:  # It did nothing, so it is safe to repeat and leaves no trace.
+        return result
+    if caller.as_owner and caller != LOCAL_OWNER:
         data = {"name": caller.name, "method": name}
         core.record.append(principal, "client.called", principal, data, causes=[first])
     if keyed:

@@ -1,6 +1,7 @@
 """The handshake, and the table of operations as OpenRPC."""
 
 import inspect
+from functools import cache
 from importlib.metadata import version
 
 from pydantic import TypeAdapter
@@ -36,6 +37,12 @@ def hello(core: Core, caller: Caller, versions: tuple[int, ...] = (VERSION,)) ->
 @operation("rpc.discover", offline=True)
 def discover(core: Core) -> Json:
     """This table as an OpenRPC document."""
+    return _document()
+
+
+@cache
+def _document() -> Json:
+    """Building it is slow, and mail waits meanwhile."""
     schemas: Json = {}
     methods = [_method(each, schemas) for _name, each in sorted(OPERATIONS.items())]
     return {

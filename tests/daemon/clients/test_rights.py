@@ -33,7 +33,7 @@ def test_a_bare_token_is_refused_everything_that_is_not_open_and_leaves_no_trace
     for action in hub.core.executor.catalogue.actions:
         assert refusal(app, "step.run", action=action, args={}).code == "denied_capability"
     assert app("mail.outbox") == app("events.read", after=0)["events"] == []
-    assert app("hello")["actions"] == []
+    assert app("hello", idempotency_key="k")["actions"] == []
     assert hub.core.record.length == length
 
 

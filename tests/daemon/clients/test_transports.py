@@ -10,8 +10,11 @@ import trio
 
 from tests.daemon.clients.helpers import request, serving
 from waypost.daemon.addresses import Address
+from waypost.daemon.agents.model_host import ModelHost
 from waypost.daemon.web.door import MAX_GUESSES
+from waypost.mesh import Identity
 from waypost.providers.contract.errors import Refusal
+from waypost.providers.contract.models import Answer, Call
 
 NOTE = {"action": "note.write", "args": {"text": "hello"}}
 
@@ -113,6 +116,32 @@ async def test_a_client_that_stops_reading_holds_up_nobody_and_misses_nothing(hu
     assert sum(map(len, lines)) > stalled.stream.getsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF)
     seqs = [each["params"]["seq"] for each in map(json.loads, lines) if each["method"] == "event"]
     assert seqs == list(range(1, len(seqs) + 1))
+
+
+async def test_the_agent_acts_for_a_token_within_its_rights_and_once_for_a_key(hub, monkeypatch):
+    prompts = []
+
+    async def propose(_host, _model, prompt):
+        prompts.append(prompt)
+        return Answer(Call("message.send", {"to": prompt.request, "text": "hi"}), 1)
+
+    monkeypatch.setattr(ModelHost, "propose", propose)
+    await hub.call("model.use", path=__file__)
+    for number, name in enumerate(["Maya", "Ivo"]):
+        await hub.call("contact.add", card=str(Identity(number.to_bytes(32)).card(name, None)))
+    made = await hub.call("token.new", name="app", allow=["agent.ask,message.send"], to=["Maya"])
+    token = {"Authorization": f"Bearer {made['token']}"}
+
+    async def ask(text):
+        return (await hub.rpc(token, "agent.ask", text=text, idempotency_key=text)).json["result"]
+
+    first = await ask("Maya")
+    assert first["status"] == "held"
+    assert await ask("Maya") == first
+    assert [[tool.name for tool in prompt.tools] for prompt in prompts] == [["message.send"]]
+    assert (await ask("Ivo"))["status"] == "refused"
+    [held] = await hub.call("step.held")
+    assert held["actor"] == "agent:assistant for token:app"
 
 
 async def test_a_busy_port_stops_only_http(tmp_path):
