@@ -6,7 +6,7 @@ import re
 import tomllib
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     AfterValidator,
@@ -76,6 +76,7 @@ def _time_zone(typed: str) -> str:
 
 
 TypedPolicy = Annotated[Policy, BeforeValidator(_hyphenated)]
+Answering = Annotated[Literal["anyone", "enrolled", "nobody"], BeforeValidator(_hyphenated)]
 SecondsAnHour = Annotated[float, Field(ge=0, le=3600)]
 Joules = Annotated[float, Field(ge=0)]
 Percent = Annotated[float, Field(ge=0, le=100)]
@@ -93,6 +94,7 @@ class Airtime(Section):
     emergency: SecondsAnHour = 360
     each_other: SecondsAnHour = 30
     others: SecondsAnHour = 120
+    strangers: SecondsAnHour = 40
 
 
 class JoulesADay(Section):
@@ -153,6 +155,7 @@ class Config(Section):
     links: list[Annotated[str, _checked_by(check_url)]] = []
     channel: str = Field(default="waypost", min_length=1)
     route_policy: TypedPolicy = Policy.TRUSTED_RELAY
+    answer_guests: Answering = "anyone"
     max_tier: int = Field(default=4, ge=0, le=4)
     timezone: Annotated[str, AfterValidator(_time_zone)] = ""
     http: Http = Http()
@@ -173,6 +176,9 @@ links = {json.dumps(list(links), ensure_ascii=False)}
 
 # Who may carry your mail: {", ".join(Policy)}.
 # route_policy = "{Policy.TRUSTED_RELAY}"
+
+# Whose direct messages count as commands: anyone, enrolled or nobody. The rest go to your inbox.
+# answer_guests = "anyone"
 
 # No grant counts for more than this tier.
 # max_tier = 4
@@ -197,6 +203,8 @@ links = {json.dumps(list(links), ensure_ascii=False)}
 # For each guest, peer or companion app with no limit in its grant, and for all of them together.
 # each_other = {Airtime().each_other}
 # others = {Airtime().others}
+# The part of that for all radios that are not enrolled as guests.
+# strangers = {Airtime().strangers}
 
 [energy]
 # For estimates. Hosts: {", ".join(hosts())}.

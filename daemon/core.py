@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from ..mesh import Heard, Identity, Position, RelayFor, Settings, Transmission
 from ..providers.contract.actions import Action, Query
 from ..providers.contract.links import Blocked, Down, LinkEvent, Measured, Up
-from ..providers.contract.texts import Introduced, TextAnswered, TextHeard
+from ..providers.contract.texts import TextHeard
 from .agents.assistant import MODEL, Assistant, starting_grants
 from .agents.procedures import PROCEDURES
 from .apps.installed import APPS, Apps
@@ -23,6 +23,7 @@ from .clients import CLIENTS, Clients
 from .config import Config
 from .emergency.actions import Acknowledge, CallForHelp, StandDown
 from .emergency.calls import SIGNALS, Calls
+from .emergency.guest_calls import GuestCalls
 from .energy import PAUSES, Energy
 from .executor import Executor, Jobs
 from .executor.errands import ERRANDS
@@ -31,6 +32,9 @@ from .executor.steps import STEPS
 from .frame_log import FrameLog
 from .guests.commands import Commands
 from .guests.radios import Radios
+from .guests.rights import strangers_grant
+from .guests.roster import Roster
+from .guests.service import GUEST_VIEWS, Guests
 from .guests.texts import Texts, TextTransmission
 from .health import ReadStatus
 from .mail.actions import CancelMessage, SendMessage
@@ -49,6 +53,7 @@ from .notify import NOTIFY_VIEWS, Notifier
 from .peers.admin import AdminStatus, Approve, ListGrants, ListHeld, Revoke
 from .peers.asked import ASKED
 from .peers.exchange import Exchange
+from .peers.guest_questions import GuestQuestions
 from .peers.requests import REQUESTS
 from .record import HostTime, Record
 from .reminders import REMINDERS, CancelReminder, ListReminders, Reminders
@@ -84,6 +89,7 @@ VIEWS = [
     JOBS,
     PROCEDURES,
     *TEAM_VIEWS,
+    *GUEST_VIEWS,
     *NOTIFY_VIEWS,
     ASKED,
     REQUESTS,
@@ -122,15 +128,18 @@ class Core:
         self.energy = energy = Energy(record, self.ledger, self.sensors, config.energy)
         self.airtime = AirtimeBudgets(self.ledger, self.grants, energy, self.clock, config.airtime)
         self.post = post = Post(record, identity, self._mesh_settings(), self.airtime)
-        self.book = book = AddressBook(record, post, config.route_policy)
+        self.radios = Radios(record)
+        roster = Roster(record, self.radios)
+        self.book = book = AddressBook(record, post, config.route_policy, roster)
         self.gate.is_revoked = book.is_revoked
         self.inbox = Inbox(record, book.contacts, post)
-        self.outbox = Outbox(record, executor, book.contacts, post, self.airtime)
-        self.radios = Radios(record)
         self.texts = Texts(self.links, self.radios, post, self.airtime, budgets)
         self.commands = Commands()
         self.app_data, self.frame_log = AppData(record, book, post), FrameLog()
-        self.sending = SendMessage(book, post)
+        stock = self.radios, roster, self.texts, self.commands
+        self.guests = guests = Guests(record, config, executor, book, post, self.inbox, *stock)
+        self.outbox = Outbox(record, executor, book.contacts, post, self.airtime, guests.post)
+        self.sending = SendMessage(book, post, guests.post, self.outbox)
         self.reminders = Reminders(record, executor.steps, self.inbox)
         self.team = Team(record, book, self.inbox, Messages(executor, book, post), identity.key)
         self.coordinator = Coordinator(record, self.team, executor.steps, book, post)
@@ -150,6 +159,8 @@ class Core:
         self.assistant = Assistant(record, executor, self.jobs, book, self.sensors, energy)
         self.apps = Apps(record, executor, self.grants, book)
         self.peers = Exchange(record, executor, self.jobs, book, post, self.inbox)
+        self.guest_questions = GuestQuestions(executor, self.jobs, guests.desk)
+        self._serve_guests()
         executor.catalogue.register(*self._built_in(), *self._for_peers(), *providers)
         if not record.length:
             with self.turn():
@@ -184,6 +195,7 @@ class Core:
             self.jobs.advance()
             self.executor.errands.advance()
             self.peers.advance()
+            self.guests.advance()
             transmissions += self.post.advance()
             self.notifier.advance()
             transmissions += self.texts.advance()
@@ -217,20 +229,13 @@ class Core:
         elif isinstance(event, Heard):
             self.frame_log.heard(self.clock.now(), link, event)
             self.post.engine.hear(self.clock.now(), link, event)
-            self.radios.sight(link, event)
+            self.guests.sight(link, event)
         elif isinstance(event, Measured):
             self.airtime.hear(link, event)
             self.sensors.hear(event)
             self.radios.locate(event)
-        elif isinstance(event, Introduced):
-            for radio in event.radios:
-                self.radios.introduce(radio)
-        elif isinstance(event, TextAnswered):
-            self.texts.hear(event)
-        elif isinstance(event, TextHeard) and self.notifier.takes(event):
-            return
-        elif isinstance(event, TextHeard) and event.key:
-            self.radios.prove(event.number, event.key)
+        elif not (isinstance(event, TextHeard) and self.notifier.takes(event)):
+            self.guests.hear(event)
 
     def apply_grants(self) -> None:
         """Tells the engine of a change in who it may relay for."""
@@ -240,7 +245,7 @@ class Core:
         steps, inbox, mail = self.executor.steps, self.inbox, (self.book, self.post)
         return [
             *(self.sending, self.reminders, ReadMail(inbox), SearchMail(inbox)),
-            *(CancelMessage(steps, *mail), inbox.query, self.outbox.query),
+            *(CancelMessage(steps, *mail, self.guests.post), inbox.query, self.outbox.query),
             *(ListReminders(self.reminders), CancelReminder(self.reminders, self.executor)),
             *(ReadSensor(self.sensors), ReadStatus(self.links, self.post, steps, self.energy)),
             *(WriteNote(), FindNotes(steps), SendData(*mail)),
@@ -248,6 +253,17 @@ class Core:
             CallForHelp(self.calls, *mail, self._whereabouts),
             *(Acknowledge(self.calls, *mail), StandDown(self.calls, *mail)),
         ]
+
+    def _serve_guests(self) -> None:
+        guests, mail = self.guests, (self.book, self.post, self.inbox)
+        sos = GuestCalls(self.config.name, self.executor, self.calls, *mail, guests, self.radios)
+        self.executor.catalogue.register(sos, guests.posting)
+        self.commands.provide(lambda: [*sos.commands, *self.guest_questions.commands])
+        self.airtime.is_stranger = guests.roster.is_stranger
+        guests.handover.on_ending = self.outbox.update
+        self.outbox.on_change.append(guests.post.tell_sender)
+        guests.hubs.keys = self.team.hubs
+        self.team.on_change.append(lambda came, went, event: guests.hubs.welcome(came))
 
     def _for_peers(self) -> list[Action[Any]]:
         parts = self.record, self.executor, self.book
@@ -274,6 +290,7 @@ class Core:
             self.post.engine.wake_at(),
             self.reminders.wake_at(),
             self.texts.wake_at(),
+            self.guests.handover.wake_at(),
             self.admission.wake_at(),
             self.notifier.wake_at(),
             self.jobs.wake_at(),
@@ -288,7 +305,7 @@ class Core:
     def _found(self) -> None:
         key = {"key": self.post.identity.key}
         event = self.record.append("node", "node.founded", OWNER.principal, key)
-        for grant in [relay_grant(RelayFor.CONTACTS), *starting_grants()]:
+        for grant in [relay_grant(RelayFor.CONTACTS), *starting_grants(), strangers_grant()]:
             self.grants.give(grant, [event.seq])
         self.apply_grants()
 

@@ -1,7 +1,8 @@
-"""Puts peers' questions to the agent, one at a time, so the owner waits behind one at the most."""
+"""Puts peers' and guests' questions to the agent singly, so the owner waits behind one at most."""
 
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from operator import attrgetter
 from typing import NoReturn
 
 import trio
@@ -9,9 +10,14 @@ import trio
 from ..providers.contract.errors import Refusal
 from .authority import Actor
 from .core import Core
+from .peers.guest_questions import GuestQuestions
+from .peers.questions import Questions
 from .turns import Turns
 
 Ask = Callable[[Actor, str, str], Awaitable[object]]
+Queue = Callable[[Core], Questions | GuestQuestions]
+
+_QUEUES: tuple[Queue, ...] = (attrgetter("peers.questions"), attrgetter("guest_questions"))
 
 
 class QuestionRunner:
@@ -26,14 +32,15 @@ class QuestionRunner:
             await self._waiting.wait()
             self._waiting = trio.Event()
             with suppress(Refusal):  # The turn was rolled back, and the next good one wakes us.
-                await self._put_next()
+                for queue in _QUEUES:
+                    await self._put_next(queue)
 
     def _look(self, core: Core) -> None:
-        if core.peers.questions.are_waiting:
+        if any(queue(core).are_waiting for queue in _QUEUES):
             self._waiting.set()
 
-    async def _put_next(self) -> None:
-        if question := await self._turns.call(lambda core: core.peers.questions.take()):
+    async def _put_next(self, queue: Queue) -> None:
+        if question := await self._turns.call(lambda core: queue(core).take()):
             with suppress(Refusal):  # Its job says why.
                 await self._ask(question.actor, question.job, question.text)
-            await self._turns.call(lambda core: core.peers.questions.finish())
+            await self._turns.call(lambda core: queue(core).finish())

@@ -5,7 +5,7 @@ from typing import Any
 from .mail.contacts import Contacts
 from .record import Event, Record
 
-_KEY_FIELDS = ("to", "sender", "relay", "giver", "new_key")
+_KEY_FIELDS = ("to", "sender", "relay", "giver", "new_key", "guest")
 
 _SENTENCES = {
     "agent.answered": "the model {model} answered a request",
@@ -46,6 +46,13 @@ _SENTENCES = {
     "link.lost": "{link} has been out for a while",
     "link.regained": "{link} is up again",
     "inbox.added": "it went into the inbox",
+    "guest_mail.held": "kept for {guest}, to go when their radio is heard",
+    "guest_mail.shared": "copies for {guest} were sealed for the team's other hubs",
+    "guest_mail.ended": "the letter for {guest} was {ending}",
+    "guest_mail.for_owner": "it went into this hub's inbox",
+    "guest_mail.told": "word of that was kept for the guest who sent it",
+    "guest.set": "the list of guests changed",
+    "chat.heard": "a direct message came from a stock radio",
     "mesh.sealed": "sealed for {to} ({size_bytes} bytes)",
     "mesh.handed_over": "{relay} stored a sealed copy and took custody",
     "mesh.delivered": "{to}'s receipt arrived, and its proof fits",

@@ -16,7 +16,9 @@ from ..authority import DAY_S, OWNER, Actor, Cap, Grant, Limit, Resource, Switch
 from ..authority.budgets import EACH_JOB, EACH_OTHER, NODE
 from ..authority.reserved import ADMIN, barred
 from ..core import Core
+from ..guests.rights import ANY_GUEST
 from ..mail.airtime import AIRTIME
+from ..mail.contacts import GUEST
 from ..sensors.definition import sensor_key
 from ..sensors.reading import ReadSensor
 from .table import Json, operation
@@ -36,14 +38,17 @@ class Quota(BaseModel):
 
 
 def find_actors(core: Core, who: str) -> list[Actor]:
-    """`agent`, `app:NAME` or a contact, who also gets the agent's help with the same things."""
+    """`agent`, `app:NAME`, a guest or a contact, who also gets the agent's help with the same."""
     if who.strip().lower() in ("agent", "assistant", AGENT):
         return [Actor(OWNER.principal, AGENT)]
     if who.startswith(("token:", "device:")):
         return [Actor(core.clients.named(who).principal)]
     if who.startswith("app:"):
         return [core.apps.get(who.removeprefix("app:")).actor]
-    principal = f"peer:{core.book.contacts.resolve(who).key}"
+    if who.strip().lower() in ("any guest", ANY_GUEST.principal):
+        return [ANY_GUEST]
+    person = core.book.person(who)
+    principal = person if person.startswith(GUEST) else f"peer:{person}"
     return [Actor(principal), Actor(principal, AGENT)]
 
 
@@ -76,7 +81,7 @@ def give(
     grants = [
         Grant(
             *(actor, action, tier),
-            destinations=[key for name in to for key in core.book.resolve(name).keys] or None,
+            destinations=[key for name in to for key in core.book.reach(name).destinations] or None,
             fields=[*map(sensor_key, fields)] or None,
             providers=providers or None,
             starts_at=starts_at if starts_in_s else None,

@@ -8,6 +8,7 @@ from ..config import TypedPolicy
 from ..core import Core
 from ..mail.contacts import Contact, Standing
 from ..mail.groups import Group
+from ..names import fold_name
 from .table import Json, operation
 
 
@@ -92,14 +93,17 @@ def set_policy(core: Core, name: str, policy: TypedPolicy | None) -> Json:
 
 
 def _show_group(core: Core, group: Group) -> Json:
-    members = core.book.still_trusted(group.keys)
-    return {"name": group.name, "members": [core.book.contacts.label(m.key) for m in members]}
+    keys = [member.key for member in core.book.still_trusted(group.keys)]
+    members = [*keys, *core.book.guests.members(group.name)]
+    return {"name": group.name, "members": [*map(core.book.contacts.label, members)]}
 
 
 @operation("group.list", offline=True)
 def groups(core: Core) -> list[Json]:
     """Each group with its members."""
-    return [_show_group(core, group) for group in core.book.groups.all()]
+    of_guests = [Group(name, ()) for each in core.guests.roster.enrolled() for name in each.groups]
+    by_name = {fold_name(group.name): group for group in (*of_guests, *core.book.groups.all())}
+    return [_show_group(core, group) for _, group in sorted(by_name.items())]
 
 
 @operation("group.change", offline=True)

@@ -15,7 +15,7 @@ def calls(core: Core) -> list[Json]:
     return [
         {
             "id": call.id,
-            "from": name(call.caller),
+            "from": core.guests.roster.title(call.guest) if call.guest else name(call.caller),
             "text": call.alert.text,
             "summary": in_words(call.alert),
             "test": call.alert.test,

@@ -87,6 +87,7 @@ class Grants:
     def __init__(self, record: Record) -> None:
         self._record = record
         self._by_use: dict[tuple[Actor, str], list[Grant]] = defaultdict(list)
+        self._by_actor: dict[Actor, list[Grant]] = defaultdict(list)
         for grant in self.as_of(record.length):
             self._index(grant)
 
@@ -102,8 +103,13 @@ class Grants:
     def __iter__(self) -> Iterator[Grant]:
         return (grant for grants in self._by_use.values() for grant in grants)
 
+    def of(self, actor: Actor) -> Sequence[Grant]:
+        return self._by_actor.get(actor, ())
+
     def held(self, actor: Actor, action: str) -> Sequence[Grant]:
-        return self._by_use.get((actor, action), ())
+        """A grant to `guest:*` serves each guest who has none of their own for that action."""
+        any_such = Actor(actor.principal.partition(":")[0] + ":*", actor.via)
+        return self._by_use.get((actor, action)) or self._by_use.get((any_such, action), ())
 
     def give(self, grant: Grant, causes: Sequence[int] = ()) -> None:
         self._record.append(grant.id, "grant.given", OWNER.principal, asdict(grant), causes=causes)
@@ -115,7 +121,9 @@ class Grants:
             raise Refusal("unknown_id", f"no grant has the id {grant_id!r}; see `waypost grants`")
         self._record.append(grant.id, "grant.revoked", OWNER.principal, causes=causes)
         self._by_use[grant.actor, grant.action].remove(grant)
+        self._by_actor[grant.actor].remove(grant)
         return grant
 
     def _index(self, grant: Grant) -> None:
         self._by_use[grant.actor, grant.action].append(grant)
+        self._by_actor[grant.actor].append(grant)

@@ -14,7 +14,8 @@ EXCHANGE = "node:peers"
 def barred(actor: Actor, action: str) -> str | None:
     """Why no grant can ever let this actor use this action."""
     if action == ASK_AGENT or action.startswith(ADMIN):
-        allowed = actor.principal.startswith("peer:") and actor.via is None
+        kinds = ("peer:", "guest:") if action == ASK_AGENT else ("peer:",)
+        allowed = actor.principal.startswith(kinds) and actor.via is None
         who = "a contact in person, never an agent or an app"
     elif action == SEND_ADMIN:
         allowed, who = actor == OWNER, "you in person"

@@ -7,9 +7,9 @@ from typing import Annotated, TypeVar
 from pydantic import ConfigDict, Field
 from pydantic.json_schema import SkipJsonSchema
 
-from ...mesh import Alert, AlertKind, Content, Position
+from ...mesh import Alert, AlertKind, Content, Policy, Position
 from ...mesh.alerts import MAX_ALERT_TEXT_BYTES
-from ...providers.contract.actions import Arguments, Binding, LocalAction, Outcome, Permit
+from ...providers.contract.actions import Arguments, Binding, LocalAction, Outcome, Permit, State
 from ...providers.contract.errors import Refusal
 from ..mail.actions import SEALED, check_text
 from ..mail.address_book import AddressBook, Addressee
@@ -54,9 +54,10 @@ class _Signalling(LocalAction[A]):
         self._post = post
 
     def _send(self, permit: Permit, alert: Alert, caller: str, to: Addressee) -> Outcome:
-        self._post.send(to.parcel(permit, Content.ALERT, bytes(alert), urgent=True))
+        if to.keys:
+            self._post.send(to.parcel(permit, Content.ALERT, bytes(alert), urgent=True))
         self._calls.note(permit.step_id, alert, caller, self._calls.own_key, permit.event, to.keys)
-        return SEALED
+        return SEALED if to.keys else Outcome(State.COMMITTED, "the guest is told when next heard")
 
 
 class CallForHelp(_Signalling[Plea]):
@@ -124,6 +125,8 @@ class _Replying(_Signalling[Reply]):
 
     def _addressee(self, call: Call) -> Addressee:
         keys = self._recipients(call)
+        if call.guest and not keys:
+            return Addressee(self._book.guests.label(call.guest), (), Policy.DIRECT_ONLY)
         return self._book.addressee(", ".join(map(self._book.contacts.label, keys)), keys)
 
     @abstractmethod
@@ -136,6 +139,8 @@ class Acknowledge(_Replying):
     kind = AlertKind.ACKNOWLEDGE
 
     def _recipients(self, call: Call) -> Sequence[str]:
+        if call.guest:
+            return []
         if call.caller == self._calls.own_key:
             raise Refusal(
                 "own_call", f"that is your call; to end it: emergency stand-down {call.id}"

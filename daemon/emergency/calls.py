@@ -2,7 +2,7 @@
 
 import secrets
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from ...mesh import Alert, AlertKind, Content, facts
@@ -24,12 +24,14 @@ class Call:
     acknowledged_by: Sequence[str]
     stood_down: bool
     at: float
+    guest: str | None
+    """The principal of the guest for whom this node called."""
 
 
 SIGNALS = View(
     "emergency_signals",
     """caller TEXT, incident INTEGER, kind INTEGER, by TEXT, id TEXT, called TEXT, alert BLOB,
-    at REAL, sequence INTEGER""",
+    at REAL, sequence INTEGER, guest TEXT""",
     indexes=["(caller, incident)", "(id)"],
 )
 
@@ -38,7 +40,7 @@ SIGNALS = View(
 def _add_signal(sql: sqlite3.Connection, event: Event) -> None:
     sql.execute(
         "INSERT INTO emergency_signals"
-        " VALUES (:caller, :incident, :kind, :by, :id, :called, :alert, :at, :sequence)",
+        " VALUES (:caller, :incident, :kind, :by, :id, :called, :alert, :at, :sequence, :guest)",
         {"id": event.stream, "at": event.at, **event.data, **event.blobs},
     )
 
@@ -49,6 +51,8 @@ class Calls:
         self._post = post
         self._inbox = inbox
         self.own_key = post.identity.key
+        self.on_signal: list[Callable[[Alert, str, str, Event], None]] = []
+        """Each is also told the keys of the caller and of whoever gave this signal."""
         post.receive(Content.ALERT, self._hear)
 
     def all(self) -> list[Call]:
@@ -58,6 +62,14 @@ class Calls:
         for call in self._select("id = ?", call_id.strip().lower()):
             return call
         raise Refusal("unknown_id", f"no call has the id {call_id!r}; see `waypost emergency list`")
+
+    def of_guest(self, principal: str) -> list[Call]:
+        return self._select("guest = ?", principal)
+
+    def own_call(self, incident: int) -> Call | None:
+        return next(
+            reversed(self._select("(caller, incident) = (?, ?)", self.own_key, incident)), None
+        )
 
     def new_incident(self) -> int:
         """Random, since a count would repeat after a restore, and a new call seem stood down."""
@@ -75,17 +87,21 @@ class Calls:
         cause: int,
         called: Sequence[str] = (),
         sequence: int | None = None,
+        guest: str | None = None,
     ) -> None:
         data = {"caller": caller, "incident": alert.incident, "kind": int(alert.kind), "by": by}
-        self._record.append(
+        event = self._record.append(
             stream,
             "emergency.signal",
             "owner" if by == self.own_key else f"peer:{by}",
             data
+            | {"guest": guest}
             | {"called": " ".join(called), "sequence": cause if sequence is None else sequence},
             causes=[cause],
             blobs={"alert": bytes(alert)},
         )
+        for watcher in self.on_signal:
+            watcher(alert, caller, by, event)
 
     def _hear(self, fact: facts.Received, event: Event) -> None:
         try:
@@ -117,6 +133,7 @@ class Calls:
                 acknowledged_by=self._acknowledgers(row),
                 stood_down=self._stood_down(row["caller"], row["incident"], row["sequence"]),
                 at=row["at"],
+                guest=row["guest"],
             )
             for row in rows
         ]

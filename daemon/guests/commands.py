@@ -38,7 +38,14 @@ class Question:
     then: "Handler"
 
 
-Reply = str | Question | None
+@dataclass(frozen=True, slots=True)
+class Urgent:
+    """Goes first, whole, and on the emergency budget."""
+
+    text: str
+
+
+Reply = str | Question | Urgent | None
 """Of any length: the guest gets one page, and the next for each `more`. None says nothing."""
 Handler = Callable[[Visit], Reply]
 
@@ -51,6 +58,8 @@ class Command:
     """As `help` shows them, such as `NAME TEXT`. With none, a longer text is ordinary chat."""
     listed: Callable[[Visit], bool] = lambda visit: True
     """Whether `help` names it to this guest."""
+    is_urgent: bool = False
+    """It interrupts a dialogue, and an enrolled guest has a separate quota for it."""
 
 
 class Commands:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from hashlib import blake2b
 
 import cbor2
 
@@ -9,13 +10,20 @@ from ...mesh import Heard, Position
 from ...providers.contract.errors import Refusal
 from ...providers.contract.links import Measured
 from ...providers.contract.texts import StockRadio
+from ..mail.contacts import GUEST
 from ..names import fold_name
 from ..record import Record
 
 MAX_RADIOS = 1000
 """Four times what a radio itself remembers. The least recently heard are forgotten."""
+ID_BYTES = 10
 _MAX_NAME_CHARS = 40
 _FIXES = "radio fixes"
+
+
+def principal_of(key: bytes) -> str:
+    """Short enough for hubs to exchange, and too long to find another key for."""
+    return GUEST + blake2b(key, digest_size=ID_BYTES).hexdigest()
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,22 +36,23 @@ class Sighting:
 class Radios:
     def __init__(self, record: Record) -> None:
         self._record = record
-        self._by_key: dict[bytes, StockRadio] = {}
+        self._known: dict[str, StockRadio] = {}
         self._sightings: dict[int, Sighting] = {}
         self._fixes = record.hints.saved(_FIXES)
 
     def __iter__(self) -> Iterator[StockRadio]:
-        return iter(self._by_key.values())
+        return iter(self._known.values())
 
     def introduce(self, radio: StockRadio) -> None:
         """Anyone can repeat a public key, so a claim never moves one to another number."""
-        known = self._by_key.get(radio.key, radio)
+        known = self.get(principal_of(radio.key)) or radio
         if radio.key and known.number == radio.number:
             self._keep(replace(radio, name=_tidy(radio.name), short_name=_tidy(radio.short_name)))
 
     def prove(self, number: int, key: bytes) -> StockRadio:
         """A text came from this number, encrypted with this key."""
-        return self._keep(replace(self._by_key.get(key, StockRadio(number, key)), number=number))
+        known = self.get(principal_of(key)) or StockRadio(number, key)
+        return self._keep(replace(known, number=number))
 
     def sight(self, link: str, heard: Heard) -> None:
         self._sightings.pop(heard.address, None)
@@ -72,8 +81,8 @@ class Radios:
         latitude, longitude, at = cbor2.loads(fix)
         return Position(latitude, longitude, max(0.0, self._record.clock.now() - at))
 
-    def get(self, key: bytes) -> StockRadio | None:
-        return self._by_key.get(key)
+    def get(self, principal: str) -> StockRadio | None:
+        return self._known.get(principal)
 
     def named(self, typed: str) -> list[StockRadio]:
         """By id, long name or short name."""
@@ -94,16 +103,16 @@ class Radios:
                 options = " or ".join(map(self.label, several))
                 raise Refusal("ambiguous_name", f"{typed.strip()!r} could be {options}; say which")
 
-    def label(self, radio: StockRadio) -> str:
+    def label(self, radio: StockRadio, is_copy: bool = False) -> str:
         """An id that `resolve` takes back, even while two radios claim one number."""
         is_shared = any(each.number == radio.number and each.key != radio.key for each in self)
-        return _tagged_id(radio) if is_shared else radio.id
+        return _tagged_id(radio) if is_shared or is_copy else radio.id
 
     def _keep(self, radio: StockRadio) -> StockRadio:
-        self._by_key.pop(radio.key, None)
-        self._by_key[radio.key] = radio
-        if len(self._by_key) > MAX_RADIOS:
-            del self._by_key[next(iter(self._by_key))]
+        self._known.pop(principal := principal_of(radio.key), None)
+        self._known[principal] = radio
+        if len(self._known) > MAX_RADIOS:
+            del self._known[next(iter(self._known))]
         return radio
 
 

@@ -3,10 +3,11 @@
 The queue is in memory. Whoever must not lose a text keeps it on the record until `done` is called.
 """
 
+import math
 import secrets
 from collections import deque
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from ...mesh import EMERGENCY_ACCOUNT, RELAY_ACCOUNT
 from ...providers.contract.links import Blocked, Down, Up
@@ -58,6 +59,7 @@ class Sending:
     done: Callable[[Fate], None]
     give_up_at: float
     held_by: str = "no radio is up; see `waypost status`"
+    rests_until: float = 0.0
     refusals: int = 0
     aired: bool = False
 
@@ -68,7 +70,7 @@ class _Flight:
     transmission: TextTransmission
     sent_at: float
     lost_at: float
-    retries_left: int = field(default=_TRANSMISSIONS - 1)
+    retries_left: int
     """That the firmware may yet make, and nobody has paid for."""
 
 
@@ -149,11 +151,14 @@ class Texts:
             return []
         self._look_at, transmissions = now + _RECHECK_S, []
         busy = {flight.sending.to for flight in self._flights.values()}
+        media = self.media()
         flying = {flight.sending for flight in self._flights.values()}
         for sending in sorted(self._queue, key=lambda each: _rank(each.account)):
             if now >= sending.give_up_at and sending not in flying:
                 self._finish(sending, False, sending.held_by)
-            elif sending.to not in busy and (transmission := self._launch(sending)):
+            elif now < sending.rests_until:
+                self._look_no_later_than(sending.rests_until)
+            elif sending.to not in busy and (transmission := self._launch(sending, media)):
                 busy.add(sending.to)
                 transmissions.append(transmission)
         return transmissions
@@ -162,19 +167,22 @@ class Texts:
         """A link came up, so what waits may be able to go."""
         self._look_at = self._post.now
 
-    def _launch(self, sending: Sending) -> TextTransmission | None:
-        if (route := self._route(sending.to)) is None:
+    def _launch(self, sending: Sending, media: Mapping[str, TextMedium]) -> TextTransmission | None:
+        if (route := self._route(sending.to, media)) is None:
             return None
-        (link, medium, hops), now = route, self._post.now
+        (link, wanted_hops), now = route, self._post.now
         if now < (free_at := self._free_at.get(link, now)):
+            sending.held_by = "it waits its turn on the air"
             self._look_no_later_than(free_at)
             return None
-        is_direct = isinstance(sending.to, StockRadio)
+        medium, is_direct = media[link], isinstance(sending.to, StockRadio)
         airtime_s = medium.text_airtime_s(len(sending.pages[0].encode()), is_direct)
         retries = (_TRANSMISSIONS - 1) * is_direct
         if not self._affords(sending, link, airtime_s * (1 + retries)):
             return None
         self._pay(link, sending.account, airtime_s)
+        sending.held_by = "it is on the air, with no ACK so far"
+        hops = int(min(wanted_hops, medium.max_hops, self._budgets.cap(Cap.HOPS)))
         text = Text(secrets.randbits(31) | 1 << 31, sending.pages[0], sending.to, hops)
         transmission = TextTransmission(link, text, airtime_s)
         # The firmware reports a failure itself, so this ends only a wait after a repeat was heard.
@@ -184,16 +192,16 @@ class Texts:
         self._look_no_later_than(self._free_at[link])
         return transmission
 
-    def _route(self, to: StockRadio | str) -> tuple[str, TextMedium, int] | None:
+    def _route(
+        self, to: StockRadio | str, media: Mapping[str, TextMedium]
+    ) -> tuple[str, float] | None:
         """The link that last heard the radio, and one hop more than that took."""
-        media, hops = self.media(), self._budgets.cap(Cap.HOPS)
-        if isinstance(to, str):
-            media = {link: medium for link, medium in media.items() if to in medium.channels}
-        elif (seen := self._radios.sighting(to.number)) and seen.link in media:
-            media, hops = {seen.link: media[seen.link]}, min(hops, seen.hops + 1)
-        for link, medium in media.items():
-            return link, medium, int(min(hops, medium.max_hops))
-        return None
+        if isinstance(to, StockRadio):
+            seen = self._radios.sighting(to.number)
+            if seen and seen.link in media:
+                return seen.link, seen.hops + 1
+        able = (link for link in media if isinstance(to, StockRadio) or to in media[link].channels)
+        return next(((link, math.inf) for link in able), None)
 
     def _affords(self, sending: Sending, link: str, airtime_s: float) -> bool:
         now, account = self._post.now, sending.account
@@ -202,15 +210,19 @@ class Texts:
         )
         allowance = self._airtime.get(account)
         if allowance.left_s < airtime_s + owed_s:
-            sending.held_by = self._airtime.why_held(account)
-            self._look_no_later_than(allowance.more_at)
+            self._hold(sending, self._airtime.why_held(account), allowance.more_at, owed_s)
             return False
         share = account if account in _RANKS else RELAY_ACCOUNT
         allowed_at = self._post.engine.air_allowed_at(now, link, airtime_s + owed_s, share)
         if allowed_at != now:
-            sending.held_by = "the region's duty cycle is used up for now"
-            self._look_no_later_than(allowed_at)
+            self._hold(sending, "the region's duty cycle is used up for now", allowed_at, owed_s)
         return allowed_at == now
+
+    def _hold(self, sending: Sending, reason: str, more_at: float | None, owed_s: float) -> None:
+        """What is owed for retries is mostly freed within seconds, by an ACK."""
+        at = self._post.now + (_RETRY_GAP_S if owed_s else _RECHECK_S)
+        sending.held_by, sending.rests_until = reason, min(at, more_at or at)
+        self._look_no_later_than(sending.rests_until)
 
     def _pay(self, link: str, account: str, airtime_s: float) -> None:
         self._airtime.spend(link, {account: airtime_s})

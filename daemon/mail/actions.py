@@ -22,7 +22,8 @@ from ..config import TypedPolicy
 from ..durations import format_duration
 from ..executor import Step, Steps
 from .address_book import AddressBook
-from .outbox import PROVIDER
+from .contacts import GUEST
+from .outbox import PROVIDER, HandPost, Outbox
 from .post import Post
 
 CONTACT = "contact"
@@ -77,20 +78,22 @@ class SendMessage(LocalAction[Message]):
         Example("Remind Wen to shut the hatch", {"to": "Wen", "text": "shut the hatch"}),
     )
 
-    def __init__(self, book: AddressBook, post: Post) -> None:
+    def __init__(self, book: AddressBook, post: Post, by_hand: HandPost, outbox: Outbox) -> None:
         self._book = book
         self._post = post
+        self._by_hand = by_hand
+        self._outbox = outbox
 
     def bind(self, args: Message) -> Binding[Message]:
-        addressee = self._book.resolve(args.to)
-        check_text(args.text, MAX_BODY_BYTES)
+        addressee = self._book.reach(args.to)
+        check_text(args.text, self._by_hand.max_text_bytes if addressee.guests else MAX_BODY_BYTES)
         if args.ttl_s > MAX_TTL_S:
             raise Refusal("too_long", f"mail may wait at most {format_duration(MAX_TTL_S)}")
         rank = list(Policy).index
         widens = args.policy is not None and rank(args.policy) > rank(addressee.policy)
         return Binding(
             args.model_copy(update={"to": addressee.label}),
-            addressee.keys,
+            addressee.destinations,
             f"{args.policy} is wider than {addressee.policy}" if widens else None,
         )
 
@@ -100,18 +103,24 @@ class SendMessage(LocalAction[Message]):
 
     def estimate(self, args: Message) -> Mapping[str, float]:
         """By the text's own length: sealing it twice, once for a quote, would slow every send."""
-        copies = len(self._book.resolve(args.to).keys)
+        copies = len(self._book.reach(args.to).destinations)
         return {Resource.NETWORK: copies * (len(args.text.encode()) + ENVELOPE_BYTES)}
 
     def abort(self, permit: Permit) -> None:
         self._post.engine.cancel(self._post.now, permit.step_id)
+        self._by_hand.withdraw(permit.step_id)
 
     def perform(self, permit: Permit, args: Message) -> Outcome:
-        self._post.send(self.outgoing(permit.step_id, permit.principal, args))
-        return SEALED
+        to = self._book.reach(args.to)
+        self._by_hand.check_room(permit, to)
+        if to.keys:
+            self._post.send(self.outgoing(permit.step_id, permit.principal, args))
+        is_direct = args.policy is Policy.DIRECT_ONLY
+        self._by_hand.accept(permit, to, args.text, args.ttl_s, may_share=not is_direct)
+        return SEALED if to.keys else self._outbox.outcome(permit.step_id)
 
     def outgoing(self, step_id: str, payer: str, args: Message) -> Outgoing:
-        addressee = self._book.resolve(args.to)
+        addressee = self._book.reach(args.to)
         return Outgoing(
             id=step_id,
             to=addressee.keys,
@@ -124,6 +133,8 @@ class SendMessage(LocalAction[Message]):
 
     def _byline(self, principal: str) -> str:
         """Our key seals it, so without this a peer's words would pass as the owner's."""
+        if principal.startswith(GUEST):
+            return f"[from {self._book.guests.title(principal)}] "
         kind, _, key = principal.partition(":")
         return f"[{self._book.contacts.label(key)}'s words] " if kind == "peer" else ""
 
@@ -149,7 +160,8 @@ class CancelMessage(LocalAction[Withdrawal]):
         Example("withdraw the last message", {}),
     )
 
-    def __init__(self, steps: Steps, book: AddressBook, post: Post) -> None:
+    def __init__(self, steps: Steps, book: AddressBook, post: Post, by_hand: HandPost) -> None:
+        self._by_hand = by_hand
         self._steps = steps
         self._book = book
         self._post = post
@@ -158,23 +170,29 @@ class CancelMessage(LocalAction[Withdrawal]):
         step = self._steps.get(args.id) if args.id else self._latest_to(args.to)
         if step.held:
             raise Refusal("not_sent", f"{step.id} is not sent yet; use: waypost deny {step.id}")
-        if not (waiting := self._post.engine.progress(self._post.now, step.id)):
+        if not (waiting := self._waiting_for(step)):
             raise Refusal(
                 "too_late", f"{step.id} is {step.state}; only waiting mail can be cancelled"
             )
-        return Binding(Withdrawal(to=step.args["to"], id=step.id), [each.to for each in waiting])
+        return Binding(Withdrawal(to=step.args["to"], id=step.id), waiting)
 
     def describe(self, args: Withdrawal) -> str:
         return f"Cancel message {args.id} to {args.to}"
 
     def perform(self, permit: Permit, args: Withdrawal) -> Outcome:
         self._post.engine.cancel(self._post.now, args.id)
+        self._by_hand.withdraw(args.id)
         return Outcome(State.COMMITTED, "relays are told to drop it as they are met")
 
+    def _waiting_for(self, step: Step) -> list[str]:
+        sealed = self._post.engine.progress(self._post.now, step.id)
+        return [each.to for each in sealed] + self._by_hand.waiting(step.id)
+
     def _latest_to(self, name: str) -> Step:
-        label = self._book.resolve(name).label
+        label = self._book.reach(name).label
         for step in reversed(self._steps.started(PROVIDER, _MAX_SEARCHED)):
-            if step.under_way and (step.action, step.args["to"]) == (SendMessage.name, label):
+            is_theirs = (step.action, step.args["to"]) == (SendMessage.name, label)
+            if is_theirs and self._waiting_for(step):
                 return step
         raise Refusal("too_late", f"no recent message to {label} is waiting; see `waypost outbox`")
 

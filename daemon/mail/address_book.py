@@ -1,17 +1,40 @@
-"""Contacts and groups as one set of names, kept in step with the mesh engine."""
+"""Contacts, guests and groups as one set of names, kept in step with the mesh engine."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from typing import Protocol
 
 from ...mesh import Card, CardError, Content, Outgoing, Policy, facts
 from ...providers.contract.actions import Permit
 from ...providers.contract.errors import Refusal
-from ..authority import DAY_S, Actor
+from ..authority import DAY_S, OWNER, Actor
 from ..names import fold_name, tidy_name
 from ..record import Event, Record
-from .contacts import Contact, Contacts, Standing
+from .contacts import GUEST, Contact, Contacts, Standing
 from .groups import Group, Groups
 from .post import Post
+
+
+class GuestList(Protocol):
+    """People with only a stock radio, each known by a principal that begins with `GUEST`."""
+
+    def names(self) -> list[str]: ...
+
+    def named(self, typed: str) -> list[str]: ...
+
+    def members(self, group: str) -> list[str]: ...
+
+    def label(self, principal: str) -> str: ...
+
+    def tagged(self, principal: str) -> str: ...
+
+    def title(self, principal: str) -> str: ...
+
+    def is_enrolled(self, principal: str) -> bool: ...
+
+    def is_blocked(self, principal: str) -> bool: ...
+
+    def regroup(self, principal: str, group: str, is_member: bool) -> None: ...
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,6 +44,13 @@ class Addressee:
     policy: Policy
     """The narrowest among its members."""
     is_group: bool = False
+    guests: tuple[str, ...] = ()
+    is_owner: bool = False
+    """Whether it is this node's own inbox."""
+
+    @property
+    def destinations(self) -> tuple[str, ...]:
+        return (*self.keys, *self.guests, *[OWNER.principal] * self.is_owner)
 
     def parcel(
         self,
@@ -44,10 +74,13 @@ class Addressee:
 
 
 class AddressBook:
-    def __init__(self, record: Record, post: Post, default_policy: Policy) -> None:
+    def __init__(
+        self, record: Record, post: Post, default_policy: Policy, guests: GuestList
+    ) -> None:
+        self.guests = guests
         self._post = post
         self._default_policy = default_policy
-        self.contacts = Contacts(record)
+        self.contacts = Contacts(record, guests.label)
         self.groups = Groups(record)
         for contact in self.contacts:
             self._tell_engine(contact)
@@ -55,18 +88,54 @@ class AddressBook:
 
     def names(self) -> list[str]:
         people = [self.contacts.label(contact.key) for contact in self.contacts.trusted()]
-        return people + [group.name for group in self.groups.all()]
+        groups = [group.name for group in self.groups.all()]
+        return list(dict.fromkeys([*people, *groups, *self.guests.names()]))
 
     def actor_label(self, actor: Actor) -> str:
+        if actor.principal.startswith(GUEST):
+            is_any = actor.principal == GUEST + "*"
+            name = "any guest" if is_any else self.guests.label(actor.principal)
+            return str(replace(actor, principal=name))
         kind, _, key = actor.principal.partition(":")
         return str(replace(actor, principal=self.contacts.label(key)) if kind == "peer" else actor)
 
     def is_revoked(self, principal: str) -> bool:
         """A peer's grants last only while its key is a contact's."""
         kind, _, key = principal.partition(":")
-        return kind == "peer" and not self.still_trusted([key])
+        return (
+            not self.still_trusted([key]) if kind == "peer" else self.guests.is_blocked(principal)
+        )
+
+    def knows(self, typed: str) -> bool:
+        return self._is_group(typed) or bool(self.contacts.named(typed) or self.guests.named(typed))
+
+    def reach(self, typed: str) -> Addressee:
+        """Anyone who can get a text: a contact, a guest, a group of either, or `owner`."""
+        guests, policy = self.guests.named(typed), self._default_policy
+        group, members = self.groups.find(typed), tuple(self.guests.members(typed))
+        if guests:
+            options = [contact.tagged_name for contact in self.contacts.named(typed)]
+            options += [*map(self.guests.tagged, guests), *["a group"] * bool(group or members)]
+            if options[1:]:
+                listed = " or ".join(options)
+                raise Refusal("ambiguous_name", f"{typed.strip()!r} could be {listed}; say which")
+            label = self.guests.label(guests[0])
+            is_shared = self.contacts.named(label) or self._is_group(label)
+            label = self.guests.tagged(guests[0]) if is_shared else label
+            return Addressee(label, (), policy, guests=(guests[0],))
+        if group and self.still_trusted(group.keys):
+            return replace(self.resolve(typed), guests=members)
+        if members and not self.contacts.named(typed):
+            return Addressee(tidy_name(typed), (), policy, is_group=True, guests=members)
+        if fold_name(typed) == OWNER.principal and not self.knows(typed):
+            return Addressee(OWNER.principal, (), policy, is_owner=True)
+        addressee = self.resolve(typed)
+        if not addressee.is_group and self.guests.named(addressee.label):
+            return replace(addressee, label=self.contacts.resolve(typed).tagged_name)
+        return addressee
 
     def resolve(self, typed: str) -> Addressee:
+        """Contacts only, for what must be sealed."""
         if group := self.groups.find(typed):
             return self.addressee(group.name, group.keys, is_group=True)
         contact = self.contacts.resolve(typed)
@@ -107,15 +176,27 @@ class AddressBook:
 
     def change_group(self, name: str, add: Sequence[str], remove: Sequence[str]) -> Group:
         group = self.groups.find(name)
-        if group is None and not add:
+        if not self._is_group(name) and not add:
             raise Refusal("unknown_name", f"no group is called {name!r}; see `waypost group list`")
-        if self.contacts.named(name):
-            raise Refusal("name_taken", f"a contact is called {name!r}; pick another name")
+        if self.contacts.named(name) or self.guests.named(name):
+            raise Refusal("name_taken", f"someone is called {name!r}; pick another name")
         group = group or Group(name, ())
-        joining = [self.contacts.resolve(each).key for each in add]
-        leaving = {self.contacts.resolve(each).key for each in remove}
-        keys = [member.key for member in self.still_trusted(group.keys)] + joining
-        return self.groups.save(group.name, (key for key in keys if key not in leaving))
+        changes = {self.person(each): each not in remove for each in (*add, *remove)}
+        keys = [member.key for member in self.still_trusted(group.keys)]
+        keys += [each for each in changes if not each.startswith(GUEST)]
+        group = self.groups.save(group.name, (key for key in keys if changes.get(key, True)))
+        for guest in filter(self.guests.is_enrolled, changes):
+            self.guests.regroup(guest, group.name, changes[guest])
+        return group
+
+    def person(self, typed: str) -> str:
+        """A contact's key, or an enrolled guest's principal."""
+        if not any(map(self.guests.is_enrolled, self.guests.named(typed))):
+            return self.contacts.resolve(typed).key
+        return self.reach(typed).guests[0]
+
+    def _is_group(self, name: str) -> bool:
+        return bool(self.groups.find(name) or self.guests.members(name))
 
     def _to_replace(self, typed: str, new: Contact, name: str | None) -> Contact:
         """A wrong paste must not hand one person's waiting mail to another."""

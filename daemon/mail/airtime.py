@@ -1,6 +1,6 @@
 """The ledger as the mesh engine sees it: an allowance of seconds for each account."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
 from ...mesh import (
@@ -16,6 +16,7 @@ from ..authority import HOUR_S, OWNER, Actor, Balance, Grant, Grants, Ledger, Li
 from ..config import Airtime
 from ..energy import Energy, Work
 from ..record import Clock
+from .contacts import GUEST
 from .manners import Channel, manner_of
 
 AIRTIME = "airtime"
@@ -24,6 +25,9 @@ _RELAY_CLIENTS = {RelayFor.EVERYONE: Actor("everyone"), RelayFor.CONTACTS: Actor
 DEFAULT_RELAY_AIRTIME_S = 180.0
 OTHERS_ACCOUNT = "others"
 """Also pays for each principal that has no limit of its own, since there may be any number."""
+STRANGERS_ACCOUNT = "strangers"
+"""A part of that, for all stock radios that are not enrolled."""
+_STRANGERS_DUTY_SHARE = 0.15
 
 _LINK = "link:"
 _WORK = {OWNER.principal: Work.MAIL, MESH_ACCOUNT: Work.MAIL, EMERGENCY_ACCOUNT: Work.EMERGENCY}
@@ -55,6 +59,8 @@ class AirtimeBudgets:
         self._clock = clock
         self._config = config
         self._channels: dict[str, Channel] = {}
+        self.is_stranger: Callable[[str], bool] = lambda account: False
+        """Whoever knows the guests sets this."""
 
     def relaying(self) -> tuple[RelayFor, Limit]:
         """Carrying others' mail is a standing grant, so revoking it stops the relay."""
@@ -65,11 +71,14 @@ class AirtimeBudgets:
 
     def limits(self) -> dict[str, Limit]:
         """For each kind of traffic."""
+        duty_s = HOUR_S * min((each.duty_cycle for each in self._channels.values()), default=1)
+        strangers_s = min(self._config.strangers, _STRANGERS_DUTY_SHARE * duty_s)
         return {
             OWNER.principal: Limit(self._config.own, HOUR_S),
             MESH_ACCOUNT: Limit(self._config.mesh, HOUR_S),
             RELAY_ACCOUNT: self.relaying()[1],
             OTHERS_ACCOUNT: Limit(self._config.others, HOUR_S),
+            STRANGERS_ACCOUNT: Limit(strangers_s, HOUR_S),
             EMERGENCY_ACCOUNT: Limit(self._config.emergency, HOUR_S),
         }
 
@@ -87,6 +96,10 @@ class AirtimeBudgets:
     def get(self, account: str, /) -> Allowance:
         bound = self._tightest(account)
         return Allowance(bound.left_s, bound.more_at)
+
+    def bundle_account(self, principal: str) -> str:
+        """Accounts take turns on the air, so a crowd of guests must take its turns as one."""
+        return self._payers(principal)[:2][-1] if principal.startswith(GUEST) else principal
 
     def why_held(self, account: str) -> str:
         """For mail that the engine reports as waiting on this account's budget."""
@@ -138,16 +151,16 @@ class AirtimeBudgets:
         return self.limits().get(account) or max(
             (
                 grant.limits[AIRTIME]
-                for grant in self._grants
-                if grant.actor == Actor(account)
-                and AIRTIME in grant.limits
-                and grant.in_force(self._clock.now())
+                for grant in self._grants.of(Actor(account))
+                if AIRTIME in grant.limits and grant.in_force(self._clock.now())
             ),
             key=lambda limit: limit.amount / limit.per_s,
             default=None,
         )
 
     def _payers(self, account: str) -> list[str]:
+        if account == STRANGERS_ACCOUNT or self.is_stranger(account):
+            return list(dict.fromkeys([account, STRANGERS_ACCOUNT, OTHERS_ACCOUNT]))
         return [account] if self._own_limit(account) else [account, OTHERS_ACCOUNT]
 
     def _tightest(self, account: str) -> _Bound:

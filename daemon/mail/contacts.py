@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from enum import StrEnum
@@ -13,6 +13,8 @@ from ..authority import OWNER
 from ..names import fold_name, tidy_name
 from ..record import Event, Record, View
 
+GUEST = "guest:"
+"""Begins the principal of a stock radio, which is also its address."""
 _TAG_CHARS = 6
 
 
@@ -57,8 +59,9 @@ def _set_contact(sql: sqlite3.Connection, event: Event) -> None:
 
 
 class Contacts:
-    def __init__(self, record: Record) -> None:
+    def __init__(self, record: Record, label_guest: Callable[[str], str]) -> None:
         self._record = record
+        self._label_guest = label_guest
         self._by_key: dict[str, Contact] = {}
         self._keys_by_name: dict[str, set[str]] = defaultdict(set)
         for key, name, standing, policy, card_name, radio, signature in record.rows(
@@ -92,6 +95,8 @@ class Contacts:
 
     def label(self, key: str) -> str:
         """A name that `resolve` takes back, and that no stranger's card can pass for."""
+        if key.startswith(GUEST):
+            return self._label_guest(key)
         contact = self.get(key)
         if contact is None:
             return _tag(key)

@@ -26,6 +26,10 @@ class Letter:
     sequence: int = 0
     written_at: float | None = None
     group: str | None = None
+    author: str | None = None
+    """How to name a writer who has no contact's key, such as a guest."""
+    verified: bool = True
+    """False unless a key that the owner trusts vouches for the writer's name."""
 
     @classmethod
     def received(cls, fact: facts.Received, kind: str, text: str) -> "Letter":
@@ -35,7 +39,8 @@ class Letter:
 INBOX = View(
     "inbox",
     """id TEXT PRIMARY KEY, place INTEGER, kind TEXT, text BLOB, sender TEXT, sequence INTEGER,
-    written_at REAL, group_name TEXT, at REAL, wall REAL, labels BLOB""",
+    written_at REAL, group_name TEXT, at REAL, wall REAL, labels BLOB, author TEXT,
+    verified INTEGER""",
     indexes=["(place, sequence)", "(sender, sequence)"],
 )
 
@@ -55,7 +60,7 @@ def _add_letter(sql: sqlite3.Connection, event: Event) -> None:
     sql.execute(
         "INSERT INTO inbox VALUES"
         " (:id, :place, :kind, :text, :sender, :sequence, :written_at, :group, "
-        " :at, :wall, :labels)",
+        " :at, :wall, :labels, :author, :verified)",
         {"id": event.stream, "place": place, "at": event.at, "wall": event.wall}
         | {**event.data, **event.blobs},
     )
@@ -112,9 +117,11 @@ class Inbox:
         )
 
     def _shown(self, row: sqlite3.Row) -> dict[str, Any]:
+        sender = row["sender"]
         return {
             "id": row["id"],
-            "from": self._contacts.label(row["sender"]) if row["sender"] else row["kind"],
+            "from": row["author"] or (self._contacts.label(sender) if sender else row["kind"]),
+            "verified": bool(row["verified"]),
             "text": row["content"].decode(),
             "kind": row["kind"],
             "group": row["group_name"],

@@ -1,13 +1,15 @@
 """Turns the mesh's evidence about a message into its state, and its reason for waiting."""
 
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Callable, Iterable
+from typing import Any, Protocol
 
 from ...mesh import Progress, Wait, facts
-from ...providers.contract.actions import Outcome, Query, State
+from ...providers.contract.actions import Outcome, Permit, Query, State
+from ..authority import OWNER
 from ..durations import format_duration
 from ..executor import Executor, Step
 from ..record import Event, Record
+from .address_book import Addressee
 from .airtime import AirtimeBudgets
 from .contacts import Contacts
 from .post import Post, event_kind
@@ -24,6 +26,11 @@ _EVIDENCE = {
 _STATES_BY_KIND = {event_kind(fact_type): state for fact_type, state in _EVIDENCE.items()}
 _READDRESSED = event_kind(facts.Readdressed)
 
+_PRECEDENCE = (
+    *(State.DELIVERED, State.PARTIALLY_DELIVERED, State.RELAY_CUSTODY, State.PENDING),
+    *(State.PROVIDER_ACCEPTED, State.EXPIRED, State.CANCELLED),
+)
+
 _WAITING = {
     Wait.NO_LINK: "no link that may carry it is up; see `waypost status` and `waypost route`",
     Wait.DUTY_CYCLE: "the region's duty cycle is used up for now",
@@ -36,6 +43,25 @@ _WAITING = {
 }
 
 
+class HandPost(Protocol):
+    """Takes a message to those of its addressees who have no key to seal it for."""
+
+    max_text_bytes: int
+
+    def check_room(self, permit: Permit, to: Addressee) -> None:
+        """Raises `Refusal`."""
+
+    def accept(
+        self, permit: Permit, to: Addressee, text: str, ttl_s: float, may_share: bool
+    ) -> None: ...
+
+    def waiting(self, step_id: str) -> list[str]: ...
+
+    def withdraw(self, step_id: str) -> None: ...
+
+    def fates(self, step_id: str) -> dict[str, Outcome]: ...
+
+
 class Outbox:
     def __init__(
         self,
@@ -44,7 +70,11 @@ class Outbox:
         contacts: Contacts,
         post: Post,
         airtime: AirtimeBudgets,
+        by_hand: HandPost,
     ) -> None:
+        self._by_hand = by_hand
+        self.on_change: list[Callable[[Step, list[State]], None]] = []
+        """Each is told how a message now stands with each of its recipients."""
         self._airtime = airtime
         self._record = record
         self._executor = executor
@@ -73,9 +103,11 @@ class Outbox:
     def reason(self, step: Step) -> str:
         """The recorded reason, or for mail that still waits, what holds it up right now."""
         waiting = self._post.engine.progress(self._post.now, step.id) if step.under_way else []
-        if len(waiting) == 1 and step.state is not State.PARTIALLY_DELIVERED:
+        if self._by_hand.waiting(step.id):
+            return self.outcome(step.id).reason
+        if len(waiting) == 1 and step.state in (State.PENDING, State.RELAY_CUSTODY):
             return self._why(waiting[0])
-        return self._outcome(self._fates(step.id)).reason if waiting else step.reason
+        return self.outcome(step.id).reason if waiting else step.reason
 
     def recipients(self, step: Step) -> list[dict[str, Any]]:
         now = self._post.now
@@ -84,7 +116,24 @@ class Outbox:
             {"name": self._contacts.label(key), "state": state}
             | (self._progress(waiting[key], now) if key in waiting else {})
             for key, state in self._fates(step.id).items()
+        ] + [
+            {"name": key if key == OWNER.principal else self._contacts.label(key)}
+            | {"state": fate.state, "reason": fate.reason}
+            for key, fate in self._by_hand.fates(step.id).items()
         ]
+
+    def outcome(self, step_id: str) -> Outcome:
+        fates, parts = self._fates(step_id), list(self._by_hand.fates(step_id).values())
+        return _together([self._outcome(fates), *parts] if fates or not parts else parts)
+
+    def update(self, step_id: str, cause: int) -> None:
+        """Not every bundle or letter that a node carries is a step of its own."""
+        if (step := self._executor.steps.find(step_id)) and step.started:
+            self._executor.steps.report(step_id, self.outcome(step_id), [cause])
+            by_hand = (fate.state for fate in self._by_hand.fates(step_id).values())
+            states = [*self._fates(step_id).values(), *by_hand]
+            for watcher in self.on_change:
+                watcher(step, states)
 
     def _progress(self, progress: Progress, now: float) -> dict[str, Any]:
         return {
@@ -106,8 +155,7 @@ class Outbox:
         return why
 
     def _update_state(self, fact: facts.MailFact, event: Event) -> None:
-        outcome = self._outcome(self._fates(fact.message))
-        self._executor.steps.report(fact.message, outcome, [event.seq])
+        self.update(fact.message, event.seq)
 
     def _fates(self, message_id: str) -> dict[str, State]:
         fates = {}
@@ -136,3 +184,11 @@ class Outbox:
 
     def _listed(self, keys: Iterable[str]) -> str:
         return ", ".join(map(self._contacts.label, keys))
+
+
+def _together(parts: list[Outcome]) -> Outcome:
+    """A radio's ACK keeps a message from ever being `delivered`, and from being `expired`."""
+    states, reason = {part.state for part in parts}, ". ".join(part.reason for part in parts)
+    if State.DELIVERED in states and len(states) > 1:
+        return Outcome(State.PARTIALLY_DELIVERED, reason)
+    return Outcome(next(state for state in _PRECEDENCE if state in states), reason)

@@ -5,6 +5,7 @@ import re
 import sqlite3
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from typing import Any, TypeVar
 
 from ...mesh import Content, Engine, Identity, Outgoing, SendError, Settings, Transmission, facts
@@ -83,6 +84,7 @@ class Post:
 
     def send(self, message: Outgoing) -> None:
         wall = self._record.clock.wall()
+        message = replace(message, payer=self._airtime.bundle_account(message.payer))
         try:
             self.engine.send(self.now, message, wall if wall > EARLIEST_BELIEVABLE_WALL else None)
         except SendError as error:

@@ -60,7 +60,11 @@ def test_an_unclear_or_impossible_answer_has_no_effect(ana, call, status, steps)
 
 
 def test_a_revoked_action_leaves_the_models_tool_list(ana):
-    (grant,) = (each for each in ana.call("grant.list") if each["action"] == "message.send")
+    (grant,) = (
+        each
+        for each in ana.call("grant.list")
+        if each["action"] == "message.send" and "agent" in each["actor"]
+    )
     ana.call("grant.revoke", id=grant["id"])
     assert "message.send" not in [tool["name"] for tool in ana.call("agent.tools")]
     assert answer(ana, Call("message.send", {"to": "Maya", "text": "hi"}))["status"] == "refused"

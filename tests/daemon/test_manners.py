@@ -68,15 +68,15 @@ def test_what_the_radio_sent_by_itself_counts_against_the_duty_cycle(hub):
 
 
 def test_each_principal_has_a_small_durable_budget_and_all_of_them_one_more(hub):
-    spend(hub, "guest:1", 20)
+    spend(hub, "peer:1", 20)
     hub.power_cut()
-    assert [hub.core.airtime.get(f"guest:{n}").left_s for n in (1, 2)] == [10, 30]
+    assert [hub.core.airtime.get(f"peer:{n}").left_s for n in (1, 2)] == [10, 30]
     for number in range(2, 6):
-        spend(hub, f"guest:{number}", 25)
-    assert hub.core.airtime.get("guest:9").left_s == 0
+        spend(hub, f"peer:{number}", 25)
+    assert hub.core.airtime.get("peer:9").left_s == 0
     limits = {"airtime": Limit(50, 3600)}
-    grant = Grant(Actor("guest:9"), "message.send", Tier.AUTONOMOUS, limits=limits)
+    grant = Grant(Actor("peer:9"), "message.send", Tier.AUTONOMOUS, limits=limits)
     hub.do(lambda core: core.grants.give(grant))
-    assert hub.core.airtime.get("guest:9").left_s == 50
+    assert hub.core.airtime.get("peer:9").left_s == 50
     used_s = {row["account"]: row["used_s"] for row in hub.call("budget")["airtime"]}
-    assert (used_s["guest:1"], used_s["others"], used_s["owner"]) == (20, 120, 0)
+    assert (used_s["peer:1"], used_s["others"], used_s["owner"]) == (20, 120, 0)

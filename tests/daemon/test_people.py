@@ -22,7 +22,7 @@ def test_a_group_message_is_partial_until_every_member_gives_a_receipt(world):
 def test_a_group_and_a_contact_never_share_a_name(world):
     ana, _ = world.team("Ana", "Ben")
     ana.call("group.change", name="Team", add=["Ben"])
-    with pytest.raises(Refusal, match="a contact is called"):
+    with pytest.raises(Refusal, match="someone is called"):
         ana.call("group.change", name="ben", add=["Ben"])
     with pytest.raises(Refusal, match="a group is called"):
         ana.trust(world.node("TEAM"))

@@ -14,6 +14,7 @@ BENCHMARKS = (
     "lan",
     "cloudy_week",
     "gate",
+    "guests",
 )
 
 

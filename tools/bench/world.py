@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from hashlib import sha256
-from itertools import count
+from itertools import combinations, count
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -172,6 +172,17 @@ class World:
         nodes = [self.node(name) for name in names]
         for node in nodes:
             node.trust(*(other for other in nodes if other is not node))
+        return nodes
+
+    def hubs(self, *names: str) -> list[Node]:
+        """A team, formed from one code, whose hubs are all in each other's range."""
+        first, *others = nodes = [self.node(name) for name in names]
+        code = first.call("team.invite", name="Ridge", radio=first.number)["code"]
+        for one, other in combinations(nodes, 2):
+            self.meet(one, other)
+        for node in others:
+            node.call("team.join", code=code, radio=node.number)
+            self.run(300)
         return nodes
 
     def meet(self, one: Node, other: Node, for_s: float | None = None) -> None:

@@ -27,6 +27,8 @@ _COMMANDS = {
         "routes": ["route", "relay"],
         "courier": ["courier"],
         "emergency": ["emergency"],
+        "guests": ["guest"],
+        "chat": ["chat"],
     },
     "Agent and apps": {
         "agent": ["ask", "model"],

@@ -31,7 +31,7 @@ _limit_option = click.option("--limit", type=click.IntRange(1), help="Only the l
 def send(
     name: str, text: str, ttl: float, policy: str | None, dry_run: bool, yes: bool, as_json: bool
 ) -> None:
-    """Seal TEXT for NAME, a contact or group. It waits for them if need be."""
+    """Send TEXT to NAME, a contact, guest or group. It waits for them if need be."""
     args = {"to": name, "text": text, "ttl_s": ttl, "policy": policy}
     if dry_run:
         quote = call("mail.quote", args=args)

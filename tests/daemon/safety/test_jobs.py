@@ -20,6 +20,7 @@ from tests.daemon.safety.helpers import (
     used,
     work,
 )
+from waypost.daemon.agents.assistant import ASSISTANT
 from waypost.providers.contract.errors import Refusal
 
 READ_TANK = "sensor.read", {"sensor": "tank"}
@@ -56,7 +57,7 @@ def test_a_receipt_says_who_allowed_what_at_what_cost(ana):
     (step,) = steps_of(ana, start(ana, TELL))
     ana.call("step.approve", id=step["id"])
     receipt = ana.call("trace", id=step["id"])["receipt"]
-    (given,) = (each["id"] for each in ana.call("grant.list") if each["action"] == "message.send")
+    (given,) = (grant.id for grant in ana.core.grants.held(ASSISTANT, "message.send"))
     assert (receipt["authority"]["grants"], receipt["authority"]["approved"]) == ([given], True)
     assert (receipt["planner"], receipt["provider"]) == ("agent:assistant", "mesh")
     assert (receipt["inputs"]["args"], receipt["destinations"]) == (TELL[1], ["Maya"])

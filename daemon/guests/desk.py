@@ -1,0 +1,205 @@
+"""Takes each direct message: a command gets one page in reply, and all else goes to the inbox."""
+
+import re
+from collections import deque
+from dataclasses import dataclass, field, replace
+
+from ...mesh import EMERGENCY_ACCOUNT
+from ...providers.contract.actions import Labels
+from ...providers.contract.errors import Refusal
+from ...providers.contract.texts import MAX_TEXT_BYTES, StockRadio, TextHeard
+from ..authority import HOUR_S, Actor
+from ..config import Answering
+from ..mail.inbox import Inbox, Letter
+from ..names import fold_name
+from ..record import Record
+from .commands import Command, Commands, Handler, Question, Reply, Urgent, Visit
+from .handover import Handover
+from .pages import cut
+from .radios import MAX_RADIOS, Radios, principal_of
+from .roster import Roster, Standing, unverified
+from .texts import Texts
+
+# In any hour. Past these the hub falls silent, which is also what ends a loop with another bot.
+COMMANDS_EACH = {True: 40, False: 12}
+"""By whether the guest is enrolled."""
+STRANGERS_COMMANDS = 120
+CHATS_EACH = 60
+STRANGERS_CHATS = 300
+URGENT_EACH = 20
+
+_ANSWER_WITHIN_S = 900.0
+_BOT_MARK = "m@i"
+"""How other Meshtastic bots begin a text that no bot should answer."""
+_MORE = "\n(send more)"
+_MARKS = "/.!?:;,¡¿！。"
+_FIRST_WORD = re.compile(
+    r"\s*[/.!¡¿]*(\w+(?:\.\w\b)*)[.!?:;,]*(?:\s+|(?<=[.!?:;,])|$|(?=[^\w'’-]))(.*)", re.S
+)
+
+
+class _Tally:
+    def __init__(self) -> None:
+        self._times: deque[float] = deque()
+
+    def admits(self, now: float, limit: int) -> bool:
+        while self._times and self._times[0] <= now - HOUR_S:
+            self._times.popleft()
+        if is_admitted := len(self._times) < limit:
+            self._times.append(now)
+        return is_admitted
+
+
+@dataclass(slots=True)
+class _Talk:
+    """With one guest. A restart forgets it."""
+
+    rest: str = ""
+    then: Handler | None = None
+    asked_at: float = 0.0
+    said: deque[str] = field(default_factory=lambda: deque(maxlen=4))
+    commands: _Tally = field(default_factory=_Tally)
+    urgent: _Tally = field(default_factory=_Tally)
+    chats: _Tally = field(default_factory=_Tally)
+    warnings: _Tally = field(default_factory=_Tally)
+
+
+class Desk:
+    def __init__(
+        self,
+        record: Record,
+        answering: Answering,
+        commands: Commands,
+        radios: Radios,
+        roster: Roster,
+        texts: Texts,
+        handover: Handover,
+        inbox: Inbox,
+    ) -> None:
+        self._record = record
+        self._answering = answering
+        self._commands = commands
+        self._radios = radios
+        self._roster = roster
+        self._texts = texts
+        self._handover = handover
+        self._inbox = inbox
+        self._talks: dict[str, _Talk] = {}
+        self._strangers = _Talk()
+        commands.provide(lambda: [Command("more", self._more)])
+
+    def hear(self, heard: TextHeard) -> None:
+        if not heard.text.strip():
+            return
+        if not heard.key:  # Anyone on the channel could have written it, and could read a reply.
+            radio_id = StockRadio(heard.number).id
+            if self._strangers.chats.admits(self._record.clock.now(), STRANGERS_CHATS):
+                self._file(f"radio:{radio_id}", unverified(radio_id, ""), heard.text, False)
+            return
+        visit = self._identify(heard)
+        principal = visit.actor.principal
+        if self._roster.is_blocked(principal):
+            return
+        self._handover.greet(principal)
+        talk = self._talk(principal)
+        if heard.is_reaction or _is_bot(heard.text, talk) or not self._is_answered(visit):
+            self.file(visit)
+        elif found := self._interpret(visit, talk):
+            self._serve(*found, talk)
+        else:
+            self.file(visit)
+
+    def file(self, visit: Visit, is_urgent: bool = False) -> None:
+        """Puts what a guest wrote into the owner's inbox, as ordinary chat."""
+        now, principal = self._record.clock.now(), visit.actor.principal
+        if is_urgent or (
+            self._talk(principal).chats.admits(now, CHATS_EACH)
+            and (visit.is_enrolled or self._strangers.chats.admits(now, STRANGERS_CHATS))
+        ):
+            self._file(principal, self._roster.title(principal), visit.text, visit.is_enrolled)
+
+    def reply(self, visit: Visit, reply: Reply) -> None:
+        """Also for an answer that comes later than its command."""
+        principal = visit.actor.principal
+        if reply is None or self._roster.is_blocked(principal):
+            return
+        talk = self._talk(principal)
+        if isinstance(reply, Question):
+            talk.then, talk.asked_at = reply.then, self._record.clock.now()
+        page, talk.rest = reply if isinstance(reply, str) else reply.text, ""
+        if isinstance(reply, Urgent):
+            self._texts.send(visit.radio, page, EMERGENCY_ACCOUNT)
+        else:
+            if len(page.encode()) > MAX_TEXT_BYTES:
+                page, talk.rest = cut(page, MAX_TEXT_BYTES - len(_MORE))
+                page += _MORE
+            self._texts.send(visit.radio, page, principal)
+        talk.said.append(fold_name(page))
+
+    def _identify(self, heard: TextHeard) -> Visit:
+        radio, principal = self._radios.prove(heard.number, heard.key), principal_of(heard.key)
+        guest = self._roster.get(principal)
+        if guest and guest.radio != radio and guest.standing is Standing.ENROLLED:
+            self._roster.change(replace(guest, radio=radio))  # Firmware 2.8 renumbers a radio.
+        name, is_enrolled = self._roster.label(principal), self._roster.is_enrolled(principal)
+        return Visit(Actor(principal), radio, name, is_enrolled, heard.text)
+
+    def _is_answered(self, visit: Visit) -> bool:
+        return self._answering == "anyone" or (self._answering == "enrolled" and visit.is_enrolled)
+
+    def _interpret(self, visit: Visit, talk: _Talk) -> tuple[Command, Visit] | None:
+        commands = self._commands.by_word()
+        whole = fold_name(visit.text).strip(_MARKS + " ")
+        command, rest = commands.get(whole), ""
+        if command is None and (words := _FIRST_WORD.fullmatch(visit.text)):
+            command, rest = commands.get(fold_name(words[1]).replace(".", "")), words[2].strip()
+            command = command if command and (command.arguments or not rest) else None
+        is_asked = self._record.clock.now() < talk.asked_at + _ANSWER_WITHIN_S
+        if talk.then and is_asked and not (command and (command.is_urgent or whole == "more")):
+            then, talk.then = talk.then, None
+            handle = (lambda _: "Cancelled.") if whole == "cancel" else then
+            return Command("", handle), replace(visit, text=visit.text.strip())
+        return (command, replace(visit, text=rest)) if command else None
+
+    def _serve(self, command: Command, visit: Visit, talk: _Talk) -> None:
+        now = self._record.clock.now()
+        if command.is_urgent and visit.is_enrolled:
+            is_admitted = talk.urgent.admits(now, URGENT_EACH)
+        else:
+            is_admitted = talk.commands.admits(now, COMMANDS_EACH[visit.is_enrolled])
+        is_heard = visit.is_enrolled or (
+            is_admitted and self._strangers.commands.admits(now, STRANGERS_COMMANDS)
+        )
+        if is_admitted and is_heard:
+            try:
+                self.reply(visit, command.handle(visit))
+            except Refusal as refusal:
+                self.reply(visit, str(refusal))
+            return
+        if command.is_urgent:
+            self.file(replace(visit, text=f"{command.word} {visit.text}"))
+        may_warn = not is_admitted and talk.warnings.admits(now, 1)
+        if may_warn:
+            self.reply(visit, "Too many requests: that one was not done. Try again in an hour.")
+
+    def _more(self, visit: Visit) -> Reply:
+        return self._talk(visit.actor.principal).rest or "Nothing more. Send help for the commands."
+
+    def _talk(self, principal: str) -> _Talk:
+        self._talks[principal] = talk = self._talks.pop(principal, None) or _Talk()
+        if len(self._talks) > MAX_RADIOS:
+            del self._talks[next(iter(self._talks))]
+        return talk
+
+    def _file(self, principal: str, author: str, text: str, is_verified: bool) -> None:
+        event = self._record.append("chat", "chat.heard", principal)
+        letter = Letter("chat", text, written_at=event.wall, author=author, verified=is_verified)
+        self._inbox.add(letter, event.seq, Labels(frozenset([principal])))
+
+
+def _is_bot(text: str, talk: _Talk) -> bool:
+    """By its mark, or because it says our own words back to us."""
+    folded = fold_name(text)
+    return folded.startswith(_BOT_MARK) or any(
+        said in folded for said in talk.said if len(said) > 20
+    )

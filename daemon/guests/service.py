@@ -1,0 +1,76 @@
+"""Joins the parts that serve guests."""
+
+from functools import partial
+
+from ...mesh import Heard
+from ...providers.contract.texts import Introduced, TextAnswered, TextEvent
+from ..config import Config
+from ..executor import Executor
+from ..mail.address_book import AddressBook
+from ..mail.inbox import Inbox
+from ..mail.post import Post
+from ..record import Record
+from .chat import ChatLog, PostToChannel
+from .commands import Commands
+from .counter import Counter
+from .desk import Desk
+from .handover import Handover
+from .hubs import Hubs
+from .mailbox import MAILBOX, Mailbox
+from .post import GuestPost
+from .radios import Radios
+from .rights import follow_standing
+from .roster import ROSTER, Roster
+from .texts import Texts
+
+GUEST_VIEWS = [ROSTER, MAILBOX]
+
+
+class Guests:
+    def __init__(
+        self,
+        record: Record,
+        config: Config,
+        executor: Executor,
+        book: AddressBook,
+        post: Post,
+        inbox: Inbox,
+        radios: Radios,
+        roster: Roster,
+        texts: Texts,
+        commands: Commands,
+    ) -> None:
+        self._radios = radios
+        self._texts = texts
+        self.roster = roster
+        self.mailbox = mailbox = Mailbox(record)
+        self.hubs = Hubs(record, roster, book, post)
+        self.handover = handover = Handover(record.clock, mailbox, roster, radios, texts, self.hubs)
+        self.post = GuestPost(record, config.name, roster, book, inbox, mailbox, handover)
+        self.chat = ChatLog(record, radios)
+        self.posting = PostToChannel(executor.steps, texts, self.chat)
+        self.desk = Desk(
+            record, config.answer_guests, commands, radios, roster, texts, handover, inbox
+        )
+        people = book, roster, radios
+        Counter(record, config.name, executor, *people, mailbox, handover, self.desk, commands)
+        roster.on_change.append(partial(follow_standing, executor))
+
+    def sight(self, link: str, heard: Heard) -> None:
+        self._radios.sight(link, heard)
+        self.handover.hear(heard.address)
+
+    def hear(self, event: TextEvent) -> None:
+        if isinstance(event, Introduced):
+            for radio in event.radios:
+                self._radios.introduce(radio)
+        elif isinstance(event, TextAnswered):
+            self._texts.hear(event)
+        elif event.channel is None:
+            self.desk.hear(event)
+        else:
+            self.chat.hear(event)
+
+    def advance(self) -> None:
+        self.posting.advance()
+        self.handover.advance()

@@ -1,0 +1,64 @@
+import pytest
+
+from tests.daemon.guests.helpers import enrol, letters
+from tests.daemon.helpers import report
+
+
+def test_a_call_reaches_the_team_with_a_position_and_the_caller_hears_who_acknowledged(world):
+    base, north, south = world.hubs("Base", "North", "South")
+    ana = enrol(north, "Ana")
+    report(north, ana.radio.number, latitude=46.5, longitude=7.9)
+    world.run(600)
+    [reply] = ana.say(north, "SOS! broken leg", wait_s=60)
+    assert "Nobody has seen it yet" in reply and "No rescue service" in reply
+    [call] = base.call("emergency.list")
+    assert call["summary"] == (
+        "CALL FOR HELP: Ana (guest): broken leg (at 46.5000, 7.9000, 10 min before the call)"
+    )
+    base.act("emergency.acknowledge", id=call["id"], note="20 min away")
+    world.run(60)
+    assert 'Base has seen your call: "20 min away"' in ana.texts[-1]
+    ana.visit(south)
+    north.act("emergency.acknowledge", id=north.call("emergency.list")[0]["id"])
+    world.run(600)
+    assert "North has seen your call" in ana.texts[-1] and len(ana.texts) == 3
+    ana.visit(north)
+    assert "stood down" in ana.say(north, "SOS cancel", wait_s=60)[0]
+    assert [hub.call("emergency.list")[0]["stood_down"] for hub in world.nodes] == [True] * 3
+
+
+@pytest.mark.parametrize(
+    "typed", ["sos", "S.O.S.", " Sos,help", "sos🆘", "SOS!!!", "sos cancel that, two hurt"]
+)
+def test_a_lone_hub_takes_a_call_however_it_is_typed(hub, ana, typed):
+    [reply] = ana.say(hub, typed)
+    assert "No position" in reply and "team" not in reply
+    assert [call["from"] for call in hub.call("emergency.list")] == ["Ana (guest)"]
+
+
+def test_a_call_passes_spent_quotas_and_has_its_own_limit(world, hub, ana, ben):
+    for _ in range(45):
+        ana.say(hub, f"mail Ben {'word ' * 35}", wait_s=10)
+    assert hub.core.airtime.balance(hub.core.guests.roster.named("Ana")[0]).left < 3
+    assert "The hub has your call" in ana.say(hub, "sos")[0]
+    for number in range(12):
+        ana.say(hub, f"sos again {number}")
+    assert len(hub.call("emergency.list")) == 10
+    assert letters(hub)[-1] == ("Ana (guest)", "sos again 11")
+    assert ana.texts[-1].startswith("NOT sent on")
+
+
+def test_a_long_call_loses_nothing(world):
+    base, north = world.hubs("Base", "North")
+    words = "ж" * 97
+    enrol(base, "Ana").say(base, f"sos {words}", wait_s=300)
+    assert len(north.call("emergency.list")) == 1
+    assert north.texts()[-1].endswith(words)
+
+
+def test_a_stranger_or_a_plain_help_is_told_that_nobody_was_called(world, hub, ana):
+    [reply] = world.handset("Zed", hub).say(hub, "sos lost")
+    assert reply.startswith("NOT sent on") and "No rescue service" in reply
+    assert "send: sos TEXT" in ana.say(hub, "help I fell")[0]
+    assert hub.texts() == ["sos lost", "help I fell"]
+    assert hub.call("emergency.list") == []

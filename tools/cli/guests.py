@@ -1,0 +1,89 @@
+"""Guests: people with only a radio and the stock Meshtastic app."""
+
+from typing import Any
+
+import click
+
+from .calls import call
+from .output import ago, print_table, reports, say
+
+
+@click.group()
+def guest() -> None:
+    """Serve people who have only the stock Meshtastic app."""
+
+
+def _show_added(guest: dict[str, Any]) -> None:
+    groups = f", in {', '.join(guest['groups'])}" if guest["groups"] else ""
+    say(f"{guest['name']} is enrolled with the radio {guest['radio']}{groups}.")
+    say(f"Check that their app shows this public key, under Security: {guest['key']}")
+
+
+@guest.command()
+@click.argument("name")
+@click.option("--radio", help="Its id or name in `waypost guest radios`.  [default: NAME]")
+@click.option("--group", "groups", multiple=True, metavar="NAME", help="May be repeated.")
+@click.option("--replace", is_flag=True, help="NAME has a new radio, or has reset theirs.")
+@reports(_show_added)
+def add(name: str, radio: str | None, groups: tuple[str, ...], replace: bool) -> object:
+    """Enrol NAME at every hub of your team, pinned to their radio's key."""
+    return call("guest.add", name=name, radio=radio, groups=groups, replace_radio=replace)
+
+
+def _show_guests(guests: list[dict[str, Any]]) -> None:
+    print_table(
+        ["name", "radio", "standing", "heard", "waiting", "groups"],
+        [
+            (
+                g["name"],
+                g["radio"],
+                g["standing"],
+                ago(g["heard_s"]),
+                g["waiting"],
+                ", ".join(g["groups"]),
+            )
+            for g in guests
+        ],
+        empty="No guests yet. See `waypost guest radios`, then: waypost guest add NAME --radio ID",
+    )
+
+
+@guest.command("list")
+@reports(_show_guests)
+def list_() -> object:
+    """List enrolled and blocked guests."""
+    return call("guest.list")
+
+
+def _show_radios(radios: list[dict[str, Any]]) -> None:
+    print_table(
+        ["radio", "calls itself", "short", "heard", "guest", "public key"],
+        [
+            (r["radio"], r["name"], r["short_name"], ago(r["heard_s"]), r["guest"] or "", r["key"])
+            for r in radios
+        ],
+        empty="No radio's key is known yet. Have one send this hub a direct message.",
+    )
+
+
+@guest.command()
+@reports(_show_radios)
+def radios() -> object:
+    """List the radios that could be enrolled."""
+    return call("guest.radios")
+
+
+@guest.command()
+@click.argument("name")
+@reports(lambda guest: say(f"{guest['name']} is now served like any radio that is not enrolled."))
+def remove(name: str) -> object:
+    """End a guest's enrolment, or lift a block."""
+    return call("guest.remove", name=name)
+
+
+@guest.command()
+@click.argument("name")
+@reports(lambda guest: say(f"{guest['name']} is blocked. To undo that: waypost guest remove NAME"))
+def block(name: str) -> object:
+    """Ignore a guest or radio, even their calls for help."""
+    return call("guest.block", name=name)
