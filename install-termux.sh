@@ -9,7 +9,8 @@ if [ -z "${TERMUX_VERSION:-}" ]; then
 fi
 cd "$(dirname "$0")"
 
-pkg install -y python clang make rust binutils libffi libsodium libyaml pkg-config termux-api
+pkg install -y python clang make rust binutils pkg-config termux-api \
+    freetype libffi libjpeg-turbo libsodium libyaml zlib
 
 venv="$HOME/.local/share/waypost"
 python -m venv "$venv"
