@@ -37,14 +37,15 @@ def unpack(core: Core, frames: Annotated[list[str], Field(max_length=MAX_FRAMES_
     for frame in frames:
         with suppress(ValueError):
             decoded.append(b64decode(frame, validate=True))
-    counters = core.post.engine.counters
-    refused_before = counters["offers_refused"]
+    before = Counter(core.post.engine.counters)
     news, unreadable = core.post.unpack(decoded)
+    counted = Counter(core.post.engine.counters) - before
     kinds = Counter(map(type, news))
     return {
         "received": kinds[facts.Received],
         "delivered": kinds[facts.Delivered],
         "carried": kinds[facts.CustodyTaken],
-        "refused": counters["offers_refused"] - refused_before,
+        "refused": counted["offers_refused"],
+        "unopened": counted["unopened"],
         "unreadable": unreadable + len(frames) - len(decoded),
     }

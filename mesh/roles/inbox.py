@@ -77,6 +77,8 @@ class Inbox:
             return True
         if found := self._open(bundle):
             self._accept(bundle, *found, link=COURIER, relayed=True)
+        else:
+            self._node.journal.count("unopened")
         return found is not None
 
     def _earlier_answer(self, label: Label) -> Item | None:

@@ -204,6 +204,19 @@ async def test_a_large_damaged_file_gives_up_what_is_whole_and_names_the_rest(
     assert (done["received"], done["lost"], await ben.texts()) == (3, [], texts)
 
 
+async def test_a_strangers_mail_is_named_and_opens_once_their_card_is_added(stage, tmp_path):
+    ana, ben, stick = stage.make("Ana"), stage.make("Ben"), tmp_path / "mail.txt"
+    ana_card, ben_card = (node.call_offline(hub.home, "contact.card", {}) for hub in (ana, ben))
+    await ana.start()
+    await ana.call("contact.add", card=ben_card["card"])
+    await ana.send("Ben", "you do not know me yet")
+    await carry(ana, "export", stick)
+    assert "from no contact: 1" in await run(ben, courier, "import", stick)
+    node.call_offline(ben.home, "contact.add", {"card": ana_card["card"]})
+    again = await carry(ben, "import", stick)
+    assert (again["received"], again["unopened"]) == (1, 0)
+
+
 async def test_an_export_never_overwrites_another_kind_of_file(stage, tmp_path):
     (diary := tmp_path / "diary.txt").write_text("Dear diary")
     for path in (diary, tmp_path):

@@ -51,6 +51,11 @@ def _show_import(done: dict[str, Any]) -> None:
         say(
             f"Not taken, for lack of room or time, or as `waypost relay` is off: {done['refused']}."
         )
+    if done["unopened"]:
+        say(
+            f"Addressed to you, but from no contact: {done['unopened']}. Add the sender's card, "
+            "and import again."
+        )
     if done["unreadable"]:
         say(f"Whole but unreadable, perhaps from a newer Waypost: {done['unreadable']}.")
     _show_damage(done)
