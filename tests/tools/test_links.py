@@ -2,7 +2,6 @@
 
 import json
 import random
-import signal
 from functools import partial
 
 import pytest
@@ -73,18 +72,15 @@ async def test_a_message_crosses_lora_mqtt_and_a_file_once_and_its_receipt_retur
 
 
 @pytest.fixture
-async def start_here():
+async def start_here(nursery):
     """Runs a node in this process, which is far quicker to start than one of its own."""
 
-    async def start_here(hub):
-        nursery.start_soon(node._serve, hub.home, node._open_core(hub.home))
-        await until(trio.Path(hub.home.socket).exists)
+    async def serve(hub, task_status):
+        async with node.running(hub.home, node.open_core(hub.home)):
+            task_status.started()
+            await trio.sleep_forever()
 
-    # The nodes give back the signals in any order. This puts the first handlers back last.
-    with trio.open_signal_receiver(signal.SIGINT, signal.SIGTERM):
-        async with trio.open_nursery() as nursery:
-            yield start_here
-            nursery.cancel_scope.cancel()
+    return partial(nursery.start, serve)
 
 
 async def test_twenty_hubs_on_one_broker_lose_nothing_across_its_restart(
