@@ -15,7 +15,7 @@ from .language.code import Code, Frame, Read, Table, Type
 from .language.compiler import Scope
 from .language.syntax import Name
 from .language.values import Clock, Kind, Row, Value, show
-from .manifest.document import Document
+from .manifest.document import MAX_DEPTH, MAX_MANIFEST_BYTES, Document
 from .manifest.model import Manifest
 from .manifest.parts import Field
 from .wording import Fault, Path, dotted, one_line, require, unknown, within
@@ -250,12 +250,27 @@ def load(source: str, origin: str, providers: Providers | None = None) -> App:
 
 
 def from_data(data: Any, providers: Providers | None = None) -> App:
-    """As `load`, from what `Manifest.to_data` gives. The caller bounds its size and depth."""
+    """As `load`, from what `Manifest.to_data` gives."""
 
     def refusal(path: Path, problem: str) -> Refusal:
         return Refusal("invalid_manifest", one_line(f"{dotted(path)}: {problem}"))
 
+    if _excessive(data):
+        raise refusal((), "is too large or too deeply nested; simplify it")
     return _checked(data, providers, refusal)
+
+
+def _excessive(data: Any) -> bool:
+    """Beyond what any source within the limits could give. Shared parts count each time."""
+    room, waiting = MAX_MANIFEST_BYTES, [(data, 1)]
+    while waiting:
+        item, depth = waiting.pop()
+        room -= len(item) if isinstance(item, str | dict | list | tuple) else 0
+        if room < 0 or depth > MAX_DEPTH * 2:
+            return True
+        if isinstance(item, dict | list | tuple):
+            waiting += [(x, depth + 1) for x in (item.values() if isinstance(item, dict) else item)]
+    return False
 
 
 def to_yaml(manifest: Manifest, *, fixtures: bool = True) -> str:

@@ -68,8 +68,8 @@ class Diff:
 
     @property
     def needs_review(self) -> bool:
-        """Any claim that is new or reworded does; merely giving one up does not."""
-        return bool(self.added)
+        """Giving something up does too: an alarm that no longer tells anyone is worth a look."""
+        return bool(self.added or self.removed)
 
     def describe(self) -> list[str]:
         lines = [f"New: {claim.text}" for claim in self.added]

@@ -15,7 +15,7 @@ A `Tick` is always safe: rules act on changes, so a needless one does nothing. A
 another node is the host's to merge; it then runs `Arrived` with the merged data. Nothing that
 is sent twice may be run twice: the host knows repeats by their ids.
 
-`fixtures.Sandbox` is such a host, in memory, in a page of code.
+`fixtures.Sandbox` is such a host, in memory.
 """
 
 from collections.abc import Mapping, Sequence
@@ -24,6 +24,7 @@ from dataclasses import dataclass, field
 from ..providers.contract.errors import Refusal
 from .app import App, complete
 from .engine.drawing import Canvas, form_node
+from .engine.rules import MIN_PERIOD_S
 from .engine.steps import record_id
 from .engine.work import Outcome, Work
 from .language.code import Frame
@@ -199,6 +200,7 @@ def _begins(text: str, words: str) -> bool:
 def _settle(app: App, work: Work, remembered: Mapping[str, object]) -> None:
     outcome, frame = work.outcome, work.frame
     memory = {rule.key: remembered.get(rule.key) for rule in app.rules}
+    stored = len(outcome.changes), dict(outcome.state)
     for _ in range(_MAX_PASSES):
         before = dict(memory), len(outcome.changes), dict(outcome.state)
         frame.wake_at = None
@@ -211,6 +213,9 @@ def _settle(app: App, work: Work, remembered: Mapping[str, object]) -> None:
             break
     outcome.memory = {key: value for key, value in memory.items() if value is not None}
     outcome.wake_at = frame.wake_at
+    if frame.wake_at is not None and stored != (len(outcome.changes), outcome.state):
+        # Or a rule could move its own deadline a second on, and write for ever.
+        outcome.wake_at = max(frame.wake_at, frame.clock.now + MIN_PERIOD_S)
 
 
 def _frame(app: App, data: Data) -> Frame:

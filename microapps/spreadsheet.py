@@ -2,6 +2,7 @@
 
 import csv
 import io
+import math
 import re
 from collections.abc import Mapping, Sequence
 from itertools import islice
@@ -18,6 +19,7 @@ from .wording import Fault, fold, listed, one_line, quoted, unknown
 MAX_CSV_CHARS = 16 << 20
 _SEPARATORS = ",;\t|"
 _MAX_TITLE_ROWS = 30
+_TOTALS = ("total", "totals", "sum", "grandtotal")
 # A spreadsheet would run text that begins so. An apostrophe before it keeps it text.
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 
@@ -125,10 +127,22 @@ class _Sheet:
                     f"column {column} is none of {listed(fields)}, so {quoted(cell)} would be "
                     "lost; rename or remove the column, or put quotes around a cell with a comma"
                 )
+        if self._is_total(row):
+            return
         id_ = record_id(self._records, row, "")
         if id_ is not None and (first := self._lines.setdefault(id_, line)) != line:
             raise Fault(f"it has the same {self._records.key} as line {first}; keep one")
         self.rows.append(row)
+
+    def _is_total(self, row: Mapping[str, Value]) -> bool:
+        """A row that says so, and does hold the sum of a column above it."""
+        if not any(isinstance(cell, str) and _heading(cell) in _TOTALS for cell in row.values()):
+            return False
+        return any(
+            math.isclose(cell, sum(float(above[key] or 0) for above in self.rows))
+            for key, cell in row.items()
+            if isinstance(cell, float)
+        )
 
     def _read(self, key: str, field: Field, cell: str) -> Value:
         cell = cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell

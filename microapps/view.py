@@ -74,7 +74,7 @@ class Node:
         if not items:
             said = f"{text} ({self.notice})" if text and self.notice else text or self.notice
             line = ": ".join(filter(None, [self.label, said]))
-            return [line] if said or self.children else []
+            return [line] if said or (line and self.children) else []
         return list(filter(None, [self.label and f"{self.label}:", text, *items, self.notice]))
 
     def _line(self, item: Item) -> str:

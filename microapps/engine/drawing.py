@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ...providers.contract.errors import Refusal
-from ..language.code import FUEL, Code, Frame, Read
+from ..language.code import Code, Frame, Read
 from ..language.compiler import Scope
 from ..language.functions import bearing, distance_km
 from ..language.syntax import Expression, Name, Template
@@ -17,6 +17,7 @@ from ..wording import Fault, require, within
 from .steps import Flows, Form, caption
 
 _MAX_LINE_POINTS = 120
+_LEAST_FUEL = 1000  # One greedy component leaves the simple ones readable.
 _COMPASS = ("N", "NE", "E", "SE", "S", "SW", "W", "NW")
 _NOTICES: dict[State, str] = {  # The worst comes first.
     "denied": "Not allowed to read this; install the app again to allow it.",
@@ -87,7 +88,7 @@ class _Component:
         if canvas.guest and not (self._public or self._offered):
             return []
         frame, node = canvas.frame, Node(self._part.keyword(), self._part.label)
-        frame.it, frame.fuel = {}, max(frame.fuel, FUEL // 100)
+        frame.it, frame.fuel = {}, max(frame.fuel, _LEAST_FUEL)
         try:
             if self._shown and not self._shown(frame):
                 return []

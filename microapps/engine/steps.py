@@ -12,7 +12,7 @@ from ..language.values import Clock, Kind, Row, Value, show
 from ..manifest import behaviour as b
 from ..manifest.model import Manifest, Records
 from ..manifest.parts import Field
-from ..wording import Fault, Path, fold, require, within
+from ..wording import Fault, Path, fold, listed, require, within
 from .work import Proposal, Work
 
 DESTINATION = "to"
@@ -63,14 +63,13 @@ class StepCompiler:
 
     def steps(self, steps: Sequence[b.AnyStep], *path: str | int) -> Do:
         """`path` is the whole way from the top, and its last key is put before any `Fault`."""
-        compiled, because = [], self.because
+        compiled = []
         for n, step in enumerate(steps):
             with within(path[-1], n):
                 with within("if"):
                     condition = self.scope.condition(step.if_)
-                reads = because | condition.reads
+                reads = self.because | condition.reads
                 compiled.append((condition, self._step(step, reads, (*path, n))))
-                because = reads if isinstance(step, b.Refuse) else because
             self.flows.reads |= reads
 
         def do(work: Work) -> None:
@@ -96,6 +95,8 @@ class StepCompiler:
         require("records", name, self.manifest.records)
         records = self.manifest.records[name]
         codes = self._values(self.scope, name, given, because, "add to")
+        if records.key in codes:  # It decides which records there are, and is their id.
+            self._store(Read("records", name), codes[records.key].reads, "add to")
         for key, wanted in records.fields.items():
             if key not in codes and (wanted.required or key == records.key):
                 raise Fault(f"{name} need a value for {key!r}; add it", "with")
@@ -230,8 +231,9 @@ def _as_field(scope: Scope, name: str, wanted: Field, template: Template) -> Cod
     def run(frame: Frame, row: Row) -> Any:
         try:
             return wanted.read(text.run(frame, row), frame.clock)
-        except Fault as fault:
-            raise Refusal("invalid_field", f"{name}: {fault}") from None
+        except Fault:  # It quotes the value, which whoever is refused may have no right to see.
+            need = f"among {listed(wanted.options)}" if wanted.options else "shorter"
+            raise Refusal("invalid_field", f"{name} must be {need}; change it") from None
 
     return combine(wanted.kind, run, text)
 
@@ -260,9 +262,10 @@ def compile_form(manifest: Manifest, flows: Flows, scope: Scope, name: str) -> F
         if key in scope.names or key == "by":
             raise Fault("this name is taken; rename one", "fields", key)
     it = Table({"by": Kind.TEXT} | {k: f.kind for k, f in fields.items()}, Read("event", name))
-    compiler = StepCompiler(manifest, flows, scope.about(it), "guest" if form.guests else "person")
+    scope, started_by = scope.about(it), "guest" if form.guests else "person"
+    compiler = StepCompiler(manifest, flows, scope, started_by, _guards(scope, form))
     copied = {key: Template((Name(key),)) for key in asked}
-    acts = [compiler.add(form.adds, copied | form.with_, frozenset())] if form.adds else []
+    acts = [compiler.add(form.adds, copied | form.with_, compiler.because)] if form.adds else []
     acts.append(compiler.steps(form.do, "forms", name, "do"))
     for key in form.fields:
         if Read("event", name, key) not in flows.reads:
@@ -274,6 +277,16 @@ def compile_form(manifest: Manifest, flows: Flows, scope: Scope, name: str) -> F
 
     keywords = tuple(map(fold, form.keywords))
     return Form(name, form.label or caption(name), keywords, form.guests, fields, do)
+
+
+def _guards(scope: Scope, form: b.Form) -> Reads:
+    """A refusal undoes the whole form, so what decides it decides every step, earlier ones too."""
+    reads: Reads = frozenset()
+    for n, step in enumerate(form.do):
+        if isinstance(step, b.Refuse):
+            with within("do", n, "if"):
+                reads |= scope.condition(step.if_).reads
+    return reads
 
 
 def caption(name: str) -> str:

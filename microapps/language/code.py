@@ -5,11 +5,12 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 from ...providers.contract.errors import Refusal
-from ..wording import Fault
+from ..wording import Fault, fold
 from .values import Clock, Kind, Row
 
 FUEL = 3_000_000
-"""Expression nodes that one run or one component may evaluate: well under a second's work."""
+"""Expression nodes that one run or one view may evaluate: about a second's work."""
+CHARS_PER_FUEL = 8
 
 
 class Read(NamedTuple):
@@ -46,7 +47,7 @@ class Frame:
     names: dict[str, Any]
     """Inputs, state, records and queries."""
     it: Row = field(default_factory=dict)
-    cache: dict[str, Any] = field(default_factory=dict)
+    cache: dict[Any, Any] = field(default_factory=dict)
     fuel: int = FUEL
     wake_at: float | None = None
     """The earliest time at which something evaluated so far may turn out otherwise."""
@@ -55,6 +56,10 @@ class Frame:
         self.fuel -= cost
         if self.fuel < 0:
             raise Refusal("quota", "the app needs too much work; filter its tables sooner")
+
+    def folded(self, text: str) -> str:
+        self.spend(1 + len(text) // CHARS_PER_FUEL)
+        return fold(text)
 
     def wake(self, time: float) -> None:
         self.wake_at = time if self.wake_at is None else min(self.wake_at, time)

@@ -11,8 +11,8 @@ from functools import lru_cache
 from typing import Any
 
 from ..wording import Fault, fold, require, unknown
-from .code import Code, Frame, Table, combine
-from .functions import DURATION, FUNCTIONS, NUMBER, PER_ROW, TEXT, TIME, YESNO, call, finite
+from .code import CHARS_PER_FUEL, Code, Frame, Table, combine
+from .functions import DURATION, FUNCTIONS, NUMBER, PER_ROW, TEXT, TIME, YESNO, call, finite, lookup
 from .syntax import Binary, Call, Expression, Get, Literal, Name, Template, Unary
 from .values import MAX_TEXT_CHARS, Kind, Row, show
 
@@ -33,6 +33,7 @@ _RESULTS = {
     (NUMBER, "*", DURATION): DURATION,
     (DURATION, "/", DURATION): NUMBER,
 }
+_SHORT_CHARS = 40
 _fold = lru_cache(256)(fold)
 
 
@@ -84,6 +85,7 @@ class Scope:
 
         def fill(frame: Frame, row: Row) -> str:
             text = "".join([show(run(frame, row), kind, frame.clock) for run, kind in parts])
+            frame.spend(len(text) // CHARS_PER_FUEL)
             return text.strip() if len(text) <= 2 * MAX_TEXT_CHARS else _cut(text)
 
         return combine(TEXT, fill, *codes)
@@ -104,9 +106,14 @@ class Scope:
         inner = self.each(args[0].table) if args and tree.function in PER_ROW else self
         args += [inner.compile(arg) for arg in tree.args[1:]]
         try:
-            return call(tree.function, args)
+            code = call(tree.function, args)
         except Fault as fault:
             raise Fault(f"{tree.function}() {fault}") from None
+        match tree:
+            case Call("where", (Name(), Binary("==", Name(field), Get(Name("it")) as wanted))):
+                if inner.row.fields.get(field) is TEXT:
+                    return lookup(code, args[0], field, inner.compile(wanted))
+        return code
 
 
 def _cut(text: str) -> str:
@@ -138,9 +145,7 @@ def _binary(op: str, left: Code, right: Code) -> Code:
     apply: Callable[[Any, Any], Any]
     result: Kind | None
     if op in _COMPARE:
-        compare = _COMPARE[op]
-        apply = (lambda a, b: compare(_fold(a), _fold(b))) if left.kind is TEXT else compare
-        result = YESNO if left.kind is right.kind else None
+        apply, result = _COMPARE[op], YESNO if left.kind is right.kind else None
     else:
         apply, result = _ARITHMETIC[op], _RESULTS.get((left.kind, op, right.kind))
     if result is None:
@@ -152,7 +157,15 @@ def _binary(op: str, left: Code, right: Code) -> Code:
         a, b = first(frame, row), second(frame, row)
         return None if a is None or b is None else apply(a, b)
 
-    return combine(result, run, left, right)
+    def compare_texts(frame: Frame, row: Row) -> Any:
+        a, b = first(frame, row), second(frame, row)
+        if a is None or b is None:
+            return None
+        if len(a) + len(b) > _SHORT_CHARS:
+            return _COMPARE[op](frame.folded(a), frame.folded(b))
+        return _COMPARE[op](_fold(a), _fold(b))
+
+    return combine(result, compare_texts if left.kind is TEXT else run, left, right)
 
 
 def _logic(decisive: bool, left: Code, right: Code) -> Code:

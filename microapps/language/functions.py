@@ -7,7 +7,7 @@ from operator import itemgetter
 from typing import Any
 
 from ..wording import Fault, fold
-from .code import Code, Frame, Read, Table, Type, combine
+from .code import CHARS_PER_FUEL, Code, Frame, Read, Table, Type, combine
 from .values import Kind, Row, ago, conform
 
 TEXT, NUMBER, YESNO, TIME, DURATION = Kind
@@ -50,12 +50,16 @@ _PLAIN: dict[str, tuple[tuple[Kind, ...], Kind, Callable[..., Any]]] = {
     "past": ((TIME,), YESNO, _past),
     "ago": ((TIME,), TEXT, lambda frame, time: ago(frame.clock.now - time)),
     "clock": ((TIME,), TEXT, lambda frame, time: f"{frame.clock.local(time):%H:%M}"),
-    "number": ((TEXT,), NUMBER, lambda frame, text: conform(text, NUMBER, frame.clock)),
+    "number": ((TEXT,), NUMBER, lambda f, text: conform(f.folded(text), NUMBER, f.clock)),
     "delivery": ((TEXT,), TEXT, lambda _, state: _DELIVERY.get(state, state)),
     "abs": ((NUMBER,), NUMBER, lambda _, number: abs(number)),
     "round": ((NUMBER, NUMBER), NUMBER, lambda _, n, places: round(n, int(min(max(places, 0), 9)))),
-    "contains": ((TEXT, TEXT), YESNO, lambda _, text, part: fold(part) in fold(text)),
-    "starts": ((TEXT, TEXT), YESNO, lambda _, text, part: fold(text).startswith(fold(part))),
+    "contains": ((TEXT, TEXT), YESNO, lambda f, text, part: f.folded(part) in f.folded(text)),
+    "starts": (
+        (TEXT, TEXT),
+        YESNO,
+        lambda f, text, part: f.folded(text).startswith(f.folded(part)),
+    ),
     "distance": ((NUMBER,) * 4, NUMBER, lambda _, *degrees: distance_km(*degrees)),
     "bearing": ((NUMBER,) * 4, NUMBER, lambda _, *degrees: bearing(*degrees)),
 }
@@ -167,6 +171,32 @@ def _per_row(name: str, args: Sequence[Code]) -> Code:
 
     def run(frame: Frame, row: Row) -> Any:
         rows = table.run(frame, row)
-        return None if rows is None else function(rows, *(c.over(frame, rows) for c in columns))
+        if rows is None:
+            return None
+        values = [column.over(frame, rows) for column in columns]
+        if key.kind is TEXT:
+            frame.spend(len(rows) + sum(map(len, filter(None, values[0]))) // CHARS_PER_FUEL)
+        return function(rows, *values)
 
     return combine(result, run, *args)
+
+
+def lookup(scan: Code, table: Code, field: str, wanted: Code) -> Code:
+    """`scan`, which is `where(table, field == wanted)` over text, by an index.
+
+    A join, such as each message with its reply, then costs its rows and not their square.
+    """
+
+    def run(frame: Frame, row: Row) -> Any:
+        rows, text = table.run(frame, row), wanted.run(frame, row)
+        if rows is None or text is None:
+            return rows and []
+        if (key := (id(rows), field)) not in frame.cache:
+            index: dict[str, list[Row]] = {}
+            for each in rows:
+                if (value := each.get(field)) is not None:
+                    index.setdefault(frame.folded(value), []).append(each)
+            frame.cache[key] = index, rows  # Holding the rows keeps their id theirs.
+        return frame.cache[key][0].get(frame.folded(text), [])
+
+    return replace(scan, run=run)

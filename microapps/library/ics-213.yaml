@@ -1,6 +1,6 @@
 name: ics-213
 title: ICS-213 general message
-description: Numbered messages, each matched with its reply.
+description: Messages matched with their replies. Number them by station, as in EOC-007.
 
 inputs:
   net: {type: contact?, label: who gets the messages}
@@ -58,6 +58,8 @@ view:
       To: $to
       Subject: $subject
       Message: $message
+      Incident: $incident
+      Approved: $approved_by
       Reply: ${where(replies, number == it.number).reply}
     empty: No messages yet.
 

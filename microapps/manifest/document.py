@@ -89,6 +89,8 @@ class Document:
         except yaml.MarkedYAMLError as error:
             line = error.problem_mark.line + 1 if error.problem_mark else 1
             mend = error.note or "indent with spaces, and quote text that holds punctuation"
+            if "\xa0" in "".join(source.split("\n")[max(line - 2, 0) : line]):
+                mend = "replace the non-breaking space here or just above with a plain one"
             raise self._refusal(line, f"{error.problem}; {mend}") from None
         return root
 

@@ -194,8 +194,10 @@ class _Sheet:
         top = self._room(114)
         self.pen.rectangle([_MARGIN, top, _MARGIN + self.width, top + 110], _WHITE, _BLACK)
         self._cell(4, top + 2, "N", 20, bold=True)
-        for n, (x, y) in enumerate(geometry.pins(node, self.width - 60, 86), 1):
-            centre = _MARGIN + 30 + x, top + 12 + y
+        spots = geometry.pins(node, self.width - 60, 86)
+        origin, *pins = [(_MARGIN + 30 + x, top + 12 + y) for x, y in spots]
+        self.pen.text(origin, "+", _BLACK, _font(_TITLE, False), anchor="mm")
+        for n, centre in enumerate(pins, 1):
             self.pen.circle(centre, 8, _BLACK)
             self.pen.text(centre, str(n), _WHITE, _font(11, True), anchor="mm")
         for n, item in enumerate(node.items, 1):

@@ -25,8 +25,8 @@ def bars(items: Sequence[Item]) -> list[float]:
 
 
 def pins(node: Node, width: float, height: float) -> list[Point]:
-    """North up and to one scale, centred in the box."""
-    east, north = [i.x or 0 for i in node.items], [i.y or 0 for i in node.items]
+    """The origin and then each item, north up and to one scale, centred in the box."""
+    east, north = [0, *(i.x or 0 for i in node.items)], [0, *(i.y or 0 for i in node.items)]
     km_per_unit = max((max(east) - min(east)) / width, (max(north) - min(north)) / height) or 1
     middle = (max(east) + min(east)) / 2, (max(north) + min(north)) / 2
     return [

@@ -31,6 +31,7 @@ STYLESHEET = """
 .app table{border-collapse:collapse;width:100%}
 .app th,.app td{text-align:left;vertical-align:top;padding:.35rem .8rem .35rem 0;
  border-bottom:1px solid var(--line)}
+.app .chart td:last-child{width:55%}
 .app ul,.app ol{margin:0;padding-left:1.5rem}.app li{margin:.2rem 0}
 .app .checklist ul,.app .timeline ul{list-style:none;padding:0}
 .app li b{display:inline-block;min-width:7rem;margin-right:.6rem}
@@ -199,6 +200,8 @@ def _draw(section: Element, node: Node) -> None:
     elif node.type == "map" and node.items:
         svg = canvas("-30 -20 400 220")
         _add(svg, "text", "↑N", x=-25, y=-6)
-        for n, (x, y) in enumerate(geometry.pins(node, 340, 180), 1):
+        (x, y), *pins = geometry.pins(node, 340, 180)
+        _add(svg, "path", d=f"M{x - 6:.1f} {y:.1f}h12m-6 -6v12", stroke="currentColor")
+        for n, (x, y) in enumerate(pins, 1):
             _add(svg, "circle", cx=x, cy=y, r=9)
             _add(svg, "text", str(n), x=x, y=y + 4, class_="pin")

@@ -1,7 +1,7 @@
 """An app in texts of at most 200 bytes, for someone who has only the stock radio app.
 
 A host keeps one `Dialogue` for each guest, and gives each of their texts to `converse`. It sends
-the turn's `say`, or runs its `submit` and sends what `answer` makes of the replies or the refusal.
+the turn's `say`, or runs its `submit` and sends the turn from `answer`, or else from `refused`.
 Each text in gets one text out, so the guest sets the pace and pays for no page unasked.
 """
 
@@ -77,6 +77,10 @@ def converse(
         if word == "cancel":
             return Turn(Dialogue(menu=dialogue.menu), "Cancelled; nothing was sent.")
         return _take(app, dialogue, text, clock)
+    if dialogue.form in app.forms:
+        edits = {f"edit {n}": name for n, name in enumerate(app.forms[dialogue.form].fields, 1)}
+        if word in edits:
+            return _ask(app, replace(dialogue, to_ask=(edits[word],)))
     if word in ("menu", app.manifest.name):
         return begin(view)
     numbered = {str(n): name for n, name in enumerate(dialogue.menu, 1) if name in app.forms}
@@ -89,8 +93,18 @@ def converse(
 
 
 def answer(dialogue: Dialogue, replies: Sequence[str]) -> Turn:
-    """What to say once a submission has been run, or refused."""
-    return _say(dialogue, "\n".join(filter(None, map(one_line, replies))) or "Recorded.")
+    """What to say once a submission has been run."""
+    text = "\n".join(filter(None, map(one_line, replies))) or "Recorded."
+    return _say(Dialogue(menu=dialogue.menu), text)
+
+
+def refused(app: App, dialogue: Dialogue, reason: str) -> Turn:
+    """The answers are kept, so that one slip does not cost a long form."""
+    fields = app.forms[dialogue.form].fields
+    if len(fields) < 2:
+        return answer(dialogue, [reason])
+    names = ", ".join(f"{n} {f.label or caption(k)}" for n, (k, f) in enumerate(fields.items(), 1))
+    return _say(dialogue, f"{one_line(reason)}\nReply EDIT and a number: {one_line(names)}")
 
 
 def _say(dialogue: Dialogue, text: str) -> Turn:
@@ -138,7 +152,7 @@ def _problem(wanted: Field, typed: str, clock: Clock) -> str:
 def _ask(app: App, dialogue: Dialogue, problem: str = "") -> Turn:
     form = app.forms[dialogue.form]
     if not dialogue.to_ask:
-        return Turn(Dialogue(menu=dialogue.menu), submit=Submit(form.name, dialogue.values))
+        return Turn(replace(dialogue, unsent=()), submit=Submit(form.name, dialogue.values))
     name = dialogue.to_ask[0]
     wanted = form.fields.get(name, Field())
     options = [f"{n} {option}" for n, option in _numbered(wanted).items()] or wanted.options

@@ -1,6 +1,7 @@
 from importlib.resources import files
+from textwrap import dedent
 
-from waypost.microapps import Providers, Sandbox, load
+from waypost.microapps import Providers, Sandbox, Tick, load
 
 PROVIDERS = Providers(
     {
@@ -26,3 +27,13 @@ def parse(source):
 
 def bundled(name, **inputs):
     return Sandbox(parse(LIBRARY[name]), inputs)
+
+
+def sandbox(body, **inputs):
+    box = Sandbox(parse(f"name: test\n{dedent(body)}"), inputs)
+    box.run(Tick())
+    return box
+
+
+def texts(*outcomes):
+    return [proposal.args["text"] for outcome in outcomes for proposal in outcome.proposals]

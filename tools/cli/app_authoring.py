@@ -1,6 +1,7 @@
 """Writing micro-apps: starting one, checking, testing, previewing and trying it."""
 
 import base64
+import json
 import re
 import sys
 from importlib.resources import files
@@ -171,7 +172,7 @@ def _as_guest(sandbox: "Sandbox") -> None:
                 _show_proposals(outcome)
                 turn = radio.answer(turn.dialogue, outcome.replies)
             except Refusal as refusal:
-                turn = radio.answer(turn.dialogue, [str(refusal)])
+                turn = radio.refused(sandbox.app, turn.dialogue, str(refusal))
         say_lines(turn.say)
 
 
@@ -186,7 +187,7 @@ def schema() -> None:
     """Print the manifest's JSON Schema, for editors."""
     from ...microapps.manifest.schema import json_schema
 
-    print_json(json_schema())
+    click.echo(json.dumps(json_schema()))
 
 
 COMMANDS = (new, check, test, preview, try_, schema)

@@ -17,7 +17,7 @@ def interact(look: Callable[[], "View"], submit: Callable[[str, dict[str, str]],
     """Until the person quits. `submit` may raise `Refusal`."""
     from ...microapps.surfaces.terminal import terminal
 
-    if not sys.stdin.isatty():
+    if not _has_terminal():
         raise Refusal("no_terminal", "this asks questions, so run it in a terminal")
     while True:
         view = look()
@@ -29,6 +29,10 @@ def interact(look: Callable[[], "View"], submit: Callable[[str, dict[str, str]],
             return
         if choice in menu:
             _fill_in(menu[choice], submit)
+
+
+def _has_terminal() -> bool:
+    return sys.stdin.isatty()
 
 
 def _fill_in(form: "FormNode", submit: Callable[[str, dict[str, str]], None]) -> None:
