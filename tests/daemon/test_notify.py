@@ -112,6 +112,20 @@ def test_a_call_for_help_alerts_and_the_caller_hears_of_the_acknowledgement(worl
     assert (ana.texts(), len(radio.texts)) == (["Call for help acknowledged"], 1)
 
 
+@pytest.mark.parametrize("owner_at", [0, 1], ids=["the guest's hub", "another hub"])
+def test_a_guest_hears_that_the_owner_acknowledged_by_radio(world, owner_at):
+    hubs = world.team("north", "south")
+    world.meet(*hubs)
+    radio, guest = pinned(world, hubs[owner_at]), world.handset("Ivo", hubs[0])
+    hubs[0].call("guest.add", name="Ivo", radio="Ivo")
+    guest.say(hubs[0], "sos broken leg", 60)
+    (alert,) = radio.texts
+    assert "CALL FOR HELP" in alert and "broken leg" in alert
+    assert "The caller will be told" in radio.say(hubs[owner_at], "ack", 3600)[0]
+    assert f"{hubs[owner_at].config.name} has seen your call" in guest.texts[-1]
+    assert len(radio.texts) == 2
+
+
 def test_a_stand_down_ends_the_repeats(world):
     ana, hub = world.team("Ana", "hub")
     radio = pinned(world, hub)
