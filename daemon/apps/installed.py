@@ -71,7 +71,6 @@ class Apps:
     def providers(self) -> microapps.Providers:
         catalogue = self._executor.catalogue
         actions = {a.name: a.arguments.model_json_schema() for a in catalogue.each_action()}
-        actions.setdefault("notify", {"properties": {"text": {}, "urgent": {}}})
         return microapps.Providers(actions, {n: q.fields for n, q in catalogue.queries.items()})
 
     def parse(self, source: str, origin: str) -> microapps.App:
