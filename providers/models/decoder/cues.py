@@ -51,7 +51,7 @@ class Cues:
             if tool.examples:
                 bonuses.append(CUE_WEIGHT * sum(cues) + _wholeness(tool, words))
             else:
-                bonuses.append(_likeness(tool, words))
+                bonuses.append(likeness(tool, words))
         return bonuses
 
     def _rarity(self, phrase: str) -> float:
@@ -110,7 +110,7 @@ def _wholeness(tool: Tool, words: Sequence[Word]) -> float:
     return WHOLENESS_WEIGHT * (_share(_asked(words), told) - 0.5)
 
 
-def _likeness(tool: Tool, words: Sequence[Word]) -> float:
+def likeness(tool: Tool, words: Sequence[Word]) -> float:
     """For a tool with no examples: how far its own words and the request's cover each other."""
     asked, name = _asked(words), stems(tool.name)
     told = name | stems(f"{tool.description} {json.dumps(tool.parameters, ensure_ascii=False)}")

@@ -8,7 +8,7 @@ from . import schemas, transcript
 from .choices import Option
 from .numerals import numerals
 from .slots import Slot
-from .words import Word, stems
+from .words import Entities, Word, stems
 
 # In nats, like the model's surprise.
 REQUIRED_PRICE = 2.5
@@ -29,7 +29,7 @@ _DENIAL = re.compile(
 
 class Options:
     def __init__(
-        self, request: str, words: Sequence[Word], entities: Mapping[str, Sequence[str]]
+        self, request: str, words: Sequence[Word], entities: Entities
     ) -> None:
         self._words = words
         self._entities = entities

@@ -22,8 +22,10 @@ COMMA = ","
 UNSAID = "?"
 """Stands for an argument that the request does not give."""
 
-MAX_SHOTS = 90
-"""Examples shown to the model, for all tools together. The rest still serve as cues."""
+SHOTS = 2, 3, 14
+"""Examples shown for a tool with no, one and more arguments. The rest still serve as cues."""
+MAX_SHOTS = 110
+"""For all tools together."""
 MAX_ABOUT_CHARS = 160
 
 _TASK = "Each request is followed by its action, with arguments copied from it."
@@ -37,14 +39,14 @@ def shots(tools: Sequence[Tool]) -> list[tuple[Tool, Example]]:
     """Each tool's examples are spread evenly, since a small model favours whatever came last."""
     if not any(tool.examples for tool in tools):
         return []
-    tools = [*tools, NO_TOOL]
-    each = max(len(tool.examples) for tool in tools)
-    while each > 1 and sum(len(tool.examples[:each]) for tool in tools) > MAX_SHOTS:
-        each -= 1
+    counts = [min(len(t.examples), SHOTS[min(len(slots(t)), len(SHOTS) - 1)]) for t in tools]
+    counts.append(len(NO_TOOL.examples))
+    while sum(counts) > MAX_SHOTS and max(counts) > 1:
+        counts[counts.index(max(counts))] -= 1
     placed = [
-        ((index + 0.5) / len(tool.examples[:each]), tool, example)
-        for tool in tools
-        for index, example in enumerate(tool.examples[:each])
+        ((index + 0.5) / count, tool, example)
+        for tool, count in zip([*tools, NO_TOOL], counts, strict=True)
+        for index, example in enumerate(tool.examples[:count])
     ]
     return [(tool, example) for _, tool, example in sorted(placed, key=lambda shot: shot[0])]
 

@@ -2,9 +2,12 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+
+Entities = Mapping[str, Sequence[str]]
+"""The known names, by kind."""
 
 STOPS = ".,;:!?。，、；：！？"
 _ENCLOSED = re.compile(
