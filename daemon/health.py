@@ -23,6 +23,8 @@ class ReadStatus(LocalAction[Nothing]):
         Example("is the radio working?", {}),
         Example("How is the node doing?", {}),
         Example("how much airtime is left", {}),
+        Example("Is the link up or down?", {}),
+        Example("how is the battery holding up", {}),
     )
 
     def __init__(

@@ -36,6 +36,10 @@ class WriteNote(LocalAction[Note]):
         Example("Make a note: Ivo has our ladder.", {"text": "Ivo has our ladder"}),
         Example("note, fence is down by the creek", {"text": "fence is down by the creek"}),
         Example("remember that the east well is dry", {"text": "the east well is dry"}),
+        Example("jot down two lambs born", {"text": "two lambs born"}),
+        Example(
+            "Please take a note saying the pump needs a seal", {"text": "the pump needs a seal"}
+        ),
     )
 
     def bind(self, args: Note) -> Binding[Note]:

@@ -108,6 +108,52 @@ class Reminders(LocalAction[Reminder]):
             "Remind me of a meeting at the hall in three weeks.",
             {"text": "a meeting at the hall", "when": "in three weeks"},
         ),
+        Example(
+            "help me remember to drain the pipes before dark",
+            {"text": "drain the pipes", "when": "before dark"},
+        ),
+        Example(
+            "I would like to be reminded at 6 to milk the cow",
+            {"text": "milk the cow", "when": "at 6"},
+        ),
+        Example(
+            "make a reminder for me to sharpen the axe on the 14th",
+            {"text": "sharpen the axe", "when": "on the 14th"},
+        ),
+        Example(
+            "set up a new reminder: market day, every Tuesday",
+            {"text": "market day", "when": "every Tuesday"},
+        ),
+        Example(
+            "Remind me to move the sheep this Sunday evening at 5 pm",
+            {"text": "move the sheep", "when": "this Sunday evening at 5 pm"},
+        ),
+        Example(
+            "remind me tomorrow morning at 6 am to light the stove",
+            {"text": "light the stove", "when": "tomorrow morning at 6 am"},
+        ),
+        Example(
+            "Remind me to wash the panels this weekend",
+            {"text": "wash the panels", "when": "this weekend"},
+        ),
+        Example("remind me to order feed next month", {"text": "order feed", "when": "next month"}),
+        Example(
+            "remind me to test the alarm every day at 9",
+            {"text": "test the alarm", "when": "every day at 9"},
+        ),
+        Example(
+            "Remind me to ring the mill at 3 pm on Thursday",
+            {"text": "ring the mill", "when": "at 3 pm on Thursday"},
+        ),
+        Example(
+            "remind me to bar the door tonight at 10",
+            {"text": "bar the door", "when": "tonight at 10"},
+        ),
+        Example(
+            "Remind me to post the forms by Wednesday night",
+            {"text": "post the forms", "when": "by Wednesday night"},
+        ),
+        Example("remind me about the loan next week", {"text": "the loan", "when": "next week"}),
     )
 
     def __init__(self, record: Record, steps: Steps, inbox: Inbox) -> None:
@@ -171,6 +217,7 @@ class ListReminders(PrivateRead[Nothing]):
         Example("What reminders do I have?", {}),
         Example("list my reminders", {}),
         Example("Show me what is coming up", {}),
+        Example("Are any reminders set for tomorrow?", {}),
     )
 
     def __init__(self, reminders: Reminders) -> None:
@@ -197,6 +244,8 @@ class CancelReminder(LocalAction[WhichReminder]):
         Example("delete my seed order reminder", {"words": "seed order"}),
         Example("Stop reminding me to oil the chain", {"words": "oil the chain"}),
         Example("remove the reminder to call Wen", {"words": "call Wen"}),
+        Example("I don't need the rent reminder any longer", {"words": "rent"}),
+        Example("no more reminders about the fire drill, please", {"words": "fire drill"}),
     )
 
     def __init__(self, reminders: Reminders, executor: Executor) -> None:

@@ -8,11 +8,10 @@ from pathlib import Path
 import cbor2
 
 from ...providers.contract.errors import Failure, Refusal
-from ...providers.contract.models import Answer, Call, Prompt
+from ...providers.contract.models import CONTACT, Answer, Call, Prompt
 from ..authority import OWNER, Actor, Cap, Grant, Payer, Resource, Tier, Verdict
 from ..energy import Energy, Work
 from ..executor import Executor, Job, Jobs, JobState, Plan
-from ..mail.actions import CONTACT
 from ..mail.address_book import AddressBook
 from ..record import Event, Record, View
 from ..sensors import Sensors

@@ -4,11 +4,10 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ...providers.contract.models import ENTITY, Call, Example, Tool
+from ...providers.contract.models import CONTACT, ENTITY, Call, Example, Tool
 from ..authority import Actor
 from ..executor import Catalogue, PlannedStep
 from ..executor.plans import RESULT_OF
-from ..mail.actions import CONTACT
 from ..sensors.reading import SENSOR
 
 # A small model cannot chain calls, but it can choose a chain that has a name.
@@ -28,6 +27,12 @@ _REPORT = Tool(
         Example("send rosa the wind speed", {"to": "rosa", "sensor": "wind speed"}),
         Example("Let Amir know how full the silo is", {"to": "Amir", "sensor": "silo"}),
         Example("Send the freezer reading to Wen", {"to": "Wen", "sensor": "freezer"}),
+        Example("text the latest river value to Bea", {"to": "Bea", "sensor": "river"}),
+        Example(
+            "Please message Jonas the current cellar temperature",
+            {"to": "Jonas", "sensor": "cellar"},
+        ),
+        Example("report the boiler status to Ines", {"to": "Ines", "sensor": "boiler"}),
     ),
 )
 _THEN = re.compile(r"[,;.]?\s+(?:and\s+)?then\s+", re.IGNORECASE)
@@ -39,8 +44,9 @@ def tools_for(
     tools = [
         Tool(action.name, action.summary, action.arguments.model_json_schema(), action.examples)
         for action in catalogue.offered(actor)
+        if entities[SENSOR] or action.name != "sensor.read"
     ]
-    if entities[SENSOR] and {"sensor.read", "message.send"} <= {tool.name for tool in tools}:
+    if {"sensor.read", "message.send"} <= {tool.name for tool in tools}:
         tools.append(_REPORT)
     return tools
 

@@ -16,7 +16,7 @@ from ...providers.contract.actions import (
     State,
 )
 from ...providers.contract.errors import Refusal
-from ...providers.contract.models import ENTITY, Example
+from ...providers.contract.models import CONTACT, ENTITY, Example
 from ..authority import DAY_S, Resource
 from ..config import TypedPolicy
 from ..durations import format_duration
@@ -26,7 +26,6 @@ from .contacts import GUEST
 from .outbox import PROVIDER, HandPost, Outbox
 from .post import Post
 
-CONTACT = "contact"
 ENVELOPE_BYTES = 50
 _MAX_SEARCHED = 1000
 SEALED = Outcome(State.PENDING, "on disk, with no receipt yet")
@@ -76,6 +75,37 @@ class SendMessage(LocalAction[Message]):
         Example("tell Ivo to cancel the trip", {"to": "Ivo", "text": "cancel the trip"}),
         Example("Send a message to Greta", {"to": "Greta"}),
         Example("Remind Wen to shut the hatch", {"to": "Wen", "text": "shut the hatch"}),
+        Example(
+            "Send a message to Bea and ask her when the boat leaves",
+            {"to": "Bea", "text": "when the boat leaves"},
+        ),
+        Example("inform Amir that the dam is full", {"to": "Amir", "text": "the dam is full"}),
+        Example("Notify Ines the school is shut", {"to": "Ines", "text": "the school is shut"}),
+        Example("warn Jonas that the ice is thin", {"to": "Jonas", "text": "the ice is thin"}),
+        Example(
+            "Write Pavel a short note that says all is packed",
+            {"to": "Pavel", "text": "all is packed"},
+        ),
+        Example("send well done to Farid", {"to": "Farid", "text": "well done"}),
+        Example("text see you soon to Rosa", {"to": "Rosa", "text": "see you soon"}),
+        Example("Reply to Ivo with not today", {"to": "Ivo", "text": "not today"}),
+        Example(
+            "create a new message for Wen: gone fishing", {"to": "Wen", "text": "gone fishing"}
+        ),
+        Example(
+            "Send a text telling Bea the hens are in", {"to": "Bea", "text": "the hens are in"}
+        ),
+        Example(
+            "send message asking Amir who has the truck",
+            {"to": "Amir", "text": "who has the truck"},
+        ),
+        Example("I want to wish Greta a safe trip", {"to": "Greta", "text": "a safe trip"}),
+        Example(
+            "could you message Rosa and let them know we are fine",
+            {"to": "Rosa", "text": "we are fine"},
+        ),
+        Example("Ask Ines to fetch the post", {"to": "Ines", "text": "fetch the post"}),
+        Example("text Jonas back and say on my way", {"to": "Jonas", "text": "on my way"}),
     )
 
     def __init__(self, book: AddressBook, post: Post, by_hand: HandPost, outbox: Outbox) -> None:
@@ -158,6 +188,8 @@ class CancelMessage(LocalAction[Withdrawal]):
         Example("don't send that text to rosa", {"to": "rosa"}),
         Example("Take back what I wrote to Amir", {"to": "Amir"}),
         Example("withdraw the last message", {}),
+        Example("unsend the waiting mail to Wen", {"to": "Wen"}),
+        Example("Delete the text I just sent Bea", {"to": "Bea"}),
     )
 
     def __init__(self, steps: Steps, book: AddressBook, post: Post, by_hand: HandPost) -> None:

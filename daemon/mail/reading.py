@@ -21,6 +21,7 @@ class ReadMail(PrivateRead[Nothing]):
         Example("What was the last message I got?", {}),
         Example("Did I get any messages overnight?", {}),
         Example("Check for mail", {}),
+        Example("what has come in today?", {}),
     )
 
     def __init__(self, inbox: Inbox) -> None:

@@ -9,10 +9,10 @@ from pydantic.json_schema import SkipJsonSchema
 from ...mesh import MAX_TTL_S
 from ...providers.contract.actions import Arguments, Binding, LocalAction, Outcome, Permit
 from ...providers.contract.errors import Refusal
-from ...providers.contract.models import ENTITY
+from ...providers.contract.models import CONTACT, ENTITY
 from ..authority import DAY_S, Resource
 from ..authority.reserved import ADMIN, ASK_AGENT, SEND_ADMIN
-from ..mail.actions import CONTACT, check_text
+from ..mail.actions import check_text
 from ..mail.contacts import Contacts
 from ..mail.outbox import PROVIDER
 from . import wire

@@ -40,6 +40,9 @@ class ReadSensor(LocalAction[WhichSensor]):
         Example("How full is the silo?", {"sensor": "silo"}),
         Example("tell me the wind speed", {"sensor": "wind speed"}),
         Example("check the freezer level", {"sensor": "freezer"}),
+        Example("How hot or cold is it in the cellar?", {"sensor": "cellar"}),
+        Example("give me the current boiler temperature", {"sensor": "boiler"}),
+        Example("latest river reading, please", {"sensor": "river"}),
     )
 
     def __init__(self, sensors: Sensors) -> None:

@@ -6,6 +6,8 @@ from typing import Any, Protocol
 
 ENTITY = "x-entity"
 """Schema keyword for an argument that must be one of the names in `Prompt.entities[value]`."""
+CONTACT = "contact"
+"""The kind of entity that is a person, whom a request may also merely speak of."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,6 +23,7 @@ class Tool:
     parameters: Mapping[str, Any]
     """A JSON Schema of type `object`."""
     examples: Sequence[Example] = ()
+    """The most typical first, since the model is shown only those."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -11,7 +11,7 @@ from .llama import Llama
 from .offers import Offer, Offers, named
 from .search import Search
 from .slots import assemble, slots
-from .words import Word, split
+from .words import Entities, Word, split
 
 
 class Decoder:
@@ -33,6 +33,9 @@ class Decoder:
         tokens += self._llama.tokens(transcript.question(prompt.request))
         closers = self._llama.tokens(transcript.END)
         options = offer.options(words, prompt.entities)
+        if likeliest := min(options, key=lambda option: option.price).value:
+            guess = _opening(likeliest, words, prompt.entities)
+            self._llama.foresee(tokens, self._llama.tokens(guess))
         _, option = next(ranked(self._llama, tokens, options, closers))
         if not (tool := option.value):
             return None
@@ -45,6 +48,20 @@ class Decoder:
             if reading.values.get(slot.path) != name:
                 args.pop(slot.path[0], None)
         return _valid(tool, args)
+
+
+def _opening(tool: Tool, words: Sequence[Word], entities: Entities) -> str:
+    """How its call would start: up to the first argument that is not a name in the request."""
+    text = transcript.value(tool.name)
+    for slot in slots(tool):
+        if slot.is_compound:
+            break
+        text += transcript.lead(tool, slot)
+        name = next((word for word in words if named([slot], [word], entities)), None)
+        if name is None:
+            break
+        text += transcript.value(name.body)
+    return text
 
 
 def _valid(tool: Tool, args: dict[str, Any]) -> Call | None:

@@ -27,6 +27,8 @@ WHOLENESS_WEIGHT = 8.0
 LIKENESS_WEIGHT = 14.0
 LIKENESS_PAR = 0.35
 """A tool without examples that is less like the request than this is at a disadvantage."""
+STRAY_PRICE = 2.0
+"""For each word that neither a tool's examples nor its arguments could account for."""
 
 _NAME = "<name>"
 
@@ -103,10 +105,13 @@ def _phrases(terms: Sequence[str]) -> Iterator[tuple[float, str]]:
 
 
 def _wholeness(tool: Tool, words: Sequence[Word]) -> float:
-    """A tool with no arguments has only its own words to account for the request."""
-    if tool is NO_TOOL or tool.parameters.get("properties"):
+    """A tool that takes nothing but names has only its own words to account for the request."""
+    places = slots(tool)
+    if tool is NO_TOOL or not all(slot.entity_kind for slot in places):
         return 0
     told = stems(" ".join([tool.name, tool.description, *(e.request for e in tool.examples)]))
+    if places:
+        return -STRAY_PRICE * len(_asked([word for word in words if not word.names]) - told)
     return WHOLENESS_WEIGHT * (_share(_asked(words), told) - 0.5)
 
 

@@ -23,6 +23,18 @@ NO_TOOL = Tool(
         Example("I want to hear some jazz", {}),
         Example("How long is the drive to the coast?", {}),
         Example("thanks, that is all", {}),
+        Example("Is it going to rain this weekend?", {}),
+        Example("I need to be at the port by noon, is there time?", {}),
+        Example("find me a good recipe for tonight", {}),
+        Example("Switch on the porch light", {}),
+        Example("call a taxi for 8 am", {}),
+        Example("show me the way to the nearest bank", {}),
+        Example("let me know the football score", {}),
+        Example("I would like to watch something funny", {}),
+        Example("Can you buy two tickets for Saturday?", {}),
+        Example("check whether the pass is open", {}),
+        Example("what time is it in Lima?", {}),
+        Example("make the screen brighter", {}),
     ],
 )
 

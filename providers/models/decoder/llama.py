@@ -49,7 +49,8 @@ class Llama:
             ) from None
         self._batch = llama_cpp.llama_batch_init(BATCH_TOKENS, 0, 1)
         self._cached: list[int] = []
-        self._last: tuple[list[int], LogProbs] | None = None
+        self._predicted: dict[int, LogProbs] = {}
+        """What follows each of the latest cached tokens, by its position."""
         self._saved = SavedStates(path, llama_cpp.__version__)
         self._line = lru_cache(1024)(self._tokenize_line)
         self.evaluated = 0
@@ -77,10 +78,13 @@ class Llama:
         return self._llama.tokenize(text.encode(errors="replace"), special=False)
 
     def after(self, tokens: Sequence[int]) -> LogProbs:
-        if not self._last or self._last[0] != tokens:
-            [prediction] = self.along(tokens[:-1], tokens[-1:])
-            self._last = list(tokens), prediction
-        return self._last[1]
+        [prediction] = self.along(tokens[:-1], tokens[-1:])
+        return prediction
+
+    def foresee(self, context: Sequence[int], guess: Sequence[int]) -> None:
+        """Reads on past the context. A token costs far less in a batch than in its own pass."""
+        room = max(0, CONTEXT_TOKENS - len(context))
+        list(self.along(context[:-1], [*context[-1:], *guess[:room]]))
 
     def along(self, context: Sequence[int], run: Sequence[int]) -> Iterator[LogProbs]:
         """The prediction after each token of `run`. What the last call shares is not redone."""
@@ -91,12 +95,20 @@ class Llama:
                 f"The request and the actions on offer exceed the model's {CONTEXT_TOKENS} "
                 "tokens; shorten the request or offer fewer actions.",
             )
-        self._rewind(context)
+        done, shared = len(context), self._shared(tokens)
+        while done < shared and done in self._predicted:
+            yield self._predicted[done]
+            done += 1
+        if run and done == len(tokens):
+            return
+        self._rewind(tokens[:done])
         for start in range(len(self._cached), len(tokens), BATCH_TOKENS):
             chunk = tokens[start : start + BATCH_TOKENS]
-            wanted = range(max(0, len(context) - start), len(chunk))
+            wanted = range(max(0, done - start), len(chunk))
             self._evaluate(chunk, wanted)
-            yield from map(self._log_probs, wanted)
+            fresh = {start + index: self._log_probs(index) for index in wanted}
+            self._predicted = dict([*self._predicted.items(), *fresh.items()][-BATCH_TOKENS:])
+            yield from fresh.values()
 
     def _learn(self, tokens: list[int], kept: set[int]) -> None:
         """Saves the state at the lengths in `kept`.
@@ -146,6 +158,7 @@ class Llama:
             llama_cpp.llama_memory_clear(memory, False)
             keep = 0
         del self._cached[keep:]
+        self._predicted = {at: likely for at, likely in self._predicted.items() if at < keep}
 
     def _evaluate(self, chunk: Sequence[int], wanted: range) -> None:
         batch = self._batch

@@ -7,7 +7,7 @@ their own, and leave the first as it is.
 
 from collections.abc import Iterator, Sequence
 
-from ...contract.models import Tool
+from ...contract.models import CONTACT, Tool
 from . import schemas, transcript
 from .choices import Option
 from .cues import Cues, likeness
@@ -21,7 +21,9 @@ CLEAR_LIKENESS = 5.0
 
 # In nats, for a tool that takes a name which the request has, or needs one which it has not.
 NAMED_BONUS = 2.0
-UNNAMED_PRICE = 1.0
+UNNAMED_PRICE = 2.0
+NAMELESS_PRICE = 1.0
+"""Less for a person, who may well be a stranger, and nothing if a capital suggests one."""
 
 
 class Offer:
@@ -37,10 +39,13 @@ class Offer:
         options = [Option(NO_TOOL.name, price=-none_bonus * any(t.examples for t in self.tools))]
         is_nameless = not any(word.is_proper for word in words)
         for tool, places, bonus in zip(self.tools, self._slots, bonuses, strict=True):
-            if named(places, words, entities):
-                bonus += NAMED_BONUS
-            elif is_nameless and any(slot.entity_kind and slot.required for slot in places):
-                bonus -= UNNAMED_PRICE
+            for slot in places:
+                if named([slot], words, entities):
+                    bonus += NAMED_BONUS
+                elif slot.entity_kind == CONTACT:
+                    bonus -= NAMELESS_PRICE * (slot.required and is_nameless)
+                elif slot.entity_kind:
+                    bonus -= UNNAMED_PRICE * slot.required
             options.append(Option(tool.name, tool, price=-bonus))
         return options
 

@@ -1,12 +1,14 @@
 """The values that a slot could take, other than stretches of text."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
+from ...contract.models import CONTACT, Tool
 from . import schemas, transcript
 from .choices import Option
 from .numerals import numerals
+from .recipients import is_addressed
 from .slots import Slot
 from .words import Entities, Word, stems
 
@@ -28,9 +30,8 @@ _DENIAL = re.compile(
 
 
 class Options:
-    def __init__(
-        self, request: str, words: Sequence[Word], entities: Entities
-    ) -> None:
+    def __init__(self, tool: Tool, request: str, words: Sequence[Word], entities: Entities) -> None:
+        self._tool = tool
         self._words = words
         self._entities = entities
         self._stems = {word: stems(word.body) for word in words}
@@ -59,8 +60,7 @@ class Options:
 
     def _values(self, slot: Slot, used: int) -> list[Option]:
         if slot.entity_kind:
-            known = self._entities.get(slot.entity_kind, ())
-            return [_name(word, known) for word in self._words if not word.mask & used]
+            return [self._name(slot, word) for word in self._words if not word.mask & used]
         found = [o for form in schemas.forms(slot.schema) for o in self._of(slot, form, used)]
         return [option for option in found if slot.admits(option.value)]
 
@@ -95,9 +95,11 @@ class Options:
         denied = any(_DENIAL.search(self._request[max(0, w.start - 30) : w.end]) for w in words)
         return words, bool(words) and value != denied
 
-
-def _name(word: Word, known: Sequence[str]) -> Option:
-    """Every word may be chosen, so that a stranger is not taken for a contact named later on."""
-    names = [name for name in word.names if name in known]
-    possessive = word.tail[:2] if word.tail[1:2] == "s" else ""
-    return Option(word.body + possessive, names[0] if len(names) == 1 else None, word.mask)
+    def _name(self, slot: Slot, word: Word) -> Option:
+        """Every word may be chosen, so that a stranger is not taken for a contact named later."""
+        names = [n for n in word.names if n in self._entities.get(slot.entity_kind or "", ())]
+        is_sure = len(names) == 1 and (
+            slot.entity_kind != CONTACT or is_addressed(self._tool, slot, self._words, word)
+        )
+        possessive = word.tail[:2] if word.tail[1:2] == "s" else ""
+        return Option(word.body + possessive, names[0] if is_sure else None, word.mask)

@@ -9,9 +9,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ...contract.models import Tool
-from .examples import fillers
+from .examples import Usage
 from .slots import Path, Slot
-from .words import Word, fold, stems
+from .words import Word, stems
 
 # In nats, like the model's surprise.
 CONTENT_PRICE = 3.0
@@ -49,15 +49,15 @@ class Reading:
 
 
 class Prices:
-    def __init__(self, tool: Tool, words: Sequence[Word], stated: set[int]) -> None:
-        cheap = set().union(*map(fillers, tool.examples))
+    def __init__(self, tool: Tool, usage: Usage, words: Sequence[Word], stated: set[int]) -> None:
         own = stems(f"{tool.name} {tool.description}")
         self._prices = {}
+        self.is_taught = bool(tool.examples)
         for word in words:
             if word.is_punctuation:
                 price = 0.0
             elif tool.examples:
-                price = FILLER_PRICE if fold(word.body) in cheap else CONTENT_PRICE
+                price = FILLER_PRICE if usage.is_filler(word) else CONTENT_PRICE
             else:
                 price = PROPER_PRICE if word.is_proper else UNTAUGHT_PRICE
                 price *= bool(stems(word.body) - own)

@@ -8,6 +8,7 @@ from itertools import islice
 from ...contract.models import Prompt, Tool
 from . import transcript
 from .choices import ranked, surprise_at
+from .examples import Usage
 from .llama import Llama
 from .options import Options
 from .readings import Prices, Reading
@@ -30,9 +31,10 @@ class Search:
     def __init__(self, llama: Llama, tool: Tool, prompt: Prompt, words: Sequence[Word]) -> None:
         self._llama = llama
         self._tool = tool
-        self._options = Options(prompt.request, words, prompt.entities)
-        self._prices = Prices(tool, words, self._options.stated(slots(tool)))
-        self._spans = Spans(llama, tool, prompt.request, words, self._prices)
+        self._options = Options(tool, prompt.request, words, prompt.entities)
+        usage = Usage(tool)
+        self._prices = Prices(tool, usage, words, self._options.stated(slots(tool)))
+        self._spans = Spans(llama, usage, prompt.request, words, self._prices)
         self._best: Reading | None = None
         self._best_cost = math.inf
         self._spare = SPARE_SLOTS

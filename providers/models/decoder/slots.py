@@ -58,9 +58,19 @@ class Slot:
 
 
 def slots(tool: Tool) -> list[Slot]:
-    """In the order of decoding: names first, so that no text can take one for itself."""
-    found = _slots((), {"type": "object", **schemas.inlined(tool.parameters)}, True, "")
-    return sorted(found, key=lambda slot: not slot.entity_kind)
+    """In the order of decoding.
+
+    Names come first, so that no text can take one for itself. The text that is longest in the
+    examples comes last: it is easiest to find as what the other arguments leave.
+    """
+    found = list(_slots((), {"type": "object", **schemas.inlined(tool.parameters)}, True, ""))
+    lengths = {
+        slot.path: sum(len(str(value_at(e.args, slot.path) or "")) for e in tool.examples)
+        for slot in found
+        if slot.is_text and not slot.most and tool.examples
+    }
+    longest = max(lengths, key=lambda path: lengths[path], default=None)
+    return sorted(found, key=lambda slot: (not slot.entity_kind, slot.path == longest))
 
 
 def _container(schema: Schema) -> Schema | None:

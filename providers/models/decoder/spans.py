@@ -6,12 +6,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
-from ...contract.models import Tool
 from .choices import Option, ranked, surprise_at
-from .examples import misplacement
+from .examples import Usage
 from .llama import Llama
 from .readings import Prices, Reading
-from .slots import Slot, slots
+from .slots import Slot
 from .words import Word, mask, quote
 
 # In nats, like the model's surprise.
@@ -36,14 +35,14 @@ class _Stop:
 
 class Spans:
     def __init__(
-        self, llama: Llama, tool: Tool, request: str, words: Sequence[Word], prices: Prices
+        self, llama: Llama, usage: Usage, request: str, words: Sequence[Word], prices: Prices
     ) -> None:
         self._llama = llama
-        self._tool = tool
+        self._usage = usage
+        self._keyword = usage.keyword(words)
         self._request = request
         self._words = words
         self._prices = prices
-        self._takes_the_rest = bool(tool.examples) and sum(s.is_text for s in slots(tool)) == 1
 
     def readings(self, reading: Reading, closers: Sequence[int]) -> list[Reading]:
         """The likely ways to fill the next slot, whose lead is already written."""
@@ -73,6 +72,7 @@ class Spans:
         runs: dict[str, list[tuple[float, list[Word]]]] = {}
         for run in self._runs(reading.used, reading.todo[0]):
             price = self._prices.left_out(reading.used | _mask(run if final else run[:1]), final)
+            price += self._severance(reading, run[0], -1)
             runs.setdefault(run[0].body, []).append((price, run))
         options = [Option(body, price=min(p for p, _ in alike)) for body, alike in runs.items()]
         firsts = islice(ranked(self._llama, reading.tokens, options, [], 2 * MARGIN), STARTS)
@@ -91,9 +91,10 @@ class Spans:
         """The longest text from each word that could start one. An item ends at a comma."""
         run: list[Word] = []
         for word in reversed(self._words):
-            if word.mask & used or (slot.most and "," in word.tail):
+            is_free = not word.mask & used and word is not self._keyword
+            if not is_free or (slot.most and "," in word.tail):
                 run = []
-            if not word.mask & used:
+            if is_free:
                 run = [word, *run]
                 if not word.is_punctuation:
                     yield run
@@ -104,7 +105,7 @@ class Spans:
         A question mark may belong to the asking and not to the text, so the model judges that.
         """
         last = run[-1]
-        return self._takes_the_rest and self._prices.is_content(last) and "?" not in last.tail
+        return self._prices.is_taught and self._prices.is_content(last) and "?" not in last.tail
 
     def _opening(self, reading: Reading, tokens: Sequence[int]) -> float:
         """The surprise at a text's second and third tokens, which tell like starts apart."""
@@ -147,9 +148,17 @@ class Spans:
 
     def _ended(self, reading: Reading, stop: _Stop, surprise: float) -> Reading:
         slot = reading.todo[0]
-        surprise += misplacement(self._tool, str(slot.path[0]), stop.words)
+        surprise += self._usage.misplacement(str(slot.path[0]), stop.words)
+        surprise += self._severance(reading, stop.words[0], -1)
+        surprise += self._severance(reading, stop.words[-1], 1)
         surprise += EMPTY_PRICE * all(map(self._prices.is_empty, stop.words))
         return reading.then(stop.tokens, surprise, _mask(stop.words), self._text(slot, stop))
+
+    def _severance(self, reading: Reading, edge: Word, side: int) -> float:
+        index = self._words.index(edge) + side
+        if not 0 <= index < len(self._words) or self._words[index].mask & reading.used:
+            return 0
+        return self._usage.severance(str(reading.todo[0].path[0]), self._words[index], edge)
 
 
 def _whole(stops: Sequence[_Stop]) -> _Stop:

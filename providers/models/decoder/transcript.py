@@ -40,7 +40,7 @@ def shots(tools: Sequence[Tool]) -> list[tuple[Tool, Example]]:
     if not any(tool.examples for tool in tools):
         return []
     counts = [min(len(t.examples), SHOTS[min(len(slots(t)), len(SHOTS) - 1)]) for t in tools]
-    counts.append(len(NO_TOOL.examples))
+    counts.append(min(len(NO_TOOL.examples), SHOTS[-1]))
     while sum(counts) > MAX_SHOTS and max(counts) > 1:
         counts[counts.index(max(counts))] -= 1
     placed = [
