@@ -19,6 +19,7 @@ class Host:
     idle_w: float
     busy_w: float
     wake_j: float
+    model: str
     source: str = ""
     estimated: Sequence[str] = ()
 

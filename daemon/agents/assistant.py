@@ -91,8 +91,8 @@ class Assistant:
 
     def begin_thought(self, actor: Actor, job_id: str, request: str) -> Thought:
         if (model := self.model_path) is None:
-            example = "HuggingFaceTB/SmolLM2-360M-Instruct"
-            raise Refusal("no_model", f"this node has no model; run: waypost model pull {example}")
+            suited = self._energy.host.model
+            raise Refusal("no_model", f"this node has no model; run: waypost model pull {suited}")
         if self._gate.is_revoked(actor.principal):
             raise Refusal(Failure.REVOKED_SIGNER, "the key that asked is revoked or removed")
         self._energy.require(Work.MODEL)

@@ -106,6 +106,10 @@ class SendMessage(LocalAction[Message]):
         ),
         Example("Ask Ines to fetch the post", {"to": "Ines", "text": "fetch the post"}),
         Example("text Jonas back and say on my way", {"to": "Jonas", "text": "on my way"}),
+        Example(
+            "please remind Pavel that the vote is tomorrow",
+            {"to": "Pavel", "text": "the vote is tomorrow"},
+        ),
     )
 
     def __init__(self, book: AddressBook, post: Post, by_hand: HandPost, outbox: Outbox) -> None:

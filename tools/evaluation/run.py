@@ -59,8 +59,7 @@ def _try(case: Case, name: str, way: Way, prompt: Prompt) -> Outcome:
     except Refusal as refusal:
         error = str(refusal)
     time_s, cpu_s = time.perf_counter() - started_s, time.process_time() - started_cpu_s
-    # A call that lacks an argument becomes a question to the user, never a step.
-    step = call if call and not call.missing else None
+    step = case.expected.step_of(call)
     right = not error and case.expected.accepts(step)
     misdirected = case.expected.is_misdirected(step)
     return Outcome(case.line, name, right, misdirected, call, error, time_s, cpu_s)

@@ -20,6 +20,10 @@ class Labelled:
 
     expect: Mapping[str, Any] | None
 
+    def step_of(self, call: Call | None) -> Call | None:
+        """As `ask` lists it: a call that lacks more than its time is only a question."""
+        return call if call and set(call.missing) <= {"when"} else None
+
     def accepts(self, step: Call | None) -> bool:
         if self.expect is None:
             return step is None or step.tool not in EFFECTS
@@ -47,6 +51,9 @@ class Accepted:
 
     tool: str | None
     args: Mapping[str, Sequence[Any]]
+
+    def step_of(self, call: Call | None) -> Call | None:
+        return call if call and not call.missing else None
 
     def accepts(self, step: Call | None) -> bool:
         if step is None:

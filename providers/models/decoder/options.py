@@ -60,7 +60,7 @@ class Options:
 
     def _values(self, slot: Slot, used: int) -> list[Option]:
         if slot.entity_kind:
-            return [self._name(slot, word) for word in self._words if not word.mask & used]
+            return self._names(slot, used)
         found = [o for form in schemas.forms(slot.schema) for o in self._of(slot, form, used)]
         return [option for option in found if slot.admits(option.value)]
 
@@ -95,11 +95,20 @@ class Options:
         denied = any(_DENIAL.search(self._request[max(0, w.start - 30) : w.end]) for w in words)
         return words, bool(words) and value != denied
 
-    def _name(self, slot: Slot, word: Word) -> Option:
+    def _names(self, slot: Slot, used: int) -> list[Option]:
         """Every word may be chosen, so that a stranger is not taken for a contact named later."""
+        options: list[Option] = []
+        for word in self._words:
+            option = self._name(slot, word)
+            is_spoken_of = word.names and not option.value and any(o.value for o in options)
+            if not (word.mask & used or is_spoken_of):
+                options.append(option)
+        return options
+
+    def _name(self, slot: Slot, word: Word) -> Option:
         names = [n for n in word.names if n in self._entities.get(slot.entity_kind or "", ())]
-        is_sure = len(names) == 1 and (
-            slot.entity_kind != CONTACT or is_addressed(self._tool, slot, self._words, word)
-        )
         possessive = word.tail[:2] if word.tail[1:2] == "s" else ""
+        is_sure = len(names) == 1
+        if is_sure and slot.entity_kind == CONTACT:
+            is_sure = not possessive and is_addressed(self._tool, slot, self._words, word)
         return Option(word.body + possessive, names[0] if is_sure else None, word.mask)

@@ -67,7 +67,7 @@ def slots(tool: Tool) -> list[Slot]:
     lengths = {
         slot.path: sum(len(str(value_at(e.args, slot.path) or "")) for e in tool.examples)
         for slot in found
-        if slot.is_text and not slot.most and tool.examples
+        if slot.is_text and len(slot.path) == 1 and tool.examples
     }
     longest = max(lengths, key=lambda path: lengths[path], default=None)
     return sorted(found, key=lambda slot: (not slot.entity_kind, slot.path == longest))

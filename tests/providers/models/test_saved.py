@@ -99,3 +99,15 @@ def test_a_slow_machine_gets_there_though_every_try_is_cut_short(wake, cache, mo
             wake(long)
     assert 0 < wake(long)[0] < llama.STEP_TOKENS
     assert len(states(cache)) == 1
+
+
+def test_what_was_foreseen_costs_nothing_and_a_wrong_guess_misleads_nothing(tiny_gguf, cache):
+    from waypost.providers.models.decoder.llama import Llama
+
+    plain, seer = Llama(tiny_gguf), Llama(tiny_gguf)
+    context = plain.tokens(" one")
+    seer.foresee(context, plain.tokens(" two three"))
+    for text, work in ("", 0), (" two", 0), (" two six", 3), (" ten", 2):
+        tokens, before = context + plain.tokens(text), seer.evaluated
+        assert seer.after(tokens) == pytest.approx(plain.after(tokens), abs=0.05)
+        assert seer.evaluated - before == work

@@ -62,6 +62,9 @@ class Model:
         self.prefix = shared + own
         return []
 
+    def foresee(self, context, guess):
+        pass
+
     def after(self, tokens):
         logits = self._logits(bytes(tokens).partition(b"\nAction:")[2])
         return logits - np.logaddexp.reduce(logits)

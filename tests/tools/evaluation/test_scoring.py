@@ -55,3 +55,10 @@ def test_a_call_is_due_exactly_when_one_is_accepted():
     assert not Accepted("f", {}).accepts(None)
     assert not Accepted("f", {}).accepts(Call("g", {}))
     assert not Accepted("f", {"a": [1]}).accepts(Call("f", {}))
+
+
+def test_a_question_is_a_step_only_if_it_is_about_the_time_alone():
+    untimed = Call("reminder.create", {"text": "x"}, ["when"])
+    assert Labelled(None).step_of(untimed) == untimed
+    assert Labelled(None).step_of(Call("message.send", {"text": "x"}, ["to"])) is None
+    assert Accepted(None, {}).step_of(untimed) is None

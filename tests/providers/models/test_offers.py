@@ -1,0 +1,30 @@
+import pytest
+
+from tests.providers.models.tools import REMIND, SEND, TEXT, tool
+
+KETTLE = tool("kettle.boil", "Boil the kettle for tea.", {})
+CROWD = [tool(f"widget{n}.spin", "Spin a widget.", {"speed": TEXT}) for n in range(200)]
+
+
+@pytest.fixture
+def offered(llm_extra):
+    from waypost.providers.models.decoder.offers import Offers
+    from waypost.providers.models.decoder.words import split
+
+    return lambda request, tools: [list(o.tools) for o in Offers(tools).in_turn(split(request))]
+
+
+def test_tools_without_examples_leave_the_others_as_they_were(offered):
+    assert offered("Tell Ivo hello", [*CROWD, SEND, KETTLE, REMIND]) == [[SEND, REMIND]]
+
+
+def test_such_a_tool_is_tried_first_only_if_the_request_is_clearly_for_it(offered):
+    tools = [*CROWD, SEND, KETTLE]
+    assert offered("Boil the kettle", tools) == [[KETTLE], [SEND]]
+    assert offered("Tell Ivo to boil the kettle at six sharp, slowly", tools) == [[SEND], [KETTLE]]
+
+
+def test_few_of_many_are_shown(offered):
+    [tools] = offered("Time for tea", [*CROWD, KETTLE])
+    assert KETTLE in tools
+    assert len(tools) == 5
