@@ -94,7 +94,7 @@ def give(
         mend = f"limit {Resource.NETWORK} or {Resource.ACTIONS} instead"
         raise Refusal("invalid_params", f"the agent and apps use your own airtime; {mend}")
     for grant in grants:
-        former = [*core.grants.held(grant.actor, action)] if replace else []
+        former = [each for each in core.grants.of(grant.actor) if replace and each.action == action]
         core.grants.give(grant)
         for each in former:
             core.executor.revoke(each.id)
