@@ -13,7 +13,19 @@ from .callers import MAX_PAGE
 from .table import Json, SequenceNumber, operation
 
 _MAX_WORDS = 8
+_RECENT = 500
 _MAX_ANCESTORS = 100
+
+# A step or letter matches as a whole, so that its words find all of its events.
+_STREAM_TEXTS = [
+    (
+        "steps.id",
+        "steps CROSS JOIN blobs ON blobs.id = call",
+        "content || action || ' ' || state || ' ' || reason || steps.principal",
+    ),
+    ("inbox.id", "inbox CROSS JOIN blobs ON blobs.id = inbox.text", "content"),
+    ("clients.principal", "clients", "clients.principal"),
+]
 
 Words = Annotated[str, Field(max_length=200)]
 
@@ -29,20 +41,12 @@ def search(
     """Events with all these words, newest first, each with its causes. Pass `next` as `before`."""
     if len(words.split()) > _MAX_WORDS:
         raise Refusal("invalid_params", f"search for at most {_MAX_WORDS} words")
-    conditions: list[str] = ["seq < ?"]
-    values: list[object] = [core.record.length + 1 if before is None else before]
-    if kind := kind.strip().lower():
-        conditions.append("instr(kind || '.', ?) = 1")
-        values.append(f"{kind}.")
-    for word in words.split():
-        ways = _ways_to_match(core, word)
-        conditions.append(f"({' OR '.join(sql for sql, _ in ways)})")
-        values += [value for _, value in ways]
-    rows = core.record.rows(
-        f"SELECT * FROM events WHERE {' AND '.join(conditions)} ORDER BY seq DESC LIMIT ?",
-        *(*values, limit + 1),
-    )
-    found, tell = [*map(Event.from_row, rows)], Narrator(core.record, core.book.contacts).tell
+    end = core.record.length + 1
+    end = end if before is None else min(end, before)
+    found = _matches(core, words, kind, range(end - _RECENT, end), limit + 1)
+    if len(found) <= limit:
+        found += _matches(core, words, kind, range(end - _RECENT), limit + 1 - len(found))
+    tell = Narrator(core.record, core.book.contacts).tell
     return {
         "events": [
             tell(event) | {"because": [tell(core.record.event(seq)) for seq in event.causes]}
@@ -52,28 +56,39 @@ def search(
     }
 
 
-def _ways_to_match(core: Core, word: str) -> list[tuple[str, object]]:
+def _matches(core: Core, words: str, kind: str, span: range, limit: int) -> list[Event]:
+    """In a short span each event's own stream is looked up. A long one reads all streams once."""
+    in_streams = [
+        f"stream IN (SELECT {stream} FROM {tables} WHERE instr(lower({text}), lower(?))"
+        + (f" AND {stream} = stream)" if len(span) <= _RECENT else ")")
+        for stream, tables, text in _STREAM_TEXTS
+    ]
+    conditions = ["seq >= ? AND seq < ?"]
+    values: list[object] = [span.start, span.stop]
+    if kind := kind.strip().lower():
+        conditions.append("instr(kind || '.', ?) = 1")
+        values.append(f"{kind}.")
+    for word in words.split():
+        ways = _ways_to_match(core, word, in_streams)
+        conditions.append(f"({' OR '.join(sql for sql, _ in ways)})")
+        values += [value for _, value in ways]
+    query = f"SELECT * FROM events WHERE {' AND '.join(conditions)} ORDER BY seq DESC LIMIT ?"
+    return [*map(Event.from_row, core.record.rows(query, *values, limit))]
+
+
+def _ways_to_match(core: Core, word: str, in_streams: list[str]) -> list[tuple[str, object]]:
     """Sentences are not stored, so look in what they are made of, and in the texts of mail."""
     ways: list[tuple[str, object]] = [
-        ("instr(kind || ' ' || stream || ' ' || principal, ?)", word.lower())
+        ("instr(kind, ?)", word.lower()),
+        ("stream = ?", word.lower()),
     ]
     ways += [("kind = ?", kind) for kind in kinds_saying(word.lower())]
     for contact in core.book.contacts:
         if fold_name(word) in fold_name(contact.name).split():
             ways += [("instr(body, ?)", contact.key.encode()), ("stream = ?", contact.key)]
-    for spelling in dict.fromkeys([word, word.lower(), word.capitalize()]):
-        ways += [
-            (sql, spelling.encode())
-            for sql in ("instr(body, ?)", _in_texts("inbox", "text"), _in_texts("steps", "call"))
-        ]
-    return ways
-
-
-def _in_texts(view: str, blob: str) -> str:
-    return (
-        f"stream IN (SELECT {view}.id FROM {view} CROSS JOIN blobs ON blobs.id = {view}.{blob}"
-        " WHERE instr(content, ?))"
-    )
+    # SQLite folds the case of ASCII alone.
+    spellings = [word] if word.isascii() else {word, word.lower(), word.capitalize()}
+    return ways + [(sql, each) for each in spellings for sql in in_streams]
 
 
 @operation("record.event", offline=True)

@@ -37,6 +37,7 @@ async def measure(bench: Bench) -> list[Figure]:
             "the mesh": partial(phone.call, "mesh.show"),
             "a search for a common word": partial(phone.call, "record.search", words="gate"),
             "a search that finds nothing": partial(phone.call, "record.search", words="zebra"),
+            "a search for two words": partial(phone.call, "record.search", words="message 777"),
         }
         figures = [
             Figure(f"{name} over HTTP, {EVENTS} events", _median_ms(call), "ms", at_most=100)
