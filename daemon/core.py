@@ -48,6 +48,7 @@ from .mail.inbox import INBOX, Inbox
 from .mail.outbox import Outbox
 from .mail.post import MESH_ROWS, Post
 from .mail.reading import ReadMail, SearchMail
+from .mail.threads import THREADS
 from .notes import FindNotes, WriteNote
 from .notify import NOTIFY_VIEWS, Notifier
 from .peers.admin import AdminStatus, Approve, ListGrants, ListHeld, Revoke
@@ -77,6 +78,7 @@ VIEWS = [
     GROUPS,
     MESH_ROWS,
     INBOX,
+    THREADS,
     REMINDERS,
     MODEL,
     APPS,

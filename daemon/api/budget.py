@@ -1,9 +1,13 @@
 """Airtime and energy: use, limits and time left."""
 
 import math
+from collections.abc import Iterable
 
+from ..authority import DAY_S, HOUR_S
 from ..core import Core
 from ..energy import Work
+from ..energy.budgets import ENERGY
+from ..mail.airtime import AIRTIME
 from .table import Json, operation
 
 
@@ -30,6 +34,23 @@ def budget(core: Core) -> Json:
         },
         "battery": show_battery(core),
     }
+
+
+@operation("budget.history")
+def history(core: Core) -> Json:
+    """Airtime and estimated energy of work in each of the last 24 hours, oldest first."""
+    return {
+        "airtime_s": _hourly(core, AIRTIME, [f"link:{url}" for url in core.links]),
+        "energy_j": _hourly(core, ENERGY, Work),
+    }
+
+
+def _hourly(core: Core, resource: str, accounts: Iterable[str]) -> list[float]:
+    now, hours = core.clock.now(), [0.0] * int(DAY_S // HOUR_S)
+    for account in accounts:
+        for at, amount in core.ledger.recent(resource, account, DAY_S):
+            hours[max(0, len(hours) - 1 - int((now - at) // HOUR_S))] += amount
+    return hours
 
 
 def show_battery(core: Core) -> Json:

@@ -21,9 +21,10 @@ _LISTED = {
     Reach.ANYONE: """
         hello rpc.discover events.read
         step.run mail.outbox trace
+        conversation.list conversation.read
     """,
     Reach.ALLOWED: """
-        status budget link.airtime clock.show clock.set
+        status budget budget.history link.airtime clock.show clock.set
         mail.inbox contact.card contact.list group.list emergency.list
         agent.ask action.list
         sensor.list sensor.read sensor.history sensor.push data.inbox
@@ -37,6 +38,8 @@ _LISTED = {
         app.list app.library app.review app.install app.remove app.preview app.view app.press
         grant.list grant.give grant.revoke grant.explain limit.list limit.set authority.halt
         token.list token.revoke
+        guest.list guest.radios guest.add guest.remove guest.block chat.read team.status
+        notify.status notify.ack
         mesh.show mesh.frames record.events record.search record.event
     """,
 }

@@ -1,0 +1,72 @@
+"""Mail as conversations: what was sent and what came, by whom it is with."""
+
+import sqlite3
+from typing import Annotated
+
+from pydantic import Field
+
+from ..core import Core
+from ..mail.threads import Reader, Thread, Threads
+from ..names import fold_name
+from .callers import MAX_PAGE, Caller
+from .contacts import groups
+from .steps import show_step
+from .table import Json, SequenceNumber, operation
+
+
+@operation("conversation.list")
+def conversations(core: Core, caller: Caller) -> list[Json]:
+    """Each person or group with mail that the caller may see, and its latest; newest first."""
+    threads, reader = _threads(core), _reader(core, caller)
+    latest = [(each, row) for each in threads for row in threads.entries(each, reader, 1)]
+    return [
+        _show_thread(thread) | {"latest": _show(core, row)}
+        for thread, row in sorted(latest, key=lambda pair: -pair[1]["seq"])
+    ]
+
+
+@operation("conversation.read")
+def read(
+    core: Core,
+    caller: Caller,
+    name: str,
+    before: SequenceNumber | None = None,
+    limit: Annotated[int, Field(gt=0, le=MAX_PAGE)] = 30,
+) -> Json:
+    """The latest mail to and from a person or group, oldest first. Pass `next` as `before`."""
+    threads, reader = _threads(core), _reader(core, caller)
+    for thread in threads:
+        is_named = fold_name(thread.name) == fold_name(name)
+        if is_named and (rows := threads.entries(thread, reader, limit + 1, before)):
+            # As in the inbox, a letter that was overtaken stands before the next one written.
+            page = sorted(rows[:limit], key=lambda row: (row["place"], row["sequence"]))
+            return _show_thread(thread) | {
+                "messages": [_show(core, row) for row in page],
+                "next": rows[limit - 1]["seq"] if rows[limit:] else None,
+            }
+    return {"name": name, "kind": None, "messages": [], "next": None}
+
+
+def _threads(core: Core) -> Threads:
+    return Threads(core.record, core.book, [group["name"] for group in groups(core)])
+
+
+def _reader(core: Core, caller: Caller) -> Reader:
+    senders = caller.correspondents(core, "mail.inbox")
+    return Reader(senders, None if caller.as_owner else caller.principal)
+
+
+def _show_thread(thread: Thread) -> Json:
+    return {"name": thread.name, "kind": thread.kind}
+
+
+def _show(core: Core, row: sqlite3.Row) -> Json:
+    if row["sent_by"] is None:
+        return {"sent": False, **(core.inbox.letter(row["id"]) or {})}
+    step = core.executor.steps.get(row["id"])
+    return show_step(core, step) | {
+        "sent": True,
+        "to": step.args["to"],
+        "text": step.args["text"],
+        "reason": core.outbox.reason(step),
+    }

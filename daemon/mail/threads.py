@@ -1,0 +1,136 @@
+"""Mail in both directions, filed by whom it is with."""
+
+import json
+import sqlite3
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+
+import cbor2
+
+from ..authority import OWNER
+from ..names import fold_name
+from ..record import Event, Record, View
+from .actions import SendMessage
+from .address_book import AddressBook
+from .contacts import GUEST
+
+_SEVERAL = "*"
+_AUTHOR = "author:"
+
+THREADS = View(
+    "threads",
+    "seq INTEGER PRIMARY KEY, id TEXT, party TEXT, group_name TEXT, sender TEXT, sent_by TEXT",
+    indexes=["(party, seq)", "(group_name, seq) WHERE group_name IS NOT NULL"],
+)
+
+
+@THREADS.on("step.proposed")
+def _file_sent(sql: sqlite3.Connection, event: Event) -> None:
+    keys = event.data["destinations"]
+    if event.data["action"] == SendMessage.name and keys and OWNER.principal not in keys:
+        row = event.seq, event.stream, _SEVERAL if keys[1:] else keys[0], event.principal
+        sql.execute("INSERT INTO threads VALUES (?, ?, ?, NULL, NULL, ?)", row)
+
+
+@THREADS.on("inbox.added")
+def _file_received(sql: sqlite3.Connection, event: Event) -> None:
+    sender, author, group = (event.data[name] for name in ("sender", "author", "group"))
+    party = _AUTHOR + author if author else sender or OWNER.principal
+    row = event.seq, event.stream, party, group and fold_name(group), sender
+    sql.execute("INSERT INTO threads VALUES (?, ?, ?, ?, ?, NULL)", row)
+
+
+_ENTRIES = """
+    SELECT threads.seq, threads.id, sent_by, coalesce(place, threads.seq) AS place, sequence
+    FROM threads LEFT JOIN steps ON steps.seq = threads.seq LEFT JOIN inbox ON inbox.id = threads.id
+    WHERE {} AND threads.seq < ? AND CASE WHEN sent_by IS NULL
+        THEN ? IS NULL OR threads.sender IN (SELECT value FROM json_each(?))
+        ELSE started AND sent_by = coalesce(?, sent_by) END
+    ORDER BY threads.seq DESC LIMIT ?"""
+_TO_GROUP = "party = ? AND instr((SELECT content FROM blobs WHERE blobs.id = call), ?)"
+_WITH_PERSON = """party = ? AND
+    (threads.group_name IS NULL OR threads.group_name NOT IN (SELECT value FROM json_each(?)))"""
+
+
+class Kind(StrEnum):
+    CONTACT = "contact"
+    GUEST = "guest"
+    GROUP = "group"
+    STRANGER = "stranger"
+    """Also a former contact or guest. Nobody can write to them."""
+    NODE = "node"
+    """Reminders and notices."""
+
+
+@dataclass(frozen=True, slots=True)
+class Thread:
+    name: str
+    kind: Kind
+    parties: tuple[str, ...]
+    """For a group, those that mail to it is filed under, with other mail."""
+
+
+@dataclass(frozen=True, slots=True)
+class Reader:
+    senders: Sequence[str] | None
+    """Whose letters it may read. None means anyone's."""
+    principal: str | None
+    """Whose sent mail it may read. None means anyone's."""
+
+
+class Threads:
+    def __init__(self, record: Record, book: AddressBook, groups: Sequence[str]) -> None:
+        self._record = record
+        self._book = book
+        self._groups = groups
+
+    def __iter__(self) -> Iterator[Thread]:
+        yield from map(self._of_group, self._groups)
+        guests = self._book.guests
+        enrolled = (each for name in guests.names() for each in guests.named(name))
+        by_title = {_AUTHOR + guests.title(each): each for each in enrolled}
+        merged: dict[str, tuple[str, ...]] = {}
+        for (party,) in self._record.rows("SELECT DISTINCT party FROM threads"):
+            person = by_title.get(party, party)
+            merged[person] = (*merged.get(person, ()), party)
+        merged.pop(_SEVERAL, None)
+        for person, parties in merged.items():
+            yield Thread(*self._name(person), parties)
+
+    def entries(
+        self, thread: Thread, reader: Reader, limit: int, before: int | None = None
+    ) -> list[sqlite3.Row]:
+        """The latest that came before an event, newest first."""
+        if thread.kind is Kind.GROUP:
+            # An event does not name the group that mail went to, since that is private.
+            to = cbor2.dumps("to") + cbor2.dumps(thread.name)
+            searches: list[tuple[object, ...]] = [(_TO_GROUP, each, to) for each in thread.parties]
+            searches.append(("threads.group_name = ?", fold_name(thread.name)))
+        else:
+            groups = json.dumps([*map(fold_name, self._groups)])
+            searches = [(_WITH_PERSON, each, groups) for each in thread.parties]
+        senders = None if reader.senders is None else json.dumps(reader.senders)
+        bounds = before or self._record.length + 1, senders, senders, reader.principal, limit
+        found = (
+            row
+            for condition, *values in searches
+            for row in self._record.rows(_ENTRIES.format(condition), *values, *bounds)
+        )
+        return sorted(found, key=lambda row: -row["seq"])[:limit]
+
+    def _of_group(self, name: str) -> Thread:
+        group = self._book.groups.find(name)
+        members = [*(group.keys if group else ()), *self._book.guests.members(name)]
+        return Thread(name, Kind.GROUP, (_SEVERAL,) if members[1:] else (_SEVERAL, *members))
+
+    def _name(self, party: str) -> tuple[str, Kind]:
+        if party == OWNER.principal:
+            return "This node", Kind.NODE
+        if party.startswith(_AUTHOR):
+            return party.removeprefix(_AUTHOR), Kind.STRANGER
+        if party.startswith(GUEST):
+            kind = Kind.GUEST if self._book.guests.is_enrolled(party) else Kind.STRANGER
+        else:
+            kind = Kind.CONTACT if self._book.still_trusted([party]) else Kind.STRANGER
+        return self._book.contacts.label(party), kind

@@ -1,0 +1,75 @@
+import pytest
+
+
+def texts(node, name, **paging):
+    return [
+        each["text"] for each in node.call("conversation.read", name=name, **paging)["messages"]
+    ]
+
+
+@pytest.fixture
+def talk(world, ana):
+    _, maya, ben = world.nodes
+    ana.call("group.change", name="Crew", add=["Maya", "Ben"])
+    ben.call("group.change", name="crew", add=["Ana", "Maya"])
+    ben.call("group.change", name="Band", add=["Ana", "Maya"])
+    world.meet(ana, maya)
+    world.meet(ana, ben)
+    for node, to, text in [
+        (ana, "Maya", "one"),
+        (maya, "Ana", "two"),
+        (ana, "Crew", "to all"),
+        (ben, "crew", "all back"),
+        (ben, "Band", "a group that Ana lacks"),
+        (ana, "Maya", "three"),
+    ]:
+        node.send(to, text)
+        world.run(120)
+
+
+def test_mail_is_filed_by_person_and_group_through_a_rename(ana, talk):
+    ana.call("contact.rename", name="Maya", new_name="May")
+    listed = [(c["name"], c["kind"], c["latest"]["text"]) for c in ana.call("conversation.list")]
+    assert listed == [
+        ("May", "contact", "three"),
+        ("Ben", "contact", "a group that Ana lacks"),
+        ("Crew", "group", "all back"),
+    ]
+    assert texts(ana, "may") == ["one", "two", "three"]
+    assert texts(ana, "Crew") == ["to all", "all back"]
+    assert texts(ana, "nobody") == []
+
+
+def test_a_conversation_is_paged(ana, talk):
+    latest = ana.call("conversation.read", name="Maya", limit=2)
+    assert [each["text"] for each in latest["messages"]] == ["two", "three"]
+    assert latest["messages"][1]["state"] == "delivered"
+    assert texts(ana, "Maya", before=latest["next"]) == ["one"]
+
+
+@pytest.mark.parametrize(
+    ("rights", "seen"),
+    [({}, []), ({"allow": ["mail.inbox"], "to": ["Maya"]}, [("Maya", "two")])],
+)
+def test_a_client_sees_only_the_mail_that_it_was_granted(ana, talk, rights, seen):
+    client = ana.call("token.new", name="tablet", **rights)["principal"]
+    listed = ana.call_as(client, "conversation.list")
+    assert [(each["name"], each["latest"]["text"]) for each in listed] == seen
+    hidden = ana.call_as(client, "conversation.read", name="Crew")
+    assert (hidden["kind"], hidden["messages"]) == (None, [])
+
+
+def test_a_guests_letters_and_the_replies_are_one_conversation(world, ana):
+    handset = world.handset("Tomas", ana)
+    ana.call("guest.add", name="Tomas")
+    handset.say(ana, "the ford is dry today")
+    ana.send("Tomas", "thanks")
+    assert texts(ana, "Tomas") == ["the ford is dry today", "thanks"]
+
+
+def test_airtime_is_told_by_the_hour(world, ana, talk):
+    world.run(3 * 3600)
+    history = ana.call("budget.history")
+    spent_s = sum(each.airtime_s for _, node, each in world.aired if node is ana)
+    assert sum(history["airtime_s"]) == pytest.approx(spent_s)
+    assert history["airtime_s"][-4] > 0 < history["energy_j"][-4]
