@@ -13,7 +13,7 @@ from ..providers.contract.links import Blocked, Down, LinkEvent, Measured, Up
 from ..providers.contract.texts import TextHeard
 from .agents.assistant import MODEL, Assistant, starting_grants
 from .agents.procedures import PROCEDURES
-from .apps.installed import APPS, Apps
+from .apps.service import APP_VIEWS, Apps
 from .authority import HOUR_S, OWNER, Budgets, Cap, Gate, Grants, Ledger, Limit, Switches, Tier
 from .authority.budgets import BUDGETS
 from .authority.grants import GRANTS
@@ -81,7 +81,7 @@ VIEWS = [
     THREADS,
     REMINDERS,
     MODEL,
-    APPS,
+    *APP_VIEWS,
     SIGNALS,
     SENSORS,
     PAUSES,
@@ -159,7 +159,7 @@ class Core:
             self.links,
         )
         self.assistant = Assistant(record, executor, self.jobs, book, self.sensors, energy)
-        self.apps = Apps(record, executor, self.grants, book)
+        self.apps = Apps(record, config.name, executor, book, post, self.inbox)
         self.peers = Exchange(record, executor, self.jobs, book, post, self.inbox)
         self.guest_questions = GuestQuestions(executor, self.jobs, guests.desk)
         self._serve_guests()
@@ -199,6 +199,7 @@ class Core:
             self.peers.advance()
             self.guests.advance()
             transmissions += self.post.advance()
+            self.apps.triggers.advance()
             self.notifier.advance()
             transmissions += self.texts.advance()
             if self.clock.now() >= self._save_clock_at() and self._next_deadline() is not None:
@@ -214,7 +215,8 @@ class Core:
         """When the next turn is due if nothing else happens, on the node clock."""
         deadline = self._next_deadline()
         save_at = None if deadline is None else self._save_clock_at()
-        return _earliest(deadline, save_at, self.energy.wake_at(), self.record.purge_at)
+        by_date = self.energy.wake_at(), self.apps.triggers.wake_at()
+        return _earliest(deadline, save_at, *by_date, self.record.purge_at)
 
     def on_link_event(self, link: str, event: LinkEvent) -> None:
         if isinstance(event, Up):

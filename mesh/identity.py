@@ -12,12 +12,12 @@ from nacl.signing import SigningKey, VerifyKey
 
 SEED_BYTES = 32
 KEY_BYTES = 32
+SIGNATURE_BYTES = 64
 MAX_NAME_BYTES = 64
 
 _CARD_PREFIX = "waypost:"
 _CARD_VERSION = 1
 _CARD_HEAD = struct.Struct(">B32sI")  # version, public key, radio number or 0
-_SIGNATURE_BYTES = 64
 _SIGNED_AS = b"waypost card"
 _ASK_AGAIN = "copy the whole line again from `waypost contact card`"
 
@@ -35,6 +35,14 @@ def address_of(key: str) -> int:
 
 def is_key(public: bytes) -> bool:
     return len(public) == KEY_BYTES and crypto_core_ed25519_is_valid_point(public)
+
+
+def is_signed(key: str, purpose: bytes, data: bytes, signature: bytes) -> bool:
+    try:
+        VerifyKey(bytes.fromhex(key)).verify(purpose + data, signature)
+    except (BadSignatureError, ValueError):
+        return False
+    return True
 
 
 def comparison_code(key: str, other_key: str) -> str:
@@ -82,7 +90,7 @@ class Card:
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
-        body, signature = data[:-_SIGNATURE_BYTES], data[-_SIGNATURE_BYTES:]
+        body, signature = data[:-SIGNATURE_BYTES], data[-SIGNATURE_BYTES:]
         if len(body) <= _CARD_HEAD.size:
             raise CardError(f"the card is cut short; {_ASK_AGAIN}")
         version, public, radio = _CARD_HEAD.unpack_from(body)
@@ -114,6 +122,10 @@ class Identity:
         _check_name(name)
         signed = self._signing.sign(_SIGNED_AS + _card_body(name, self.key, radio))
         return Card(name, self.key, radio or None, signed.signature)
+
+    def sign(self, purpose: bytes, data: bytes) -> bytes:
+        """No `purpose` may begin another, or one kind of signature could pass for the other."""
+        return self._signing.sign(purpose + data).signature
 
     def shared_secret(self, key: str) -> bytes:
         """X25519 with another node. Never a key itself: each use derives its own from it."""

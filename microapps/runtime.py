@@ -129,6 +129,7 @@ def run(app: App, data: Data, event: Event, person: Person, run_id: str) -> Outc
     match event:
         case Submit():
             _submit(app, work, event, person)
+            work.outcome.added = {(name, row["id"]) for name, row in work.added}
         case Mail(text):
             _hear(app, work, text)
         case Import():

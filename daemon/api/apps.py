@@ -1,88 +1,235 @@
-"""Reviewing, installing and using micro-apps."""
+"""Reviewing, installing, using and sharing micro-apps.
+
+Where an operation takes `name` and `source`, the app is that manifest; without `source`, it is the
+offer with that id, or else the installed or the bundled app of that name.
+"""
 
 from ... import microapps
+from ...microapps.surfaces.text import notification
 from ...providers.contract.errors import Refusal
-from ..apps.installed import App
+from ..apps.installed import App, Store, local_time
 from ..apps.library import library
+from ..apps.review import Review
+from ..apps.runner import Result, labels
+from ..authority import OWNER
 from ..core import Core
-from .steps import show_accepted
+from ..executor.steps import Origin
+from .steps import show_accepted, show_step
 from .table import Json, operation
 
 
-def _show(app: App) -> Json:
-    manifest = app.manifest
+def _show(core: Core, app: App) -> Json:
+    manifest, inputs = app.manifest, core.apps.installed.inputs(app)
     return {
         "name": manifest.name,
         "title": app.code.title,
         "description": manifest.description,
+        "version": manifest.version,
         "hash": manifest.hash,
-        "inputs": {name: app.inputs.get(name) for name in manifest.inputs},
-        "authority": app.authority.describe(),
+        "signer": core.apps.offers.signer(app),
+        "inputs": {name: inputs.get(name) for name in manifest.inputs},
+        "fields": [
+            {"name": name, "label": field.label, "type": field.type, "required": field.required}
+            | {"options": list(field.options), "default": field.default}
+            for name, field in manifest.inputs.items()
+        ],
+        "authority": core.apps.reviewer.authority(app).describe(),
         "grant_days": app.authority.grant_days,
     }
 
 
-def _source(name: str, source: str | None) -> str:
-    bundled = library()
-    if source is None and name.strip().lower() not in bundled:
-        raise Refusal(
-            "unknown_app", f"{name!r} is no file or bundled app; see `waypost app list --library`"
-        )
-    return bundled[name.strip().lower()] if source is None else source
+def _show_installed(core: Core, store: Store) -> Json:
+    counts = {name: len(rows) for name, rows in store.records().items()}
+    return _show(core, store.app) | {"records": counts, "problems": core.apps.problems(store)}
+
+
+def _show_review(core: Core, review: Review) -> Json:
+    old = review.replaces
+    return _show(core, review.app) | {
+        "replaces": old and {"version": old.manifest.version, "hash": old.manifest.hash},
+        "changes": review.diff.describe(),
+        "needs_review": old is None or review.diff.needs_review,
+    }
+
+
+def _show_result(core: Core, result: Result) -> Json:
+    """A run that did nothing at all is refused; one that did part says what it could not."""
+    if result.refusals and not (result.changed or result.steps):
+        raise next(iter(result.refusals.values()))
+    return {
+        "changed": result.changed,
+        "replies": list(result.replies),
+        "steps": [show_step(core, step) for step in result.steps],
+        "problems": [f"{action} was not run: {why}" for action, why in result.refusals.items()],
+    }
+
+
+def _records(app: App, typed: str | None) -> str:
+    names = list(app.manifest.records)
+    if (name := (typed or "".join(names[: len(names) == 1])).strip().lower()) in names:
+        return name
+    mend = f"name one of {', '.join(names)}" if names else "it keeps none"
+    raise Refusal("unknown_records", f"which records of {app.name}? {mend.capitalize()}")
 
 
 @operation("app.list", offline=True)
 def installed(core: Core) -> list[Json]:
-    """The installed apps."""
-    return [_show(core.apps.get(name)) for name in core.apps.names()]
+    """The installed apps, each with how many records it holds and any problems."""
+    stores = sorted(core.apps.installed, key=lambda store: store.app.name)
+    return [_show_installed(core, store) for store in stores]
 
 
 @operation("app.library", offline=True)
 def bundled(core: Core) -> list[Json]:
     """The apps that ship with Waypost."""
-    return [_show(App(core.apps.parse(source, name), {})) for name, source in library().items()]
+    return [_show(core, App(microapps.load(text, name))) for name, text in library().items()]
 
 
 @operation("app.review", offline=True)
 def review(
     core: Core, name: str, source: str | None = None, inputs: dict[str, str] | None = None
 ) -> Json:
-    """Validate a manifest's `source`, or the bundled app `name`, and show what it could do."""
-    text = _source(name, source)
-    if inputs is None:
-        return _show(App(core.apps.parse(text, name), {}))
-    return _show(core.apps.bind(text, name, inputs))
+    """What a `source`, an offer or a named app could do, and how that differs from now."""
+    return _show_review(core, core.apps.reviewer.review(core.apps.find(name, source), inputs))
 
 
 @operation("app.install", offline=True)
-def install(core: Core, name: str, inputs: dict[str, str], source: str | None = None) -> Json:
-    """Install an app, and grant it exactly what `app.review` shows."""
-    return _show(core.apps.install(_source(name, source), name, inputs))
+def install(
+    core: Core,
+    name: str,
+    inputs: dict[str, str],
+    source: str | None = None,
+    hash: str | None = None,
+) -> Json:
+    """Install or upgrade, granting just what `app.review` shows. An offer needs its `hash`."""
+    apps = core.apps
+    offer = apps.offers.get(name) if source is None and name in apps.offers else None
+    if offer and hash is None:
+        raise Refusal("not_reviewed", "an offer needs the hash that app.review gives; review it")
+    reviewed = apps.reviewer.review(apps.find(name, source), inputs)
+    apps.lifecycle.install(reviewed, hash)
+    if offer:
+        apps.offers.drop(offer, "app.accepted")
+    return _show_review(core, reviewed)
+
+
+@operation("app.rollback", offline=True)
+def roll_back(core: Core, name: str, discard: bool = False, dry_run: bool = False) -> Json:
+    """Go back to the version before. Only `discard` drops data that it has no place for."""
+    apps = core.apps
+    if (earlier := apps.installed.previous(apps.get(name).name)) is None:
+        raise Refusal("no_earlier_version", f"{name} has not been upgraded, so it stays as it is")
+    reviewed = apps.reviewer.review(earlier, apps.reviewer.typed_inputs(earlier))
+    if not dry_run:
+        apps.lifecycle.roll_back(reviewed, discard)
+    return _show_review(core, reviewed)
 
 
 @operation("app.remove", offline=True)
 def remove(core: Core, name: str) -> Json:
-    """Remove an app and its grants."""
-    return _show(core.apps.remove(name))
+    """Remove an app and its grants, and erase its records."""
+    store = core.apps.installed.store(name)
+    shown = _show_installed(core, store)
+    core.apps.lifecycle.remove(store)
+    return shown
+
+
+@operation("app.history", offline=True)
+def history(core: Core, name: str) -> list[Json]:
+    """The receipt of each stage that an app has passed, also after its removal."""
+    if not (events := core.record.stream(f"app:{name.strip().lower()}")):
+        raise Refusal("unknown_app", f"no app {name!r} was ever installed; see `waypost app list`")
+    return [
+        {"seq": event.seq, "at": event.wall, "stage": event.kind.removeprefix("app."), **event.data}
+        for event in events
+    ]
 
 
 @operation("app.preview", offline=True)
 def preview(core: Core, name: str, surface: str, source: str | None = None) -> str:
     """Render an app on its own fixtures, installed or not."""
-    if source is None and name.strip().lower() in core.apps.names():
-        code = core.apps.get(name).code
-    else:
-        code = core.apps.parse(_source(name, source), name)
-    return microapps.render(microapps.preview(code), surface)
+    return microapps.render(microapps.preview(core.apps.find(name, source).code), surface)
 
 
 @operation("app.view")
 def view(core: Core, name: str, surface: str = "json") -> str:
-    """Render an installed app on what it may read."""
-    return microapps.render(core.apps.view(name), surface)
+    """Render an installed app on its records and on what it may read."""
+    return microapps.render(core.apps.runner.view(core.apps.installed.store(name)), surface)
+
+
+@operation("app.notify")
+def notify(core: Core, name: str) -> Json:
+    """Send yourself an installed app's view as a notification."""
+    store = core.apps.installed.store(name)
+    call, origin = notification(core.apps.runner.view(store)), Origin(labels=labels(store.app))
+    return show_accepted(core, core.executor.submit(OWNER, call.action, call.args, origin))
 
 
 @operation("app.press")
 def press(core: Core, name: str, button: str, values: dict[str, str] | None = None) -> Json:
-    """Put a button's action to the gate, under the app's grant."""
-    return show_accepted(core, core.apps.press(name, button, values or {}))
+    """Press a button or submit a form. Its actions go to the gate, under the app's grants."""
+    store, event = core.apps.installed.store(name), microapps.Submit(button, values or {})
+    return _show_result(core, core.apps.runner.run(store, event))
+
+
+@operation("app.import")
+def import_(core: Core, name: str, csv: str, records: str | None = None) -> Json:
+    """Add every row of a CSV text to an app's records, or none."""
+    store = core.apps.installed.store(name)
+    app = store.app
+    event = microapps.import_csv(app.code, _records(app, records), csv, local_time(core.clock))
+    return _show_result(core, core.apps.runner.run(store, event)) | {"rows": len(event.rows)}
+
+
+@operation("app.export", offline=True)
+def export(core: Core, name: str, records: str | None = None) -> str:
+    """An app's records as CSV."""
+    store = core.apps.installed.store(name)
+    rows = store.table(table := _records(store.app, records)).rows
+    core.apps.lifecycle.receipt(store.app, "app.exported", records=table, rows=len(rows))
+    return microapps.export_csv(store.app.code, table, rows, local_time(core.clock))
+
+
+@operation("app.source", offline=True)
+def manifest(core: Core, name: str) -> str:
+    """The manifest of an offer or a named app, as YAML. It holds no inputs and no records."""
+    app = core.apps.find(name)
+    return app.source or microapps.to_yaml(app.manifest)
+
+
+@operation("app.share")
+def share(core: Core, name: str, to: str, source: str | None = None) -> Json:
+    """Offer a contact or a group an app, signed, without its fixtures, inputs or records."""
+    return show_accepted(core, core.apps.offers.share(core.apps.find(name, source), to))
+
+
+@operation("app.resend")
+def resend(core: Core, name: str) -> Json:
+    """Send all of an app's shared records again, for a node that joined late or lost them."""
+    store = core.apps.installed.store(name)
+    if not (shares := store.app.authority.shares):
+        raise Refusal("not_shared", f"{name} shares no records; install it with someone to share")
+    receipt = core.apps.lifecycle.receipt(store.app, "app.resent")
+    for each in shares:
+        core.apps.sync.queue_all(store, each.records, [receipt])
+    core.apps.sync.send(store, [receipt])
+    return _show_installed(core, store)
+
+
+@operation("app.offers", offline=True)
+def offers(core: Core) -> list[Json]:
+    """The apps that contacts have offered. Review and install one by its `id`."""
+    return [
+        {"id": offer.id, "from": core.book.contacts.label(offer.sender)}
+        | {"received_at": offer.received_at, "revoked": core.apps.offers.is_revoked(offer.app)}
+        | _show(core, offer.app)
+        for offer in core.apps.offers.all()
+    ]
+
+
+@operation("app.decline", offline=True)
+def decline(core: Core, id: str) -> Json:
+    """Throw an offer away."""
+    offer = core.apps.offers.get(id)
+    core.apps.offers.drop(offer, "app.declined")
+    return _show(core, offer.app)

@@ -1,26 +1,30 @@
-"""Installs apps under the grants that their review showed, and runs them behind the gate."""
+"""The apps that are installed, and what each of them keeps."""
 
 import sqlite3
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
 
 import cbor2
 
 from ... import microapps
-from ...microapps import Authority, Manifest
+from ...microapps import Authority, Manifest, Row, Value
 from ...providers.contract.errors import Refusal
-from ..authority import DAY_S, OWNER, Actor, Grant, Grants, Limit, Tier
-from ..executor import Executor, Step
+from ..authority import OWNER, Actor
 from ..mail.address_book import AddressBook
-from ..record import Event, Record, View
-from ..sensors.definition import sensor_key
+from ..record import Clock, Event, Record, View
+from .shelf import Shelf
+from .tables import Table
+from .wire import Package
 
-APPS = View("apps", "name TEXT PRIMARY KEY, hash TEXT, package BLOB")
+APPS = View("apps", "name TEXT PRIMARY KEY, version BLOB, previous BLOB")
 
 
-@APPS.on("app.installed")
-def _add_app(sql: sqlite3.Connection, event: Event) -> None:
-    row = event.data["name"], event.data["hash"], event.blobs["package"]
+@APPS.on("app.installed", "app.upgraded", "app.rolled_back")
+def _set_app(sql: sqlite3.Connection, event: Event) -> None:
+    row = event.data["name"], event.blobs["version"], event.blobs.get("previous")
     sql.execute("REPLACE INTO apps VALUES (?, ?, ?)", row)
 
 
@@ -29,119 +33,132 @@ def _remove_app(sql: sqlite3.Connection, event: Event) -> None:
     sql.execute("DELETE FROM apps WHERE name = ?", (event.data["name"],))
 
 
-@dataclass(frozen=True, slots=True)
+def local_time(clock: Clock) -> microapps.Clock:
+    return microapps.Clock(clock.wall(), time.localtime(clock.wall()).tm_gmtoff)
+
+
+@dataclass(frozen=True)
 class App:
+    """One version, as it was reviewed or is about to be."""
+
     code: microapps.App
-    inputs: Mapping[str, microapps.Value]
+    inputs: Mapping[str, Value] = field(default_factory=dict)
+    source: str = ""
+    package: Package | None = None
+    """If it came from another node, in place of a source."""
+    people: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """Whom each name that it writes to stood for, by ids that no renaming changes."""
+    groups: Sequence[str] = ()
+    """Which of those names are groups."""
 
     @property
     def manifest(self) -> Manifest:
         return self.code.manifest
 
     @property
-    def actor(self) -> Actor:
-        return Actor(OWNER.principal, via=f"app:{self.manifest.name}")
+    def name(self) -> str:
+        return self.manifest.name
 
     @property
+    def stream(self) -> str:
+        return f"app:{self.name}"
+
+    @property
+    def actor(self) -> Actor:
+        return Actor(OWNER.principal, via=self.stream)
+
+    @cached_property
     def authority(self) -> Authority:
         return microapps.authority(self.code, self.inputs)
 
+    def __bytes__(self) -> bytes:
+        origin = self.package.body if self.package else self.source
+        return cbor2.dumps([origin, self.inputs, self.people, self.groups])
 
-class Apps:
-    def __init__(
-        self, record: Record, executor: Executor, grants: Grants, book: AddressBook
-    ) -> None:
+    @classmethod
+    def from_bytes(cls, stored: bytes) -> "App":
+        origin, inputs, people, groups = cbor2.loads(stored)
+        if isinstance(origin, str):
+            return cls(microapps.load(origin, "app"), inputs, origin, None, people, groups)
+        package = Package.open(origin)
+        return cls(package.code, inputs, "", package, people, groups)
+
+
+class Store:
+    """One installed version's data. A table is read from disk when it is first needed."""
+
+    def __init__(self, record: Record, app: App) -> None:
         self._record = record
-        self._executor = executor
-        self._grants = grants
+        self.app = app
+        self._tables: dict[str, Table] = {}
+        self.notes = Shelf(record, app.name)
+        """Its `state`, its rules' `memory`, and its `problems`."""
+        self.unsent = {
+            name: Shelf(record, f"{app.name}/{name}/unsent") for name in app.manifest.records
+        }
+        """For each record that other nodes have yet to get: since which stamp, and if it is new."""
+
+    def table(self, name: str) -> Table:
+        if name not in self._tables:
+            shape = self.app.manifest.records[name]
+            self._tables[name] = Table(self._record, self.app.name, name, shape)
+        return self._tables[name]
+
+    def records(self) -> dict[str, Sequence[Row]]:
+        return {name: self.table(name).rows for name in self.app.manifest.records}
+
+    def note(self, kind: str) -> dict[str, Any]:
+        return dict(self.notes.items.get(kind, {}))
+
+
+class Installed:
+    def __init__(self, record: Record, book: AddressBook) -> None:
+        self._record = record
         self._book = book
-        self._owner = microapps.Person("me")
 
-    def names(self) -> list[str]:
-        return [name for (name,) in self._record.rows("SELECT name FROM apps ORDER BY name")]
+    @cached_property
+    def stores(self) -> dict[str, Store]:
+        rows = list(self._record.rows("SELECT name, version FROM apps ORDER BY name"))
+        return {name: Store(self._record, self._read(blob)) for name, blob in rows}
 
-    def get(self, name: str) -> App:
-        row = self._record.one("SELECT package FROM apps WHERE name = ?", name.strip().lower())
-        if row is None:
-            raise Refusal("unknown_app", f"no app {name!r} is installed; see `waypost app list`")
-        source, inputs, keys = cbor2.loads(self._record.blob(row["package"]))
-        renamed = {field: self._book.contacts.label(key) for field, key in keys.items()}
-        return App(microapps.load(source, name), inputs | renamed)
+    def __iter__(self) -> Iterator[Store]:
+        return iter(list(self.stores.values()))
 
-    def providers(self) -> microapps.Providers:
-        catalogue = self._executor.catalogue
-        actions = {a.name: a.arguments.model_json_schema() for a in catalogue.each_action()}
-        return microapps.Providers(actions, {n: q.fields for n, q in catalogue.queries.items()})
+    def store(self, name: str) -> Store:
+        if store := self.stores.get(name.strip().lower()):
+            return store
+        raise Refusal("unknown_app", f"no app {name!r} is installed; see `waypost app list`")
 
-    def parse(self, source: str, origin: str) -> microapps.App:
-        return microapps.load(source, origin, self.providers())
+    def previous(self, name: str) -> App | None:
+        row = self._record.one("SELECT previous FROM apps WHERE name = ?", name)
+        return self._read(row["previous"]) if row and row["previous"] else None
 
-    def bind(self, source: str, origin: str, inputs: Mapping[str, str]) -> App:
-        def resolve(kind: str, name: str) -> str:
-            return self._book.resolve(name).label if kind == "contact" else sensor_key(name)
-
-        code = self.parse(source, origin)
-        return App(code, code.bind(inputs, resolve, self.providers()))
-
-    def install(self, source: str, origin: str, inputs: Mapping[str, str]) -> App:
-        app = self.bind(source, origin, inputs)
-        grants = list(self._grants_for(app))
-        people = {
-            field: self._book.resolve(str(value))
-            for field, value in app.inputs.items()
-            if value and app.manifest.inputs[field].type == "contact"
+    def inputs(self, app: App) -> dict[str, Value]:
+        """With each person under the name that they have now."""
+        return {
+            key: self._label(app, value) if app.manifest.inputs[key].type == "contact" else value
+            for key, value in app.inputs.items()
         }
-        keys = {field: each.keys[0] for field, each in people.items() if not each.is_group}
-        package = cbor2.dumps([source, app.inputs, keys])
-        event = self._change(app, "app.installed", {"package": package})
-        for grant in grants:
-            self._grants.give(grant, [event.seq])
-        return app
 
-    def remove(self, name: str) -> App:
-        app = self.get(name)
-        self._change(app, "app.removed")
-        return app
-
-    def view(self, name: str) -> microapps.View:
-        app = self.get(name)
-        return microapps.build_view(app.code, self._data(app))
-
-    def press(self, name: str, button: str, values: Mapping[str, str]) -> Step:
-        app, event = self.get(name), microapps.Submit(button, values)
-        outcome = microapps.run(app.code, self._data(app), event, self._owner, "")
-        if not outcome.proposals:
-            raise Refusal("no_action", "that button runs no action, and this node keeps no records")
-        steps = [self._executor.submit(app.actor, p.action, p.args) for p in outcome.proposals]
-        return steps[0]
-
-    def _data(self, app: App) -> microapps.Data:
-        readings = {
-            name: microapps.Reading(rows)
-            for name, (query, fields) in app.code.sources(app.inputs).items()
-            if (rows := self._executor.catalogue.read(app.actor, query, fields)) is not None
-        }
-        clock = microapps.Clock(self._record.clock.wall())
-        return microapps.Data(clock, app.inputs, readings=readings)
-
-    def _change(self, app: App, kind: str, blobs: Mapping[str, bytes] | None = None) -> Event:
-        """Whatever the change, an earlier version's grants end with it."""
-        name, data = app.manifest.name, {"name": app.manifest.name, "hash": app.manifest.hash}
-        event = self._record.append(f"app:{name}", kind, OWNER.principal, data, blobs=blobs)
-        for grant in [grant for grant in self._grants if grant.actor == app.actor]:
-            self._grants.revoke(grant.id, [event.seq])
+    def change(self, kind: str, app: App, previous: App | None, causes: Sequence[int]) -> Event:
+        """Records a new version, or with `app.removed` the end of this one."""
+        row = self._record.one("SELECT version, previous FROM apps WHERE name = ?", app.name)
+        versions = {} if kind == "app.removed" else {"version": app, "previous": previous}
+        self.stores.pop(app.name, None)
+        event = self._record.append(
+            *(app.stream, kind, OWNER.principal),
+            {"name": app.name, "hash": app.manifest.hash, "version": app.manifest.version},
+            causes=causes,
+            blobs={role: bytes(version) for role, version in versions.items() if version},
+            erases=[blob for blob in row or () if blob],
+        )
+        if versions:
+            self.stores[app.name] = Store(self._record, app)
         return event
 
-    def _grants_for(self, app: App) -> Iterator[Grant]:
-        for reading in app.authority.queries:
-            yield Grant(app.actor, reading.query, Tier.OBSERVE, fields=reading.fields)
-        for use in app.authority.actions:
-            keys = [key for name in use.destinations or () for key in self._book.resolve(name).keys]
-            yield Grant(
-                app.actor,
-                use.action,
-                Tier.AUTONOMOUS,
-                destinations=keys or None,
-                expires_at=self._record.clock.now() + app.authority.grant_days * DAY_S,
-                limits={"actions": Limit(use.runs_per_day, DAY_S)},
-            )
+    def _label(self, app: App, name: Value) -> Value:
+        ids = () if name in app.groups else app.people.get(str(name), ())
+        return self._book.contacts.label(ids[0]) if ids and ids[0] != OWNER.principal else name
+
+    def _read(self, blob: bytes) -> App:
+        return App.from_bytes(self._record.blob(blob))

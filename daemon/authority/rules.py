@@ -195,7 +195,7 @@ def _restrictions(request: Request, situation: Situation) -> Iterator[Decision]:
     if Switch.SHADOW in situation.switches and (request.actor.via or "").startswith("agent:"):
         yield Decision(Verdict.PROPOSE, "agents are in shadow; `waypost shadow off` ends that")
     strangers = request.labels.authors - {OWNER.principal, request.actor.principal}
-    if strangers and not _only_answers(request, strangers):
+    if strangers and not (_only_answers(request, strangers) or _is_scripted(request, situation)):
         rule = "it needs your approval: this run has read text that someone else wrote"
         yield Decision(Verdict.HOLD, rule, Failure.PROMPT_INJECTION)
 
@@ -204,6 +204,16 @@ def _only_answers(request: Request, strangers: frozenset[str]) -> bool:
     """Only a message is an answer: withdrawing one has the same destination, but is not."""
     audience = {f"peer:{key}" for key in request.audience}
     return request.action == "message.send" and len(strangers) == 1 and audience == strangers
+
+
+def _is_scripted(request: Request, situation: Situation) -> bool:
+    """Text can steer a model, but not an app: its review fixed what it does with any text.
+
+    Text could still choose whom it writes to, so each of those must be named in a grant.
+    """
+    grants = situation.grants(request.actor, request.action)
+    named = {each for grant in grants for each in grant.destinations or ()}
+    return (request.actor.via or "").startswith("app:") and named.issuperset(request.audience)
 
 
 def _leak(request: Request, situation: Situation) -> str | None:

@@ -30,6 +30,8 @@ class Proposal:
 @dataclass(slots=True)
 class Outcome:
     changes: list[Change] = field(default_factory=list)
+    added: set[tuple[str, str]] = field(default_factory=set)
+    """The records, by name and id, that a form added. Other nodes run `Arrived` for these."""
     state: dict[str, Value] = field(default_factory=dict)
     """Only what was set."""
     proposals: list[Proposal] = field(default_factory=list)

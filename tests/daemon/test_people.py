@@ -89,8 +89,7 @@ def test_a_new_key_gets_waiting_mail_once_verified_but_no_grant(world):
     ana.trust(new, replacing="Ben")
     world.meet(ana, new, for_s=60)
     assert (ana.state(message), new.texts()) == ("delivered", ["second"])
-    with pytest.raises(Refusal, match="revoked"):
-        ana.call("app.press", name="check-in", button="ok")
+    assert "revoked" in ana.call("app.press", name="check-in", button="ok")["problems"][0]
 
 
 def test_a_revoked_device_neither_gets_nor_gives_mail(world):

@@ -65,6 +65,16 @@ def view(name: str, as_json: bool) -> None:
     click.echo(call("app.view", name=name, surface="json" if as_json else "terminal"))
 
 
+def _show_result(result: dict[str, Any]) -> None:
+    for step in result["steps"]:
+        show_step(step)
+    for line in [
+        *(result["replies"] or ["Recorded."] * bool(result["changed"])),
+        *result["problems"],
+    ]:
+        say(line)
+
+
 @app.command("open")
 @click.argument("name")
 def open_(name: str) -> None:
@@ -73,7 +83,7 @@ def open_(name: str) -> None:
 
     interact(
         lambda: from_json(call("app.view", name=name, surface="json")),
-        lambda form, values: show_step(call("app.press", name=name, button=form, values=values)),
+        lambda form, values: _show_result(call("app.press", name=name, button=form, values=values)),
     )
 
 
@@ -81,7 +91,7 @@ def open_(name: str) -> None:
 @click.argument("name")
 @click.argument("button")
 @click.argument("values", nargs=-1, metavar="[FIELD=VALUE]...", callback=pairs)
-@reports(show_step)
+@reports(_show_result)
 def press(name: str, button: str, values: dict[str, str]) -> object:
     """Press one of an installed app's buttons."""
     return call("app.press", name=name, button=button, values=values)

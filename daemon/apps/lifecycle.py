@@ -1,0 +1,140 @@
+"""Installs, upgrades, rolls back and removes apps, leaving a receipt for each stage."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from ... import microapps
+from ...microapps import Row, Value
+from ...providers.contract.errors import Failure, Refusal
+from ..authority import DAY_S, OWNER, Grant, Grants, Limit, Tier
+from ..record import Event, Record
+from .actions import CHANGES, SendEdits
+from .installed import App, Installed, Store
+from .review import Review
+from .sync import Sync
+from .triggers import Triggers
+
+Moved = tuple[dict[str, Value], dict[str, list[Row]]]
+
+
+class Lifecycle:
+    def __init__(
+        self, record: Record, grants: Grants, installed: Installed, sync: Sync, triggers: Triggers
+    ) -> None:
+        self._record = record
+        self._grants = grants
+        self._installed = installed
+        self._sync = sync
+        self._triggers = triggers
+
+    def install(self, review: Review, reviewed_hash: str | None = None) -> None:
+        if reviewed_hash not in (None, review.app.manifest.hash):
+            problem = f"{review.app.name} is not the version that was reviewed; review it again"
+            raise Refusal(Failure.STALE_DATA, problem)
+        self._switch("app.upgraded" if review.replaces else "app.installed", review, False)
+
+    def roll_back(self, review: Review, discard: bool) -> None:
+        self._switch("app.rolled_back", review, discard)
+
+    def remove(self, store: Store) -> None:
+        event = self._installed.change("app.removed", store.app, None, ())
+        self._revoke(store.app, event)
+        for name in store.app.manifest.records:
+            _empty(store, name, [event.seq])
+        store.notes.replace({}, [event.seq])
+        self._triggers.forget(store.app.name)
+
+    def receipt(self, app: App, kind: str, causes: Sequence[int] = (), **data: Any) -> int:
+        data = {"hash": app.manifest.hash, "version": app.manifest.version, **data}
+        return self._record.append(app.stream, kind, OWNER.principal, data, causes=causes).seq
+
+    def _switch(self, kind: str, review: Review, discard: bool) -> None:
+        """All that can fail comes before the first change."""
+        app, old = review.app, self._installed.stores.get(review.app.name)
+        moved = self._migrated(old, app, discard) if old else ({}, {})
+        previous = review.replaces
+        if previous and bytes(previous) == bytes(app):  # Only its grants are renewed.
+            previous = self._installed.previous(app.name)
+        event = self._installed.change(kind, app, previous, [self._receipts(review)])
+        store = self._installed.store(app.name)
+        if old:
+            store = self._carry_over(old, app, moved, [event.seq])
+        self._revoke(app, event)
+        grants = list(_grants_for(app, self._record.clock.now()))
+        for grant in grants:
+            self._grants.give(grant, [event.seq])
+        granted = self.receipt(app, "app.granted", [event.seq], grants=[g.id for g in grants])
+        self._triggers.begin(store, granted)
+
+    def _migrated(self, old: Store, new: App, discard: bool) -> Moved:
+        try:
+            return microapps.migrate(
+                old.app.code, new.code, old.note("state"), old.records(), discard=discard
+            )
+        except Refusal as refusal:
+            self.receipt(new, "app.migration_failed")
+            raise Refusal(refusal.code, f"nothing was changed: {refusal}") from None
+
+    def _receipts(self, review: Review) -> int:
+        app, authority = review.app, review.app.authority
+        providers = [use.action for use in authority.actions] + [q.query for q in authority.queries]
+        stages: Mapping[str, Mapping[str, Any]] = {
+            "app.validated": {},
+            "app.policy_checked": {"signer": app.package and app.package.signer},
+            "app.bound": {"providers": providers},
+            "app.previewed": {},
+            "app.reviewed": {"changes": review.diff.describe()},
+        }
+        causes: list[int] = []
+        for kind, data in stages.items():
+            causes = [self.receipt(app, kind, causes, **data)]
+        return causes[0]
+
+    def _carry_over(self, old: Store, app: App, moved: Moved, causes: Sequence[int]) -> Store:
+        """Records that the migration leaves as they were keep their stamps and their queue."""
+        state, records = moved
+        before, after = old.app.manifest.records, app.manifest.records
+        same = {
+            name
+            for name in before.keys() & after.keys()
+            if before[name].fields == after[name].fields
+            and old.table(name).rows == records.get(name, [])
+        }
+        is_behind = any(old.unsent[name].items for name in before.keys() - same)
+        for name in before.keys() - same:
+            _empty(old, name, causes)
+        self._installed.stores[app.name] = store = Store(self._record, app)
+        for name in records.keys() - same:
+            store.table(name).fill(records[name], causes)
+            if is_behind:
+                self._sync.queue_all(store, name, causes)
+        store.notes.put({"state": state or None, "problems": None}, causes)
+        return store
+
+    def _revoke(self, app: App, event: Event) -> None:
+        """What it has already sent stays on its way."""
+        for grant in list(self._grants.of(app.actor)):
+            self._grants.revoke(grant.id, [event.seq])
+
+
+def _empty(store: Store, name: str, causes: Sequence[int]) -> None:
+    store.table(name).fill([], causes)
+    store.unsent[name].replace({}, causes)
+
+
+def _grants_for(app: App, now: float) -> Iterator[Grant]:
+    def grant(action: str, names: Sequence[str], resource: str, a_day: int) -> Grant:
+        return Grant(
+            *(app.actor, action, Tier.AUTONOMOUS),
+            destinations=[each for name in names for each in app.people[name]] or None,
+            expires_at=now + app.authority.grant_days * DAY_S,
+            limits={resource: Limit(a_day, DAY_S)},
+        )
+
+    for reading in app.authority.queries:
+        yield Grant(app.actor, reading.query, Tier.OBSERVE, fields=reading.fields)
+    for use in app.authority.actions:
+        yield grant(use.action, use.destinations or (), "actions", use.runs_per_day)
+    if shares := app.authority.shares:
+        names = sorted({share.to for share in shares})
+        yield grant(SendEdits.name, names, CHANGES, shares[0].changes_per_day)

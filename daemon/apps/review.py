@@ -1,0 +1,112 @@
+"""The stages that an app passes before anything is granted. None of them has an effect."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+
+from ... import microapps
+from ...microapps import Authority, Claim, Diff
+from ...microapps.wording import Fault, dotted
+from ...providers.contract.errors import Failure, Refusal
+from ..authority.reserved import barred
+from ..executor import Executor
+from ..mail.address_book import AddressBook
+from ..record import Clock
+from ..sensors.definition import sensor_key
+from .actions import SendEdits
+from .installed import App, Installed, local_time
+from .offers import Offers
+
+
+@dataclass(frozen=True, slots=True)
+class Review:
+    app: App
+    replaces: App | None
+    diff: Diff
+
+
+class Reviewer:
+    def __init__(
+        self,
+        clock: Clock,
+        executor: Executor,
+        book: AddressBook,
+        installed: Installed,
+        offers: Offers,
+    ) -> None:
+        self._clock = clock
+        self._catalogue = executor.catalogue
+        self._book = book
+        self._installed = installed
+        self._offers = offers
+
+    def providers(self) -> microapps.Providers:
+        usable = [each for each in self._catalogue.each_action() if each.name != SendEdits.name]
+        return microapps.Providers(
+            {action.name: action.arguments.model_json_schema() for action in usable},
+            {name: query.fields for name, query in self._catalogue.queries.items()},
+        )
+
+    def validate(self, source: str, origin: str) -> App:
+        return App(microapps.load(source, origin, self.providers()), source=source)
+
+    def review(self, app: App, typed: Mapping[str, str] | None) -> Review:
+        """With `typed` None, inputs stay open. An upgrade keeps those that are not given."""
+        store = self._installed.stores.get(app.name)
+        old = store.app if store else None
+        self._check_policy(app)
+        if typed is not None:
+            app = self._bind(app, self._carried_over(old, app, typed) | dict(typed))
+        microapps.preview(app.code)
+        before = self.authority(old) if old else None
+        return Review(app, old, microapps.diff(before, self.authority(app)))
+
+    def authority(self, app: App) -> Authority:
+        """With who is in each group, since a new member is a new destination."""
+        authority = microapps.authority(app.code, self._installed.inputs(app))
+        return replace(authority, claims=(*authority.claims, *self._members(app)))
+
+    def typed_inputs(self, app: App) -> dict[str, str]:
+        inputs = self._installed.inputs(app)
+        return {name: app.code.input_text(name, inputs) for name in inputs}
+
+    def _carried_over(self, old: App | None, new: App, typed: Mapping[str, str]) -> dict[str, str]:
+        given = {key.strip().lower().replace("-", "_") for key in typed}
+        kept = new.manifest.inputs.keys() - given
+        return {k: text for k, text in self.typed_inputs(old).items() if k in kept} if old else {}
+
+    def _check_policy(self, app: App) -> None:
+        self._offers.check_signer(app)
+        try:
+            app.code.check_providers(self.providers(), {})
+        except Fault as fault:
+            raise Refusal(Failure.MISSING_PROVIDER, f"{dotted(fault.path)}: {fault}") from None
+        for use in app.authority.actions:
+            providers = self._catalogue.actions[use.action].values()
+            if barred(app.actor, use.action) or any(each.in_person for each in providers):
+                problem = f"{use.action} is closed to apps; take that step out of {app.name}"
+                raise Refusal(Failure.DENIED_CAPABILITY, problem)
+
+    def _bind(self, app: App, typed: Mapping[str, str]) -> App:
+        def resolve(kind: str, name: str) -> str:
+            return self._book.reach(name).label if kind == "contact" else sensor_key(name)
+
+        inputs = app.code.bind(typed, resolve, self.providers(), local_time(self._clock))
+        authority = microapps.authority(app.code, inputs)
+        names = [name for use in authority.actions for name in use.destinations or ()]
+        people = {name: self._book.reach(name) for name in names}
+        for share in authority.shares:
+            people[share.to] = self._book.reach(share.to)
+            if not people[share.to].keys:
+                problem = f"{share.to} runs no node to keep records; name a contact or their group"
+                raise Refusal("no_recipient", problem)
+        return replace(
+            app,
+            inputs=inputs,
+            people={name: each.destinations for name, each in people.items()},
+            groups=[name for name, each in people.items() if each.is_group],
+        )
+
+    def _members(self, app: App) -> Iterator[Claim]:
+        for group in app.groups:
+            members = ", ".join(sorted(map(self._book.contacts.label, app.people[group])))
+            yield Claim("destination", f"Take {group!r} to mean {members}.")

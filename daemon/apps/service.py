@@ -1,0 +1,66 @@
+"""Joins the parts that host apps."""
+
+from ...providers.contract.errors import Refusal
+from ..executor import Executor
+from ..mail.address_book import AddressBook
+from ..mail.inbox import Inbox
+from ..mail.post import Post
+from ..record import Record
+from .actions import SendEdits, SendPackage
+from .installed import APPS, App, Installed, Store
+from .library import library
+from .lifecycle import Lifecycle
+from .offers import Offers
+from .review import Reviewer
+from .runner import Runner
+from .shelf import SHELVES
+from .sync import Sync
+from .triggers import Triggers
+
+APP_VIEWS = [APPS, SHELVES]
+
+
+class Apps:
+    def __init__(
+        self,
+        record: Record,
+        own_name: str,
+        executor: Executor,
+        book: AddressBook,
+        post: Post,
+        inbox: Inbox,
+    ) -> None:
+        self._grants, self._clock = executor.gate.grants, record.clock
+        self.installed = installed = Installed(record, book)
+        self.offers = offers = Offers(record, executor, book, post, inbox, installed)
+        self.sync = sync = Sync(record, executor, book, installed)
+        self.runner = Runner(record, own_name, executor, installed, sync)
+        self.triggers = Triggers(record, book, post, installed, self.runner, sync, offers)
+        self.reviewer = Reviewer(record.clock, executor, book, installed, offers)
+        self.lifecycle = Lifecycle(record, self._grants, installed, sync, self.triggers)
+        executor.catalogue.register(SendPackage(book, post), SendEdits(book, post))
+
+    def get(self, name: str) -> App:
+        return self.installed.store(name).app
+
+    def find(self, name: str, source: str | None = None) -> App:
+        """A manifest's `source`, which errors call `name`; else an offer's id or an app's name."""
+        if source is not None:
+            return self.reviewer.validate(source, name)
+        if name in self.offers:
+            return self.offers.get(name).app
+        if store := self.installed.stores.get(key := name.strip().lower()):
+            return App(store.app.code, source=store.app.source, package=store.app.package)
+        if key not in library():
+            mend = "see `waypost app list --library` and `waypost app offers`"
+            raise Refusal("unknown_app", f"{name!r} is no file, app or offer; {mend}")
+        return self.reviewer.validate(library()[key], name)
+
+    def problems(self, store: Store) -> list[str]:
+        app, noted = store.app, store.note("problems")
+        found = [f"it could not run {what}: {why}" for what, why in noted.items()]
+        if any(grant.lapsed(self._clock.now()) for grant in self._grants.of(app.actor)):
+            found.append(f"its grants have expired; renew them: waypost app install {app.name}")
+        if self.offers.is_revoked(app):
+            found.append("its signer's key has been revoked; replace or remove it if in doubt")
+        return [*found, *self.sync.problems(store)]

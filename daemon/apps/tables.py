@@ -1,0 +1,131 @@
+"""An app's records, which come out the same whatever the order or number of their edits.
+
+Each field keeps the value with the highest stamp, and a removal takes all that is stamped before
+it. A stamp is its writer's time in milliseconds, raised above any that the record has, so an edit
+always beats what its writer saw, however wrong the clocks are.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from operator import itemgetter
+from typing import Any, NamedTuple
+
+from ...microapps import Change, Row, Value
+from ...microapps.manifest.model import Records
+from ..record import Record
+from ..record.clock import EARLIEST_BELIEVABLE_WALL
+from .shelf import Shelf
+
+
+class Edit(NamedTuple):
+    id: str
+    stamp: int
+    values: Mapping[str, Value] | None
+    """With `by`. None removes the record."""
+    is_added: bool = False
+    """Whether a form added it, which sets off the `added` rules wherever it arrives."""
+
+
+class _Entry(NamedTuple):
+    stamp: int
+    row: dict[str, Any]
+    earlier: dict[str, int]
+    """The stamps of the fields that the latest edit left alone."""
+    removed: int
+
+    def cells(self) -> dict[str, tuple[int, Value]]:
+        fields = (name for name in self.row if name not in ("id", "at"))
+        return {name: (self.earlier.get(name, self.stamp), self.row[name]) for name in fields}
+
+
+_ABSENT = _Entry(0, {}, {}, 0)
+
+
+def _merged(entry: _Entry, edit: Edit, now: float) -> _Entry:
+    cells, removed = entry.cells(), entry.removed
+    if edit.values is None:
+        removed = max(removed, edit.stamp)
+    for name, value in (edit.values or {}).items():
+        rivals = cells.get(name, (0, None)), (edit.stamp, value)
+        cells[name] = max(rivals, key=lambda cell: (cell[0], repr(cell[1])))
+    cells = {name: cell for name, cell in cells.items() if cell[0] > removed}
+    stamp = max(entry.stamp, edit.stamp)
+    at = entry.row["at"] if stamp == entry.stamp else _believed(stamp / 1000, now)
+    row = {name: value for name, (_, value) in cells.items()} | {"id": edit.id, "at": at}
+    return _Entry(stamp, row, {k: cell[0] for k, cell in cells.items() if cell[0] < stamp}, removed)
+
+
+def _believed(written_at: float, now: float) -> float:
+    """A date in the future would put off an overdue alert, and one in 1970 would raise it."""
+    return written_at if EARLIEST_BELIEVABLE_WALL < written_at < now else now
+
+
+class Table:
+    def __init__(self, record: Record, app: str, name: str, shape: Records) -> None:
+        self._clock = record.clock
+        self._shelf = Shelf(record, f"{app}/{name}")
+        self._shape = shape
+        self._last_stamp = 0
+        self.rows: list[Row] = []
+        """Oldest first. A record is left out until all its fields have come."""
+        self._list()
+
+    def stamped(self, changes: Iterable[Change]) -> Iterator[Edit]:
+        for change in changes:
+            now_ms = int(self._clock.wall() * 1000)
+            self._last_stamp = max(now_ms, self._last_stamp + 1, self._entry(change.id).stamp + 1)
+            values = None if change.values is None else {**change.values, "by": change.by}
+            yield Edit(change.id, self._last_stamp, values)
+
+    def merge(self, edits: Iterable[Edit], causes: Sequence[int]) -> list[Edit]:
+        """Returns those that were news."""
+        entries: dict[str, _Entry] = {}
+        news = []
+        for edit in edits:
+            before = entries.get(edit.id) or self._entry(edit.id)
+            if (after := _merged(before, edit, self._clock.wall())) != before:
+                entries[edit.id] = after
+                news.append(edit)
+        if entries:
+            self._shelf.put({id_: self._stored(entry) for id_, entry in entries.items()}, causes)
+            if surplus := self._list():
+                self._shelf.put(dict.fromkeys(surplus), causes)
+        return news
+
+    def edits(self, id_: str, since: int) -> list[Edit]:
+        """What brings another node's copy of a record up to date, oldest first."""
+        entry = self._entry(id_)
+        by_stamp: dict[int, dict[str, Value]] = {}
+        for name, (stamp, value) in entry.cells().items():
+            by_stamp.setdefault(stamp, {})[name] = value
+        edits = [Edit(id_, stamp, by_stamp[stamp]) for stamp in sorted(by_stamp)]
+        return [each for each in [Edit(id_, entry.removed, None), *edits] if each.stamp >= since]
+
+    def ids(self) -> list[str]:
+        """Those of removed records too."""
+        return list(self._shelf.items)
+
+    def fill(self, rows: Iterable[Row], causes: Sequence[int]) -> None:
+        """In place of all that it holds."""
+        entries, stamp = {}, 0
+        for row in rows:
+            stamp = max(stamp + 1, round(row["at"] * 1000))
+            entries[row["id"]] = list(_Entry(stamp, dict(row), {}, 0))
+        self._shelf.replace(entries, causes)
+        self._list()
+
+    def _entry(self, id_: str) -> _Entry:
+        return _Entry(*self._shelf.items.get(id_, _ABSENT))
+
+    def _stored(self, entry: _Entry) -> list[Any] | None:
+        """Only a shared record's removal is remembered, against an older edit that comes late."""
+        return list(entry) if self._shape.share or entry.stamp > entry.removed else None
+
+    def _list(self) -> list[str]:
+        """Returns the ids that there is no room for."""
+        entries = self._shelf.items
+        whole, keep = len(self._shape.fields) + len(("id", "at", "by")), self._shape.keep
+        ordered = sorted(map(entries.__getitem__, sorted(entries)), key=itemgetter(0))
+        shown = [row for _, row, _, _ in ordered if len(row) == whole]
+        hidden = [row for _, row, _, _ in ordered if len(row) != whole]
+        self.rows = shown[-keep:]
+        return [row["id"] for row in shown[:-keep] + hidden[:-keep]]
