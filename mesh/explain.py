@@ -1,6 +1,8 @@
 """Answers to questions about one engine. Asking changes nothing."""
 
+from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from math import ceil, inf
 
 from . import routing
@@ -77,18 +79,18 @@ def neighbours(node: Node, link: Link) -> Iterator[Neighbour]:
 
 
 def quote(links: list[Link], message: Outgoing) -> Quote:
-    size_bytes, recipients = _bundle_bytes(message), len(set(message.to))
-    prices = (_price(link, size_bytes) for link in links if link.permits(message.policy))
-    airtime_s, frames = max(prices, default=(0.0, 0))
-    return Quote(
-        size_bytes=size_bytes, frames=frames * recipients, airtime_s=airtime_s * recipients
-    )
+    size_bytes, airtime_s, frames = _bundle_bytes(message), 0.0, 0
+    for policy, recipients in Counter(map(message.policy_for, set(message.to))).items():
+        prices = (_price(link, size_bytes) for link in links if link.permits(policy))
+        each_s, each_frames = max(prices, default=(0.0, 0))
+        airtime_s, frames = airtime_s + each_s * recipients, frames + each_frames * recipients
+    return Quote(size_bytes=size_bytes, frames=frames, airtime_s=airtime_s)
 
 
 def routes(node: Node, ports: list[Port], message: Outgoing, to: str) -> list[Route]:
     """In the order that the engine acts: whoever is in reach, the recipient first, cheaply."""
     size_bytes, address = _bundle_bytes(message), address_of(to)
-    ranked = []
+    message, ranked = replace(message, policy=message.policy_for(to)), []
     for port in ports:
         heard = (
             each for radio in port.link.presence.heard_within(REACH_S) for each in radio.addresses

@@ -1,7 +1,7 @@
 """What the engine is given, and what it asks its host to do."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import IntEnum, StrEnum
 from typing import Protocol
 
@@ -109,10 +109,15 @@ class Outgoing:
     """The body, when the content is not text."""
     ttl_s: float = 86400.0
     policy: Policy = Policy.TRUSTED_RELAY
+    policies: Mapping[str, Policy] = field(default_factory=dict)
+    """By key, for recipients whose bundles follow a policy of their own instead."""
     group: str | None = None
     """The name of the group that was written to, sealed for its members to see."""
     urgent: bool = False
     """The emergency profile: first in every queue, more copies, every permitted link at once."""
+
+    def policy_for(self, key: str) -> Policy:
+        return self.policies.get(key, self.policy)
 
 
 @dataclass(frozen=True, slots=True)

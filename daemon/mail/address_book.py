@@ -1,7 +1,7 @@
 """Contacts, guests and groups as one set of names, kept in step with the mesh engine."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Protocol
 
 from ...mesh import Card, CardError, Content, Outgoing, Policy, facts
@@ -47,6 +47,8 @@ class Addressee:
     guests: tuple[str, ...] = ()
     is_owner: bool = False
     """Whether it is this node's own inbox."""
+    policies: Mapping[str, Policy] = field(default_factory=dict)
+    """Each member's own, by key."""
 
     @property
     def destinations(self) -> tuple[str, ...]:
@@ -145,8 +147,9 @@ class AddressBook:
         members = self.still_trusted(keys)
         if not members:
             raise Refusal("no_recipient", f"{label}: nobody to send to; see `waypost contact list`")
-        policy = min((m.policy or self._default_policy for m in members), key=list(Policy).index)
-        return Addressee(label, tuple(member.key for member in members), policy, is_group)
+        policies = {member.key: member.policy or self._default_policy for member in members}
+        narrowest = min(policies.values(), key=list(Policy).index)
+        return Addressee(label, tuple(policies), narrowest, is_group, policies=policies)
 
     def still_trusted(self, keys: Iterable[str]) -> list[Contact]:
         contacts = map(self.contacts.get, keys)

@@ -76,7 +76,7 @@ class Outbox:
         urgent = message.urgent and self._quotas.grant_priority(node.identity.key)
         account = EMERGENCY_ACCOUNT if urgent else message.payer
         for key in dict.fromkeys(message.to):
-            header = Header(address_of(key), node.address, message.policy, urgent)
+            header = Header(address_of(key), node.address, message.policy_for(key), urgent)
             self._post(Mail(message.id, key), header, letter, account, node.now + message.ttl_s)
 
     def cancel(self, held: Held, reason: str) -> None:

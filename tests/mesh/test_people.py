@@ -5,7 +5,7 @@ import textwrap
 import pytest
 
 from tests.mesh.helpers import HOUR, MINUTE, Air
-from waypost.mesh import Card, CardError, Identity, Wait, comparison_code, facts
+from waypost.mesh import Card, CardError, Identity, Policy, Wait, comparison_code, facts
 
 CARD = Identity(bytes(32)).card("Zoë 🏕", 0x1234ABCD)
 LINE = str(CARD)
@@ -144,3 +144,17 @@ def test_a_revoked_device_gets_nothing_and_is_not_heard(air):
         "revoked"
     ] * 2
     assert (lost.inbox, a.inbox, a.told(facts.ContactRequested), a.engine.holdings()) == ([],) * 4
+
+
+@pytest.mark.parametrize("urgent", [False, True])
+def test_each_recipient_s_bundle_follows_their_own_policy(urgent):
+    air = Air()
+    a, r, guarded, other = air.team(["A", "R", "Guarded", "Other"])
+    options = {"policies": {guarded.key: Policy.DIRECT_ONLY}, "urgent": urgent}
+    a.send([guarded, other], "noon", **options)
+    air.meet(r, a)
+    for to, is_refused in (guarded, True), (other, False):
+        routes = a.engine.routes(a.now, a.message(to, "noon", **options))
+        assert [bool(route.refusal) for route in routes if route.relay] == [is_refused]
+        air.meet(to, r)
+    assert (guarded.inbox, other.inbox) == ([], ["noon"])
