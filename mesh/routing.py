@@ -13,9 +13,9 @@ from .wire.items import ANYONE, NOBODY
 COPIES = 16
 URGENT_COPIES = 64
 # An origin that has had no receipt issues copies anew, first after this share of the bundle's life
-# or two hours, and then whenever the bundle has grown this many times as old.
+# or six hours, and then whenever the bundle has grown this many times as old.
 FIRST_REISSUE_SHARE = 1 / 8
-FIRST_REISSUE_S = 7200.0
+FIRST_REISSUE_S = 6 * 3600.0
 REISSUE_GROWTH = 4
 # A bundle with less life than the wire can state is only delivered, not handed on.
 _SHORTEST_LIFE_S = 60.0

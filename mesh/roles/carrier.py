@@ -10,6 +10,7 @@ from ..state.store import Held
 from ..state.timers import Timer
 from ..traffic.errands import Delivery, Handing
 from ..traffic.port import Port, Source
+from ..wire.bundle import Label
 from ..wire.items import Missing
 from .handover import Handover
 from .quotas import Quotas
@@ -67,6 +68,11 @@ class Carrier:
         for lane in source.port.lanes_to(missing.sender):
             if isinstance(errand := lane.asked(missing.ref), Handing):
                 lane.carry_on(errand, errand.note_missing(missing.indexes))
+
+    def overhear(self, source: Source, label: Label) -> None:
+        for lane in source.port.lanes_to(label.header.to):
+            if isinstance(errand := lane.waiting(label.digest), Delivery):
+                errand.give_way()
 
     def _dispatch(self, held: Held, port: Port) -> bool:
         if permitted := port.link.permits(held.bundle.header.policy):

@@ -8,6 +8,7 @@ from .. import facts
 from ..state.journal import Table
 from ..state.limits import Recent
 from ..state.node import Node
+from ..state.presence import Presence
 from ..traffic.lane import Errand
 from ..traffic.port import Port
 from ..values import MESH_ACCOUNT, Policy
@@ -15,8 +16,8 @@ from ..wire.bundle import TAG_BYTES, Bundle, lock_of
 from ..wire.items import Ended, Notice, Thanks
 
 OWED_FOR_S = 7 * 86400.0
-_FIRST_HAND_FLOODS = 1
-"""Tries beyond our neighbours, for a node that saw the delivery. Others make none."""
+_FLOODS = 1
+"""Tries beyond our neighbours, for the recipient and a relay that linked it to the origin."""
 _MAX_KNOWN = 8192
 _MAX_OWED = 16384
 
@@ -35,14 +36,16 @@ class _Debt:
 class _Notifying(Errand):
     batches = True
 
-    def __init__(self, node: Node, tag: bytes, debt: _Debt, to: int) -> None:
+    def __init__(self, node: Node, tag: bytes, debt: _Debt, to: int, presence: Presence) -> None:
         self.key = tag
+        self._presence = presence
         self._node = node
         self._debt = debt
         self._to = to
 
     def is_worth(self, hops: int) -> bool:
-        return not hops or (self._debt.floods_left > 0 and self._to == self._debt.origin)
+        may_flood = self._debt.floods_left > 0 and self._to == self._debt.origin
+        return not hops or (may_flood and not self._presence.may_come_closer(self._to))
 
     def sent(self, airtime_s: float, hops: int) -> bool:
         self._debt.floods_left -= hops > 0
@@ -93,7 +96,7 @@ class Endings:
         if not (ended.cancelled and self.of(lock)):
             self._known.put(lock[:TAG_BYTES], (lock, ended))
 
-    def owe(self, bundle: Bundle, ended: Ended, creditors: Iterable[int], first_hand: bool) -> None:
+    def owe(self, bundle: Bundle, ended: Ended, creditors: Iterable[int], may_flood: bool) -> None:
         """Bring an ending to these addresses when they are heard. The caller reports the fact."""
         self._lapse()
         if bundle.tag in self._debts:
@@ -106,7 +109,7 @@ class Endings:
             header.policy,
             header.origin,
             sorted(set(creditors)),
-            _FIRST_HAND_FLOODS * first_hand,
+            _FLOODS * may_flood,
         )
         if debt.creditors:
             self._index(bundle.tag, debt)
@@ -133,7 +136,8 @@ class Endings:
     def _dispatch(self, tag: bytes, debt: _Debt, port: Port) -> None:
         if port.link.permits(debt.policy):
             for address in debt.creditors:
-                port.add(address, MESH_ACCOUNT, _Notifying(self._node, tag, debt, address))
+                errand = _Notifying(self._node, tag, debt, address, port.link.presence)
+                port.add(address, MESH_ACCOUNT, errand)
 
     def _settle(self, tag: bytes, addresses: list[int], answered: bool = False) -> None:
         debt = self._debts[tag]

@@ -139,7 +139,7 @@ class Inbox:
         self._marks.add(sender, letter.sequence, bundle.lock, opened.proof)
         self._endings.remember(bundle.lock, ended)
         if relayed:
-            self._endings.owe(bundle, ended, [bundle.header.origin], first_hand=True)
+            self._endings.owe(bundle, ended, [bundle.header.origin], may_flood=True)
         received = facts.Received(
             sender=sender,
             bundle=bundle.digest.hex(),

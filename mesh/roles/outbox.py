@@ -178,7 +178,7 @@ class Outbox:
         self._endings.remember(held.bundle.lock, ended)
         if held.relays:
             creditors = [held.bundle.header.to, *map(address_of, held.relays)]
-            self._endings.owe(held.bundle, ended, creditors, first_hand=False)
+            self._endings.owe(held.bundle, ended, creditors, may_flood=False)
 
     def _reopen(self, held: Held) -> Opened:
         assert held.mail

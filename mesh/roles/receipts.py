@@ -54,7 +54,8 @@ class Receipts:
             first_hand = header.to in tellers
             givers = [address_of(held.giver)] if first_hand and held.giver != COURIER else []
             creditors = (each for each in (origin, *givers) if each not in tellers)
-            self._endings.owe(held.bundle, ended, creditors, first_hand)
+            may_flood = first_hand and givers == [origin]
+            self._endings.owe(held.bundle, ended, creditors, may_flood)
         self._carrier.release(held, "cancelled" if ended.cancelled else "delivered")
 
     def _report_delivery(self, mail: Mail, ended: Ended) -> None:

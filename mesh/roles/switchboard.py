@@ -67,7 +67,7 @@ class Switchboard:
             node.meetings.note(address, radio.hops)
             for lane in port.lanes_to(address):
                 # Others heard the same packet, and some radios are still repeating it.
-                lane.hear(radio, wait_s=port.link.beat_s * node.jitter(1, 8))
+                lane.hear(radio, wait_s=port.link.beat_s * node.jitter(1, 8 + 24 * radio.hops))
         if heard.frame is None or radio.returned:
             port.scout.hear(radio)
 
@@ -116,10 +116,9 @@ class Switchboard:
 
     def _hear_about_bundles(self, source: Source, item: items.Item) -> None:
         match item:
-            case items.Deliver(bundle):
-                self.inbox.hear_bundle(source, bundle, relayed=False)
-            case items.Forward(bundle):
-                self.inbox.hear_bundle(source, bundle, relayed=True)
+            case items.Deliver(bundle) | items.Forward(bundle):
+                self.inbox.hear_bundle(source, bundle, relayed=isinstance(item, items.Forward))
+                self.carrier.overhear(source, bundle)
             case items.Offer():
                 self._relay.hear_offer(source, item)
             case items.Verdict():

@@ -1,7 +1,7 @@
 """Which radios are heard on one link, and who seems to be behind them. All of it is a hint."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from ..medium import Heard
 from .journal import Journal, Table
@@ -16,7 +16,26 @@ _BRIEFEST_PARTING_S = 20.0
 _PARTED_AFTER_GAPS = 5
 # One packet may come by a longer path only because the direct one was lost.
 _TRUST_HOPS_S = 120.0
+# A radio that is heard twice at one distance stayed there, unless the gap was longer than this.
+_STAY_S = 3600.0
+SETTLED_S = 3 * 3600.0
+"""How long a far radio may keep mail waiting, in the hope that it comes closer."""
+# A flood this wide costs several times as much as one through a single repeater, and mostly fails.
+_WIDE_HOPS = 2
 _MAX_RADIOS = 4096
+
+
+@dataclass(slots=True)
+class Stay:
+    """The latest run of a radio's packets from one distance."""
+
+    since: float = NEVER
+    until: float = NEVER
+
+    def extend(self, now: float, longest_gap_s: float) -> None:
+        if now - self.until > longest_gap_s:
+            self.since = now
+        self.until = now
 
 
 @dataclass(slots=True, eq=False)
@@ -34,6 +53,9 @@ class Radio:
     usual_gap_s: float = _PARTED_S
     returned: bool = False
     """Its latest packet ended a silence that was long by its own standards."""
+    came_near: bool = False
+    beside: Stay = field(default_factory=Stay)
+    afar: Stay = field(default_factory=Stay)
     # The scout's notes: when it last heard our list, how often lately, and how often more to ask.
     asked_at: float = NEVER
     asks: int = 0
@@ -43,6 +65,13 @@ class Radio:
     def addresses(self) -> list[int]:
         both = (self.vouched, self.claimed if self.claimed != self.vouched else None)
         return [address for address in both if address is not None]
+
+    @property
+    def may_come_closer(self) -> bool:
+        """It is far off but has been nearer, has not settled there, and speaks up often."""
+        has_settled = self.afar.until - self.afar.since > SETTLED_S
+        is_roaming = self.hops >= _WIDE_HOPS and self.came_near and not has_settled
+        return is_roaming and self.usual_gap_s < _PARTED_S
 
 
 class Presence:
@@ -68,6 +97,11 @@ class Presence:
             moved, radio.hops, radio.hops_at = heard.hops != radio.hops, heard.hops, now
             if moved:
                 self._save(radio)
+        radio.came_near |= heard.hops < _WIDE_HOPS
+        if heard.hops == 0:
+            radio.beside.extend(now, min(_STAY_S, 2 * usual_s))
+        elif heard.hops >= _WIDE_HOPS:
+            radio.afar.extend(now, _STAY_S)
         radio.heard_at = now
         return radio
 
@@ -102,6 +136,10 @@ class Presence:
         radio = self.radio_of(address)
         return radio if radio and self._is_near(radio) else None
 
+    def may_come_closer(self, address: int) -> bool:
+        radio = self.radio_of(address)
+        return radio is not None and radio.may_come_closer
+
     def distance(self, radio: Radio) -> int:
         """The hop limit to try. A talkative radio that fell silent has left, and earns no flood."""
         has_left = radio.usual_gap_s < REACH_S and not self._is_near(radio)
@@ -115,6 +153,7 @@ class Presence:
         """The link went down, so whoever is heard next is met anew."""
         for radio in self._radios.entries.values():
             radio.heard_at = radio.asked_at = NEVER
+            radio.beside = Stay()
 
     def _is_near(self, radio: Radio) -> bool:
         return self._clock.now - radio.heard_at < REACH_S

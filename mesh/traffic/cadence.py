@@ -39,7 +39,7 @@ class Cadence:
 
     def next_at(self) -> float:
         now, beat_s = self._node.now, self._link.beat_s
-        if self._is_chatty:
+        if self.is_chatty:
             is_early = self._listing.is_keen and not self._seeks
             return now + beat_s * (_EARLY_CHATTY_GAP_BEATS if is_early else _CHATTY_GAP_BEATS)
         factor = min(_MOST_FACTOR, max(_LEAST_FACTOR, _FACTOR_PER_BEAT_S * beat_s))
@@ -49,7 +49,7 @@ class Cadence:
 
     def take_hop_limit(self) -> int:
         self._seeks += 1
-        if self._is_chatty:
+        if self.is_chatty:
             floods = self._node.store.recipients.total() > 0
         else:
             floods = (
@@ -60,5 +60,5 @@ class Cadence:
         return self._link.medium.max_hops if floods else 0
 
     @property
-    def _is_chatty(self) -> bool:
+    def is_chatty(self) -> bool:
         return self._chattiness > _CHATTY_SHARE and not self._link.is_fast

@@ -4,6 +4,7 @@ from collections import deque
 
 from ..state.limits import Bucket
 from ..state.node import Node
+from ..state.presence import SETTLED_S
 from ..state.store import Held
 from ..state.timers import NEVER
 from ..wire.bundle import Label
@@ -16,6 +17,7 @@ from .link import Link
 PIECES_PER_ROUND = 16
 _MAX_STALLS = 8
 _FIRST_FLOOD_REST_S, _LONGEST_REST_POWER = 300.0, 3
+_GIVE_WAY_S = 30.0
 
 
 class Handing(Errand):
@@ -69,18 +71,31 @@ class Handing(Errand):
 
 
 class Delivery(Handing):
-    _floods = 0
-    _flooded_at = NEVER
+    _rest_step = 0
+    _rest_until = NEVER
 
     def is_worth(self, hops: int) -> bool:
-        """Every relay that holds it hears the same far radio, so each floods it only sparingly."""
-        rest_s = _FIRST_FLOOD_REST_S * 4 ** min(self._floods - 1, _LONGEST_REST_POWER)
-        return self.held.is_ours or not hops or self._node.now - self._flooded_at > rest_s
+        """Every holder hears the same far radio, so each floods only sparingly."""
+        held = self.held
+        if not hops or (held.is_ours and (held.is_urgent or not held.relays)):
+            return True
+        can_wait = not held.is_urgent and held.expires_at - self._node.now > SETTLED_S
+        if can_wait and self._link.presence.may_come_closer(held.bundle.header.to):
+            return False
+        return self._node.now > self._rest_until
 
     def sent(self, airtime_s: float, hops: int) -> bool:
         if hops:
-            self._floods, self._flooded_at = self._floods + 1, self._node.now
+            radio = self._link.presence.radio_of(self.held.bundle.header.to)
+            # A former neighbour may be one again, and then costs no flood.
+            self._rest_step += 2 if radio and radio.beside.until > NEVER else 1
+            rest_s = _FIRST_FLOOD_REST_S * 4 ** min(self._rest_step - 1, _LONGEST_REST_POWER)
+            self._rest_until = self._node.now + rest_s
         return super().sent(airtime_s, hops)
+
+    def give_way(self) -> None:
+        """Another holder is trying, so the receipt may be on its way."""
+        self._rest_until = max(self._rest_until, self._node.now + _GIVE_WAY_S)
 
     def envelope(self, bundle: Label) -> Item:
         return Deliver(bundle) if self.held.is_ours else Forward(bundle)

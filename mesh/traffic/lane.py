@@ -95,6 +95,9 @@ class Lane:
         hopeful = self._credit > 0 and self.misses < DOUBT_AFTER_MISSES
         return hopeful and (key in self._waiting or key in self._flying)
 
+    def waiting(self, key: bytes) -> Errand | None:
+        return self._waiting.get(key)
+
     def asked(self, key_prefix: bytes) -> Errand | None:
         """The errand that an answer is about, even if the answer is late."""
         recent = [errand for errand, _ in self._flying.values()] + [self._latest]

@@ -49,6 +49,8 @@ class _Plan:
     """From the allowance for probes."""
     roll_call: bool = False
     repeats: int = 0
+    widen_to: int = 0
+    """The least hop limit of those repeats."""
 
 
 class Scout:
@@ -150,15 +152,44 @@ class Scout:
         self.seek()
 
     def _ask(self, radio: Radio, has_news: bool) -> None:
+        if radio.may_come_closer and not self._listing.has_urgent:
+            return
         if self._listing.is_keen and self._is_due(radio, _KEEN_ASKS):
-            self.seek(radio.hops, repeats=_KEEN_ASKS - radio.asks - 1)
+            self._ask_anyone(radio)
         elif radio.hops:
             return
         elif self._may_have_receipt(radio):
             radio.receipt_asks = max(0, radio.receipt_asks - 1)
-            self.seek()
+            if radio.returned or not (self._was_beside(radio) and self._just_sent(radio)):
+                self.seek()
         elif has_news or self._node.now - radio.asked_at > _ASK_AGAIN_S:
-            self.seek()
+            if self._sent_at > radio.asked_at and self._was_beside(radio):
+                radio.asked_at = self._sent_at
+            # A radio is usually near for a while before it speaks. If not, it soon speaks again.
+            elif not self._just_sent(radio):
+                self.seek()
+
+    def _ask_anyone(self, radio: Radio) -> None:
+        """Whoever repeated a far radio's packet may be a relay itself, and costs no flood."""
+        is_first_ask = self._node.now - self._sent_at > _JUST_HEARD_S
+        if radio.hops and is_first_ask and self.cadence.is_chatty and not self._listing.has_urgent:
+            self._plan.widen_to = max(self._plan.widen_to, radio.hops)
+            self.seek(repeats=max(1, _KEEN_ASKS - radio.asks - 1))
+        else:
+            self.seek(radio.hops, repeats=_KEEN_ASKS - radio.asks - 1)
+
+    def _was_beside(self, radio: Radio) -> bool:
+        """Whether it was here both before and after our latest list, and so heard it."""
+        return self._list_may_be_overheard and radio.beside.since < self._sent_at
+
+    def _just_sent(self, radio: Radio) -> bool:
+        return self._list_may_be_overheard and self._node.now - self._sent_at < radio.usual_gap_s
+
+    @property
+    def _list_may_be_overheard(self) -> bool:
+        """Only where radios chatter does a wrong guess get mended."""
+        is_whole = self._sent_at > self._listing.news_at and not self._has_more
+        return is_whole and self.cadence.is_chatty
 
     def _may_have_receipt(self, radio: Radio) -> bool:
         is_custodian = any(self._node.store.custodians[each] for each in radio.addresses)
@@ -217,7 +248,8 @@ class Scout:
         radios = self._link.presence.heard_within(_JUST_HEARD_S)
         unknown = any(not radio.addresses for radio in radios)
         if (unknown and self._may_probe()) or self._listing.is_keen:
-            self.seek(self._last_plan.hop_limit, repeats=self._last_plan.repeats - 1)
+            last = self._last_plan
+            self.seek(max(last.hop_limit, last.widen_to), repeats=last.repeats - 1)
 
     def _seek_unprompted(self) -> None:
         self._plan.hop_limit = max(self._plan.hop_limit, self.cadence.take_hop_limit())

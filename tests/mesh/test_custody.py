@@ -114,7 +114,7 @@ def test_a_relay_that_vanishes_is_replaced(air):
     air.meet(h1, a)
     h1.stop()
     air.join(a, h2)
-    air.run(3 * HOUR)
+    air.run(4.5 * HOUR)
     air.part(a, h2)
     assert a.progress(message).relays == (h1.key, h2.key)
     air.meet(b, h2)
