@@ -1,6 +1,6 @@
 """The stock way: llama-cpp-python's chat completion, held to a JSON schema.
 
-It is given all that our decoder is given: the tools, the names, and every example.
+It is shown the tools and examples that our decoder shows the model, and the names as well.
 """
 
 import json
@@ -19,6 +19,9 @@ from ...providers.models.decoder.schemas import inlined
 
 CONTEXT_TOKENS = 8192
 MAX_ANSWER_TOKENS = 200
+
+# The library makes a broken grammar of the first, which kills the process. The others only slow it.
+_LEFT_OUT = {"additionalProperties": bool, "maxLength": int, "title": str}
 
 _TASK = (
     'Answer each request with JSON: {"action": its name, "args": its arguments}. '
@@ -56,9 +59,16 @@ class Stock:
 
 
 def _call_schema(tool: Tool) -> dict[str, Any]:
-    args = {"type": "object", "properties": {}, **inlined(tool.parameters)}
+    args = {"type": "object", "properties": {}, **_parameters(tool)}
     properties = {"action": {"const": tool.name}, "args": args}
     return {"type": "object", "properties": properties, "required": list(properties)}
+
+
+def _parameters(tool: Tool) -> dict[str, Any]:
+    def pared(part: dict[str, Any]) -> dict[str, Any]:
+        return {key: each for key, each in part.items() if type(each) is not _LEFT_OUT.get(key)}
+
+    return dict(json.loads(json.dumps(inlined(tool.parameters)), object_hook=pared))
 
 
 def _messages(prompt: Prompt) -> Iterator[Any]:
@@ -76,7 +86,7 @@ def _messages(prompt: Prompt) -> Iterator[Any]:
 
 def _offer(tools: Sequence[Tool], entities: Mapping[str, Sequence[str]]) -> str:
     lines = [
-        json.dumps({"name": t.name, "description": t.description, "parameters": t.parameters})
+        json.dumps({"name": t.name, "description": t.description, "parameters": _parameters(t)})
         for t in tools
     ]
     lines += [f"Each {kind}: {', '.join(names)}" for kind, names in entities.items() if names]

@@ -61,3 +61,10 @@ def test_other_tools_can_be_offered(score, tmp_path):
     tools.write_text('[{"name": "ping"}]')
     with pytest.raises(Refusal, match="description: Field required"):
         score([REQUEST], "--tools", str(tools))
+
+
+def test_the_stock_way_takes_a_closed_schema(score):
+    closed = {"type": "dict", "properties": {"on": {"type": "boolean"}}, "required": ["on"]}
+    ping = PING | {"parameters": closed | {"additionalProperties": False}}
+    report = json.loads(score([LEADERBOARD | {"function": [ping]}], "--json").stdout)
+    assert report["ways"]["stock"]["errors"] == 0
