@@ -24,8 +24,13 @@ class ModelHost:
         if path not in self._models:
             self._models[path] = LocalModel(path, self._limits.idle_s)
             self._nursery.start_soon(self._models[path].run)
-        with trio.move_on_after(self._limits.timeout_s):
-            return await self._models[path].propose(prompt)
+
+        def start_afresh() -> None:
+            """The limit is on a request, and not on the first reading of the actions."""
+            limit.relative_deadline = self._limits.timeout_s
+
+        with trio.move_on_after(self._limits.timeout_s) as limit:
+            return await self._models[path].propose(prompt, start_afresh)
         raise Refusal(
             "timeout",
             f"the model was stopped after {self._limits.timeout_s:g} s; "

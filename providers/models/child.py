@@ -21,7 +21,7 @@ def main() -> None:
     from .decoder.llama import Llama
 
     try:
-        llama = Llama(Path(sys.argv[1]))
+        llama = Llama(Path(sys.argv[1]), lambda: _say(pipe.PROGRESS))
     except Refusal as refusal:
         _say(pipe.encode(refusal))
         os._exit(1)

@@ -2,6 +2,7 @@
 
 import math
 import subprocess
+from collections.abc import Callable
 from pathlib import Path
 
 import trio
@@ -49,7 +50,10 @@ class LocalModel:
         finally:
             await self._unload()
 
-    async def propose(self, prompt: Prompt) -> Answer:
+    async def propose(
+        self, prompt: Prompt, on_progress: Callable[[], None] = lambda: None
+    ) -> Answer:
+        """The first reading of the tools can take minutes, and calls `on_progress` as it goes."""
         if len(prompt.request) > MAX_REQUEST_CHARS:
             raise Refusal(
                 "request_too_long",
@@ -59,7 +63,7 @@ class LocalModel:
         async with self._turn:
             try:
                 child = await self._load()
-                reply = await self._exchange(child, pipe.encode(prompt))
+                reply = await self._exchange(child, pipe.encode(prompt), on_progress)
             except BaseException:
                 await self._unload()
                 raise
@@ -77,16 +81,21 @@ class LocalModel:
             stdout=subprocess.PIPE,
             start_new_session=True,
         )
-        pipe.decode(await self._exchange(child, b""))
+        pipe.decode(await self._exchange(child, b"", lambda: None))
         return child
 
-    async def _exchange(self, child: trio.Process, question: bytes) -> bytes:
+    async def _exchange(
+        self, child: trio.Process, question: bytes, on_progress: Callable[[], None]
+    ) -> bytes:
         assert child.stdio
         reply = b""
         try:
             await child.stdio.send_all(question)
             async for chunk in child.stdio:
                 reply += chunk
+                while reply.startswith(pipe.PROGRESS):
+                    reply = reply.removeprefix(pipe.PROGRESS)
+                    on_progress()
                 if reply.endswith(b"\n"):
                     return reply
         except (trio.BrokenResourceError, trio.ClosedResourceError):

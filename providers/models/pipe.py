@@ -1,7 +1,8 @@
 """What a model's process and its parent say to each other: one JSON object a line.
 
 The child speaks first, with `{}` once the model is loaded, then gives an answer for each prompt.
-A refusal may stand in place of either. It exits when its input closes.
+A refusal may stand in place of either. While it reads tools that are new to it, it tells of its
+progress before it answers. It exits when its input closes.
 """
 
 import json
@@ -16,6 +17,7 @@ from ..contract.errors import Refusal
 from ..contract.models import Answer, Call, Example, Prompt, Tool
 
 READY: Mapping[str, Any] = {}
+PROGRESS = b'{"progress": true}\n'
 
 
 def require_extra(*modules: str) -> None:

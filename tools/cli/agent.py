@@ -47,9 +47,14 @@ def model() -> None:
     """Fetch the agent's model."""
 
 
+def _show_model(model: dict[str, Any]) -> None:
+    say(f"This node now uses {model['name']}. Try: waypost ask TEXT")
+    say("The first answer may take minutes, while the model reads the node's actions.")
+
+
 @model.command()
 @click.argument("repo")
-@reports(lambda model: say(f"This node now uses {model['name']}. Try: waypost ask TEXT"))
+@reports(_show_model)
 def pull(repo: str) -> object:
     """Fetch REPO into your cache and make it this node's model.
 

@@ -4,7 +4,7 @@ import ctypes
 import os
 import re
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from pathlib import Path
 
@@ -31,7 +31,9 @@ def threads() -> int:
 
 
 class Llama:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, on_progress: Callable[[], None] = lambda: None) -> None:
+        """`on_progress` is called at each step through a prefix, and never for a request."""
+        self._on_progress = on_progress
         try:
             self._llama = llama_cpp.Llama(
                 str(path),
@@ -128,6 +130,7 @@ class Llama:
                 self._saved.save(tokens[:length], self._write_state)
                 saved, saved_s = length, time.monotonic()
                 last_kept = length if length in kept else last_kept
+            self._on_progress()
 
     def _write_state(self, file: Path) -> bool:
         tokens = (llama_cpp.llama_token * len(self._cached))(*self._cached)

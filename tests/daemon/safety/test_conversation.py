@@ -124,7 +124,7 @@ def test_one_hang_in_a_day_of_questions_stops_neither_mail_nor_later_answers(
         def __init__(self, *settings):
             self.run = trio.sleep_forever
 
-        async def propose(self, prompt):
+        async def propose(self, prompt, on_progress):
             await (HANG() if prompt.request == "50" else trio.sleep(2))
             return Answer(Call("status.read", {}), 100)
 

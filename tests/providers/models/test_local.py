@@ -81,6 +81,15 @@ async def test_a_new_process_takes_the_prefix_from_disk(tiny_gguf):
     assert answers[1].tokens < answers[0].tokens / 2
 
 
+async def test_only_the_first_reading_of_the_tools_tells_of_progress(tiny_gguf):
+    steps = []
+    async with running(tiny_gguf) as model:
+        await model.propose(HELLO, lambda: steps.append("first"))
+        await model.propose(HELLO, lambda: steps.append("second"))
+    assert len(steps) > 2
+    assert set(steps) == {"first"}
+
+
 async def test_requests_take_turns(tiny_gguf):
     answers = []
 
@@ -128,7 +137,8 @@ async def test_a_busy_child_dies_with_a_killed_parent(tiny_gguf):
     """
     command, root = [sys.executable, "-c", script, tiny_gguf], Path(__file__).parents[3]
     with subprocess.Popen(command, stdout=subprocess.PIPE, cwd=root) as parent:
-        pid, _ready, _first_answer = (parent.stdout.readline() for _ in range(3))
+        pid = parent.stdout.readline()
+        next(line for line in parent.stdout if b'"call"' in line)
         parent.kill()
         await until(lambda: not is_alive(int(pid)))
         assert len(parent.stdout.readlines()) < 100
