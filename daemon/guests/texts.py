@@ -72,6 +72,7 @@ class _Flight:
     lost_at: float
     retries_left: int
     """That the firmware may yet make, and nobody has paid for."""
+    doubt: str = "their radio did not answer"
 
 
 class Texts:
@@ -132,7 +133,9 @@ class Texts:
         if (flight := self._flights.get(event.id)) is None:
             return
         self._pay_for_retries(flight)
-        if event.answer is not Answer.REPEATED:
+        if event.answer is Answer.IN_DOUBT:
+            flight.doubt = event.reason or flight.doubt
+        else:
             self._land(flight, event.answer, event.reason)
 
     def wake_at(self) -> float | None:
@@ -146,7 +149,7 @@ class Texts:
         now = self._post.now
         for flight in [each for each in self._flights.values() if now >= each.lost_at]:
             self._pay_for_retries(flight)
-            self._land(flight, None, "their radio did not answer")
+            self._land(flight, None, flight.doubt)
         if not self._queue or self._look_at is None or now < self._look_at:
             return []
         self._look_at, transmissions = now + _RECHECK_S, []
@@ -185,7 +188,7 @@ class Texts:
         hops = int(min(wanted_hops, medium.max_hops, self._budgets.cap(Cap.HOPS)))
         text = Text(secrets.randbits(31) | 1 << 31, sending.pages[0], sending.to, hops)
         transmission = TextTransmission(link, text, airtime_s)
-        # The firmware reports a failure itself, so this ends only a wait after a repeat was heard.
+        # Longer than the firmware's three tries, and than the far radio's three ACKs.
         wait_s = 30 + 10 * airtime_s * (1 + hops) if is_direct else TEXT_GAP_S
         self._flights[text.id] = _Flight(sending, transmission, now, now + wait_s, retries)
         self._free_at[link] = now + max(TEXT_GAP_S, airtime_s * (2 + hops))
@@ -247,7 +250,8 @@ class Texts:
             if sending.refusals >= _MAX_REFUSALS:
                 self._finish(sending, False, reason)
             return
-        sending.aired, is_direct = True, isinstance(sending.to, StockRadio)
+        sending.aired |= answer is not Answer.FAILED
+        is_direct = isinstance(sending.to, StockRadio)
         if answer is Answer.FAILED or (is_direct and answer is None):
             self._finish(sending, False, reason)
             return

@@ -56,11 +56,12 @@ class Text:
 class Answer(Enum):
     ACKNOWLEDGED = auto()
     """By the far radio. It proves no reader, and any radio on the channel can forge it."""
-    REPEATED = auto()
-    """By some other radio, so ours stops retrying."""
+    IN_DOUBT = auto()
+    """Our radio stopped retrying, but an ACK may still come: even a NAK may be from a copycat."""
     NOT_TAKEN = auto()
     """It never left, and another try may work."""
     FAILED = auto()
+    """Our radio would not send it."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -48,8 +48,11 @@ def wrap(text: Text, carrier: Carrier) -> mesh_pb2.MeshPacket:
 
 
 def stock_radio(number: int, user: mesh_pb2.User) -> StockRadio:
-    key = user.public_key if len(user.public_key) == _KEY_BYTES else b""
-    return StockRadio(number, key, user.long_name, user.short_name)
+    return StockRadio(number, _whole(user.public_key), user.long_name, user.short_name)
+
+
+def _whole(key: bytes) -> bytes:
+    return key if len(key) == _KEY_BYTES else b""
 
 
 def text_event(
@@ -75,7 +78,7 @@ def _heard(packet: mesh_pb2.MeshPacket, carrier: Carrier) -> TextHeard:
     return TextHeard(
         number=getattr(packet, "from"),
         text=packet.decoded.payload.decode(errors="replace").strip("\a\0"),
-        key=packet.public_key if is_direct and packet.pki_encrypted else b"",
+        key=_whole(packet.public_key) if is_direct and packet.pki_encrypted else b"",
         channel=None if is_direct else channel,
         is_reaction=bool(packet.decoded.emoji),
     )
@@ -87,7 +90,9 @@ def _answered(packet: mesh_pb2.MeshPacket, own: int, destination: int) -> TextAn
     if sender not in (own, destination):
         return None
     if error == _Error.NONE:
-        return TextAnswered(text_id, Answer.REPEATED if sender == own else Answer.ACKNOWLEDGED)
+        return TextAnswered(text_id, Answer.IN_DOUBT if sender == own else Answer.ACKNOWLEDGED)
     if error == _Error.RATE_LIMIT_EXCEEDED:
         return TextAnswered(text_id, Answer.NOT_TAKEN, "the radio takes a text only every 2 s")
-    return TextAnswered(text_id, Answer.FAILED, _FAILURES.get(error, f"radio error {error}"))
+    has_left = sender != own or error == _Error.MAX_RETRANSMIT
+    answer = Answer.IN_DOUBT if has_left else Answer.FAILED
+    return TextAnswered(text_id, answer, _FAILURES.get(error, f"radio error {error}"))

@@ -63,7 +63,7 @@ async def test_a_radio_that_copies_a_number_can_neither_read_nor_write_as_it(
     await ana.link.send_text(Text(1001, "secret", stock(radios["ben"]), 1))
     await trio.sleep(60)
     assert events(ana, TextHeard) == events(eve, TextHeard) == []
-    assert [each.answer for each in events(ana, TextAnswered)] == [Answer.FAILED]
+    assert [each.answer for each in events(ana, TextAnswered)] == [Answer.IN_DOUBT]
 
 
 async def test_a_text_does_not_leave_under_another_key(radios, hosts):
