@@ -177,6 +177,8 @@ class Core:
         core = Core(*self._opened_with)
         core.sensors.on_change = self.sensors.on_change
         core.peers.questions.thinking = self.peers.questions.thinking
+        for radio in self.radios:
+            core.radios.introduce(radio)
         for link, state in self.links.items():
             core.on_link_event(link, state)
         return core
