@@ -94,7 +94,8 @@ class Desk:
         if not heard.key:  # Anyone on the channel could have written it, and could read a reply.
             radio_id = StockRadio(heard.number).id
             if self._strangers.chats.admits(self._record.clock.now(), STRANGERS_CHATS):
-                self._file(f"radio:{radio_id}", unverified(radio_id, ""), heard.text, False)
+                letter = Letter("chat", heard.text, author=unverified(radio_id, ""), verified=False)
+                self._file(f"radio:{radio_id}", letter)
             return
         visit = self._identify(heard)
         principal = visit.actor.principal
@@ -110,13 +111,16 @@ class Desk:
             self.file(visit)
 
     def file(self, visit: Visit, is_urgent: bool = False) -> None:
-        """Puts what a guest wrote into the owner's inbox, as ordinary chat."""
+        """Puts what a guest wrote into the owner's inbox: as ordinary chat, or with an alert."""
         now, principal = self._record.clock.now(), visit.actor.principal
         if is_urgent or (
             self._talk(principal).chats.admits(now, CHATS_EACH)
             and (visit.is_enrolled or self._strangers.chats.admits(now, STRANGERS_CHATS))
         ):
-            self._file(principal, self._roster.title(principal), visit.text, visit.is_enrolled)
+            title, kind = self._roster.title(principal), "emergency" if is_urgent else "chat"
+            self._file(
+                principal, Letter(kind, visit.text, author=title, verified=visit.is_enrolled)
+            )
 
     def reply(self, visit: Visit, reply: Reply) -> None:
         """Also for an answer that comes later than its command."""
@@ -191,9 +195,9 @@ class Desk:
             del self._talks[next(iter(self._talks))]
         return talk
 
-    def _file(self, principal: str, author: str, text: str, is_verified: bool) -> None:
+    def _file(self, principal: str, letter: Letter) -> None:
         event = self._record.append("chat", "chat.heard", principal)
-        letter = Letter("chat", text, written_at=event.wall, author=author, verified=is_verified)
+        letter = replace(letter, written_at=event.wall)
         self._inbox.add(letter, event.seq, Labels(frozenset([principal])))
 
 

@@ -133,6 +133,8 @@ class Handover:
         state.letter = letter = self._mailbox.waiting("guest = ?", guest)[0]
         text, done = in_words(letter, self._clock.now()), partial(self._land, letter)
         state.sending = self._texts.send(radio, text, letter.payer, done) if radio else None
+        if radio and not state.sending:  # Its payer has too much in the queue already.
+            state.due_at = self._clock.now() + _FIRST_REST_S
 
     def _land(self, letter: GuestLetter, fate: Fate) -> None:
         state = self._rounds[letter.guest]

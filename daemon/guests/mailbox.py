@@ -92,7 +92,9 @@ class Mailbox:
         self._record = record
 
     def knows(self, letter_id: str, guest: str) -> bool:
-        query = "SELECT 1 FROM guest_mail WHERE (id, guest) = (?, ?)"
+        """Also if the id is that of a step here, which no other hub's letter may join."""
+        query = """SELECT 1 FROM guest_mail WHERE (id, guest) = (?1, ?2)
+            UNION ALL SELECT 1 FROM steps WHERE id = ?1"""
         return self._record.one(query, letter_id, guest) is not None
 
     def waiting(self, condition: str = "TRUE", *values: object) -> list[GuestLetter]:
@@ -113,18 +115,6 @@ class Mailbox:
         query = "SELECT min(expires_at) FROM guest_mail WHERE ending IS NULL"
         at: float | None = self._record.one(query)[0]
         return at
-
-    def endings(self, letter_id: str) -> dict[str, Event | None]:
-        """For each of its guests. A hand-over outranks all else, however late we hear of it."""
-        endings: dict[str, Event | None] = {}
-        for event in self._record.stream(letter_id):
-            if event.kind == "guest_mail.held":
-                endings[event.data["guest"]] = None
-            elif event.kind == "guest_mail.ended" and event.data["guest"] in endings:
-                known = endings[event.data["guest"]]
-                if known is None or known.data["ending"] != Ending.HANDED:
-                    endings[event.data["guest"]] = event
-        return endings
 
     def hold(self, letter: GuestLetter, cause: int) -> None:
         data = {each.name: getattr(letter, each.name) for each in fields(letter)}
@@ -176,3 +166,16 @@ def _letter(row: sqlite3.Row) -> GuestLetter:
     stored: dict[str, Any] = {each.name: row[each.name] for each in fields(GuestLetter)}
     stored.update(text=row["content"].decode(), sort=Sort(row["sort"]))
     return GuestLetter(**stored)
+
+
+def endings(history: Sequence[Event]) -> dict[str, Event | None]:
+    """For each guest of a message. A hand-over outranks all else, however late we hear of it."""
+    found: dict[str, Event | None] = {}
+    for event in history:
+        if event.kind == "guest_mail.held":
+            found[event.data["guest"]] = None
+        elif event.kind == "guest_mail.ended" and event.data["guest"] in found:
+            known = found[event.data["guest"]]
+            if known is None or known.data["ending"] != Ending.HANDED:
+                found[event.data["guest"]] = event
+    return found

@@ -1,5 +1,7 @@
 """The part of `message.send` that no seal protects: to guests, and from them to the owner."""
 
+from collections.abc import Sequence
+
 from ...mesh import EMERGENCY_ACCOUNT
 from ...providers.contract.actions import Labels, Outcome, Permit, State
 from ...providers.contract.errors import Failure, Refusal
@@ -13,7 +15,7 @@ from ..mail.inbox import Inbox, Letter
 from ..record import Event, Record
 from .handover import MAX_WAITING, Handover
 from .hubs import MAX_LETTER_BYTES
-from .mailbox import Ending, GuestLetter, Mailbox, Sort
+from .mailbox import Ending, GuestLetter, Mailbox, Sort, endings
 from .pages import shortened
 from .roster import Roster
 
@@ -100,10 +102,9 @@ class GuestPost:
         for letter in self._mailbox.waiting("id = ?", step_id):
             self._handover.withdraw(letter)
 
-    def fates(self, step_id: str) -> dict[str, Outcome]:
-        endings = self._mailbox.endings(step_id)
-        fates = {guest: self._fate(guest, ending) for guest, ending in endings.items()}
-        if any(event.kind == _TO_OWNER for event in self._record.stream(step_id)):
+    def fates(self, history: Sequence[Event]) -> dict[str, Outcome]:
+        fates = {guest: self._fate(guest, ending) for guest, ending in endings(history).items()}
+        if any(event.kind == _TO_OWNER for event in history):
             fates[OWNER.principal] = Outcome(State.DELIVERED, f"it is in {self._own_name}'s inbox")
         return fates
 

@@ -21,6 +21,7 @@ MAX_GUESTS = 2000
 MAX_GROUPS_EACH = 16
 _KEY_BYTES = 32
 _TAG_CHARS = 6
+_LAST_VERSION = (1 << 32) - 1
 
 
 class Standing(IntEnum):
@@ -59,7 +60,7 @@ class Guest:
         """Raises `ValueError` or `Refusal`."""
         match data:
             case [int(version), int(standing), str(name), int(number), bytes(key), [*groups]] if (
-                0 <= version < 1 << 32
+                0 <= version <= _LAST_VERSION
                 and 0 < number < (1 << 32) - 1
                 and len(key) == _KEY_BYTES
                 and len(groups) <= MAX_GROUPS_EACH
@@ -164,7 +165,9 @@ class Roster:
             StockRadio(guest.radio.number, guest.radio.key),
             known.version if known else 0,
         )
-        guest = Guest(tidy_name(guest.name), radio, groups, guest.standing, version + 1)
+        guest = Guest(
+            tidy_name(guest.name), radio, groups, guest.standing, min(version + 1, _LAST_VERSION)
+        )
         self._save(guest)
         return guest
 

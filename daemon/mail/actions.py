@@ -228,7 +228,7 @@ class CancelMessage(LocalAction[Withdrawal]):
         label = self._book.reach(name).label
         for step in reversed(self._steps.started(PROVIDER, _MAX_SEARCHED)):
             is_theirs = (step.action, step.args["to"]) == (SendMessage.name, label)
-            if is_theirs and self._waiting_for(step):
+            if is_theirs and not step.actor.principal.startswith(GUEST) and self._waiting_for(step):
                 return step
         raise Refusal("too_late", f"no recent message to {label} is waiting; see `waypost outbox`")
 
