@@ -1,0 +1,138 @@
+"""Three real daemons, and guests who have only the official Meshtastic client."""
+
+from contextlib import asynccontextmanager
+from functools import partial
+from itertools import combinations
+
+import trio
+from meshtastic.protobuf import mesh_pb2, portnums_pb2
+from meshtastic.tcp_interface import TCPInterface
+from pubsub import pub
+
+from waypost.providers.meshtastic.firmware import BROADCAST
+from waypost.tools.radios.packets import POSITION_PORT, TEXT_PORT
+from waypost.tools.stage import until
+
+
+class App:
+    def __init__(self, radio):
+        self.radio, self.texts = radio, []
+        self.interface = TCPInterface("127.0.0.1", portNumber=int(radio.url.rpartition(":")[2]))
+        pub.subscribe(self._receive, "meshtastic.receive.text")
+        self._next_at = 0
+
+    def _receive(self, packet, interface):
+        if interface is self.interface:
+            self.texts.append(packet["decoded"]["text"])
+
+    async def say(self, text, to=None, is_reaction=False):
+        await trio.sleep_until(self._next_at)  # The firmware's limit holds for guests too.
+        number = to.number if to else BROADCAST
+        data = mesh_pb2.Data(portnum=portnums_pb2.TEXT_MESSAGE_APP, payload=text.encode(), emoji=1)
+        react = partial(
+            self.interface._sendPacket, mesh_pb2.MeshPacket(decoded=data), number, wantAck=True
+        )
+        write = partial(self.interface.sendText, text, number, wantAck=bool(to))
+        await trio.to_thread.run_sync(react if is_reaction else write)
+        self._next_at = trio.current_time() + 3
+
+    async def hears(self, words):
+        while not (found := [text for text in self.texts if words in text]):
+            await trio.sleep(0.05)
+        return found[0]
+
+
+@asynccontextmanager
+async def apps(*radios):
+    opened = [await trio.to_thread.run_sync(App, radio) for radio in radios]
+    try:
+        yield opened
+    finally:
+        with trio.CancelScope(shield=True):
+            for app in opened:
+                await trio.to_thread.run_sync(app.interface.close)
+
+
+async def form_team(stage, *names):
+    hubs = [stage.make(name, (await stage.radios.start(name)).url) for name in names]
+    for hub in hubs:
+        await hub.start()
+        await hub.links_are("up")
+    code = (await hubs[0].json("team", "invite", "--name", "Ridge"))["code"]
+    for pair in combinations(hubs, 2):
+        stage.meet(*pair)
+    for hub in hubs[1:]:
+        await hub.json("team", "join", code)
+    for hub in hubs:
+        await until(partial(has, hub, "contact.list", len(hubs) - 1))
+    return hubs
+
+
+async def has(hub, listing, count):
+    return len(await hub.call(listing)) == count
+
+
+async def test_guests_leave_mail_and_call_for_help_across_three_hubs(stage):
+    radios = stage.radios
+    with trio.fail_after(300):
+        handsets = [await radios.start(name) for name in ("Ana", "Ben", "Chief")]
+        handsets.append(await radios.start("Eve", posing_as="Ben"))
+        base, north, south = await form_team(stage, "Base", "North", "South")
+        radios.connect("Ana", "North")
+        radios.connect("Chief", "Base")
+        async with apps(*handsets) as (ana, ben, chief, eve):
+            await ana.say("  HELP ", radios["North"])
+            assert "mail NAME TEXT" in await ana.hears("Hub North")
+            await north.json("guest", "add", "Ana")
+            await south.json("guest", "add", "ben", "--group", "crew")
+            for hub in (base, north, south):
+                await until(partial(has, hub, "guest.list", 2))
+
+            await ana.say("Mail Ben встречаемся у моста", radios["North"])
+            await ana.hears("Kept for ben")
+            radios.connect("Eve", "Base")
+            radios["Eve"].announce()
+            await eve.say("inbox", radios["Base"])
+            await until(partial(waits_at, south))
+            radios.connect("Ben", "South")
+            await ben.say("inbox", radios["South"])
+            assert (await ben.hears("моста")).startswith("Ana, ")
+            await ana.hears("ben's radio got")
+            [sent] = await north.json("outbox")
+            assert sent["state"] == "provider_accepted" and "to South" in sent["reason"]
+
+            await chief.say("status", radios["Base"])
+            await chief.hears("not enrolled")
+            await base.json("notify", "radio", "Chief")
+            while not is_repeated(radios, POSITION_PORT, "Ana", by="North"):  # It may collide.
+                radios["Ana"].send_fix(46.5, 7.9)
+                await trio.sleep(2)
+            await ana.say("👍", radios["North"], is_reaction=True)
+            await ana.say("SOS fell at the ford", radios["North"])
+            await ana.hears("No rescue service")
+            assert "46.5000, 7.9000" in await chief.hears("Ana (guest): fell at the ford")
+            await chief.say("ack", radios["Base"])
+            await ana.hears("Base has seen your call")
+
+            while not await north.call("chat.read"):
+                await ana.say("help")
+                await trio.sleep(2)
+            on_air = [each.packet for each in radios.log if each.packet.port == TEXT_PORT]
+            assert {each.sender for each in on_air if each.to == BROADCAST} == {
+                radios["Ana"].number
+            }
+            while "all is well" not in ana.texts:
+                await north.json("chat", "post", "shortturbo", "all is well")
+                await trio.sleep(3)
+            assert sum("моста" in text for text in ben.texts) == 1
+            assert set(eve.texts) <= {"help", "all is well"}
+            assert "👍" in await north.texts()
+
+
+def is_repeated(radios, port, sender, by):
+    on_air = {(each.packet.port, each.packet.sender, each.packet.relayer) for each in radios.log}
+    return (port, radios[sender].number, radios[by].number) in on_air
+
+
+async def waits_at(hub):
+    return any(guest["waiting"] for guest in await hub.call("guest.list"))
