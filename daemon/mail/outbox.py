@@ -1,6 +1,6 @@
 """Turns the mesh's evidence about a message into its state, and its reason for waiting."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Protocol
 
 from ...mesh import Progress, Wait, facts
@@ -59,7 +59,7 @@ class HandPost(Protocol):
 
     def withdraw(self, step_id: str) -> None: ...
 
-    def fates(self, step_id: str) -> dict[str, Outcome]: ...
+    def fates(self, history: Sequence[Event]) -> dict[str, Outcome]: ...
 
 
 class Outbox:
@@ -110,28 +110,26 @@ class Outbox:
         return self.outcome(step.id).reason if waiting else step.reason
 
     def recipients(self, step: Step) -> list[dict[str, Any]]:
-        now = self._post.now
+        now, history = self._post.now, self._record.stream(step.id)
         waiting = {each.to: each for each in self._post.engine.progress(now, step.id)}
         return [
             {"name": self._contacts.label(key), "state": state}
             | (self._progress(waiting[key], now) if key in waiting else {})
-            for key, state in self._fates(step.id).items()
+            for key, state in _sealed_fates(history).items()
         ] + [
             {"name": key if key == OWNER.principal else self._contacts.label(key)}
             | {"state": fate.state, "reason": fate.reason}
-            for key, fate in self._by_hand.fates(step.id).items()
+            for key, fate in self._by_hand.fates(history).items()
         ]
 
     def outcome(self, step_id: str) -> Outcome:
-        fates, parts = self._fates(step_id), list(self._by_hand.fates(step_id).values())
-        return _together([self._outcome(fates), *parts] if fates or not parts else parts)
+        return self._read(step_id)[0]
 
     def update(self, step_id: str, cause: int) -> None:
         """Not every bundle or letter that a node carries is a step of its own."""
         if (step := self._executor.steps.find(step_id)) and step.started:
-            self._executor.steps.report(step_id, self.outcome(step_id), [cause])
-            by_hand = (fate.state for fate in self._by_hand.fates(step_id).values())
-            states = [*self._fates(step_id).values(), *by_hand]
+            outcome, states = self._read(step_id)
+            self._executor.steps.report(step_id, outcome, [cause])
             for watcher in self.on_change:
                 watcher(step, states)
 
@@ -157,14 +155,12 @@ class Outbox:
     def _update_state(self, fact: facts.MailFact, event: Event) -> None:
         self.update(fact.message, event.seq)
 
-    def _fates(self, message_id: str) -> dict[str, State]:
-        fates = {}
-        for event in self._record.stream(message_id):
-            if state := _STATES_BY_KIND.get(event.kind):
-                fates[event.data["to"]] = state
-            elif event.kind == _READDRESSED:
-                del fates[event.data["to"]]
-        return fates
+    def _read(self, step_id: str) -> tuple[Outcome, list[State]]:
+        """How a message stands as a whole, and with each of its recipients."""
+        history = self._record.stream(step_id)
+        sealed, parts = _sealed_fates(history), list(self._by_hand.fates(history).values())
+        whole = _together([self._outcome(sealed), *parts] if sealed or not parts else parts)
+        return whole, [*sealed.values(), *(part.state for part in parts)]
 
     def _outcome(self, fates: dict[str, State]) -> Outcome:
         done = self._listed(key for key, state in fates.items() if state is State.DELIVERED)
@@ -184,6 +180,16 @@ class Outbox:
 
     def _listed(self, keys: Iterable[str]) -> str:
         return ", ".join(map(self._contacts.label, keys))
+
+
+def _sealed_fates(history: Sequence[Event]) -> dict[str, State]:
+    fates = {}
+    for event in history:
+        if state := _STATES_BY_KIND.get(event.kind):
+            fates[event.data["to"]] = state
+        elif event.kind == _READDRESSED:
+            del fates[event.data["to"]]
+    return fates
 
 
 def _together(parts: list[Outcome]) -> Outcome:
