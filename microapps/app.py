@@ -15,9 +15,10 @@ from .language.code import Code, Frame, Read, Table, Type
 from .language.compiler import Scope
 from .language.syntax import Name
 from .language.values import Clock, Kind, Row, Value, show
-from .manifest.document import MAX_DEPTH, MAX_MANIFEST_BYTES, Document
+from .manifest.document import MAX_DEPTH, MAX_MANIFEST_BYTES
 from .manifest.model import Manifest
 from .manifest.parts import Field
+from .notations import document
 from .wording import Fault, Path, dotted, one_line, require, unknown, within
 
 STAMP = {"id": Kind.TEXT, "at": Kind.TIME, "by": Kind.TEXT}
@@ -241,12 +242,14 @@ _PLAIN_WORDS = {
 
 
 def load(source: str, origin: str, providers: Providers | None = None) -> App:
-    """Raises a `Refusal` that begins `origin:line: field:`.
+    """From any of the three notations. Raises a `Refusal` that begins `origin:line: field:`.
 
     Without `providers` it may name any action or query: an installed app outlives its providers.
     """
-    document = Document(source, origin)
-    return _checked(document.data, providers, document.refusal)
+    written = document(source, origin)
+    if _excessive(written.data):
+        raise written.refusal((), "is too large or too deeply nested; simplify it")
+    return _checked(written.data, providers, written.refusal)
 
 
 def from_data(data: Any, providers: Providers | None = None) -> App:

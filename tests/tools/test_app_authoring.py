@@ -41,3 +41,12 @@ def test_the_terminal_asks_a_forms_questions_and_keeps_the_answers_after_a_slip(
     monkeypatch.setattr(app_screen, "_has_terminal", lambda: True)
     shown = app("try", "inventory", typed="2\nblankets\n99\ny\n\n30\nq\n").stdout
     assert "not that much" in shown and "Blankets is down to 15" in shown
+
+
+def test_a_file_is_converted_through_every_notation(app, tmp_path):
+    text = sentence = "When tank is below 20, send Maya 'Tank low'."
+    for notation in ["blocks", "YAML", "english"]:
+        (tmp_path / "low.txt").write_text(text)
+        text = app("convert", "low.txt", "--to", notation).stdout
+    assert text == f"This is the app low.\n\n{sentence}\n"
+    assert "Offer the form vote" in app("convert", "poll", "--to", "english").stdout

@@ -24,7 +24,7 @@ _MAX_FILE_BYTES = 1 << 19  # Above any manifest's limit, and below the socket's.
 def named(app: str) -> dict[str, str]:
     """An app's name, with its source if it names a file."""
     path = Path(app)
-    if not path.is_file() and path.suffix.lower() not in (".yaml", ".yml"):
+    if not path.is_file() and path.suffix.lower() not in (".yaml", ".yml", ".json", ".txt"):
         return {"name": app}
     if path.stat().st_size > _MAX_FILE_BYTES:
         raise Refusal("invalid_manifest", f"{app} is far too large to be a manifest")
@@ -183,6 +183,17 @@ def _show_proposals(outcome: "Outcome") -> None:
 
 
 @click.command()
+@click.argument("app")
+@click.option(
+    "--to", type=click.Choice(["yaml", "blocks", "english"], case_sensitive=False), required=True
+)
+@reports(lambda converted: click.echo(converted["source"], nl=False))
+def convert(app: str, to: str) -> object:
+    """Print APP, a name or a file in any notation, in another. Comments are left out."""
+    return call_anywhere("app.convert", **named(app), to=to)
+
+
+@click.command()
 def schema() -> None:
     """Print the manifest's JSON Schema, for editors."""
     from ...microapps.manifest.schema import json_schema
@@ -190,4 +201,4 @@ def schema() -> None:
     click.echo(json.dumps(json_schema()))
 
 
-COMMANDS = (new, check, test, preview, try_, schema)
+COMMANDS = (new, check, test, preview, try_, schema, convert)
