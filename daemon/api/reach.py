@@ -33,7 +33,6 @@ _LISTED = {
         mail.quote mail.routes relay.set
         contact.add contact.rename contact.remove contact.accept contact.decline contact.revoke
         contact.policy group.change
-        chat.read guest.list guest.radios guest.add guest.remove guest.block
         step.held step.approve step.deny step.undo step.resolve
         job.list job.show job.pause job.resume job.cancel job.edit agent.tools model.show
         app.list app.library app.review app.install app.remove app.preview app.view app.press
