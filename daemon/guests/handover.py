@@ -60,11 +60,19 @@ class Handover:
     def hold(self, letter: GuestLetter, cause: int) -> None:
         """It is tried at once if its guest may be near, and else goes to the other hubs."""
         self._mailbox.hold(letter, cause)
-        self._rounds.setdefault(letter.guest, _Round())
+        state = self._rounds.setdefault(letter.guest, _Round())
         self._unshared.add(letter.guest)
         is_worth_a_guess = letter.payer == OWNER.principal or letter.sort is Sort.URGENT
         if letter.sort is Sort.URGENT:
-            self._rounds[letter.guest].rests_until = 0.0
+            state.rests_until = 0.0
+        sending = state.sending
+        if (
+            sending
+            and self._texts.can_give_way(sending)
+            and self._next(letter.guest).id == letter.id
+        ):
+            self._texts.withdraw(sending)
+            state.sending, state.due_at = None, self._clock.now()
         if is_worth_a_guess or self._is_near(letter.guest):
             self._schedule(letter.guest)
 
@@ -128,9 +136,21 @@ class Handover:
             (each.text_airtime_s(_TYPICAL_BYTES, True) for each in media), default=0
         )
 
+    def _next(self, guest: str) -> GuestLetter:
+        """A writer who is out of airtime holds up nobody else's letters, and keeps their order."""
+        letters = self._mailbox.waiting("guest = ?", guest)
+        firsts: dict[str, GuestLetter] = {}
+        for letter in letters:
+            firsts.setdefault(letter.payer, letter)
+        now = self._clock.now()
+        paid = (
+            each for each in firsts.values() if self._texts.can_pay(each.payer, in_words(each, now))
+        )
+        return next(paid, letters[0])
+
     def _push(self, guest: str, state: _Round) -> None:
         state.due_at, radio = None, self._roster.radio(guest)
-        state.letter = letter = self._mailbox.waiting("guest = ?", guest)[0]
+        state.letter = letter = self._next(guest)
         text, done = in_words(letter, self._clock.now()), partial(self._land, letter)
         state.sending = self._texts.send(radio, text, letter.payer, done) if radio else None
         if radio and not state.sending:  # Its payer has too much in the queue already.
@@ -145,9 +165,8 @@ class Handover:
             return
         rest_s = min(_FIRST_REST_S * 3 ** min(state.failures, 8), _LONGEST_REST_S)
         state.failures, state.last_failure = state.failures + 1, fate.reason
-        state.rests_until = self._clock.now() + (
-            _FIRST_REST_S if letter.sort is Sort.URGENT else rest_s
-        )
+        is_urgent = self._mailbox.count_waiting("(guest, sort) = (?, ?)", letter.guest, Sort.URGENT)
+        state.rests_until = self._clock.now() + (_FIRST_REST_S if is_urgent else rest_s)
         is_near = self._is_near(letter.guest) and (state.failures == 1 or not fate.aired)
         state.due_at = state.rests_until if is_near else None
         self._unshared.add(letter.guest)

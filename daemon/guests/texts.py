@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from ...mesh import EMERGENCY_ACCOUNT, RELAY_ACCOUNT
 from ...providers.contract.links import Blocked, Down, Up
 from ...providers.contract.texts import (
+    MAX_TEXT_BYTES,
     TEXT_GAP_S,
     Answer,
     StockRadio,
@@ -108,7 +109,8 @@ class Texts:
         a later turn, unless the node restarts or the text is withdrawn.
         """
         assert isinstance(to, str) or to.key, "a direct text goes only to a key"
-        alike = [each for each in self._queue if _rank(each.account) == _rank(account)]
+        rank = self._rank(account)
+        alike = [each for each in self._queue if self._rank(each.account) == rank]
         own = sum(each.account == account for each in alike)
         if len(alike) >= MAX_QUEUED or (account not in _RANKS and own >= MAX_QUEUED_FOR_ONE):
             return None
@@ -120,6 +122,17 @@ class Texts:
     def withdraw(self, sending: Sending) -> None:
         if sending in self._queue:
             self._queue.remove(sending)
+
+    def can_give_way(self, sending: Sending) -> bool:
+        """Whether it has not begun, or has stalled between two pages."""
+        is_flying = any(flight.sending is sending for flight in self._flights.values())
+        return not is_flying and (not sending.aired or self._post.now < sending.rests_until)
+
+    def can_pay(self, account: str, text: str) -> bool:
+        """Whether the account has airtime now for a direct text's first page."""
+        size = min(len(text.encode()), MAX_TEXT_BYTES)
+        page_s = max((each.text_airtime_s(size, True) for each in self.media().values()), default=0)
+        return self._airtime.get(account).left_s >= _TRANSMISSIONS * page_s
 
     def media(self) -> dict[str, TextMedium]:
         """By link, for those that are up."""
@@ -156,7 +169,7 @@ class Texts:
         busy = {flight.sending.to for flight in self._flights.values()}
         media = self.media()
         flying = {flight.sending for flight in self._flights.values()}
-        for sending in sorted(self._queue, key=lambda each: _rank(each.account)):
+        for sending in sorted(self._queue, key=lambda each: self._rank(each.account)):
             if now >= sending.give_up_at and sending not in flying:
                 self._finish(sending, False, sending.held_by)
             elif now < sending.rests_until:
@@ -269,6 +282,6 @@ class Texts:
         if at is not None and at > self._post.now:
             self._look_at = at if self._look_at is None else min(at, self._look_at)
 
-
-def _rank(account: str) -> int:
-    return _RANKS.get(account, len(_RANKS))
+    def _rank(self, account: str) -> int:
+        """Strangers go last, and so have a queue of their own to fill."""
+        return _RANKS.get(account, len(_RANKS) + self._airtime.is_stranger(account))

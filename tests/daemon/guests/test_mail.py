@@ -182,3 +182,27 @@ def test_a_hundred_guests_neither_starve_the_team_nor_break_the_budget(tmp_path,
     airtime, wait = crowd(tmp_path / "crowd", is_enrolled, rounds=2)
     assert airtime.met and wait.met
     assert airtime.value > 0.8 * airtime.at_most
+
+
+def crowd_in(world, hub):
+    for number in range(100):
+        world.handset(f"s{number}", hub).say(hub, "help", wait_s=0)
+
+
+def test_strangers_wait_behind_enrolled_guests(world, hub, ana, ben):
+    crowd_in(world, hub)
+    assert ana.say(hub, "mail Ben hello", wait_s=20)[0].startswith("Kept for Ben")
+    assert ben.texts == ["Ana, just now: hello"]
+
+
+def test_a_letter_whose_payer_is_out_of_airtime_holds_up_no_other(world, hub, ana, ben):
+    zed = world.handset("Zed", hub)
+    crowd_in(world, hub)
+    world.run(300)
+    zed.say(hub, "mail Ben from a stranger")
+    assert ben.texts == []
+    hub.send("Ben", "from the owner")
+    ana.say(hub, "mail Ben from Ana")
+    assert ben.texts == ["Base, just now: from the owner", "Ana, just now: from Ana"]
+    world.run(HOUR_S)
+    assert ben.say(hub, "inbox")[-1].endswith("from a stranger")
