@@ -152,9 +152,11 @@ class GuestCalls(LocalAction[Sos]):
             else "No position: send sos with where you are."
         )
         passing = " and is passing it to the team" * bool(self._called())
+        may_mean_cancel = visit.text.casefold().startswith("cancel")
+        undo = " To stand down, send only: sos cancel" * may_mean_cancel
         return Urgent(
             f"The hub has your call{passing}. Nobody has seen it yet; you will hear who does. "
-            f"{where} {_NO_SERVICE}"
+            f"{where} {_NO_SERVICE}{undo}"
         )
 
     def _cancel(self, visit: Visit) -> Reply:

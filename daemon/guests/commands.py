@@ -61,6 +61,10 @@ class Command:
     is_urgent: bool = False
     """It interrupts a dialogue, and an enrolled guest has a separate quota for it."""
 
+    @property
+    def usage(self) -> str:
+        return f"{self.word} {self.arguments}".strip()
+
 
 class Commands:
     def __init__(self) -> None:

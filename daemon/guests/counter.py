@@ -24,6 +24,7 @@ from .roster import Roster
 MAIL_LIFE_S = 7 * DAY_S
 _MAX_NAME_WORDS = 5
 _STATUS_LINES = 3
+_AROUND_NAMES = "\"'“”„‘’«»<>[]().;!"
 _HOW = "Send: mail NAME TEXT"
 _STATES = {
     State.PENDING: "waiting",
@@ -70,12 +71,15 @@ class Counter:
 
     def _help(self, visit: Visit) -> Reply:
         """Whoever writes `help, I fell` needs more than a list."""
+        asked = self._commands.by_word().get(fold_name(visit.text))
+        if asked and asked.listed(visit) and not asked.is_urgent:
+            return f"Send: {asked.usage}"
         if visit.text:
             self._desk.file(replace(visit, text=f"help {visit.text}"))
             urgent = "To call the team for help, send: sos TEXT" if visit.is_enrolled else ""
             return f"Left in {self._own_name}'s inbox. Nobody was alerted. {urgent}".strip()
         listed = [each for each in self._commands.by_word().values() if each.listed(visit)]
-        usages = "\n".join(f"{each.word} {each.arguments}".strip() for each in listed)
+        usages = "\n".join(each.usage for each in listed)
         return f"Hub {self._own_name}. Send:\n{usages}\nHubs can read your mail."
 
     def _mail(self, visit: Visit) -> Reply:
@@ -160,7 +164,8 @@ class Counter:
     def _line(self, step: Step) -> str:
         age = format_duration(self._record.clock.now() - step.created_at)
         state = "awaits approval" if step.held else _STATES.get(step.state, "not sent")
-        return f"To {step.args['to']}, {age} ago: {state}"
+        to = self._own_name if step.args["to"] == OWNER.principal else step.args["to"]
+        return f"To {to}, {age} ago: {state}"
 
 
 class _Split(NamedTuple):
@@ -173,7 +178,9 @@ class _Split(NamedTuple):
 def _splits(text: str, words: list[re.Match[str]]) -> Iterator[_Split]:
     for word in words[:_MAX_NAME_WORDS]:
         name = text[words[0].start() : word.start(1)].removeprefix("@")
-        yield _Split(name, text[word.end() :].lstrip(" \t\n:,").rstrip(), bool(word[1]))
+        rest = re.sub(r"^[\s:,]+", "", text[word.end() :]).rstrip()
+        for spelling in dict.fromkeys([name, name.strip(_AROUND_NAMES)]):
+            yield _Split(spelling, rest, bool(word[1]))
         if word[1]:
             return
 

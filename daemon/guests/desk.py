@@ -32,10 +32,14 @@ _ANSWER_WITHIN_S = 900.0
 _BOT_MARK = "m@i"
 """How other Meshtastic bots begin a text that no bot should answer."""
 _MORE = "\n(send more)"
-_MARKS = "/.!?:;,¡¿！。"
+_UNSEEN = "\u200b\u200e\u200f\ufeff"
+"""Keyboards and pasting can put these before a text."""
+_MARKS = re.compile(r"[\s/!?:;,¡¿。–—-]+")
 _FIRST_WORD = re.compile(
     r"\s*[/.!¡¿]*(\w+(?:\.\w\b)*)[.!?:;,]*(?:\s+|(?<=[.!?:;,])|$|(?=[^\w'’-]))(.*)", re.S
 )
+_SOS_SIGN = re.compile(r"^\s*(?:🆘\ufe0f?)+")
+"""Phones offer it in place of the word."""
 
 
 class _Tally:
@@ -86,7 +90,7 @@ class Desk:
         self._inbox = inbox
         self._talks: dict[str, _Talk] = {}
         self._strangers = _Talk()
-        commands.provide(lambda: [Command("more", self._more)])
+        commands.provide(lambda: [Command("more", self._more, listed=lambda visit: False)])
 
     def hear(self, heard: TextHeard) -> None:
         if not heard.text.strip():
@@ -152,11 +156,12 @@ class Desk:
         return self._answering == "anyone" or (self._answering == "enrolled" and visit.is_enrolled)
 
     def _interpret(self, visit: Visit, talk: _Talk) -> tuple[Command, Visit] | None:
-        commands = self._commands.by_word()
-        whole = fold_name(visit.text).strip(_MARKS + " ")
+        commands = {_bare(word): each for word, each in self._commands.by_word().items()}
+        typed = _SOS_SIGN.sub("sos ", visit.text.lstrip(_UNSEEN))
+        whole = _bare(typed)
         command, rest = commands.get(whole), ""
-        if command is None and (words := _FIRST_WORD.fullmatch(visit.text)):
-            command, rest = commands.get(fold_name(words[1]).replace(".", "")), words[2].strip()
+        if command is None and (words := _FIRST_WORD.fullmatch(typed)):
+            command, rest = commands.get(_bare(words[1])), words[2].strip()
             command = command if command and (command.arguments or not rest) else None
         is_asked = self._record.clock.now() < talk.asked_at + _ANSWER_WITHIN_S
         if talk.then and is_asked and not (command and (command.is_urgent or whole == "more")):
@@ -201,9 +206,13 @@ class Desk:
         self._inbox.add(letter, event.seq, Labels(frozenset([principal])))
 
 
+def _bare(text: str) -> str:
+    """Its words alone, so that `S.O.S. - Cancel!` is `sos cancel`."""
+    return _MARKS.sub(" ", fold_name(text).replace(".", "")).strip()
+
+
 def _is_bot(text: str, talk: _Talk) -> bool:
-    """By its mark, or because it says our own words back to us."""
+    """By its mark, or because it says our own words back to us, unless to pass them on."""
     folded = fold_name(text)
-    return folded.startswith(_BOT_MARK) or any(
-        said in folded for said in talk.said if len(said) > 20
-    )
+    is_echo = any(said in folded for said in talk.said if len(said) > 20)
+    return folded.startswith(_BOT_MARK) or (is_echo and not folded.startswith(("mail ", "sos")))

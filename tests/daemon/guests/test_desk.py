@@ -1,5 +1,8 @@
+from itertools import pairwise
+
 import pytest
 
+from tests.daemon.clients.helpers import admit
 from tests.daemon.guests.helpers import enrol, leave, letters
 from waypost.daemon.guests.commands import Command, Question
 from waypost.providers.contract.errors import Refusal
@@ -24,6 +27,9 @@ def test_anyone_gets_help_however_it_is_typed(world, hub, typed):
         "MAIL\tBEN\nTwo  Words ",
         "Mail: @Ben, Two  Words",
         "mail to Ben:Two  Words",
+        "mail\xa0Ben.\xa0Two  Words",
+        "mail “Ben” Two  Words",
+        "\u200bmail <Ben> Two  Words",
     ],
 )
 def test_mail_keeps_its_text_however_the_command_is_typed(hub, ana, ben, typed):
@@ -43,6 +49,28 @@ def test_ordinary_chat_reaches_the_inbox_and_gets_no_reply(world, hub, ana, text
     ]
     assert [letter["verified"] for letter in hub.call("mail.inbox")] == [True, False]
     assert hub.call("emergency.list") == []
+
+
+def test_help_on_a_command_is_not_taken_for_a_cry_for_help(hub, ana):
+    assert ana.say(hub, "Help Mail") == ["Send: mail NAME TEXT"]
+    assert letters(hub) == []
+
+
+def test_a_reply_can_be_passed_on(hub, ana, ben):
+    ana.say(hub, "mail base hi")
+    [status] = ana.say(hub, "status")
+    assert "To Base, " in status
+    ana.say(hub, f"mail Ben {status}")
+    assert ben.texts == [f"Ana, just now: {status}"]
+
+
+def test_the_owners_phone_enrols_a_guest_and_chats(world, hub):
+    phone, zed = admit(hub, "owner", name="phone"), world.handset("Zed", hub)
+    phone("guest.add", name="Zed", radio=phone("guest.radios")[0]["radio"])
+    assert zed.say(hub, "status")[0].startswith("You are Zed")
+    phone("step.run", action="chat.post", args={"channel": "LongFast", "text": "net at eight"})
+    world.run(30)
+    assert [line["text"] for line in phone("chat.read")] == ["net at eight"]
 
 
 def test_the_owner_can_answer_a_stranger_by_id_but_not_by_its_claimed_name(world, hub):
@@ -85,6 +113,7 @@ def test_two_people_each_get_three_pages_asked_for_at_once(world, hub, ana, ben)
         ana.say(hub, word, wait_s=0), ben.say(hub, word, wait_s=0)
     world.run(120)
     assert ana.texts == ben.texts and len(ana.texts) == 3
+    assert min(later[0] - earlier[0] for earlier, later in pairwise(world.texts)) > 2
     assert max(len(page.encode()) for page in ana.texts) <= 200
     assert " ".join(ana.texts).replace("\n(send more)", "") == story
     assert ana.say(hub, "more")[0].startswith("Nothing more")

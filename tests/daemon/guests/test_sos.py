@@ -28,7 +28,17 @@ def test_a_call_reaches_the_team_with_a_position_and_the_caller_hears_who_acknow
 
 
 @pytest.mark.parametrize(
-    "typed", ["sos", "S.O.S.", " Sos,help", "sos🆘", "SOS!!!", "sos cancel that, two hurt"]
+    "typed",
+    [
+        "sos",
+        "S.O.S.",
+        " Sos,help",
+        "sos🆘",
+        "SOS!!!",
+        "🆘",
+        "\u200fsos",
+        "sos cancel that, two hurt",
+    ],
 )
 def test_a_lone_hub_takes_a_call_however_it_is_typed(hub, ana, typed):
     [reply] = ana.say(hub, typed)
@@ -62,3 +72,25 @@ def test_a_stranger_or_a_plain_help_is_told_that_nobody_was_called(world, hub, a
     assert "send: sos TEXT" in ana.say(hub, "help I fell")[0]
     assert hub.texts() == ["sos lost", "help I fell"]
     assert hub.call("emergency.list") == []
+
+
+def test_word_of_an_acknowledgement_passes_mail_that_waits_for_airtime(world, hub, ana, ben):
+    while ana.say(hub, f"mail Ben {'word ' * 35}", wait_s=20):
+        pass
+    ben.say(hub, "sos")
+    hub.act("emergency.acknowledge", id=hub.call("emergency.list")[0]["id"])
+    world.run(15)
+    assert "Base has seen your call" in ben.texts[-1]
+
+
+@pytest.mark.parametrize("typed", ["sos, cancel", "SOS - Cancel!", "S.O.S. cancel", "🆘 cancel"])
+def test_a_call_is_stood_down_however_that_is_typed(hub, ana, typed):
+    ana.say(hub, "sos")
+    assert "stood down" in ana.say(hub, typed)[0]
+    assert [call["stood_down"] for call in hub.call("emergency.list")] == [True]
+
+
+def test_a_cancel_with_more_words_is_a_call_and_says_so(hub, ana):
+    ana.say(hub, "sos")
+    assert "send only: sos cancel" in ana.say(hub, "sos cancel please")[-1]
+    assert [call["stood_down"] for call in hub.call("emergency.list")] == [False, False]
