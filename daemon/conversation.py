@@ -28,17 +28,36 @@ class Conversations:
         self._thinking = trio.Lock()
 
     async def ask(self, actor: Actor, job_id: str, request: str, dry_run: bool = False) -> Job:
-        """Returns when the job has ended or waits for a person. Raises if no plan was made."""
+        """Returns when the job has ended or waits. Raises if it ended with no plan."""
         try:
-            return await self._converse(actor, job_id, request, dry_run)
+            return await self._converse(actor, job_id, request, clauses(request), dry_run)
         except Refusal as refusal:
-            job = await self._turns.call(partial(_give_up, actor, job_id, request, refusal))
-            if not job.plan.steps:
+            job = await self._give_up(actor, job_id, request, refusal, dry_run)
+            if not job.plan.steps and job.state is not JobState.PAUSED:
                 raise
-            return await self._at_rest(job)
+            return job
 
-    async def _converse(self, actor: Actor, job_id: str, request: str, dry_run: bool) -> Job:
-        thought, answers = await self._first_answers(actor, job_id, request)
+    async def take_up(self, job: Job) -> Job:
+        """Finishes the plan of a job that has waited for the model."""
+        request = job.plan.objective
+        parts = [request] if job.plan.steps else clauses(request)
+        try:
+            return await self._converse(job.actor, job.id, request, parts, dry_run=False)
+        except Refusal as refusal:
+            return await self._give_up(job.actor, job.id, request, refusal, dry_run=False)
+
+    async def _give_up(
+        self, actor: Actor, job_id: str, request: str, refusal: Refusal, dry_run: bool
+    ) -> Job:
+        job = await self._turns.call(
+            lambda core: core.assistant.give_up(actor, job_id, request, refusal, dry_run)
+        )
+        return await self._at_rest(job)
+
+    async def _converse(
+        self, actor: Actor, job_id: str, request: str, parts: list[str], dry_run: bool
+    ) -> Job:
+        thought, answers = await self._first_answers(actor, job_id, request, parts)
         while True:
             calls = [answer.call for answer in answers if answer.call]
             job = await self._turns.call(partial(_act, thought, request, calls, dry_run))
@@ -71,10 +90,10 @@ class Conversations:
         return await self._turns.call(lambda core: core.jobs.get(job.id))
 
     async def _first_answers(
-        self, actor: Actor, job_id: str, request: str
+        self, actor: Actor, job_id: str, request: str, parts: list[str]
     ) -> tuple[Thought, list[Answer]]:
         """One for each clause if every clause is a whole request, or else one for all of it."""
-        parts, answers = clauses(request), []
+        answers = []
         for part in parts if 1 < len(parts) <= _MAX_CLAUSES else ():
             thought, answer = await self._think(actor, job_id, part)
             if answer.call is None or answer.call.missing:
@@ -106,7 +125,3 @@ class Conversations:
 
 def _act(thought: Thought, request: str, calls: list[Call], dry_run: bool, core: Core) -> Job:
     return core.assistant.act(thought, request, calls, dry_run)
-
-
-def _give_up(actor: Actor, job_id: str, request: str, refusal: Refusal, core: Core) -> Job:
-    return core.assistant.give_up(actor, job_id, request, refusal)

@@ -13,6 +13,7 @@ from ..providers.contract.links import Blocked, Down, LinkEvent, Measured, Up
 from ..providers.contract.texts import TextHeard
 from .agents.assistant import MODEL, Assistant, starting_grants
 from .agents.procedures import PROCEDURES
+from .agents.questions import Questions
 from .apps.service import APP_VIEWS, Apps
 from .authority import HOUR_S, OWNER, Budgets, Cap, Gate, Grants, Ledger, Limit, Switches, Tier
 from .authority.budgets import BUDGETS
@@ -160,8 +161,9 @@ class Core:
         )
         self.assistant = Assistant(record, executor, self.jobs, book, self.sensors, energy)
         self.apps = Apps(record, config.name, executor, book, post, self.inbox)
-        self.peers = Exchange(record, executor, self.jobs, book, post, self.inbox)
-        self.guest_questions = GuestQuestions(executor, self.jobs, guests.desk)
+        self.questions = Questions(self.jobs, self.gate)
+        self.peers = Exchange(record, executor, self.jobs, self.questions, book, post, self.inbox)
+        self.guest_questions = GuestQuestions(executor, self.jobs, self.questions, guests.desk)
         self._serve_guests()
         executor.catalogue.register(*self._built_in(), *self._for_peers(), *providers)
         if not record.length:
@@ -176,9 +178,9 @@ class Core:
         self.close()
         core = Core(*self._opened_with)
         core.sensors.on_change = self.sensors.on_change
-        core.peers.questions.thinking = self.peers.questions.thinking
         for radio in self.radios:
             core.radios.introduce(radio)
+        core.questions.thinking = self.questions.thinking
         for link, state in self.links.items():
             core.on_link_event(link, state)
         return core

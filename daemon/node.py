@@ -113,7 +113,7 @@ async def running(home: Home, core: Core) -> AsyncIterator[None]:
         conversations = Conversations(turns, ModelHost(nursery, config.model))
         runtime = api.Runtime(turns, conversations, links, Feed(turns))
         ErrandRunner(nursery, turns)
-        nursery.start_soon(QuestionRunner(turns, runtime.conversations.ask).run)
+        nursery.start_soon(QuestionRunner(turns, conversations.take_up).run)
         nursery.start_soon(turns.run)
         nursery.start_soon(switchboard.run, turns)
         nursery.start_soon(SensorFeeds(turns, credentials).run)

@@ -3,13 +3,14 @@
 import sqlite3
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
+from functools import reduce
 from pathlib import Path
 
 import cbor2
 
 from ...providers.contract.errors import Failure, Refusal
 from ...providers.contract.models import CONTACT, Answer, Call, Prompt
-from ..authority import OWNER, Actor, Cap, Grant, Payer, Resource, Tier, Verdict
+from ..authority import OWNER, Actor, Cap, Grant, Payer, Resource, Shortfall, Tier, Verdict
 from ..energy import Energy, Work
 from ..executor import Executor, Job, Jobs, JobState, Plan
 from ..mail.address_book import AddressBook
@@ -23,6 +24,9 @@ ASSISTANT = Actor(OWNER.principal, via=AGENT)
 
 # What one thought may cost, which is reserved before it and settled after.
 _RESERVED = {Resource.TOKENS.value: 2000.0, Resource.CPU.value: 30.0, Resource.WAKES.value: 1.0}
+
+# In any other state, the job was cancelled or expired while the model was at work.
+_OPEN_TO_THE_MODEL = (JobState.THINKING, JobState.DONE)
 
 _STARTING_TIERS = {
     Tier.OBSERVE: [
@@ -56,6 +60,14 @@ class Thought:
     model: Path
     prompt: Prompt
     reserved_at: float
+
+
+class OverBudget(Refusal):
+    """The model may be asked later, so its job is only paused."""
+
+    def __init__(self, shortfall: Shortfall) -> None:
+        super().__init__(Failure.QUOTA, shortfall.reason)
+        self.until = shortfall.until
 
 
 class Assistant:
@@ -99,11 +111,11 @@ class Assistant:
         payer = Payer(actor.principal, job_id)
         # The weights are most of what a loaded model takes.
         if model.exists() and model.stat().st_size > self._budgets.cap(Cap.MEMORY, payer):
-            raise Refusal(Failure.QUOTA, "the model exceeds memory_bytes; see `waypost limit`")
+            raise OverBudget(Shortfall("the model exceeds memory_bytes; see `waypost limit`", None))
         if shortfall := self._budgets.shortfall(payer, _RESERVED):
-            raise Refusal(Failure.QUOTA, shortfall.reason)
+            raise OverBudget(shortfall)
         self._budgets.reserve(payer, _RESERVED)
-        steps = [s for job in self._jobs.select("id = ?", job_id) for s in self._jobs.entered(job)]
+        steps = self._jobs.entered(job) if (job := self._jobs.find(job_id)) else []
         # Never a step's reason: it may quote a provider, and only results carry labels.
         prompt = self.prompt(actor, request, [step.result or step.state.value for step in steps])
         return Thought(actor, job_id, model, prompt, self._record.clock.now())
@@ -124,12 +136,14 @@ class Assistant:
 
     def act(self, thought: Thought, objective: str, calls: Sequence[Call], dry_run: bool) -> Job:
         """The calls are untrusted: they get only what the gate gives this actor."""
-        earlier = [job.plan for job in self._jobs.select("id = ?", thought.job)]
-        plan = earlier[0] if earlier else Plan(objective, (), AGENT, thought.model.stem)
-        for call in calls:
-            plan = replace(plan, steps=extended(plan.steps, call))
+        job = self._jobs.find(thought.job)
+        if job and job.state not in _OPEN_TO_THE_MODEL:
+            return job
+        earlier = job.plan.steps if job else ()
+        plan = Plan(objective, reduce(extended, calls, earlier), AGENT, thought.model.stem)
         try:
-            _require_settled(thought.prompt, calls)
+            if calls or not earlier:
+                _require_settled(thought.prompt, calls)
             if not earlier:
                 self._rehearse(thought.actor, plan, dry_run)
         except Refusal as refusal:
@@ -138,11 +152,20 @@ class Assistant:
             return self._jobs.open(thought.job, thought.actor, plan, JobState.PROPOSED, "a dry run")
         return self._jobs.open(thought.job, thought.actor, plan)
 
-    def give_up(self, actor: Actor, job_id: str, objective: str, refusal: Refusal) -> Job:
+    def give_up(
+        self, actor: Actor, job_id: str, objective: str, refusal: Refusal, dry_run: bool
+    ) -> Job:
         """Records why the model could not be asked, or gave no answer."""
-        earlier = [job.plan for job in self._jobs.select("id = ?", job_id)]
-        plan = earlier[0] if earlier else Plan(objective, (), AGENT)
-        return self._fail(actor, job_id, plan, refusal)
+        job = self._jobs.find(job_id)
+        if job and job.state not in _OPEN_TO_THE_MODEL:
+            return job
+        plan = job.plan if job else Plan(objective, (), AGENT)
+        if dry_run or not isinstance(refusal, OverBudget):
+            return self._fail(actor, job_id, plan, refusal)
+        plan = replace(plan, is_unfinished=True)
+        return self._jobs.open(
+            job_id, actor, plan, JobState.PAUSED, str(refusal), refusal.failure, refusal.until
+        )
 
     def _fail(self, actor: Actor, job_id: str, plan: Plan, refusal: Refusal) -> Job:
         """Any steps that have run are taken back."""

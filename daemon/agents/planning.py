@@ -56,7 +56,7 @@ def clauses(request: str) -> list[str]:
     return [part for part in _THEN.split(request) if part.strip()]
 
 
-def extended(steps: Sequence[PlannedStep], call: Call) -> list[PlannedStep]:
+def extended(steps: Sequence[PlannedStep], call: Call) -> Sequence[PlannedStep]:
     if call.tool != _REPORT.name:
         return [*steps, PlannedStep(call.tool, dict(call.args))]
     message: dict[str, Any] = {"to": call.args.get("to"), "text": {RESULT_OF: len(steps)}}

@@ -86,7 +86,7 @@ class Procedures:
         saved = self.get(name)
         self._rehearse(saved.actor, saved.plan)
         steps = [replace(step, id=new_id()) for step in saved.plan.steps]
-        plan = replace(saved.plan, steps=steps, planner=f"procedure:{saved.name}", model=None)
+        plan = Plan(saved.plan.objective, steps, f"procedure:{saved.name}")
         return self._jobs.open(new_id(), saved.actor, plan)
 
     def _require_unswayed(self, job: Job) -> None:

@@ -37,8 +37,9 @@ def show_answer(core: Core, job: Job) -> Json:
             reply = "\n".join(
                 step["result"] or step["summary"].replace("\n", "\\n") for step in reached
             )
-        case JobState.PAUSED:
-            status, reply = "held", f"Job {job.id} is paused: {job.reason}"
+        case JobState.PAUSED | JobState.QUEUED | JobState.THINKING:
+            status = "held"
+            reply = f"Job {job.id} is {job.state}" + (f": {job.reason}" if job.reason else ".")
         case _:
             status, reply = "clarify" if job.failure is Failure.AMBIGUITY else "refused", job.reason
             steps = [step for step in steps if status == "clarify" and _lacks_only_a_time(step)]

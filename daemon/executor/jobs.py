@@ -22,6 +22,9 @@ from .steps import UNSUCCESSFUL, Origin, Step
 
 
 class JobState(StrEnum):
+    QUEUED = "queued"
+    """Its plan is unfinished, and it waits for the model."""
+    THINKING = "thinking"
     RUNNING = "running"
     PAUSED = "paused"
     UNDOING = "undoing"
@@ -32,7 +35,8 @@ class JobState(StrEnum):
     """It was only shown: a dry run, in shadow, or under a grant to propose."""
 
 
-ACTIVE = (JobState.RUNNING, JobState.PAUSED, JobState.UNDOING)
+_CAN_END = (JobState.QUEUED, JobState.THINKING, JobState.RUNNING, JobState.PAUSED)
+ACTIVE = (*_CAN_END, JobState.UNDOING)
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,7 +56,7 @@ JOBS = View(
     "jobs",
     """id TEXT PRIMARY KEY, principal TEXT, via TEXT, plan BLOB, created_at REAL, expires_at REAL,
     last_event INTEGER, state TEXT DEFAULT 'running', reason TEXT, failure TEXT, wake_at REAL""",
-    indexes=["(wake_at) WHERE wake_at IS NOT NULL"],
+    indexes=["(wake_at) WHERE wake_at IS NOT NULL", "(state)"],
 )
 
 
@@ -81,7 +85,7 @@ class Jobs:
         self._record = record
         self._executor = executor
         self._steps = executor.steps
-        self._stirred = {job.id for job in self.select("state IN (?, ?, ?)", *ACTIVE)}
+        self._stirred = {job.id for job in self.active(JobState.RUNNING, JobState.UNDOING)}
         self._steps.on_result = self._stirred.add
         self.on_change: list[Callable[[Job], None]] = []
 
@@ -97,8 +101,15 @@ class Jobs:
             for row in rows
         ]
 
+    def active(self, *states: JobState) -> list[Job]:
+        """Oldest first."""
+        return self.select(f"state IN ({', '.join('?' * len(states))}) ORDER BY +rowid", *states)
+
+    def find(self, job_id: str) -> Job | None:
+        return next(iter(self.select("id = ?", job_id.strip().lower())), None)
+
     def get(self, job_id: str) -> Job:
-        for job in self.select("id = ?", job_id.strip().lower()):
+        if job := self.find(job_id):
             return job
         raise Refusal("unknown_id", f"no job has the id {job_id!r}; see `waypost job list`")
 
@@ -127,6 +138,7 @@ class Jobs:
         state: JobState = JobState.RUNNING,
         reason: str = "",
         failure: Failure | None = None,
+        resume_at: float | None = None,
     ) -> Job:
         """Records a plan, or a longer one for the same job, and takes it as far as it goes."""
         if len(plan.steps) > MAX_STEPS:
@@ -139,12 +151,20 @@ class Jobs:
         if state is JobState.UNDOING:
             self._abort(self.get(job_id), reason, failure)
         else:
-            self._change(job_id, state, reason, failure)
+            self._change(job_id, state, reason, failure, resume_at)
         return self._stir(job_id)
+
+    def hand_to_model(self, job: Job) -> Job:
+        self._change(job.id, JobState.THINKING)
+        return self.get(job.id)
+
+    def fail(self, job: Job, reason: str, failure: Failure | None) -> Job:
+        self._abort(job, reason, failure)
+        return self._stir(job.id)
 
     def pause(self, job_id: str) -> Job:
         """What is already under way goes on; no further step starts."""
-        job = self._in_state(job_id, JobState.RUNNING, JobState.PAUSED)
+        job = self._in_state(job_id, JobState.QUEUED, JobState.RUNNING, JobState.PAUSED)
         self._change(job.id, JobState.PAUSED, "the owner paused it")
         return self.get(job.id)
 
@@ -154,9 +174,7 @@ class Jobs:
         return self._stir(job.id)
 
     def cancel(self, job_id: str) -> Job:
-        job = self._in_state(job_id, JobState.RUNNING, JobState.PAUSED)
-        self._abort(job, _CANCELLED, None)
-        return self._stir(job.id)
+        return self.fail(self._in_state(job_id, *_CAN_END), _CANCELLED, None)
 
     def retry_budgets(self) -> None:
         """After a limit has changed."""
@@ -165,7 +183,7 @@ class Jobs:
 
     def edit(self, step_id: str, changes: Mapping[str, Any]) -> Job:
         """The changed step gets a new id, so no approval of the old one can reach it."""
-        for job in self.select("state IN (?, ?)", JobState.RUNNING, JobState.PAUSED):
+        for job in self.active(JobState.RUNNING, JobState.PAUSED):
             for planned in job.plan.steps:
                 step = self._steps.find(planned.id)
                 if planned.id == step_id.strip().lower() and (step is None or step.held):
@@ -212,7 +230,7 @@ class Jobs:
             if step.state in UNSUCCESSFUL:
                 self._abort(job, step.reason, step.failure)
                 return
-        self._change(job.id, JobState.DONE)
+        self._change(job.id, JobState.QUEUED if job.plan.is_unfinished else JobState.DONE)
 
     def _enter(self, job: Job, planned: PlannedStep) -> Step | None:
         if self._record.clock.now() >= job.expires_at:
@@ -306,12 +324,11 @@ class Jobs:
         principal, expires_at = self._record.one(
             "SELECT principal, expires_at FROM jobs WHERE id = ?", job_id
         )
-        can_expire = state in (JobState.RUNNING, JobState.PAUSED)
         data = {
             "state": state.value,
             "reason": reason,
             "failure": failure and failure.value,
-            "wake_at": min(expires_at, resume_at or expires_at) if can_expire else None,
+            "wake_at": min(expires_at, resume_at or expires_at) if state in _CAN_END else None,
         }
         self._record.append(job_id, "job.changed", principal, data)
         for listener in self.on_change:

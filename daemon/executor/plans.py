@@ -40,6 +40,8 @@ class Plan:
     steps: Sequence[PlannedStep] = ()
     planner: str = "owner"
     model: str | None = None
+    is_unfinished: bool = False
+    """Whether the model has yet to be asked for its steps, or for more of them."""
 
     def __bytes__(self) -> bytes:
         return cbor2.dumps(asdict(self))

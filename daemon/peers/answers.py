@@ -8,7 +8,6 @@ from ..authority import Actor, Gate
 from ..executor import Job, JobState, Step
 from .wire import Answer, Status
 
-INTERRUPTED = "interrupted"
 INVALID = "invalid_arguments"
 DENIED = Answer(Status.FAILED, Failure.DENIED_CAPABILITY.value)
 
@@ -20,9 +19,8 @@ _MEANINGS: dict[str, str] = {
     Failure.STALE_DATA: "what it has is out of date",
     Failure.QUOTA: "a budget or queue there is full for now",
     Failure.EXPIRED: "it was not confirmed or approved in time; ask again",
-    Failure.TIMEOUT: "it took too long",
+    Failure.TIMEOUT: "it took too long, or the node stopped meanwhile",
     Failure.PARTIAL_EFFECT: "only part of it was done",
-    INTERRUPTED: "the node stopped while its model was at work; nothing was done, so ask again",
     INVALID: "the arguments do not fit",
 }
 
@@ -50,7 +48,7 @@ def answer_for(job: Job, steps: Sequence[Step], gate: Gate) -> Answer | None:
             return Answer(Status.DONE, text="\n".join(lines))
         case JobState.PAUSED:
             return Answer(Status.HELD, str(job.failure or ""))
-        case JobState.RUNNING | JobState.UNDOING:
+        case JobState.QUEUED | JobState.THINKING | JobState.RUNNING | JobState.UNDOING:
             return Answer(Status.HELD) if any(step.held for step in steps) else None
         case JobState.FAILED if _may_know_why(job, steps, gate):
             return failed(job.failure)

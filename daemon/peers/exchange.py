@@ -4,10 +4,13 @@ Only a request is ever answered. A challenge earns at most one confirmation, and
 nothing, so no two nodes can keep each other talking.
 """
 
+from dataclasses import replace
+
 from pydantic import ValidationError
 
 from ...mesh import Content, facts
 from ...providers.contract.errors import Failure
+from ..agents.questions import AskAgent, Questions
 from ..authority import HOUR_S, Actor
 from ..authority.reserved import ADMIN, ASK_AGENT
 from ..executor import Executor, Jobs, JobState, Plan, PlannedStep
@@ -21,7 +24,6 @@ from .answers import DENIED, INVALID, answer_for, failed
 from .asked import Asked
 from .asking import AdministerPeer, AskPeer, CallPeer
 from .challenges import Challenges
-from .questions import AskAgent, Questions
 from .replies import Replies
 from .requests import Incoming, Phase, Requests
 
@@ -37,6 +39,7 @@ class Exchange:
         record: Record,
         executor: Executor,
         jobs: Jobs,
+        questions: Questions,
         book: AddressBook,
         post: Post,
         inbox: Inbox,
@@ -45,11 +48,11 @@ class Exchange:
         self._gate = executor.gate
         self._catalogue = executor.catalogue
         self._jobs = jobs
-        self._followed_to: int | None = None
+        self._questions = questions
+        self._followed_to: tuple[int, str | None] | None = None
         self.replies = replies = Replies(executor, book, post)
         self._requests = Requests(record, replies)
         self._challenges = Challenges(self._requests, executor, record.clock)
-        self.questions = Questions(self._requests, jobs, executor.gate, record.clock)
         self.asked = Asked(record, post, replies, inbox)
         asking = (each(self.asked, book.contacts) for each in (AskPeer, CallPeer, AdministerPeer))
         self.actions = [replies, AskAgent(), *asking]
@@ -61,10 +64,10 @@ class Exchange:
     def advance(self) -> None:
         void_at = self.wake_at()
         is_due = void_at is not None and self._record.clock.now() >= void_at
-        if is_due or self._followed_to != self._record.length:
+        if is_due or self._followed_to != (self._record.length, self._questions.thinking):
             for request in self._requests.open():
                 self._follow(request)
-            self._followed_to = self._record.length
+            self._followed_to = self._record.length, self._questions.thinking
 
     def _hear(self, fact: facts.Received, event: Event) -> None:
         try:
@@ -115,21 +118,18 @@ class Exchange:
             each.peer == peer and (each.phase is Phase.CHALLENGED) == action.startswith(ADMIN)
             for each in self._requests.open()
         )
-        return alike < MAX_OPEN and (action != ASK_AGENT or self.questions.has_room(peer))
+        return alike < MAX_OPEN and (
+            action != ASK_AGENT or self._questions.has_room(f"peer:{peer}")
+        )
 
     def _follow(self, request: Incoming) -> None:
-        match request.phase:
-            case Phase.CHALLENGED:
-                self._challenges.end_if_void(request)
-            case Phase.QUEUED:
-                self.questions.are_waiting = True
-            case Phase.THINKING:
-                self.questions.are_waiting = True
-                if planned := self.questions.hand_to_job(request):
-                    self._follow(planned)
-            case Phase.ENTERED | Phase.RUNNING:
-                job = self._jobs.get(request.job)
-                if request.phase is Phase.ENTERED and job.state is JobState.DONE:
-                    self._follow(self._requests.move(request, Phase.QUEUED))
-                elif answer := answer_for(job, self._jobs.entered(job), self._gate):
-                    self._requests.answer(request, answer)
+        if request.phase is Phase.CHALLENGED:
+            self._challenges.end_if_void(request)
+        elif request.job != self._questions.thinking:
+            job = self._jobs.get(request.job)
+            steps = self._jobs.entered(job)
+            if request.phase is Phase.ENTERED and job.state is JobState.DONE:
+                question = self._questions.add(request.principal, steps[0].args["text"])
+                self._requests.move(replace(request, job=question.id), Phase.RUNNING)
+            elif answer := answer_for(job, steps, self._gate):
+                self._requests.answer(request, answer)

@@ -14,8 +14,6 @@ class Phase(StrEnum):
     CHALLENGED = "challenged"
     ENTERED = "entered"
     """A question whose own step has yet to pass the gate."""
-    QUEUED = "queued"
-    THINKING = "thinking"
     RUNNING = "running"
     ANSWERED = "answered"
     REFUSED = "refused"

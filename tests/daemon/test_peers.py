@@ -79,17 +79,17 @@ def runs(node, action):
 
 def think(hub, *calls, finish=True):
     """Does what the shell does with the next question, with a scripted model."""
-    question = hub.do(lambda core: core.peers.questions.take())
+    question = hub.do(lambda core: core.questions.take())
 
     def act(core):
-        thought = core.assistant.begin_thought(question.actor, question.job, question.text)
+        thought = core.assistant.begin_thought(question.actor, question.id, question.plan.objective)
         core.assistant.end_thought(thought, Answer(None, 1), cpu_s=1)
-        core.assistant.act(thought, question.text, calls, dry_run=False)
+        core.assistant.act(thought, question.plan.objective, calls, dry_run=False)
         return [tool.name for tool in thought.prompt.tools]
 
     tools = hub.do(act)
     if finish:
-        hub.do(lambda core: core.peers.questions.finish())
+        hub.do(lambda core: core.questions.finish())
     hub.world.run(60)
     return tools
 
@@ -202,14 +202,14 @@ def test_a_question_is_never_put_twice(world, hub, ana):
     grant(hub, "agent.ask", "sensor.read")
     cut_off, planned = (request(ana, "peer.ask", text="tank?") for _ in range(2))
     assert "quota" in answer(ana, request(ana, "peer.ask", text="one too many"))
-    hub.do(lambda core: core.peers.questions.take())
+    hub.do(lambda core: core.questions.take())
     hub.power_cut(10)
     report(hub, SHED, distance=75)
     think(hub, TANK, finish=False)
     hub.power_cut(10)
     world.run(60)
-    assert hub.do(lambda core: core.peers.questions.take()) is None
-    assert answer(ana, cut_off).startswith("failed (interrupted)")
+    assert hub.do(lambda core: core.questions.take()) is None
+    assert answer(ana, cut_off).startswith("failed (timeout)")
     assert (answer(ana, planned), runs(hub, "sensor.read")) == ("tank: 75 cm", 1)
 
 
@@ -224,17 +224,17 @@ async def test_the_shell_puts_waiting_questions_to_the_model_in_turn(world, hub,
             return Answer(TANK, 1)
 
     turns, idle = Turns(hub.core, lambda frame: world.in_flight.append((hub, frame))), trio.Event()
-    turns.after_commit.append(lambda core: core.peers.questions.are_waiting or idle.set())
+    turns.after_commit.append(lambda core: core.questions.are_waiting or idle.set())
     with patience():
         async with trio.open_nursery() as nursery:
-            nursery.start_soon(QuestionRunner(turns, Conversations(turns, Scripted()).ask).run)
+            nursery.start_soon(QuestionRunner(turns, Conversations(turns, Scripted()).take_up).run)
             nursery.start_soon(turns.run)
             await idle.wait()
             nursery.cancel_scope.cancel()
     hub.start()
     world.run(600)
     assert [answer(ana, each) for each in asked] == [
-        "failed (timeout): it took too long",
+        "failed (timeout): it took too long, or the node stopped meanwhile",
         "tank: 75 cm",
     ]
 
@@ -245,7 +245,7 @@ def test_a_revoked_contacts_open_requests_come_to_nothing(world, hub, ana):
     call(ana, "message.send", to="Cleo", text="hello")
     (step,) = hub.call("step.held")
     hub.call("contact.revoke", name="Ana")
-    assert hub.do(lambda core: core.peers.questions.take()) is None
+    assert hub.do(lambda core: core.questions.take()) is None
     with pytest.raises(Refusal):
         hub.call("step.approve", id=step["id"])
     world.run(3600)
@@ -256,7 +256,7 @@ def test_revoking_stops_a_queued_question(world, hub, ana):
     (leave,) = grant(hub, "agent.ask")
     asked = request(ana, "peer.ask", text="tank?")
     hub.call("grant.revoke", id=leave)
-    assert hub.do(lambda core: core.peers.questions.take()) is None
+    assert hub.do(lambda core: core.questions.take()) is None
     world.run(60)
     assert answer(ana, asked).startswith("failed (denied_capability)")
 

@@ -215,20 +215,20 @@ def test_a_guest_writes_behind_the_gate(world, hub, ana, ben):
 
 def test_a_question_is_answered_only_to_its_asker_however_it_goes(world, hub, ana, tmp_path):
     def think(calls):
-        question = hub.do(lambda core: core.guest_questions.take())
+        question = hub.do(lambda core: core.questions.take())
         world.run(100)
         if calls is not None:
             thought = hub.do(lambda core: core.assistant.begin_thought(*astuple(question)))
-            hub.do(lambda core: core.assistant.act(thought, question.text, calls, False))
-        hub.do(lambda core: core.guest_questions.finish())
+            hub.do(lambda core: core.assistant.act(thought, question.plan.objective, calls, False))
+        hub.do(lambda core: core.questions.finish())
         world.run(30)
         return ana.texts[-1]
 
     def astuple(question):
-        return question.actor, question.job, question.text
+        return question.actor, question.id, question.plan.objective
 
     assert "not open" in ana.say(hub, "ask how is the hub")[0]
-    assert not hub.core.guest_questions.are_waiting
+    assert not hub.core.questions.are_waiting
     (tmp_path / "model").touch()
     hub.call("model.use", path=str(tmp_path / "model"))
     hub.call("grant.give", action="agent.ask", who="Ana", limits={"actions": {"amount": 3}})

@@ -84,9 +84,7 @@ def test_a_thought_is_reserved_and_then_settled(ana):
     for _ in range(2):
         converse(ana, Model(None))
     assert used(ana, "owner", "tokens") == 200
-    with pytest.raises(Refusal, match="2150 tokens"):
-        converse(ana, Model())
-    assert ana.call("job.list")[-1]["failure"] == "quota"
+    assert "2150 tokens" in converse(ana, Model())["reply"]
 
 
 @pytest.mark.parametrize("resource", ["cpu_s", "wakes", "tokens", "memory_bytes"])
@@ -95,8 +93,8 @@ def test_the_model_is_not_woken_beyond_a_budget(ana, tmp_path, resource):
     ana.call("model.use", path=str(weights))
     limit(ana, "others", resource, 0)
     maya = peer(ana, "Maya")
-    with pytest.raises(Refusal, match=resource):
-        in_shell(ana, lambda turns, _: Conversations(turns, Model()).ask(maya, new_id(), "hi"))
+    job = in_shell(ana, lambda turns, _: Conversations(turns, Model()).ask(maya, new_id(), "hi"))
+    assert job.state == "paused" and resource in job.reason
 
 
 def test_the_model_is_not_woken_for_a_revoked_key(ana):
