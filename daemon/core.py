@@ -255,7 +255,7 @@ class Core:
             *(self.sending, self.reminders, ReadMail(inbox), SearchMail(inbox)),
             *(CancelMessage(steps, *mail, self.guests.post), inbox.query, self.outbox.query),
             *(ListReminders(self.reminders), CancelReminder(self.reminders, self.executor)),
-            *(ReadSensor(self.sensors), ReadStatus(self.links, self.post, steps, self.energy)),
+            *(ReadSensor(self.sensors), ReadStatus(self.links, self.post, self.executor, self.energy)),
             *(WriteNote(), FindNotes(steps), SendData(*mail)),
             *(self.team.messages, *self.notifier.actions),
             CallForHelp(self.calls, *mail, self._whereabouts),
@@ -277,7 +277,7 @@ class Core:
         parts = self.record, self.executor, self.book
         return [
             *self.peers.actions,
-            AdminStatus(self.links, self.post, self.executor.steps, self.energy),
+            AdminStatus(self.links, self.post, self.executor, self.energy),
             *(ListHeld(*parts), Approve(*parts), ListGrants(*parts)),
             Revoke(*parts, Limit(self.config.airtime.each_other, HOUR_S), self.apply_grants),
         ]

@@ -7,7 +7,7 @@ from ..providers.contract.actions import Effect, LocalAction, Outcome, Permit, S
 from ..providers.contract.links import Up
 from ..providers.contract.models import Example
 from .energy import Energy
-from .executor import Steps
+from .executor import Executor
 from .mail.post import Post
 from .reading import Nothing
 
@@ -28,11 +28,11 @@ class ReadStatus(LocalAction[Nothing]):
     )
 
     def __init__(
-        self, links: Mapping[str, object], post: Post, steps: Steps, energy: Energy
+        self, links: Mapping[str, object], post: Post, executor: Executor, energy: Energy
     ) -> None:
         self._links = links
         self._post = post
-        self._steps = steps
+        self._executor = executor
         self._energy = energy
 
     def describe(self, args: Nothing) -> str:
@@ -41,9 +41,10 @@ class ReadStatus(LocalAction[Nothing]):
     def perform(self, permit: Permit, args: Nothing) -> Outcome:
         up = sum(isinstance(link, Up) for link in self._links.values())
         load, percent = self._post.engine.load(), self._energy.battery().percent
-        result = (
+        held, switches = self._executor.steps.held(), self._executor.gate.switches.on
+        result = "".join(f"{switch} is on, " for switch in sorted(switches)) + (
             f"{up} of {len(self._links)} links up, {load.own_bundles} messages waiting, "
-            f"{load.relayed_bundles} carried for others, {len(self._steps.held())} to approve, "
+            f"{load.relayed_bundles} carried for others, {len(held)} to approve, "
             f"battery {'unknown' if percent is None else f'{percent:.0f}%'}"
         )
         return Outcome(State.COMMITTED, "read", result=result)

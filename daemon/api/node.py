@@ -3,8 +3,10 @@
 from dataclasses import asdict
 
 from ...providers.contract.links import Blocked, Down, Up
+from ..authority import Switch
 from ..core import Core
 from ..energy import Work
+from ..executor import JobState
 from ..mail.contacts import Standing
 from ..record.verify import verify
 from ..trace import Narrator
@@ -31,7 +33,10 @@ def _status(core: Core) -> Json:
         "contacts": len(core.book.contacts.trusted()),
         "requests": sum(each.standing is Standing.REQUESTED for each in core.book.contacts),
         "open_calls": sum(not (c.stood_down or c.acknowledged_by) for c in core.calls.all()),
-        "held": len(core.executor.steps.held()),
+        "held": len(core.executor.undecided()),
+        "paused_jobs": len(core.jobs.active(JobState.PAUSED)),
+        "halted": Switch.HALT in core.gate.switches.on,
+        "shadow": Switch.SHADOW in core.gate.switches.on,
         "mail": asdict(core.post.engine.load()),
         "relay_for": core.airtime.relaying()[0],
         "airtime": [

@@ -55,10 +55,7 @@ def run(core: Core, caller: Caller, action: str, args: dict[str, Any]) -> Json:
 @operation("step.held", offline=True)
 def held(core: Core) -> list[Json]:
     """The steps that wait for the owner's decision."""
-    return [
-        show_step(core, step)
-        for step in core.executor.steps.held() + core.executor.errands.in_doubt()
-    ]
+    return [show_step(core, step) for step in core.executor.undecided()]
 
 
 @operation("step.approve")

@@ -10,7 +10,7 @@ from ...providers.contract.actions import UNLABELLED, Labels
 from ...providers.contract.errors import Failure
 from .budgets import Shortfall
 from .grants import OWNER, Actor, Grant, Tier
-from .reserved import REPLY, barred
+from .reserved import ADMIN, REPLY, barred
 from .switches import Switch
 
 
@@ -186,7 +186,7 @@ def _restrictions(request: Request, situation: Situation) -> Iterator[Decision]:
     if leak := _leak(request, situation):
         yield Decision(Verdict.DENY, leak, Failure.UNSAFE_DESTINATION)
     yield _by_tier(situation.ceiling, request, "max_tier in config.toml")
-    if Switch.HALT in situation.switches:
+    if Switch.HALT in situation.switches and not _only_looks_in(request):
         yield Decision(Verdict.HOLD, "all autonomy is halted; `waypost halt --lift` ends that")
     if request.needs_owner:
         yield Decision(Verdict.HOLD, f"it needs your approval: {request.needs_owner}")
@@ -198,6 +198,11 @@ def _restrictions(request: Request, situation: Situation) -> Iterator[Decision]:
     if strangers and not (_only_answers(request, strangers) or _is_scripted(request, situation)):
         rule = "it needs your approval: this run has read text that someone else wrote"
         yield Decision(Verdict.HOLD, rule, Failure.PROMPT_INJECTION)
+
+
+def _only_looks_in(request: Request) -> bool:
+    """The owner's other node can still learn that this one is halted, and what waits."""
+    return request.action.startswith(ADMIN) and request.reads_only
 
 
 def _only_answers(request: Request, strangers: frozenset[str]) -> bool:

@@ -83,6 +83,10 @@ class Executor:
         self.end(step, State.REJECTED, "the owner denied it", Failure.DENIED_CAPABILITY)
         return self.steps.get(step.id)
 
+    def undecided(self) -> list[Step]:
+        """All that waits for the owner's word."""
+        return self.steps.held() + self.errands.in_doubt()
+
     def undo(self, step_id: str) -> Step:
         step = self.steps.get(step_id)
         action = self.action_of(step)

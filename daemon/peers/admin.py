@@ -95,6 +95,10 @@ class Approve(_Administering[Approval]):
 
     def perform(self, permit: Permit, args: Approval) -> Outcome:
         step = self._held(args.id)
+        if step.actor.principal == permit.principal:
+            raise Refusal(
+                Failure.DENIED_CAPABILITY, "you asked for that step, so someone else must approve it"
+            )
         if args.fingerprint.strip().lower() != _fingerprint(step):
             raise Refusal(
                 Failure.STALE_DATA, "that is not the step's fingerprint; see `waypost peer held`"

@@ -340,6 +340,27 @@ def test_the_owners_other_node_approves_what_it_has_seen(hub, ana):
     assert approval.principal == f"peer:{ana.identity.key}"
 
 
+@pytest.mark.parametrize("via", [None, AGENT])
+def test_nobody_approves_their_own_request(hub, ana, via):
+    grant(hub, "message.send", "admin.held", "admin.approve")
+    asker, args = Actor(f"peer:{ana.identity.key}", via), {"to": "Cleo", "text": "sell the goat"}
+    hub.do(lambda core: core.executor.submit(asker, "message.send", args))
+    step, fingerprint, *_ = told(ana, "admin.held").split()
+    assert "someone else must" in told(ana, "admin.approve", id=step, fingerprint=fingerprint)
+    assert [each["id"] for each in hub.call("step.held")] == [step]
+
+
+def test_a_halted_node_can_be_looked_at_but_not_steered(hub, ana):
+    grant(hub, "admin.status", "admin.held", "admin.approve", "status.read")
+    hold_a_message(hub)
+    hub.call("authority.halt")
+    assert told(ana, "admin.status").startswith("halt is on, ")
+    step, fingerprint, *_ = told(ana, "admin.held").split()
+    assert "halted" in told(ana, "admin.approve", id=step, fingerprint=fingerprint)
+    assert told(ana, "status.read").startswith("held")
+    assert hub.call("mail.outbox") == []
+
+
 def test_a_step_that_is_not_shown_whole_has_no_fingerprint(hub, ana):
     grant(hub, "admin.held")
     step = hold_a_message(hub, "long " * 50)

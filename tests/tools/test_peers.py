@@ -22,7 +22,13 @@ async def test_a_node_is_called_and_looked_after_from_another(stage, patience):
 
         assert "held" in (await peer("call", "message.send", "to=Phone", "text=echo"))[1]
         _hub, step, fingerprint, *_ = (await peer("held"))[1].split()
-        assert f"approved {step}" in (await peer("approve", step, fingerprint))[1]
+        status, words = await peer("approve", step, fingerprint)
+        assert status == 1 and "someone else" in words
+
+        await hub.cli("halt")
+        assert b"halt --lift" in (await hub.cli("status")).stdout
+        await hub.cli("approve", step)
+        await hub.cli("halt", "--lift")
 
         async def has_the_mail():
             return "[Phone's words] echo" in await phone.texts()

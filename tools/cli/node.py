@@ -68,7 +68,16 @@ def _show_status(status: dict[str, Any]) -> None:
         for field, label, text in (
             ("open_calls", "HELP", "not acknowledged; see `waypost emergency list`"),
             ("held", "Approval", "waiting for you; see `waypost held`"),
+            ("paused_jobs", "Jobs", "paused; see `waypost job list`"),
             ("requests", "Requests", "asking to be a contact; see `waypost contact list`"),
+        )
+        if status[field]
+    ]
+    lines += [
+        (field.title(), text)
+        for field, text in (
+            ("halted", "agents, apps and peers wait for you; to end it: waypost halt --lift"),
+            ("shadow", "agents only propose; to end it: waypost shadow off"),
         )
         if status[field]
     ]
