@@ -255,7 +255,10 @@ class Core:
             *(self.sending, self.reminders, ReadMail(inbox), SearchMail(inbox)),
             *(CancelMessage(steps, *mail, self.guests.post), inbox.query, self.outbox.query),
             *(ListReminders(self.reminders), CancelReminder(self.reminders, self.executor)),
-            *(ReadSensor(self.sensors), ReadStatus(self.links, self.post, self.executor, self.energy)),
+            *(
+                ReadSensor(self.sensors),
+                ReadStatus(self.links, self.post, self.executor, self.energy),
+            ),
             *(WriteNote(), FindNotes(steps), SendData(*mail)),
             *(self.team.messages, *self.notifier.actions),
             CallForHelp(self.calls, *mail, self._whereabouts),

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import zip_longest
 from typing import Any
 
@@ -10,6 +11,7 @@ import cbor2
 from ...providers.contract.errors import Failure
 from ...providers.contract.models import Call
 from ..authority import (
+    Actor,
     Decision,
     Grant,
     Grants,
@@ -21,6 +23,7 @@ from ..authority import (
     Verdict,
     judge,
 )
+from ..authority.grants import serving
 from ..authority.rules import needing_grants
 from ..executor import Job, Plan, PlannedStep
 from ..record import Event, Record
@@ -104,13 +107,13 @@ class Replay:
         recorded = Decision(Verdict[data["verdict"].upper()], data["rule"], failure)
         then = self._grants.as_of(proposed.seq)
         spent = _passed_over(then, recorded)
-        grants = _amended([*self._grants] if policy.today else then, request, policy)
+        by_use: dict[tuple[Actor, str], list[Grant]] = {}
+        for grant in _amended([*self._grants] if policy.today else then, request, policy):
+            by_use.setdefault((grant.actor, grant.action), []).append(grant)
         switches = dict.fromkeys(map(Switch, data["switches"]), True) | dict(policy.switches)
         situation = Situation(
             now=self._record.clock.now() if policy.today else proposed.at,
-            grants=lambda actor, action: [
-                grant for grant in grants if (grant.actor, grant.action) == (actor, action)
-            ],
+            grants=partial(serving, by_use),
             shortfall=lambda paying: next(
                 (
                     Shortfall(f"grant {g.id} had no quota left", None)

@@ -4,7 +4,6 @@ import math
 from collections.abc import Collection, Iterable
 from dataclasses import asdict
 from difflib import get_close_matches
-from itertools import chain
 from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -46,7 +45,7 @@ def find_actors(core: Core, who: str) -> list[Actor]:
     if who.startswith("app:"):
         return [core.apps.get(who.removeprefix("app:")).actor]
     if who.strip().lower() in ("any guest", ANY_GUEST.principal):
-        return [ANY_GUEST]
+        return [ANY_GUEST, Actor(ANY_GUEST.principal, AGENT)]
     person = core.book.person(who)
     principal = person if person.startswith(GUEST) else f"peer:{person}"
     return [Actor(principal), Actor(principal, AGENT)]
@@ -104,13 +103,7 @@ def give(
 
 
 def _beside(core: Core, grant: Grant) -> Json:
-    """Grants add up, so neither a narrower one nor a revocation takes away what these allow."""
-    others: Iterable[Grant] = (
-        each for each in core.grants.held(grant.actor, grant.action) if each != grant
-    )
-    if grant.actor.via and grant not in core.grants.held(grant.actor, grant.action):
-        others = chain(others, core.grants.held(Actor(grant.actor.principal), grant.action))
-    return {"beside": [show_grant(core, g) for g in others if not g.lapsed(core.clock.now())]}
+    return {"beside": [show_grant(core, each) for each in core.grants.beside(grant)]}
 
 
 def _usual_tier(action: Action[Any]) -> Tier:

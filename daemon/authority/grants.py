@@ -69,6 +69,14 @@ class Grant:
         return cls(**{**data, **typed})
 
 
+def serving(
+    by_use: Mapping[tuple[Actor, str], Sequence[Grant]], actor: Actor, action: str
+) -> Sequence[Grant]:
+    """A grant to `guest:*` serves each guest who has none of their own for that action."""
+    any_such = Actor(actor.principal.partition(":")[0] + ":*", actor.via)
+    return by_use.get((actor, action)) or by_use.get((any_such, action), ())
+
+
 GRANTS = View("grants", "id TEXT PRIMARY KEY, data BLOB, given INTEGER, revoked INTEGER")
 
 
@@ -107,9 +115,15 @@ class Grants:
         return self._by_actor.get(actor, ())
 
     def held(self, actor: Actor, action: str) -> Sequence[Grant]:
-        """A grant to `guest:*` serves each guest who has none of their own for that action."""
-        any_such = Actor(actor.principal.partition(":")[0] + ":*", actor.via)
-        return self._by_use.get((actor, action)) or self._by_use.get((any_such, action), ())
+        return serving(self._by_use, actor, action)
+
+    def beside(self, grant: Grant) -> list[Grant]:
+        """Grants add up, so neither a narrower one nor a revocation takes away what these allow."""
+        others = [*self.held(grant.actor, grant.action)]
+        if grant.actor.via and grant.actor.principal != OWNER.principal and grant not in others:
+            others += self.held(Actor(grant.actor.principal), grant.action)
+        now = self._record.clock.now()
+        return [each for each in others if each != grant and not each.lapsed(now)]
 
     def give(self, grant: Grant, causes: Sequence[int] = ()) -> None:
         self._record.append(grant.id, "grant.given", OWNER.principal, asdict(grant), causes=causes)

@@ -58,6 +58,9 @@ class _Administering(LocalAction[A]):
     def describe(self, args: A) -> str:
         return " ".join([self.summary, *filter(None, args.model_dump().values())])
 
+    def _listed(self, grant: Grant) -> str:
+        return f"{grant.id} {self._book.actor_label(grant.actor)}: {grant.action}"
+
     def _held(self, step_id: str) -> Step:
         step = self._executor.steps.find(step_id)
         if step is None or not step.held:
@@ -97,7 +100,8 @@ class Approve(_Administering[Approval]):
         step = self._held(args.id)
         if step.actor.principal == permit.principal:
             raise Refusal(
-                Failure.DENIED_CAPABILITY, "you asked for that step, so someone else must approve it"
+                Failure.DENIED_CAPABILITY,
+                "you asked for that step, so someone else must approve it",
             )
         if args.fingerprint.strip().lower() != _fingerprint(step):
             raise Refusal(
@@ -115,9 +119,9 @@ class ListGrants(_Administering[Whose]):
 
     def perform(self, permit: Permit, args: Whose) -> Outcome:
         lines = [
-            f"{grant.id} {label}: {grant.action}"
+            self._listed(grant)
             for grant in self._executor.gate.grants
-            if fold_name(args.who) in fold_name(label := self._book.actor_label(grant.actor))
+            if fold_name(args.who) in fold_name(self._book.actor_label(grant.actor))
         ]
         return _done(_page(lines[::-1]) or "there is no such grant")
 
@@ -152,7 +156,9 @@ class Revoke(_Administering[Revocation]):
         self._executor.revoke(grant.id)
         self._apply_grants()
         self._record.append(grant.id, "peer.revoked", permit.principal, causes=[permit.event])
-        return _done(f"revoked {grant.id}")
+        standing = [*map(self._listed, self._executor.gate.grants.beside(grant))]
+        verdict = f"revoked {grant.id}" + ", but these still stand:" * bool(standing)
+        return _done(_page([verdict, *standing]))
 
     def _restrains(self, grant: Grant) -> bool:
         """The one way in which a grant takes something away, so that ending it would widen."""

@@ -390,6 +390,19 @@ def test_the_owners_other_node_revokes(hub, ana, target):
     assert "denied_capability" in told(ana, "status.read")
 
 
+def test_revoking_names_the_wider_grant_that_still_stands(hub, ana, target):
+    hub.world.handset("Zed", hub)
+    zed = Actor("guest:" + hub.world.handsets[0].radio.key.hex())
+    here, from_afar = (Grant(zed, "message.send", Tier.PROPOSE) for _ in range(2))
+    hub.do(lambda core: core.grants.give(here))
+    (wider,) = hub.call("grant.revoke", id=here.id)["beside"]
+    assert wider["actor"] == "any guest"
+    hub.do(lambda core: core.grants.give(from_afar))
+    assert told(ana, "admin.revoke", id=from_afar.id).endswith(
+        f"still stand:\n{wider['id']} any guest: message.send"
+    )
+
+
 @pytest.mark.parametrize("mishap", ["none", "late", "restart", "replayed", "other peer", "halt"])
 def test_only_a_fresh_confirmation_counts(world, hub, ana, target, mishap):
     cleo = world.nodes[2]

@@ -11,7 +11,10 @@ from .options import pairs, rate, seconds
 from .output import print_table, reports, say
 
 _who_option = click.option(
-    "--who", default="agent", show_default=True, help="agent, app:NAME or a contact."
+    "--who",
+    default="agent",
+    show_default=True,
+    help="agent, app:NAME, a contact, a guest or 'any guest'.",
 )
 
 
@@ -68,7 +71,7 @@ def grants() -> object:
 def _show_revoked(grant: dict[str, Any]) -> None:
     say(f"Revoked: {grant['action']} for {grant['actor']}.")
     if grant["beside"]:
-        say("These still stand:")
+        say("These still allow it:")
         _show_grants(grant["beside"])
 
 

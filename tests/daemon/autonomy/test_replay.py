@@ -2,7 +2,8 @@ import pytest
 
 from tests.daemon.autonomy.helpers import ask, grant_id, receive, remind, tell, then_ask_again
 from waypost.daemon.agents import replay as replay_module
-from waypost.daemon.authority import Tier, Verdict, rules
+from waypost.daemon.agents.assistant import AGENT
+from waypost.daemon.authority import Actor, Tier, Verdict, rules
 from waypost.providers.contract.errors import Refusal
 from waypost.providers.contract.models import Call
 
@@ -113,3 +114,11 @@ def test_a_mistyped_policy_is_refused_and_not_ignored(ana, policy):
     job = ask(ana, tell("Maya"))
     with pytest.raises(Refusal, match=r"nope|mesage"):
         ana.call("job.replay", id=job, **policy)
+
+
+def test_a_run_under_a_grant_to_any_guest_replays_as_it_ran(ana):
+    guest = Actor("guest:" + ana.world.handset("Zed", ana).radio.key.hex(), AGENT)
+    ana.call("grant.give", action="status.read", who="any guest")
+    job = ask(ana, Call("status.read", {}), actor=guest)
+    assert ana.call("job.show", id=job)["state"] == "done"
+    assert ana.call("job.replay", id=job)["same"]
