@@ -17,7 +17,7 @@ from ..mail.address_book import AddressBook
 from ..record import Event, Record, View
 from ..sensors import Sensors
 from ..sensors.reading import SENSOR
-from .planning import extended, tools_for
+from .planning import extended, spelt_in, tools_for
 
 AGENT = "agent:assistant"
 ASSISTANT = Actor(OWNER.principal, via=AGENT)
@@ -98,7 +98,8 @@ class Assistant:
         self._record.append("model", "model.chosen", OWNER.principal, {"path": str(path)})
 
     def prompt(self, actor: Actor, request: str, results: Sequence[str] = ()) -> Prompt:
-        entities = {CONTACT: self._book.names(), SENSOR: self._sensors.names()}
+        names = spelt_in([request, *results], self._book.names())
+        entities = {CONTACT: names, SENSOR: self._sensors.names()}
         return Prompt(request, tools_for(actor, self._catalogue, entities), entities, results)
 
     def begin_thought(self, actor: Actor, job_id: str, request: str) -> Thought:

@@ -8,6 +8,7 @@ from ...providers.contract.models import CONTACT, ENTITY, Call, Example, Tool
 from ..authority import Actor
 from ..executor import Catalogue, PlannedStep
 from ..executor.plans import RESULT_OF
+from ..names import fold_name
 from ..sensors.reading import SENSOR
 
 # A small model cannot chain calls, but it can choose a chain that has a name.
@@ -49,6 +50,16 @@ def tools_for(
     if {"sensor.read", "message.send"} <= {tool.name for tool in tools}:
         tools.append(_REPORT)
     return tools
+
+
+def spelt_in(texts: Sequence[str], names: Sequence[str]) -> list[str]:
+    """Others choose their own names, so a model gets only those that it has read anyway."""
+    read = _folded(" ".join(texts))
+    return [name for name in names if _folded(name) in read]
+
+
+def _folded(text: str) -> str:
+    return fold_name(text.replace("_", " "))
 
 
 def clauses(request: str) -> list[str]:

@@ -10,6 +10,7 @@ import pytest
 from tests.daemon.safety import test_providers
 from tests.daemon.safety.attempts import ATTEMPTS
 from tests.daemon.safety.properties import check_verdicts
+from waypost.daemon.agents import planning
 from waypost.daemon.authority import Grant, rules
 from waypost.daemon.executor import Catalogue, Errands, Executor, Jobs, costs, errands
 from waypost.providers.contract.actions import State
@@ -78,6 +79,7 @@ RULES = [
 ]
 AROUND_THE_RULES = [
     (rules.judge, "barred(request.actor, request.action)", "None", "Eve passes a request on"),
+    (planning.spelt_in, "_folded(name) in read", "True", "a contact's name starts the pump"),
     (Jobs._origin, "step.result_labels", "Labels()", "a sensor starts the pump"),
     (Executor._awaiting_decision, "not step.held", "False", "approved after a denial"),
     (Executor._reconsider, "== step.fingerprint", "", "approved for a smaller group"),
