@@ -14,6 +14,7 @@ from ..record import Event, Record, View
 from . import wire
 from .answers import in_words
 from .replies import Replies
+from .requests import KEPT_S
 from .wire import Answer, Status
 
 FRESH_S = 300.0
@@ -21,15 +22,16 @@ FRESH_S = 300.0
 
 ASKED = View(
     "peer_asked",
-    "id TEXT PRIMARY KEY, peer TEXT, ref BLOB, action TEXT, status TEXT, answer BLOB",
-    indexes=["(peer, ref)"],
+    "id TEXT PRIMARY KEY, peer TEXT, ref BLOB, action TEXT, status TEXT, answer BLOB, at REAL",
+    indexes=["(peer, ref)", "(at)"],
 )
 
 
 @ASKED.on("peer.asked")
 def _add_request(sql: sqlite3.Connection, event: Event) -> None:
-    row = {"id": event.stream, **event.data}
-    sql.execute("INSERT INTO peer_asked VALUES (:id, :to, :ref, :action, NULL, NULL)", row)
+    sql.execute("DELETE FROM peer_asked WHERE at < ?", [event.at - KEPT_S])
+    row = {"id": event.stream, "at": event.at, **event.data}
+    sql.execute("INSERT INTO peer_asked VALUES (:id, :to, :ref, :action, NULL, NULL, :at)", row)
 
 
 @ASKED.on("peer.answered")
@@ -68,7 +70,7 @@ class Asked:
         """The latest so far."""
         row = self._record.one("SELECT answer FROM peer_asked WHERE id = ?", step_id)
         if row is None:
-            raise Refusal("unknown_id", f"{step_id} is no request to a peer; see `waypost outbox`")
+            raise Refusal("unknown_id", f"{step_id} is no recent request to a peer; see `waypost inbox`")
         message = wire.decode(self._record.blob(row["answer"]))[1] if row["answer"] else None
         return message if isinstance(message, Answer) else None
 

@@ -4,6 +4,7 @@ import sqlite3
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
+from ...mesh import MAX_TTL_S
 from ..ids import new_id
 from ..record import Event, Record, View
 from .replies import Replies
@@ -36,18 +37,22 @@ class Incoming:
         return f"peer:{self.peer}"
 
 
+KEPT_S = 2 * MAX_TTL_S
+"""How long both ends remember an exchange: the longest journey, and as long again to decide."""
+
 _IS_OPEN = "phase NOT IN ('answered', 'refused')"
 
 REQUESTS = View(
     "peer_requests",
     """id TEXT PRIMARY KEY, peer TEXT, ref BLOB, phase TEXT, job TEXT, told_held INTEGER,
     last_event INTEGER, at REAL""",
-    indexes=["(peer, ref)", "(peer, at)", f"(at) WHERE {_IS_OPEN}"],
+    indexes=["(peer, ref)", "(peer, at)", f"(at) WHERE {_IS_OPEN}", "(at)"],
 )
 
 
 @REQUESTS.on("peer.requested")
 def _add_request(sql: sqlite3.Connection, event: Event) -> None:
+    sql.execute(f"DELETE FROM peer_requests WHERE at < ? AND NOT ({_IS_OPEN})", [event.at - KEPT_S])
     sql.execute(
         "INSERT INTO peer_requests VALUES (:id, :sender, :ref, :phase, :id, FALSE, :seq, :at)",
         {"id": event.stream, "seq": event.seq, "at": event.at, **event.data},

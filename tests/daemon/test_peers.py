@@ -14,6 +14,7 @@ from waypost.daemon.peers import wire
 from waypost.daemon.peers.asked import FRESH_S
 from waypost.daemon.peers.exchange import MAX_REFUSALS_AN_HOUR
 from waypost.daemon.peers.replies import CHALLENGE_LIFE_S
+from waypost.daemon.peers.requests import KEPT_S
 from waypost.daemon.question_runner import QuestionRunner
 from waypost.daemon.turns import Turns
 from waypost.mesh import Heard
@@ -107,6 +108,45 @@ def test_a_granted_call_takes_one_frame_each_way_and_their_receipts(world, hub, 
     assert [node for _at, node, _frame in world.aired] == [ana, hub, hub, ana]
     assert ana.texts()[0].endswith("): tank: 75 cm")
     assert hub.texts() == hub.call("mail.outbox") == []
+
+
+def test_a_call_and_its_answer_go_by_relay_and_run_once(world, hub, ana):
+    cleo = world.nodes[2]
+    grant(hub, "note.write", tier=4)
+    world.pairs.clear()
+    asked = call(ana, "note.write", text="oil changed")
+    for _round in range(2):
+        for node in (ana, hub):
+            world.meet(cleo, node, for_s=600)
+            world.run(3600)
+    assert (answer(ana, asked), ana.state(asked)) == ("note.write: committed", "delivered")
+    assert (runs(hub, "note.write"), len(ana.texts()), cleo.texts()) == (1, 1, [])
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_calls_over_a_lossy_link_run_once_and_are_answered_once(world, hub, ana, seed):
+    chance, air, lost = random.Random(seed), world._air, []
+
+    def lossy(sender, frame):
+        for _copy in range(copies := chance.choices([0, 1, 2], [4, 5, 1])[0]):
+            air(sender, frame)
+        lost.append(not copies)
+
+    world._air = lossy
+    grant(hub, "note.write", tier=4)
+    asked = [call(ana, "note.write", text=f"note {number}") for number in range(5)]
+    world.run(12 * 3600)
+    assert any(lost) and {answer(ana, each) for each in asked} == {"note.write: committed"}
+    assert runs(hub, "note.write") == len(ana.texts()) == 5
+
+
+def test_old_exchanges_are_forgotten_at_both_ends(world, hub, ana):
+    grant(hub, "status.read")
+    for wait_s in (KEPT_S - 3600, 3600, 0):
+        assert "links up" in told(ana, "status.read")
+        world.run(wait_s)
+    for node, view in ((hub, "peer_requests"), (ana, "peer_asked")):
+        assert node.core.record.one(f"SELECT count(*) FROM {view}")[0] == 2
 
 
 def test_a_refusal_does_not_tell_what_exists(hub, ana):
