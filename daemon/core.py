@@ -247,7 +247,7 @@ class Core:
 
     def apply_grants(self) -> None:
         """Tells the engine of a change in who it may relay for."""
-        self.post.engine.configure(self._mesh_settings())
+        self.post.configure(self._mesh_settings())
 
     def _built_in(self) -> list[Action[Any] | Query]:
         steps, inbox, mail = self.executor.steps, self.inbox, (self.book, self.post)

@@ -1,6 +1,6 @@
 """What the engine is given, and what it asks its host to do."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import dataclass, field
 from enum import IntEnum, StrEnum
 from typing import Protocol
@@ -94,6 +94,8 @@ class Settings:
     """Airtime an hour for the bundles that one contact handed over."""
     stranger_airtime_s: float = 30.0
     """The same for all strangers together."""
+    contents: Container[int] | None = None
+    """The types that the host takes in, if not all. Any other earns no receipt."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

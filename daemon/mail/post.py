@@ -61,6 +61,7 @@ class Post:
         self.engine = Engine(
             identity, os.urandom, record.hints.saved("mesh") | dict(rows), settings
         )
+        self.configure(settings)
 
     @property
     def now(self) -> float:
@@ -78,6 +79,9 @@ class Post:
         """
         assert content not in self._receivers, f"{content.name} has a receiver already"
         self._receivers[content] = receiver
+
+    def configure(self, settings: Settings) -> None:
+        self.engine.configure(replace(settings, contents=self._receivers))
 
     def link_up(self, link: str, up: Up) -> None:
         self.engine.link_up(self.now, link, up.medium, self._airtime.recent(link), up.kind)
@@ -116,8 +120,7 @@ class Post:
         return output.facts
 
     def _hand_on(self, fact: facts.Received, event: Event) -> None:
-        if receiver := self._receivers.get(fact.content):
-            receiver(fact, event)
+        self._receivers[fact.content](fact, event)
 
     def _record_fact(self, fact: facts.Fact) -> Event:
         data = {name: value for name, value in vars(fact).items() if name not in _PRIVATE_FIELDS}

@@ -70,7 +70,9 @@ class Asked:
         """The latest so far."""
         row = self._record.one("SELECT answer FROM peer_asked WHERE id = ?", step_id)
         if row is None:
-            raise Refusal("unknown_id", f"{step_id} is no recent request to a peer; see `waypost inbox`")
+            raise Refusal(
+                "unknown_id", f"{step_id} is no recent request to a peer; see `waypost inbox`"
+            )
         message = wire.decode(self._record.blob(row["answer"]))[1] if row["answer"] else None
         return message if isinstance(message, Answer) else None
 

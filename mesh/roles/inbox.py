@@ -134,6 +134,9 @@ class Inbox:
         if self._marks.is_too_old(sender, letter.sequence):
             self._node.journal.count("too_old")
             return False
+        if (known := self._node.settings.contents) is not None and letter.content not in known:
+            self._node.journal.count("unknown_content")
+            return False
         is_text = letter.content == Content.TEXT
         text = _text_of(letter) if is_text else ""
         self._marks.add(sender, letter.sequence, bundle.lock, opened.proof)

@@ -2,7 +2,7 @@ import pytest
 
 from waypost.daemon.authority import OWNER
 from waypost.daemon.config import Airtime
-from waypost.mesh import MAX_BODY_BYTES, Heard
+from waypost.mesh import MAX_BODY_BYTES, Heard, Outgoing
 from waypost.providers.contract.errors import Refusal
 
 
@@ -104,3 +104,15 @@ def test_a_bad_message_leaves_no_trace(world, args, cause):
     with pytest.raises(Refusal, match=cause):
         ana.act("message.send", to="Ben", **args)
     assert ana.core.record.length == length
+
+
+def test_a_bundle_of_an_unknown_type_is_delivered_only_once_it_can_be_read(world, ana):
+    maya, taken = world.nodes[1], []
+    parcel = Outgoing(id="new", to=(maya.identity.key,), payer="owner", content=900, data=b"x")
+    ana.do(lambda core: core.post.send(parcel))
+    world.meet(ana, maya, for_s=3600)
+    assert maya.core.post.engine.counters["unknown_content"]
+    assert [event.kind for event in ana.core.record.stream("new")] == ["mesh.sealed"]
+    maya.core.post.receive(900, lambda fact, event: taken.append(fact.data))
+    world.meet(ana, maya, for_s=6 * 3600)
+    assert (taken, ana.core.record.stream("new")[-1].kind) == ([b"x"], "mesh.delivered")
