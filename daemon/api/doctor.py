@@ -124,6 +124,9 @@ def _alerts(core: Core) -> Check:
         for step in core.executor.steps.started(way, limit=1):
             if step.state is State.FAILED:
                 return Check("alerts", "warning", f"the latest by {way} failed: {step.reason}")
+    if not chosen and any(core.guests.roster.enrolled()):
+        unseen = "a guest's call for help would only wait in the inbox"
+        return Check("alerts", "warning", f"{unseen}; see `waypost notify radio`")
     return Check("alerts", "ok", f"to {', '.join(['the inbox', *chosen])}; see `waypost notify`")
 
 

@@ -88,9 +88,9 @@ class Notifier:
             )
             raise Refusal("ambiguous_id", f"say which: {options}")
         if not found:
+            cause = f"no open alert has the id {typed!r}" if typed else "no alert waits for you"
             raise Refusal(
-                "unknown_id",
-                f"no open alert has the id {typed!r}" if typed else "no alert waits for you",
+                "unknown_id", f"{cause}; for calls for help, see `waypost emergency list`"
             )
         return found[0]
 

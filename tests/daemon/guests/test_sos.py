@@ -94,3 +94,14 @@ def test_a_cancel_with_more_words_is_a_call_and_says_so(hub, ana):
     ana.say(hub, "sos")
     assert "send only: sos cancel" in ana.say(hub, "sos cancel please")[-1]
     assert [call["stood_down"] for call in hub.call("emergency.list")] == [False, False]
+
+
+def test_the_doctor_warns_while_a_call_would_alert_nobody(world, hub):
+    def state():
+        return next(each["state"] for each in hub.call("doctor") if each["topic"] == "alerts")
+
+    assert state() == "ok"
+    enrol(hub, "Ana")
+    assert state() == "warning"
+    hub.call("notify.radio", name=world.handset("Chief", hub).radio.id)
+    assert state() == "ok"
