@@ -160,7 +160,7 @@ class Core:
             self.links,
         )
         self.assistant = Assistant(record, executor, self.jobs, book, self.sensors, energy)
-        self.apps = Apps(record, config.name, executor, book, post, self.inbox)
+        self.apps = Apps(record, config.name, executor, book, post, self.inbox, guests)
         self.questions = Questions(self.jobs, self.gate)
         self.peers = Exchange(record, executor, self.jobs, self.questions, book, post, self.inbox)
         self.guest_questions = GuestQuestions(executor, self.jobs, self.questions, guests.desk)
@@ -270,6 +270,7 @@ class Core:
         sos = GuestCalls(self.config.name, self.executor, self.calls, *mail, guests, self.radios)
         self.executor.catalogue.register(sos, guests.posting)
         self.commands.provide(lambda: [*sos.commands, *self.guest_questions.commands])
+        self.apps.booth.serve(self.commands)
         self.airtime.is_stranger = guests.roster.is_stranger
         guests.handover.on_ending = self.outbox.update
         self.outbox.on_change.append(guests.post.tell_sender)

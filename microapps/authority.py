@@ -13,7 +13,9 @@ from .language.values import Clock, Value, read_time_of_day, show_duration
 from .manifest import behaviour as b
 from .wording import listed, one_line
 
-Topic = Literal["destination", "data", "spend", "sharing", "background", "provider", "guests"]
+Topic = Literal[
+    "destination", "data", "spend", "sharing", "background", "provider", "guests", "network"
+]
 _STARTERS = {"person": "when you press", "guest": "when a guest presses", "rule": "by itself"}
 
 
@@ -53,6 +55,10 @@ class Authority:
     """Queries whose news calls for a `Tick`."""
     hears_mail: bool
     guest_forms: tuple[str, ...]
+    serves_guests: bool
+    """Whether they have a form, or anything to see."""
+    guests_have_effect: bool
+    """Whether their forms store or run anything, and do not only reply."""
     grant_days: int
     claims: tuple[Claim, ...]
 
@@ -125,6 +131,8 @@ class _Review:
             tuple(sorted({self._sources[name][0] for name in watched & self._sources.keys()})),
             any(isinstance(rule, b.Message) for rule in self._manifest.rules),
             tuple(name for name, form in app.forms.items() if form.guests),
+            app.flows.shown_to_guests or any(form.guests for form in app.forms.values()),
+            bool(app.flows.by_guests) or any(site.started_by == "guest" for site in self._sites),
             policy.grant_days,
             tuple(dict.fromkeys(Claim(topic, one_line(text)) for topic, text in claims)),
         )

@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import click
@@ -19,7 +20,7 @@ _UNTOLD = {
     "step.started",
     "grant.given",
     "contact.set",
-    "app.installed",
+    "app.stored",
     "budget.settled",
     "job.changed",
 }
@@ -36,8 +37,7 @@ class Demo:
         _scene("Ana, Maya and a relay called Hilltop start their daemons and swap cards.")
         click.echo("  The radios are virtual and nobody is in range. All else is the real thing.")
         demo = cls(stage, *await stage.team("Ana", "Hilltop", "Maya"))
-        for daemon in stage.daemons:
-            demo._told[daemon] = (await daemon.call("record.verify"))["events"]
+        await demo._catch_up()
         return demo
 
     async def play_mail(self) -> None:
@@ -48,13 +48,26 @@ class Demo:
     async def play_app(self) -> None:
         ana, maya = self._ana, self._maya
         _scene("Ana installs the check-in app. It gets only the authority that it shows.")
-        await self._type(ana, "app", "install", "check-in", "coordinator=Maya", "--yes")
-        _scene("She is near Maya now, and presses OK. The button passes the same gate.")
+        await self._type(ana, "app", "install", "check-in", "team=Maya", "--yes")
+        _scene("She is near Maya now, and sends her the app by radio. It waits for Maya's review.")
         self._stage.meet(ana, maya)
+        await self._type(ana, "app", "share", "check-in", "Maya")
+        with _patience():
+            [offer] = await until(partial(maya.call, "app.offers"))
+        await self._type(maya, "app", "install", offer["id"], "team=Ana", "--yes")
+        await self._catch_up()
+
+        async def on_board() -> bool:
+            return bool((await maya.call("app.list"))[0]["records"]["people"])
+
+        _scene("Ana presses OK. The record passes the same gate, and reaches Maya's board.")
         await self._type(ana, "app", "press", "check-in", "ok", "note=At the ford")
-        await self._watch(ana.reaches, await self._latest_message(), "delivered")
+        await self._watch(until, on_board)
+        await self._type(maya, "app", "view", "check-in")
+        with _patience():
+            await until(partial(_is_settled, ana))
         self._stage.part(ana, maya)
-        await self._type(ana, "app", "view", "check-in")
+        await self._catch_up()
 
     async def play_agent(self, model: Path) -> None:
         ana = self._ana
@@ -113,6 +126,11 @@ class Demo:
         self._stage.part(hilltop, ana)
         await self._type(ana, "outbox", "--limit", "1")
 
+    async def _catch_up(self) -> None:
+        """Leaves untold all that has happened so far."""
+        for daemon in self._stage.daemons:
+            self._told[daemon] = (await daemon.call("record.verify"))["events"]
+
     async def _latest_message(self) -> str:
         return str((await self._ana.call("mail.outbox", limit=1))[0]["id"])
 
@@ -134,6 +152,10 @@ class Demo:
                     news.append((event["time"], f"{daemon.name}'s record", event["text"]))
         for _, source, text in sorted(news, key=lambda item: item[0]):
             click.secho(f"  {source:<16} | {text}", dim=True)
+
+
+async def _is_settled(daemon: Daemon) -> bool:
+    return not (await daemon.call("status"))["mail"]["own_bundles"]
 
 
 def _is_readable(data: bytes) -> bool:

@@ -1,20 +1,18 @@
-"""The two actions by which apps reach other nodes."""
+"""The actions by which apps reach other nodes, and strangers reach apps."""
 
 from collections.abc import Mapping
 
 from pydantic import Field
 
 from ...mesh import MAX_BODY_BYTES, MAX_TTL_S, Content
-from ...providers.contract.actions import Arguments, Binding, LocalAction, Outcome, Permit
+from ...providers.contract.actions import Arguments, Binding, LocalAction, Outcome, Permit, State
 from ...providers.contract.errors import Refusal
 from ..authority import Resource
 from ..mail.actions import ENVELOPE_BYTES, SEALED
 from ..mail.address_book import AddressBook
 from ..mail.outbox import PROVIDER
 from ..mail.post import Post
-
-CHANGES = "changes"
-"""The resource that edits to shared records use up."""
+from ..sensors.definition import sensor_key
 
 
 class Parcel(Arguments):
@@ -40,7 +38,7 @@ class _Send(LocalAction[Parcel]):
 
     def estimate(self, args: Parcel) -> Mapping[str, float]:
         size = len(args.keys) * (len(args.body) // 2 + ENVELOPE_BYTES)
-        return {Resource.NETWORK: size, CHANGES: args.changes}
+        return {Resource.NETWORK: size, Resource.CHANGES: args.changes}
 
     def abort(self, permit: Permit) -> None:
         self._post.engine.cancel(self._post.now, permit.step_id)
@@ -68,3 +66,26 @@ class SendEdits(_Send):
 
     def describe(self, args: Parcel) -> str:
         return f"Send {args.to} {args.changes} changed records of {args.app}"
+
+
+class Use(Arguments):
+    app: str
+
+
+class UseApp(LocalAction[Use]):
+    """Only its grant and quota matter: the form then runs under the app's own."""
+
+    name = "app.use"
+    summary = "Fill in an app's guest forms without being enrolled"
+    provider = "apps"
+    in_person = True
+    arguments = Use
+
+    def bind(self, args: Use) -> Binding[Use]:
+        return Binding(args, fields=[sensor_key(args.app)])
+
+    def describe(self, args: Use) -> str:
+        return f"Fill in a form of {args.app}"
+
+    def perform(self, permit: Permit, args: Use) -> Outcome:
+        return Outcome(State.COMMITTED, "the form was handed to the app")

@@ -6,9 +6,9 @@ from typing import Any
 from ... import microapps
 from ...microapps import Row, Value
 from ...providers.contract.errors import Failure, Refusal
-from ..authority import DAY_S, OWNER, Grant, Grants, Limit, Tier
+from ..authority import DAY_S, OWNER, Grant, Grants, Limit, Resource, Tier
 from ..record import Event, Record
-from .actions import CHANGES, SendEdits
+from .actions import SendEdits
 from .installed import App, Installed, Store
 from .review import Review
 from .sync import Sync
@@ -60,7 +60,7 @@ class Lifecycle:
         if old:
             store = self._carry_over(old, app, moved, [event.seq])
         self._revoke(app, event)
-        grants = list(_grants_for(app, self._record.clock.now()))
+        grants = list(_grants_for(review, self._record.clock.now()))
         for grant in grants:
             self._grants.give(grant, [event.seq])
         granted = self.receipt(app, "app.granted", [event.seq], grants=[g.id for g in grants])
@@ -122,19 +122,22 @@ def _empty(store: Store, name: str, causes: Sequence[int]) -> None:
     store.unsent[name].replace({}, causes)
 
 
-def _grants_for(app: App, now: float) -> Iterator[Grant]:
-    def grant(action: str, names: Sequence[str], resource: str, a_day: int) -> Grant:
+def _grants_for(review: Review, now: float) -> Iterator[Grant]:
+    app = review.app
+
+    def grant(action: str, names: Sequence[str], resource: Resource, a_day: int) -> Grant:
         return Grant(
             *(app.actor, action, Tier.AUTONOMOUS),
             destinations=[each for name in names for each in app.people[name]] or None,
+            providers=review.providers.get(action),
             expires_at=now + app.authority.grant_days * DAY_S,
-            limits={resource: Limit(a_day, DAY_S)},
+            limits={resource.value: Limit(a_day, DAY_S)},
         )
 
     for reading in app.authority.queries:
         yield Grant(app.actor, reading.query, Tier.OBSERVE, fields=reading.fields)
     for use in app.authority.actions:
-        yield grant(use.action, use.destinations or (), "actions", use.runs_per_day)
+        yield grant(use.action, use.destinations or (), Resource.ACTIONS, use.runs_per_day)
     if shares := app.authority.shares:
         names = sorted({share.to for share in shares})
-        yield grant(SendEdits.name, names, CHANGES, shares[0].changes_per_day)
+        yield grant(SendEdits.name, names, Resource.CHANGES, shares[0].changes_per_day)

@@ -1,15 +1,17 @@
 """The stages that an app passes before anything is granted. None of them has an effect."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from ... import microapps
 from ...microapps import Authority, Claim, Diff
-from ...microapps.wording import Fault, dotted
+from ...microapps.wording import Fault, dotted, listed
+from ...providers.contract.actions import ExternalAction
 from ...providers.contract.errors import Failure, Refusal
 from ..authority.reserved import barred
 from ..executor import Executor
 from ..mail.address_book import AddressBook
+from ..mail.outbox import PROVIDER as MESH
 from ..record import Clock
 from ..sensors.definition import sensor_key
 from .actions import SendEdits
@@ -22,6 +24,8 @@ class Review:
     app: App
     replaces: App | None
     diff: Diff
+    providers: Mapping[str, Sequence[str]]
+    """Of each action, now. One that comes later is not granted."""
 
 
 class Reviewer:
@@ -58,12 +62,14 @@ class Reviewer:
             app = self._bind(app, self._carried_over(old, app, typed) | dict(typed))
         microapps.preview(app.code)
         before = self.authority(old) if old else None
-        return Review(app, old, microapps.diff(before, self.authority(app)))
+        providers = {u.action: [*self._catalogue.actions[u.action]] for u in app.authority.actions}
+        return Review(app, old, microapps.diff(before, self.authority(app)), providers)
 
     def authority(self, app: App) -> Authority:
-        """With who is in each group, since a new member is a new destination."""
+        """With what only this node knows: who is in each group, and what its providers reach."""
         authority = microapps.authority(app.code, self._installed.inputs(app))
-        return replace(authority, claims=(*authority.claims, *self._members(app)))
+        more = *self._members(app), *self._network(authority)
+        return replace(authority, claims=(*authority.claims, *more))
 
     def typed_inputs(self, app: App) -> dict[str, str]:
         inputs = self._installed.inputs(app)
@@ -110,3 +116,18 @@ class Reviewer:
         for group in app.groups:
             members = ", ".join(sorted(map(self._book.contacts.label, app.people[group])))
             yield Claim("destination", f"Take {group!r} to mean {members}.")
+
+    def _network(self, authority: Authority) -> list[Claim]:
+        lines = []
+        for use in authority.actions:
+            for name, action in self._catalogue.actions.get(use.action, {}).items():
+                if isinstance(action, ExternalAction) or action.discloses_to:
+                    seen = action.discloses_to and f", in sight of {listed(action.discloses_to)}"
+                    lines.append(f"Use the network for {use.action}, through {name!r}{seen or ''}.")
+                elif name == MESH or use.destinations != ():
+                    lines.append(f"Use the radio and other links for {use.action}.")
+        if authority.shares:
+            lines.append("Use the radio and other links to share records.")
+        if authority.serves_guests:
+            lines.append("Use the radio to answer guests.")
+        return [Claim("network", line) for line in lines or ["Use no radio or network itself."]]

@@ -2,11 +2,13 @@
 
 from ...providers.contract.errors import Refusal
 from ..executor import Executor
+from ..guests.service import Guests
 from ..mail.address_book import AddressBook
 from ..mail.inbox import Inbox
 from ..mail.post import Post
 from ..record import Record
-from .actions import SendEdits, SendPackage
+from .actions import SendEdits, SendPackage, UseApp
+from .booth import Booth
 from .installed import APPS, App, Installed, Store
 from .library import library
 from .lifecycle import Lifecycle
@@ -29,6 +31,7 @@ class Apps:
         book: AddressBook,
         post: Post,
         inbox: Inbox,
+        guests: Guests,
     ) -> None:
         self._grants, self._clock = executor.gate.grants, record.clock
         self.installed = installed = Installed(record, book)
@@ -38,7 +41,8 @@ class Apps:
         self.triggers = Triggers(record, book, post, installed, self.runner, sync, offers)
         self.reviewer = Reviewer(record.clock, executor, book, installed, offers)
         self.lifecycle = Lifecycle(record, self._grants, installed, sync, self.triggers)
-        executor.catalogue.register(SendPackage(book, post), SendEdits(book, post))
+        self.booth = Booth(record.clock, executor, installed, self.runner, guests)
+        executor.catalogue.register(SendPackage(book, post), SendEdits(book, post), UseApp())
 
     def get(self, name: str) -> App:
         return self.installed.store(name).app
@@ -63,4 +67,4 @@ class Apps:
             found.append(f"its grants have expired; renew them: waypost app install {app.name}")
         if self.offers.is_revoked(app):
             found.append("its signer's key has been revoked; replace or remove it if in doubt")
-        return [*found, *self.sync.problems(store)]
+        return [*found, *self.sync.problems(store), *self.booth.problems(store)]

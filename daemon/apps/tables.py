@@ -2,11 +2,12 @@
 
 Each field keeps the value with the highest stamp, and a removal takes all that is stamped before
 it. A stamp is its writer's time in milliseconds, raised above any that the record has, so an edit
-always beats what its writer saw, however wrong the clocks are.
+always beats what its writer saw, however wrong the clocks are. A number that was added to is its
+last plain value and every shift stamped after that, so withdrawals at two nodes both count.
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from operator import itemgetter
+from operator import attrgetter, itemgetter
 from typing import Any, NamedTuple
 
 from ...microapps import Change, Row, Value
@@ -15,11 +16,20 @@ from ..record import Record
 from ..record.clock import EARLIEST_BELIEVABLE_WALL
 from .shelf import Shelf
 
+MAX_SHIFTS = 200
+"""Of one record, which must fit a bundle. Then its sums are written as plain values."""
+
+_PLACES = 9
+
+
+class Shift(NamedTuple):
+    amount: float
+
 
 class Edit(NamedTuple):
     id: str
     stamp: int
-    values: Mapping[str, Value] | None
+    values: Mapping[str, Value | Shift] | None
     """With `by`. None removes the record."""
     is_added: bool = False
     """Whether a form added it, which sets off the `added` rules wherever it arrives."""
@@ -31,27 +41,41 @@ class _Entry(NamedTuple):
     earlier: dict[str, int]
     """The stamps of the fields that the latest edit left alone."""
     removed: int
+    shifts: Sequence[Sequence[Any]] = ()
+    """The stamp, writer, field and amount of each, in order."""
+    bases: Mapping[str, Value] = {}
+    """The plain values of the fields that `row` has shifted."""
 
     def cells(self) -> dict[str, tuple[int, Value]]:
-        fields = (name for name in self.row if name not in ("id", "at"))
-        return {name: (self.earlier.get(name, self.stamp), self.row[name]) for name in fields}
+        plain = {k: v for k, v in {**self.row, **self.bases}.items() if k not in ("id", "at")}
+        return {name: (self.earlier.get(name, self.stamp), value) for name, value in plain.items()}
 
 
-_ABSENT = _Entry(0, {}, {}, 0)
+_ABSENT = _Entry(0, {}, {}, 0, [])
 
 
 def _merged(entry: _Entry, edit: Edit, now: float) -> _Entry:
-    cells, removed = entry.cells(), entry.removed
+    cells, removed, shifts = entry.cells(), entry.removed, set(map(tuple, entry.shifts))
     if edit.values is None:
         removed = max(removed, edit.stamp)
-    for name, value in (edit.values or {}).items():
-        rivals = cells.get(name, (0, None)), (edit.stamp, value)
-        cells[name] = max(rivals, key=lambda cell: (cell[0], repr(cell[1])))
+    for name, value in (values := edit.values or {}).items():
+        if isinstance(value, Shift):
+            shifts.add((edit.stamp, values.get("by", ""), name, value.amount))
+        else:
+            rivals = cells.get(name, (0, None)), (edit.stamp, value)
+            cells[name] = max(rivals, key=lambda cell: (cell[0], repr(cell[1])))
     cells = {name: cell for name, cell in cells.items() if cell[0] > removed}
+    live = [[*each] for each in sorted(shifts) if each[0] > cells.get(each[2], (removed,))[0]]
     stamp = max(entry.stamp, edit.stamp)
     at = entry.row["at"] if stamp == entry.stamp else _believed(stamp / 1000, now)
-    row = {name: value for name, (_, value) in cells.items()} | {"id": edit.id, "at": at}
-    return _Entry(stamp, row, {k: cell[0] for k, cell in cells.items() if cell[0] < stamp}, removed)
+    row: dict[str, Any] = {name: value for name, (_, value) in cells.items()}
+    bases: dict[str, Value] = {}
+    for _, _, name, amount in live:
+        if row.get(name) is not None:
+            bases.setdefault(name, row[name])
+            row[name] = round(row[name] + amount, _PLACES)
+    earlier = {name: cell[0] for name, cell in cells.items() if cell[0] < stamp}
+    return _Entry(stamp, row | {"id": edit.id, "at": at}, earlier, removed, live, bases)
 
 
 def _believed(written_at: float, now: float) -> float:
@@ -64,7 +88,9 @@ class Table:
         self._clock = record.clock
         self._shelf = Shelf(record, f"{app}/{name}")
         self._shape = shape
-        self._last_stamp = 0
+        # A clock may be behind after a restart. Another node's wrong one must not be taken over.
+        own = () if shape.share else self._shelf.items.values()
+        self._last_stamp: int = max((entry[0] for entry in own), default=0)
         self.rows: list[Row] = []
         """Oldest first. A record is left out until all its fields have come."""
         self._list()
@@ -73,7 +99,11 @@ class Table:
         for change in changes:
             now_ms = int(self._clock.wall() * 1000)
             self._last_stamp = max(now_ms, self._last_stamp + 1, self._entry(change.id).stamp + 1)
-            values = None if change.values is None else {**change.values, "by": change.by}
+            is_counted = self._shape.share and len(self._entry(change.id).shifts) < MAX_SHIFTS
+            shifts = {
+                k: Shift(round(float(n), _PLACES)) for k, n in change.shifts.items() if is_counted
+            }
+            values = None if change.values is None else {**change.values, **shifts, "by": change.by}
             yield Edit(change.id, self._last_stamp, values)
 
     def merge(self, edits: Iterable[Edit], causes: Sequence[int]) -> list[Edit]:
@@ -94,11 +124,16 @@ class Table:
     def edits(self, id_: str, since: int) -> list[Edit]:
         """What brings another node's copy of a record up to date, oldest first."""
         entry = self._entry(id_)
-        by_stamp: dict[int, dict[str, Value]] = {}
+        by_stamp: dict[int, dict[str, Value | Shift]] = {}
         for name, (stamp, value) in entry.cells().items():
             by_stamp.setdefault(stamp, {})[name] = value
-        edits = [Edit(id_, stamp, by_stamp[stamp]) for stamp in sorted(by_stamp)]
-        return [each for each in [Edit(id_, entry.removed, None), *edits] if each.stamp >= since]
+        edits = [Edit(id_, entry.removed, None)]
+        for stamp, by, name, amount in entry.shifts:
+            edits.append(Edit(id_, stamp, {"by": by, name: Shift(amount)}))
+            if by_stamp.get(stamp) == {"by": by}:
+                del by_stamp[stamp]
+        edits += [Edit(id_, stamp, values) for stamp, values in by_stamp.items()]
+        return sorted((each for each in edits if each.stamp >= since), key=attrgetter("stamp"))
 
     def ids(self) -> list[str]:
         """Those of removed records too."""
@@ -109,7 +144,8 @@ class Table:
         entries, stamp = {}, 0
         for row in rows:
             stamp = max(stamp + 1, round(row["at"] * 1000))
-            entries[row["id"]] = list(_Entry(stamp, dict(row), {}, 0))
+            entries[row["id"]] = list(_Entry(stamp, dict(row), {}, 0, []))
+        self._last_stamp = 0 if self._shape.share else stamp
         self._shelf.replace(entries, causes)
         self._list()
 
@@ -125,7 +161,8 @@ class Table:
         entries = self._shelf.items
         whole, keep = len(self._shape.fields) + len(("id", "at", "by")), self._shape.keep
         ordered = sorted(map(entries.__getitem__, sorted(entries)), key=itemgetter(0))
-        shown = [row for _, row, _, _ in ordered if len(row) == whole]
-        hidden = [row for _, row, _, _ in ordered if len(row) != whole]
+        rows = [entry[1] for entry in ordered]
+        shown = [row for row in rows if len(row) == whole]
+        hidden = [row for row in rows if len(row) != whole]
         self.rows = shown[-keep:]
         return [row["id"] for row in shown[:-keep] + hidden[:-keep]]

@@ -17,7 +17,7 @@ from ...microapps import Manifest
 from ...microapps.language.values import MAX_TEXT_CHARS, Kind
 from ...microapps.manifest.parts import Field
 from ...providers.contract.errors import Refusal
-from .tables import Edit
+from .tables import Edit, Shift
 
 _SIGNED_AS = b"waypost app"
 _MAX_INFLATED_BYTES = 2 * microapps.MAX_MANIFEST_BYTES
@@ -37,15 +37,16 @@ def _deflated(data: bytes) -> bytes:
     return zlib.compress(data, level=9, wbits=-zlib.MAX_WBITS)
 
 
-def _inflated(data: bytes) -> bytes:
+def inflated(data: bytes, max_bytes: int = _MAX_INFLATED_BYTES) -> bytes:
+    """Raises `ValueError`."""
     inflater = zlib.decompressobj(wbits=-zlib.MAX_WBITS)
     try:
-        inflated = inflater.decompress(data, _MAX_INFLATED_BYTES)
+        whole = inflater.decompress(data, max_bytes)
     except zlib.error as error:
         raise ValueError(error) from None
     if not inflater.eof:
         raise ValueError("cut short, or too large")
-    return inflated
+    return whole
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,7 +72,7 @@ class Package:
         if not is_signed(signer, _SIGNED_AS, packed, signature):
             raise Refusal("invalid_package", "it is not as its author signed it; ask for it again")
         try:
-            data = json.loads(_inflated(packed).decode())
+            data = json.loads(inflated(packed).decode())
         except (ValueError, RecursionError):
             raise Refusal("invalid_package", "it holds no manifest; ask for it again") from None
         return cls(signer, microapps.from_data(data), body)
@@ -102,7 +103,7 @@ def pack_edits(manifest: Manifest, name: str, edits: Iterable[Edit]) -> bytes:
 def unpack_edits(manifest: Manifest, name: str, body: bytes) -> list[Edit]:
     """Raises `ValueError` unless every value is one that the app could have stored itself."""
     try:
-        items = cbor2.loads(_inflated(body[HEAD_BYTES:]), max_depth=3)
+        items = cbor2.loads(inflated(body[HEAD_BYTES:]), max_depth=3)
     except cbor2.CBORDecodeError as error:
         raise ValueError(error) from None
     if not isinstance(items, list):
@@ -124,6 +125,7 @@ def _edit(fields: dict[str, Field], item: object) -> Edit:
             names = [key for n, key in enumerate(fields) if given & 2 << n]
             values: dict[str, Any] = dict(zip(names, rest, strict=True))
             if all(_fits(fields[key], value) for key, value in values.items()):
+                values |= {k: Shift(*v) for k, v in values.items() if isinstance(v, list)}
                 return Edit(id_, stamp, values, bool(given & 1))
     raise ValueError("not an edit to these records")
 
@@ -131,6 +133,9 @@ def _edit(fields: dict[str, Field], item: object) -> Edit:
 def _fits(field: Field, value: object) -> bool:
     if value is None:
         return field is not _BY
+    if isinstance(value, list):
+        is_shift = field.kind is Kind.NUMBER and len(value) == 1 and type(value[0]) is float
+        return is_shift and abs(value[0]) < _MAX_STAMP
     if field.kind is Kind.TEXT:
         is_option = not field.options or value in ("", *field.options)
         return isinstance(value, str) and len(value) <= MAX_TEXT_CHARS and is_option

@@ -25,6 +25,8 @@ class Resource(StrEnum):
     NETWORK = "network_bytes"
     SENSOR_READS = "sensor_reads"
     MONEY = "money"
+    CHANGES = "changes"
+    """To an app's shared records."""
 
 
 class Cap(StrEnum):

@@ -83,6 +83,7 @@ class _Component:
         flows.reads |= self._reads
         if public or (self._offered and any(form.guests for form in forms.values())):
             flows.to_guests |= self._reads
+            flows.shown_to_guests = True
 
     def draw(self, canvas: Canvas) -> list[Node]:
         if canvas.guest and not (self._public or self._offered):

@@ -7,7 +7,7 @@ from typing import Any
 from ...providers.contract.errors import Refusal
 from ..language.code import Code, Frame, Read, Reads, Table, combine
 from ..language.compiler import Scope
-from ..language.syntax import Name, Template
+from ..language.syntax import Binary, Name, Template
 from ..language.values import Clock, Kind, Row, Value, show
 from ..manifest import behaviour as b
 from ..manifest.model import Manifest, Records
@@ -39,6 +39,7 @@ class Flows:
     stores: list[tuple[Read, Reads]] = field(default_factory=list)
     actions: list[ActionSite] = field(default_factory=list)
     to_guests: set[Read] = field(default_factory=set)
+    shown_to_guests: bool = False
     by_guests: set[tuple[str, str]] = field(default_factory=set)
     """What guests can do (`add to`, `change`, `remove`), and to which records or state."""
     placed_forms: set[str] = field(default_factory=set)
@@ -129,6 +130,7 @@ class StepCompiler:
         own = {k: kind for k, kind in table.table.fields.items() if k not in scope.it.fields}
         scope = scope.each(Table(own, table.table.origin))
         codes = self._values(scope, name, given, because | chosen.reads, verb)
+        counters = [k for k, t in given.items() if own.get(k) is Kind.NUMBER and _adds_to(k, t)]
 
         def edit(work: Work) -> None:
             frame = work.frame
@@ -139,7 +141,13 @@ class StepCompiler:
                 row["id"]: {k: v[n] for k, v in columns.items()} if verb == "change" else None
                 for n, row in enumerate(rows)
             }
-            work.change(name, records.keep, edits)
+            shifts = {
+                row["id"]: {
+                    k: columns[k][n] - row[k] for k in counters if columns[k][n] is not None
+                }
+                for n, row in enumerate(rows)
+            }
+            work.change(name, records.keep, edits, shifts)
 
         return edit
 
@@ -206,6 +214,15 @@ class StepCompiler:
             work.outcome.replies.append(text(work.frame))
 
         return answer
+
+
+def _adds_to(name: str, template: Template) -> bool:
+    """As `${quantity - amount}` does to `quantity`."""
+    tree = template.sole
+    while isinstance(tree, Binary) and tree.op in "+-":
+        if (tree := tree.left) == Name(name):
+            return True
+    return False
 
 
 def _typed(

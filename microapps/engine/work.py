@@ -17,6 +17,8 @@ class Change:
     values: Mapping[str, Value] | None
     at: float
     by: str
+    shifts: Mapping[str, float] = field(default_factory=dict)
+    """How much was added to those `values` that were added to. Other nodes add the same."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,9 +66,18 @@ class Work:
         count = len(self.outcome.changes)
         return f"{self.run_id}.{count}" if count else self.run_id
 
-    def change(self, name: str, keep: int, edits: Mapping[str, Mapping[str, Value] | None]) -> None:
+    def change(
+        self,
+        name: str,
+        keep: int,
+        edits: Mapping[str, Mapping[str, Value] | None],
+        shifts: Mapping[str, Mapping[str, float]] | None = None,
+    ) -> None:
         frame = self.frame
-        changes = [Change(name, id_, edit, frame.clock.now, self.by) for id_, edit in edits.items()]
+        changes = [
+            Change(name, id_, edit, frame.clock.now, self.by, shifts[id_] if shifts else {})
+            for id_, edit in edits.items()
+        ]
         if changes:
             frame.spend(len(frame.names[name]))
             self.outcome.changes += changes

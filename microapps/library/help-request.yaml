@@ -17,7 +17,7 @@ values:
 forms:
   ask:
     label: Ask for help
-    keywords: sos
+    keywords: request
     guests: yes
     fields:
       details: {type: text?, label: What and where}
@@ -84,10 +84,10 @@ fixtures:
       - {caller: Ben, need: Out of water at the north hut, open: yes, at: 3m ago}
   tests:
     asked, acknowledged and stood down:
-      - {say: SOS stuck at the ford, as: Ana, guest: yes, runs: "Ana needs help: stuck"}
+      - {say: REQUEST stuck at the ford, as: Ana, guest: yes, runs: "Ana needs help: stuck"}
       - {wait: 1h, runs: Nobody has answered Ana}
       - {press: acknowledge, with: {who: Bob}, refused: no open request}
       - {press: acknowledge, with: {who: ana}, as: Base, runs: Base is helping Ana}
       - {say: stand down, as: Ben, guest: yes, runs: [], shows: Base is helping, hides: ford}
       - {say: stand down, as: Ana, guest: yes, runs: Ana has stood down}
-      - {say: sos, as: Ana, guest: yes, runs: "Ana needs help: no details"}
+      - {say: request, as: Ana, guest: yes, runs: "Ana needs help: no details"}

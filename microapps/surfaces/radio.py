@@ -2,10 +2,10 @@
 
 A host keeps one `Dialogue` for each guest, and gives each of their texts to `converse`. It sends
 the turn's `say`, or runs its `submit` and sends the turn from `answer`, or else from `refused`.
-Each text in gets one text out, so the guest sets the pace and pays for no page unasked.
+A `say` may be of any length: the host sends one page, and the next for each `more`.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from ..app import App
@@ -17,15 +17,15 @@ from ..view import View
 from ..wording import Fault, fold, one_line
 from .text import PAGE_BYTES, head, lines
 
-MAX_PAGES = 20
-_FOOTER = "\n({}/{}, reply MORE)"
+MAX_BYTES = 3500
+"""About twenty pages."""
+_FOOTER = "\n(send more)"
 _CUT = "\n(The rest is too long for radio.)"
 _SKIP = "-"
 
 
 @dataclass(frozen=True, slots=True)
 class Dialogue:
-    unsent: tuple[str, ...] = ()
     menu: tuple[str, ...] = ()
     """The forms as they were numbered, whatever the view has come to show since."""
     form: str = ""
@@ -41,53 +41,56 @@ class Turn:
 
 
 def paginate(text: str) -> list[str]:
+    """As a guest gets them."""
     pages: list[str] = []
-    room = PAGE_BYTES - len(_FOOTER.format(MAX_PAGES, MAX_PAGES))
     while len(text[: PAGE_BYTES + 1].encode()) > PAGE_BYTES:
-        if len(pages) == MAX_PAGES - 1:
-            text = head(text, PAGE_BYTES - len(_CUT)) + _CUT
-            break
-        pages.append(head(text, room))
+        pages.append(head(text, PAGE_BYTES - len(_FOOTER)))
         text = text[len(pages[-1]) :].lstrip()
-    return [page + _FOOTER.format(n, len(pages) + 1) for n, page in enumerate(pages, 1)] + [text]
+    return [page + _FOOTER for page in pages] + [text]
 
 
 def pages(view: View) -> list[str]:
+    return paginate(begin(view).say)
+
+
+def begin(view: View) -> Turn:
     """Alerts and the menu come first, since many will read no further."""
     menu = ", ".join(f"{n} {one_line(form.label)}" for n, form in enumerate(view.forms(), 1))
     alerts = lines(node for node in view.nodes() if node.level)
     rest = lines(node for node in view.nodes() if not node.level)
-    parts = [one_line(view.title), *alerts, menu and f"Reply {menu}", *rest]
-    return paginate("\n".join(filter(None, parts)))
+    text = "\n".join(filter(None, [one_line(view.title), *alerts, menu and f"Reply {menu}", *rest]))
+    if (shortened := head(text, MAX_BYTES)) != text:
+        text = shortened + _CUT
+    return Turn(Dialogue(tuple(form.name for form in view.forms())), text)
 
 
-def begin(view: View) -> Turn:
-    first, *unsent = pages(view)
-    return Turn(Dialogue(tuple(unsent), tuple(form.name for form in view.forms())), first)
+def names(app: App) -> set[str]:
+    """The texts that open its menu."""
+    return {app.manifest.name, app.manifest.name.replace("-", " ")}
 
 
 def converse(
-    app: App, view: View, dialogue: Dialogue, text: str, clock: Clock, *, guest: bool = True
+    app: App, look: Callable[[], View], dialogue: Dialogue, text: str, clock: Clock
 ) -> Turn | None:
-    """None if the text is not for this app. `view` is as this person may see it."""
+    """None if the text is not for this app. `look` gives the view as guests may see it."""
     word = fold(text).rstrip(".!")
-    if word == "more" and dialogue.unsent:
-        return Turn(replace(dialogue, unsent=dialogue.unsent[1:]), dialogue.unsent[0])
-    if dialogue.form in app.forms and dialogue.to_ask:
+    if dialogue.form and not (dialogue.form in app.forms and app.forms[dialogue.form].guests):
+        dialogue = Dialogue()  # An upgrade took it away.
+    if dialogue.to_ask:
         if word == "cancel":
             return Turn(Dialogue(menu=dialogue.menu), "Cancelled; nothing was sent.")
         return _take(app, dialogue, text, clock)
-    if dialogue.form in app.forms:
+    if dialogue.form:
         edits = {f"edit {n}": name for n, name in enumerate(app.forms[dialogue.form].fields, 1)}
         if word in edits:
             return _ask(app, replace(dialogue, to_ask=(edits[word],)))
-    if word in ("menu", app.manifest.name):
-        return begin(view)
+    if word == "menu" or (word in names(app) and word not in app.keywords):
+        return begin(look())
     numbered = {str(n): name for n, name in enumerate(dialogue.menu, 1) if name in app.forms}
     if word in numbered:
         name = numbered[word]
-        return _ask(app, Dialogue((), dialogue.menu, name, tuple(app.forms[name].fields)))
-    if submit := keyword(app, text, guest=guest):
+        return _ask(app, Dialogue(dialogue.menu, name, tuple(app.forms[name].fields)))
+    if submit := keyword(app, text):
         return _from_keyword(app, dialogue, submit, clock)
     return None
 
@@ -95,7 +98,7 @@ def converse(
 def answer(dialogue: Dialogue, replies: Sequence[str]) -> Turn:
     """What to say once a submission has been run."""
     text = "\n".join(filter(None, map(one_line, replies))) or "Recorded."
-    return _say(Dialogue(menu=dialogue.menu), text)
+    return Turn(Dialogue(menu=dialogue.menu), text)
 
 
 def refused(app: App, dialogue: Dialogue, reason: str) -> Turn:
@@ -104,12 +107,7 @@ def refused(app: App, dialogue: Dialogue, reason: str) -> Turn:
     if len(fields) < 2:
         return answer(dialogue, [reason])
     names = ", ".join(f"{n} {f.label or caption(k)}" for n, (k, f) in enumerate(fields.items(), 1))
-    return _say(dialogue, f"{one_line(reason)}\nReply EDIT and a number: {one_line(names)}")
-
-
-def _say(dialogue: Dialogue, text: str) -> Turn:
-    first, *unsent = paginate(text)
-    return Turn(replace(dialogue, unsent=tuple(unsent)), first)
+    return Turn(dialogue, f"{one_line(reason)}\nReply EDIT and a number: {one_line(names)}")
 
 
 def _from_keyword(app: App, dialogue: Dialogue, submit: Submit, clock: Clock) -> Turn:
@@ -118,7 +116,7 @@ def _from_keyword(app: App, dialogue: Dialogue, submit: Submit, clock: Clock) ->
     problems = {name: _problem(f, submit.values.get(name, ""), clock) for name, f in fields.items()}
     to_ask = [name for name in fields if problems[name]]
     to_ask = list(fields) if to_ask and not submit.values else to_ask
-    started = Dialogue((), dialogue.menu, submit.form, tuple(to_ask), submit.values)
+    started = Dialogue(dialogue.menu, submit.form, tuple(to_ask), submit.values)
     return _ask(app, started, problems[to_ask[0]] if to_ask and to_ask[0] in submit.values else "")
 
 
@@ -152,7 +150,7 @@ def _problem(wanted: Field, typed: str, clock: Clock) -> str:
 def _ask(app: App, dialogue: Dialogue, problem: str = "") -> Turn:
     form = app.forms[dialogue.form]
     if not dialogue.to_ask:
-        return Turn(replace(dialogue, unsent=()), submit=Submit(form.name, dialogue.values))
+        return Turn(dialogue, submit=Submit(form.name, dialogue.values))
     name = dialogue.to_ask[0]
     wanted = form.fields.get(name, Field())
     options = [f"{n} {option}" for n, option in _numbered(wanted).items()] or wanted.options
@@ -161,4 +159,4 @@ def _ask(app: App, dialogue: Dialogue, problem: str = "") -> Turn:
     hints += [] if dialogue.values or problem else ["CANCEL stops"]
     hint = "; ".join(filter(None, hints))
     question = f"{(wanted.label or caption(name)).rstrip('?')}?" + f" ({hint})" * bool(hint)
-    return _say(dialogue, "\n".join(map(one_line, filter(None, [problem, question]))))
+    return Turn(dialogue, "\n".join(map(one_line, filter(None, [problem, question]))))

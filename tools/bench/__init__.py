@@ -15,6 +15,7 @@ BENCHMARKS = (
     "cloudy_week",
     "gate",
     "guests",
+    "apps",
 )
 
 

@@ -155,6 +155,8 @@ class World:
         self.texts: list[tuple[float, Node, TextTransmission]] = []
         self.in_flight: list[tuple[Node, Outbound]] = []
         self.aired: list[tuple[float, Node, Transmission]] = []
+        self.is_lost: Callable[[], bool] = lambda: False
+        """Asked for each frame and each node in its range."""
         self._numbers = count(101)
 
     def node(self, name: str, **config: Any) -> Node:
@@ -213,7 +215,7 @@ class World:
         self.aired.append((self.now, sender, transmission))
         self.now += transmission.airtime_s
         for node in self._running():
-            if frozenset((sender, node)) in self.pairs:
+            if frozenset((sender, node)) in self.pairs and not self.is_lost():
                 node.hear(Heard(sender.number, 0, transmission.packet.frame))
 
     def _air_text(self, sender: Node, transmission: TextTransmission) -> None:

@@ -4,6 +4,7 @@ import base64
 import json
 import re
 import sys
+from functools import partial
 from importlib.resources import files
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -75,6 +76,12 @@ def show_review(review: dict[str, Any]) -> None:
     say(f"{review['title']} ({review['name']}) asks to:")
     for line in review["authority"]:
         say(f"  - {line}")
+    if review["signer"]:
+        say(f"Signed by {review['signer']}.")
+    if review["replaces"]:
+        say(f"Against the installed version {review['replaces']['version']}:")
+        for line in review["changes"]:
+            say(f"  {line}")
 
 
 @click.command()
@@ -160,11 +167,11 @@ def _as_guest(sandbox: "Sandbox") -> None:
     from ...microapps import Person
     from ...microapps.surfaces import radio
 
-    turn = radio.begin(sandbox.view(guest=True))
-    say_lines(turn.say)
+    look = partial(sandbox.view, guest=True)
+    turn = radio.begin(look())
+    say_lines("\n".join(radio.paginate(turn.say)))
     for text in map(str.strip, sys.stdin):
-        view = sandbox.view(guest=True)
-        heard = radio.converse(sandbox.app, view, turn.dialogue, text, sandbox.data.clock)
+        heard = radio.converse(sandbox.app, look, turn.dialogue, text, sandbox.data.clock)
         turn = heard or radio.Turn(turn.dialogue, "(That is not for this app. MENU shows it.)")
         if turn.submit:
             try:
@@ -173,7 +180,7 @@ def _as_guest(sandbox: "Sandbox") -> None:
                 turn = radio.answer(turn.dialogue, outcome.replies)
             except Refusal as refusal:
                 turn = radio.refused(sandbox.app, turn.dialogue, str(refusal))
-        say_lines(turn.say)
+        say_lines("\n".join(radio.paginate(turn.say)))
 
 
 def _show_proposals(outcome: "Outcome") -> None:

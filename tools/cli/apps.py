@@ -1,16 +1,28 @@
 """Reviewing, installing and using micro-apps."""
 
 import sys
-from typing import Any
+import time
+import zlib
+from base64 import b64encode
+from pathlib import Path
+from typing import Any, BinaryIO
 
 import click
 
 from ...providers.contract.errors import Refusal
-from .app_authoring import COMMANDS, named, show_review
+from .app_authoring import COMMANDS, emit, named, show_review
 from .app_screen import interact
 from .calls import call, call_anywhere
 from .options import pairs
-from .output import json_option, print_json, print_table, reports, say, show_step
+from .output import json_option, print_json, print_table, reports, say, say_lines, show_step
+
+_MAX_CSV_BYTES = 16_000_000
+_MAX_PACKED_BYTES = 1_000_000  # Just under what the socket takes.
+_yes_option = click.option("--yes", is_flag=True, help="Grant what it asks without a question.")
+_records_option = click.option("--records", metavar="NAME", help="Which, if it keeps several.")
+_out_option = click.option(
+    "--out", type=click.Path(dir_okay=False, path_type=Path), help="Write it here."
+)
 
 
 @click.group(commands=COMMANDS)
@@ -24,45 +36,91 @@ def _show_apps(apps: list[dict[str, Any]]) -> None:
         [(each["name"], each["title"], each["description"]) for each in apps],
         empty="No app is installed. See: waypost app list --library",
     )
+    for each in apps:
+        _show_problems(each)
+
+
+def _show_problems(app: dict[str, Any]) -> None:
+    for problem in app.get("problems", ()):
+        say(f"! {app['name']}: {problem}")
 
 
 @app.command("list")
 @click.option("--library", is_flag=True, help="The apps that ship with Waypost.")
 @reports(_show_apps)
 def list_(library: bool) -> object:
-    """List the installed apps."""
+    """List the installed apps, and any problems that they have."""
     return call_anywhere("app.library") if library else call("app.list")
+
+
+def _accept(review: dict[str, Any], yes: bool, as_json: bool) -> None:
+    """Returns once its authority is accepted, now or at an earlier review."""
+    if not as_json:
+        show_review(review)
+    if review["needs_review"]:
+        _confirm("Grant this?", "to grant what it asks", yes, as_json)
+
+
+def _confirm(question: str, purpose: str, yes: bool, as_json: bool) -> None:
+    if not yes and (as_json or not sys.stdin.isatty()):
+        raise Refusal("not_confirmed", f"nothing was changed; {purpose}, add --yes")
+    if not yes:
+        click.confirm(question, abort=True)
 
 
 def _show_installed(app: dict[str, Any]) -> None:
     say(
-        f"Installed, and granted for {app['grant_days']} days. Next: waypost app view {app['name']}"
+        f"Version {app['version']} is installed, and granted for {app['grant_days']} days. "
+        f"Next: waypost app open {app['name']}"
     )
 
 
 @app.command()
 @click.argument("app")
 @click.argument("inputs", nargs=-1, metavar="[INPUT=VALUE]...", callback=pairs)
-@click.option("--yes", is_flag=True, help="Grant what it asks for without a question.")
+@_yes_option
 @json_option
 def install(app: str, inputs: dict[str, str], yes: bool, as_json: bool) -> None:
-    """Install APP under a grant of exactly the authority shown."""
-    given = named(app)
-    review = call("app.review", **given, inputs=inputs)
-    if not as_json:
-        show_review(review)
-    if not yes and (as_json or not sys.stdin.isatty()):
-        raise Refusal("not_confirmed", "nothing was installed; to grant what it asks, add --yes")
-    if yes or click.confirm("Grant this?", abort=True):
-        (print_json if as_json else _show_installed)(call("app.install", **given, inputs=inputs))
+    """Install or upgrade APP under a grant of exactly the authority shown.
+
+    APP is a file, a bundled or installed app's name, or an offer's id.
+    """
+    given = {**named(app), "inputs": inputs}
+    _accept(review := call("app.review", **given), yes, as_json)
+    (print_json if as_json else _show_installed)(call("app.install", **given, hash=review["hash"]))
+
+
+app.add_command(install, "upgrade")
 
 
 @app.command()
 @click.argument("name")
+@click.option("--discard", is_flag=True, help="Drop data that the earlier version cannot hold.")
+@_yes_option
 @json_option
-def view(name: str, as_json: bool) -> None:
+def rollback(name: str, discard: bool, yes: bool, as_json: bool) -> None:
+    """Go back to the version before the last upgrade."""
+    _accept(call("app.rollback", name=name, dry_run=True), yes, as_json)
+    (print_json if as_json else _show_installed)(call("app.rollback", name=name, discard=discard))
+
+
+@app.command()
+@click.argument("name")
+@click.option("--surface", default="terminal", show_default=True, help="As for `app preview`.")
+@_out_option
+@json_option
+def view(name: str, surface: str, out: Path | None, as_json: bool) -> None:
     """Show an installed app."""
-    click.echo(call("app.view", name=name, surface="json" if as_json else "terminal"))
+    surface = "json" if as_json else surface.strip().lower().replace("-", "")
+    emit(call("app.view", name=name, surface=surface), surface, out)
+
+
+@app.command()
+@click.argument("name")
+@reports(show_step)
+def notify(name: str) -> object:
+    """Send yourself an installed app's view as a notification."""
+    return call("app.notify", name=name)
 
 
 def _show_result(result: dict[str, Any]) -> None:
@@ -97,9 +155,123 @@ def press(name: str, button: str, values: dict[str, str]) -> object:
     return call("app.press", name=name, button=button, values=values)
 
 
+@app.command("import")
+@click.argument("name")
+@click.argument("file", type=click.File("rb"))
+@_records_option
+@reports(lambda done: _show_result(done | {"replies": [f"Imported {done['rows']} rows."]}))
+def import_(name: str, file: BinaryIO, records: str | None) -> object:
+    """Add every row of a CSV file to an app's records, or none."""
+    data = file.read(_MAX_CSV_BYTES + 1)
+    packed = b64encode(zlib.compress(data, wbits=-zlib.MAX_WBITS)).decode()
+    if len(data) > _MAX_CSV_BYTES or len(packed) > _MAX_PACKED_BYTES:
+        raise Refusal("invalid_csv", "the file is too large for one import; split it")
+    return call("app.import", name=name, csv=packed, deflated=True, records=records)
+
+
 @app.command()
 @click.argument("name")
-@reports(lambda app: say(f"Removed {app['name']} and its grants."))
-def remove(name: str) -> object:
-    """Remove an app and its grants."""
-    return call("app.remove", name=name)
+@_records_option
+@click.option("--manifest", is_flag=True, help="The app itself as YAML, without inputs or data.")
+@_out_option
+def export(name: str, records: str | None, manifest: bool, out: Path | None) -> None:
+    """Write an app's records as CSV."""
+    text = (
+        call("app.source", name=name)
+        if manifest
+        else call("app.export", name=name, records=records)
+    )
+    if out:  # Without the mark, Excel misreads every accent.
+        out.write_bytes(text.encode("utf-8" if manifest else "utf-8-sig"))
+    elif sys.stdout.isatty():
+        say_lines(text.replace("\r\n", "\n").rstrip("\n"))
+    else:
+        click.echo(text.encode(), nl=False)
+
+
+@app.command()
+@click.argument("app")
+@click.argument("to")
+@reports(show_step)
+def share(app: str, to: str) -> object:
+    """Offer APP to a contact or group: signed, and without its inputs, records or fixtures."""
+    return call("app.share", **named(app), to=to)
+
+
+def _show_offers(offers: list[dict[str, Any]]) -> None:
+    print_table(
+        ["id", "app", "from", "signed by"],
+        [
+            (o["id"], o["name"], o["from"], o["signer"] + " (REVOKED)" * o["revoked"])
+            for o in offers
+        ],
+        empty="No app has been offered.",
+    )
+    if offers:
+        say("Review one: waypost app install ID. Throw it away: waypost app decline ID")
+
+
+@app.command()
+@reports(_show_offers)
+def offers() -> object:
+    """List the apps that contacts have offered. None of them runs until you install it."""
+    return call("app.offers")
+
+
+@app.command()
+@click.argument("id_", metavar="ID")
+@reports(lambda app: say(f"Declined {app['name']}."))
+def decline(id_: str) -> object:
+    """Throw an offer away."""
+    return call("app.decline", id=id_)
+
+
+def _show_resent(app: dict[str, Any]) -> None:
+    say(f"The shared records of {app['name']} are queued again.")
+    _show_problems(app)
+
+
+@app.command()
+@click.argument("name")
+@reports(_show_resent)
+def resend(name: str) -> object:
+    """Send all of an app's shared records again, for a node that joined late."""
+    return call("app.resend", name=name)
+
+
+def _show_history(receipts: list[dict[str, Any]]) -> None:
+    print_table(
+        ["when", "hash", "stage"],
+        [
+            (
+                time.strftime("%Y-%m-%d %H:%M", time.localtime(each["at"])),
+                each.get("hash", "")[:12],
+                "\n  ".join([each["stage"].replace("_", " "), *each.get("changes", ())]),
+            )
+            for each in receipts
+        ],
+    )
+
+
+@app.command()
+@click.argument("name")
+@reports(_show_history)
+def history(name: str) -> object:
+    """Show the receipt of each stage that an app has passed."""
+    return call("app.history", name=name)
+
+
+@app.command()
+@click.argument("name")
+@click.option("--yes", is_flag=True, help="Erase its records without a question.")
+@json_option
+def remove(name: str, yes: bool, as_json: bool) -> None:
+    """Remove an app and its grants, and erase its records."""
+    found = (each for each in call("app.list") if each["name"] == name.strip().lower())
+    if count := sum(sum(each["records"].values()) for each in found):
+        _confirm(f"Erase its {count} records?", f"to erase its {count} records", yes, as_json)
+    removed = call("app.remove", name=name)
+    if as_json:
+        print_json(removed)
+    else:
+        say(f"Removed {removed['name']} and its grants.")

@@ -1,0 +1,161 @@
+"""Where guests use apps from a stock radio: keywords, menus, and a form's questions."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+from ...microapps import Person, Submit
+from ...microapps.surfaces import radio
+from ...providers.contract.errors import Refusal
+from ..authority import Verdict
+from ..executor import Executor
+from ..guests.commands import Command, Commands, Question, Reply, Visit
+from ..guests.radios import MAX_RADIOS
+from ..guests.service import Guests
+from ..ids import new_id
+from ..names import fold_name
+from ..record import Clock
+from .actions import UseApp
+from .installed import Installed, Store, local_time
+from .runner import Runner
+
+_MENU_LASTS_S = 900.0
+"""Later, a bare `1` is more likely the answer to something else."""
+_MAX_MENU = 32
+_UNPASSED = "The hub has it, but could not pass it on."
+
+
+class _Talk(NamedTuple):
+    app: str
+    dialogue: radio.Dialogue
+    at: float
+
+
+class Booth:
+    def __init__(
+        self,
+        clock: Clock,
+        executor: Executor,
+        installed: Installed,
+        runner: Runner,
+        guests: Guests,
+    ) -> None:
+        self._clock = clock
+        self._executor = executor
+        self._installed = installed
+        self._runner = runner
+        self._guests = guests
+        self._reserved: set[str] = set()
+        self._talks: dict[str, _Talk] = {}
+
+    def serve(self, commands: Commands) -> None:
+        """After all the node's own commands, so that no app can take over `sos` or `mail`."""
+        self._reserved = {"apps", *commands.by_word()}
+        commands.provide(self._commands)
+
+    def problems(self, store: Store) -> Iterator[str]:
+        for word in _keywords(store):
+            if fold_name(word) in self._reserved:
+                yield f"the keyword {word!r} is one of the hub's own commands; change it"
+            elif (first := next(s for s in self._open() if word in _keywords(s))) is not store:
+                yield f"the keyword {word!r} goes to {first.app.name}; change it in one of the two"
+
+    def _open(self) -> list[Store]:
+        stores = (store for store in self._installed if store.app.authority.serves_guests)
+        return sorted(stores, key=lambda store: store.app.name)
+
+    def _commands(self) -> Iterator[Command]:
+        """`help` must fit one page, so it names only `apps`."""
+        if not (apps := [store.app.code for store in self._open()]):
+            return
+        yield Command("apps", self._list)
+        alone, with_text = {"menu", *map(str, range(1, _MAX_MENU + 1))}, {"edit"}
+        for app in apps:
+            alone |= radio.names(app)
+            for form in (form for form in app.forms.values() if form.guests):
+                alone.update(form.keywords)
+                # The desk knows a longer text by its first word.
+                with_text.update(word.split()[0] for word in form.keywords if form.fields)
+        for word in alone | with_text:
+            arguments = "TEXT" * (word in with_text)
+            yield Command(word, partial(self._hear, word), arguments, listed=lambda visit: False)
+
+    def _list(self, visit: Visit) -> Reply:
+        lines = [
+            f"{store.app.name}: {', '.join(_keywords(store)) or store.app.code.title}"
+            for store in self._open()
+        ]
+        return "\n".join(["Send an app's name for its menu, or a keyword.", *lines])
+
+    def _hear(self, word: str, visit: Visit) -> Reply:
+        """The app whose menu is open gets a number; a keyword goes to the first that has it."""
+        visit = replace(visit, text=f"{word} {visit.text}".strip())
+        talk = self._talks.get(visit.actor.principal)
+        if talk and self._clock.now() > talk.at + _MENU_LASTS_S:
+            talk = None
+        for store in self._open():
+            if talk and talk.app == store.app.name:
+                dialogue = replace(talk.dialogue, to_ask=())  # Cancelled, or it would not be here.
+            elif word != "menu":
+                dialogue = radio.Dialogue()
+            else:
+                continue
+            if turn := self._converse(store, dialogue, visit):
+                return self._reply(store, turn, visit)
+        if word == "menu":
+            return self._list(visit)
+        self._guests.desk.file(visit)
+        return None
+
+    def _answer(self, name: str, dialogue: radio.Dialogue, visit: Visit) -> Reply:
+        store = self._installed.stores.get(name)
+        if store and (turn := self._converse(store, dialogue, visit)):
+            return self._reply(store, turn, visit)
+        return "That form is gone; nothing was sent."
+
+    def _converse(self, store: Store, dialogue: radio.Dialogue, visit: Visit) -> radio.Turn | None:
+        look = partial(self._runner.view, store, guest=True)
+        return radio.converse(store.app.code, look, dialogue, visit.text, local_time(self._clock))
+
+    def _reply(self, store: Store, turn: radio.Turn, visit: Visit) -> Reply:
+        name, principal = store.app.name, visit.actor.principal
+        if turn.dialogue.form:
+            self._admit(store, visit, is_submitting=turn.submit is not None)
+        if turn.submit:
+            turn = self._submit(store, turn.dialogue, turn.submit, visit)
+        self._talks.pop(principal, None)
+        self._talks[principal] = _Talk(name, turn.dialogue, self._clock.now())
+        if len(self._talks) > MAX_RADIOS:
+            del self._talks[next(iter(self._talks))]
+        if turn.dialogue.to_ask:
+            return Question(turn.say, partial(self._answer, name, turn.dialogue))
+        return turn.say
+
+    def _admit(self, store: Store, visit: Visit, is_submitting: bool) -> None:
+        """Or any passer-by's `ok` would end in an overdue alert, on the app's own quota."""
+        if visit.is_enrolled or not store.app.authority.guests_have_effect:
+            return
+        proposal = self._executor.catalogue.consider(
+            visit.actor, UseApp.name, {"app": store.app.name}
+        )
+        if proposal.decision.verdict is not Verdict.RUN:
+            mend = f"Ask {self._runner.owner.name} to enrol your radio, {visit.radio.id}."
+            raise Refusal("not_enrolled", f"Not recorded: you are not enrolled. {mend}")
+        if is_submitting:
+            self._executor.enter(new_id(), proposal)
+
+    def _submit(
+        self, store: Store, dialogue: radio.Dialogue, submit: Submit, visit: Visit
+    ) -> radio.Turn:
+        person = Person(visit.name, guest=True)
+        try:
+            result = self._runner.run(store, submit, person, visit.actor.principal)
+        except Refusal as refusal:
+            return radio.refused(store.app.code, dialogue, str(refusal))
+        self._runner.report(store, result)
+        return radio.answer(dialogue, [*result.replies, *[_UNPASSED] * bool(result.refusals)])
+
+
+def _keywords(store: Store) -> list[str]:
+    return [word for form in store.app.code.forms.values() if form.guests for word in form.keywords]
