@@ -246,7 +246,8 @@ class Core:
             self.guests.hear(event)
 
     def apply_grants(self) -> None:
-        """Tells the engine of a change in who it may relay for."""
+        """After a change of grants or limits, which relaying and paused jobs depend on."""
+        self.jobs.retry_budgets()
         self.post.configure(self._mesh_settings())
 
     def _built_in(self) -> list[Action[Any] | Query]:

@@ -10,7 +10,7 @@ import cbor2
 
 from ...providers.contract.errors import Failure, Refusal
 from ...providers.contract.models import CONTACT, Answer, Call, Prompt
-from ..authority import OWNER, Actor, Cap, Grant, Payer, Resource, Shortfall, Tier, Verdict
+from ..authority import OWNER, Actor, Cap, Grant, Payer, Resource, Shortfall, Tier
 from ..energy import Energy, Work
 from ..executor import Executor, Job, Jobs, JobState, Plan
 from ..mail.address_book import AddressBook
@@ -146,7 +146,7 @@ class Assistant:
             if calls or not earlier:
                 _require_settled(thought.prompt, calls)
             if not earlier:
-                self._rehearse(thought.actor, plan, dry_run)
+                self._jobs.rehearse(thought.actor, plan, dry_run)
         except Refusal as refusal:
             return self._fail(thought.actor, thought.job, plan, refusal)
         if dry_run:
@@ -171,14 +171,6 @@ class Assistant:
     def _fail(self, actor: Actor, job_id: str, plan: Plan, refusal: Refusal) -> Job:
         """Any steps that have run are taken back."""
         return self._jobs.open(job_id, actor, plan, JobState.UNDOING, str(refusal), refusal.failure)
-
-    def _rehearse(self, actor: Actor, plan: Plan, dry_run: bool) -> None:
-        """An unclear or forbidden last step must not be found out after the first has run."""
-        for index, planned in enumerate(plan.steps):
-            decision = self._catalogue.consider(actor, planned.action, planned.shown_args).decision
-            is_doomed = index and decision.failure is not Failure.QUOTA
-            if decision.verdict is Verdict.DENY and (dry_run or is_doomed):
-                raise Refusal(decision.failure or "denied", decision.rule)
 
 
 def _require_settled(prompt: Prompt, calls: Sequence[Call]) -> None:

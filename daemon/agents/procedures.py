@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from ...providers.contract.errors import Failure, Refusal
 from ..authority import OWNER, Actor
-from ..executor import Catalogue, Job, Jobs, Plan
+from ..executor import Job, Jobs, Plan
 from ..ids import new_id
 from ..names import fold_name, tidy_name
 from ..record import Event, Record, View
@@ -39,9 +39,8 @@ class Procedure:
 
 
 class Procedures:
-    def __init__(self, record: Record, catalogue: Catalogue, jobs: Jobs) -> None:
+    def __init__(self, record: Record, jobs: Jobs) -> None:
         self._record = record
-        self._catalogue = catalogue
         self._jobs = jobs
 
     def all(self) -> list[Procedure]:
@@ -62,7 +61,7 @@ class Procedures:
         if not job.plan.steps:
             raise Refusal("unfit_plan", f"job {job.id} has no steps; see `waypost job list`")
         self._require_unswayed(job)
-        self._rehearse(job.actor, job.plan)
+        self._jobs.rehearse(job.actor, job.plan)
         data = {"key": fold_name(name), "name": name, "job": job.id}
         self._record.append(
             *("procedures", "procedure.saved", OWNER.principal),
@@ -84,7 +83,7 @@ class Procedures:
     def run(self, name: str) -> Job:
         """Its steps get new ids, so no approval of an earlier run reaches them."""
         saved = self.get(name)
-        self._rehearse(saved.actor, saved.plan)
+        self._jobs.rehearse(saved.actor, saved.plan)
         steps = [replace(step, id=new_id()) for step in saved.plan.steps]
         plan = Plan(saved.plan.objective, steps, f"procedure:{saved.name}")
         return self._jobs.open(new_id(), saved.actor, plan)
@@ -110,14 +109,6 @@ class Procedures:
     def _plans(self, job: Job) -> list[Plan]:
         planned = (each for each in self._record.stream(job.id) if each.kind == "job.planned")
         return [Plan.from_bytes(self._record.blob(each.blobs["plan"])) for each in planned]
-
-    def _rehearse(self, actor: Actor, plan: Plan) -> None:
-        """A name or time that no longer binds must not be found out after a step has run."""
-        for number, step in enumerate(plan.steps, 1):
-            try:
-                self._catalogue.consider(actor, step.action, step.shown_args)
-            except Refusal as refusal:
-                raise Refusal(refusal.code, f"step {number}, {step.action}: {refusal}") from None
 
     def _row(self, name: str) -> sqlite3.Row | None:
         query = "SELECT * FROM procedures WHERE key = ?"

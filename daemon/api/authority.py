@@ -97,6 +97,7 @@ def give(
         core.grants.give(grant)
         for each in former:
             core.executor.revoke(each.id)
+    core.apply_grants()
     unknown = {*map(sensor_key, fields)} - {sensor.key for sensor in core.sensors}
     doubts = {"unknown_sensors": sorted(unknown) if action == ReadSensor.name else []}
     return [show_grant(core, each) | _beside(core, each) | doubts for each in grants]
@@ -231,7 +232,7 @@ def set_limit(
     kinds: dict[str, Resource | Cap] = {each: each for each in (*Resource, *Cap)}
     _require_known("resource", [resource], kinds)
     kind, word = kinds[resource], scope.strip().lower()
-    if word not in (NODE, OWNER.principal, *_SHARED) and not core.jobs.select("id = ?", word):
+    if word not in (NODE, OWNER.principal, *_SHARED) and not core.jobs.find(word):
         word = find_actors(core, scope)[0].principal
     if kind in (Cap.HOPS, Cap.RELAY_STORAGE) and word != NODE:
         raise Refusal("invalid_params", f"{kind} is limited for the whole node; use the scope node")
@@ -240,5 +241,4 @@ def set_limit(
     limit = Limit(math.inf if amount is None else amount, 0 if isinstance(kind, Cap) else per_s)
     core.gate.budgets.set(word, kind, limit)
     core.apply_grants()
-    core.jobs.retry_budgets()
     return limits(core)

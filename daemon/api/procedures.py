@@ -7,7 +7,7 @@ from .table import Json, operation
 
 
 def _procedures(core: Core) -> Procedures:
-    return Procedures(core.record, core.executor.catalogue, core.jobs)
+    return Procedures(core.record, core.jobs)
 
 
 def _show(core: Core, procedure: Procedure) -> Json:

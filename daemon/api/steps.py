@@ -38,7 +38,7 @@ def show_accepted(core: Core, step: Step) -> Json:
 
 def _step_id(core: Core, typed: str) -> str:
     """A job's id will not do: by now it might stand for a step that nobody has read."""
-    for job in core.jobs.select("id = ?", typed.strip().lower()):
+    if job := core.jobs.find(typed):
         raise Refusal(
             "unknown_id", f"that is a job; `waypost job show {job.id}` has its steps' ids"
         )
@@ -85,7 +85,7 @@ def resolve(core: Core, id: str, happened: bool) -> Json:
 def show_receipt(core: Core, step: Step) -> Json:
     events = {event.kind: event.data for event in core.record.stream(step.id)}
     proposed, started = events["step.proposed"], events.get("step.started", {})
-    plan = next((job.plan for job in core.jobs.select("id = ?", step.origin.job)), None)
+    plan = job.plan if (job := core.jobs.find(step.origin.job or "")) else None
     action = core.executor.catalogue.get(step.action, step.provider)
     return {
         "planner": plan.planner if plan else step.actor.via or step.actor.principal,

@@ -130,6 +130,21 @@ class Jobs:
         args, origin = (step.args, step.origin) if step else (planned.shown_args, self._origin(job))
         return self._executor.catalogue.consider(job.actor, planned.action, args, origin)
 
+    def rehearse(self, actor: Actor, plan: Plan, dry_run: bool = False) -> None:
+        """An unclear or forbidden last step must not be found out after the first has run."""
+        for index, planned in enumerate(plan.steps):
+            try:
+                proposal = self._executor.catalogue.consider(
+                    actor, planned.action, planned.shown_args
+                )
+                decision = proposal.decision
+                is_doomed = index and decision.failure is not Failure.QUOTA
+                if decision.verdict is Verdict.DENY and (dry_run or is_doomed):
+                    raise Refusal(decision.failure or "denied", decision.rule)
+            except Refusal as refusal:
+                place = f"step {index + 1}, {planned.action}: " if plan.steps[1:] else ""
+                raise Refusal(refusal.code, f"{place}{refusal}") from None
+
     def open(
         self,
         job_id: str,
@@ -177,9 +192,10 @@ class Jobs:
         return self.fail(self._in_state(job_id, *_CAN_END), _CANCELLED, None)
 
     def retry_budgets(self) -> None:
-        """After a limit has changed."""
+        """After a limit or a grant has changed. They meet the gate again as the turn ends."""
         for job in self.select("state = ? AND failure = ?", JobState.PAUSED, Failure.QUOTA):
-            self.resume(job.id)
+            self._change(job.id, JobState.RUNNING)
+            self._stirred.add(job.id)
 
     def edit(self, step_id: str, changes: Mapping[str, Any]) -> Job:
         """The changed step gets a new id, so no approval of the old one can reach it."""
@@ -209,7 +225,7 @@ class Jobs:
                 self._change(job.id, JobState.RUNNING)
             self._stirred.add(job.id)
         while self._stirred:
-            for job in self.select("id = ?", self._stirred.pop()):
+            if job := self.find(self._stirred.pop()):
                 self._stir(job.id)
 
     def _stir(self, job_id: str) -> Job:

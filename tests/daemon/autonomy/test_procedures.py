@@ -116,3 +116,12 @@ def test_a_name_is_taken_until_it_is_removed(ana):
     with pytest.raises(Refusal, match="no procedure is called"):
         run(ana)
     assert ana.call("procedure.save", name="DAILY", job=job)["name"] == "DAILY"
+
+
+def test_no_step_runs_once_a_later_one_has_lost_its_grant(ana):
+    job = ask(ana, remind("in 1 hour"), tell("Maya"), request="one, then two", dry_run=True)
+    ana.call("procedure.save", name="both", job=job)
+    ana.call("grant.revoke", id=grant_id(ana, "message.send"))
+    with pytest.raises(Refusal, match=r"step 2, message\.send: there is no grant"):
+        ana.call("procedure.run", name="both")
+    assert ana.core.executor.steps.started("reminders") == []

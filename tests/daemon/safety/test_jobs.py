@@ -199,3 +199,17 @@ def test_a_limit_on_hops_reaches_the_air(world, ana):
     ana.send("Maya", "hello")
     world.run(7200)
     assert max(each.packet.hop_limit for _, _, each in world.aired) == 1
+
+
+@pytest.mark.parametrize(
+    ("change", "end"), [("another", ("done", None)), ("revoked", ("failed", "denied_capability"))]
+)
+def test_a_job_that_waits_for_a_grants_quota_follows_the_grants(ana, change, end):
+    spent = grant(ana, "note.write", replace=True, limits={"actions": {"amount": 0}})
+    job = start(ana, NOTE)
+    assert ending(ana, job) == ("paused", "quota")
+    if change == "another":
+        grant(ana, "note.write")
+    else:
+        ana.call("grant.revoke", id=spent)
+    assert ending(ana, job) == end
