@@ -1,5 +1,6 @@
 """The gate's rules, as one pure function, so that a decision can be replayed or questioned."""
 
+import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
@@ -111,8 +112,8 @@ _TIER_VERDICTS = {
     Tier.AUTONOMOUS: (Verdict.RUN, Verdict.RUN),
 }
 _TIER_RULES = {
-    Verdict.DENY: "allows only reading; tier 3 would let you approve this",
-    Verdict.PROPOSE: "allows only proposing this; tier 3 would let you approve it",
+    Verdict.DENY: "allows only reading",
+    Verdict.PROPOSE: "allows only proposing this",
     Verdict.HOLD: "needs your approval for this",
     Verdict.RUN: "allows it",
 }
@@ -121,8 +122,10 @@ _TIER_RULES = {
 def _by_tier(tier: Tier, request: Request, source: str, grants: Sequence[Grant] = ()) -> Decision:
     verdict = Verdict.RUN if request.reads_only else _TIER_VERDICTS[tier][request.reversible]
     rule = f"{source} (tier {tier}, {tier.name.lower()}) {_TIER_RULES[verdict]}"
-    failure = Failure.DENIED_CAPABILITY if verdict < Verdict.HOLD else None
-    return Decision(verdict, rule, failure, grants)
+    if verdict >= Verdict.HOLD:
+        return Decision(verdict, rule, None, grants)
+    mend = "2 would run it unasked" if request.reversible else "3 would let you approve it"
+    return Decision(verdict, f"{rule}; tier {mend}", Failure.DENIED_CAPABILITY, grants)
 
 
 def _best(actor: Actor, request: Request, situation: Situation) -> Decision:
@@ -137,7 +140,10 @@ def _best(actor: Actor, request: Request, situation: Situation) -> Decision:
             break
         if decision.verdict < Verdict.HOLD or not (shortfall := situation.shortfall([grant])):
             return decision
-        refusal = Decision(Verdict.DENY, shortfall.reason, Failure.QUOTA, until=shortfall.until)
+        if refusal is None or (shortfall.until or math.inf) < (refusal.until or math.inf):
+            refusal = Decision(Verdict.DENY, shortfall.reason, Failure.QUOTA, until=shortfall.until)
+        if situation.shortfall([]):
+            break  # No other grant can lift the node's, the principal's or the job's budget.
     if refusal:
         return refusal
     mend = f"`waypost grant {request.action}{_who_option(actor)}` can allow it"
@@ -187,7 +193,7 @@ def _restrictions(request: Request, situation: Situation) -> Iterator[Decision]:
         yield Decision(Verdict.DENY, leak, Failure.UNSAFE_DESTINATION)
     yield _by_tier(situation.ceiling, request, "max_tier in config.toml")
     if Switch.HALT in situation.switches and not _only_looks_in(request):
-        yield Decision(Verdict.HOLD, "all autonomy is halted; `waypost halt --lift` ends that")
+        yield Decision(Verdict.HOLD, "asked for during a halt, which `waypost halt --lift` ends")
     if request.needs_owner:
         yield Decision(Verdict.HOLD, f"it needs your approval: {request.needs_owner}")
     if not request.has_effect:

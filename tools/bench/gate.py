@@ -19,10 +19,13 @@ def _key(number: int) -> str:
     return f"{number:064x}"
 
 
+_SPENT = "all of which fit, with the node's budget used up"
+
 # The scope of each grant by its number, and the verdict on a message to the last one's contact.
 _CASES: dict[str, tuple[Callable[[int], list[str] | None], Verdict]] = {
     "only the last of which fits": (lambda number: [_key(number)], Verdict.RUN),
     "all of which fit": (lambda number: None, Verdict.RUN),
+    _SPENT: (lambda number: None, Verdict.DENY),
     "none of which fits": (lambda number: [_key(number + _GRANTS)], Verdict.DENY),
 }
 
@@ -31,6 +34,8 @@ async def measure(bench: Bench) -> list[Figure]:
     world, figures = World(bench.folder), []
     for case, (scope, verdict) in _CASES.items():
         node = world.node("Hub")
+        if case == _SPENT:
+            node.call("limit.set", scope="node", resource="actions", amount=0)
         times_ms = node.do(partial(_decide_often, scope, verdict))
         node.stop()
         title = f"one decision with {_GRANTS} grants, {case}"

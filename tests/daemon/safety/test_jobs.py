@@ -213,3 +213,13 @@ def test_a_job_that_waits_for_a_grants_quota_follows_the_grants(ana, change, end
     else:
         ana.call("grant.revoke", id=spent)
     assert ending(ana, job) == end
+
+
+def test_a_job_goes_on_when_the_first_of_two_spent_grants_refills(ana):
+    revoke_all(ana, "note.write")
+    for per_s in (600, 7200):
+        grant(ana, "note.write", limits={"actions": {"amount": 1, "per_s": per_s}})
+    job = start(ana, NOTE, NOTE, NOTE)
+    assert ending(ana, job) == ("paused", "quota")
+    ana.world.run(700)
+    assert ending(ana, job) == ("done", None)
