@@ -24,6 +24,8 @@ from .names import fold_name
 A = TypeVar("A", bound=Arguments)
 
 MAX_LINES = 10
+TEXT = "text"
+"""The one field of a private read."""
 Line = tuple[str, Labels]
 
 
@@ -50,14 +52,14 @@ class PrivateRead(LocalAction[A]):
         """Newest first."""
 
     def bind(self, args: A) -> Binding[A]:
-        return Binding(args, fields=["text"])
+        return Binding(args, fields=[TEXT])
 
     def describe(self, args: A) -> str:
         return self.summary + (f': "{args.words}"' if isinstance(args, Words) else "")
 
     def perform(self, permit: Permit, args: A) -> Outcome:
         found = list(islice(self.lines(args), MAX_LINES))[::-1]
-        private = Labels(private=frozenset([(self.name, "text")]))
+        private = Labels(private=frozenset([(self.name, TEXT)]))
         return Outcome(
             State.COMMITTED,
             f"found {len(found)}",

@@ -18,6 +18,7 @@ from ..core import Core
 from ..guests.rights import ANY_GUEST
 from ..mail.airtime import AIRTIME
 from ..mail.contacts import GUEST
+from ..reading import TEXT, PrivateRead
 from ..sensors.definition import sensor_key
 from ..sensors.reading import ReadSensor
 from .table import Json, operation
@@ -71,6 +72,8 @@ def give(
     _require_known("action", [action], core.executor.catalogue.actions)
     _require_known("provider", providers, served_by)
     _require_known("resource", limits or (), [*Resource, AIRTIME])
+    if all(isinstance(each, PrivateRead) for each in served_by.values()):
+        _require_known("field", map(sensor_key, fields), [TEXT])
     if tier is None:
         tier = _usual_tier(next(iter(served_by.values())))
     budget = {name: Limit(each.amount, each.per_s) for name, each in (limits or {}).items()}
@@ -193,7 +196,7 @@ def actions(core: Core) -> list[Json]:
             "effect": action.effect,
             "undo": action.reversal,
         }
-        for providers in core.executor.catalogue.actions.values()
+        for _name, providers in sorted(core.executor.catalogue.actions.items())
         for action in providers.values()
     ]
 
@@ -238,6 +241,8 @@ def set_limit(
         raise Refusal("invalid_params", f"{kind} is limited for the whole node; use the scope node")
     if kind is Cap.LIFETIME and word == EACH_JOB and amount is None:
         raise Refusal("invalid_params", "held steps must expire; give a long time, such as 30d")
+    if kind is Cap.LIFETIME and amount == 0:
+        raise Refusal("invalid_params", "every job would expire unrun; to stop them: waypost halt")
     limit = Limit(math.inf if amount is None else amount, 0 if isinstance(kind, Cap) else per_s)
     core.gate.budgets.set(word, kind, limit)
     core.apply_grants()

@@ -1,14 +1,18 @@
 """Grants, limits and the halt switch."""
 
+import re
 from contextlib import suppress
 from typing import Any
 
 import click
 
 from ...daemon.durations import format_duration
+from ...providers.contract.errors import Refusal
 from .calls import call
 from .options import pairs, rate, seconds
 from .output import print_table, reports, say
+
+_LONGEST_WINDOW_S = 86400
 
 _who_option = click.option(
     "--who",
@@ -19,9 +23,13 @@ _who_option = click.option(
 
 
 def _quota(resource: str, text: str) -> dict[str, object]:
-    """Seconds may be typed as `2h`, and bytes as `16MiB`."""
+    """Seconds may be typed as `2h`, bytes as `16MiB`, and thousands as `5,000`."""
     quota = rate(text)
+    if float(str(quota.get("per_s", 0))) > _LONGEST_WINDOW_S:
+        raise Refusal("invalid_params", f"{text}: a window is at most a day; give N/day")
     amount, resource = str(quota["amount"]), resource.lower()
+    if re.fullmatch(r"[1-9]\d{0,2}(,\d{3})+", amount):
+        return quota | {"amount": amount.replace(",", "")}
     if resource.endswith(("_s", "airtime")) and amount[-1:].isalpha():
         return quota | {"amount": seconds(None, None, amount)}
     if resource.endswith("_bytes"):
@@ -71,7 +79,7 @@ def grants() -> object:
 def _show_revoked(grant: dict[str, Any]) -> None:
     say(f"Revoked: {grant['action']} for {grant['actor']}.")
     if grant["beside"]:
-        say("These still allow it:")
+        say("These still stand:")
         _show_grants(grant["beside"])
 
 

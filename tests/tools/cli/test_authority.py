@@ -44,6 +44,12 @@ def test_revoking_a_contacts_agent_shows_the_contacts_own_grant(ana):
         ("limit job lifetime_s 2h", 0, "7200"),
         ("limit job lifetime_s none", 1, "must expire"),
         ("limit maya storage_bytes 4KiB/hour", 0, "4096 in 60 min"),
+        ("limit maya tokens 5,000/day", 0, "5000 in 24 h"),
+        ("limit maya tokens 5,00/day", 1, "valid number"),
+        ("limit job lifetime_s 0", 1, "waypost halt"),
+        ("grant message.send --limit actions=5/week", 1, "at most a day"),
+        ("grant mail.read --field txet", 1, "no field 'txet'"),
+        ("grant mail.read --field Text --to Maya", 0, "fields text"),
         ("limit node storage_bytes lots", 1, "valid number"),
     ],
 )
@@ -63,6 +69,13 @@ def test_a_job_from_reading_its_plan_to_undoing_a_step(ana):
     assert "Undone" in waypost(f"undo {reminder}")
     assert f"not taken back: {message}" in waypost(f"job cancel {job}")
     assert "never reached" in waypost(f"job show {job}")
+
+
+def test_a_denial_names_the_lowest_tier_that_would_do(ana):
+    for action in ("note.write", "message.send"):
+        waypost(f"grant {action} --tier 1 --replace")
+    assert "tier 2 would run it unasked" in waypost("explain note.write text=x")
+    assert "tier 3 would let you approve" in waypost("explain message.send to=Maya text=x")
 
 
 def test_a_halt_and_its_end(ana):
