@@ -225,8 +225,8 @@ class Jobs:
                 self._change(job.id, JobState.RUNNING)
             self._stirred.add(job.id)
         while self._stirred:
-            if job := self.find(self._stirred.pop()):
-                self._stir(job.id)
+            if self.find(job_id := self._stirred.pop()):
+                self._stir(job_id)
 
     def _stir(self, job_id: str) -> Job:
         if (job := self.get(job_id)).state is JobState.RUNNING:
