@@ -32,7 +32,7 @@ _LISTED = {
     Reach.OWNER: """
         mail.quote mail.routes relay.set
         contact.add contact.rename contact.remove contact.accept contact.decline contact.revoke
-        contact.policy group.change
+        contact.policy contact.link contact.read group.change
         step.held step.approve step.deny step.undo step.resolve
         job.list job.show job.pause job.resume job.cancel job.edit agent.tools model.show
         app.list app.library app.review app.install app.remove app.preview app.view app.press
@@ -42,7 +42,7 @@ _LISTED = {
         token.list token.revoke
         guest.list guest.radios guest.add guest.remove guest.block chat.read team.status
         notify.status notify.ack
-        mesh.show mesh.frames record.events record.search record.event
+        mesh.show mesh.carriers mesh.frames record.events record.search record.event
     """,
 }
 

@@ -38,7 +38,10 @@ def search(
     before: SequenceNumber | None = None,
     limit: Annotated[int, Field(gt=0, le=MAX_PAGE)] = 50,
 ) -> Json:
-    """Events with all these words, newest first, each with its causes. Pass `next` as `before`."""
+    """Events with all these words, newest first, each with its causes. Pass `next` as `before`.
+
+    A `kind` with a leading minus, such as `-budget`, is left out.
+    """
     if len(words.split()) > _MAX_WORDS:
         raise Refusal("invalid_params", f"search for at most {_MAX_WORDS} words")
     end = core.record.length + 1
@@ -66,8 +69,8 @@ def _matches(core: Core, words: str, kind: str, span: range, limit: int) -> list
     conditions = ["seq >= ? AND seq < ?"]
     values: list[object] = [span.start, span.stop]
     if kind := kind.strip().lower():
-        conditions.append("instr(kind || '.', ?) = 1")
-        values.append(f"{kind}.")
+        conditions.append(f"instr(kind || '.', ?) {'!=' if kind.startswith('-') else '='} 1")
+        values.append(f"{kind.removeprefix('-')}.")
     for word in words.split():
         ways = _ways_to_match(core, word, in_streams)
         conditions.append(f"({' OR '.join(sql for sql, _ in ways)})")

@@ -1,15 +1,20 @@
-"""The console's pages, mounted at /console/. They reach the node only through `door.call`."""
+"""The console's files. They hold nothing of the node's: the page calls /rpc as any client does."""
+
+from pathlib import Path
 
 from starlette.requests import Request
-from starlette.responses import PlainTextResponse, Response
-from starlette.routing import BaseRoute, Route
+from starlette.responses import Response
+from starlette.routing import BaseRoute, Mount, Route
+from starlette.staticfiles import StaticFiles
 
-from .door import call
-
-
-async def _home(request: Request) -> Response:
-    hello = await call(request, "hello")
-    return PlainTextResponse(f"{hello['caller']['name']} is paired with {hello['node']}.")
+from ...microapps.surfaces.html import STYLESHEET
 
 
-ROUTES: list[BaseRoute] = [Route("/", _home)]
+async def _app_styles(request: Request) -> Response:
+    return Response(STYLESHEET, media_type="text/css")
+
+
+ROUTES: list[BaseRoute] = [
+    Route("/app.css", _app_styles),
+    Mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True)),
+]

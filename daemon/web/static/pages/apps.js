@@ -1,0 +1,136 @@
+// Apps: using them, and reviewing what one may do before it is installed.
+
+import { h } from "../dom.js";
+import { icon } from "../icons.js";
+import { actions, avatar, button, chip, choice, field, fold, form, go, link, list, note, notice, quoted, row, said, section, submits, to } from "../parts.js";
+import { call, callOnce } from "../rpc.js";
+import { term } from "../words.js";
+
+const appRow = (href, app, aside) =>
+  row({ href, lead: avatar(app.title), title: app.title, detail: h("span.clip.two", app.description), aside });
+
+export async function shelf(node) {
+  const [installed, offers] = await Promise.all([call("app.list"), call("app.offers")]);
+  node.memo.library ??= await call("app.library");
+  const others = node.memo.library.filter((each) => !installed.some(({ name }) => name === each.name));
+  return {
+    title: "Apps",
+    tools: link("Make one", to("edit")),
+    body: [
+      offers[0] && section("Offered to you", list(offers.map((each) => appRow(to("review", each.id), each, `From ${each.from}`)))),
+      list(
+        installed.map((each) => appRow(to("app", each.name), each, each.problems[0] && chip("Problem", "alert", "warn"))),
+        "No apps are installed. Each can do only what you review."),
+      section("Library", list(others.map((each) => appRow(to("review", each.name), each)))),
+    ],
+  };
+}
+
+/** The node's own rendering, which it builds as a tree with no script. Nothing else is parsed. */
+function rendering(html) {
+  const template = document.createElement("template");
+  template.innerHTML = html.slice(html.indexOf("<article"));
+  const article = template.content.firstElementChild;
+  for (const each of article.querySelectorAll("form")) {
+    each.dataset.key = new URLSearchParams([...each.querySelectorAll("[type=hidden]")].map(({ name, value }) => [name, value]));
+  }
+  for (const table of article.querySelectorAll("table")) table.parentElement.tabIndex = 0;
+  return article;
+}
+
+export const preview = (html) =>
+  h(".card.preview", { onsubmit: submits(() => "This is only a preview.") }, rendering(html));
+
+const authority = (lines) => h("ul.claims", lines.map((line) => h("li", icon("key"), h("span", line))));
+
+export async function open(node, name) {
+  const [installed, html, names] =
+    await Promise.all([call("app.list"), call("app.view", { name, surface: "html" }), addressees()]);
+  const app = installed.find((each) => each.name === name);
+  const onsubmit = submits(async ({ _form: pressed, ...values }, element) => {
+    const { replies, steps, problems } = await callOnce("app.press", { name, button: pressed, values });
+    element.reset();
+    if (problems[0]) throw new Error(problems.join(". "));
+    return [...replies, ...steps.map((each) => (each.held ? `Needs your approval: ${each.summary}` : each.summary))].join(" ") || "Done.";
+  });
+  const share = async (values) => go("step", (await callOnce("app.share", { name, to: values.to })).id);
+  const remove = () => call("app.remove", { name }).then(() => go("apps"));
+  return {
+    title: app.title,
+    back: to("apps"),
+    everyMs: 10_000,
+    body: [
+      app.problems.map((each) => notice("warn", "alert", said(each))),
+      h(".card.running", { onsubmit }, rendering(html)),
+      fold("What it may do", authority(app.authority)),
+      names[0] && fold("Share it", form("Send the offer", share, choice("With", "to", names), note("They get the app to review, without your settings or records."))),
+      actions(
+        link("Settings", to("review", name)),
+        link("Edit", to("edit", name)),
+        button("Remove", remove, { kind: "danger", ask: `Remove ${app.title}, and erase its records?` })),
+    ],
+  };
+}
+
+export async function review(node, name) {
+  const offer = (await call("app.offers")).find((each) => each.id === name);
+  const decline = () => call("app.decline", { id: name }).then(() => go("apps"));
+  const { app, body } = await installer(node, { name });
+  node.memo.preview ??= await call("app.preview", { name, surface: "html" });
+  return {
+    title: app.title,
+    back: to("apps"),
+    body: [
+      offer ? quoted("alert", `Offered by ${offer.from}, and described by its author`, h("p", app.description)) : h("p.lead", app.description),
+      body,
+      actions(offer && button("Decline the offer", decline), link("Read or edit it", to("edit", name))),
+      section("Preview, with sample data", preview(node.memo.preview)),
+    ],
+  };
+}
+
+/** Settings decide whom an app may reach, so Install is offered only for those that were reviewed. */
+export async function installer(node, which, { inputs: proposed, onInstalled } = {}) {
+  const { memo } = node;
+  const [app, names] = await Promise.all([call("app.review", { ...which, inputs: memo.inputs ?? proposed }), addressees()]);
+  const settled = app.fields.length ? memo.inputs : {};
+  const settle = submits(async (values) => {
+    const inputs = Object.fromEntries(Object.entries(values).filter(([, value]) => value.trim()));
+    await call("app.review", { ...which, inputs });
+    memo.inputs = memo.typed = inputs;
+  });
+  const install = async () => {
+    await call("app.install", { ...which, inputs: settled, hash: app.hash });
+    onInstalled?.();
+    go("app", app.name);
+  };
+  const typed = memo.typed ?? proposed ?? app.inputs;
+  const body = [
+    !settled && h("form.card.stack", { onsubmit: settle }, h("h2", "Settings"),
+      app.fields.map((each) => setting(each, typed[each.name], names)),
+      h("button.primary", "Review with these settings")),
+    h(".card.stack", { "data-key": "review" },
+      h("h2", "It will be allowed to"),
+      authority(app.authority),
+      app.replaces && [h("h2", `Compared with version ${app.replaces.version}`), authority(app.changes)],
+      note(`Version ${app.version}.`, app.signer && ` Signed by ${app.signer}.`),
+      settled && actions(
+        button(app.replaces ? "Allow and update" : "Allow and install", install, { kind: "primary" }),
+        app.fields[0] && button("Change settings", () => delete memo.inputs))),
+  ];
+  return { app, body };
+}
+
+function setting({ name, label, type, required, options, default: usual }, value, names) {
+  const suggested = type === "contact" ? names : options;
+  const id = `for-${name}`;
+  return [
+    field(term(label || name) + (required ? "" : " (optional)"), name, { required, value, placeholder: usual, list: suggested[0] && id }),
+    h("datalist", { id }, suggested.map((each) => h("option", { value: each }))),
+  ];
+}
+
+async function addressees() {
+  const [contacts, groups] = await Promise.all([call("contact.list"), call("group.list")]);
+  return [...contacts.filter((each) => each.standing === "trusted"), ...groups].map((each) => each.name);
+}

@@ -1,0 +1,109 @@
+// Drafting an app, and editing it as English or source beside a live preview.
+
+import { h } from "../dom.js";
+import { actions, attempt, button, go, labelled, notice, quoted, refresh, section, submits, to } from "../parts.js";
+import { THINKING_MS, call } from "../rpc.js";
+import { installer, preview } from "./apps.js";
+
+const PAUSE_MS = 400;
+const UNNAMED = "the draft";
+const NOTATIONS = { english: "English", yaml: "Source" };
+const EXAMPLE = `This is the app diary.
+Keep records called notes, with note (text).
+Offer the form add, adding to notes.
+Show a timeline of notes, each as '$note'.`;
+
+// Work is kept in the tab until it is installed or discarded, since a phone drops hidden pages.
+const slot = (name) => `app:${name}`;
+const keep = (name, work) => sessionStorage.setItem(slot(name), JSON.stringify(work));
+
+const fromDraft = ({ english, inputs }) => ({ source: english, notation: "english", inputs, isModels: true });
+
+export function openDraft(draft) {
+  keep(UNNAMED, fromDraft(draft));
+  go("edit");
+}
+
+async function begin(name) {
+  const kept = JSON.parse(sessionStorage.getItem(slot(name)));
+  if (kept) return kept;
+  const source = name === UNNAMED ? "" : (await call("app.convert", { name, to: "english" })).source;
+  return { source, notation: "english" };
+}
+
+export async function edit(node, name = UNNAMED) {
+  const { memo } = node;
+  // A box keeps what was typed in it, so new text needs a new box.
+  const replace = (work) => Object.assign(memo, { work, box: (memo.box ?? 0) + 1, inputs: null });
+  if (!memo.work) replace(await begin(name));
+  const { work } = memo;
+  const change = (changed) => keep(name, replace(changed).work);
+  const discard = () => {
+    sessionStorage.removeItem(slot(name));
+    delete memo.work;
+  };
+  const oninput = (event) => {
+    keep(name, Object.assign(work, { source: event.target.value }));
+    clearTimeout(memo.typing);
+    memo.typing = setTimeout(refresh, PAUSE_MS);
+  };
+  const switchTo = async (notation) => {
+    const { source } = work.source.trim() ? await call("app.convert", { name, source: work.source, to: notation }) : work;
+    change({ ...work, source, notation });
+  };
+  const tab = ([notation, label]) => h("button", {
+    "aria-pressed": String(notation === work.notation),
+    onclick: (event) => notation !== work.notation && attempt(event.currentTarget, () => switchTo(notation)),
+  }, label);
+  const box = h("textarea.mono.source-box", {
+    "data-key": memo.box, "aria-label": "The app", rows: 14, autocapitalize: "off", spellcheck: "false", oninput,
+    placeholder: work.notation === "english" && EXAMPLE,
+  }, work.source);
+  const { problem, shown, review } = await check(node, name, discard);
+  return {
+    title: name === UNNAMED ? "Make an app" : `Edit ${name}`,
+    back: to("apps"),
+    body: h(".workbench",
+      h(".stack",
+        name === UNNAMED && node.may("app.draft") && wish((draft) => change(fromDraft(draft))),
+        h(".spread",
+          h(".tabs", { role: "group", "aria-label": "Notation" }, Object.entries(NOTATIONS).map(tab)),
+          work.source && button("Start over", discard, { ask: "Throw these changes away?" })),
+        h("", { "data-key": "box" }, work.isModels ? quoted("spark", "Drafted by a model. Read it first", box) : box),
+        h("", { role: "status" }, problem && notice("bad", "alert", h("p.result", problem)))),
+      h(".stack",
+        section("Preview, with sample data", shown ? preview(shown) : h("p.none", "It appears here as you write. Any app in the library can be opened as a start.")),
+        review)),
+  };
+}
+
+function wish(onDraft) {
+  const onsubmit = submits(async ({ text }) => {
+    const { draft, reply } = await call("app.draft", { text }, THINKING_MS);
+    if (!draft) throw new Error(reply);
+    onDraft(draft);
+  });
+  return h("form.card.stack", { onsubmit },
+    labelled("What should it do?", h("textarea", { name: "text", required: true, rows: 2, placeholder: "Warn me when the tank is below 20" })),
+    actions(h("button.primary", "Draft it")),
+    h("p.note.while-busy", "Thinking. The first request also loads the model."));
+}
+
+/** While the text has a fault, the last good preview stays, and nothing can be installed. */
+async function check(node, name, onInstalled) {
+  const { memo } = node;
+  const { source, inputs } = memo.work;
+  if (!source.trim()) return {};
+  try {
+    if (memo.previewed !== source) {
+      memo.shown = await call("app.preview", { name, source, surface: "html" });
+      memo.previewed = source;
+    }
+    const { body } = await installer(node, { name, source }, { inputs, onInstalled });
+    return { shown: memo.shown, review: body };
+  } catch (error) {
+    if (["unreachable", "unauthenticated"].includes(error.code)) throw error;
+    memo.inputs = null;
+    return { shown: memo.shown, problem: error.message };
+  }
+}

@@ -1,0 +1,144 @@
+// Conversations, and the radio's open channels.
+
+import { h } from "../dom.js";
+import { icon } from "../icons.js";
+import { avatar, button, chip, empty, field, form, go, labelled, link, list, note, notice, row, said, stateChip, submits, to } from "../parts.js";
+import { call, run } from "../rpc.js";
+import { actor, ago, capital, moment } from "../words.js";
+
+const PAGE = 30;
+const MOST = 500;
+const SYMBOLS = { group: "people", node: "clock", guest: "radio", stranger: "alert" };
+
+/** Each device remembers for itself what it has shown. */
+export const isUnread = ({ name, latest }) =>
+  !latest.sent && localStorage.getItem(`read:${name}`) !== latest.id;
+
+export async function conversations(node, name) {
+  if (name) return conversation(node, name);
+  const body = node.conversations.length
+    ? threads(node)
+    : empty("mail", "No mail yet",
+        note("Mail waits for people who are out of range, and relays carry it sealed."),
+        node.status?.contacts === 0 && node.may("contact.add") && link("Add a contact", to("add")));
+  const channels = row({
+    href: to("channels"), lead: avatar("", "radio"), title: "Radio channels", detail: "Open chat with stock radios",
+  });
+  return { title: "Mail", tools: writeLink(node), body: [body, node.may("chat.read") && list([channels])] };
+}
+
+const writeLink = (node) => node.may("message.send") && link("Write", to("write"), "primary");
+
+const threads = (node, open) => h("ul.rows.threads", node.conversations.map((each) => row({
+  href: to("mail", each.name),
+  current: each.name === open,
+  lead: avatar(each.name, SYMBOLS[each.kind]),
+  title: each.name,
+  detail: h("span.clip", { dir: "auto" }, each.latest.sent && "You: ", each.latest.text.slice(0, 200)),
+  aside: [
+    h("span", ago(each.latest.age_s)),
+    each.latest.sent ? stateChip(each.latest) : isUnread(each) && chip("New", "mail", "new"),
+  ],
+})));
+
+async function conversation(node, typed) {
+  const { memo } = node;
+  const { name, kind, messages, next } =
+    await call("conversation.read", { name: typed, limit: PAGE, before: memo.before?.at(-1) });
+  const latest = node.conversations.find((each) => each.name === name)?.latest;
+  if (latest && !document.hidden && !memo.before?.[0]) localStorage.setItem(`read:${name}`, latest.id);
+  const send = async (text) => {
+    await run("message.send", { to: name, text });
+    memo.before = [];
+  };
+  const earlier = () => {
+    (memo.before ??= []).push(next);
+    scrollToEnd();
+  };
+  const mayWrite = node.may("message.send") && !["stranger", "node"].includes(kind);
+  return {
+    title: name,
+    back: to("mail"),
+    atEnd: true,
+    side: [h(".heading", h("h2", "Mail"), writeLink(node)), node.conversations[0] && threads(node, name)],
+    body: [
+      kind === "guest" && notice("info", "radio", "A guest on a stock radio. Hubs can read this mail, and no proof of delivery comes back."),
+      kind === "stranger" && notice("warn", "alert", "Not one of your contacts or guests. Anyone can claim a name."),
+      next && button("Earlier messages", earlier),
+      !messages.length && empty("mail", "Nothing here yet", mayWrite && note("Write now, in range or not. The node keeps trying.")),
+      h("ol.messages", { "aria-live": "polite" }, messages.map((each) => (each.sent ? sent(each) : received(each, name)))),
+      memo.before?.[0] && button("Later messages", () => memo.before.pop()),
+      mayWrite && composer(`Message to ${name}`, send),
+    ],
+  };
+}
+
+const scrollToEnd = () => scrollTo(0, document.documentElement.scrollHeight);
+
+const bubble = (text) => h("p.bubble", { dir: "auto" }, text);
+
+const sent = (message) => h("li.sent", { "data-key": message.id },
+  message.actor !== "owner" && h("p.source", icon("spark"), `Sent by ${actor(message.actor)}`),
+  bubble(message.text),
+  h("a.standing", { href: to("step", message.id) },
+    h("span", moment(message.age_s), stateChip(message), icon("next")),
+    message.state !== "delivered" && h("span", h("span", said(message.reason)))));
+
+const received = (letter, thread) => h("li", { "data-key": letter.id },
+  (letter.from !== thread || letter.group) && h("p.source", capital(letter.from), letter.group && letter.group !== thread && ` to ${letter.group}`),
+  bubble(letter.text),
+  h("p.standing", h("span", moment(letter.age_s), !letter.verified && chip("Unverified sender", "alert", "warn"))));
+
+/** A draft outlasts a reload, since a phone drops pages that are out of sight. */
+function composer(label, send) {
+  const draft = `draft:${label}`;
+  const onsubmit = submits(async ({ text }, { elements }) => {
+    await send(text);
+    if (elements.text.value === text) {
+      sessionStorage.removeItem(draft);
+      elements.text.value = "";
+    }
+    scrollToEnd();
+  });
+  const oninput = (event) => sessionStorage.setItem(draft, event.target.value);
+  const onkeydown = (event) =>
+    event.key === "Enter" && (event.ctrlKey || event.metaKey) && event.target.form.requestSubmit();
+  const box = { name: "text", rows: 1, required: true, dir: "auto", placeholder: "Message", "aria-label": label };
+  return h("form.composer", { onsubmit },
+    h("textarea", { ...box, oninput, onkeydown }, sessionStorage.getItem(draft)),
+    h("button.primary", { "aria-label": "Send" }, icon("send")));
+}
+
+export async function write(node) {
+  const [contacts, groups, guests] =
+    await Promise.all(["contact.list", "group.list", "guest.list"].map((name) => node.read(name)));
+  const entry = (symbol) => ({ name }) => row({ href: to("mail", name), lead: avatar(name, symbol), title: name });
+  const body = contacts
+    ? list([
+        ...contacts.filter((each) => each.standing === "trusted").map(entry()),
+        ...(groups ?? []).map(entry("people")),
+        ...(guests ?? []).filter((each) => each.standing === "enrolled").map(entry("radio")),
+      ]) || empty("people", "Nobody to write to yet", node.may("contact.add") && link("Add a contact", to("add")))
+    : form("Next", ({ name }) => go("mail", name), field("Name", "name"));
+  return { title: "Write to", back: to("mail"), body };
+}
+
+export async function channels() {
+  const lines = await call("chat.read", { limit: MOST });
+  const post = async (args) => (await run("chat.post", args)).reason;
+  return {
+    title: "Radio channels",
+    back: to("mail"),
+    atEnd: true,
+    everyMs: 5000,
+    body: [
+      notice("warn", "alert", "Anyone with the channel can read it, and post under any name."),
+      !lines.length && empty("radio", "Nothing heard yet"),
+      h("ol.messages", lines.map((line) => h("li",
+        h("p.source", `${line.from} on ${line.channel}`), bubble(line.text), h("p.standing", moment(line.age_s))))),
+      h(".card", form("Post", post,
+        field("Channel", "channel", { value: lines.at(-1)?.channel }),
+        labelled("Text", h("textarea", { name: "text", required: true, rows: 2 })))),
+    ],
+  };
+}

@@ -1,0 +1,96 @@
+// Links, who was heard, what is in hand, and the node's alerts and clock.
+
+import { h, svg } from "../dom.js";
+import { actions, button, chip, list, note, row, said, section, stateChip, to } from "../parts.js";
+import { call } from "../rpc.js";
+import { ago, count, duration, hops } from "../words.js";
+
+const MOST_DRAWN = 10;
+const FRESH_S = 1800;
+const LABEL_LETTERS = 11;
+
+export async function mesh(node) {
+  const [status, clock, seen, carriers, notify] = await Promise.all([
+    call("status"),
+    ...["clock.show", "mesh.show", "mesh.carriers", "notify.status"].map((name) => node.read(name)),
+  ]);
+  const linkRow = (each) =>
+    row({ key: each.url, title: h("code", each.url), detail: each.reason && said(each.reason), aside: stateChip(each) });
+  const alertRow = ({ id, text, age_s }) => row({
+    key: id, title: text, detail: ago(age_s), aside: button("Seen", () => call("notify.ack", { id }), { about: text }),
+  });
+  return {
+    title: "Mesh",
+    everyMs: 5000,
+    body: [
+      notify?.alerts[0] && section("Alerts", list(notify.alerts.map(alertRow))),
+      seen && whoWasHeard(node.name, seen.neighbours, carriers),
+      section("Links", list(status.links.map(linkRow), "No radio or other link is set up in config.toml.")),
+      seen && inHand(seen),
+      clock && section("Clock", h(".card.stack",
+        h(".spread", h("strong", clock.local), clock.trusted ? chip("Trusted", "check", "good") : chip("Not trusted", "alert", "warn")),
+        node.may("clock.set") && actions(button("Set it from this device", setClock)))),
+    ],
+  };
+}
+
+async function setClock() {
+  await call("clock.set", { time: new Date().toISOString() });
+  return "The clock is set.";
+}
+
+function whoWasHeard(own, neighbours, carriers) {
+  const heardRow = (each) => row({
+    title: each.name ?? `Unknown radio ${each.radio}`, detail: `Heard ${hops(each.hops)}`, aside: ago(each.heard_s),
+  });
+  const carriedRow = (each) =>
+    row({ title: each.to, detail: `${each.relay} took mail for them`, aside: ago(each.age_s) });
+  const rows = [...neighbours.map(heardRow), ...carriers.map(carriedRow)];
+  return section("Who was heard",
+    rows[0] && h("figure.card", picture(own, neighbours, carriers),
+      h("figcaption.note", "The inner ring is in direct range. A hollow mark was not heard in the last half hour. A dashed line is mail that a relay took.")),
+    list(rows, "No radio has been heard since the links came up."));
+}
+
+/** Rings by hops. It is no map: a direction means nothing. */
+function picture(own, neighbours, carriers) {
+  const marks = new Map();
+  const mark = (name, rest) => marks.has(name) || marks.size >= MOST_DRAWN || marks.set(name, { name, ...rest });
+  for (const each of neighbours.filter((one) => one.name)) mark(each.name, each);
+  for (const each of carriers) [each.relay, each.to].forEach((name) => mark(name, { hops: name === each.to ? 1 : 0 }));
+  for (const each of neighbours.filter((one) => !one.name)) mark(each.radio, each);
+  const placed = [...marks.values()].sort((a, b) => a.name.localeCompare(b.name));
+  placed.forEach((each, index) => {
+    const [angle, reach] = [(2 * Math.PI * index) / Math.max(3, placed.length) - 2.6, each.hops ? 1 : 0.62];
+    Object.assign(each, { x: 140 * reach * Math.cos(angle), y: 112 * reach * Math.sin(angle) });
+  });
+  const centre = { x: 0, y: 0 };
+  const line = (kind, a, b) => a && b && svg(`line.${kind}`, { x1: a.x, y1: a.y, x2: b.x, y2: b.y });
+  const short = (name) => ([...name][LABEL_LETTERS] ? `${[...name].slice(0, LABEL_LETTERS - 1).join("")}…` : name);
+  const drawn = ({ name, x, y, heard_s }) => [
+    svg("circle", { cx: x, cy: y, r: 7, class: heard_s < FRESH_S ? "fresh" : "faded" }),
+    svg("text", { x, y: y + (y < 0 ? -27 : 22) }, short(name)),
+    svg("text.when", { x, y: y + (y < 0 ? -13 : 36) }, heard_s === undefined ? "not heard" : ago(heard_s)),
+  ];
+  return svg("svg.heard", { viewBox: "-180 -155 360 310", role: "img", "aria-label": "Who was heard, as listed below" },
+    [0.62, 1].map((reach) => svg("ellipse", { rx: 140 * reach, ry: 112 * reach })),
+    placed.map((each) => each.heard_s !== undefined && line("air", centre, each)),
+    carriers.map((each) => [line("carried", centre, marks.get(each.relay)), line("carried", marks.get(each.relay), marks.get(each.to))]),
+    svg("circle.own", { r: 10 }),
+    svg("text", { y: 26 }, short(own)),
+    placed.map(drawn));
+}
+
+function inHand({ waiting, custody }) {
+  const own = (each) => row({ key: each.id + each.name, href: to("step", each.id), title: h("span.clip", each.summary), detail: said(each.reason) });
+  const others = (each) => row({
+    key: each.bundle,
+    title: `From ${each.from}`,
+    detail: `${count(each.size_bytes, "sealed byte")}, kept for ${duration(each.expires_in_s)} more`,
+    aside: each.urgent && chip("Urgent", "alert", "bad"),
+  });
+  return [
+    section("Your mail that waits", list(waiting.map(own), "Nothing waits.")),
+    section("Carried for others", list(custody.map(others), "Nothing in custody."), custody[0] && note("This node cannot read it.")),
+  ];
+}
