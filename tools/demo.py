@@ -5,16 +5,29 @@ from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
+from typing import NoReturn
 
 import click
 import trio
 
 from ..mesh.text import pack
 from ..providers.contract.errors import Refusal
+from .cli.output import plain, say
+from .radios.playground import Playground
 from .stage import Daemon, Stage, until
 
 _NEWS = "the north gate is open"
 _PATIENCE_S = 120
+_CHATTER_S = 30
+_NEWS_EVERY_S = 0.5
+_TOUR = """\
+  meet ana hilltop     Hilltop takes custody
+  part ana
+  meet hilltop maya    Maya gets it, but Ana has no proof yet
+  part maya
+  meet ana hilltop     the receipt comes back
+  Also: off NAME, on NAME, loss 0.2, show, quit
+"""
 _UNTOLD = {
     "budget.spent",
     "step.started",
@@ -33,10 +46,11 @@ class Demo:
         self._told: dict[Daemon, int] = {}
 
     @classmethod
-    async def begin(cls, stage: Stage) -> "Demo":
+    async def begin(cls, stage: Stage, consoles: bool = False) -> "Demo":
         _scene("Ana, Maya and a relay called Hilltop start their daemons and swap cards.")
         click.echo("  The radios are virtual and nobody is in range. All else is the real thing.")
-        demo = cls(stage, *await stage.team("Ana", "Hilltop", "Maya"))
+        http = "127.0.0.1:0" if consoles else None
+        demo = cls(stage, *await stage.team("Ana", "Hilltop", "Maya", http=http))
         await demo._catch_up()
         return demo
 
@@ -86,6 +100,28 @@ class Demo:
         _scene("Each record is a hash chain, and all three still verify.")
         for daemon in self._stage.daemons:
             await self._type(daemon, "record", "verify")
+
+    async def stay(self) -> None:
+        """Hands the radios to the newcomer, until `quit`."""
+        _scene("Your turn. Each link opens one node's console, once, within ten minutes.")
+        for daemon in self._stage.daemons:
+            click.echo(f"  {daemon.name:<8} {(await daemon.call('console.link'))['url']}")
+        click.echo(f"  For another: waypost --home {shlex.quote(str(self._ana.home.path))} console")
+        _scene("Write to Maya in Ana's console. Then type these here, and watch it travel:")
+        click.echo(_TOUR)
+        playground = Playground(self._stage.radios)
+        for radio in self._stage.radios:
+            radio.chatter(_CHATTER_S)
+        _show_range(playground)
+        async with trio.open_nursery() as nursery:
+            nursery.start_soon(self._keep_telling)
+            await playground.obey_stdin(_show_range, lambda cause: say(f"  {cause}"))
+            nursery.cancel_scope.cancel()
+
+    async def _keep_telling(self) -> NoReturn:
+        while True:
+            await self._tell_news()
+            await trio.sleep(_NEWS_EVERY_S)
 
     async def _carry(self) -> None:
         ana, hilltop, maya = self._ana, self._hilltop, self._maya
@@ -144,6 +180,9 @@ class Demo:
         """Waits for something to happen, then tells what the records gained meanwhile."""
         with _patience():
             await wait(*args)
+        await self._tell_news()
+
+    async def _tell_news(self) -> None:
         news = []
         for daemon, told in self._told.items():
             for event in await daemon.call("record.events", after=told):
@@ -151,7 +190,13 @@ class Demo:
                 if event["kind"] not in _UNTOLD:
                     news.append((event["time"], f"{daemon.name}'s record", event["text"]))
         for _, source, text in sorted(news, key=lambda item: item[0]):
-            click.secho(f"  {source:<16} | {text}", dim=True)
+            click.secho(f"  {source:<16} | {plain(text)}", dim=True)
+
+
+def _show_range(playground: Playground) -> None:
+    for radio in playground.state():
+        hears = " and ".join(radio["hears"]) or "nobody"
+        click.secho(f"  {radio['name']} {f'hears {hears}' if radio['on'] else 'is off'}", fg="cyan")
 
 
 async def _is_settled(daemon: Daemon) -> bool:

@@ -7,6 +7,7 @@ BENCHMARKS = (
     "relay",
     "idle",
     "rpc",
+    "console",
     "airtime",
     "routing",
     "scaling",

@@ -25,7 +25,7 @@ async def measure(bench: Bench) -> list[Figure]:
     async with open_stage(bench.folder) as stage:
         hub = stage.make("Hub", (await stage.radios.start("Hub")).url, http="127.0.0.1:0")
         with closing(node.open_core(hub.home)) as core:
-            core.perform(_fill)
+            core.perform(fill_record)
         await hub.start()
         url = (await hub.call("status"))["http"]["urls"][0]
         phone = Client(url, (await hub.call("token.new", name="phone", allow=["owner"]))["token"])
@@ -40,7 +40,7 @@ async def measure(bench: Bench) -> list[Figure]:
             "a search for two words": partial(phone.call, "record.search", words="message 777"),
         }
         figures = [
-            Figure(f"{name} over HTTP, {EVENTS} events", _median_ms(call), "ms", at_most=100)
+            Figure(f"{name} over HTTP, {EVENTS} events", median_ms(call), "ms", at_most=100)
             for name, call in calls.items()
         ]
         return [
@@ -50,7 +50,7 @@ async def measure(bench: Bench) -> list[Figure]:
         ]
 
 
-def _fill(core: Core) -> None:
+def fill_record(core: Core) -> None:
     """Mail both ways. What was sent is withdrawn, so that the hub is idle afterwards."""
     maya = core.book.add(str(Identity(bytes(32)).card("Maya", None)))
     for number in count():
@@ -63,7 +63,7 @@ def _fill(core: Core) -> None:
             return
 
 
-def _median_ms(call: Callable[[], object]) -> float:
+def median_ms(call: Callable[[], object]) -> float:
     times = []
     for _ in range(_TRIES):
         started = time.perf_counter()

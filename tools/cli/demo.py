@@ -14,12 +14,17 @@ _MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 @click.command()
 @click.option("--part", type=click.Choice(["mail", "agent"]), help="Play only this part.")
 @click.option("--model", default=_MODEL, show_default=True, help="For the agent's part.")
-def demo(part: str | None, model: str) -> None:
-    """Watch three real daemons carry mail over virtual radios."""
+@click.option("--stay", is_flag=True, help="Then leave the nodes up, with their consoles, to you.")
+def demo(part: str | None, model: str, stay: bool) -> None:
+    """Watch three real daemons carry mail over virtual radios.
+
+    With --stay only one part is played, by default the mail.
+    """
     import trio
 
+    part = part or ("mail" if stay else None)
     if part != "agent":
-        trio.run(_play, None)
+        trio.run(_play, None, stay)
     if part != "mail":
         click.secho(f"\nThe agent's part needs the model {model}.", bold=True)
         try:
@@ -27,10 +32,10 @@ def demo(part: str | None, model: str) -> None:
         except Refusal as refusal:
             say(f"Could not play the agent's part: {refusal}")
             return
-        trio.run(_play, path)
+        trio.run(_play, path, stay)
 
 
-async def _play(model: Path | None) -> None:
+async def _play(model: Path | None, stay: bool) -> None:
     from tempfile import TemporaryDirectory
 
     from ..demo import Demo
@@ -38,10 +43,14 @@ async def _play(model: Path | None) -> None:
 
     with TemporaryDirectory(prefix="waypost-demo-") as folder:
         async with open_stage(Path(folder)) as stage:
-            demo = await Demo.begin(stage)
+            demo = await Demo.begin(stage, consoles=stay)
             if model:
                 await demo.play_agent(model)
             else:
                 await demo.play_mail()
                 await demo.play_app()
             await demo.end()
+            if stay:
+                await demo.stay()
+            else:
+                say("\nTo move the nodes yourself, and watch in a browser: waypost demo --stay")

@@ -37,7 +37,8 @@ class Playground:
     def obey(self, words: list[str]) -> None:
         """Raises `Refusal`, with nothing changed, for what it cannot follow."""
         radios = self._radios
-        match words:
+        spelling = {radio.name.casefold(): radio.name for radio in radios}
+        match words[:1] + [spelling.get(word, word) for word in words[1:]]:
             case ["meet" | "part" as verb, *names] if len(set(names)) > 1:
                 self._move(names, together=verb == "meet")
             case ["part", name]:
