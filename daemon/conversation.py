@@ -6,7 +6,7 @@ from functools import partial
 import trio
 
 from ..providers.contract.errors import Refusal
-from ..providers.contract.models import Answer, Call
+from ..providers.contract.models import Answer, Call, Prompt
 from .agents.assistant import Thought
 from .agents.model_host import ModelHost
 from .agents.planning import clauses
@@ -14,6 +14,7 @@ from .authority import Actor
 from .core import Core
 from .executor import Job, JobState
 from .executor.plans import MAX_STEPS
+from .ids import new_id
 from .turns import Turns
 
 _MAX_CLAUSES = 4
@@ -45,6 +46,11 @@ class Conversations:
             return await self._converse(job.actor, job.id, request, parts, dry_run=False)
         except Refusal as refusal:
             return await self._give_up(job.actor, job.id, request, refusal, dry_run=False)
+
+    async def consult(self, actor: Actor, prompt: Prompt) -> Answer:
+        """A question with tools of its own. It is paid for like any other, and nothing is run."""
+        _, answer = await self._think(actor, new_id(), prompt.request, prompt)
+        return answer
 
     async def _give_up(
         self, actor: Actor, job_id: str, request: str, refusal: Refusal, dry_run: bool
@@ -104,14 +110,16 @@ class Conversations:
             answers = [answer]
         return thought, answers
 
-    async def _think(self, actor: Actor, job_id: str, request: str) -> tuple[Thought, Answer]:
+    async def _think(
+        self, actor: Actor, job_id: str, request: str, prompt: Prompt | None = None
+    ) -> tuple[Thought, Answer]:
         async with self._thinking:
             thought = await self._turns.call(
                 lambda core: core.assistant.begin_thought(actor, job_id, request)
             )
             answer, started = None, trio.current_time()
             try:
-                answer = await self.models.propose(thought.model, thought.prompt)
+                answer = await self.models.propose(thought.model, prompt or thought.prompt)
                 return thought, answer
             finally:
                 # An upper bound that no model can talk down: every core, for all that time.

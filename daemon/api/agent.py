@@ -10,6 +10,7 @@ from ..core import Core
 from ..executor import Job, JobState
 from ..ids import new_id
 from ..reminders import Reminders
+from .app_drafts import draft_if_wanted
 from .callers import Caller
 from .jobs import show_planned
 from .table import Json, Runtime, operation
@@ -21,6 +22,8 @@ async def ask(runtime: Runtime, caller: Caller, text: str, dry_run: bool = False
     if not text.strip():
         raise Refusal("empty_text", "the request is empty; say what you would like")
     actor = Actor(caller.actor.principal, AGENT)
+    if actor == ASSISTANT and (drafted := await draft_if_wanted(runtime, text)):
+        return drafted
     job = await runtime.conversations.ask(actor, new_id(), text, dry_run)
     return await runtime.turns.call(lambda core: show_answer(core, core.jobs.get(job.id)))
 

@@ -18,6 +18,8 @@ BENCHMARKS = (
     "guests",
     "apps",
 )
+NEED_A_MODEL = ("drafts",)
+"""These download one, and so run only when named."""
 
 
 @dataclass(frozen=True, slots=True)

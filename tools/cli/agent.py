@@ -5,12 +5,16 @@ from typing import Any
 
 import click
 
+from .app_drafting import show_draft
 from .calls import call, home
 from .options import text_or_stdin
 from .output import plain, reports, say, say_lines, show_step
 
 
 def show_answer(answer: dict[str, Any]) -> None:
+    if answer.get("draft"):
+        show_draft(answer)
+        return
     reached = [step for step in answer["steps"] if step["state"] != "planned"]
     if answer["status"] in ("done", "held") and not answer["failure"]:
         for step in reached:

@@ -11,6 +11,7 @@ import click
 
 from ...providers.contract.errors import Refusal
 from .app_authoring import COMMANDS, emit, named, show_review
+from .app_drafting import draft
 from .app_screen import interact
 from .calls import call, call_anywhere
 from .options import pairs
@@ -25,7 +26,7 @@ _out_option = click.option(
 )
 
 
-@click.group(commands=COMMANDS)
+@click.group(commands=[*COMMANDS, draft])
 def app() -> None:
     """Review, install and use micro-apps."""
 

@@ -1,0 +1,86 @@
+"""Drafting an app from a sentence. A draft is only a source, which `app.install` takes."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+from ...microapps import Manifest, load
+from ...microapps.manifest.model import Fixtures
+from ...microapps.notations.writing import write
+from ...providers.contract.errors import Failure, Refusal
+from ...providers.contract.models import Call, Prompt
+from ..agents.assistant import ASSISTANT, OverBudget
+from ..agents.planning import spelt_in
+from ..apps.wishes import may_want_an_app
+from ..core import Core
+from .apps import review
+from .table import Json, Runtime, operation
+
+if TYPE_CHECKING:
+    from ..apps.drafts import Drafter
+
+
+def _drafter(core: Core) -> "Drafter":
+    from ..apps.drafts import Drafter  # A relay never drafts, so it does not load the blocks.
+
+    return Drafter(core.record, core.apps, core.sensors)
+
+
+def prompt_for(core: Core, text: str) -> Prompt:
+    return _drafter(core).prompt(text, spelt_in([text], core.book.names()))
+
+
+@operation("app.draft")
+async def draft(runtime: Runtime, text: str, app: str | None = None) -> Json:
+    """Have the model draft an app, or a change to the installed `app`. Nothing is installed."""
+    if not text.strip():
+        raise Refusal("empty_text", "the request is empty; say what the app should do")
+    prompt = await runtime.turns.call(lambda core: prompt_for(core, text))
+    answer = await runtime.conversations.consult(ASSISTANT, prompt)
+    return await runtime.turns.call(lambda core: show_draft(core, text, answer.call, app))
+
+
+async def draft_if_wanted(runtime: Runtime, text: str) -> Json | None:
+    """An answer for `agent.ask`, unless the request is for something other than an app."""
+
+    def is_likely(core: Core) -> bool:
+        return may_want_an_app(text, core.sensors.names(), bool(core.apps.installed.stores))
+
+    if not await runtime.turns.call(is_likely):
+        return None
+    try:
+        drafted = await draft(runtime, text)
+    except OverBudget:  # As an ordinary request it can wait for the budget.
+        return None
+    return None if drafted["status"] == "refused" else drafted | {"steps": [], "job": None}
+
+
+def show_draft(core: Core, text: str, call: Call | None, app: str | None = None) -> Json:
+    try:
+        source, inputs, is_bundled = _drafter(core).proposal(text, call, app)
+        shown = review(core, "the draft", source, inputs)
+    except Refusal as refusal:
+        status = "clarify" if refusal.failure is Failure.AMBIGUITY else "refused"
+        return {"status": status, "reply": str(refusal), "draft": None, "failure": refusal.failure}
+    does = _sentences(load(source, "the draft").manifest, inputs)
+    if shown["replaces"]:
+        old = core.apps.get(shown["name"])
+        did = _sentences(old.manifest, core.apps.reviewer.typed_inputs(old))
+        lines = [f"Was: {line}" for line in did if line not in does]
+        lines += [f"Now: {line}" for line in does if line not in did]
+    else:
+        lines = [shown["description"], *_settings(inputs)] if is_bundled else does
+    return {
+        "status": "proposed",
+        "reply": "\n".join([*lines, "", *shown["changes"]]),
+        "draft": shown | {"source": source, "inputs": inputs},
+        "failure": None,
+    }
+
+
+def _sentences(manifest: Manifest, inputs: Mapping[str, str]) -> list[str]:
+    english = write(manifest.model_copy(update={"fixtures": Fixtures()}), "english")
+    return [*filter(None, english.splitlines()), *_settings(inputs)]
+
+
+def _settings(inputs: Mapping[str, str]) -> list[str]:
+    return [f"The input {name} is {typed}." for name, typed in inputs.items() if typed]

@@ -1,0 +1,49 @@
+"""Drafting a micro-app from a sentence."""
+
+import shlex
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from ...providers.contract.errors import Refusal
+from .calls import call
+from .options import text_or_stdin
+from .output import reports, say, say_lines
+
+
+def show_draft(answer: dict[str, Any]) -> None:
+    """Only a person at a terminal, who has just been shown its authority, is asked to grant it."""
+    say_lines(answer["reply"])
+    if not (drafted := answer["draft"]):
+        return
+    if path := answer.get("path"):
+        inputs = [f"{name}={typed}" for name, typed in drafted["inputs"].items()]
+        say(f"Nothing was installed. Next: waypost app install {shlex.join([path, *inputs])}")
+    elif _may_ask() and click.confirm("Install this?"):
+        call("app.install", **{key: drafted[key] for key in ("name", "source", "inputs", "hash")})
+        say(f"Installed. Next: waypost app view {drafted['name']}")
+    else:
+        say("Nothing was installed. To keep a draft: waypost app draft TEXT --out FILE.yaml")
+
+
+def _may_ask() -> bool:
+    is_dry_run = click.get_current_context().params.get("dry_run")
+    return sys.stdin.isatty() and sys.stdout.isatty() and not is_dry_run
+
+
+@click.command()
+@click.argument("text", nargs=-1, callback=text_or_stdin)
+@click.option("--app", metavar="NAME", help="Change this installed app.")
+@click.option("--out", type=click.Path(dir_okay=False, path_type=Path), help="Write it here.")
+@reports(show_draft)
+def draft(text: str, app: str | None, out: Path | None) -> object:
+    """Have the model draft an app, or a change to one. You review it like any other."""
+    if out and out.exists():
+        raise Refusal("file_exists", f"{out} is already there; choose another name")
+    answer = call("app.draft", text=text, app=app)
+    if out and answer["draft"]:
+        out.write_text(answer["draft"]["source"], encoding="utf-8")
+        answer["path"] = str(out)
+    return answer
