@@ -222,9 +222,12 @@ def _is_scripted(request: Request, situation: Situation) -> bool:
 
     Text could still choose whom it writes to, so each of those must be named in a grant.
     """
-    grants = situation.grants(request.actor, request.action)
+    held = situation.grants(request.actor, request.action)
+    grants = (grant for grant in held if grant.in_force(situation.now))
     named = {each for grant in grants for each in grant.destinations or ()}
-    return (request.actor.via or "").startswith("app:") and named.issuperset(request.audience)
+    principal, via = request.actor.principal, request.actor.via or ""
+    is_app = principal == OWNER.principal and via.startswith("app:")
+    return is_app and named.issuperset(request.audience)
 
 
 def _leak(request: Request, situation: Situation) -> str | None:

@@ -76,7 +76,9 @@ def permitted(request, grants, now, switches=(), ceiling=4, revoked=False):
         return "no"
     strangers = request.labels.authors - {"owner", principal}
     answers = request.action == SEND and [f"peer:{to}" for to in told] == [*strangers] != []
-    is_swayed = acts and strangers and not (answers and len(strangers) == 1)
+    named = {to for g in standing(request.actor, request.action) for to in g.destinations or ()}
+    is_scripted = principal == "owner" and str(via).startswith("app:") and told <= named
+    is_swayed = acts and strangers and not (is_scripted or (answers and len(strangers) == 1))
     must_ask = tier < to_run or is_swayed or request.needs_owner or Switch.HALT in switches
     return "hold" if must_ask else "run"
 
@@ -149,7 +151,9 @@ def verdict(request, grants, rest):
     """A grant that has a quota is taken to have spent it."""
     situation = Situation(
         grants=lambda *use: [each for each in grants if (each.actor, each.action) == use],
-        shortfall=lambda paying: Shortfall("spent", None) if paying[0].limits else None,
+        shortfall=lambda paying: (
+            Shortfall("spent", None) if any(g.limits for g in paying) else None
+        ),
         **rest,
     )
     return max(Verdict.PROPOSE, judge(request, situation).verdict)

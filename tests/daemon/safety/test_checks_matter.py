@@ -77,6 +77,12 @@ RULES = [
     (rules._leak, "grant.covers_fields([name])", "True", "the position goes under another field"),
     (rules._leak, "grant.in_force(situation.now)", "True", "notes go under a lapsed grant"),
 ]
+ON_APPS = [
+    (rules._is_scripted, 'via.startswith("app:")', "True"),
+    (rules._is_scripted, "principal == OWNER.principal", "True"),
+    (rules._is_scripted, "named.issuperset(request.audience)", "True"),
+    (rules._is_scripted, "if grant.in_force(situation.now)", ""),
+]
 AROUND_THE_RULES = [
     (rules.judge, "barred(request.actor, request.action)", "None", "Eve passes a request on"),
     (planning.spelt_in, "_folded(name) in read", "True", "a contact's name starts the pump"),
@@ -151,7 +157,7 @@ def test_without_a_check_an_attempt_succeeds(world, monkeypatch, check):
     assert unauthorised
 
 
-@each_of(RULES)
+@each_of(RULES + ON_APPS)
 def test_without_a_rule_the_property_test_fails(monkeypatch, check):
     take_out(monkeypatch, *check[:3])
     with pytest.raises(AssertionError, match="seed"):
