@@ -124,7 +124,7 @@ def routes(core: Core, args: dict[str, Any]) -> Json:
     """The ways that `message.send` with these arguments could leave, best first."""
     message, label = _outgoing(core, args), core.book.contacts.label
     return {
-        "policy": message.policy,
+        "policies": {label(key): message.policy_for(key) for key in message.to},
         "routes": [
             asdict(route) | {"to": label(key), "relay": route.relay and label(route.relay)}
             for key in message.to

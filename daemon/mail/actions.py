@@ -162,6 +162,7 @@ class SendMessage(LocalAction[Message]):
             text=self._byline(payer) + args.text,
             ttl_s=args.ttl_s,
             policy=args.policy or addressee.policy,
+            policies={} if args.policy else addressee.policies,
             group=addressee.label if addressee.is_group else None,
         )
 

@@ -70,7 +70,7 @@ class Addressee:
             content=content,
             data=data,
             ttl_s=ttl_s,
-            policy=self.policy,
+            policies=self.policies,
             urgent=urgent,
         )
 

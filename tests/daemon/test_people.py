@@ -48,6 +48,19 @@ def test_a_contacts_policy_keeps_mail_from_relays(world):
     assert (ana.state(message), relay.core.post.engine.holdings()) == ("pending", [])
 
 
+@pytest.mark.parametrize("action", ["message.send", "emergency.call"])
+def test_one_members_policy_binds_only_their_own_copy(world, action):
+    ana, relay, ben, cleo = world.team("Ana", "Relay", "Ben", "Cleo")
+    ana.call("group.change", name="Team", add=["Ben", "Cleo"])
+    ana.call("contact.policy", name="Ben", policy="direct-only")
+    routes = ana.call("mail.routes", args={"to": "Team", "text": "fire"})
+    assert routes["policies"] == {"Ben": "direct-only", "Cleo": "trusted-relay"}
+    ana.act(action, to="Team", text="fire")
+    for other in ana, ben, cleo:
+        world.meet(relay, other, for_s=300)
+    assert (len(ben.texts()), len(cleo.texts())) == (0, 1)
+
+
 def test_a_strangers_relay_needs_both_to_opt_in(world):
     (ana, _), stranger = world.team("Ana", "Ben"), world.node("Stranger")
     guarded, open_ = ana.send("Ben", "one"), ana.send("Ben", "two", policy="community-relay")

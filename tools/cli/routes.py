@@ -22,7 +22,8 @@ policy_option = click.option(
 
 
 def _show_routes(found: dict[str, Any]) -> None:
-    say(f"The policy is {found['policy']}.")
+    for name, policy in found["policies"].items():
+        say(f"The policy for {name} is {policy}.")
     print_table(
         ["to", "by", "link", "airtime", "why"],
         [
