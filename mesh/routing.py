@@ -4,7 +4,7 @@ A copy goes to a relay whose score beats the *bar*, the best score of any holder
 half of the giver's remaining copies with it. So copies climb towards the recipient, and are few.
 """
 
-from .state.meetings import SOCIABLE_STEPS
+from .state.meetings import IN_REACH, SOCIABLE_STEPS
 from .state.node import Node
 from .state.store import Held
 from .values import Router
@@ -12,6 +12,8 @@ from .wire.items import ANYONE, NOBODY
 
 COPIES = 16
 URGENT_COPIES = 64
+# One meeting more or less moves a score by a step or two, and a copy is not worth spending on that.
+RELAY_MARGIN = 2
 # An origin that has had no receipt issues copies anew, first after this share of the bundle's life
 # or six hours, and then whenever the bundle has grown this many times as old.
 FIRST_REISSUE_SHARE = 1 / 8
@@ -40,7 +42,9 @@ def bar(node: Node, held: Held, free: bool) -> int:
         return ANYONE
     if held.copies < 2:
         return NOBODY
-    best = max(held.bar, node.meetings.score(header.to))
+    own = node.meetings.score(header.to)
+    margin = 0 if held.is_ours or own <= SOCIABLE_STEPS else RELAY_MARGIN
+    best = max(held.bar, min(own + margin, IN_REACH - 1))
     # With no record to go by, each holder may pass on one copy blindly, so a new chain works.
     is_first = not held.relays and (held.is_ours or best <= SOCIABLE_STEPS)
     return ANYONE if is_first or held.is_urgent or (free and not held.relays) else best

@@ -40,7 +40,9 @@ class Carrier:
         self._node.store.add(held)
         self._watch(held)
         for port in self._ports.values():
-            if self._dispatch(held, port) and (held.is_urgent or not held.is_ours):
+            if self._dispatch(held, port) and (
+                held.is_urgent or not self._tries_blindly(held, port)
+            ):
                 port.scout.seek()
 
     def drop(self, held: Held, answered: bool = False) -> None:
@@ -77,10 +79,17 @@ class Carrier:
     def _dispatch(self, held: Held, port: Port) -> bool:
         if permitted := port.link.permits(held.bundle.header.policy):
             errand = Delivery(self._node, port.link, held, self._quotas.airtime(held))
-            blind = held.is_ours and not held.tries
-            port.add(held.bundle.header.to, held.account, errand, blind)
+            port.add(held.bundle.header.to, held.account, errand, self._tries_blindly(held, port))
             port.scout.add(held)
         return permitted
+
+    def _tries_blindly(self, held: Held, port: Port) -> bool:
+        """Where radios chatter, one that is not heard is away, and a seek is needed anyway."""
+        to = held.bundle.header.to
+        is_unmet = self._node.meetings.last_met_at(to) is None
+        is_unheard = is_unmet or port.link.presence.has_fallen_silent(to)
+        is_away = is_unheard and port.scout.cadence.is_chatty and not held.is_urgent
+        return held.is_ours and not held.tries and not is_away
 
     def _watch(self, held: Held) -> None:
         timer = Timer(self._node.clock, partial(self._expire, held))

@@ -136,6 +136,12 @@ class Presence:
         radio = self.radio_of(address)
         return radio if radio and self._is_near(radio) else None
 
+    def has_fallen_silent(self, address: int) -> bool:
+        radio = self.radio_of(address)
+        if radio is None or radio.usual_gap_s >= REACH_S:
+            return False
+        return self._clock.now - radio.heard_at > _PARTED_S
+
     def may_come_closer(self, address: int) -> bool:
         radio = self.radio_of(address)
         return radio is not None and radio.may_come_closer

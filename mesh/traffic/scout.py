@@ -160,8 +160,7 @@ class Scout:
             return
         elif self._may_have_receipt(radio):
             radio.receipt_asks = max(0, radio.receipt_asks - 1)
-            if radio.returned or not (self._was_beside(radio) and self._just_sent(radio)):
-                self.seek()
+            self.seek()
         elif has_news or self._node.now - radio.asked_at > _ASK_AGAIN_S:
             if self._sent_at > radio.asked_at and self._was_beside(radio):
                 radio.asked_at = self._sent_at
@@ -192,6 +191,9 @@ class Scout:
         return is_whole and self.cadence.is_chatty
 
     def _may_have_receipt(self, radio: Radio) -> bool:
+        """Where radios chatter, a relay with a receipt hears ours soon, and brings it unasked."""
+        if self.cadence.is_chatty and not self._listing.has_urgent:
+            return False
         is_custodian = any(self._node.store.custodians[each] for each in radio.addresses)
         return is_custodian and (radio.returned or radio.receipt_asks > 0)
 

@@ -81,3 +81,50 @@ def test_a_far_relay_is_sought_only_if_no_neighbour_will_do(repeater_runs_waypos
     air.run(MINUTE)
     assert a.relays == [(near if repeater_runs_waypost else far).key]
     assert any(sent.transmission.packet.hop_limit for sent in a.sent()) != repeater_runs_waypost
+
+
+@pytest.mark.parametrize(("is_quiet_neighbour", "first"), [(False, Seek), (True, Deliver)])
+def test_where_radios_chatter_someone_never_heard_is_sought_first(is_quiet_neighbour, first):
+    air = Air()
+    a, b, talker = air.team("ABC")
+    air.join(a, b)
+    if is_quiet_neighbour:
+        b.send(a, "hello")
+    air.join(a, talker)
+    chatter(air, [talker], 3 * HOUR)
+    air.log.clear()
+    a.send(b, TEXT, policy=Policy.DIRECT_ONLY)
+    air.run(MINUTE)
+    assert air.log[0].has(first)
+    assert b.inbox == [TEXT]
+
+
+def test_where_radios_chatter_a_relay_is_not_asked_for_a_receipt_but_brings_it():
+    air = Air()
+    a, r, b = air.team("ARB")
+    air.join(a, r)
+    chatter(air, [r], 3 * HOUR)
+    message = a.send(b, TEXT)
+    chatter(air, [r], 20 * MINUTE)
+    air.part(a, r)
+    air.meet(b, r, for_s=HOUR)
+    air.log.clear()
+    air.meet(r, a)
+    assert air.log == []
+    air.meet(a, r)
+    assert a.delivered == [message]
+
+
+@pytest.mark.parametrize(("meetings", "copies"), [(5, 0), (12, 1)])
+def test_a_relay_passes_a_copy_only_to_one_that_is_clearly_better(meetings, copies):
+    air = Air()
+    a, r, other, b = air.team("AROB")
+    for meeting in range(12):
+        for station, count in (r, 4), (other, meetings):
+            if meeting >= 12 - count:
+                air.meet(b, station)
+        air.run(HOUR)
+    a.send(b, TEXT)
+    air.meet(r, a)
+    air.meet(other, r)
+    assert len(other.engine.holdings()) == copies
