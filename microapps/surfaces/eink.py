@@ -1,8 +1,10 @@
 """A view as a 1-bit picture. It has no buttons, and says so when there is more than fits."""
 
 import io
+from bisect import bisect
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, lru_cache
+from itertools import accumulate
 
 from PIL import Image, ImageDraw, ImageFont
 
@@ -24,6 +26,16 @@ def _font(size: int, bold: bool) -> ImageFont.FreeTypeFont | ImageFont.ImageFont
         return ImageFont.truetype(f"DejaVuSans{'-Bold' * bold}.ttf", size)
     except OSError:  # Pillow's own font has little beyond ASCII.
         return ImageFont.load_default(size)
+
+
+@lru_cache(4096)
+def _advance(letter: str, size: int, bold: bool) -> float:
+    return _font(size, bold).getlength(letter, "1")
+
+
+def _length(text: str, size: int, bold: bool) -> float:
+    """Laying out each candidate line took half the time. Kerning only makes it shorter."""
+    return sum(_advance(letter, size, bold) for letter in text)
 
 
 def png(view: View, size: tuple[int, int] = SIZE) -> bytes:
@@ -108,15 +120,8 @@ class _Sheet:
 
     def _fits(self, text: str, size: int, bold: bool, width: float) -> int:
         """How many characters do, and at least one."""
-        low, high = 1, min(len(text), int(width) // 2)
-        middle = high
-        while low < high:
-            if self.pen.textlength(text[:middle], _font(size, bold)) <= width:
-                low = middle
-            else:
-                high = middle - 1
-            middle = (low + high + 1) // 2
-        return low
+        ends = accumulate(_advance(letter, size, bold) for letter in text[: int(width) // 2])
+        return max(1, bisect(list(ends), width))
 
     def _cut(self, text: str, size: int, bold: bool, width: float) -> str:
         if self._fits(text, size, bold, width) >= len(text):
@@ -144,10 +149,7 @@ class _Sheet:
     def _table(self, node: Node) -> None:
         rows = [node.columns, *(item.cells for item in node.items[: self.image.height // _BODY])]
         wanted = [
-            max(
-                self.pen.textlength(one_line(cell[:80]), _font(_BODY, n == 0)) + 8
-                for n, cell in enumerate(column)
-            )
+            max(_length(one_line(cell[:80]), _BODY, n == 0) + 8 for n, cell in enumerate(column))
             for column in zip(*rows, strict=True)
         ]
         if sum(wanted[:-1]) + min(wanted[-1], 80) > self.width:  # As prose, it loses less.
