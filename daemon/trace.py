@@ -8,7 +8,7 @@ from .record import Event, Record
 _KEY_FIELDS = ("to", "sender", "relay", "giver", "new_key", "guest")
 
 _SENTENCES = {
-    "agent.answered": "the model {model} answered a request",
+    "agent.answered": "a request was put to the model {model}",
     "answer.kept": "an answer was kept, in case its call is repeated",
     "answer.dropped": "kept answers were erased",
     "app.validated": "version {version} of the app is well formed",

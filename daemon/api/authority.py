@@ -1,6 +1,5 @@
-"""Grants, limits and the halt switch."""
+"""Grants and the halt switch."""
 
-import math
 from collections.abc import Collection, Iterable
 from dataclasses import asdict
 from difflib import get_close_matches
@@ -11,8 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from ...providers.contract.actions import Action, Effect
 from ...providers.contract.errors import Refusal
 from ..agents.assistant import AGENT
-from ..authority import DAY_S, OWNER, Actor, Cap, Grant, Limit, Resource, Switch, Tier
-from ..authority.budgets import EACH_JOB, EACH_OTHER, NODE
+from ..authority import DAY_S, OWNER, Actor, Grant, Limit, Resource, Switch, Tier
 from ..authority.reserved import ADMIN, barred
 from ..core import Core
 from ..guests.rights import ANY_GUEST
@@ -69,11 +67,11 @@ def give(
     """Let the agent, an app or a contact use an action. Tier 4 gets a quota and an expiry."""
     action = action.strip().lower()
     served_by = core.executor.catalogue.actions.get(action, {})
-    _require_known("action", [action], core.executor.catalogue.actions)
-    _require_known("provider", providers, served_by)
-    _require_known("resource", limits or (), [*Resource, AIRTIME])
+    require_known("action", [action], core.executor.catalogue.actions)
+    require_known("provider", providers, served_by)
+    require_known("resource", limits or (), [*Resource, AIRTIME])
     if all(isinstance(each, PrivateRead) for each in served_by.values()):
-        _require_known("field", map(sensor_key, fields), [TEXT])
+        require_known("field", map(sensor_key, fields), [TEXT])
     if tier is None:
         tier = _usual_tier(next(iter(served_by.values())))
     budget = {name: Limit(each.amount, each.per_s) for name, each in (limits or {}).items()}
@@ -123,7 +121,7 @@ def _grantable(actors: list[Actor], action: str) -> list[Actor]:
     return [actor for actor in actors if not barred(actor, action)]
 
 
-def _require_known(kind: str, typed: Iterable[str], known: Collection[str]) -> None:
+def require_known(kind: str, typed: Iterable[str], known: Collection[str]) -> None:
     for name in typed:
         if name not in known:
             close = get_close_matches(name, known, n=1, cutoff=0.8)
@@ -166,7 +164,7 @@ def explain(core: Core, action: str, args: dict[str, Any], who: str = "agent") -
     """What the gate would say to a call now, by which rule. Nothing is done."""
     actor, action = find_actors(core, who)[0], action.strip().lower()
     catalogue = core.executor.catalogue
-    _require_known("action", [action], catalogue.actions)
+    require_known("action", [action], catalogue.actions)
     fields = next(iter(catalogue.actions[action].values())).arguments.model_fields
     needed = [name for name, field in fields.items() if field.is_required()]
     if not set(needed) <= set(args):
@@ -206,44 +204,3 @@ def halt(core: Core, halted: bool = True) -> Json:
     """Make every step of every agent, app and peer wait for the owner's approval."""
     core.gate.switches.set(Switch.HALT, halted)
     return {"halted": halted}
-
-
-@operation("limit.list", offline=True)
-def limits(core: Core) -> list[Json]:
-    """The nested budgets, with the use of those that are one account."""
-    budgets = core.gate.budgets
-    return [
-        {
-            "scope": core.book.actor_label(Actor(scope)),
-            "resource": resource,
-            **asdict(limit),
-            "used": budgets.used(scope, resource) if limit.per_s and scope not in _SHARED else None,
-        }
-        for (scope, resource), limit in budgets.limits.items()
-        if limit.amount < math.inf
-    ]
-
-
-_SHARED = (EACH_OTHER, EACH_JOB)
-
-
-@operation("limit.set", offline=True)
-def set_limit(
-    core: Core, scope: str, resource: str, amount: Amount | None, per_s: Window = DAY_S
-) -> list[Json]:
-    """Limit `node`, `owner`, `others`, `job`, one contact or one job. A null amount lifts it."""
-    kinds: dict[str, Resource | Cap] = {each: each for each in (*Resource, *Cap)}
-    _require_known("resource", [resource], kinds)
-    kind, word = kinds[resource], scope.strip().lower()
-    if word not in (NODE, OWNER.principal, *_SHARED) and not core.jobs.find(word):
-        word = find_actors(core, scope)[0].principal
-    if kind in (Cap.HOPS, Cap.RELAY_STORAGE) and word != NODE:
-        raise Refusal("invalid_params", f"{kind} is limited for the whole node; use the scope node")
-    if kind is Cap.LIFETIME and word == EACH_JOB and amount is None:
-        raise Refusal("invalid_params", "held steps must expire; give a long time, such as 30d")
-    if kind is Cap.LIFETIME and amount == 0:
-        raise Refusal("invalid_params", "every job would expire unrun; to stop them: waypost halt")
-    limit = Limit(math.inf if amount is None else amount, 0 if isinstance(kind, Cap) else per_s)
-    core.gate.budgets.set(word, kind, limit)
-    core.apply_grants()
-    return limits(core)

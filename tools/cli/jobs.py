@@ -36,7 +36,8 @@ def list_(limit: int) -> object:
 
 
 def _show_state(job: dict[str, Any]) -> None:
-    say(f"Job {job['id']} is {_state(job)}" + (f": {job['reason']}" if job["reason"] else "."))
+    verb = "has" if job["state"] == "failed" else "is"
+    say(f"Job {job['id']} {verb} {_state(job)}" + (f": {job['reason']}" if job["reason"] else "."))
 
 
 def _costs(cost: dict[str, float]) -> str:
