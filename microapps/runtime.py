@@ -93,6 +93,8 @@ class Import:
 
     records: str
     rows: Sequence[Mapping[str, Value]]
+    left_out: Sequence[str] = ()
+    """The file's columns that the records have no field for. The owner must be told."""
 
 
 @dataclass(frozen=True, slots=True)

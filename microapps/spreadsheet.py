@@ -10,11 +10,11 @@ from itertools import islice
 from ..providers.contract.errors import Refusal
 from .app import STAMP, App
 from .engine.steps import record_id
-from .language.values import Clock, Kind, Row, Value, show
+from .language.values import SLASHED_DATE, Clock, Kind, Row, Value, show
 from .manifest.model import Records
 from .manifest.parts import Field
 from .runtime import Import
-from .wording import Fault, fold, listed, one_line, quoted, unknown
+from .wording import Fault, fold, one_line, quoted, unknown
 
 MAX_CSV_CHARS = 16 << 20
 _SEPARATORS = ",;\t|"
@@ -55,14 +55,15 @@ def import_csv(app: App, name: str, text: str, clock: Clock) -> Import:
         io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True, strict=True
     )
     try:
-        sheet = _Sheet(records, names, next(islice(reader, skipped, None)), separator, clock)
+        heading = next(islice(reader, skipped, None))
+        sheet = _Sheet(records, names, heading, separator, _date_order(text), clock)
         for cells in reader:
             sheet.add(cells, reader.line_num)
     except Fault as fault:
         raise Refusal("invalid_csv", one_line(f"line {reader.line_num}: {fault}")) from None
     except csv.Error as error:
         raise Refusal("invalid_csv", f"line {reader.line_num}: {error}; check its quotes") from None
-    return Import(name, sheet.rows)
+    return Import(name, sheet.rows, list(sheet.left_out))
 
 
 def _records(app: App, name: str) -> Records:
@@ -89,6 +90,15 @@ def _find_heading(text: str, names: Mapping[str, str], records: Records) -> tupl
     return best[1:]
 
 
+def _date_order(text: str) -> str:
+    """What makes a `SLASHED_DATE` year-first, if some date in the file shows how they all go."""
+    dates = [(int(first), int(second)) for first, second, _ in SLASHED_DATE.findall(text)]
+    day_first, month_first = (any(date[n] > 12 for date in dates) for n in (0, 1))
+    if day_first == month_first:
+        return r"\g<0>"
+    return r"\3-\2-\1" if day_first else r"\3-\1-\2"
+
+
 class _Sheet:
     def __init__(
         self,
@@ -96,13 +106,16 @@ class _Sheet:
         names: Mapping[str, str],
         heading: list[str],
         separator: str,
+        date_order: str,
         clock: Clock,
     ) -> None:
         self._records, self._heading, self._clock = records, heading, clock
         self._decimal_comma = separator == ";"
+        self._date_order = date_order
         self._columns = [names.get(_heading(cell)) for cell in heading]
         self._lines: dict[str, int] = {}
         self.rows: list[dict[str, Value]] = []
+        self.left_out: dict[str, None] = {}
         for key, field in records.fields.items():
             if self._columns.count(key) > 1:
                 raise Fault(f"two columns are called {key!r}; keep one")
@@ -121,12 +134,12 @@ class _Sheet:
             if key in fields:
                 row[key] = self._read(key, fields[key], cell)
             elif key is None and cell.strip():
-                title = "".join(self._heading[n : n + 1])
-                column = quoted(title) if title else n + 1
-                raise Fault(
-                    f"column {column} is none of {listed(fields)}, so {quoted(cell)} would be "
-                    "lost; rename or remove the column, or put quotes around a cell with a comma"
-                )
+                if not (title := "".join(self._heading[n : n + 1]).strip()):
+                    raise Fault(
+                        f"column {n + 1} has no heading, so {quoted(cell)} would be lost; "
+                        "name or remove the column, or put quotes around a cell with a comma"
+                    )
+                self.left_out[title] = None
         if self._is_total(row):
             return
         id_ = record_id(self._records, row, "")
@@ -146,6 +159,8 @@ class _Sheet:
 
     def _read(self, key: str, field: Field, cell: str) -> Value:
         cell = cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
+        if field.kind is Kind.TIME:
+            cell = SLASHED_DATE.sub(self._date_order, cell)
         number = cell.strip() if field.kind is Kind.NUMBER else ""
         if self._decimal_comma and re.fullmatch(r"[+-]?[1-9]\d{0,2}\.\d{3}", number):
             whole = number.replace(".", "")

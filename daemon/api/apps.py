@@ -188,7 +188,12 @@ def import_(
     except ValueError:
         raise Refusal("invalid_csv", 'that is not UTF-8 text; save it as "CSV UTF-8"') from None
     event = microapps.import_csv(app.code, _records(app, records), csv, local_time(core.clock))
-    return _show_result(core, core.apps.runner.run(store, event)) | {"rows": len(event.rows)}
+    shown = _show_result(core, core.apps.runner.run(store, event))
+    fields = ", ".join(app.manifest.records[event.records].fields)
+    shown["problems"] += [
+        f"The column {title!r} was left out: the fields are {fields}." for title in event.left_out
+    ]
+    return shown | {"rows": len(event.rows)}
 
 
 @operation("app.export", offline=True)

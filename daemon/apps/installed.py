@@ -1,5 +1,6 @@
 """The apps that are installed, and what each of them keeps."""
 
+import logging
 import sqlite3
 import time
 from collections.abc import Iterator, Mapping, Sequence
@@ -18,6 +19,8 @@ from ..record import Clock, Event, Record, View
 from .shelf import Shelf
 from .tables import Table
 from .wire import Package
+
+log = logging.getLogger(__name__)
 
 APPS = View("apps", "name TEXT PRIMARY KEY, version BLOB, previous BLOB")
 
@@ -118,8 +121,13 @@ class Installed:
 
     @cached_property
     def stores(self) -> dict[str, Store]:
-        rows = list(self._record.rows("SELECT name, version FROM apps ORDER BY name"))
-        return {name: Store(self._record, self._read(blob)) for name, blob in rows}
+        stores = {}
+        for name, blob in list(self._record.rows("SELECT name, version FROM apps ORDER BY name")):
+            try:
+                stores[name] = Store(self._record, self._read(blob))
+            except Refusal as refusal:  # A newer Waypost may be stricter. Mail must go on.
+                log.error("the app %s no longer loads; install it anew: %s", name, refusal)
+        return stores
 
     def __iter__(self) -> Iterator[Store]:
         return iter(list(self.stores.values()))

@@ -135,6 +135,29 @@ def read_time_of_day(text: str) -> int:
     raise Fault(f"{quoted(text)} is no time of day; write 07:30, 0730 or 7:30 pm")
 
 
+SLASHED_DATE = re.compile(r"\b(\d\d?)[-/](\d\d?)[-/](\d{4})\b")
+_MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()  # noqa: SIM905
+
+
+def _year_first(typed: str) -> str:
+    """Any date that can be read only one way. With dots, the day is first the world over."""
+    if found := re.match(r"(\d\d?)\.(\d\d?)\.(\d{4}),?", typed):
+        day, month, year = found.groups()
+    elif found := SLASHED_DATE.match(typed):
+        (month, day), year = sorted(found.groups()[:2], key=int), found[3]
+        if int(month) < int(day) <= len(_MONTHS):
+            return typed
+    elif found := re.match(r"(\d\d?)?[- ]?([a-z]{3})[a-z]*\.? ?(\d\d?)?,?[- ](\d{4}),?", typed):
+        day, month, year = found[1] or found[3], str(_MONTHS.index(found[2]) + 1), found[4]
+    else:
+        return typed
+    return f"{year}-{month}-{day}{typed[found.end() :]}"
+
+
+def _in_24_hours(time: re.Match[str]) -> str:
+    return f"{int(time[1]) % 12 + 12 * (time[3] == 'P')}{time[2] or ':00'}"
+
+
 def _read_time(typed: str, clock: Clock) -> float:
     """A bare time of day is the nearest one, whether past or to come."""
     if typed == "now":
@@ -144,10 +167,11 @@ def _read_time(typed: str, clock: Clock) -> float:
     if typed.startswith("in "):
         return clock.now + read_duration(typed.removeprefix("in "))
     try:
-        if not re.match(r"\d{4}[-/.]\d", typed):
+        if not re.match(r"\d{4}[-/.]\d", dated := _year_first(typed)):
             ahead = read_time_of_day(typed) - (clock.now + clock.utc_offset_s)
             return clock.now + (ahead + DAY_S / 2) % DAY_S - DAY_S / 2
-        iso = re.sub(r"[-/.](\d\d?)[-/.](\d\d?)", r"-\1-\2", typed.upper(), count=1)
+        iso = re.sub(r"[-/.](\d\d?)[-/.](\d\d?)", r"-\1-\2", dated.upper(), count=1)
+        iso = re.sub(r"(\d\d?)(:\d\d(?::\d\d)?)? ?([AP])M$", _in_24_hours, iso)
         time = datetime.fromisoformat(re.sub(r"(?<=[- ])(\d)\b", r"0\1", iso))
         return time.replace(tzinfo=time.tzinfo or clock.local(0).tzinfo).timestamp()
     except ValueError:

@@ -3,7 +3,7 @@ import io
 
 import pytest
 
-from tests.microapps.helpers import bundled
+from tests.microapps.helpers import bundled, sandbox
 from waypost.microapps import Submit, export_csv, import_csv
 from waypost.microapps.fixtures import NOON
 from waypost.microapps.surfaces.text import plain
@@ -38,7 +38,6 @@ def test_files_as_people_save_them(text):
         ("item,quantity\nA,", "line 2: quantity is empty"),
         ("item;quantity\nA;1.200", "line 2: quantity: '1.200' can be read two ways"),
         ("item,quantity\nA,1,200", "line 2: column 3 .* would be lost"),
-        ("item,quantity,colour\nA,1,red", "line 2: column 'colour' .* would be lost"),
         ("item,quantity\nA,1\na,2", "line 3: it has the same item as line 2"),
         ('item,quantity\n"A,1\nB,2', "check its quotes"),
     ],
@@ -46,6 +45,29 @@ def test_files_as_people_save_them(text):
 def test_an_unclear_file_says_why(text, why):
     with pytest.raises(Refusal, match=why):
         imported(text)
+
+
+def test_a_column_with_no_field_is_left_out_by_name():
+    event = import_csv(bundled("inventory").app, "supplies", "item,Colour,quantity\nA,red,1", NOON)
+    assert (event.rows, event.left_out) == ([{"item": "A", "quantity": 1}], ["Colour"])
+
+
+@pytest.mark.parametrize(
+    "dates",
+    [
+        ("16/07/2026 14:30", "05/08/2026 00:05"),
+        ("7/16/2026 2:30 PM", "8/5/2026 12:05:00 am"),
+        ("16.07.2026 14:30", "5.8.2026 0:05"),
+        ("16-Jul-2026 14:30", '"August 5, 2026 00:05"'),
+    ],
+)
+def test_dates_as_spreadsheets_spell_them(dates):
+    box = sandbox("records: {log: {fields: {time: time}}}")
+    box.run(import_csv(box.app, "log", "\n".join(["time", *dates]), NOON))
+    lines = export_csv(box.app, "log", box.data.records["log"], NOON).splitlines()
+    assert [line[:16] for line in lines[1:]] == ["2026-07-16 14:30", "2026-08-05 00:05"]
+    with pytest.raises(Refusal, match=r"line 2: .* no clear time"):
+        import_csv(box.app, "log", "time\n05/08/2026 00:05", NOON)
 
 
 def test_importing_again_changes_only_what_differs():

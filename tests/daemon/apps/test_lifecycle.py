@@ -177,3 +177,15 @@ def test_an_alarm_that_may_no_longer_run_tells_the_owner_once(world, ana):
     assert "waypost app install ping" in problems(ana)[-1]
     install(ana, "ping")
     assert problems(ana) == []
+
+
+def test_an_app_that_no_longer_loads_stops_nothing_else_and_keeps_its_data(store, caplog):
+    def refuse(*_):
+        raise Refusal("invalid_manifest", "a stricter rule")
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("waypost.microapps.load", refuse)
+        store.power_cut()
+        assert store.send("Maya", "hello") and "a stricter rule" in caplog.text
+    install(store, "stock", STOCK)
+    assert column(store, "stock", "item") == ["Cots"]
