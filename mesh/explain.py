@@ -125,7 +125,7 @@ def _route(
         "the recipient's own receipt comes at once" if relay is None else _trust(node, relay),
         f"{misses} tries in a row went unanswered" if misses else "",
         f"the duty cycle holds it for {wait_s:.0f} s" if 0 < wait_s < inf else "",
-        f"{airtime_s:.1f} s of airtime and the energy for it" if airtime_s else "no airtime",
+        f"{airtime_s:.2f} s of airtime and the energy for it" if airtime_s else "no airtime",
         "the broker sees addresses, sizes and times" if link.kind is LinkKind.BROKER else "",
     ]
     return Route(

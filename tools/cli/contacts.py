@@ -93,7 +93,7 @@ def remove(name: str) -> object:
 
 @contact.command()
 @click.argument("name")
-@reports(_show_added)
+@reports(lambda new: say(f"{new['name']} is a contact. Their waiting mail can arrive now."))
 def accept(name: str) -> object:
     """Trust someone who asked to be a contact. Compare codes first."""
     return call("contact.accept", name=name)
