@@ -21,7 +21,8 @@ export function svg(selector, ...rest) {
 function fill(element, classes, rest) {
   const attributes = rest[0]?.constructor === Object ? rest.shift() : {};
   for (const [name, value] of Object.entries(attributes)) {
-    if (HANDLERS.includes(name)) element[name] = value;
+    // A handler that happened to return false would cancel the event.
+    if (HANDLERS.includes(name)) element[name] = (event) => void value(event);
     else if (value === true) element.setAttribute(name, "");
     else if (value !== false && value != null) element.setAttribute(name, value);
   }
