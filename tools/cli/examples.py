@@ -84,6 +84,7 @@ record search diesel Maya
 record search --kind mesh.delivered
 record show 412
 demo
+demo --stay
 drill run courier --router epidemic
 drill compare courier --report courier.html
 drill live Maya --count 5

@@ -1,0 +1,116 @@
+"""Every screen, with markup wherever somebody else could have put it."""
+
+import json
+from urllib.parse import quote
+
+import pytest
+from axe_playwright_python.sync_playwright import Axe
+from playwright.sync_api import expect
+
+from tests.daemon.console.helpers import MARKUP, heading, paired, visit
+from waypost.mesh import Identity
+from waypost.tools.bench.console import pages
+
+NAME = "<i>#/Ma%ya</i>"
+APP = {
+    "name": "odd",
+    "title": MARKUP,
+    "description": MARKUP,
+    "inputs": {"keeper": {"type": "contact?", "label": MARKUP}},
+    "records": {"notes": {"fields": {"note": "text"}}},
+    "forms": {"add": {"label": MARKUP, "adds": "notes"}},
+    "view": [{"timeline": "notes", "item": "$note"}],
+}
+# What takes a click but not the keyboard, what is wider than the screen, and what markup became.
+FAULTS = """() => [...document.body.querySelectorAll("*")].filter((each) =>
+    (each.onclick && each.tabIndex < 0) || each.matches("i, img:not(.qr)")
+    || (each.matches(".chip") && !(each.textContent && each.querySelector("svg")))
+    || (each.matches(".page > *") && each.getBoundingClientRect().right > innerWidth + 1)
+).map((each) => each.outerHTML)"""
+
+
+@pytest.fixture(scope="module")
+def screens(valley):
+    """The path of each, and a text that it must show."""
+    ana, maya = valley.ana, valley.maya
+    valley.call(ana, "group.change", name="Crew", add=["Maya"])
+    valley.call(ana, "app.install", name="odd", source=json.dumps(APP), inputs={})
+    valley.call(ana, "app.press", name="odd", button="add", values={"note": MARKUP})
+    with valley.together(ana, maya):
+        for sent in [
+            valley.do(maya, "message.send", to="Ana", text=MARKUP + "x" * 200),
+            valley.do(maya, "emergency.call", to="Ana", text=MARKUP),
+            valley.call(
+                maya, "app.share", name="odd", to="Ana", source=json.dumps(APP | {"name": "odder"})
+            ),
+        ]:
+            valley.run(maya.reaches, sent["id"], "delivered")
+    sent = valley.do(ana, "message.send", to="Maya", text=MARKUP)
+    job = valley.call(ana, "agent.ask", text=f"tell Maya {MARKUP} \u202eton")["job"]
+    key = valley.call(ana, "contact.rename", name="Maya", new_name=NAME)["key"]
+    return {
+        "mail": NAME,
+        f"mail/{quote(NAME, safe='')}": MARKUP,
+        "mail/Hilltop": "Nothing here yet",
+        "write": NAME,
+        "channels": "Nothing heard yet",
+        f"step/{sent['id']}": MARKUP,
+        "people": NAME,
+        f"person/{key}": NAME,
+        "group/Crew": NAME,
+        "card": "waypost:",
+        "add": "Their card",
+        f"add/{Identity(bytes(32)).card('<i>Ben</i>', None)}": "<i>Ben</i>",
+        "agent": MARKUP,
+        f"job/{job}": f"{MARKUP} \\u202eton",
+        "apps": MARKUP,
+        "app/odd": MARKUP,
+        f"review/{valley.call(ana, 'app.offers')[0]['id']}": f"Offered by {NAME}",
+        "review/weather": "Preview",
+        "edit/odd": MARKUP,
+        "mesh": NAME,
+        "budgets": "on the air",
+        "access": "This device",
+        "record": NAME,
+        "event/1": "What led to it",
+        "help": MARKUP,
+        "nowhere": "no such page",
+    }
+
+
+def violations(page):
+    if not page.evaluate("'axe' in window"):
+        page.evaluate(Axe().axe_script)
+    return page.evaluate(
+        """async () => (await axe.run({ resultTypes: ["violations"] })).violations
+            .map((each) => [each.impact, each.id, each.nodes[0].html])"""
+    )
+
+
+@pytest.mark.parametrize(("size", "scheme"), [("phone", "light"), ("desktop", "dark")])
+def test_markup_stays_text_and_axe_finds_nothing(browser, valley, screens, size, scheme):
+    found = {}
+    with paired(browser, valley, size, color_scheme=scheme) as page:
+        for path, text in screens.items():
+            visit(page, path)
+            expect(page.locator(".page")).to_contain_text(text)
+            page.evaluate("document.querySelectorAll('details').forEach((d) => d.open = true)")
+            found[path] = page.evaluate(FAULTS) + violations(page)
+        page.context.clear_cookies()
+        page.reload()
+        expect(heading(page)).to_have_text("Waypost")
+        found["unpaired"] = violations(page)
+    assert {path: faults for path, faults in found.items() if faults} == {}
+
+
+def test_the_benchmark_asks_what_the_pages_ask(phone, valley):
+    valley.call(valley.ana, "app.install", name="check-in", inputs={})
+    step = valley.do(valley.ana, "message.send", to="Hilltop", text="hello")["id"]
+    asked = set()
+    phone.on("request", lambda sent: sent.post_data and asked.add(sent.post_data_json["method"]))
+    visit(phone, "nowhere")
+    for address, calls in pages(step).items():
+        asked.clear()
+        visit(phone, address)
+        visit(phone, "nowhere")
+        assert asked == {method for method, _ in calls}, address

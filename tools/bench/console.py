@@ -1,0 +1,97 @@
+"""What the console weighs, how its pages answer with a long record, and what it costs unwatched."""
+
+from collections.abc import Sequence
+from contextlib import closing
+from functools import partial
+from importlib.resources import files
+from json import dumps
+from pathlib import Path
+from urllib.request import ProxyHandler, build_opener
+
+from ...daemon import node
+from ...daemon.core import Core
+from ...daemon.mail.inbox import Letter
+from ...mesh import Identity
+from ..companion import Client
+from ..stage import open_stage
+from . import Bench, Figure
+from .process import resident_mib, wakes_a_second
+from .rpc import EVENTS, fill_record, median_ms
+
+Call = tuple[str, dict[str, object]]
+
+_CONTACTS = 30
+
+
+def _plain(methods: str) -> list[Call]:
+    return [(method, {}) for method in methods.split()]
+
+
+def pages(step: str) -> dict[str, list[Call]]:
+    """What each page asks, by its address. A test in a browser holds this to the truth."""
+    frame = _plain("hello status emergency.list conversation.list")
+    own: dict[str, list[Call]] = {
+        "mail": [],
+        "mail/Maya": [("conversation.read", {"name": "Maya", "limit": 30})],
+        f"step/{step}": [("trace", {"id": step})],
+        "people": _plain("contact.list group.list team.status guest.list guest.radios"),
+        "agent": [("step.held", {}), ("job.list", {"limit": 20})],
+        "apps": _plain("app.list app.offers app.library"),
+        "app/check-in": [
+            ("app.view", {"name": "check-in", "surface": "html"}),
+            *_plain("app.list contact.list group.list"),
+        ],
+        "mesh": _plain("clock.show mesh.show mesh.carriers notify.status"),
+        "budgets": _plain("budget budget.history limit.list"),
+        "access": _plain("grant.list token.list"),
+        "record": [("record.search", {"words": "", "limit": 30, "kind": "-budget.spent"})],
+        "record/zebra": [("record.search", {"words": "zebra", "limit": 30, "kind": ""})],
+        "help": _plain("contact.list group.list"),
+    }
+    return {address: frame + calls for address, calls in own.items()}
+
+
+async def measure(bench: Bench) -> list[Figure]:
+    async with open_stage(bench.folder) as stage:
+        hub = stage.make("Hub", (await stage.radios.start("Hub")).url, http="127.0.0.1:0")
+        with closing(node.open_core(hub.home)) as core:
+            core.perform(fill_record)
+            core.perform(_add_people)
+        await hub.start()
+        await hub.call("app.install", name="check-in", inputs={})
+        url = (await hub.call("status"))["http"]["urls"][0]
+        phone = Client(url, (await hub.call("token.new", name="phone", allow=["owner"]))["token"])
+        asked = pages((await hub.call("mail.outbox", limit=1))[0]["id"])
+        first_bytes = _file_bytes(url) + _load(phone, asked["mail"])
+        figures = [Figure("the first page, with every file", first_bytes / 1000, "kB", at_most=150)]
+        for address, calls in asked.items():
+            wait_ms = median_ms(partial(_load, phone, calls))
+            figures.append(Figure(f"#/{address}, {EVENTS} events", wait_ms, "ms", at_most=100))
+        return [
+            *figures,
+            Figure("wakes once nobody looks", await wakes_a_second(hub), "/s", at_most=0.2),
+            Figure("memory after every page", resident_mib(hub), "MiB", at_most=85),
+        ]
+
+
+def _add_people(core: Core) -> None:
+    for number in range(1, _CONTACTS):
+        card = Identity(bytes([number]) * 32).card(f"Walker {number}", None)
+        letter = Letter("mail", "we are at the ford", core.book.add(str(card)).key)
+        core.inbox.add(letter, core.record.length)
+    core.book.change_group("Crew", ("Maya", "Walker 1"), ())
+
+
+def _file_bytes(url: str) -> int:
+    folder = Path(str(files("waypost.daemon.web") / "static"))
+    names = [str(path.relative_to(folder)) for path in folder.rglob("*.*")]
+    opener, total = build_opener(ProxyHandler({})), 0
+    for name in [*names, "app.css"]:
+        with opener.open(f"{url}/console/{name}") as response:
+            total += len(response.headers.as_bytes()) + len(response.read())
+    return total
+
+
+def _load(phone: Client, calls: Sequence[Call]) -> int:
+    """One call after another, though a browser makes most at once. Returns the answers' bytes."""
+    return sum(len(dumps(phone.call(method, **params))) for method, params in calls)
