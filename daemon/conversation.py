@@ -1,19 +1,20 @@
 """The agent loop. The model thinks between turns, so mail flows however long it takes."""
 
 import os
+from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 import trio
 
-from ..providers.contract.errors import Refusal
+from ..providers.contract.errors import Failure, Refusal
 from ..providers.contract.models import Answer, Call, Prompt
-from .agents.assistant import Thought
+from .agents.assistant import AGENT, Thought
 from .agents.model_host import ModelHost
 from .agents.planning import clauses
 from .authority import Actor
 from .core import Core
 from .executor import Job, JobState
-from .executor.plans import MAX_STEPS
 from .ids import new_id
 from .turns import Turns
 
@@ -41,7 +42,7 @@ class Conversations:
     async def take_up(self, job: Job) -> Job:
         """Finishes the plan of a job that has waited for the model."""
         request = job.plan.objective
-        parts = [request] if job.plan.steps else clauses(request)
+        parts = [request] if job.plan.steps or job.plan.planner != AGENT else clauses(request)
         try:
             return await self._converse(job.actor, job.id, request, parts, dry_run=False)
         except Refusal as refusal:
@@ -49,7 +50,9 @@ class Conversations:
 
     async def consult(self, actor: Actor, prompt: Prompt) -> Answer:
         """A question with tools of its own. It is paid for like any other, and nothing is run."""
-        _, answer = await self._think(actor, new_id(), prompt.request, prompt)
+        _, answer = await self._think(
+            actor, new_id(), prompt.request, replace(prompt, domain=str(actor))
+        )
         return answer
 
     async def _give_up(
@@ -68,7 +71,8 @@ class Conversations:
             calls = [answer.call for answer in answers if answer.call]
             job = await self._turns.call(partial(_act, thought, request, calls, dry_run))
             job = await self._at_rest(job)
-            may_go_on = job.state is JobState.DONE and len(job.plan.steps) < MAX_STEPS - 1
+            # A run that needs the model again has gone back into the queue.
+            may_go_on = job.state is JobState.DONE and job.plan.has_room and not thought.brief
             if not (may_go_on and answers[-1].wants_results):
                 return job
             thought, answer = await self._think(actor, job_id, request)
@@ -80,20 +84,24 @@ class Conversations:
         """Waits for the providers that work between turns."""
         if job.state not in (JobState.RUNNING, JobState.UNDOING):
             return job
-        if await self._turns.call(lambda core: core.jobs.is_working(job.id)):
-            rested = trio.Event()
-
-            def watch(core: Core) -> None:
-                if not core.jobs.is_working(job.id):
-                    rested.set()
-
-            self._turns.after_commit.append(watch)
-            try:
-                await self._turns.call(lambda core: None)  # It may have ended just now.
-                await rested.wait()
-            finally:
-                self._turns.after_commit.remove(watch)
+        await self.until(lambda core: not (core.jobs.find(job.id) and core.jobs.is_working(job.id)))
         return await self._turns.call(lambda core: core.jobs.get(job.id))
+
+    async def until(self, is_so: Callable[[Core], bool]) -> None:
+        if await self._turns.call(is_so):
+            return
+        come = trio.Event()
+
+        def watch(core: Core) -> None:
+            if not come.is_set() and is_so(core):
+                come.set()
+
+        self._turns.after_commit.append(watch)
+        try:
+            await self._turns.call(lambda core: None)  # It may have come just now.
+            await come.wait()
+        finally:
+            self._turns.after_commit.remove(watch)
 
     async def _first_answers(
         self, actor: Actor, job_id: str, request: str, parts: list[str]
@@ -119,8 +127,10 @@ class Conversations:
             )
             answer, started = None, trio.current_time()
             try:
-                answer = await self.models.propose(thought.model, prompt or thought.prompt)
-                return thought, answer
+                with trio.move_on_after(thought.time_left_s):
+                    answer = await self.models.propose(thought.model, prompt or thought.prompt)
+                    return thought, answer
+                raise Refusal(Failure.TIMEOUT, "the run has used up its package's timeout")
             finally:
                 # An upper bound that no model can talk down: every core, for all that time.
                 cpu_s = (trio.current_time() - started) * len(os.sched_getaffinity(0))

@@ -38,6 +38,8 @@ from .guests.roster import Roster
 from .guests.service import GUEST_VIEWS, Guests
 from .guests.texts import Texts, TextTransmission
 from .health import ReadStatus
+from .instances import INSTANCE_VIEWS, Instances, Runs
+from .instances.actions import workspace_actions
 from .mail.actions import CancelMessage, SendMessage
 from .mail.address_book import AddressBook
 from .mail.airtime import AirtimeBudgets, relay_grant
@@ -52,6 +54,7 @@ from .mail.reading import ReadMail, SearchMail
 from .mail.threads import THREADS
 from .notes import FindNotes, WriteNote
 from .notify import NOTIFY_VIEWS, Notifier
+from .packages.shelf import PACKAGES, SIGNERS, Shelf
 from .peers.admin import AdminStatus, Approve, ListGrants, ListHeld, Revoke
 from .peers.asked import ASKED
 from .peers.exchange import Exchange
@@ -91,6 +94,9 @@ VIEWS = [
     ERRANDS,
     JOBS,
     PROCEDURES,
+    PACKAGES,
+    SIGNERS,
+    *INSTANCE_VIEWS,
     *TEAM_VIEWS,
     *GUEST_VIEWS,
     *NOTIFY_VIEWS,
@@ -159,9 +165,12 @@ class Core:
             self.texts,
             self.links,
         )
-        self.assistant = Assistant(record, executor, self.jobs, book, self.sensors, energy)
+        self.shelf = Shelf(record, identity.shared_secret(identity.key))
+        self.instances = Instances(record, self.shelf, executor, self.jobs)
+        self.runs = runs = Runs(record, self.instances, self.jobs)
+        self.assistant = Assistant(record, executor, self.jobs, book, self.sensors, energy, runs)
         self.apps = Apps(record, config.name, executor, book, post, self.inbox, guests)
-        self.questions = Questions(self.jobs, self.gate)
+        self.questions = Questions(self.jobs, self.gate, runs)
         self.peers = Exchange(record, executor, self.jobs, self.questions, book, post, self.inbox)
         self.guest_questions = GuestQuestions(executor, self.jobs, self.questions, guests.desk)
         self._serve_guests()
@@ -261,6 +270,7 @@ class Core:
                 ReadStatus(self.links, self.post, self.executor, self.energy),
             ),
             *(WriteNote(), FindNotes(steps), SendData(*mail)),
+            *workspace_actions(steps, self.instances),
             *(self.team.messages, *self.notifier.actions),
             CallForHelp(self.calls, *mail, self._whereabouts),
             *(Acknowledge(self.calls, *mail), StandDown(self.calls, *mail)),

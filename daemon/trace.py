@@ -9,6 +9,19 @@ _KEY_FIELDS = ("to", "sender", "relay", "giver", "new_key", "guest")
 
 _SENTENCES = {
     "agent.answered": "a request was put to the model {model}",
+    "agent.answered": "the model {model} answered a request",
+    "actor.forgotten": "an instance's jobs and steps were erased",
+    "package.added": "{name} was added as {version}",
+    "package.removed": "{name} {version} was removed",
+    "signer.trusted": "the key {id} may sign packages",
+    "signer.dropped": "the key {id} is no longer trusted",
+    "instance.made": "the instance {name} was made of {package} {version}",
+    "instance.changed": "the instance {name} was changed",
+    "instance.deleted": "an instance was deleted",
+    "entry.kept": "a workspace kept a {kind} of {size} bytes",
+    "entry.dropped": "entries of a workspace were erased",
+    "entry.shared": "who may read an artifact was set",
+    "run.ordered": "a run was ordered",
     "answer.kept": "an answer was kept, in case its call is repeated",
     "answer.dropped": "kept answers were erased",
     "app.validated": "version {version} of the app is well formed",
@@ -110,6 +123,10 @@ class Narrator:
 
     def tell(self, event: Event) -> dict[str, Any]:
         words = {**event.data, "asker": event.data.get("via") or event.principal}
+        if event.kind == "job.changed":
+            query = "SELECT content FROM blobs WHERE id = ?"  # None, or it may have been erased.
+            reason = self._record.one(query, event.blobs.get("reason"))
+            words["reason"] = reason[0].decode() if reason else ""
         words |= {
             name: self._contacts.label(words[name])
             for name in _KEY_FIELDS

@@ -1,5 +1,6 @@
 """The core's half of a request: what the model is shown and charged, and what its answer gets."""
 
+import math
 import sqlite3
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
@@ -13,10 +14,12 @@ from ...providers.contract.models import CONTACT, Answer, Call, Prompt
 from ..authority import OWNER, Actor, Cap, Grant, Payer, Resource, Shortfall, Tier
 from ..energy import Energy, Work
 from ..executor import Executor, Job, Jobs, JobState, Plan
+from ..instances import Brief, Runs
 from ..mail.address_book import AddressBook
 from ..record import Event, Record, View
 from ..sensors import Sensors
 from ..sensors.reading import SENSOR
+from . import briefing
 from .planning import extended, spelt_in, tools_for
 
 AGENT = "agent:assistant"
@@ -60,6 +63,12 @@ class Thought:
     model: Path
     prompt: Prompt
     reserved_at: float
+    brief: Brief | None = None
+    """If the job is a package's run."""
+
+    @property
+    def time_left_s(self) -> float:
+        return self.brief.time_left_s if self.brief else math.inf
 
 
 class OverBudget(Refusal):
@@ -79,6 +88,7 @@ class Assistant:
         book: AddressBook,
         sensors: Sensors,
         energy: Energy,
+        runs: Runs,
     ) -> None:
         self._record = record
         self._catalogue = executor.catalogue
@@ -88,6 +98,7 @@ class Assistant:
         self._book = book
         self._sensors = sensors
         self._energy = energy
+        self._runs = runs
 
     @property
     def model_path(self) -> Path | None:
@@ -100,10 +111,12 @@ class Assistant:
     def prompt(self, actor: Actor, request: str, results: Sequence[str] = ()) -> Prompt:
         names = spelt_in([request, *results], self._book.names())
         entities = {CONTACT: names, SENSOR: self._sensors.names()}
-        return Prompt(request, tools_for(actor, self._catalogue, entities), entities, results)
+        tools = tools_for(actor, self._catalogue, entities)
+        return Prompt(request, tools, entities, results, domain=str(actor))
 
     def begin_thought(self, actor: Actor, job_id: str, request: str) -> Thought:
-        if (model := self.model_path) is None:
+        brief = self._runs.brief(job_id)
+        if (model := self._runs.instances.model(actor) or self.model_path) is None:
             suited = self._energy.host.model
             raise Refusal("no_model", f"this node has no model; run: waypost model pull {suited}")
         if self._gate.is_revoked(actor.principal):
@@ -119,7 +132,9 @@ class Assistant:
         steps = self._jobs.entered(job) if (job := self._jobs.find(job_id)) else []
         # Never a step's reason: it may quote a provider, and only results carry labels.
         prompt = self.prompt(actor, request, [step.result or step.state.value for step in steps])
-        return Thought(actor, job_id, model, prompt, self._record.clock.now())
+        if brief:
+            prompt = briefing.briefed(prompt, brief, self._catalogue)
+        return Thought(actor, job_id, model, prompt, self._record.clock.now(), brief)
 
     def end_thought(self, thought: Thought, answer: Answer | None, cpu_s: float) -> None:
         """A model that gave no answer keeps its reservation of tokens."""
@@ -129,7 +144,12 @@ class Assistant:
         exchange = {"request": thought.prompt.request, "answer": answer and asdict(answer)}
         event = self._record.append(
             *(thought.job, "agent.answered", principal),
-            {"model": thought.model.stem, "cost": {str(name): n for name, n in cost.items()}},
+            {
+                "model": thought.model.stem,
+                "cost": {str(name): n for name, n in cost.items()},
+                "took_s": self._record.clock.now() - thought.reserved_at,
+                "wants_more": bool(answer and answer.call and answer.wants_results),
+            },
             blobs={"exchange": cbor2.dumps(exchange)},
         )
         self._budgets.settle(Payer(principal, thought.job), _RESERVED, cost, thought.reserved_at)
@@ -141,9 +161,14 @@ class Assistant:
         if job and job.state not in _OPEN_TO_THE_MODEL:
             return job
         earlier = job.plan.steps if job else ()
-        plan = Plan(objective, reduce(extended, calls, earlier), AGENT, thought.model.stem)
+        steps = reduce(extended, calls, earlier)
+        plan = Plan(objective, steps, job.plan.planner if job else AGENT, thought.model.stem)
         try:
-            if calls or not earlier:
+            if brief := thought.brief:
+                calls = briefing.settled(calls)
+                plan = briefing.continued(plan, calls, brief, self._runs.wants_more(thought.job))
+                briefing.require_asked(plan, brief)
+            if calls or not (earlier or plan.is_unfinished):
                 _require_settled(thought.prompt, calls)
             if not earlier:
                 self._jobs.rehearse(thought.actor, plan, dry_run)

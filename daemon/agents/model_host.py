@@ -14,25 +14,40 @@ class ModelHost:
     def __init__(self, nursery: trio.Nursery, limits: ModelLimits) -> None:
         self._nursery = nursery
         self._limits = limits
-        self._models: dict[Path, LocalModel] = {}
+        self._model: LocalModel | None = None
+        self._serves: tuple[Path, str] | None = None
+        self._life = trio.CancelScope()
 
     @property
     def loaded(self) -> bool:
-        return any(model.loaded for model in self._models.values())
+        return bool(self._model and self._model.loaded)
+
+    def _model_for(self, path: Path, domain: str) -> LocalModel:
+        """A process serves one privacy domain, so none can learn of another from its cache."""
+        if self._model is None or self._serves != (path, domain):
+            self._life.cancel()
+            self._model, self._life = LocalModel(path, self._limits.idle_s), trio.CancelScope()
+            self._serves = path, domain
+            self._nursery.start_soon(_keep, self._model, self._life)
+        return self._model
 
     async def propose(self, path: Path, prompt: Prompt) -> Answer:
-        if path not in self._models:
-            self._models[path] = LocalModel(path, self._limits.idle_s)
-            self._nursery.start_soon(self._models[path].run)
+        """One at a time."""
+        model = self._model_for(path, prompt.domain)
 
         def start_afresh() -> None:
             """The limit is on a request, and not on the first reading of the actions."""
             limit.relative_deadline = self._limits.timeout_s
 
         with trio.move_on_after(self._limits.timeout_s) as limit:
-            return await self._models[path].propose(prompt, start_afresh)
+            return await model.propose(prompt, start_afresh)
         raise Refusal(
             "timeout",
             f"the model was stopped after {self._limits.timeout_s:g} s; "
             "pull a smaller one, or raise model.timeout_s in config.toml",
         )
+
+
+async def _keep(model: LocalModel, life: trio.CancelScope) -> None:
+    with life:
+        await model.run()

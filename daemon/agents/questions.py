@@ -1,7 +1,7 @@
 """Requests that wait for the model with no caller on the line, and get it one at a time.
 
-Each is a job from the start: a peer's, a guest's, or any that a budget has paused. So it can be
-listed, paused and cancelled, and it outlasts a restart.
+Each is a job from the start: a peer's, a guest's, a package's run, or any that a budget has paused.
+So it can be listed, paused and cancelled, and it outlasts a restart.
 """
 
 from collections.abc import Callable
@@ -14,6 +14,7 @@ from ..authority import Actor, Gate
 from ..authority.reserved import ASK_AGENT
 from ..executor import Job, Jobs, JobState, Plan
 from ..ids import new_id
+from ..instances import Runs
 from .assistant import AGENT
 
 MAX_QUESTIONS = 8
@@ -41,7 +42,8 @@ class AskAgent(LocalAction[Words]):
 
 
 class Questions:
-    def __init__(self, jobs: Jobs, gate: Gate) -> None:
+    def __init__(self, jobs: Jobs, gate: Gate, runs: Runs) -> None:
+        self._runs = runs
         self._jobs = jobs
         self._gate = gate
         self.thinking: str | None = None
@@ -66,7 +68,8 @@ class Questions:
         """The oldest that is still allowed. It is on disk as taken, so it is never put twice."""
         self.finish()
         for job in self._jobs.active(JobState.QUEUED):
-            if self._gate.readable(Actor(job.actor.principal), ASK_AGENT, ()):
+            may_ask = self._gate.readable(Actor(job.actor.principal), ASK_AGENT, ())
+            if may_ask or self._runs.find(job.id):
                 self.thinking = job.id
                 return self._jobs.hand_to_model(job)
             self._jobs.fail(
@@ -78,7 +81,11 @@ class Questions:
     def finish(self) -> None:
         job_id, self.thinking = self.thinking, None
         for job in self._jobs.active(JobState.THINKING):
-            self._jobs.fail(job, "the node stopped while its model was at work", Failure.TIMEOUT)
+            if self._runs.may_resume(job.id):
+                self._jobs.open(job.id, job.actor, job.plan)
+            else:
+                reason = "the node stopped while its model was at work"
+                self._jobs.fail(job, reason, Failure.TIMEOUT)
         if job_id:
             for listener in self.on_finish:
                 listener(self._jobs.get(job_id))

@@ -36,9 +36,12 @@ class Quota(BaseModel):
 
 
 def find_actors(core: Core, who: str) -> list[Actor]:
-    """`agent`, `app:NAME`, a guest or a contact, who also gets the agent's help with the same."""
+    """`agent`, `agent:INSTANCE`, `app:NAME`, or a person, who also gets the agent's help."""
     if who.strip().lower() in ("agent", "assistant", AGENT):
         return [Actor(OWNER.principal, AGENT)]
+    if who.startswith("agent:"):
+        actor = core.instances.get(who.removeprefix("agent:")).actor
+        return [actor] if actor.principal == OWNER.principal else [actor, Actor(actor.principal)]
     if who.startswith(("token:", "device:")):
         return [Actor(core.clients.named(who).principal)]
     if who.startswith("app:"):

@@ -21,6 +21,7 @@ _LISTED = {
     Reach.ANYONE: """
         hello rpc.discover events.read
         step.run mail.outbox trace
+        artifact.list artifact.get
         conversation.list conversation.read
     """,
     Reach.ALLOWED: """
@@ -39,6 +40,8 @@ _LISTED = {
         app.rollback app.history app.notify app.import app.export app.source
         app.share app.resend app.offers app.decline app.convert app.draft
         grant.list grant.give grant.revoke grant.explain limit.list limit.set authority.halt
+        agent.list agent.show agent.run run.start run.show run.list
+        instance.list instance.show instance.files instance.search
         token.list token.revoke
         guest.list guest.radios guest.add guest.remove guest.block chat.read team.status
         notify.status notify.ack

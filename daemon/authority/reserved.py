@@ -9,6 +9,8 @@ SEND_ADMIN = "peer.admin"
 REPLY = "peer.reply"
 EXCHANGE = "node:peers"
 """What the node acts through when it replies within an exchange."""
+WORKSPACE = "workspace."
+"""Begins the name of every action that stays inside one agent's instance."""
 
 
 def barred(actor: Actor, action: str) -> str | None:
@@ -21,6 +23,8 @@ def barred(actor: Actor, action: str) -> str | None:
         allowed, who = actor == OWNER, "you in person"
     elif action == REPLY:
         allowed, who = actor.via == EXCHANGE, "the node itself"
+    elif action.startswith(WORKSPACE):
+        allowed, who = (actor.via or "").startswith("agent:"), "an agent, in its own workspace"
     elif action.startswith("peer."):
         # Otherwise two nodes could pass one request back and forth.
         allowed, who = actor.principal == OWNER.principal, "you, your agent and your apps"

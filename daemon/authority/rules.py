@@ -11,7 +11,7 @@ from ...providers.contract.actions import UNLABELLED, Labels
 from ...providers.contract.errors import Failure
 from .budgets import Shortfall
 from .grants import OWNER, Actor, Grant, Tier
-from .reserved import ADMIN, REPLY, barred
+from .reserved import ADMIN, REPLY, WORKSPACE, barred
 from .switches import Switch
 
 
@@ -49,8 +49,11 @@ class Request:
 
     @property
     def has_effect(self) -> bool:
-        """Even a read has one, if it tells anyone what was asked."""
-        return not self.reads_only or bool(self.audience)
+        """Even a read has one, if it tells anyone what was asked.
+
+        A write to a workspace has none: only its own instance reads it back, labels and all.
+        """
+        return not (self.reads_only or self.action.startswith(WORKSPACE)) or bool(self.audience)
 
     def to_data(self) -> dict[str, Any]:
         data = {name: getattr(self, name) for name in self.__slots__ if name != "actor"}
@@ -94,9 +97,18 @@ def judge(request: Request, situation: Situation) -> Decision:
         return Decision(Verdict.RUN, "a reply within an exchange needs no grant")
     if request.actor == OWNER:
         return Decision(Verdict.RUN, "the owner's own command")
-    granted = [_best(actor, request, situation) for actor in needing_grants(request.actor)]
+    if request.action.startswith(WORKSPACE):
+        granted = [_in_own_workspace(situation)]
+    else:
+        granted = [_best(actor, request, situation) for actor in needing_grants(request.actor)]
     least = min([*granted, *_restrictions(request, situation)], key=lambda each: each.verdict)
     return replace(least, grants=[grant for each in granted for grant in each.grants])
+
+
+def _in_own_workspace(situation: Situation) -> Decision:
+    if shortfall := situation.shortfall(()):
+        return Decision(Verdict.DENY, shortfall.reason, Failure.QUOTA, until=shortfall.until)
+    return Decision(Verdict.RUN, "an agent needs no grant for its own workspace")
 
 
 def needing_grants(actor: Actor) -> list[Actor]:
@@ -162,7 +174,7 @@ def ungranted(actor: Actor, action: str) -> str:
 def _who_option(actor: Actor) -> str:
     if actor.principal != OWNER.principal:
         return " --who NAME"
-    return f" --who {actor.via}" if (actor.via or "").startswith("app:") else ""
+    return f" --who {actor.via}" if actor.via not in (None, "agent:assistant") else ""
 
 
 def _misfit(grant: Grant, request: Request, now: float) -> tuple[Failure, str] | None:

@@ -11,7 +11,7 @@ from functools import reduce
 from operator import or_
 from typing import Any
 
-from ...providers.contract.actions import Effect, Labels, State
+from ...providers.contract.actions import Effect, State
 from ...providers.contract.errors import Failure, Refusal
 from ..authority import Actor, Cap, Payer, Verdict
 from ..record import Event, Record, View
@@ -55,7 +55,7 @@ class Job:
 JOBS = View(
     "jobs",
     """id TEXT PRIMARY KEY, principal TEXT, via TEXT, plan BLOB, created_at REAL, expires_at REAL,
-    last_event INTEGER, state TEXT DEFAULT 'running', reason TEXT, failure TEXT, wake_at REAL""",
+    last_event INTEGER, state TEXT DEFAULT 'running', reason BLOB, failure TEXT, wake_at REAL""",
     indexes=["(wake_at) WHERE wake_at IS NOT NULL", "(state)"],
 )
 
@@ -76,7 +76,7 @@ def _set_state(sql: sqlite3.Connection, event: Event) -> None:
     sql.execute(
         "UPDATE jobs SET state = :state, reason = :reason, failure = :failure, wake_at = :wake_at"
         " WHERE id = :id",
-        {"id": event.stream, **event.data},
+        {"id": event.stream, "reason": None, **event.data, **event.blobs},
     )
 
 
@@ -95,7 +95,8 @@ class Jobs:
             Job(
                 *(row["id"], Actor(row["principal"], row["via"])),
                 *(Plan.from_bytes(self._record.blob(row["plan"])), JobState(row["state"])),
-                *(row["reason"], Failure(row["failure"]) if row["failure"] else None),
+                self._record.blob(row["reason"]).decode() if row["reason"] else "",
+                Failure(row["failure"]) if row["failure"] else None,
                 *(row["created_at"], row["expires_at"], row["last_event"]),
             )
             for row in rows
@@ -279,7 +280,7 @@ class Jobs:
 
     def _origin(self, job: Job) -> Origin:
         read = (step.result_labels for step in self.entered(job))
-        return Origin(job.id, reduce(or_, read, Labels()))
+        return Origin(job.id, reduce(or_, read, job.plan.labels))
 
     def _replace(self, job: Job, old: PlannedStep, new: PlannedStep) -> Job:
         plan = replace(job.plan, steps=[new if each is old else each for each in job.plan.steps])
@@ -342,11 +343,11 @@ class Jobs:
         )
         data = {
             "state": state.value,
-            "reason": reason,
             "failure": failure and failure.value,
             "wake_at": min(expires_at, resume_at or expires_at) if state in _CAN_END else None,
         }
-        self._record.append(job_id, "job.changed", principal, data)
+        words = {"reason": reason.encode()} if reason else {}  # It may quote the request.
+        self._record.append(job_id, "job.changed", principal, data, blobs=words)
         for listener in self.on_change:
             listener(self.get(job_id))
 

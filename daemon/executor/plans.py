@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import cbor2
 
+from ...providers.contract.actions import UNLABELLED, Labels
 from ..ids import new_id
 
 MAX_STEPS = 8
@@ -42,11 +43,19 @@ class Plan:
     model: str | None = None
     is_unfinished: bool = False
     """Whether the model has yet to be asked for its steps, or for more of them."""
+    labels: Labels = UNLABELLED
+    """Of what the model was shown besides the results of these steps."""
+
+    @property
+    def has_room(self) -> bool:
+        """For one more call of the model's, which may be two steps."""
+        return len(self.steps) < MAX_STEPS - 1
 
     def __bytes__(self) -> bytes:
-        return cbor2.dumps(asdict(self))
+        return cbor2.dumps(asdict(self) | {"labels": self.labels.to_data()})
 
     @classmethod
     def from_bytes(cls, stored: bytes) -> Self:
         data = cbor2.loads(stored)
-        return cls(**data | {"steps": [PlannedStep(**step) for step in data["steps"]]})
+        steps = [PlannedStep(**step) for step in data["steps"]]
+        return cls(**data | {"steps": steps, "labels": Labels.from_data(data["labels"])})

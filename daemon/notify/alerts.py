@@ -76,6 +76,11 @@ def _end(sql: sqlite3.Connection, event: Event) -> None:
     sql.execute("DELETE FROM alerts WHERE id = ?", (event.stream,))
 
 
+@ALERTS.on("actor.forgotten")
+def _drop_erased(sql: sqlite3.Connection, event: Event) -> None:
+    sql.executemany("DELETE FROM alerts WHERE text = ?", [(each,) for each in event.erases])
+
+
 class Alerts:
     def __init__(self, record: Record) -> None:
         self._record = record

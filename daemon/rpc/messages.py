@@ -11,6 +11,8 @@ Message = dict[str, Any]
 Dispatch = Callable[[str, Mapping[str, Any]], Awaitable[object]]
 
 MAX_REQUEST_BYTES = 1 << 20
+MAX_OWNER_REQUEST_BYTES = 48 << 20
+"""On the socket, where a request may hold an archive."""
 _REFUSED = -32000
 _STANDARD_ERRORS = {
     "parse_error": -32700,
@@ -55,8 +57,8 @@ def error_object(refusal: Refusal) -> Message:
     }
 
 
-def too_large() -> Refusal:
-    return Refusal("invalid_request", f"a request may have {MAX_REQUEST_BYTES} bytes")
+def too_large(limit: int = MAX_REQUEST_BYTES) -> Refusal:
+    return Refusal("invalid_request", f"a request may have {limit} bytes")
 
 
 def _parse(text: bytes) -> Message:

@@ -5,7 +5,7 @@ import os
 import pwd
 import socket
 import struct
-from collections.abc import AsyncGenerator, Mapping
+from collections.abc import AsyncGenerator, Callable, Mapping
 from contextlib import aclosing, suppress
 from functools import partial
 from typing import Any, NoReturn
@@ -18,7 +18,15 @@ from ..api.callers import authenticate
 from ..api.events import follow
 from ..authority import OWNER
 from ..home import Home
-from .messages import MAX_REQUEST_BYTES, Message, answer, error_object, error_reply, too_large
+from .messages import (
+    MAX_OWNER_REQUEST_BYTES,
+    MAX_REQUEST_BYTES,
+    Message,
+    answer,
+    error_object,
+    error_reply,
+    too_large,
+)
 
 _HANG_UP_POLL_S = 0.2
 
@@ -72,7 +80,7 @@ class _Connection:
 
     async def run(self) -> None:
         try:
-            async with aclosing(_lines(self._stream)) as lines:
+            async with aclosing(_lines(self._stream, self._most_bytes)) as lines:
                 async for line in lines:
                     if line.strip() and (reply := await self._answer_unless_gone(line)):
                         await self._send(reply)
@@ -81,6 +89,9 @@ class _Connection:
                         return
         except Refusal as refusal:
             await self._send(error_reply(None, refusal))
+
+    def _most_bytes(self) -> int:
+        return MAX_OWNER_REQUEST_BYTES if self._principal == OWNER.principal else MAX_REQUEST_BYTES
 
     async def _dispatch(self, method: str, params: Mapping[str, Any]) -> object:
         if method == "hello" and "token" in params:
@@ -132,12 +143,14 @@ def _notice(method: str, params: Message) -> bytes:
     return json.dumps({"jsonrpc": "2.0", "method": method, "params": params}).encode() + b"\n"
 
 
-async def _lines(stream: trio.SocketStream) -> AsyncGenerator[bytes, None]:
-    unfinished = b""
+async def _lines(stream: trio.SocketStream, most: Callable[[], int]) -> AsyncGenerator[bytes, None]:
+    unfinished = bytearray()
     async for chunk in stream:
-        *lines, unfinished = (unfinished + chunk).split(b"\n")
-        for line in lines:
+        *ends, rest = chunk.split(b"\n")
+        for end in ends:
+            line, unfinished = bytes(unfinished + end), bytearray()
             yield line
-        if len(unfinished) > MAX_REQUEST_BYTES:
-            raise too_large()
-    yield unfinished
+        unfinished += rest
+        if len(unfinished) > most():
+            raise too_large(most())
+    yield bytes(unfinished)

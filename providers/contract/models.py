@@ -33,6 +33,10 @@ class Prompt:
     entities: Mapping[str, Sequence[str]] = field(default_factory=dict)
     results: Sequence[str] = ()
     """What each step of this request has found so far. Anyone may have written it."""
+    instructions: str = ""
+    """A package's prompt, with its skills, input and pins. As private as the request."""
+    domain: str = ""
+    """Whose it is. Nothing of one domain's prompts may be left for another's to find."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -32,6 +32,8 @@ _COMMANDS = {
     },
     "Agent and apps": {
         "agent": ["ask", "model"],
+        "packages": ["agent"],
+        "instances": ["instance"],
         "steps": ["held", "approve", "deny", "undo", "resolve", "do"],
         "jobs": ["job"],
         "autonomy": ["shadow", "replay", "procedure"],

@@ -18,7 +18,7 @@ _who_option = click.option(
     "--who",
     default="agent",
     show_default=True,
-    help="agent, app:NAME, a contact, a guest or 'any guest'.",
+    help="agent, agent:INSTANCE, app:NAME, a contact, a guest or 'any guest'.",
 )
 
 

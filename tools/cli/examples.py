@@ -43,6 +43,18 @@ emergency stand-down ID
 ask "let Maya know the north gate is open"
 ask --dry-run - < request.txt
 model pull HuggingFaceTB/SmolLM2-360M-Instruct
+agent new logbook
+agent run ./logbook "remember that the east well is dry"
+agent publish ./logbook --version 1.0.0
+agent import triage.afps-bundle --signed
+agent set triage team=North --lock
+agent export logbook --bundle --sign
+instance new logbook --name ridge-team
+instance put ridge-team pump-manual.md
+instance search ridge-team pump seal
+instance share ridge-team report.md token:tablet
+instance checkpoint ridge-team before-winter
+instance export ridge-team
 held
 approve ID
 deny ID

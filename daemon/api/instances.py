@@ -1,0 +1,154 @@
+"""Instances: making, keeping, moving and deleting them."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import Base64Bytes, Field
+
+from ...providers.contract.errors import Refusal
+from ..agents.procedures import Procedures
+from ..authority import OWNER, Actor
+from ..core import Core
+from ..instances import Instance, Kind
+from ..instances.history import spent
+from ..instances.instances import store_values, usual_name
+from ..instances.runs import asked_actions
+from ..instances.snapshots import Snapshots
+from ..instances.workspace import MAX_CAP_BYTES
+from .authority import find_actors, show_grant
+from .packages import encoded, unset_values
+from .table import Json, operation
+
+
+def principal_of(core: Core, who: str) -> str:
+    """`owner`, `token:NAME`, a contact or a guest."""
+    if who.strip().lower() == OWNER.principal:
+        return OWNER.principal
+    actor = find_actors(core, who)[0]
+    if actor.via or actor.principal.endswith("*"):
+        raise Refusal("invalid_params", f"{who!r} is not one person; name a contact or token:NAME")
+    return actor.principal
+
+
+def _summary(core: Core, instance: Instance) -> Json:
+    return {
+        "id": instance.id,
+        "name": instance.name,
+        "for": core.book.actor_label(Actor(instance.principal)),
+        "agent": instance.package,
+        "version": instance.version,
+        "used_bytes": core.instances.workspace(instance).used_bytes(),
+        "cap_bytes": instance.cap_bytes,
+    }
+
+
+def _details(core: Core, instance: Instance) -> Json:
+    values, locked = core.instances.values(instance)
+    checkpoints = core.instances.workspace(instance).entries(Kind.CHECKPOINT)
+    return _summary(core, instance) | {
+        "skills": instance.skills,
+        "model": instance.model,
+        "values": values,
+        "locked": locked,
+        "actions": asked_actions(core.instances.package(instance)),
+        "grants": [show_grant(core, grant) for grant in core.grants.of(instance.actor)],
+        "checkpoints": [entry.name for entry in checkpoints],
+        "spent": spent(core.record, instance.actor),
+    }
+
+
+def _idle(core: Core, typed: str) -> Instance:
+    instance, job = core.instances.get(typed), core.jobs.find(core.questions.thinking or "")
+    if job and job.actor == instance.actor:
+        raise Refusal("busy", f"the model is at work for {instance.name}; try again after that")
+    return instance
+
+
+@operation("instance.new", offline=True)
+def new(core: Core, agent: str, name: str | None = None, who: str = "owner") -> Json:
+    """Make an instance of an agent for one person or team. It is granted nothing."""
+    package, version = core.shelf.find(agent)
+    name, principal = name or usual_name(package), principal_of(core, who)
+    planned = core.instances.plan(name, principal, package, version)
+    return _details(core, core.instances.add(planned))
+
+
+@operation("instance.list", offline=True)
+def instances(core: Core) -> list[Json]:
+    """Every instance, with how full its workspace is."""
+    return [_summary(core, each) for each in core.instances.select()]
+
+
+@operation("instance.show", offline=True)
+def show(core: Core, instance: str) -> Json:
+    """An instance's stored inputs, grants, model, checkpoints and costs."""
+    return _details(core, core.instances.get(instance))
+
+
+@operation("instance.set", offline=True)
+def set_up(
+    core: Core,
+    instance: str,
+    values: dict[str, Any] | None = None,
+    lock: bool = False,
+    unset: tuple[str, ...] = (),
+    model: str | None = None,
+    cap_bytes: Annotated[int, Field(ge=0, le=MAX_CAP_BYTES)] | None = None,
+) -> Json:
+    """Store inputs for one instance, or set its cap or its model. An empty model is the node's."""
+    found = changed = core.instances.get(instance)
+    if model and not (Path(model).is_absolute() and Path(model).is_file()):
+        raise Refusal("no_model", f"{model} is not a file's full path; see docs/models.md")
+    if model is not None:
+        changed = replace(changed, model=model or None)
+    if cap_bytes is not None:
+        changed = replace(changed, cap_bytes=cap_bytes)
+    workspace = core.instances.workspace(changed)
+    store_values(workspace, core.instances.package(found), values or {}, lock)
+    unset_values(workspace, unset)
+    return _details(core, found if changed == found else core.instances.change(changed))
+
+
+@operation("instance.checkpoint", offline=True)
+def checkpoint(core: Core, instance: str, name: str = "latest") -> Json:
+    """Keep a copy of an instance's workspace, in place of any of that name."""
+    found = core.instances.get(instance)
+    Snapshots(core.instances, core.shelf).checkpoint(found, name)
+    return _details(core, found)
+
+
+@operation("instance.restore", offline=True)
+def restore(core: Core, instance: str, name: str = "latest") -> Json:
+    """Put an instance's workspace back as a checkpoint has it."""
+    return _details(
+        core, Snapshots(core.instances, core.shelf).restore(_idle(core, instance), name)
+    )
+
+
+@operation("instance.export", offline=True)
+def export(core: Core, instance: str) -> Json:
+    """An instance and its packages in base64, with no grant, key or run."""
+    found = core.instances.get(instance)
+    archive = Snapshots(core.instances, core.shelf).export(found)
+    return _summary(core, found) | {"archive": encoded(archive)}
+
+
+@operation("instance.import", offline=True)
+def adopt(core: Core, archive: Base64Bytes, name: str | None = None, who: str = "owner") -> Json:
+    """Take in an exported instance. It is granted nothing."""
+    snapshots = Snapshots(core.instances, core.shelf)
+    return _details(core, snapshots.adopt(archive, principal_of(core, who), name))
+
+
+@operation("instance.delete", offline=True)
+def delete(core: Core, instance: str) -> Json:
+    """Erase an instance's workspace, checkpoints, runs and procedures, and end its grants."""
+    found = _idle(core, instance)
+    deleted = _summary(core, found)
+    core.instances.delete(found)
+    procedures = Procedures(core.record, core.jobs)
+    for procedure in procedures.all():
+        if procedure.actor == found.actor:
+            procedures.remove(procedure.name)
+    return deleted

@@ -1,0 +1,132 @@
+"""What the owner puts into a workspace and takes out of it, and sharing artifacts."""
+
+from collections.abc import Sequence
+from typing import Annotated
+
+from pydantic import Base64Bytes, Field
+
+from ...providers.contract.actions import Labels
+from ...providers.contract.errors import Refusal
+from ..authority import OWNER, Actor
+from ..core import Core
+from ..instances import Entry, Instance, Kind, Workspace
+from ..instances.instances import VIA
+from ..instances.memory import recall
+from .callers import Caller
+from .instances import principal_of
+from .packages import encoded
+from .table import Json, operation
+
+_OUTSIDE = "outside"
+"""The author of a file that the owner has put in, but did not write."""
+
+
+def _workspace(core: Core, instance: str) -> Workspace:
+    return core.instances.workspace(core.instances.get(instance))
+
+
+def _outline(entry: Entry) -> Json:
+    return {"name": entry.name, "version": entry.version, "size": entry.size, "time": entry.time}
+
+
+def _show(core: Core, entry: Entry) -> Json:
+    def names(principals: Sequence[str]) -> list[str]:
+        return [core.book.actor_label(Actor(each)) for each in principals]
+
+    return _outline(entry) | {
+        "kind": entry.kind,
+        "authors": names(sorted(entry.labels.authors)),
+        "private": sorted(action for action, _field in entry.labels.private),
+        "shared_with": names(entry.readers),
+    }
+
+
+@operation("instance.files", offline=True)
+def files(core: Core, instance: str) -> list[Json]:
+    """Every entry of a workspace, with its labels."""
+    return [_show(core, entry) for entry in _workspace(core, instance).entries()]
+
+
+@operation("instance.put", offline=True)
+def put(
+    core: Core, instance: str, name: str, content: Base64Bytes, untrusted: bool = False
+) -> Json:
+    """Put a file into a workspace. If it is untrusted, effects after reading it are held."""
+    labels = Labels(frozenset([_OUTSIDE if untrusted else OWNER.principal]))
+    return _show(core, _workspace(core, instance).keep(Kind.FILE, name, content, labels))
+
+
+@operation("instance.get", offline=True)
+def get(
+    core: Core, instance: str, name: str, kind: Kind = Kind.FILE, version: int | None = None
+) -> Json:
+    """One entry of a workspace, with its content in base64."""
+    workspace = _workspace(core, instance)
+    entry = workspace.get(kind, name, version)
+    return _show(core, entry) | {"content": encoded(workspace.read(entry))}
+
+
+@operation("instance.forget", offline=True)
+def forget(core: Core, instance: str, name: str, kind: Kind = Kind.FILE) -> Json:
+    """Erase all versions of one entry."""
+    workspace = _workspace(core, instance)
+    entry = workspace.get(kind, name)
+    workspace.drop(workspace.versions(kind, name))
+    return _show(core, entry)
+
+
+@operation("instance.search", offline=True)
+def search(
+    core: Core, instance: str, words: str, limit: Annotated[int, Field(gt=0, le=100)] = 10
+) -> list[Json]:
+    """The passages of an instance's notes and files that match best."""
+    found = recall(_workspace(core, instance), words, limit)
+    return [_show(core, each.source) | {"text": each.text} for each in found]
+
+
+@operation("artifact.share", offline=True)
+def share(
+    core: Core, instance: str, name: str, who: str, version: int | None = None, end: bool = False
+) -> Json:
+    """Let a token read one version of an artifact, or copy it to `agent:INSTANCE` as a file."""
+    source = core.instances.get(instance)
+    workspace = core.instances.workspace(source)
+    entry = workspace.get(Kind.ARTIFACT, name, version)
+    if who.startswith(VIA) and not end:
+        labels = entry.labels | Labels(frozenset([VIA + source.name]))
+        target, path = _workspace(core, who.removeprefix(VIA)), f"from/{source.name}/{name}"
+        return _show(core, target.keep(Kind.FILE, path, workspace.read(entry), labels))
+    if not who.startswith(("token:", "device:")):
+        mend = "a copy in a workspace goes with `waypost instance forget`"
+        raise Refusal("invalid_params", f"share with token:NAME or agent:INSTANCE; {mend}")
+    reader = principal_of(core, who)
+    for each in workspace.versions(Kind.ARTIFACT, name) if end and not version else [entry]:
+        workspace.share(each, [*{*each.readers} - {reader}, *[reader] * (not end)])
+    return _show(core, workspace.get(Kind.ARTIFACT, name, version))
+
+
+def _readable(core: Core, caller: Caller) -> list[tuple[Instance, Entry]]:
+    keepers = core.instances.select("id IN (SELECT keeper FROM entries WHERE kind = 'artifact')")
+    return [
+        (instance, entry)
+        for instance in keepers
+        for entry in core.instances.workspace(instance).entries(Kind.ARTIFACT)
+        if caller.as_owner or caller.principal in (instance.principal, *entry.readers)
+    ]
+
+
+@operation("artifact.list", offline=True)
+def artifacts(core: Core, caller: Caller) -> list[Json]:
+    """The artifacts of the caller's own instances, and those that are shared with it."""
+    found = _readable(core, caller)
+    return [{"id": e.id, "instance": instance.name, **_outline(e)} for instance, e in found]
+
+
+@operation("artifact.get", offline=True)
+def artifact(core: Core, caller: Caller, id: int) -> Json:
+    """One of those, with its content in base64."""
+    for instance, entry in _readable(core, caller):
+        if entry.id == id:
+            content = core.instances.workspace(instance).read(entry)
+            return _outline(entry) | {"content": encoded(content)}
+    raise Refusal("unknown_id", f"no artifact that you may read has the id {id}")

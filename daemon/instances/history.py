@@ -1,0 +1,82 @@
+"""One actor's jobs and steps: what they cost, and erasing all their words."""
+
+import sqlite3
+from collections import Counter
+
+from ...providers.contract.actions import Effect
+from ...providers.contract.errors import Refusal
+from ..authority import Actor
+from ..authority.reserved import WORKSPACE
+from ..executor import Executor, Jobs, JobState, Step
+from ..executor.jobs import JOBS
+from ..executor.steps import STEPS
+from ..record import Event, Record
+
+_ITS = "principal = ? AND via = ?"
+
+
+@JOBS.on("actor.forgotten")
+def _drop_jobs(sql: sqlite3.Connection, event: Event) -> None:
+    sql.executemany("DELETE FROM jobs WHERE id = ?", [(each,) for each in event.data["jobs"]])
+
+
+@STEPS.on("actor.forgotten")
+def _drop_steps(sql: sqlite3.Connection, event: Event) -> None:
+    sql.executemany("DELETE FROM steps WHERE id = ?", [(each,) for each in event.data["steps"]])
+
+
+def forget(record: Record, executor: Executor, jobs: Jobs, actor: Actor) -> None:
+    """A step that had an effect stays, since it is the node's receipt for that."""
+    if any(executor.errands.is_open(step.id) for step in _steps(record, executor, actor)):
+        raise Refusal("busy", "one of its steps is with a provider; see `waypost job list`")
+    for job in jobs.active(JobState.QUEUED, JobState.RUNNING, JobState.PAUSED):
+        if job.actor == actor:
+            jobs.cancel(job.id)
+    job_ids = _ids(record, "jobs", actor)
+    step_ids = [s.id for s in _steps(record, executor, actor) if not _had_effect(executor, s)]
+    events = [event for stream in (*job_ids, *step_ids) for event in record.stream(stream)]
+    # The alert for a held step quotes it.
+    proposals = {event.seq for event in events if event.data.get("held_until")}
+    alerts = record.rows("SELECT * FROM events WHERE kind = 'alert.raised'") if proposals else ()
+    events += [each for each in map(Event.from_row, alerts) if proposals & {*each.causes}]
+    erases = [blob for event in events for blob in event.blobs.values()]
+    data = {"jobs": job_ids, "steps": step_ids}
+    record.append("forgotten", "actor.forgotten", actor.principal, data, erases=erases)
+
+
+def spent(record: Record, actor: Actor) -> dict[str, float]:
+    """By resource, over all that is still remembered of it."""
+    rows = record.rows(
+        f"""SELECT * FROM events WHERE kind IN ('agent.answered', 'step.started', 'step.result')
+        AND stream IN (SELECT id FROM jobs WHERE {_ITS} UNION SELECT id FROM steps WHERE {_ITS})
+        ORDER BY seq""",
+        *_key(actor) * 2,
+    )
+    bills: dict[object, dict[str, float]] = {}
+    for event in map(Event.from_row, rows):
+        if event.kind == "agent.answered":
+            bills[event.seq] = {**event.data["cost"], "wakes": 1}
+        else:  # A step's result corrects its estimate.
+            bills.setdefault(event.stream, {}).update(event.data.get("cost", {}))
+    total: Counter[str] = Counter()
+    for bill in bills.values():
+        total.update(bill)
+    return dict(total)
+
+
+def _key(actor: Actor) -> tuple[str, str | None]:
+    return actor.principal, actor.via
+
+
+def _ids(record: Record, view: str, actor: Actor) -> list[str]:
+    return [each for (each,) in record.rows(f"SELECT id FROM {view} WHERE {_ITS}", *_key(actor))]
+
+
+def _steps(record: Record, executor: Executor, actor: Actor) -> list[Step]:
+    return [executor.steps.get(each) for each in _ids(record, "steps", actor)]
+
+
+def _had_effect(executor: Executor, step: Step) -> bool:
+    action = executor.catalogue.get(step.action, step.provider)
+    is_read = action is not None and action.effect is Effect.READ
+    return step.started and not is_read and not step.action.startswith(WORKSPACE)

@@ -1,0 +1,196 @@
+"""Makes, changes and deletes instances. Each is one actor to the gate, with grants of its own."""
+
+import json
+import re
+import sqlite3
+from collections.abc import Collection
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from ...providers.contract.errors import Refusal
+from ..authority import OWNER, Actor
+from ..executor import Executor, Jobs
+from ..ids import new_id
+from ..packages import inputs
+from ..packages.inputs import Values
+from ..packages.package import Package
+from ..packages.shelf import DEFAULT, DRAFT, Pins, Shelf
+from ..record import Event, Record, View
+from .history import forget
+from .workspace import DEFAULT_CAP_BYTES, Kind, Workspace
+
+VIA = "agent:"
+DEFAULT_NAME = "assistant"
+
+
+@dataclass(frozen=True, slots=True)
+class Instance:
+    id: str
+    name: str
+    principal: str
+    """Whom it acts for. A principal's instances have different names."""
+    package: str
+    version: str
+    skills: Pins
+    model: str | None = None
+    """None for the node's."""
+    cap_bytes: int = DEFAULT_CAP_BYTES
+
+    @property
+    def actor(self) -> Actor:
+        return Actor(self.principal, VIA + self.name)
+
+
+INSTANCES = View(
+    "instances",
+    """id TEXT PRIMARY KEY, name TEXT, principal TEXT, package TEXT, version TEXT, skills TEXT,
+    model TEXT, cap_bytes INTEGER, UNIQUE (name, principal)""",
+)
+
+
+@INSTANCES.on("instance.made", "instance.changed")
+def _set_instance(sql: sqlite3.Connection, event: Event) -> None:
+    sql.execute(
+        "REPLACE INTO instances"
+        " VALUES (:id, :name, :principal, :package, :version, :skills, :model, :cap_bytes)",
+        {**event.data, "skills": json.dumps(event.data["skills"])},
+    )
+
+
+@INSTANCES.on("instance.deleted")
+def _delete_instance(sql: sqlite3.Connection, event: Event) -> None:
+    sql.execute("DELETE FROM instances WHERE id = ?", (event.stream,))
+
+
+def usual_name(package: str) -> str:
+    return package.partition("/")[2][:58]
+
+
+class Instances:
+    def __init__(self, record: Record, shelf: Shelf, executor: Executor, jobs: Jobs) -> None:
+        self._record = record
+        self._shelf = shelf
+        self._executor = executor
+        self._jobs = jobs
+
+    def select(self, condition: str = "TRUE", *values: object) -> list[Instance]:
+        query = f"SELECT * FROM instances WHERE {condition} ORDER BY name, principal"
+        rows = self._record.rows(query, *values)
+        return [Instance(**{**row, "skills": json.loads(row["skills"])}) for row in rows]
+
+    def of(self, actor: Actor) -> Instance | None:
+        found = self.select("name = ? AND principal = ?", _name_in(actor), actor.principal)
+        return found[0] if found else None
+
+    def find(self, typed: str) -> Instance | None:
+        """By id or name. Where several have the name, it means the owner's."""
+        found = self.select("?1 IN (id, name)", typed.strip().lower())
+        if found[1:] and not (found := [e for e in found if e.principal == OWNER.principal]):
+            raise Refusal("ambiguous_name", "several have that name; see `waypost instance list`")
+        return found[0] if found else None
+
+    def get(self, typed: str) -> Instance:
+        if instance := self.find(typed):
+            return instance
+        raise Refusal("unknown_instance", f"there is no {typed!r}; see `waypost instance list`")
+
+    def using(self, package: str, version: str) -> list[Instance]:
+        return [
+            each
+            for each in self.select()
+            if version == {**each.skills, each.package: each.version}.get(package)
+        ]
+
+    def check_name(self, name: str, principal: str, package: str) -> str:
+        name = name.strip().lower()
+        if not re.fullmatch(r"[a-z0-9][a-z0-9-]{0,63}", name):
+            raise Refusal("invalid_name", "an instance's name is up to 64 letters, digits and -")
+        # The assistant's grants are there before its instance is, and no other may inherit them.
+        is_reserved = name == DEFAULT_NAME and package != DEFAULT
+        if is_reserved or self.of(Actor(principal, VIA + name)):
+            raise Refusal("name_taken", f"the name {name} is taken; give the instance another")
+        return name
+
+    def plan(
+        self, name: str, principal: str, package: str, version: str, skills: Pins | None = None
+    ) -> Instance:
+        """One that could be added. Its skills stay at these versions, whatever comes later."""
+        name = self.check_name(name, principal, package)
+        pins = self._pins(self._shelf.get(package, version)) if skills is None else skills
+        return Instance(new_id(), name, principal, package, version, pins)
+
+    def usual(self, principal: str, package: str, version: str) -> Instance:
+        """The principal's that is named after the package. If it is new, its first run adds it."""
+        name = usual_name(package) + "-draft" * (version == DRAFT)
+        found = self.of(Actor(principal, VIA + name))
+        if found and found.package == package:
+            return found
+        return self.plan(name, principal, package, version)
+
+    def add(self, instance: Instance) -> Instance:
+        """With no grants."""
+        if not self.select("id = ?", instance.id):
+            self._record.append(instance.id, "instance.made", instance.principal, asdict(instance))
+        return instance
+
+    def change(self, instance: Instance) -> Instance:
+        self._record.append(instance.id, "instance.changed", instance.principal, asdict(instance))
+        return instance
+
+    def delete(self, instance: Instance) -> None:
+        """What it did outside itself, such as sending mail, stays on the record."""
+        forget(self._record, self._executor, self._jobs, instance.actor)
+        for grant in list(self._executor.gate.grants.of(instance.actor)):
+            if instance.name != DEFAULT_NAME:  # `ask` needs the assistant's.
+                self._executor.revoke(grant.id)
+        workspace = self.workspace(instance)
+        workspace.drop(workspace.entries())
+        runs = self._record.rows("SELECT input FROM runs WHERE instance = ?", instance.id)
+        erases = [blob for (blob,) in runs]
+        self._record.append(instance.id, "instance.deleted", instance.principal, erases=erases)
+
+    def package(self, instance: Instance) -> Package:
+        return self._shelf.get(instance.package, instance.version)
+
+    def skills(self, instance: Instance) -> list[Package]:
+        pins = self._pins(self.package(instance)) if instance.version == DRAFT else instance.skills
+        return [self._shelf.get(*pin) for pin in pins.items()]
+
+    def model(self, actor: Actor) -> Path | None:
+        instance = self.of(actor)
+        return Path(instance.model) if instance and instance.model else None
+
+    def workspace(self, instance: Instance) -> Workspace:
+        return Workspace(self._record, instance.id, instance.principal, instance.cap_bytes)
+
+    def settings(self, package: str) -> Workspace:
+        """Where the owner's values for all of an agent's instances are kept."""
+        return Workspace(self._record, package, OWNER.principal)
+
+    def values(self, instance: Instance) -> tuple[Values, Collection[str]]:
+        """The stored inputs, the instance's own over its agent's, and which of them are locked."""
+        return stored_values(self.settings(instance.package), self.workspace(instance))
+
+    def _pins(self, package: Package) -> Pins:
+        if not package.is_agent:
+            raise Refusal(
+                "cannot_run", f"{package.name} is a skill; name it in an agent's manifest"
+            )
+        pins, obstacles = self._shelf.resolve(package)
+        if obstacles:
+            raise Refusal("cannot_run", "; ".join(obstacles))
+        return pins
+
+
+def store_values(place: Workspace, package: Package, values: Values, locked: bool) -> None:
+    for name, value in inputs.checked(package.input_schema, values).items():
+        place.keep(Kind.VALUE, name, json.dumps([value, locked]).encode())
+
+
+def stored_values(*places: Workspace) -> tuple[Values, Collection[str]]:
+    found = [(e.name, *json.loads(at.read(e))) for at in places for e in at.entries(Kind.VALUE)]
+    return {name: value for name, value, _ in found}, sorted({n for n, _, lock in found if lock})
+
+
+def _name_in(actor: Actor) -> str | None:
+    return actor.via.removeprefix(VIA) if actor.via and actor.via.startswith(VIA) else None

@@ -1,0 +1,80 @@
+"""A run's inputs: the schema's default, then the owner's stored value, then the caller's."""
+
+import json
+from collections.abc import Collection, Mapping
+from contextlib import suppress
+from typing import Any
+
+from ...providers.contract.errors import Refusal
+from .schemas import Schema, value_fault
+
+Values = Mapping[str, Any]
+
+_YES_NO = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+
+
+def fields(schema: Schema) -> dict[str, Schema]:
+    return {name: p if isinstance(p, dict) else {} for name, p in schema["properties"].items()}
+
+
+def secret_fields(schema: Schema) -> list[str]:
+    return [
+        name
+        for name, part in fields(schema).items()
+        if part.get("writeOnly") or part.get("format") == "password"
+    ]
+
+
+def file_fields(schema: Schema) -> list[str]:
+    def is_file(part: Any) -> bool:
+        return isinstance(part, dict) and part.get("format") == "uri" and "contentMediaType" in part
+
+    return [name for name, p in fields(schema).items() if is_file(p) or is_file(p.get("items"))]
+
+
+def checked(schema: Schema, given: Values) -> dict[str, Any]:
+    """Some of the inputs. Text, as from a command line, becomes the type that its field has."""
+    known, values = fields(schema), {}
+    for name, value in given.items():
+        if name not in known:
+            raise _refusal(f"there is no {name!r}; there are {', '.join(known) or 'none'}")
+        if name in secret_fields(schema):
+            raise _refusal(f"{name} is a secret, which may enter no prompt; leave it out")
+        alone = {key: schema[key] for key in ("$defs", "definitions") if key in schema}
+        alone["properties"] = {name: known[name]}
+        faults = []
+        for reading in _readings(value):
+            faults.append(value_fault(alone, {name: reading}))
+            if faults[-1] is None:
+                values[name] = reading
+                break
+        else:
+            raise _refusal(faults[-1] if known[name].get("type") != "string" else faults[0])
+    return values
+
+
+def resolve(schema: Schema, stored: Values, locked: Collection[str], given: Values) -> Values:
+    for name in given:
+        if name in locked:
+            raise Refusal("locked_input", f"the owner has locked {name}; leave it out")
+    known = {n: part for n, part in fields(schema).items() if n not in secret_fields(schema)}
+    values = {name: part["default"] for name, part in known.items() if "default" in part}
+    values |= {name: stored[name] for name in known if name in stored} | checked(schema, given)
+    if fault := value_fault(schema, values):
+        raise _refusal(fault)
+    return values
+
+
+def _readings(value: object) -> list[object]:
+    if not isinstance(value, str):
+        return [value]
+    if (word := value.strip().lower()) in _YES_NO:
+        return [value, _YES_NO[word]]
+    with suppress(ValueError, RecursionError):
+        json.dumps(parsed := json.loads(value), allow_nan=False, ensure_ascii=False).encode()
+        return [value, parsed]
+    return [value]
+
+
+def _refusal(fault: str | None) -> Refusal:
+    return Refusal("invalid_input", f"input: {fault}")

@@ -1,0 +1,276 @@
+"""Instances of agents, and their workspaces."""
+
+import base64
+from pathlib import Path
+from typing import Any
+
+import click
+
+from ...providers.contract.errors import Refusal
+from .calls import call, home
+from .output import ago, print_table, reports, say, say_lines
+from .packages import (
+    download,
+    existing_path,
+    grantable,
+    lock_option,
+    output_option,
+    show_run,
+    show_values,
+    unset_option,
+    upload,
+    values_argument,
+)
+
+_instance = click.argument("instance")
+_name = click.option("--name", help="What to call the instance.")
+_who = click.option("--for", "who", default="owner", help="A contact, a guest or token:NAME.")
+_version = click.option("--version", type=int, help="Of an artifact. [default: the latest]")
+_kind = click.option(
+    "--kind",
+    type=click.Choice(["file", "note", "pin", "artifact", "checkpoint"], case_sensitive=False),
+    default="file",
+    show_default=True,
+)
+
+
+def _show(found: dict[str, Any]) -> None:
+    say(f"{found['name']} ({found['id']}): {found['agent']} {found['version']}, for {found['for']}")
+    say(f"Workspace: {found['used_bytes']:,} of {found['cap_bytes']:,} bytes")
+    granted = [grant["action"] for grant in found["grants"]]
+    for title, words in {
+        "Model": [found["model"]] * bool(found["model"]),
+        "Granted": granted,
+        "Checkpoints": found["checkpoints"],
+        "Spent": [f"{round(amount, 1):g} {name}" for name, amount in found["spent"].items()],
+    }.items():
+        if words:
+            say(f"{title}: {', '.join(words)}")
+    show_values(found)
+    who = found["name" if found["for"] == "owner" else "id"]
+    for action in grantable(found["actions"]):
+        if action not in granted:
+            say(f"It asks for {action}. To allow it: waypost grant {action} --who agent:{who}")
+
+
+@click.group()
+def instance() -> None:
+    """Keep agents' instances: one for each person or team.
+
+    INSTANCE is a name, or an id where several people's have that name.
+    """
+
+
+@instance.command()
+@click.argument("agent")
+@_name
+@_who
+@reports(_show)
+def new(**params: object) -> object:
+    """Make an instance of AGENT."""
+    return call("instance.new", **params)
+
+
+def _show_list(found: list[dict[str, Any]]) -> None:
+    columns = ["id", "name", "for", "agent", "version", "used_bytes"]
+    rows = [[each[column] for column in columns] for each in found]
+    print_table(columns, rows, empty="There are none. Make one: waypost instance new AGENT")
+
+
+@instance.command("list")
+@reports(_show_list)
+def list_() -> object:
+    """List the instances."""
+    return call("instance.list")
+
+
+@instance.command()
+@_instance
+@reports(_show)
+def show(instance: str) -> object:
+    """Show its stored inputs, grants, checkpoints and costs."""
+    return call("instance.show", instance=instance)
+
+
+@instance.command("set")
+@_instance
+@values_argument
+@lock_option
+@unset_option
+@click.option("--model", metavar="REPO", help="As for `model pull`, or `node` for the node's.")
+@click.option("--cap", metavar="SIZE", help="Of its workspace, such as 16MiB.")
+@reports(_show)
+def set_(instance: str, model: str | None, cap: str | None, **params: object) -> object:
+    """Store inputs for one instance, or set its model or cap."""
+    from pydantic import ByteSize, TypeAdapter
+
+    from .agent import pull_with_progress
+
+    try:
+        cap_bytes = cap and int(TypeAdapter(ByteSize).validate_python(cap))
+    except ValueError:
+        raise click.BadParameter(f"{cap!r} is no size, such as 16MiB") from None
+    call("instance.show", instance=instance)  # Before a long download.
+    if model:
+        model = (
+            "" if model == "node" else str(home().keep_model(pull_with_progress(model)).resolve())
+        )
+    return call("instance.set", instance=instance, model=model, cap_bytes=cap_bytes, **params)
+
+
+def _show_runs(found: list[dict[str, Any]]) -> None:
+    for run in found:
+        say(f"{run['id']}, {ago(run['age_s'])}, {run['state']}: {run['request'][:80]}")
+        show_run(run)
+        if run["state"] == "failed":
+            say(run["reason"])
+
+
+@instance.command()
+@_instance
+@click.option("--limit", type=click.IntRange(1), default=20, show_default=True)
+@reports(_show_runs)
+def runs(**params: object) -> object:
+    """Show its latest runs."""
+    return call("run.list", **params)
+
+
+def _show_entries(entries: list[dict[str, Any]]) -> None:
+    rows = [
+        (e["kind"], e["version"], e["size"], ", ".join(e["authors"]), e["name"]) for e in entries
+    ]
+    print_table(["kind", "version", "bytes", "from", "name"], rows, empty="It is empty.")
+
+
+@instance.command()
+@_instance
+@reports(_show_entries)
+def files(instance: str) -> object:
+    """List all that is in its workspace."""
+    return call("instance.files", instance=instance)
+
+
+@instance.command()
+@_instance
+@click.argument(
+    "paths", nargs=-1, required=True, type=click.Path(True, dir_okay=False, path_type=Path)
+)
+@click.option("--untrusted", is_flag=True, help="Hold every effect of a run that reads them.")
+@reports(_show_entries)
+def put(paths: tuple[Path, ...], **params: object) -> object:
+    """Copy files into its workspace."""
+    if len({path.name for path in paths}) < len(set(paths)):
+        raise Refusal("name_taken", "two of those files have one name; rename one")
+    return [call("instance.put", name=p.name, content=upload(p), **params) for p in paths]
+
+
+def _show_content(entry: dict[str, Any]) -> None:
+    if "path" in entry:
+        say(f"Wrote {entry['path']}.")
+    else:
+        text = base64.b64decode(entry["content"]).decode("utf-8-sig", errors="replace")
+        say_lines(text.replace("\r\n", "\n").removesuffix("\n"))
+
+
+@instance.command()
+@_instance
+@click.argument("name")
+@_kind
+@_version
+@output_option
+@reports(_show_content)
+def get(output: Path | None, **params: object) -> object:
+    """Show one entry, or write it to a file."""
+    entry = call("instance.get", **params)
+    if output:
+        output.write_bytes(base64.b64decode(entry.pop("content")))
+        entry["path"] = str(output)
+    return entry
+
+
+@instance.command()
+@_instance
+@click.argument("name")
+@_kind
+@reports(lambda entry: say(f"Erased the {entry['kind']} {entry['name']}."))
+def forget(**params: object) -> object:
+    """Erase one entry."""
+    return call("instance.forget", **params)
+
+
+def _show_passages(found: list[dict[str, Any]]) -> None:
+    rows = [(p["name"], ", ".join(p["authors"]), " ".join(p["text"].split())) for p in found]
+    print_table(["source", "from", "text"], rows, empty="Nothing has those words.")
+
+
+@instance.command()
+@_instance
+@click.argument("words", nargs=-1)
+@reports(_show_passages)
+def search(instance: str, words: tuple[str, ...]) -> object:
+    """Search its notes and files."""
+    return call("instance.search", instance=instance, words=" ".join(words))
+
+
+def _show_shared(entry: dict[str, Any]) -> None:
+    readers = ", ".join(entry["shared_with"]) or "nobody"
+    shared = f"Version {entry['version']} of {entry['name']} is shared with {readers}."
+    say(f"Copied to {entry['name']}." if entry["kind"] == "file" else shared)
+
+
+@instance.command()
+@_instance
+@click.argument("name")
+@click.argument("who")
+@_version
+@click.option("--end", is_flag=True, help="Stop sharing it.")
+@reports(_show_shared)
+def share(**params: object) -> object:
+    """Share one version of an artifact with token:NAME or agent:INSTANCE."""
+    return call("artifact.share", **params)
+
+
+@instance.command()
+@_instance
+@click.argument("name", default="latest")
+@reports(_show)
+def checkpoint(**params: object) -> object:
+    """Keep a copy of its workspace."""
+    return call("instance.checkpoint", **params)
+
+
+@instance.command()
+@_instance
+@click.argument("name", default="latest")
+@reports(_show)
+def restore(**params: object) -> object:
+    """Go back to a checkpoint. What was written since is erased."""
+    return call("instance.restore", **params)
+
+
+@instance.command()
+@_instance
+@output_option
+@reports(lambda done: say(f"Wrote {done['path']}. Its notes and files are in it, in the clear."))
+def export(instance: str, output: Path | None) -> object:
+    """Write it to a file, with its packages but no grants or keys."""
+    done = call("instance.export", instance=instance)
+    return download(done, output, f"{done['name']}.instance")
+
+
+@instance.command("import")
+@click.argument("path", type=existing_path)
+@_name
+@_who
+@reports(_show)
+def import_(path: Path, **params: object) -> object:
+    """Take in an exported instance."""
+    return call("instance.import", archive=upload(path), **params)
+
+
+@instance.command()
+@_instance
+@reports(lambda gone: say(f"Deleted {gone['name']}."))
+def delete(instance: str) -> object:
+    """Erase it for good: workspace, checkpoints, runs and grants."""
+    return call("instance.delete", instance=instance)

@@ -1,0 +1,252 @@
+"""Agent packages, from a new folder to a signed bundle, and running them."""
+
+import base64
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+import click
+
+from ...providers.contract.errors import Refusal
+from .calls import call
+from .options import pairs
+from .output import json_option, print_json, print_table, reports, say, say_lines, show_step
+
+existing_path = click.Path(exists=True, path_type=Path)
+output_option = click.option(
+    "-o", "--output", type=click.Path(dir_okay=False, path_type=Path), help="The file to write."
+)
+values_argument = click.argument("values", nargs=-1, metavar="[NAME=VALUE]...", callback=pairs)
+lock_option = click.option("--lock", is_flag=True, help="Refuse any caller who sets these.")
+unset_option = click.option("--unset", multiple=True, metavar="NAME", help="Forget this one.")
+
+_PROMPT = "You keep a logbook. Write down what you are told, and look it up when you are asked.\n"
+_SKILL = "---\nname: {name}\ndescription: Say when an agent should use this.\n---\n\nSay how.\n"
+
+
+def upload(path: Path) -> str:
+    from ...daemon.packages.archive import load
+
+    return base64.b64encode(load(path)).decode()
+
+
+def download(answer: dict[str, Any], output: Path | None, usual: str) -> dict[str, Any]:
+    """Only a file that was named is overwritten."""
+    content = base64.b64decode(answer.pop("archive"))
+    if output is None and Path(usual).exists() and Path(usual).read_bytes() != content:
+        raise Refusal("file_exists", f"{usual} is there already; choose a name with -o")
+    (path := output or Path(usual)).write_bytes(content)
+    return answer | {"path": str(path)}
+
+
+def show_values(holder: dict[str, Any]) -> None:
+    for name, value in holder["values"].items():
+        lock = " (locked)" * (name in holder["locked"])
+        say(f"Stored: {name} = {json.dumps(value, ensure_ascii=False)}{lock}")
+
+
+def grantable(actions: list[str]) -> list[str]:
+    return [each for each in actions if each != "*" and not each.startswith("workspace.")]
+
+
+def _show_package(package: dict[str, Any]) -> None:
+    say(
+        f"{package['name']} {package['version']}{' (draft)' * package['draft']}: {package['title']}"
+    )
+    if signer := package["signer"]:
+        doubt = "a key that you do not trust, so it was not checked"
+        say(f"Signed by {signer['key_id']}, {'which you trust' if signer['trusted'] else doubt}.")
+    for name, version in package["skills"].items():
+        say(f"Skill: {name} {version}")
+    if fields := package["input"]["properties"]:
+        say(f"Inputs: {', '.join(fields)}")
+    if asked := grantable(package["actions"]):
+        say(f"Asks for: {', '.join(asked)}. It has none of them until you grant it.")
+    show_values(package)
+    for caveat in package["caveats"]:
+        say(f"Note: {caveat}.")
+    for obstacle in package["cannot_run"]:
+        say(f"Cannot run: {obstacle}.")
+
+
+def _named(word: str, *, mark: str = "") -> str:
+    """A folder is read again as its package's draft. Anything else is a name already."""
+    is_path = word in (".", "..") or ("/" in word and not word.startswith("@"))
+    if not is_path:
+        return word
+    return str(call("agent.import", archive=upload(Path(word)), draft=True)["name"]) + mark
+
+
+@click.group()
+def agent() -> None:
+    """Write, import, publish and run agent packages.
+
+    AGENT is a name such as notes or @you/notes, perhaps with @1.2.0 or @draft after it.
+    """
+
+
+@agent.command()
+@click.argument("name")
+@click.option("--skill", is_flag=True, help="Start a skill instead.")
+@reports(lambda made: say(f"Made {made['path']}. Edit it, then: waypost agent {made['next']}"))
+def new(name: str, skill: bool) -> object:
+    """Start a package in a new folder."""
+    from ...daemon.packages.archive import write_json
+    from ...daemon.packages.package import Package
+
+    name = re.sub(r"[\s_]+", "-", name.strip().lower())
+    scope, _, short = (name if name.startswith("@") else f"@local/{name}").partition("/")
+    manifest: dict[str, Any] = {"name": f"{scope}/{short}", "version": "0.1.0"}
+    manifest |= {"type": "skill" if skill else "agent", "schema_version": "2.0"}
+    manifest |= {"display_name": short.replace("-", " ").capitalize(), "author": scope[1:]}
+    if not skill:
+        manifest |= {"runtime_tools": ["note"], "_meta": {"waypost": {"actions": []}}}
+    text = {"SKILL.md": _SKILL.format(name=short)} if skill else {"prompt.md": _PROMPT}
+    files = {"manifest.json": write_json(manifest)} | {p: t.encode() for p, t in text.items()}
+    Package.of(files)
+    Path(short).mkdir()
+    for path, content in files.items():
+        Path(short, path).write_bytes(content)
+    step = f"publish ./{short}" if skill else f"run ./{short} TEXT"
+    return {"name": manifest["name"], "path": f"./{short}", "next": step}
+
+
+@agent.command("import")
+@click.argument("path", type=existing_path)
+@click.option("--draft", is_flag=True, help="Replace the package's draft; publish nothing.")
+@click.option("--signed", is_flag=True, help="Refuse it unless a key that you trust signed it.")
+@reports(_show_package)
+def import_(path: Path, draft: bool, signed: bool) -> object:
+    """Take in an AFPS folder, .afps or .afps-bundle."""
+    folder = path.parent if path.name == "manifest.json" else path
+    return call("agent.import", archive=upload(folder), draft=draft, signed=signed)
+
+
+def _show_list(packages: list[dict[str, Any]]) -> None:
+    print_table(
+        ["name", "version", "all versions", "about"],
+        [
+            (p["name"], p["version"], " ".join(p["versions"]), p["description"] or p["title"])
+            for p in packages
+        ],
+        empty="There are none.",
+    )
+
+
+@agent.command("list")
+@click.option("--skills", is_flag=True, help="List the skills instead.")
+@reports(_show_list)
+def list_(skills: bool) -> object:
+    """List the agents, the default assistant first."""
+    return call("agent.list", skills=skills)
+
+
+@agent.command()
+@click.argument("agent")
+@reports(_show_package)
+def show(agent: str) -> object:
+    """Show what a package asks for, and what of it cannot run."""
+    return call("agent.show", agent=agent)
+
+
+@agent.command()
+@click.argument("agent")
+@click.option("--version", help="[default: the one in its manifest]")
+@reports(_show_package)
+def publish(agent: str, version: str | None) -> object:
+    """Freeze a draft, or a folder such as ./notes, as a version."""
+    return call("agent.publish", agent=_named(agent), version=version)
+
+
+def _show_export(done: dict[str, Any]) -> None:
+    say(f"Wrote {done['path']}.")
+    if done["converted"]:
+        say("Its manifest was rewritten for this schema line; see --schema.")
+
+
+@agent.command()
+@click.argument("agent")
+@output_option
+@click.option("--bundle", is_flag=True, help="With its skills, as an .afps-bundle.")
+@click.option("--schema", type=click.Choice(["2.0", "0.3"]), default="2.0", show_default=True)
+@click.option("--sign", is_flag=True, help="With this node's key; see `agent trust`.")
+@reports(_show_export)
+def export(agent: str, output: Path | None, bundle: bool, schema: str, sign: bool) -> object:
+    """Write a package to a file."""
+    bundle = bundle or bool(output and output.suffix.lower() == ".afps-bundle")
+    done = call("agent.export", agent=agent, bundle=bundle, line=schema, sign=sign)
+    usual = f"{done['name'].partition('/')[2]}-{done['version']}.afps{'-bundle' * bundle}"
+    return download(done, output, usual)
+
+
+@agent.command()
+@click.argument("agent")
+@reports(
+    lambda gone: say(f"Removed {gone['name']} {'draft' if gone['draft'] else gone['version']}.")
+)
+def remove(agent: str) -> object:
+    """Remove one version of a package."""
+    return call("agent.remove", agent=agent)
+
+
+@agent.command("set")
+@click.argument("agent")
+@values_argument
+@lock_option
+@unset_option
+@reports(_show_package)
+def set_(**params: object) -> object:
+    """Store inputs for all of an agent's instances."""
+    return call("agent.set", **params)
+
+
+def _show_keys(root: dict[str, Any]) -> None:
+    rows = [(k["keyId"], k["publicKey"], "this node's" * k["own"]) for k in root["keys"]]
+    print_table(["id", "key", ""], rows)
+
+
+@agent.command()
+@click.argument("keys", nargs=-1)
+@click.option("--remove", multiple=True, metavar="ID", help="Stop trusting this one.")
+@reports(_show_keys)
+def trust(keys: tuple[str, ...], remove: tuple[str, ...]) -> object:
+    """List the keys whose signatures count, or add some: in base64, or a trust root's file."""
+    return call("agent.trust", add=[key for word in keys for key in _keys(word)], remove=remove)
+
+
+def _keys(word: str) -> list[str]:
+    if not Path(word).is_file():
+        return [word]
+    try:
+        return [key["publicKey"] for key in json.loads(Path(word).read_bytes())["keys"]]
+    except (ValueError, LookupError, TypeError, RecursionError):
+        raise Refusal("invalid_params", f"{word} is no trust root; see docs/agents.md") from None
+
+
+def show_run(run: dict[str, Any]) -> None:
+    for line in run["log"]:
+        say(f"{line['level']}: {line['message']}")
+    for step in run["steps"]:
+        if step["state"] != "planned" and step["action"] not in _SHOWN_APART:
+            show_step(step)
+    if run["output"] is not None:
+        say_lines(json.dumps(run["output"], indent=2, ensure_ascii=False))
+    if run["state"] not in ("done", "failed"):
+        say(f"Run {run['id']} is {run['state']}. {run['reason']}".strip())
+
+
+_SHOWN_APART = "workspace.log", "workspace.output"
+
+
+@agent.command()
+@click.argument("agent")
+@click.argument("text", nargs=-1)
+@click.option("-i", "--input", multiple=True, callback=pairs, metavar="NAME=VALUE")
+@json_option
+def run(agent: str, text: tuple[str, ...], input: dict[str, str], as_json: bool) -> None:
+    """Run an instance, an agent, or a folder such as ./notes as its draft."""
+    done = call("agent.run", agent=_named(agent, mark="@draft"), text=" ".join(text), input=input)
+    (print_json if as_json else show_run)(done)
+    if done["state"] == "failed":
+        raise Refusal("failed", f"run {done['id']} failed: {done['reason']}")
