@@ -17,7 +17,7 @@ from ...providers.contract.errors import Refusal
 from ..durations import format_duration
 from ..executor import Executor
 from ..guests.commands import Command, Reply, Urgent, Visit
-from ..guests.pages import cut
+from ..guests.pages import shortened
 from ..guests.radios import Radios
 from ..guests.rights import SOS
 from ..guests.service import Guests
@@ -86,7 +86,7 @@ class GuestCalls(LocalAction[Sos]):
             raise Refusal("not_a_guest", "this is for guests; use `waypost emergency call`")
         title = self._guests.roster.title(guest.principal)
         words = f"{title}: {args.text}" if args.text else title
-        text, rest = cut(words, MAX_ALERT_TEXT_BYTES)
+        text = shortened(words, MAX_ALERT_TEXT_BYTES)
         if args.cancel:
             alerts = [
                 Alert(kind=AlertKind.STAND_DOWN, incident=call.alert.incident, text=f"by {title}")
@@ -97,7 +97,7 @@ class GuestCalls(LocalAction[Sos]):
             alerts = [Alert(kind=AlertKind.CALL, incident=incident, text=text, position=fix)]
         for index, alert in enumerate(alerts):
             self._signal(permit, alert, title, is_first=not index)
-        if rest:
+        if text != words:
             self._send_in_full(permit, title, words)
         return (
             SEALED if self._called() else Outcome(State.COMMITTED, "there is no other hub to call")

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from contextlib import suppress
 
+from ...mesh.alerts import MAX_ALERT_TEXT_BYTES
 from ...providers.contract.actions import Labels, State
 from ...providers.contract.errors import Refusal
 from ...providers.contract.links import Blocked, Down, Up
@@ -26,7 +27,8 @@ from .owner_radio import OwnerRadio
 from .rounds import Rounds
 
 _GLIMPSE_BYTES = 50
-_ACK = re.compile(r"\W*ack(?:\W+(\w+))?\W*", re.IGNORECASE)
+_ACK = re.compile(r"\W*ack\b(?P<rest>(?P<gap>\W*)(?P<word>\w*)(?P<after>.*))", re.I | re.S)
+_AROUND_NOTE = " \n\t.,:;!-–—"
 
 
 class Notifier:
@@ -73,15 +75,11 @@ class Notifier:
 
     def find(self, typed: str | None) -> Alert:
         """By the start of its id. With none, the one urgent alert that the owner can have seen."""
+        found = shown = [each for each in self.open() if each.is_urgent and each.rounds]
         if typed:
             start = typed.strip().lower()
-            found = [
-                each
-                for each in self.open()
-                if len(start) >= TAG_CHARS and each.id.startswith(start)
-            ]
-        else:
-            found = [each for each in self.open() if each.is_urgent and each.rounds]
+            is_enough = len(start) >= TAG_CHARS
+            found = [each for each in self.open() if is_enough and each.id.startswith(start)]
         if len(found) > 1:
             options = "; ".join(
                 f"{each.id if typed else each.tag} {_glimpse(each)}" for each in found
@@ -89,17 +87,18 @@ class Notifier:
             raise Refusal("ambiguous_id", f"say which: {options}")
         if not found:
             cause = f"no open alert has the id {typed!r}" if typed else "no alert waits for you"
-            raise Refusal(
-                "unknown_id", f"{cause}; for calls for help, see `waypost emergency list`"
-            )
+            tags = " or ".join(f"ack {each.tag}" for each in shown)
+            mend = f"try {tags}" if tags else "for calls for help, see `waypost emergency list`"
+            raise Refusal("unknown_id", f"{cause}; {mend}")
         return found[0]
 
-    def acknowledge(self, alert: Alert) -> bool:
-        """Returns whether it was a call for help, whose caller is now told."""
+    def acknowledge(self, alert: Alert, note: str = "") -> bool:
+        """Returns whether it was a call for help, whose caller is now told, with the note."""
         self.rounds.end(alert, "you acknowledged it")
         if call := self._occasions.call_of(alert):
             with suppress(Refusal):  # The caller may no longer be a contact.
-                step = self._executor.submit(OWNER, Acknowledge.name, {"id": call.id})
+                args = {"id": call.id, "note": shortened(note, MAX_ALERT_TEXT_BYTES)}
+                step = self._executor.submit(OWNER, Acknowledge.name, args)
                 return step.state is not State.FAILED
         return False
 
@@ -109,14 +108,24 @@ class Notifier:
             ack := _ACK.fullmatch(heard.text)
         ):
             return False
+        tag, note = self._tag_and_note(ack)
         try:
-            alert = self.find(ack[1])
+            alert = self.find(tag)
             reply = f"Acknowledged {_glimpse(alert)}."
-            reply += " The caller will be told." * self.acknowledge(alert)
+            reply += " The caller will be told." * self.acknowledge(alert, note)
         except Refusal as refusal:
             reply = f"Not acknowledged: {refusal}"
         self._texts.send(radio, shortened(reply, MAX_TEXT_BYTES), OWNER.principal)
         return True
+
+    def _tag_and_note(self, ack: re.Match[str]) -> tuple[str | None, str]:
+        """What looks like a tag counts as one, or a late reply could end an alert never seen."""
+        word = ack["word"].lower()
+        is_open = len(word) >= TAG_CHARS and any(each.id.startswith(word) for each in self.open())
+        is_alone = not ack["after"].strip(_AROUND_NOTE)
+        if is_open or (len(word) == TAG_CHARS and (is_alone or ack["gap"].isspace())):
+            return word, ack["after"].strip(_AROUND_NOTE)
+        return None, ack["rest"].strip(_AROUND_NOTE)
 
     def _show_due(self, rank: Rank) -> None:
         for alert in self._alerts.due(rank) if self.rounds.affords(rank) else ():

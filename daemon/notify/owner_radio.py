@@ -3,6 +3,7 @@
 import sqlite3
 from functools import partial
 
+from ...mesh import EMERGENCY_ACCOUNT
 from ...providers.contract.actions import Binding, LocalAction, Outcome, Permit, State
 from ...providers.contract.errors import Failure, Refusal
 from ...providers.contract.texts import MAX_TEXT_BYTES, StockRadio, TextHeard
@@ -65,9 +66,10 @@ class OwnerRadio(LocalAction[Showing]):
     def perform(self, permit: Permit, args: Showing) -> Outcome:
         assert self.pinned
         ending = f"\nReply: ack {args.alert[:TAG_CHARS]}" if args.urgent else ""
-        page = shortened(args.text, MAX_TEXT_BYTES - len(ending)) + ending
+        is_call = args.account == EMERGENCY_ACCOUNT  # Its position comes last, so it goes whole.
+        text = args.text if is_call else shortened(args.text, MAX_TEXT_BYTES - len(ending))
         done = partial(self._report, permit)
-        if not (sending := self._texts.send(self.pinned, page, args.account, done)):
+        if not (sending := self._texts.send(self.pinned, text + ending, args.account, done)):
             raise Refusal(Failure.QUOTA, "too many texts are waiting for the radio")
         self.waiting[permit.step_id] = sending
         return Outcome(State.PENDING, "waiting for the radio")

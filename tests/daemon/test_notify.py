@@ -2,7 +2,8 @@ from itertools import pairwise
 
 import pytest
 
-from tests.daemon.helpers import LINK, Radio
+from tests.daemon.guests.helpers import enrol
+from tests.daemon.helpers import LINK, Radio, report
 from waypost.daemon.authority import Actor, Grant, Tier
 from waypost.providers.contract.errors import Refusal
 from waypost.providers.contract.links import Down, Up
@@ -203,3 +204,34 @@ def test_others_need_a_grant_and_are_named(world):
     assert hub.texts() == ["Ana says: CALL FOR HELP"]
     with pytest.raises(Refusal, match="empty"):
         hub.act("notify", text=" ")
+
+
+@pytest.mark.parametrize(
+    ("typed", "note"),
+    [
+        ("Ack, on my way!", ': "on my way"'),
+        ("ack {tag} - 20 min away", ': "20 min away"'),
+        ("ACK: got it", ': "got it"'),
+        ("ack coming", ': "coming"'),
+        ("ack #{tag}", ""),
+    ],
+)
+def test_words_after_an_ack_reach_the_caller(world, typed, note):
+    hub = world.node("hub")
+    radio, guest = pinned(world, hub), enrol(hub, "Ivo")
+    guest.say(hub, "sos")
+    tag = open_alerts(hub)[0]["id"][:3]
+    assert radio.say(hub, "ack 000 coming")[0].endswith(f"try ack {tag}")
+    assert radio.say(hub, "acknowledgements are slow") == []
+    radio.say(hub, typed.format(tag=tag))
+    assert f"hub has seen your call{note}. " in guest.texts[-1]
+
+
+def test_a_long_call_for_help_reaches_the_owners_radio_with_its_position(world):
+    base, north = world.hubs("Base", "North")
+    radio, guest = pinned(world, base), enrol(north, "Ivo")
+    report(north, guest.radio.number, latitude=46.5, longitude=7.9)
+    world.run(600)
+    guest.say(north, "sos " + "very cold " * 19, 60)
+    alert = " ".join(page.rpartition(" ")[0] for page in radio.texts)
+    assert "… (at 46.5000, 7.9000, 10 min before the call)" in alert and "ack " in alert
