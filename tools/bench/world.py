@@ -18,6 +18,8 @@ from ...providers.contract.actions import Action
 from ...providers.contract.errors import Refusal
 from ...providers.contract.links import LinkEvent, Up
 from ...providers.contract.texts import Answer, Introduced, StockRadio, TextAnswered, TextHeard
+from ..radios.packets import TEXT_PORT
+from ..radios.radio import RATE_LIMITS_S
 
 T = TypeVar("T")
 
@@ -51,6 +53,7 @@ class Node:
         self.core: Core | None = None
         self.due: float | None = None
         self.turns = 0
+        self.takes_text_at = 0.0
         self.providers: list[Action[Any]] = []
         self.start()
 
@@ -220,8 +223,13 @@ class World:
 
     def _air_text(self, sender: Node, transmission: TextTransmission) -> None:
         self.texts.append((self.now, sender, transmission))
-        self.now += transmission.airtime_s
         text = transmission.text
+        if self.now < sender.takes_text_at:
+            if sender.core:
+                sender.hear(TextAnswered(text.id, Answer.NOT_TAKEN, "too soon after the last"))
+            return
+        sender.takes_text_at = self.now + RATE_LIMITS_S[TEXT_PORT]
+        self.now += transmission.airtime_s
         for handset in self.handsets:
             if sender in handset.near and handset.radio == text.to:
                 handset.texts.append(text.text)

@@ -3,7 +3,6 @@ from itertools import pairwise
 import pytest
 
 from waypost.daemon.guests.pages import pages
-from waypost.providers.contract.texts import Answer, TextAnswered
 
 
 @pytest.mark.parametrize("character", ["ж", "😀", "👩🏽‍🚒", "🇳🇴", "e\u0301", "x"])
@@ -40,12 +39,14 @@ def test_an_unanswered_text_is_charged_for_the_radios_retries(world):
     assert hub.core.airtime.balance("owner").used == pytest.approx(3 * sent.airtime_s)
 
 
-def test_a_text_that_the_radio_did_not_take_is_tried_again_with_a_new_id(world):
-    hub, ana = world.node("hub"), world.handset("ana")
-    hub.do(lambda core: core.texts.send(ana.radio, "hello", "owner"))
+def test_the_radio_refuses_texts_that_come_too_fast_and_they_still_arrive(world):
+    hub = world.node("hub")
+    ana = world.handset("ana", hub)
+    hub.do(lambda core: core.texts.send(ana.radio, "one", "owner"))
     world.run(0)
-    hub.hear(TextAnswered(world.texts[0][2].text.id, Answer.NOT_TAKEN))
-    ana.visit(hub)
-    world.run(10)
-    assert ana.texts == ["hello"]
-    assert len({sent.text.id for *_, sent in world.texts}) == 2
+    hub.power_cut()  # It forgets when it last sent, and the radio does not.
+    hub.do(lambda core: core.texts.send(ana.radio, "two", "owner"))
+    world.run(30)
+    assert [sent.text.text for *_, sent in world.texts] == ["one", "two", "two"]
+    assert ana.texts == ["one", "two"]
+    assert len({sent.text.id for *_, sent in world.texts}) == 3
