@@ -1,9 +1,6 @@
 """The commands that every hub has: `help`, `mail`, `inbox` and `status`."""
 
-import re
-from collections.abc import Iterator
 from dataclasses import replace
-from typing import NamedTuple
 
 from ...providers.contract.actions import State
 from ...providers.contract.errors import Failure, Refusal
@@ -18,13 +15,12 @@ from .commands import Command, Commands, Reply, Visit
 from .desk import Desk
 from .handover import Handover, in_words
 from .mailbox import Mailbox
+from .phrasing import Split, addressings
 from .radios import Radios, principal_of
 from .roster import Roster
 
 MAIL_LIFE_S = 7 * DAY_S
-_MAX_NAME_WORDS = 5
 _STATUS_LINES = 3
-_AROUND_NAMES = "\"'“”„‘’«»<>[]().;!"
 _HOW = "Send: mail NAME TEXT"
 _STATES = {
     State.PENDING: "waiting",
@@ -108,16 +104,14 @@ class Counter:
         return f"Not sent: this hub does not let you write to {to}."
 
     def _split(self, visit: Visit) -> tuple[str, str]:
-        """Names have spaces, so try each length. A colon or comma ends one."""
-        words = list(re.finditer(r"[^\s:,]+([:,]?)", visit.text))[: _MAX_NAME_WORDS + 1]
-        if not words:
+        readings = addressings(visit.text)
+        if not readings:
             raise Refusal("empty_text", _HOW)
-        for start in (0, 1) if fold_name(words[0][0]) == "to" else (0,):
-            splits = list(_splits(visit.text, words[start:]))
+        for splits in readings:
             for find in (self._known, self._strangers):
                 if found := [each._replace(name=to) for each in splits for to in find(each.name)]:
                     return _only(found)[:2]
-        name = words[0][0].rstrip(":,")
+        name = readings[0][0].name
         close = [each for each in self._book.names() if fold_name(name) in fold_name(each).split()]
         hint = f"Did you mean {' or '.join(close)}?" if close and visit.is_enrolled else _HOW
         raise Refusal("unknown_name", f"Not sent: nobody here is called {name}. {hint}")
@@ -168,24 +162,7 @@ class Counter:
         return f"To {to}, {age} ago: {state}"
 
 
-class _Split(NamedTuple):
-    name: str
-    text: str
-    is_marked: bool
-    """Whether a colon or comma follows the name."""
-
-
-def _splits(text: str, words: list[re.Match[str]]) -> Iterator[_Split]:
-    for word in words[:_MAX_NAME_WORDS]:
-        name = text[words[0].start() : word.start(1)].removeprefix("@")
-        rest = re.sub(r"^[\s:,]+", "", text[word.end() :]).rstrip()
-        for spelling in dict.fromkeys([name, name.strip(_AROUND_NAMES)]):
-            yield _Split(spelling, rest, bool(word[1]))
-        if word[1]:
-            return
-
-
-def _only(found: list[_Split]) -> _Split:
+def _only(found: list[Split]) -> Split:
     """`Ana Ruiz is late` may be for Ana or for Ana Ruiz, and `Ana Ruiz: late` is not in doubt."""
     likely = [each for each in found if each.is_marked] or found
     names = list(dict.fromkeys(each.name for each in likely))

@@ -1,6 +1,5 @@
 """Takes each direct message: a command gets one page in reply, and all else goes to the inbox."""
 
-import re
 from collections import deque
 from dataclasses import dataclass, field, replace
 
@@ -16,6 +15,7 @@ from ..record import Record
 from .commands import Command, Commands, Handler, Question, Reply, Urgent, Visit
 from .handover import Handover
 from .pages import cut
+from .phrasing import bare, find_command
 from .radios import MAX_RADIOS, Radios, principal_of
 from .roster import Roster, Standing, unverified
 from .texts import Texts
@@ -32,14 +32,6 @@ _ANSWER_WITHIN_S = 900.0
 _BOT_MARK = "m@i"
 """How other Meshtastic bots begin a text that no bot should answer."""
 _MORE = "\n(send more)"
-_UNSEEN = "\u200b\u200e\u200f\ufeff"
-"""Keyboards and pasting can put these before a text."""
-_MARKS = re.compile(r"[\s/!?:;,¡¿。–—-]+")
-_FIRST_WORD = re.compile(
-    r"\s*[/.!¡¿]*(\w+(?:\.\w\b)*)[.!?:;,]*(?:\s+|(?<=[.!?:;,])|$|(?=[^\w'’-]))(.*)", re.S
-)
-_SOS_SIGN = re.compile(r"^\s*(?:🆘\ufe0f?)+")
-"""Phones offer it in place of the word."""
 
 
 class _Tally:
@@ -156,13 +148,8 @@ class Desk:
         return self._answering == "anyone" or (self._answering == "enrolled" and visit.is_enrolled)
 
     def _interpret(self, visit: Visit, talk: _Talk) -> tuple[Command, Visit] | None:
-        commands = {_bare(word): each for word, each in self._commands.by_word().items()}
-        typed = _SOS_SIGN.sub("sos ", visit.text.lstrip(_UNSEEN))
-        whole = _bare(typed)
-        command, rest = commands.get(whole), ""
-        if command is None and (words := _FIRST_WORD.fullmatch(typed)):
-            command, rest = commands.get(_bare(words[1])), words[2].strip()
-            command = command if command and (command.arguments or not rest) else None
+        command, rest = find_command(visit.text, self._commands)
+        whole = bare(visit.text)
         is_asked = self._record.clock.now() < talk.asked_at + _ANSWER_WITHIN_S
         if talk.then and is_asked and not (command and (command.is_urgent or whole == "more")):
             then, talk.then = talk.then, None
@@ -204,11 +191,6 @@ class Desk:
         event = self._record.append("chat", "chat.heard", principal)
         letter = replace(letter, written_at=event.wall)
         self._inbox.add(letter, event.seq, Labels(frozenset([principal])))
-
-
-def _bare(text: str) -> str:
-    """Its words alone, so that `S.O.S. - Cancel!` is `sos cancel`."""
-    return _MARKS.sub(" ", fold_name(text).replace(".", "")).strip()
 
 
 def _is_bot(text: str, talk: _Talk) -> bool:
