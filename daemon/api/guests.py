@@ -78,6 +78,7 @@ def add(
             or fold_name(group) == fold_name(name)
         ):
             raise Refusal("name_taken", f"someone is called {group!r}; pick another group's name")
+    former_name = roster.label(principal) if roster.is_enrolled(principal) else name
     formers = [each for each in (*rivals, roster.get(principal)) if each]
     kept = [
         group for each in formers if each.standing is Standing.ENROLLED for group in each.groups
@@ -85,7 +86,7 @@ def add(
     guest = roster.change(Guest(name, found, (*kept, *groups)))
     for rival in filter(None, rivals):
         roster.change(replace(rival, standing=Standing.REMOVED))
-    return _show(core, guest)
+    return _show(core, guest) | {"renamed_from": None if former_name == name else former_name}
 
 
 def _free(core: Core, name: str) -> str:

@@ -1,5 +1,6 @@
 """The radio's channels, since the daemon holds the only client connection that could show them."""
 
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -18,6 +19,13 @@ from .texts import MAX_QUEUED, Fate, Texts
 
 MAX_LINES = 500
 _TOPIC = "channel chat"
+
+
+def find_channel(typed: str, names: Sequence[str]) -> str:
+    alike = [name for name in names if fold_name(name) == fold_name(typed)]
+    if not alike:
+        raise Refusal("unknown_name", f"the radio has no channel {typed!r}; use {', '.join(names)}")
+    return typed if typed in alike else alike[0]
 
 
 class ChatLog:
@@ -74,14 +82,9 @@ class PostToChannel(LocalAction[Posting]):
 
     def bind(self, args: Posting) -> Binding[Posting]:
         check_text(args.text, MAX_TEXT_BYTES)
-        names = [name for each in self._texts.media().values() for name in each.channels if name]
-        if not names:
+        if not (names := self._texts.channels()):
             raise Refusal("route_unavailable", "no radio is up; see `waypost status`")
-        alike = [name for name in names if fold_name(name) == fold_name(args.channel)]
-        if not alike:
-            known = ", ".join(dict.fromkeys(names))
-            raise Refusal("unknown_name", f"the radio has no channel {args.channel!r}; use {known}")
-        name = args.channel if args.channel in alike else alike[0]
+        name = find_channel(args.channel, names)
         reason = "only the owner speaks on a channel"
         return Binding(Posting(channel=name, text=args.text), [f"channel:{name}"], reason)
 

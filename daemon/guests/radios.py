@@ -125,4 +125,5 @@ def _tagged_id(radio: StockRadio) -> str:
 
 
 def _spellings(radio: StockRadio) -> set[str]:
-    return {radio.id, _tagged_id(radio), fold_name(radio.name), fold_name(radio.short_name)}
+    ids = radio.id, radio.id.removeprefix("!"), _tagged_id(radio)  # A shell takes `!` for its own.
+    return {*ids, fold_name(radio.name), fold_name(radio.short_name)}

@@ -3,6 +3,7 @@
 import sqlite3
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from difflib import get_close_matches
 from enum import IntEnum
 from typing import Any, Self
 
@@ -21,6 +22,8 @@ MAX_GUESTS = 2000
 MAX_GROUPS_EACH = 16
 _KEY_BYTES = 32
 _TAG_CHARS = 6
+_NEARLY = 0.75
+"""Stricter than for contacts, whose near misses these would hide."""
 _LAST_VERSION = (1 << 32) - 1
 
 
@@ -130,6 +133,22 @@ class Roster:
         claims = (radio for radio in self._radios.named(typed) if folded.startswith(radio.id))
         principals = (principal_of(radio.key) for radio in claims)
         return [principal for principal in principals if not self.is_blocked(principal)]
+
+    def how_to_reach(self, typed: str) -> str | None:
+        """Advice on a name that `named` does not take, if it seems meant for a stock radio."""
+        if heard := self._radios.named(typed):
+            principals = [principal_of(radio.key) for radio in heard]
+            if all(map(self.is_blocked, principals)):
+                return "that radio is blocked; see `waypost guest list`"
+            labels = " or ".join(repr(self.label(p)) for p in principals if not self.is_blocked(p))
+            return (
+                f"anyone can take a radio's name, so write to {labels}, or `waypost guest add` it"
+            )
+        if typed.strip().startswith("!"):
+            return "no radio with that id has been heard with its key; see `waypost guest radios`"
+        names = {fold_name(name): name for name in self.names()}
+        close = get_close_matches(fold_name(typed), names, n=3, cutoff=_NEARLY)
+        return f"did you mean {' or '.join(names[each] for each in close)}?" if close else None
 
     def members(self, group: str) -> list[str]:
         return list(self._by_group.get(fold_name(group), ()))

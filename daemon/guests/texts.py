@@ -142,6 +142,10 @@ class Texts:
             if isinstance(state, Up) and isinstance(state.medium, TextMedium)
         }
 
+    def channels(self) -> list[str]:
+        names = (name for medium in self.media().values() for name in medium.channels)
+        return list(dict.fromkeys(filter(None, names)))
+
     def hear(self, event: TextAnswered) -> None:
         if (flight := self._flights.get(event.id)) is None:
             return

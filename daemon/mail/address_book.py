@@ -22,6 +22,8 @@ class GuestList(Protocol):
 
     def named(self, typed: str) -> list[str]: ...
 
+    def how_to_reach(self, typed: str) -> str | None: ...
+
     def members(self, group: str) -> list[str]: ...
 
     def label(self, principal: str) -> str: ...
@@ -131,6 +133,9 @@ class AddressBook:
             return Addressee(tidy_name(typed), (), policy, is_group=True, guests=members)
         if fold_name(typed) == OWNER.principal and not self.knows(typed):
             return Addressee(OWNER.principal, (), policy, is_owner=True)
+        is_new = not group and not any(self.contacts.named(typed, each) for each in Standing)
+        if is_new and (advice := self.guests.how_to_reach(typed)):
+            raise Refusal("unknown_name", f"no contact is called {typed.strip()!r}; {advice}")
         addressee = self.resolve(typed)
         if not addressee.is_group and self.guests.named(addressee.label):
             return replace(addressee, label=self.contacts.resolve(typed).tagged_name)

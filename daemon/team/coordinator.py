@@ -88,6 +88,10 @@ class Coordinator:
         ]
         if len(named) == 1:
             return named[0]
+        if self._book.guests.named(typed) and not contacts.named(typed):
+            raise Refusal(
+                "unknown_name", f"{typed!r} is a guest, not a hub; see `waypost guest --help`"
+            )
         if (key := contacts.resolve(typed).key) not in members:
             raise Refusal(
                 "unknown_name", f"{typed!r} is not in the team; see `waypost team status`"

@@ -16,6 +16,9 @@ def guest() -> None:
 def _show_added(guest: dict[str, Any]) -> None:
     groups = f", in {', '.join(guest['groups'])}" if guest["groups"] else ""
     say(f"{guest['name']} is enrolled with the radio {guest['radio']}{groups}.")
+    if former := guest["renamed_from"]:
+        say(f"That radio was {former}'s, and keeps their mail, groups and grants.")
+        say("If it has changed hands, end those: waypost guest remove NAME, then add it again.")
     say(f"Check that their app shows this public key, under Security: {guest['key']}")
 
 

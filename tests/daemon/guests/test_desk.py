@@ -75,11 +75,26 @@ def test_the_owners_phone_enrols_a_guest_and_chats(world, hub):
 
 def test_the_owner_can_answer_a_stranger_by_id_but_not_by_its_claimed_name(world, hub):
     zed = world.handset("Zed", hub)
-    with pytest.raises(Refusal):
+    with pytest.raises(Refusal, match=f"write to '{zed.radio.id}'"):
         hub.send("Zed", "private")
     hub.send(zed.radio.id.upper(), "hello")
     world.run(10)
     assert zed.texts == ["Base, just now: hello"]
+
+
+def test_a_name_that_misses_a_guest_says_what_would_reach_them(world, hub, ben):
+    hub.call("team.invite", name="Ridge")
+    hub.call("guest.block", name=world.handset("Zed", hub).radio.id.removeprefix("!"))
+    for name, advice in [("Benn", "mean Ben"), ("!12345678", "guest radios"), ("zed", "blocked")]:
+        with pytest.raises(Refusal, match=advice):
+            hub.send(name, "hi")
+    with pytest.raises(Refusal, match="a guest, not a hub"):
+        hub.call("team.remove", name="Ben")
+
+
+def test_enrolling_a_radio_under_a_second_name_says_whose_it_was(hub, ana):
+    for former in ("Ana", None):
+        assert hub.call("guest.add", name="Bo", radio=ana.radio.id)["renamed_from"] == former
 
 
 def test_nothing_is_answered_in_public_nor_without_a_key_nor_for_a_reaction_or_bot(world, hub, ana):
@@ -260,3 +275,6 @@ def test_the_owner_reads_and_posts_channel_chat_which_writes_no_event(world, hub
     assert [line["from"] for line in lines[-2:]] == [f"Ana {ana.radio.id}", "you"]
     with pytest.raises(Refusal, match="use LongFast, waypost"):
         hub.act("chat.post", channel="nowhere", text="x")
+    with pytest.raises(Refusal, match="use LongFast, waypost"):
+        hub.call("chat.read", channel="nowhere")
+    assert hub.call("chat.read", channel="waypost") == []
