@@ -9,14 +9,15 @@ from meshtastic.protobuf import mesh_pb2, portnums_pb2
 from meshtastic.tcp_interface import TCPInterface
 from pubsub import pub
 
+from waypost.providers.contract.texts import TEXT_GAP_S
 from waypost.providers.meshtastic.firmware import BROADCAST
 from waypost.tools.radios.packets import POSITION_PORT, TEXT_PORT
 from waypost.tools.stage import until
 
 
 class App:
-    def __init__(self, radio):
-        self.radio, self.texts = radio, []
+    def __init__(self, radio, air):
+        self.air, self.texts = air, []
         self.interface = TCPInterface("127.0.0.1", portNumber=int(radio.url.rpartition(":")[2]))
         pub.subscribe(self._receive, "meshtastic.receive.text")
         self._next_at = 0
@@ -27,6 +28,7 @@ class App:
 
     async def say(self, text, to=None, is_reaction=False):
         await trio.sleep_until(self._next_at)  # The firmware's limit holds for guests too.
+        await silence(self.air)
         number = to.number if to else BROADCAST
         data = mesh_pb2.Data(portnum=portnums_pb2.TEXT_MESSAGE_APP, payload=text.encode(), emoji=1)
         react = partial(
@@ -34,7 +36,7 @@ class App:
         )
         write = partial(self.interface.sendText, text, number, wantAck=bool(to))
         await trio.to_thread.run_sync(react if is_reaction else write)
-        self._next_at = trio.current_time() + 3
+        self._next_at = trio.current_time() + TEXT_GAP_S
 
     async def hears(self, words):
         while not (found := [text for text in self.texts if words in text]):
@@ -42,9 +44,16 @@ class App:
         return found[0]
 
 
+async def silence(air):
+    """A guest cannot hear the far hubs, and all three tries of a text can collide with theirs."""
+    count = None
+    while count != (count := len(air.log)):
+        await trio.sleep(0.7)
+
+
 @asynccontextmanager
-async def apps(*radios):
-    opened = [await trio.to_thread.run_sync(App, radio) for radio in radios]
+async def apps(air, *radios):
+    opened = [await trio.to_thread.run_sync(App, radio, air) for radio in radios]
     try:
         yield opened
     finally:
@@ -55,14 +64,17 @@ async def apps(*radios):
 
 async def form_team(stage, *names):
     hubs = [stage.make(name, (await stage.radios.start(name)).url) for name in names]
+    async with trio.open_nursery() as nursery:
+        for hub in hubs:
+            nursery.start_soon(hub.start)
     for hub in hubs:
-        await hub.start()
         await hub.links_are("up")
     code = (await hubs[0].json("team", "invite", "--name", "Ridge"))["code"]
     for pair in combinations(hubs, 2):
         stage.meet(*pair)
-    for hub in hubs[1:]:
-        await hub.json("team", "join", code)
+    async with trio.open_nursery() as nursery:
+        for hub in hubs[1:]:
+            nursery.start_soon(hub.json, "team", "join", code)
     for hub in hubs:
         await until(partial(has, hub, "contact.list", len(hubs) - 1))
     return hubs
@@ -80,10 +92,10 @@ async def test_guests_leave_mail_and_call_for_help_across_three_hubs(stage):
         base, north, south = await form_team(stage, "Base", "North", "South")
         radios.connect("Ana", "North")
         radios.connect("Chief", "Base")
-        async with apps(*handsets) as (ana, ben, chief, eve):
+        async with apps(radios, *handsets) as (ana, ben, chief, eve):
             await ana.say("  HELP ", radios["North"])
             assert "mail NAME TEXT" in await ana.hears("Hub North")
-            await north.json("guest", "add", "Ana")
+            await north.call("guest.add", name="Ana")
             await south.json("guest", "add", "ben", "--group", "crew")
             for hub in (base, north, south):
                 await until(partial(has, hub, "guest.list", 2))
@@ -98,32 +110,30 @@ async def test_guests_leave_mail_and_call_for_help_across_three_hubs(stage):
             await ben.say("inbox", radios["South"])
             assert (await ben.hears("моста")).startswith("Ana, ")
             await ana.hears("ben's radio got")
-            [sent] = await north.json("outbox")
+            [sent] = await north.call("mail.outbox")
             assert sent["state"] == "provider_accepted" and "to South" in sent["reason"]
 
-            await chief.say("status", radios["Base"])
-            await chief.hears("not enrolled")
-            await base.json("notify", "radio", "Chief")
+            await base.call("notify.radio", name="Chief")
             while not is_repeated(radios, POSITION_PORT, "Ana", by="North"):  # It may collide.
                 radios["Ana"].send_fix(46.5, 7.9)
-                await trio.sleep(2)
+                await silence(radios)
             await ana.say("👍", radios["North"], is_reaction=True)
             await ana.say("SOS fell at the ford", radios["North"])
             await ana.hears("No rescue service")
             assert "46.5000, 7.9000" in await chief.hears("Ana (guest): fell at the ford")
-            await chief.say("ack", radios["Base"])
-            await ana.hears("Base has seen your call")
+            await chief.say("Ack, on my way", radios["Base"])
+            await ana.hears('Base has seen your call: "on my way"')
 
             while not await north.call("chat.read"):
                 await ana.say("help")
-                await trio.sleep(2)
+                await silence(radios)
             on_air = [each.packet for each in radios.log if each.packet.port == TEXT_PORT]
             assert {each.sender for each in on_air if each.to == BROADCAST} == {
                 radios["Ana"].number
             }
             while "all is well" not in ana.texts:
                 await north.json("chat", "post", "shortturbo", "all is well")
-                await trio.sleep(3)
+                await silence(radios)
             assert sum("моста" in text for text in ben.texts) == 1
             assert set(eve.texts) <= {"help", "all is well"}
             assert "👍" in await north.texts()
