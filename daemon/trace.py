@@ -9,7 +9,6 @@ _KEY_FIELDS = ("to", "sender", "relay", "giver", "new_key", "guest")
 
 _SENTENCES = {
     "agent.answered": "a request was put to the model {model}",
-    "agent.answered": "the model {model} answered a request",
     "actor.forgotten": "an instance's jobs and steps were erased",
     "package.added": "{name} was added as {version}",
     "package.removed": "{name} {version} was removed",

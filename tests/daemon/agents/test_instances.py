@@ -268,7 +268,7 @@ def test_deletion_leaves_none_of_its_words_on_the_disk(world, hub):
     hub.call("record.rebuild")
     hub.power_cut(3600)
     assert hub.call("step.held") == hub.call("job.list") == hub.call("procedure.list") == []
-    assert hub.state(sent) in ("pending", "provider_accepted")
+    assert hub.state(sent) == "cancelled"  # Withdrawn with its grant, but still accounted for.
     assert read(hub, "blue", "kept") == "blue's own"
     again = hub.call("instance.new", agent="log", name="red")
     assert (again["grants"], again["used_bytes"]) == ([], 0)
