@@ -49,6 +49,8 @@ class App:
         for n in range(len(manifest.rules)):
             with within("rules", n):
                 self.rules.append(compile_rule(manifest, self.flows, scope, n))
+        self.acts_on = {read.name for read in self.flows.reads if read.source == "query"}
+        """The queries that a run needs. Only the view needs the others."""
         with within("view"):
             self.draw = compile_view(manifest.view, scope, self.forms, self.flows)
         self.keywords = self._keywords()

@@ -48,11 +48,12 @@ def _show_installed(core: Core, store: Store) -> Json:
 
 
 def _show_review(core: Core, review: Review) -> Json:
-    old = review.replaces
-    return _show(core, review.app) | {
+    old, app = review.replaces, review.app
+    is_unseen = old is None or (app.package is not None and old.manifest.hash != app.manifest.hash)
+    return _show(core, app) | {
         "replaces": old and {"version": old.manifest.version, "hash": old.manifest.hash},
         "changes": review.diff.describe(),
-        "needs_review": old is None or review.diff.needs_review,
+        "needs_review": is_unseen or review.diff.needs_review,
     }
 
 

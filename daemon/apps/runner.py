@@ -1,7 +1,7 @@
 """Runs installed apps: keeps what they store, and puts what they propose to the gate."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import cbor2
@@ -47,17 +47,17 @@ class Runner:
         self.due: dict[str, float | None] = {}
         """By app, the date of its next `Tick`. One that is lacking has not run since it began."""
 
-    def data(self, store: Store) -> microapps.Data:
+    def _data(self, store: Store, names: Container[str]) -> microapps.Data:
         inputs = self._installed.inputs(store.app)
         return microapps.Data(
             *(local_time(self._record.clock), inputs, store.note("state"), store.records()),
-            *(self.readings(store.app), store.note("memory")),
+            *(self.readings(store.app, names), store.note("memory")),
         )
 
-    def readings(self, app: App, only: Sequence[str] | None = None) -> dict[str, Reading]:
+    def readings(self, app: App, names: Container[str]) -> dict[str, Reading]:
         catalogue, readings = self._executor.catalogue, {}
         for name, (query, fields) in app.code.sources(app.inputs).items():
-            if only is not None and query not in only:
+            if name not in names:
                 continue
             if query not in catalogue.queries or set(fields) - {*catalogue.queries[query].fields}:
                 readings[name] = Reading(state="error")
@@ -66,7 +66,8 @@ class Runner:
         return readings
 
     def view(self, store: Store, guest: bool = False) -> microapps.View:
-        return microapps.build_view(store.app.code, self.data(store), guest=guest)
+        data = self._data(store, store.app.manifest.queries)
+        return microapps.build_view(store.app.code, data, guest=guest)
 
     def run(
         self,
@@ -108,7 +109,6 @@ class Runner:
         try:
             self.report(store, self.run(store, event, person, principal, causes))
         except Refusal as refusal:
-            self.due.setdefault(store.app.name, None)
             if isinstance(event, microapps.Tick):
                 self.due[store.app.name] = None
             self._note_problems(store, {_RULES: str(refusal)})
@@ -130,7 +130,7 @@ class Runner:
             self._executor.submit(OWNER, _NOTIFY, {"text": text}, Origin(labels=labels(store.app)))
 
     def _outcome(self, store: Store, event: microapps.Event, person: Person) -> Outcome:
-        app, data = store.app, self.data(store)
+        app, data = store.app, self._data(store, store.app.code.acts_on)
         try:
             outcome = microapps.run(app.code, data, event, person, new_id())
         except Refusal:

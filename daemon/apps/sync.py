@@ -7,6 +7,7 @@ from typing import Any
 import cbor2
 
 from ...microapps import Share
+from ...providers.contract.actions import State
 from ...providers.contract.errors import Refusal
 from ..authority import Verdict
 from ..executor import Executor
@@ -31,6 +32,7 @@ class Sync:
     def __init__(
         self, record: Record, executor: Executor, book: AddressBook, installed: Installed
     ) -> None:
+        self._record = record
         self._executor = executor
         self._book = book
         self._installed = installed
@@ -98,10 +100,21 @@ class Sync:
         if why := self.held_up.get(app.name):
             count = sum(len(unsent.items) for unsent in store.unsent.values())
             yield f"{count} changed records wait to be sent: {why}"
+        if self._has_expired(app):
+            yield f"changes expired on their way; send them again: waypost app resend {app.name}"
         places = {edits_head(app.manifest, name)[:PLACE_END] for name in app.manifest.records}
         senders = {who for who, body in self._parked.items.values() if body[:PLACE_END] in places}
         for who in sorted(map(self._book.contacts.label, senders)):
             yield f"changes from {who} wait: their version differs, or it is not shared with them"
+
+    def _has_expired(self, app: App) -> bool:
+        receipts = self._record.stream(app.stream)
+        since = max(
+            (e.seq for e in receipts if e.kind in ("app.installed", "app.resent")), default=0
+        )
+        query = "SELECT id FROM steps WHERE action = ? AND state = ? AND seq > ?"
+        rows = list(self._record.rows(query, SendEdits.name, State.EXPIRED, since))
+        return any(self._executor.steps.get(id_).actor == app.actor for (id_,) in rows)
 
     def _send_some(self, store: Store, share: Share, causes: Sequence[int]) -> None:
         app, unsent = store.app, store.unsent[share.records]

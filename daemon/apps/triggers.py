@@ -68,11 +68,13 @@ class Triggers:
         return min([*times, *self._sync.retry_at.values()], default=None)
 
     def _has_news(self, store: Store, has_events: bool) -> bool:
-        watched = store.app.authority.watches
-        if not (queries := [q for q in watched if has_events or q.startswith(_UNRECORDED)]):
+        app = store.app
+        queries = [q for q in app.authority.watches if has_events or q.startswith(_UNRECORDED)]
+        if not queries:
             return False
-        before = self._seen.get(store.app.name, {})
-        self._seen[store.app.name] = after = before | self._runner.readings(store.app, queries)
+        names = [name for name, (q, _) in app.code.sources(app.inputs).items() if q in queries]
+        before = self._seen.get(app.name, {})
+        self._seen[app.name] = after = before | self._runner.readings(app, names)
         return after != before
 
     def _hear_mail(self, fact: facts.Received, event: Event) -> None:

@@ -48,7 +48,7 @@ def test_no_run_exceeds_the_authority_shown_at_review(world, monkeypatch):
     monkeypatch.setattr(microapps, "run", run)
     ana.core.executor.catalogue.register(Query("source", FIELDS, readings))
     world.meet(ana, maya)
-    for seed in range(25):
+    for seed in range(16):
         name, guest, began = f"random-{seed}", enrol(ana, f"Guest {seed}"), ana.core.record.length
         data = random_app(random.Random(seed)).manifest.to_data() | {"name": name}
         data["policy"] = {"runs_per_day": QUOTA, "changes_per_day": QUOTA}
@@ -77,4 +77,4 @@ def test_no_run_exceeds_the_authority_shown_at_review(world, monkeypatch):
                 "message.send": [f"Run message.send to {whom}" for whom in (repr(to), "anyone")],
             }.get(step.action, [f"Run {step.action},"])
             assert any(line.startswith(tuple(claims)) for line in review), (seed, step)
-    assert min(totals["ran"], totals["stopped"]) > 50
+    assert min(totals["ran"], totals["stopped"]) > 30

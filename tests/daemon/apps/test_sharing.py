@@ -233,6 +233,28 @@ def test_changes_past_the_quota_wait_and_go_when_it_refills(world, pair):
     assert len(rows(ben, "inventory")) == 8 and problems(ana) == []
 
 
+def test_changes_that_expire_are_reported_and_can_be_sent_again(world, pair):
+    ana, ben = pair
+    share_both_ways(pair, "inventory", "team")
+    press(ana, "inventory", "stock", item="Cots", quantity="1")
+    world.now += 31 * DAY_S
+    world.run(60)
+    assert "waypost app resend inventory" in problems(ana)[0]
+    assert ana.call("app.resend", name="inventory")["problems"] == []
+    world.meet(ana, ben, for_s=HOUR_S)
+    assert column(ben, "inventory", "item") == ["Cots"]
+
+
+def test_an_offer_is_reviewed_even_if_its_authority_is_that_of_the_installed_app(world, pair):
+    ana, ben = pair
+    install(ben, "poll")
+    source = library()["poll"].replace("is counted", "is lost")
+    ana.call("app.share", name="poll.yaml", source=source, to="Ben")
+    world.meet(ana, ben, for_s=HOUR_S)
+    review = ben.call("app.review", name=ben.call("app.offers")[0]["id"], inputs={})
+    assert (review["needs_review"], review["changes"]) == (True, ["Its authority is unchanged."])
+
+
 def test_edits_that_the_app_could_not_have_made_are_dropped(world, pair):
     ana, ben = pair
     share_both_ways(pair, "inventory", "team")
