@@ -1,6 +1,7 @@
 import pytest
 
-from waypost.daemon.authority import OWNER
+from tests.daemon.helpers import START_WALL
+from waypost.daemon.authority import DAY_S, OWNER
 from waypost.daemon.config import Airtime
 from waypost.mesh import MAX_BODY_BYTES, Heard, Outgoing
 from waypost.providers.contract.errors import Refusal
@@ -116,3 +117,31 @@ def test_a_bundle_of_an_unknown_type_is_delivered_only_once_it_can_be_read(world
     maya.core.post.receive(900, lambda fact, event: taken.append(fact.data))
     world.meet(ana, maya, for_s=6 * 3600)
     assert (taken, ana.core.record.stream("new")[-1].kind) == ([b"x"], "mesh.delivered")
+
+
+def test_mail_keeps_its_life_through_a_restart_in_1970(world):
+    ana, _ = world.team("Ana", "Ben")
+    ana.trusted = True
+    message = ana.send("Ben", "hi", ttl_s=1800)
+    ana.trusted, ana.wall_error = False, -START_WALL
+    ana.power_cut(dark_s=600)
+    assert not ana.call("clock.show")["trusted"]
+    ana.trusted, ana.wall_error = True, 0
+    world.run(1100)
+    assert ana.state(message) == "pending"
+    world.run(200)
+    assert ana.state(message) == "expired"
+
+
+def test_mail_from_2069_moves_no_clock_and_no_expiry(world):
+    hub, ben, _ = world.team("Hub", "Ben", "Cleo")
+    waiting = hub.send("Cleo", "later", policy="direct-only")
+    ben.trusted, ben.wall_error = True, 42 * 365 * DAY_S
+    ben.send("Hub", "hi")
+    world.meet(ben, hub, for_s=60)
+    ben.wall_error = 0
+    ben.send("Hub", "corrected")
+    world.meet(ben, hub, for_s=60)
+    assert hub.texts() == ["hi", "corrected"]
+    (cleo,) = hub.call("trace", id=waiting)["recipients"]
+    assert cleo["expires_in_s"] == pytest.approx(DAY_S - 120)
