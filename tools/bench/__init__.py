@@ -15,6 +15,7 @@ BENCHMARKS = (
     "lan",
     "cloudy_week",
     "gate",
+    "instances",
     "guests",
     "apps",
 )

@@ -1,0 +1,128 @@
+"""What a thousand agent instances cost at rest, and how soon one is ready for its model."""
+
+import time
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass, field
+from functools import partial
+from multiprocessing import get_context
+from pathlib import Path
+from statistics import median
+
+import trio
+
+from ...daemon import node
+from ...daemon.agents.model_host import ModelHost
+from ...daemon.authority import OWNER, Grant, Tier
+from ...daemon.conversation import Conversations
+from ...daemon.core import Core
+from ...daemon.home import Home
+from ...daemon.instances import Kind
+from ...daemon.packages.archive import write_json
+from ...daemon.packages.bundle import Bundle
+from ...daemon.packages.package import Package
+from ...daemon.question_runner import QuestionRunner
+from ...daemon.turns import Turns
+from ...providers.contract.models import Answer, Call, Prompt
+from ..stage import Daemon
+from . import Bench, Figure
+from .process import resident_mib, wakes_a_second
+
+_INSTANCES = 1000
+_RESUMED = 50
+_FORM = {"schema": {"type": "object", "properties": {"place": {"type": "string"}}}}
+_MANIFEST = {
+    "name": "@bench/log", "version": "1.0.0", "type": "agent", "schema_version": "2.0",
+    "display_name": "Log", "author": "Waypost", "input": _FORM, "output": _FORM,
+    "runtime_tools": ["note", "pin"], "_meta": {"waypost": {"actions": ["status.read"]}},
+}
+
+
+async def measure(bench: Bench) -> list[Figure]:
+    empty, full = (_prepared(bench.folder / str(count), count) for count in (0, _INSTANCES))
+    wakes = {}
+
+    async def watch(daemon: Daemon) -> None:
+        wakes[daemon] = await wakes_a_second(daemon)
+
+    try:
+        for daemon in (empty, full):
+            await daemon.start()
+        async with trio.open_nursery() as nursery:
+            for daemon in (empty, full):
+                nursery.start_soon(watch, daemon)
+        added_mib = resident_mib(full) - resident_mib(empty)
+    finally:
+        for daemon in (empty, full):
+            await daemon.kill()
+    with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
+        first, *later = fresh.submit(_resume_some, full.home.path).result()
+    wall_ms, cpu_ms = map(median, zip(*later, strict=True))
+    return [
+        Figure(f"memory that {_INSTANCES} idle instances add", added_mib, "MiB", at_most=5),
+        Figure("wakes that they add", wakes[full] - wakes[empty], "/s", at_most=0),
+        Figure("from an order until the model is asked, median", wall_ms, "ms", at_most=50),
+        Figure("the same in CPU time", cpu_ms, "ms"),
+        Figure("the first order after a start, which loads libraries", first[0], "ms", at_most=50),
+        Figure("the same in CPU time", first[1], "ms"),
+    ]
+
+
+def _prepared(folder: Path, count: int) -> Daemon:
+    """Each instance has a grant, a pin and ten notes."""
+    node.create(home := Home(folder), "Hub", [])
+    core = node.open_core(home)
+    with core.turn():
+        package = Package.of({"manifest.json": write_json(_MANIFEST), "prompt.md": b"Keep a log."})
+        core.shelf.add(Bundle(package))
+        core.assistant.choose_model(folder / "unused.gguf")
+        for number in range(count):
+            planned = core.instances.plan(str(number), OWNER.principal, package.name, "1.0.0")
+            workspace = core.instances.workspace(core.instances.add(planned))
+            core.grants.give(Grant(planned.actor, "status.read", Tier.OBSERVE))
+            workspace.keep(Kind.PIN, "checkpoint", b"17")
+            for note in range(10):
+                workspace.keep(Kind.NOTE, str(note), b"The east well was dry again today.")
+    core.close()
+    return Daemon("Hub", home)
+
+
+def _now_ms() -> tuple[float, float]:
+    return 1000 * time.perf_counter(), 1000 * time.process_time()
+
+
+@dataclass
+class _Stopwatch(ModelHost):
+    """Stands where the model does, and notes when it is asked."""
+
+    asked_at: list[tuple[float, float]] = field(default_factory=list)
+
+    async def propose(self, path: Path, prompt: Prompt) -> Answer:
+        self.asked_at.append(_now_ms())
+        return Answer(Call("workspace.output", {}), 1)
+
+
+def _resume_some(folder: Path) -> list[tuple[float, float]]:
+    """Wall and CPU time for each, on the real loop and the real disk."""
+
+    def order(name: str, core: Core) -> str:
+        return core.runs.order(core.instances.get(name), "check", {"place": "east well"}).id
+
+    def has_output(run_id: str, core: Core) -> bool:
+        return bool(core.runs.output(core.runs.get(run_id))) and not core.questions.thinking
+
+    async def main() -> list[tuple[float, float]]:
+        turns, model, times = Turns(node.open_core(Home(folder)), print), _Stopwatch(), []
+        conversations = Conversations(turns, model)
+        async with trio.open_nursery() as nursery:
+            nursery.start_soon(turns.run)
+            nursery.start_soon(QuestionRunner(turns, conversations.take_up).run)
+            for number in range(0, _INSTANCES, _INSTANCES // _RESUMED):
+                await trio.sleep(0.1)
+                wall, cpu = _now_ms()
+                run_id = await turns.call(partial(order, str(number)))
+                await conversations.until(partial(has_output, run_id))
+                times.append((model.asked_at[-1][0] - wall, model.asked_at[-1][1] - cpu))
+            nursery.cancel_scope.cancel()
+        return times
+
+    return trio.run(main)
