@@ -1,4 +1,4 @@
-"""What only a screen asks for: a card as a picture, a look at one, and who carried for whom."""
+"""Readings that only a screen asks for."""
 
 from typing import Annotated
 
@@ -7,6 +7,7 @@ from pydantic import Field
 from ...mesh import Card, CardError, comparison_code, facts
 from ...providers.contract.errors import Refusal
 from ..addresses import Address
+from ..apps.library import library
 from ..core import Core
 from ..mail.post import event_kind
 from ..record import Event
@@ -52,3 +53,17 @@ def carriers(core: Core) -> list[Json]:
         {"relay": label(relay), "to": label(to), "age_s": core.clock.now() - at}
         for (relay, to), at in sorted(latest.items(), key=lambda item: -item[1])
     ]
+
+
+@operation("app.settings", offline=True)
+def settings(core: Core, name: str) -> dict[str, str]:
+    """An installed app's inputs, as they would be typed."""
+    return core.apps.reviewer.typed_inputs(core.apps.get(name))
+
+
+@operation("app.titles", offline=True)
+def titles(core: Core) -> list[Json]:
+    """The name, title and description of each bundled app. Unlike `app.library`, it is quick."""
+    import yaml
+
+    return [yaml.safe_load(source.partition("\n\n")[0]) for source in library().values()]

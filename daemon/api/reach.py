@@ -38,7 +38,8 @@ _LISTED = {
         job.list job.show job.pause job.resume job.cancel job.edit agent.tools model.show
         app.list app.library app.review app.install app.remove app.preview app.view app.press
         app.rollback app.history app.notify app.import app.export app.source
-        app.share app.resend app.offers app.decline app.convert app.draft
+        app.share app.resend app.offers app.decline
+        app.settings app.titles app.convert app.draft
         grant.list grant.give grant.revoke grant.explain limit.list limit.set authority.halt
         agent.list agent.show agent.run run.start run.show run.list
         instance.list instance.show instance.files instance.search

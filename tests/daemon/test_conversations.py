@@ -73,3 +73,9 @@ def test_airtime_is_told_by_the_hour(world, ana, talk):
     spent_s = sum(each.airtime_s for _, node, each in world.aired if node is ana)
     assert sum(history["airtime_s"]) == pytest.approx(spent_s)
     assert history["airtime_s"][-4] > 0 < history["energy_j"][-4]
+
+
+def test_titles_are_those_of_the_whole_manifests(ana):
+    fields = ("name", "title", "description")
+    whole = [{name: app[name] for name in fields} for app in ana.call("app.library")]
+    assert ana.call("app.titles") == whole

@@ -36,7 +36,7 @@ def pages(step: str) -> dict[str, list[Call]]:
         f"step/{step}": [("trace", {"id": step})],
         "people": _plain("contact.list group.list team.status guest.list guest.radios"),
         "agent": [("step.held", {}), ("job.list", {"limit": 20})],
-        "apps": _plain("app.list app.offers app.library"),
+        "apps": _plain("app.list app.offers app.titles"),
         "app/check-in": [
             ("app.view", {"name": "check-in", "surface": "html"}),
             *_plain("app.list contact.list group.list"),

@@ -64,6 +64,12 @@ def test_from_pairing_to_delivery_an_approval_an_app_and_revoking(page, valley):
         form.get_by_role("button").click()
         expect(page.get_by_role("row", name=f"ford {tag}")).to_contain_text("delayed")
         valley.run(ana.reaches, outbox(valley, f"ford {tag}")[0]["id"], "delivered")
+    follow(page, "Settings")
+    expect(page.get_by_label("Who is told by mail")).to_have_value("Maya")
+    page.get_by_label("Who is told by mail").clear()
+    press(page, "Review with these settings")
+    press(page, "Allow and update")
+    expect(page.locator(".claims").first).not_to_contain_text("Maya")
     press(page, "Remove")
     expect(page.get_by_text("No apps are installed")).to_be_visible()
 
@@ -200,6 +206,21 @@ def test_an_app_is_written_in_english_edited_as_source_and_shared(phone, valley)
     with valley.together(valley.ana, valley.maya):
         offers = valley.wait(lambda: valley.call(valley.maya, "app.offers"))
     assert offers[0]["title"] == "Field diary"
+
+
+def test_a_models_draft_is_marked_and_installed_only_after_review(phone, valley):
+    valley.call(valley.ana, "sensor.add", name="tank", source="push")
+    visit(phone, "agent")
+    phone.get_by_label("What would you like done?").fill("warn Maya when the tank is below 20")
+    press(phone, "Ask")
+    expect(phone.locator(".quoted")).to_contain_text(re.compile("Drafted by a model.*20", re.S))
+    press(phone, "Start over")
+    expect(phone.get_by_label("The app")).to_be_empty()
+    phone.get_by_label("What should it do?").fill("warn Maya when the tank is below 20")
+    press(phone, "Draft it")
+    expect(phone.locator(".claims")).to_contain_text("Maya")
+    press(phone, "Allow and install")
+    expect(phone.get_by_text("What it may do")).to_be_visible()
 
 
 def test_grants_the_clock_and_the_record(phone, valley):

@@ -12,7 +12,7 @@ export async function ask(node) {
   const onsubmit = submits(async ({ text, dry_run }) => {
     const answer = await call("agent.ask", { text, dry_run: Boolean(dry_run) }, THINKING_MS);
     if (location.hash !== to("agent")) return "The agent has answered.";
-    if (answer.draft) openDraft(answer.draft);
+    if (answer.draft) await openDraft(answer.draft);
     else if (jobs && answer.job) go("job", answer.job);
     else node.memo.answer = answer;
   });
@@ -47,12 +47,12 @@ export async function job(node, id) {
     exactly(step, plan.model, traces[index].receipt?.inputs.authors),
     step.result && h("p.result", { dir: "auto" }, step.result),
     facts({
-      Why: step.reason && said(step.reason),
       "Goes to": step.destinations?.join(", "),
       Cost: costs(step.cost),
       Undo: step.effect !== "read" && (step.undo ? "Possible" : "Not possible"),
     }),
     decisions(node, step),
+    step.reason && note(said(step.reason)),
     hasRun(step) && !step.held && actions(link("Follow it", to("step", step.id))));
   const steer = (label, verb, options) => button(label, () => call(`job.${verb}`, { id }), options);
   return {

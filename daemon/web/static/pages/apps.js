@@ -11,7 +11,7 @@ const appRow = (href, app, aside) =>
 
 export async function shelf(node) {
   const [installed, offers] = await Promise.all([call("app.list"), call("app.offers")]);
-  node.memo.library ??= await call("app.library");
+  node.memo.library ??= await call("app.titles");
   const others = node.memo.library.filter((each) => !installed.some(({ name }) => name === each.name));
   return {
     title: "Apps",
@@ -92,10 +92,11 @@ export async function review(node, name) {
 /** Settings decide whom an app may reach, so Install is offered only for those that were reviewed. */
 export async function installer(node, which, { inputs: proposed, onInstalled } = {}) {
   const { memo } = node;
-  const [app, names] = await Promise.all([call("app.review", { ...which, inputs: memo.inputs ?? proposed }), addressees()]);
+  const [app, names] = await Promise.all([call("app.review", { ...which, inputs: memo.inputs }), addressees()]);
   const settled = app.fields.length ? memo.inputs : {};
+  const current = app.replaces ? await call("app.settings", { name: app.name }) : {};
   const settle = submits(async (values) => {
-    const inputs = Object.fromEntries(Object.entries(values).filter(([, value]) => value.trim()));
+    const inputs = Object.fromEntries(Object.entries(values).filter(([name, value]) => value.trim() || current[name]));
     await call("app.review", { ...which, inputs });
     memo.inputs = memo.typed = inputs;
   });
@@ -104,7 +105,7 @@ export async function installer(node, which, { inputs: proposed, onInstalled } =
     onInstalled?.();
     go("app", app.name);
   };
-  const typed = memo.typed ?? proposed ?? app.inputs;
+  const typed = memo.typed ?? proposed ?? current;
   const body = [
     !settled && h("form.card.stack", { onsubmit: settle }, h("h2", "Settings"),
       app.fields.map((each) => setting(each, typed[each.name], names)),

@@ -27,7 +27,7 @@ export async function budgets(node) {
     title: "Budgets",
     body: [
       h(".tiles",
-        tile("Your airtime", `${number(own.left_s)} s`, `left of ${number(own.limit_s)} s${per(own.per_s)}`),
+        tile("Airtime left", `${Math.floor(own.left_s)} s`, `of ${number(own.limit_s)} s${per(own.per_s)}`),
         battery.percent !== null
           && tile("Battery", `${Math.round(battery.percent)}%`, battery.time_left_s && `about ${duration(battery.time_left_s)} left`)),
       node.status?.paused.map((reason) => notice("warn", "battery", said(reason))),

@@ -17,24 +17,27 @@ Show a timeline of notes, each as '$note'.`;
 const slot = (name) => `app:${name}`;
 const keep = (name, work) => sessionStorage.setItem(slot(name), JSON.stringify(work));
 
-const fromDraft = ({ english, inputs }) => ({ source: english, notation: "english", inputs, isModels: true });
+const inEnglish = async (name, source) => ({
+  source: (await call("app.convert", { name, source, to: "english" })).source,
+  notation: "english",
+});
 
-export function openDraft(draft) {
-  keep(UNNAMED, fromDraft(draft));
+const fromDraft = async ({ source, inputs }) => ({ ...(await inEnglish(UNNAMED, source)), inputs, isModels: true });
+
+export async function openDraft(draft) {
+  keep(UNNAMED, await fromDraft(draft));
   go("edit");
 }
 
 async function begin(name) {
   const kept = JSON.parse(sessionStorage.getItem(slot(name)));
-  if (kept) return kept;
-  const source = name === UNNAMED ? "" : (await call("app.convert", { name, to: "english" })).source;
-  return { source, notation: "english" };
+  return kept ?? (name === UNNAMED ? { source: "", notation: "english" } : inEnglish(name));
 }
 
 export async function edit(node, name = UNNAMED) {
   const { memo } = node;
   // A box keeps what was typed in it, so new text needs a new box.
-  const replace = (work) => Object.assign(memo, { work, box: (memo.box ?? 0) + 1, inputs: null });
+  const replace = (work) => Object.assign(memo, { work, box: (memo.box ?? 0) + 1, inputs: null, typed: null });
   if (!memo.work) replace(await begin(name));
   const { work } = memo;
   const change = (changed) => keep(name, replace(changed).work);
@@ -65,7 +68,7 @@ export async function edit(node, name = UNNAMED) {
     back: to("apps"),
     body: h(".workbench",
       h(".stack",
-        name === UNNAMED && node.may("app.draft") && wish((draft) => change(fromDraft(draft))),
+        name === UNNAMED && wish(change),
         h(".spread",
           h(".tabs", { role: "group", "aria-label": "Notation" }, Object.entries(NOTATIONS).map(tab)),
           work.source && button("Start over", discard, { ask: "Throw these changes away?" })),
@@ -81,7 +84,7 @@ function wish(onDraft) {
   const onsubmit = submits(async ({ text }) => {
     const { draft, reply } = await call("app.draft", { text }, THINKING_MS);
     if (!draft) throw new Error(reply);
-    onDraft(draft);
+    onDraft(await fromDraft(draft));
   });
   return h("form.card.stack", { onsubmit },
     labelled("What should it do?", h("textarea", { name: "text", required: true, rows: 2, placeholder: "Warn me when the tank is below 20" })),

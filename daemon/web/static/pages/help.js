@@ -1,12 +1,11 @@
 // Calling for help, and the calls that were heard.
 
 import { h } from "../dom.js";
-import { actions, button, chip, choice, facts, fold, form, go, labelled, link, notice, section, tick, to } from "../parts.js";
+import { actions, button, chip, choice, facts, form, go, labelled, link, notice, section, tick, to } from "../parts.js";
 import { run } from "../rpc.js";
 import { ago } from "../words.js";
 
 const MOST = 20;
-const RECENT_S = 86400;
 
 export const needsYou = (call) =>
   !call.stood_down && (call.from === "you" || !call.acknowledged_by.includes("you"));
@@ -20,8 +19,7 @@ export async function help(node) {
     else go("step", id);
   };
   const calls = (node.calls ?? []).toReversed();
-  const isOpen = (each) => needsYou(each) || (!each.stood_down && each.age_s < RECENT_S);
-  const [open, over] = [true, false].map((wanted) => calls.filter((each) => isOpen(each) === wanted));
+  const [open, over] = [true, false].map((wanted) => calls.filter((each) => needsYou(each) === wanted));
   return {
     title: "Call for help",
     body: [
@@ -32,7 +30,7 @@ export async function help(node) {
         choice("To", "whom", [["", "All contacts"], ...names.map((each) => each.name)]),
         tick("Mark it as a test", "test"),
         tick(h("strong", "Yes, I mean to send this"), "meant", { required: true }))),
-      over[0] && fold("Earlier calls", h("ul.stack", over.slice(0, MOST).map((each) => callCard(node, each)))),
+      over[0] && section("Earlier calls", h("ul.stack", over.slice(0, MOST).map((each) => callCard(node, each)))),
     ],
   };
 }

@@ -72,7 +72,7 @@ function picture(own, neighbours, carriers) {
     svg("text", { x, y: y + (y < 0 ? -27 : 22) }, short(name)),
     svg("text.when", { x, y: y + (y < 0 ? -13 : 36) }, heard_s === undefined ? "not heard" : ago(heard_s)),
   ];
-  return svg("svg.heard", { viewBox: "-180 -155 360 310", role: "img", "aria-label": "Who was heard, as listed below" },
+  return svg("svg.heard", { viewBox: "-160 -150 320 300", role: "img", "aria-label": "Who was heard, as listed below" },
     [0.62, 1].map((reach) => svg("ellipse", { rx: 140 * reach, ry: 112 * reach })),
     placed.map((each) => each.heard_s !== undefined && line("air", centre, each)),
     carriers.map((each) => [line("carried", centre, marks.get(each.relay)), line("carried", marks.get(each.relay), marks.get(each.to))]),
