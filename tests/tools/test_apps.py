@@ -38,11 +38,11 @@ async def test_an_exercise_on_three_daemons(stage, tmp_path):
         assert unconfirmed.returncode == 1 and b"Signed by EOC" in unconfirmed.stdout
         await shelter.json("app", "install", offer["id"], "net=EOC", "--yes")
 
-        async with apps(*handsets) as (ana, ben):
-            for guest, hub in [(ana, shelter), (ben, depot)]:
+        async with apps(radios, *handsets) as (ana, ben):
+            for name, guest, hub in [("Ana", ana, shelter), ("Ben", ben, depot)]:
                 await guest.say("ok", radios[hub.name])
                 await guest.hears("not enrolled")
-                await hub.call("guest.add", name=guest.radio.name)
+                await hub.call("guest.add", name=name)
             await ben.say("Ok!", radios["Depot"])
             await ana.say("ics213 007; Flood; EOC; Shelter; Cots; ; 40 by dark", radios["Shelter"])
             await ana.hears("Recorded.")
