@@ -24,7 +24,8 @@ def briefed(prompt: Prompt, brief: Brief, catalogue: Catalogue) -> Prompt:
             schema = brief.output_schema if action.name == OUTPUT else None
             parameters = schema or action.arguments.model_json_schema()
             about = schema.get("description") if schema else None
-            tools.append(Tool(action.name, about or action.summary, parameters))
+            examples = brief.examples if schema else action.examples
+            tools.append(Tool(action.name, about or action.summary, parameters, examples))
     if brief.is_concluding:
         tools = [tool for tool in tools if tool.name == OUTPUT]
     return replace(prompt, tools=tools, instructions=brief.instructions, domain=brief.domain)

@@ -25,6 +25,7 @@ from ...providers.contract.actions import (
     State,
 )
 from ...providers.contract.errors import Failure, Refusal
+from ...providers.contract.models import Example
 from ..authority.reserved import WORKSPACE
 from ..executor import Step, Steps
 from ..packages.schemas import value_fault
@@ -138,6 +139,12 @@ class Remember(_Tool[Note]):
     name = WORKSPACE + "note"
     summary = "Remember a note"
     arguments = Note
+    examples = (
+        Example("Remember that the ford is flooded", {"content": "the ford is flooded"}),
+        Example("note: 12 bales left in the barn", {"content": "12 bales left in the barn"}),
+        Example("Write down that Rosa has the key.", {"content": "Rosa has the key"}),
+        Example("keep in mind the gate sticks", {"content": "the gate sticks"}),
+    )
 
     def use(self, place: _Place, args: Note) -> Outcome:
         place.keep(Kind.NOTE, place.step.id, args.content.encode())
@@ -154,6 +161,12 @@ class Recall(_Tool[Question]):
     summary = "Search or recall the notes and files"
     effect = Effect.READ
     arguments = Question
+    examples = (
+        Example("What do you know about the ford?", {"q": "the ford"}),
+        Example("search the notes for hay bales", {"q": "hay bales"}),
+        Example("Who has the key?", {"q": "Who has the key"}),
+        Example("look up generator oil", {"q": "generator oil"}),
+    )
 
     def use(self, place: _Place, args: Question) -> Outcome:
         found = recall(place.workspace, args.q, args.limit)

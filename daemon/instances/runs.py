@@ -13,6 +13,7 @@ import cbor2
 
 from ...providers.contract.actions import UNLABELLED, Labels, State
 from ...providers.contract.errors import Failure, Refusal
+from ...providers.contract.models import Example
 from ..authority.reserved import WORKSPACE
 from ..executor import Job, Jobs, JobState, Plan, Step
 from ..executor.jobs import ACTIVE
@@ -71,6 +72,8 @@ class Brief:
     actions: Collection[str]
     """Those that the package asks for. The workspace's need no grant, and the others do."""
     output_schema: Schema | None
+    examples: Sequence[Example]
+    """Of the output."""
     labels: Labels
     """Of all that the model is shown."""
     time_left_s: float
@@ -188,6 +191,7 @@ class Runs:
             instructions="\n\n".join([package.text.strip(), *parts]),
             actions=asked_actions(package),
             output_schema=package.output_schema,
+            examples=[Example(e.request, e.output) for e in package.manifest.extension.examples],
             labels=reduce(or_, (entry.labels for entry in (*pins, *files)), plan.labels),
             time_left_s=max(0.0, run.timeout_s - sum(each.data["took_s"] for each in answers)),
             is_concluding=run.has_schema and is_through,

@@ -14,7 +14,7 @@ from ...providers.contract.errors import Refusal
 from ..invalid import first_fault
 from ..packages.archive import Files, Zip, check_path, invalid, pack
 from ..packages.bundle import Bundle
-from ..packages.shelf import DRAFT, Shelf
+from ..packages.shelf import DRAFT, Shelf, bundled
 from .instances import Instance, Instances
 from .workspace import MAX_CAP_BYTES, MAX_ENTRIES, MAX_PINNED_BYTES, Kind
 
@@ -89,7 +89,8 @@ class Snapshots:
         if not root.is_agent or any(each.obstacles for each in (root, *bundle.others)):
             raise Refusal("cannot_run", f"{root.name} cannot run here; import it to see why")
         name = self._instances.check_name(name or index.name, principal, root.name)
-        self._shelf.add(bundle, forward=False)
+        if root.name not in bundled():  # This node's own may be of another release.
+            self._shelf.add(bundle, forward=False)
         instance = self._instances.plan(name, principal, root.name, root.version, skills)
         index = index.model_copy(update={"version": root.version, "skills": skills})
         return self._fill(self._instances.add(instance), index, contents)

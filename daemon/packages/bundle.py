@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import json
+import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self
@@ -17,6 +18,7 @@ from .package import SIGNATURE, Package
 INDEX = "bundle.json"
 _RECORD = "RECORD"
 _FORMAT = "1.0"
+_PATIENCE_S = 15.0
 
 
 class _Place(BaseModel):
@@ -57,7 +59,11 @@ class Bundle:
         places = {identity: place.model_dump() for identity, place in index.packages.items()}
         if _integrity_of(places) != index.integrity:
             raise invalid(f"{INDEX} does not match its own hash; fetch the bundle again")
-        found = {each: _unpack(files, each, place) for each, place in index.packages.items()}
+        found, deadline = {}, time.thread_time() + _PATIENCE_S
+        for identity, place in index.packages.items():
+            if time.thread_time() > deadline:
+                raise invalid("the bundle takes too long to check; import its packages singly")
+            found[identity] = _unpack(files, identity, place)
         return cls(found.pop(index.root), [*found.values()], index.format, archive)
 
     def write(self, signature: bytes | None = None) -> bytes:

@@ -113,11 +113,18 @@ class Form(_Part):
         return self
 
 
+class Sample(_Part):
+    request: str = Field(min_length=1, max_length=500)
+    output: dict[str, Any]
+
+
 class Extension(_Part):
     """What `_meta.waypost` says."""
 
     actions: list[str] = Field(default=[])
     """The node's actions that it asks for. `*` is whatever it is granted."""
+    examples: list[Sample] = Field(default=[], max_length=20)
+    """Requests with their outputs, from which a small model learns the task."""
 
 
 class Manifest(_Part):

@@ -4,9 +4,13 @@ No reference is ever fetched, and no schema can keep the node busy for long.
 """
 
 import copy
+import json
+import math
+import re
 import time
-from collections.abc import Iterator, Mapping
-from functools import partial
+from collections.abc import Callable, Iterator, Mapping
+from contextvars import ContextVar
+from functools import cache, partial
 from typing import Any
 
 from .archive import containers
@@ -14,7 +18,9 @@ from .archive import containers
 Schema = Mapping[str, Any]
 
 _PATIENCE_S = 1.0
+_MAX_REPEATS = 100_000
 _MAX_FAULT_CHARS = 200
+_deadline: ContextVar[float] = ContextVar("deadline")
 
 
 def schema_fault(schema: Schema) -> str | None:
@@ -36,27 +42,13 @@ def is_unbounded(schema: Schema) -> bool:
 
 def value_fault(schema: Schema, value: object) -> str | None:
     import regex
-    from jsonschema import Draft202012Validator, ValidationError, validators
     from jsonschema.exceptions import best_match
-    from referencing import Registry
     from referencing.exceptions import Unresolvable
 
-    deadline = time.thread_time() + _PATIENCE_S
-
-    def pattern(_validator: object, wanted: str, text: object, _schema: object) -> Iterator[Any]:
-        if isinstance(text, str) and not regex.search(wanted, text, timeout=_PATIENCE_S):
-            yield ValidationError(f"{text!r} does not match {wanted!r}")
-
-    def in_time(keyword: Any, *arguments: object) -> Any:
-        if time.thread_time() > deadline:
-            raise TimeoutError
-        return keyword(*arguments)
-
-    keywords = {**Draft202012Validator.VALIDATORS, "pattern": pattern}
-    timed = {name: partial(in_time, keyword) for name, keyword in keywords.items()}
-    validator = validators.extend(Draft202012Validator, timed)  # type: ignore[no-untyped-call]
+    validator = _bounded_validator()(_one_dialect(schema))
+    _deadline.set(time.thread_time() + _PATIENCE_S)
     try:
-        error = best_match(validator(_one_dialect(schema), registry=Registry()).iter_errors(value))
+        error = best_match(validator.iter_errors(value))
     except (TimeoutError, RecursionError):
         return "the schema takes too long to check; simplify it"
     except (Unresolvable, regex.error, ArithmeticError, AttributeError, TypeError):
@@ -65,6 +57,49 @@ def value_fault(schema: Schema, value: object) -> str | None:
         return None
     place = ".".join(map(str, error.absolute_path))
     return f"{place}: {error.message}".removeprefix(": ")[:_MAX_FAULT_CHARS]
+
+
+@cache
+def _bounded_validator() -> Callable[[Schema], Any]:
+    import regex
+    from jsonschema import Draft202012Validator, ValidationError, validators
+    from jsonschema_specifications import REGISTRY
+    from referencing.jsonschema import DRAFT202012, EMPTY_REGISTRY
+
+    def pattern(_validator: object, wanted: str, text: object, _schema: object) -> Iterator[Any]:
+        if _repeats(wanted) > _MAX_REPEATS:
+            raise TimeoutError
+        if isinstance(text, str) and not regex.search(wanted, text, timeout=_PATIENCE_S):
+            yield ValidationError(f"{text!r} does not match {wanted!r}")
+
+    def unique(_validator: object, wanted: bool, items: object, _schema: object) -> Iterator[Any]:
+        """The library's own compares each pair."""
+        texts = [json.dumps(i, sort_keys=True) for i in items] if isinstance(items, list) else []
+        if wanted and len(set(texts)) < len(texts):
+            yield ValidationError("an item is repeated")
+
+    keywords = {**Draft202012Validator.VALIDATORS, "pattern": pattern, "uniqueItems": unique}
+    timed = {name: partial(_in_time, keyword) for name, keyword in keywords.items()}
+    meta_schemas = EMPTY_REGISTRY.with_resources(
+        (uri, DRAFT202012.create_resource(_one_dialect(REGISTRY.contents(uri))))
+        for uri in REGISTRY
+        if "2020-12" in uri
+    )
+    validator = validators.extend(Draft202012Validator, timed)  # type: ignore[no-untyped-call]
+    return partial(validator, registry=meta_schemas.crawl())
+
+
+def _in_time(keyword: Callable[..., Any], *arguments: object) -> Any:
+    if time.thread_time() > _deadline.get():
+        raise TimeoutError
+    return keyword(*arguments)
+
+
+def _repeats(pattern: str) -> int:
+    """A bound on how far compiling it unrolls, which no timeout covers."""
+    counts = re.findall(r"(\)?)\s*\{\s*(\d{1,20})", pattern)
+    groups = math.prod(max(1, int(count)) for closes, count in counts if closes)
+    return groups * (1 + sum(int(count) for closes, count in counts if not closes))
 
 
 def _one_dialect(schema: Schema) -> Schema:

@@ -24,6 +24,8 @@ DRAFT = "draft"
 DEFAULT = "@waypost/assistant"
 
 _MAX_DEPTH = 32
+_MAX_CACHED_BYTES = 128 << 10
+_parsed = lru_cache(8)(Package)
 
 Pins = Mapping[str, str]
 """The version of each skill that an agent needs, by name."""
@@ -79,7 +81,6 @@ class Shelf:
             blake2b(b"package signing", key=node_secret, digest_size=32).digest()
         )
         self.public_key = bytes(self._key.verify_key)
-        self._parsed = lru_cache(4)(lambda blob_id: Package(record.blob(blob_id)))
 
     def names(self) -> list[str]:
         """The default assistant comes first."""
@@ -118,7 +119,8 @@ class Shelf:
     def get(self, name: str, version: str) -> Package:
         if name in bundled():
             return bundled()[name]
-        return self._parsed(self._require_row(name, version)["archive"])
+        archive = self._record.blob(self._require_row(name, version)["archive"])
+        return _parsed(archive) if len(archive) <= _MAX_CACHED_BYTES else Package(archive)
 
     def signer(self, name: str, version: str) -> Signer | None:
         """As it was found at import."""
@@ -132,6 +134,9 @@ class Shelf:
             mend = "see `waypost agent trust`"
             raise Refusal("unsigned", f"no key that you trust has signed {root.identity}; {mend}")
         new = [each for each in (root, *bundle.others) if self._is_new(each)]
+        is_proven_now = signer and signer.trusted and signer != self.signer(root.name, root.version)
+        if is_proven_now and root not in new and root.name not in bundled():
+            new.append(root)
         if forward and root in new and not self._row(root.name, root.version):
             self._require_later(root)
         self._resolve(root, bundle.others, {}, (), [])

@@ -31,9 +31,16 @@ _INSTANCES = 1000
 _RESUMED = 50
 _FORM = {"schema": {"type": "object", "properties": {"place": {"type": "string"}}}}
 _MANIFEST = {
-    "name": "@bench/log", "version": "1.0.0", "type": "agent", "schema_version": "2.0",
-    "display_name": "Log", "author": "Waypost", "input": _FORM, "output": _FORM,
-    "runtime_tools": ["note", "pin"], "_meta": {"waypost": {"actions": ["status.read"]}},
+    "name": "@bench/log",
+    "version": "1.0.0",
+    "type": "agent",
+    "schema_version": "2.0",
+    "display_name": "Log",
+    "author": "Waypost",
+    "input": _FORM,
+    "output": _FORM,
+    "runtime_tools": ["note", "pin"],
+    "_meta": {"waypost": {"actions": ["status.read"]}},
 }
 
 

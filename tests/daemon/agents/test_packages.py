@@ -189,6 +189,7 @@ BAD = [
     (lambda: agent(input=form()["schema"]), "input.schema"),
     (lambda: agent(config=form(a={"type": "text"})), "config.*its schema"),
     (lambda: agent(output=form(a={"$ref": "other.json"})), "outside itself"),
+    (lambda: agent(output=form([{"a": n} for n in range(50_000)])), "output.*its schema"),
     (lambda: skill() | {"SKILL.md": "No head."}, "SKILL.md"),
     (lambda: skill() | {"SKILL.md": "---\nname: [\n---\n"}, "not YAML"),
     (lambda: agent() | {"signature.sig": '{"alg": "none"}'}, "signature.sig"),
@@ -208,6 +209,7 @@ def test_a_bad_package_is_refused_with_its_cause_and_leaves_nothing(node):
     "field",
     [
         {"type": "string", "pattern": "^(a|aa)+(a|aa)+\\1$"},
+        {"type": "string", "pattern": "((a{999}){999}){999}"},
         {"$schema": "http://json-schema.org/draft-07/schema#", "$ref": "#/properties/text"},
     ],
 )
@@ -300,7 +302,7 @@ def test_a_signature_counts_by_a_trusted_key_or_one_that_it_vouches_for(node):
 def test_what_one_node_signs_another_checks(world, node, bundle):
     install(node, agent())
     archive, other = export(node, "log", sign=True, bundle=bundle), world.node("Ben")
-    assert not install(world.node("Cy"), archive)["signer"]["trusted"]
+    assert not install(other, archive)["signer"]["trusted"]
     other.call("agent.trust", add=[node.call("agent.trust")["keys"][0]["publicKey"]])
     signature = next(text for path, text in unzipped(archive).items() if path.endswith(".sig"))
     with pytest.raises(Refusal, match="was changed after"):

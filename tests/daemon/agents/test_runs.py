@@ -77,7 +77,8 @@ def test_a_file_input_is_a_file_of_the_workspace_within_its_constraints(ana):
 
 
 def test_a_failed_output_invites_a_retry_and_a_valid_one_ends_the_run(ana):
-    install(ana, agent(output=COUNT, runtime_tools=["log"]))
+    taught = {"waypost": {"examples": [{"request": "two ewes", "output": {"count": 2}}]}}
+    install(ana, agent(output=COUNT, runtime_tools=["log"], _meta=taught))
     model = Model(
         use("log", message="counting"), use("output", count="few"), use("output", count=3)
     )
@@ -85,6 +86,7 @@ def test_a_failed_output_invites_a_retry_and_a_valid_one_ends_the_run(ana):
     assert (done["state"], done["output"], done["output_valid"]) == ("done", {"count": 3}, True)
     assert done["log"] == [{"level": "info", "message": "counting"}]
     assert "'few' is not of type 'integer'" in model.prompts[-1].results[-1]
+    assert model.prompts[0].tools[0].examples[0].args == {"count": 2}
     assert ana.call("job.replay", id=done["id"])["same"]
 
 
