@@ -29,6 +29,8 @@ LIKENESS_PAR = 0.35
 """A tool without examples that is less like the request than this is at a disadvantage."""
 STRAY_PRICE = 2.0
 """For each word that neither a tool's examples nor its arguments could account for."""
+REMARK_PRICE = 8.0
+"""For going on about the last of several names, as "… the tank is leaking" does. That is a text."""
 
 _NAME = "<name>"
 
@@ -111,8 +113,22 @@ def _wholeness(tool: Tool, words: Sequence[Word]) -> float:
         return 0
     told = stems(" ".join([tool.name, tool.description, *(e.request for e in tool.examples)]))
     if places:
-        return -STRAY_PRICE * len(_asked([word for word in words if not word.names]) - told)
+        strays = _asked([word for word in words if not word.names]) - told
+        return -STRAY_PRICE * len(strays) - REMARK_PRICE * (
+            len(places) > 1 and _remarks(tool, words)
+        )
     return WHOLENESS_WEIGHT * (_share(_asked(words), told) - 0.5)
+
+
+def _remarks(tool: Tool, words: Sequence[Word]) -> bool:
+    known = (_closing(split(example.request, texts(example.args))) for example in tool.examples)
+    return bool(_closing(words).difference(*known))
+
+
+def _closing(words: Sequence[Word]) -> set[str]:
+    """What is said after the last name, bar one word that may belong to it, as "level" does."""
+    last = max((index for index, word in enumerate(words) if word.names), default=len(words))
+    return _asked(words[last + 2 :])
 
 
 def likeness(tool: Tool, words: Sequence[Word]) -> float:

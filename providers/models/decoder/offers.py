@@ -12,6 +12,7 @@ from . import schemas, transcript
 from .choices import Option
 from .cues import Cues, likeness
 from .lessons import NO_TOOL
+from .recipients import opens_with_stranger
 from .slots import Slot, slots
 from .words import Entities, Word
 
@@ -24,6 +25,8 @@ NAMED_BONUS = 2.0
 UNNAMED_PRICE = 2.0
 NAMELESS_PRICE = 1.0
 """Less for a person, who may well be a stranger, and nothing if a capital suggests one."""
+STRANGER_BONUS = 5.0
+"""For a stranger in a recipient's place: about what a contact's name earns, with its cues."""
 
 
 class Offer:
@@ -44,6 +47,7 @@ class Offer:
                     bonus += NAMED_BONUS
                 elif slot.entity_kind == CONTACT:
                     bonus -= NAMELESS_PRICE * (slot.required and is_nameless)
+                    bonus += STRANGER_BONUS * opens_with_stranger(tool, slot, words)
                 elif slot.entity_kind:
                     bonus -= UNNAMED_PRICE * slot.required
             options.append(Option(tool.name, tool, price=-bonus))

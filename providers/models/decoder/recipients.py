@@ -32,6 +32,15 @@ def is_addressed(tool: Tool, slot: Slot, words: Sequence[Word], name: Word) -> b
     return True
 
 
+def opens_with_stranger(tool: Tool, slot: Slot, words: Sequence[Word]) -> bool:
+    """Whether the first word of substance leads to a recipient, and an unknown name follows."""
+    verbs = {last for _, last in _leads(tool, slot)[0]}
+    for (_, before), word in _places(words):
+        if stems(before):
+            return before in verbs and word.is_proper
+    return False
+
+
 def _leads(tool: Tool, slot: Slot) -> tuple[Counter[Lead], Counter[Lead]]:
     """How often each is followed by the name, and by another word before the name has come."""
     to_name: Counter[Lead] = Counter()
