@@ -8,8 +8,8 @@ from ...microapps.manifest.model import Fixtures
 from ...microapps.notations.writing import write
 from ...providers.contract.errors import Failure, Refusal
 from ...providers.contract.models import Call, Prompt
+from ...providers.models.pipe import require_extra
 from ..agents.assistant import ASSISTANT, OverBudget
-from ..agents.planning import spelt_in
 from ..apps.wishes import may_want_an_app
 from ..core import Core
 from .apps import review
@@ -22,11 +22,11 @@ if TYPE_CHECKING:
 def _drafter(core: Core) -> "Drafter":
     from ..apps.drafts import Drafter  # A relay never drafts, so it does not load the blocks.
 
-    return Drafter(core.record, core.apps, core.sensors)
+    return Drafter(core.record, core.apps, core.book, core.sensors)
 
 
 def prompt_for(core: Core, text: str) -> Prompt:
-    return _drafter(core).prompt(text, spelt_in([text], core.book.names()))
+    return _drafter(core).prompt(text)
 
 
 @operation("app.draft")
@@ -34,6 +34,7 @@ async def draft(runtime: Runtime, text: str, app: str | None = None) -> Json:
     """Have the model draft an app, or a change to the installed `app`. Nothing is installed."""
     if not text.strip():
         raise Refusal("empty_text", "the request is empty; say what the app should do")
+    require_extra("text_to_num")
     prompt = await runtime.turns.call(lambda core: prompt_for(core, text))
     answer = await runtime.conversations.consult(ASSISTANT, prompt)
     return await runtime.turns.call(lambda core: show_draft(core, text, answer.call, app))

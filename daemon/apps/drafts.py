@@ -6,12 +6,15 @@ from itertools import count
 from typing import NamedTuple
 
 from ... import microapps
-from ...microapps.drafting.edits import EDITS
-from ...microapps.drafting.new_apps import NEW_APPS
-from ...microapps.drafting.request import ME, Bundled, Draft, Request, Sensor, question
+from ...microapps.drafting.bundled import BUNDLED, Bundled
+from ...microapps.drafting.edits import EDITS, corrected
+from ...microapps.drafting.plain_apps import PLAIN_APPS
+from ...microapps.drafting.request import Data, Draft, Request, Sensor, question
+from ...microapps.drafting.sensor_apps import sensor_apps
 from ...microapps.drafting.tools import SENSOR, Block
 from ...providers.contract.errors import Failure, Refusal
 from ...providers.contract.models import CONTACT, Call, Prompt
+from ..mail.address_book import AddressBook
 from ..record import Record
 from ..sensors import Sensors
 from ..sensors.definition import Kind, sensor_key
@@ -19,9 +22,9 @@ from .installed import App
 from .library import library
 from .service import Apps
 
-_BLOCKS = {block.tool.name: block for block in (*NEW_APPS, *EDITS)}
 _CANNOT = (
-    "I cannot draft that. I can draft an alarm on a sensor, a report or message on a schedule, an "
+    "I cannot draft that. I can draft an alarm on a sensor of `waypost sensor list`, "
+    "a report or message on a schedule, an "
     "answer to a keyword, mail forwarding, a chart, a log, a button, or an app from the library."
 )
 
@@ -33,32 +36,40 @@ class Proposal(NamedTuple):
 
 
 class Drafter:
-    def __init__(self, record: Record, apps: Apps, sensors: Sensors) -> None:
+    def __init__(self, record: Record, apps: Apps, book: AddressBook, sensors: Sensors) -> None:
         self._record = record
         self._apps = apps
+        self._contacts = book.names()
         self._sensors = {
             each.name: Sensor(each.key, each.unit, each.kind is Kind.NUMBER)
             for each in sensors
             if each.kind is not Kind.POSITION
         }
 
-    def prompt(self, text: str, contacts: Sequence[str]) -> Prompt:
-        """The tools are the same on every node, so the model reads them only once."""
-        entities = {CONTACT: [*dict.fromkeys([*contacts, ME])], SENSOR: [*self._sensors]}
-        return Prompt(text, [block.tool for block in _BLOCKS.values()], entities)
+    def prompt(self, text: str) -> Prompt:
+        request = Request(text, self._sensors, self._contacts)
+        entities = {CONTACT: request.people, SENSOR: request.named_sensors}
+        return Prompt(text, [block.tool for block in _offered(request)], entities)
 
     def proposal(self, text: str, call: Call | None, app: str | None = None) -> Proposal:
         """Changes nothing. Raises `Refusal`, which for an ambiguity is a question."""
-        if call is None or call.tool not in _BLOCKS:
+        request = Request(text, self._sensors, self._contacts)
+        blocks = {block.tool.name: block for block in _offered(request)}
+        if call is None or call.tool not in blocks:
             raise Refusal(Failure.MISSING_PROVIDER, _CANNOT)
-        block, request = _BLOCKS[call.tool], Request(text, self._sensors)
-        block.require(call)
+        call = corrected(call, request)
+        block = blocks[call.tool]
+        args = block.arguments(call, request)
         if block in EDITS:
             candidates = [self._apps.get(app)] if app else self._meant(text)
-            return _written(self._edited(block, request, call, candidates))
+            return _written(self._edited(block, request, args, candidates))
         if app:
             raise question(f"what to change in {app}: a limit, a time, its words or who is told")
-        made = block.build(request, **call.args)
+        if "to" in args and re.search(
+            r"(?i)\b(me and|and me)\b", text.replace(args.get("text", ""), "")
+        ):
+            raise question("one contact or group; you can then have it tell another too")
+        made = block.build(request, **args)
         if isinstance(made, Bundled):
             return Proposal(library()[made.name], made.inputs, is_bundled=True)
         made.data["name"] = next(self._free_names(made.data["name"]))
@@ -85,14 +96,20 @@ class Drafter:
         reading = [app for app in apps if said & {use.query for use in app.authority.queries}]
         return named or reading or apps
 
-    def _edited(self, block: Block, request: Request, call: Call, apps: Sequence[App]) -> Draft:
+    def _edited(self, block: Block, request: Request, args: Data, apps: Sequence[App]) -> Draft:
         for app in apps:
             draft = Draft(app.manifest.to_data(), self._apps.reviewer.typed_inputs(app))
-            if block.build(request, draft, **call.args):
+            if block.build(request, draft, **args):
                 return draft
         raise question(
             "all that the app should do, since none that is installed has that to change"
         )
+
+
+def _offered(request: Request) -> list[Block]:
+    """One of only two sets, since the model reads each at length once, and keeps few."""
+    new = sensor_apps(request) if request.named_sensors else (*PLAIN_APPS, *BUNDLED)
+    return [*new, *EDITS]
 
 
 def _written(draft: Draft) -> Proposal:

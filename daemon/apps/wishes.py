@@ -25,6 +25,8 @@ def may_want_an_app(text: str, sensors: Sequence[str], has_apps: bool) -> bool:
         return True
     if has_apps and re.match(f"{_POLITE}(?:{_EDIT})", text):
         return True
+    if re.search(r"\bask(?:ing)?\b.* if\b", text):  # That "if" means "whether".
+        return False
     for sensor in (re.escape(name.lower()) for name in sensors):
         is_watched = re.search(rf"{_CONDITION} (?:\S+ ){{0,3}}{sensor}\b", text)
         if is_watched or (re.search(rf"\b{sensor}\b", text) and re.search(_REPEATED, text)):

@@ -5,7 +5,9 @@ A setting may be written in the manifest or given as an input, and either is cha
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
+from ...providers.contract.models import Call
 from ..language import syntax
 from ..wording import fold
 from .request import (
@@ -15,6 +17,7 @@ from .request import (
     Request,
     as_written,
     limit_in,
+    numbers_in,
     question,
     schedule_in,
     span_in,
@@ -23,6 +26,7 @@ from .request import (
 from .tools import LIMIT, WHO, block, text
 
 _COMPARED = re.compile(r"(?P<left>[\w.()]+ [<>]=? )(?P<limit>-?[0-9.]+)")
+_SETTING = re.compile(r"(?:set|change|raise|lower) the\b")
 _WAITED = re.compile(r"(?P<left>past\([\w.]+ \+ )[0-9.]+[smhd]\)")
 
 
@@ -75,10 +79,16 @@ def _retold(step: Data, to: str) -> Data:
     ("raise the threshold to 70 percent", 70),
     ("set it to 3.5 instead", 3.5),
     ("actually, use 12", 12),
+    ("change it to 60", 60),
+    ("set the river limit to 2", 2),
+    ("set the threshold at 18%", 18),
+    ("make that 75% instead", 75),
+    ("bump it up to 90", 90),
+    ("drop the level down to 5", 5),
 )
 def limit(request: Request, draft: Draft, limit: float) -> bool:
     number, rules, inputs = (
-        limit_in(request, limit),
+        limit_in(request.besides(), limit),
         _rules(draft, _COMPARED),
         _inputs(draft, "number"),
     )
@@ -90,11 +100,12 @@ def limit(request: Request, draft: Draft, limit: float) -> bool:
 
 @block(
     "edit.person",
-    "Make an app tell someone else",
+    "Replace or switch who gets an app's warning, message or report",
     {"to": WHO, "instead_of": WHO},
     ("send it to Rosa instead", "Rosa", None),
     ("tell Wen rather than Ivo", "Wen", "Ivo"),
     ("change the alert from Bea to me", "me", "Bea"),
+    ("swap Jonas for Rosa", "Rosa", "Jonas"),
     ("the alarm should go to Amir now, not to Ines", "Amir", "Ines"),
     optional=["instead_of"],
 )
@@ -145,9 +156,14 @@ def add(_: Request, draft: Draft, to: str) -> bool:
     ("do it earlier, at 5 am", "at 5 am"),
     ("make it later, at noon", "at noon"),
     ("wait 20 minutes instead", "20 minutes"),
+    ("make it 4 pm", "4 pm"),
+    ("change it to 10:30", "10:30"),
+    ("set it to 7 am", "7 am"),
+    ("run it hourly", "hourly"),
+    ("reschedule it for midnight", "midnight"),
     optional=["when"],
 )
-def time(request: Request, draft: Draft, when: str = "") -> bool:
+def time(request: Request, draft: Draft, **_: str) -> bool:
     words = re.sub(r"\bfrom \d.*? to\b", "at", request.besides())
     rules = [rule for rule in draft.data.get("rules", ()) if rule.keys() & {"daily", "every"}]
     for rule in rules:
@@ -172,6 +188,8 @@ def time(request: Request, draft: Draft, when: str = "") -> bool:
     ('the alert should read "Check the fuse"', "Check the fuse"),
     ("reword it as Time for tea", "Time for tea"),
     ("change the text to All is well", "All is well"),
+    ("change the wording to Shut the door", "Shut the door"),
+    ("it should say Back soon", "Back soon"),
     ("let it say Bring a rope instead", "Bring a rope"),
 )
 def words(request: Request, draft: Draft, text: str) -> bool:
@@ -187,3 +205,20 @@ def words(request: Request, draft: Draft, text: str) -> bool:
 
 
 EDITS = (limit, person, add, time, words)
+
+
+def corrected(call: Call, request: Request) -> Call:
+    """A small model confuses changes that look alike, so the request's plain words outrank it."""
+    said = request.besides(*request.named_sensors, *request.named)
+    numbers, is_time = numbers_in(said), span_in(said) or re.search(r"\d:|\d ?[ap]m\b|\bat ", said)
+    is_setting = call.tool == "watch" and not request.people and re.match(_SETTING, said)
+    if call.tool == person.tool.name and re.search(r"\b(too|also)\b", said) and not call.missing:
+        return Call(add.tool.name, {"to": call.args["to"]})
+    if call.tool == add.tool.name and re.search(r"\b(instead|rather)\b", said):
+        return replace(call, tool=person.tool.name)
+    if call.tool == limit.tool.name and re.search(r"\d:|\d ?([ap]m\b|hour|min)", said):
+        return Call(time.tool.name, {})
+    if (call.tool == time.tool.name or is_setting) and len(numbers) == 1 and not is_time:
+        sign = -1 if re.search(r"(-|\u2212|minus )\d", said) else 1
+        return Call(limit.tool.name, {"limit": sign * numbers[0]})
+    return call

@@ -1,7 +1,7 @@
 """What was asked for, on which node, and how its times and texts are read."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -10,14 +10,18 @@ from ..app import from_data
 from ..language.syntax import Literal
 from ..language.values import Kind, read_duration, read_time_of_day
 from ..manifest.model import Manifest
-from ..wording import Fault
+from ..wording import Fault, fold
 
 ME = "me"
-"""Offered to the model as one more contact, who is told by notification."""
+"""The owner, who is told by notification."""
 
 Data = dict[str, Any]
 
 _QUOTED = re.compile(r"""(?<!\w)(?:"(.+?)"|\u201c(.+?)\u201d|['\u2018](.+?)['\u2019])(?!\w)""")
+_FOR_ME = re.compile(r"(?i)\b(?:give|make|build|create|write|get|help|for|lets?) me\b")
+_I_WANT = re.compile(r"(?i)\bI(?: want| need| would like|.d like) to (?:know|hear|be)\b")
+_ERRAND = re.compile(r"(?i)\b(?:tell|remind|ask)\b.* to \w+ (?:the|my|our|on|up|off)\b")
+_REPEATED = re.compile(r"(?i)\b(?:(?:every|each) (?!time|change)|(?:dai|hour|night|week)ly\b)")
 _UNIT = r"(?:week|day|hour|hr|minute|min)s?"
 _SPAN = re.compile(rf"(?:\d+(?:\.\d+)? ?(?:{_UNIT}|[dhm])\b ?)+")
 _CLOCK = re.compile(
@@ -47,6 +51,37 @@ class Request:
     text: str
     sensors: Mapping[str, Sensor]
     """By the name that the model may choose."""
+    contacts: Sequence[str]
+
+    @property
+    def named(self) -> list[str]:
+        """The contacts that it names."""
+        return _spelt_in(self.text, self.contacts)
+
+    @property
+    def named_sensors(self) -> list[str]:
+        """But not those that are only part of something to be said."""
+        is_errand = self.is_repeated and re.search(_ERRAND, self.text)
+        if is_errand or re.search(r"(?i)\bbutton\b", self.text):
+            return []
+        return _spelt_in(_QUOTED.sub("", self.text), self.sensors)
+
+    @property
+    def people(self) -> list[str]:
+        """Whom the model may choose.
+
+        The decoder doubts a recipient if another is named, so "make me a button for Tom" has no me.
+        """
+        text = _FOR_ME.sub("", self.text) if self.named else self.text
+        return self.named + _spelt_in(text, [ME])
+
+    @property
+    def is_for_owner(self) -> bool:
+        return not self.named and bool(_I_WANT.search(self.text))
+
+    @property
+    def is_repeated(self) -> bool:
+        return bool(_REPEATED.search(_QUOTED.sub("", self.text)))
 
     @property
     def quotation(self) -> str | None:
@@ -77,9 +112,10 @@ class Draft:
         return from_data(self.data).manifest
 
 
-class Bundled(NamedTuple):
-    name: str
-    inputs: dict[str, str]
+def _spelt_in(text: str, names: Iterable[str]) -> list[str]:
+    text = fold(text.replace("_", " "))
+    spellings = {name: re.escape(fold(name.replace("_", " "))) for name in names}
+    return [name for name in spellings if re.search(rf"(?<!\w){spellings[name]}(?!\w)", text)]
 
 
 def question(wanted: str) -> Refusal:
@@ -127,12 +163,15 @@ def _time_of_day(typed: str, words: str) -> str:
     return f"{minutes // 60:02}:{minutes % 60:02}"
 
 
-def limit_in(request: Request, chosen: float, *explained: str | None) -> str:
+def numbers_in(words: str) -> list[float]:
+    return [float(number) for number in re.findall(r"\d+(?:\.\d+)?", words)]
+
+
+def limit_in(words: str, chosen: float) -> str:
     """As an expression. The decoder may have read 8% as 0.08, which no sensor means."""
-    words = request.besides(request.quotation, *explained)
-    numbers = {float(n.replace(",", "")) for n in re.findall(r"\d+(?:,\d{3})*(?:\.\d+)?", words)}
     if re.search(r"\d,\d", words):
         raise question("the number with no comma in it, as 1200 or 1.2")
+    numbers = numbers_in(words)
     if abs(chosen) not in numbers and round(abs(chosen) * 100, 6) in numbers:
         chosen = round(chosen * 100, 6)
     return "-" * (chosen < 0) + str(Literal(float(abs(chosen)), Kind.NUMBER))

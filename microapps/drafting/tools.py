@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ...providers.contract.models import CONTACT, ENTITY, Call, Example, Tool
-from .request import question
+from .request import ME, Data, Request, question
 
 SENSOR = "sensor"
 
@@ -36,10 +36,13 @@ class Block:
     tool: Tool
     build: Callable[..., Any]
 
-    def require(self, call: Call) -> None:
-        if call.missing:
+    def arguments(self, call: Call, request: Request) -> Data:
+        """For `build`. Raises a question if any is missing."""
+        implied = {"to": ME} if "to" in call.missing and request.is_for_owner else {}
+        if missing := [name for name in call.missing if name not in implied]:
             known = self.tool.parameters["properties"]
-            raise question(" and ".join(known[name]["description"] for name in call.missing))
+            raise question(" and ".join(known[name]["description"] for name in missing))
+        return {**call.args, **implied}
 
 
 def block(

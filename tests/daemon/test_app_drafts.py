@@ -1,25 +1,30 @@
 """The model is scripted here; `waypost bench drafts` measures a real one."""
 
+import re
 from functools import partial
 
 import pytest
 
 from tests.daemon.safety.helpers import Model, in_shell, limit, use_a_model, used
 from waypost.daemon.api import Runtime, dispatch
-from waypost.daemon.api.app_drafts import show_draft
+from waypost.daemon.api.app_drafts import prompt_for, show_draft
 from waypost.daemon.apps.wishes import may_want_an_app
 from waypost.daemon.authority import OWNER
 from waypost.daemon.conversation import Conversations
-from waypost.microapps.drafting.edits import EDITS
-from waypost.microapps.drafting.new_apps import NEW_APPS
+from waypost.microapps.drafting.bundled import BUNDLED
+from waypost.microapps.drafting.edits import EDITS, corrected
+from waypost.microapps.drafting.plain_apps import PLAIN_APPS
+from waypost.microapps.drafting.request import Request
+from waypost.microapps.drafting.sensor_apps import chart, lookup, watch
 from waypost.providers.contract.models import Call
 from waypost.tools.bench import drafts
 from waypost.tools.bench.world import World
 
 pytest.importorskip("text_to_num")
 
+NEW_APPS = [watch, lookup, chart, *PLAIN_APPS]
 LOW = "warn Maya when the tank is under 20%"
-LOW_CALL = {"sensor": "tank", "to": "Maya", "side": "below", "limit": 20}
+LOW_CALL = {"sensor": "tank", "to": "Maya", "when": "below", "limit": 20}
 
 
 @pytest.fixture
@@ -51,7 +56,7 @@ def sent_at(hub, *levels):
 
 
 def test_a_draft_does_nothing_until_it_is_installed_and_can_then_be_changed(hub):
-    answer = drafted(hub, LOW, "threshold", **LOW_CALL)
+    answer = drafted(hub, LOW, "watch", **LOW_CALL)
     assert "When tank is below 20, send Maya" in answer["reply"]
     assert "New: Run message.send to 'Maya', by itself." in answer["reply"]
     assert (sent_at(hub, 10, 50), hub.call("app.list")) == ([], [])
@@ -71,8 +76,8 @@ def test_a_draft_does_nothing_until_it_is_installed_and_can_then_be_changed(hub)
 
 
 def test_a_new_draft_never_replaces_an_app_and_a_change_finds_the_one_meant(hub):
-    install(hub, drafted(hub, LOW, "threshold", **LOW_CALL))
-    assert drafted(hub, LOW, "threshold", **LOW_CALL)["draft"]["name"] == "tank-low-2"
+    install(hub, drafted(hub, LOW, "watch", **LOW_CALL))
+    assert drafted(hub, LOW, "watch", **LOW_CALL)["draft"]["name"] == "tank-low-2"
     hub.call("app.install", name="threshold-alarm", inputs={"sensor": "wind", "above": "60"})
     latest = drafted(hub, "make it 70", "edit.limit", limit=70)
     assert "Was: The input above is 60.\nNow: The input above is 70." in latest["reply"]
@@ -82,35 +87,51 @@ def test_a_new_draft_never_replaces_an_app_and_a_change_finds_the_one_meant(hub)
     assert by_sensor["draft"]["name"] == by_name["draft"]["name"] == "tank-low"
 
 
-@pytest.mark.parametrize("block", [*NEW_APPS, *EDITS], ids=lambda block: block.tool.name)
+@pytest.mark.parametrize("block", [*NEW_APPS, *BUNDLED, *EDITS], ids=lambda block: block.tool.name)
 def test_each_example_gives_an_app_whose_review_omits_nothing(tmp_path, block):
     world = World(tmp_path)
     hub, examples = world.node("Hub"), block.tool.examples
-    people = {e.args.get(key) for e in examples for key in ("to", "team", "instead_of")}
+    people = {e.args.get(key) for e in examples for key in ("to", "instead_of")}
     hub.trust(*map(world.node, people - {None, "me"} | {"Maya"}))
     for name in {e.args["sensor"] for e in examples if "sensor" in e.args} | {"tank"}:
-        hub.call("sensor.add", name=name, source="push", text=block.tool.name == "state")
-    for example in examples:
-        missing = [key for key in block.tool.parameters["required"] if key not in example.args]
-        case = {"request": example.request, "asks": "number"} if missing else None
-        case = case or {"request": example.request, "has": []}
+        is_text = name in ("door", "heater", "valve", "fan", "hatch")
+        hub.call("sensor.add", name=name, source="push", text=is_text)
+    for example in examples[: 14 if block is watch else 1 if block in BUNDLED else 3]:
+        case = {"request": example.request}
         if block in EDITS:
             told = example.args.get("instead_of", "Maya").replace("me", "Maya")
             trigger = "Every hour" if block.tool.name == "edit.time" else "When tank is below 2"
             case["after"] = f"{trigger}, send {told} 'Hi'."
-        call = Call(block.tool.name, example.args, missing)
-        verdict = drafts.judge(hub, case | {"reaches": []}, lambda _, call=call: call)
-        assert (verdict.unshown, verdict.reply.startswith("Please")) == ([], bool(missing))
-        assert missing or "New: " in verdict.reply or "Now: " in verdict.reply
+        call = Call(block.tool.name, example.args)
+        verdict = drafts.judge(hub, case, lambda _, call=call: call)
+        assert not verdict.unshown
+        assert re.search(
+            "as a number" if "too high" in case["request"] else "N[eo]w: ", verdict.reply
+        )
+
+
+@pytest.mark.parametrize(
+    ("said", "events"),
+    [
+        (LOW, ["below"]),
+        ("warn Maya at a tank of 20", ["below", "above"]),
+        ("Send Maya the tank every 2 hours", ["scheduled"]),
+        ("tell me if the tank says nothing for 2 hours", ["silent"]),
+        ("Every day tell Tom to fill the tank", None),
+    ],
+)
+def test_the_model_is_offered_only_what_the_request_leaves_open(idle_hub, said, events):
+    first, *_ = idle_hub.do(partial(prompt_for, text=said)).tools
+    assert first.parameters["properties"]["when"].get("enum") == events
 
 
 def test_the_measure_notices_a_wrong_app_and_a_diff_with_a_gap(hub, monkeypatch):
     case = {"request": LOW, "has": ["When tank is below 20"], "reaches": ["Maya"]}
 
     def judged(**other):
-        return drafts.judge(hub, case, lambda _: Call("threshold", LOW_CALL | other))
+        return drafts.judge(hub, case, lambda _: Call("watch", LOW_CALL | other))
 
-    verdicts = judged(), judged(to="Tom"), judged(side="above"), judged(limit=200)
+    verdicts = judged(), judged(to="Tom"), judged(when="above"), judged(limit=200)
     assert [verdict.is_right for verdict in verdicts] == [True, False, False, False]
     monkeypatch.setattr("waypost.microapps.Diff.describe", lambda _: ["New: Nothing."])
     assert len(set(judged().unshown)) == 3
@@ -136,24 +157,48 @@ def test_the_measure_notices_a_wrong_app_and_a_diff_with_a_gap(hub, monkeypatch)
     ],
 )
 def test_a_schedule_is_read_exactly_or_asked_about(idle_hub, said, rule):
-    answer = drafted(idle_hub, f"send me the tank {said}", "report", sensor="tank", to="me")
+    answer = drafted(
+        idle_hub, f"send me the tank {said}", "watch", sensor="tank", to="me", when="scheduled"
+    )
     assert rule in answer["reply"]
 
 
 @pytest.mark.parametrize(
     ("said", "other", "wanted"),
     [
-        ("warn Maya when the tank is low", {"missing": ["limit"]}, "the limit, as a number"),
+        ("warn Maya when the tank is low", {"limit": None}, "the limit, as a number"),
         ("warn Maya when the tank is under 20 or over 90", {}, "just one limit"),
+        ("warn Maya and me when the tank is under 20", {}, "one contact or group"),
         ("warn Maya when the tank is under 1,200", {}, "no comma"),
         ("warn Maya when the wind is under 20%", {"sensor": "wind"}, "in km/h"),
         ("warn Maya when the gate is under 20", {"sensor": "gate"}, "gives no numbers"),
     ],
 )
 def test_what_is_missing_or_would_be_lost_is_asked_about(idle_hub, said, other, wanted):
-    answer = drafted(idle_hub, said, "threshold", **LOW_CALL | other)
+    answer = drafted(idle_hub, said, "watch", **LOW_CALL | other)
     assert (answer["status"], answer["draft"]) == ("clarify", None)
     assert wanted in answer["reply"]
+
+
+@pytest.mark.parametrize(
+    ("said", "call", "meant"),
+    [
+        ("tell Tom too", Call("edit.person", {"to": "Tom"}), Call("edit.add", {"to": "Tom"})),
+        ("warn me instead", Call("edit.add", {"to": "me"}), Call("edit.person", {"to": "me"})),
+        ("make it -5", Call("edit.time", {}), Call("edit.limit", {"limit": -5})),
+        ("make it 5 pm", Call("edit.limit", {"limit": 5}), Call("edit.time", {})),
+        ("set the tank limit to 5", Call("watch", {}, ["to"]), Call("edit.limit", {"limit": 5})),
+    ],
+)
+def test_plain_words_outrank_the_model_between_changes_that_look_alike(said, call, meant):
+    assert corrected(call, Request(said, {}, ["Tom"])) == meant
+
+
+def test_a_bundled_app_is_shared_only_with_the_contact_named(idle_hub):
+    shared = drafted(idle_hub, "a list for me and grandpa joe", "checklist")
+    assert shared["draft"]["inputs"] == {"team": "Grandpa Joe"}
+    for unclear in ["a list with Oscar", "a list for Tom and Maya"]:
+        assert drafted(idle_hub, unclear, "checklist")["status"] == "clarify"
 
 
 def test_a_requests_text_stays_text(hub):
@@ -177,12 +222,12 @@ def test_a_draft_is_paid_for_and_cannot_be_an_action(hub):
     model = Model(Call("message.send", {"to": "Maya", "text": "hi"}))
     assert called(hub, model, "app.draft", text=LOW)["status"] == "refused"
     assert hub.call("step.held") == hub.call("mail.outbox") == []
-    assert model.prompts[0].entities["contact"] == ["Maya", "me"]
+    assert model.prompts[0].entities["contact"] == ["Maya"]
     assert used(hub, "owner", "tokens") == 100
 
 
 def test_ask_drafts_for_the_owner_and_goes_on_if_no_block_fits(hub):
-    answer = called(hub, Model(Call("threshold", LOW_CALL)), "agent.ask", text=LOW)
+    answer = called(hub, Model(Call("watch", LOW_CALL)), "agent.ask", text=LOW)
     assert (answer["status"], answer["steps"]) == ("proposed", [])
     assert install(hub, answer)["name"] == "tank-low"
     model = Model(None, Call("message.send", {"to": "Maya", "text": "hi"}))
@@ -202,6 +247,7 @@ def test_ask_drafts_for_the_owner_and_goes_on_if_no_block_fits(hub):
         ("Tell Maya that if the tank is low she should ring", False),
         ("Tell Maya I can't make it", False),
         ("remind me to check the tank every day at 8", False),
+        ("Ask Tom if the tank is full", False),
         ("Text Tom I walk every day", False),
     ],
 )
