@@ -169,7 +169,9 @@ class Lane:
         if not self._credit or len(self._flying) >= self._window:
             return None
         distance = self.link.presence.distance(radio) if radio else 0
-        if not (chosen := self._choose(0 if self._is_answering else distance)):
+        judged_hops = 0 if self._is_answering else distance
+        if not (chosen := self._choose(judged_hops)):
+            self._sleep_if_nothing_is_worth(judged_hops)
             return None
         # A unicast can fail in silence and a path can grow, so later tries vary both.
         to = radio.number if radio and self.misses % 2 == 0 else None
@@ -208,6 +210,12 @@ class Lane:
             elif len(chosen) < _BATCH:
                 chosen.append((errand, item))
         return chosen
+
+    def _sleep_if_nothing_is_worth(self, hops: int) -> None:
+        """Unspent credit would pass for a try, and keep the scout and other links from helping."""
+        errands = islice(self._waiting.values(), _LOOK_AHEAD)
+        if self._waiting and not self._flying and not any(each.is_worth(hops) for each in errands):
+            self._credit = 0
 
     def _sent(self, errands: tuple[Errand, ...], hops: int, airtime_s: float) -> None:
         patience_s = self.link.patience_s(airtime_s, hops) * self._node.jitter(1, 1.3)

@@ -37,7 +37,7 @@ def test_a_wide_flood_waits_only_for_someone_who_may_come_closer(was_near, optio
     air = Air()
     a, r, b = air.team("ARB")
     air.join(r, b, hops=0 if was_near else 3)
-    chatter(air, [b], HOUR)
+    chatter(air, [b], 3 * HOUR)
     air.part(r, b)
     air.run(2 * HOUR)
     a.send(b, TEXT, **options)
@@ -128,3 +128,19 @@ def test_a_relay_passes_a_copy_only_to_one_that_is_clearly_better(meetings, copi
     air.meet(r, a)
     air.meet(other, r)
     assert len(other.engine.holdings()) == copies
+
+
+def test_a_flood_that_was_put_off_does_not_strand_mail_for_a_radio_that_then_falls_quiet():
+    air = Air()
+    a, r, b = air.team("ARB")
+    air.join(r, b)
+    chatter(air, [b], HOUR)
+    air.part(r, b)
+    a.send(b, TEXT)
+    air.meet(r, a)
+    air.join(r, b, hops=3)
+    b.chatter()
+    air.run(MINUTE)
+    assert b.inbox == []
+    air.run(10 * HOUR)
+    assert b.inbox == [TEXT]
