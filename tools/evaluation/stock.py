@@ -68,7 +68,7 @@ def _parameters(tool: Tool) -> dict[str, Any]:
     def pared(part: dict[str, Any]) -> dict[str, Any]:
         return {key: each for key, each in part.items() if type(each) is not _LEFT_OUT.get(key)}
 
-    return dict(json.loads(json.dumps(inlined(tool.parameters)), object_hook=pared))
+    return inlined(json.loads(json.dumps(tool.parameters), object_hook=pared))
 
 
 def _messages(prompt: Prompt) -> Iterator[Any]:
