@@ -21,6 +21,7 @@ from .rpc import EVENTS, fill_record, median_ms
 Call = tuple[str, dict[str, object]]
 
 _CONTACTS = 30
+_APP_PAGE = "app/check-in"
 
 
 def _plain(methods: str) -> list[Call]:
@@ -37,7 +38,7 @@ def pages(step: str) -> dict[str, list[Call]]:
         "people": _plain("contact.list group.list team.status guest.list guest.radios"),
         "agent": [("step.held", {}), ("job.list", {"limit": 20})],
         "apps": _plain("app.list app.offers app.titles"),
-        "app/check-in": [
+        _APP_PAGE: [
             ("app.view", {"name": "check-in", "surface": "html"}),
             *_plain("app.list contact.list group.list"),
         ],
@@ -58,19 +59,26 @@ async def measure(bench: Bench) -> list[Figure]:
             core.perform(fill_record)
             core.perform(_add_people)
         await hub.start()
-        await hub.call("app.install", name="check-in", inputs={})
         url = (await hub.call("status"))["http"]["urls"][0]
         phone = Client(url, (await hub.call("token.new", name="phone", allow=["owner"]))["token"])
         asked = pages((await hub.call("mail.outbox", limit=1))[0]["id"])
         first_bytes = _file_bytes(url) + _load(phone, asked["mail"])
-        figures = [Figure("the first page, with every file", first_bytes / 1000, "kB", at_most=150)]
-        for address, calls in asked.items():
-            wait_ms = median_ms(partial(_load, phone, calls))
-            figures.append(Figure(f"#/{address}, {EVENTS} events", wait_ms, "ms", at_most=100))
+
+        def wait(address: str) -> Figure:
+            wait_ms = median_ms(partial(_load, phone, asked[address]))
+            return Figure(f"#/{address}, {EVENTS} events", wait_ms, "ms", at_most=100)
+
+        figures = [
+            Figure("the first page, with every file", first_bytes / 1000, "kB", at_most=150),
+            *(wait(address) for address in asked if address != _APP_PAGE),
+            Figure("wakes once nobody looks", await wakes_a_second(hub), "/s", at_most=0.2),
+            Figure("memory after those pages", resident_mib(hub), "MiB", at_most=85),
+        ]
+        await hub.call("app.install", name="check-in", inputs={})
         return [
             *figures,
-            Figure("wakes once nobody looks", await wakes_a_second(hub), "/s", at_most=0.2),
-            Figure("memory after every page", resident_mib(hub), "MiB", at_most=85),
+            wait(_APP_PAGE),
+            Figure("memory with that app, which reads mail", resident_mib(hub), "MiB", at_most=85),
         ]
 
 

@@ -47,15 +47,19 @@ def screens(valley):
             valley.run(maya.reaches, sent["id"], "delivered")
     sent = valley.do(ana, "message.send", to="Maya", text=MARKUP)
     job = valley.call(ana, "agent.ask", text=f"tell Maya {MARKUP} \u202eton")["job"]
+    valley.call(ana, "guest.add", name="<i>Ivo", radio=valley.call(ana, "guest.radios")[0]["radio"])
+    valley.call(ana, "team.invite", name="Valley")
+    posted = valley.do(ana, "chat.post", channel="waypost", text=MARKUP)
+    valley.run(ana.reaches, posted["id"], "provider_accepted")
     key = valley.call(ana, "contact.rename", name="Maya", new_name=NAME)["key"]
     return {
         "mail": NAME,
         f"mail/{quote(NAME, safe='')}": MARKUP,
         "mail/Hilltop": "Nothing here yet",
         "write": NAME,
-        "channels": "Nothing heard yet",
+        "channels": MARKUP,
         f"step/{sent['id']}": MARKUP,
-        "people": NAME,
+        "people": "<i>Ivo",
         f"person/{key}": NAME,
         "group/Crew": NAME,
         "card": "waypost:",

@@ -58,7 +58,6 @@ export async function open(node, name) {
   return {
     title: app.title,
     back: to("apps"),
-    everyMs: 10_000,
     body: [
       app.problems.map((each) => notice("warn", "alert", said(each))),
       h(".card.running", { onsubmit }, rendering(html)),

@@ -123,9 +123,15 @@ export async function write(node) {
   return { title: "Write to", back: to("mail"), body };
 }
 
-export async function channels() {
+export async function channels({ memo }) {
   const lines = await call("chat.read", { limit: MOST });
-  const post = async (args) => (await run("chat.post", args)).reason;
+  // Chosen once, or a line heard meanwhile could move a half-written post to a public channel.
+  memo.channel ??= lines.at(-1)?.channel ?? "";
+  const post = async (args) => {
+    const { reason } = await run("chat.post", args);
+    memo.channel = args.channel;
+    return reason;
+  };
   return {
     title: "Radio channels",
     back: to("mail"),
@@ -134,10 +140,10 @@ export async function channels() {
     body: [
       notice("warn", "alert", "Anyone with the channel can read it, and post under any name."),
       !lines.length && empty("radio", "Nothing heard yet"),
-      h("ol.messages", lines.map((line) => h("li",
+      h("ol.messages", lines.map((line) => h("li", { class: line.from === "you" && "sent" },
         h("p.source", `${line.from} on ${line.channel}`), bubble(line.text), h("p.standing", moment(line.age_s))))),
       h(".card", form("Post", post,
-        field("Channel", "channel", { value: lines.at(-1)?.channel }),
+        field("Channel", "channel", { value: memo.channel }),
         labelled("Text", h("textarea", { name: "text", required: true, rows: 2 })))),
     ],
   };

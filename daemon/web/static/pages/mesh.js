@@ -90,7 +90,7 @@ function inHand({ waiting, custody }) {
     aside: each.urgent && chip("Urgent", "alert", "bad"),
   });
   return [
-    section("Your mail that waits", list(waiting.map(own), "Nothing waits.")),
+    section("Sealed mail that waits", list(waiting.map(own), "None of yours.")),
     section("Carried for others", list(custody.map(others), "Nothing in custody."), custody[0] && note("This node cannot read it.")),
   ];
 }
