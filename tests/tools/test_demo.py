@@ -40,7 +40,8 @@ async def test_a_newcomer_follows_the_tour_and_sees_mail_arrive(tmp_path, patien
         nonlocal printed
         await demo.stdin.send_all(typed.encode())
         while not (found := re.search(pattern, printed)):
-            assert (more := await demo.stdout.receive_some()), printed
+            more = await demo.stdout.receive_some()
+            assert more, printed
             printed += more.decode()
         return found
 
