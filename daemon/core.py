@@ -4,6 +4,7 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -63,10 +64,12 @@ from .peers.requests import REQUESTS
 from .record import HostTime, Record
 from .reminders import REMINDERS, CancelReminder, ListReminders, Reminders
 from .repeats import ANSWERS, Repeats
+from .secret_store import SecretReader, read_named
 from .sensors import SENSORS, Sensors
 from .sensors.reading import ReadSensor
 from .team import TEAM_VIEWS, Admission, Coordinator, Team
 from .team.messages import Messages
+from .tool_servers import TOOL_SERVERS, ToolServers
 
 T = TypeVar("T")
 Outbound = Transmission | TextTransmission
@@ -102,7 +105,9 @@ VIEWS = [
     *NOTIFY_VIEWS,
     ASKED,
     REQUESTS,
+    TOOL_SERVERS,
 ]
+_NO_SECRETS = partial(read_named, None)
 
 # A power cut loses at most this much of the node clock, while anything has a deadline.
 _SAVE_CLOCK_EVERY_S = 600.0
@@ -118,9 +123,10 @@ class Core:
         identity: Identity,
         host_time: HostTime,
         providers: Sequence[Action[Any]] = (),
+        secret: SecretReader = _NO_SECRETS,
     ) -> None:
-        self._opened_with = record_path, config, identity, host_time, providers
-        self.config = config
+        self._opened_with = record_path, config, identity, host_time, providers, secret
+        self.config, self.secret = config, secret
         self.stale = False
         """Whether memory may differ from the disk, so that the next turn needs `reopened`."""
         self.links: dict[str, Up | Down | Blocked] = dict.fromkeys(config.links, Down("starting"))
@@ -173,6 +179,7 @@ class Core:
         self.questions = Questions(self.jobs, self.gate, runs)
         self.peers = Exchange(record, executor, self.jobs, self.questions, book, post, self.inbox)
         self.guest_questions = GuestQuestions(executor, self.jobs, self.questions, guests.desk)
+        self.tool_servers = ToolServers(record, executor, secret)
         self._serve_guests()
         executor.catalogue.register(*self._built_in(), *self._for_peers(), *providers)
         if not record.length:

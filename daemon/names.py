@@ -1,5 +1,6 @@
 """Names, as they are stored and as they are compared."""
 
+import re
 import unicodedata
 
 from ..mesh.identity import MAX_NAME_BYTES
@@ -21,3 +22,10 @@ def tidy_name(name: str) -> str:
 def fold_name(name: str) -> str:
     """Equal for names that differ only in case, spacing or Unicode form."""
     return " ".join(unicodedata.normalize("NFKC", name).translate(_EMOJI_STYLE).casefold().split())
+
+
+def short_name(typed: str) -> str:
+    """For a server or a secret, whose name becomes part of others."""
+    if not re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,31}", name := typed.strip().lower()):
+        raise Refusal("invalid_name", f"{typed!r} should be 1 to 32 letters, digits, - and _")
+    return name

@@ -7,6 +7,7 @@ import sqlite3
 import time
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager, closing, suppress
+from functools import partial
 from typing import Any
 
 import trio
@@ -29,7 +30,7 @@ from .host_time import read_host_time
 from .names import tidy_name
 from .question_runner import QuestionRunner
 from .rpc import server
-from .secret_store import IDENTITY, read_secrets, write_secrets
+from .secret_store import IDENTITY, read_named, read_secrets, write_secrets
 from .sensor_feeds import SensorFeeds
 from .supervisor import report_to_supervisor
 from .switchboard import Switchboard
@@ -85,8 +86,9 @@ def open_core(home: Home, offline: bool = False) -> Core:
     if not home.record.exists():
         home.write(home.record, b"")
     providers = [] if offline else notifiers(config.alerts.termux, config.alerts.command)
+    secret = partial(read_named, home)
     try:
-        return Core(home.record, config, identity, read_host_time, providers)
+        return Core(home.record, config, identity, read_host_time, providers, secret)
     except sqlite3.DatabaseError as error:
         raise Refusal(
             "storage_failed",

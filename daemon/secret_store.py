@@ -1,11 +1,17 @@
 """Keys and credentials, by name, in one owner-only file. None of them ever enters the record."""
 
+from collections.abc import Callable
+
 import cbor2
 
 from ..providers.contract.errors import Refusal
 from .home import Home
 
 IDENTITY = "identity"
+NAMED = "secret:"
+"""Begins the name of each that the owner stored for a provider, which can refer to no other."""
+
+SecretReader = Callable[[str], str]
 
 
 def read_secrets(home: Home) -> dict[str, bytes]:
@@ -20,3 +26,10 @@ def read_secrets(home: Home) -> dict[str, bytes]:
 
 def write_secrets(home: Home, secrets: dict[str, bytes]) -> None:
     home.write(home.secrets, cbor2.dumps(secrets))
+
+
+def read_named(home: Home | None, name: str) -> str:
+    """Read at each use, so that a new value needs no restart."""
+    if home and (secret := read_secrets(home).get(NAMED + name)):
+        return secret.decode()
+    raise Refusal("no_secret", f"no secret is called {name!r}; store it: waypost secret {name}")

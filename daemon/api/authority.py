@@ -1,6 +1,6 @@
 """Grants and the halt switch."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import asdict
 from difflib import get_close_matches
 from typing import Annotated, Any
@@ -84,7 +84,7 @@ def give(
     grants = [
         Grant(
             *(actor, action, tier),
-            destinations=[key for name in to for key in core.book.reach(name).destinations] or None,
+            destinations=[key for name in to for key in _destinations(core, name)] or None,
             fields=[*map(sensor_key, fields)] or None,
             providers=providers or None,
             starts_at=starts_at if starts_in_s else None,
@@ -105,6 +105,13 @@ def give(
     unknown = {*map(sensor_key, fields)} - {sensor.key for sensor in core.sensors}
     doubts = {"unknown_sensors": sorted(unknown) if action == ReadSensor.name else []}
     return [show_grant(core, each) | _beside(core, each) | doubts for each in grants]
+
+
+def _destinations(core: Core, name: str) -> Sequence[str]:
+    """A contact or a group, or an outside server such as `mcp:NAME`."""
+    parties = [each.party for each in core.tool_servers]
+    party = name.strip().lower()
+    return [party] if party in parties else core.book.reach(name).destinations
 
 
 def _beside(core: Core, grant: Grant) -> Json:

@@ -45,7 +45,7 @@ def perform(core: Core, principal: str, name: str, params: Mapping[str, Any]) ->
     result = work(core)
     if core.record.length < first:  # It did nothing, so it is safe to repeat and leaves no trace.
         return result
-    if caller.as_owner and caller != LOCAL_OWNER:
+    if caller != LOCAL_OWNER and (caller.as_owner or reach_of(name) is Reach.ALLOWED):
         data = {"name": caller.name, "method": name}
         core.record.append(principal, "client.called", principal, data, causes=[first])
     if keyed:

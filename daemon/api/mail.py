@@ -7,7 +7,7 @@ from pydantic import Field
 
 from ...mesh import Outgoing, RelayFor, Wait
 from ...providers.contract.actions import State
-from ...providers.contract.errors import Failure, Refusal
+from ...providers.contract.errors import Failure
 from ...providers.contract.links import Blocked, Up
 from ..authority import OWNER
 from ..config import SecondsAnHour
@@ -17,7 +17,7 @@ from ..mail.airtime import AIRTIME, DEFAULT_RELAY_AIRTIME_S, RELAY_ACTION, relay
 from ..team.tuning import mismatches
 from ..trace import Narrator
 from .callers import Caller
-from .steps import show_receipt, show_step
+from .steps import not_yours, own_step, show_receipt, show_step
 from .table import Json, PageSize, operation
 
 
@@ -28,7 +28,7 @@ def inbox(
     """What has arrived, oldest first; with `limit`, only the latest `before` an id."""
     senders = caller.correspondents(core, "mail.inbox")
     if before is not None and not core.inbox.letter(before, senders):
-        raise _unknown(before)
+        raise not_yours(before)
     return core.inbox.letters(caller.page(limit), before, senders)
 
 
@@ -37,26 +37,15 @@ def outbox(
     core: Core, caller: Caller, limit: PageSize = None, before: str | None = None
 ) -> list[Json]:
     """What the caller sent and how it stands, paged like `mail.inbox`. The owner sees all."""
-    before = before and _own_step(core, caller, before).id
+    before = before and own_step(core, caller, before).id
     sender = None if caller.as_owner else caller.principal
     return core.outbox.messages(caller.page(limit), before, sender)
-
-
-def _own_step(core: Core, caller: Caller, step_id: str) -> Step:
-    step = core.executor.steps.find(step_id)
-    if step is None or not (caller.as_owner or step.actor.principal == caller.principal):
-        raise _unknown(step_id)
-    return step
-
-
-def _unknown(message_id: str) -> Refusal:
-    return Refusal("unknown_id", f"nothing of yours has the id {message_id!r}")
 
 
 @operation("trace")
 def trace(core: Core, caller: Caller, id: str) -> Json:
     """The events of one message, step or bundle, who holds it, and the next retry."""
-    stream = id.strip().lower() if caller.as_owner else _own_step(core, caller, id).id
+    stream = id.strip().lower() if caller.as_owner else own_step(core, caller, id).id
     events = Narrator(core.record, core.book.contacts).history(stream)
     if events and not core.executor.steps.find(stream):
         return {"id": stream, "events": events}

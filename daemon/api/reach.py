@@ -20,7 +20,7 @@ class Reach(StrEnum):
 _LISTED = {
     Reach.ANYONE: """
         hello rpc.discover events.read
-        step.run mail.outbox trace
+        step.run step.wait mail.outbox trace mcp.offers
         artifact.list artifact.get
         conversation.list conversation.read
     """,
@@ -29,6 +29,7 @@ _LISTED = {
         mail.inbox contact.card contact.list group.list emergency.list
         agent.ask action.list
         sensor.list sensor.read sensor.history sensor.push data.inbox
+        app.list app.view app.press
     """,
     Reach.OWNER: """
         mail.quote mail.routes relay.set
@@ -36,7 +37,7 @@ _LISTED = {
         contact.policy contact.link contact.read group.change
         step.held step.approve step.deny step.undo step.resolve
         job.list job.show job.pause job.resume job.cancel job.edit agent.tools model.show
-        app.list app.library app.review app.install app.remove app.preview app.view app.press
+        app.library app.review app.install app.remove app.preview
         app.rollback app.history app.notify app.import app.export app.source
         app.share app.resend app.offers app.decline
         app.settings app.titles app.convert app.draft

@@ -8,7 +8,7 @@ from ..authority import Actor
 from ..core import Core
 from ..executor import Step
 from .callers import Caller
-from .table import Json, operation
+from .table import Json, Runtime, operation
 
 
 def show_step(core: Core, step: Step) -> Json:
@@ -23,6 +23,7 @@ def show_step(core: Core, step: Step) -> Json:
         "result": step.result,
         "held": step.held,
         "in_doubt": core.executor.errands.is_in_doubt(step.id),
+        "working": core.executor.errands.is_working(step.id),
         "state": step.state,
         "reason": step.reason,
         "age_s": core.clock.now() - step.created_at,
@@ -34,6 +35,17 @@ def show_accepted(core: Core, step: Step) -> Json:
     if step.state in (State.REJECTED, State.FAILED):
         raise Refusal(step.failure or step.state, step.reason)
     return show_step(core, step)
+
+
+def own_step(core: Core, caller: Caller, step_id: str) -> Step:
+    step = core.executor.steps.find(step_id)
+    if step is None or not (caller.as_owner or step.actor.principal == caller.principal):
+        raise not_yours(step_id)
+    return step
+
+
+def not_yours(id: str) -> Refusal:
+    return Refusal("unknown_id", f"nothing of yours has the id {id!r}")
 
 
 def _step_id(core: Core, typed: str) -> str:
@@ -50,6 +62,14 @@ def run(core: Core, caller: Caller, action: str, args: dict[str, Any]) -> Json:
     """Put an action to the gate as the caller. The owner's own command is its confirmation."""
     caller.require_action(core, action)
     return show_accepted(core, core.executor.submit(caller.actor, action, args))
+
+
+@operation("step.wait")
+async def wait(runtime: Runtime, caller: Caller, id: str) -> Json:
+    """Wait while an outside provider is `working` on one of the caller's steps."""
+    step = await runtime.turns.call(lambda core: own_step(core, caller, id))
+    await runtime.conversations.until(lambda core: not core.executor.errands.is_working(step.id))
+    return await runtime.turns.call(lambda c: show_accepted(c, c.executor.steps.get(step.id)))
 
 
 @operation("step.held", offline=True)

@@ -10,19 +10,21 @@ from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, create_model
 
 from ...providers.contract.errors import Refusal
 from ...providers.contract.links import Link
 from ..conversation import Conversations
 from ..feed import Feed
 from ..invalid import first_fault
+from ..names import short_name
 from ..turns import Turns
 from .callers import LOCAL_OWNER, Caller
 
 Handler = TypeVar("Handler", bound=Callable[..., Any])
 Json = dict[str, Any]
 PageSize = Annotated[int, Field(gt=0, lt=1 << 31)] | None
+ShortName = Annotated[str, AfterValidator(short_name)]
 SequenceNumber = Annotated[int, Field(ge=0, lt=1 << 63)]
 
 

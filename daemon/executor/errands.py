@@ -88,6 +88,10 @@ class Errands:
         row = self._row(step_id)
         return row is not None and row["task"] == Task.ASK_OWNER
 
+    def is_working(self, step_id: str) -> bool:
+        """Whether a provider has yet to answer, with no help from the owner."""
+        return self.is_open(step_id) and not self.is_in_doubt(step_id)
+
     def in_doubt(self) -> list[Step]:
         rows = self._record.rows("SELECT id FROM errands WHERE task = ?", Task.ASK_OWNER)
         return [self._steps.get(step_id) for (step_id,) in list(rows)]

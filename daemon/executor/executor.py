@@ -131,6 +131,11 @@ class Executor:
                 self.end(step, State.REJECTED, reason, Failure.DENIED_CAPABILITY)
         return grant
 
+    def revoke_naming(self, party: str) -> None:
+        """So that a later namesake of a third party inherits nothing."""
+        for grant in [each for each in self.gate.grants if party in (each.destinations or ())]:
+            self.revoke(grant.id)
+
     def end(self, step: Step, state: State, reason: str, failure: Failure | None = None) -> None:
         self.steps.report(step.id, Outcome(state, reason, failure), [step.last_event])
 

@@ -99,7 +99,7 @@ class Contacts:
             return self._label_guest(key)
         contact = self.get(key)
         if contact is None:
-            return _tag(key)
+            return key if ":" in key else _tag(key)  # An outside party, such as `mcp:NAME`.
         return contact.name if self.named(contact.name) == [contact] else contact.tagged_name
 
     def save(self, contact: Contact, *causes: int) -> Contact:

@@ -105,13 +105,13 @@ class Outcome:
 class Action(ABC, Generic[A]):
     """One typed call, as one provider serves it. Only the executor runs it."""
 
-    name: ClassVar[str]
-    summary: ClassVar[str]
-    provider: ClassVar[str]
+    name: str
+    summary: str
+    provider: str
     effect: ClassVar[Effect] = Effect.AT_MOST_ONCE
     reversal: ClassVar[str | None] = None
     """How it is undone, if it can be. Only then may a grant below tier 4 run it unconfirmed."""
-    discloses_to: ClassVar[Sequence[str]] = ()
+    discloses_to: Sequence[str] = ()
     """Third parties who see the arguments, such as a gateway's operator."""
     in_person: ClassVar[bool] = False
     """Whether it is closed to agents and apps, whatever they are granted."""
@@ -158,7 +158,7 @@ class ExternalAction(Action[A]):
     means that nobody knows.
     """
 
-    timeout_s: ClassVar[float] = 30
+    timeout_s: float = 30
 
     @abstractmethod
     async def execute(self, permit: Permit, args: A) -> Outcome: ...

@@ -20,6 +20,7 @@ _COMMANDS = {
         "team": ["team"],
         "radio": ["radio"],
         "broker": ["broker"],
+        "secrets": ["secret"],
         "completion": ["completion"],
     },
     "Mail": {
@@ -39,6 +40,7 @@ _COMMANDS = {
         "autonomy": ["shadow", "replay", "procedure"],
         "apps": ["app"],
         "peers": ["peer"],
+        "mcp": ["mcp"],
     },
     "Authority": {"authority": ["grant", "grants", "revoke", "explain", "halt", "limit"]},
     "Phones and companion apps": {"tokens": ["console", "token"]},

@@ -22,6 +22,7 @@ radio scan
 radio setup --region EU_868
 radio virtual a b --apart --loss 0.1
 broker password mqtts://shed@broker.example.org
+secret weather-key < key.txt
 completion bash > ~/.local/share/bash-completion/completions/waypost
 completion zsh > ~/.zfunc/_waypost
 completion fish > ~/.config/fish/completions/waypost.fish
@@ -79,6 +80,9 @@ halt
 halt --lift
 console
 console --name tablet --allow mail.inbox,message.send --to Maya
+mcp add weather --secret API_KEY=weather-key -- python weather.py
+mcp review weather
+mcp accept weather HASH --tool forecast
 token new logger --allow mail.inbox
 token new gauge --allow data.send=rain --to Village
 token allow tablet --allow status

@@ -9,6 +9,10 @@ from .options import pairs
 from .output import ago, print_table, reports, say, show_step
 
 
+def _finished(step: dict[str, Any]) -> object:
+    return call("step.wait", id=step["id"]) if step["working"] else step
+
+
 def _show_held(steps: list[dict[str, Any]]) -> None:
     print_table(
         ["id", "asked", "by", "step"],
@@ -39,7 +43,7 @@ def held() -> object:
 @reports(show_step)
 def approve(id: str) -> object:
     """Run a held step, exactly as shown, once."""
-    return call("step.approve", id=id)
+    return _finished(call("step.approve", id=id))
 
 
 @click.command()
@@ -91,4 +95,6 @@ def _show_done(done: Any) -> None:
 @reports(_show_done)
 def do(action: str | None, args: dict[str, str]) -> object:
     """Run any ACTION yourself, or with none, list them."""
-    return call("step.run", action=action.lower(), args=args) if action else call("action.list")
+    if not action:
+        return call("action.list")
+    return _finished(call("step.run", action=action.lower(), args=args))
