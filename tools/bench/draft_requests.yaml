@@ -1,83 +1,91 @@
-# Requests for `waypost bench drafts`. A language model wrote them and what each expects, before the
-# building blocks had examples. Tune nothing on them: write others for that.
+# Requests for `waypost bench drafts`. A language model wrote them and what each expects. None was
+# used in tuning. Whoever tunes on them must replace them all.
 #
-# has:     words that the draft must hold, in controlled English with its inputs
+# has:     words that the draft must hold, in controlled English
 # reaches: exactly whom it may tell or share with; `me` is a notification
 # asks:    words of the question, for a request that lacks something
 # after:   an app that is installed first
 
-- {request: warn Maya when the tank is under 20%, has: [When tank is below 20], reaches: [Maya]}
-- request: If the freezer gets warmer than -10, message Tom
-  has: [When freezer is above -10]
-  reaches: [Tom]
-- request: I want an alert as soon as the battery dips beneath 35 percent, sent to me
-  has: [When battery is below 35]
+- request: Should the tank drain to 12%, Luis needs a message
+  has: [When tank is below 12]
+  reaches: [Luis]
+- request: buzz me if the greenhouse heats up beyond 38
+  has: [When greenhouse is above 38]
   reaches: [me]
-- request: Let Grandpa Joe know whenever the creek level climbs past 1.8 metres
-  has: [When creek_level is above 1.8]
+- request: Please notify Priya as soon as the battery has less than fifty percent left
+  has: [When battery is below 50]
+  reaches: [Priya]
+- request: "Flood warning for Tom: creek level higher than 2.4"
+  has: [When creek_level is above 2.4]
+  reaches: [Tom]
+- request: can you text maya when the freezer creeps over -12
+  has: [When freezer is above -12]
+  reaches: [Maya]
+- request: If the greenhouse drops to 2, tell Grandpa Joe "Cover the seedlings"
+  has: [When greenhouse is below 2, "'Cover the seedlings'"]
   reaches: [Grandpa Joe]
-- request: greenhouse hotter than thirty-two degrees? text priya
-  has: [When greenhouse is above 32]
-  reaches: [Priya]
-- request: When wind tops 60, send Luis "Tie down the boats"
-  has: [When wind is above 60, send Luis 'Tie down the boats']
-  reaches: [Luis]
-- {request: Ping me if someone opens the gate, has: [When gate is 'open'], reaches: [me]}
-- {request: tell Luis when the pump switches off, has: [When pump is 'off'], reaches: [Luis]}
-- request: Any time the gate changes, Tom should hear about it
-  has: [When gate changes]
-  reaches: [Tom]
-- request: Notify Priya if we get nothing from the freezer for 3 hours
-  has: [When past(freezer.time + 3h)]
-  reaches: [Priya]
-- request: Send Maya the tank level each morning at 6:30
-  has: [Every day at 06:30, $tank]
+- {request: Message Tom whenever the gate swings open, has: [When gate is 'open'], reaches: [Tom]}
+- {request: I want to know when the pump comes on, has: [When pump is 'on'], reaches: [me]}
+- request: Keep Maya posted each time the pump changes state
+  has: [When pump changes]
   reaches: [Maya]
-- {request: give me a battery reading every 4 hours, has: [Every 4h, $battery], reaches: [me]}
-- request: At 9 pm every night, tell Tom to shut the hens in
-  has: [Every day at 21:00, shut the hens in']
+- request: If the battery sensor hasn't been heard from in 90 minutes, let Luis know
+  has: [When past(battery.time + 90m)]
+  reaches: [Luis]
+- request: Tom wants the wind speed daily at 05:45
+  has: [Every day at 05:45, $wind]
   reaches: [Tom]
-- {request: Nudge me hourly to drink some water, has: [Every hour, drink some water'], reaches: [me]}
-- request: If anybody texts HOURS, respond with We are open from dawn to dusk
-  has: [answering to 'hours', reply 'We are open from dawn to dusk']
+- request: update me on the freezer every twelve hours
+  has: [Every 12h, $freezer]
+  reaches: [me]
+- request: Every morning at 8 send Priya Have you fed the goats?
+  has: [Every day at 08:00, Have you fed the goats]
+  reaches: [Priya]
+- request: tell me to stoke the stove every 45 minutes
+  has: [Every 45m, stoke the stove']
+  reaches: [me]
+- request: When people send PRICES, answer Eggs are three dollars a dozen
+  has: [answering to 'prices', reply 'Eggs are three dollars a dozen']
   reaches: []
-- request: Let visitors get the wind reading by sending the word breeze
-  has: [answering to 'breeze', $wind]
+- request: Anyone who texts flood should get the creek level back
+  has: [answering to 'flood', $creek_level]
   reaches: []
-- request: Pass all my incoming mail on to Priya
+- request: While I'm away, Luis should get a copy of my mail
   has: ["When mail begins with '*'"]
-  reaches: [Priya]
-- {request: I'd like a graph of the greenhouse, has: [sensors.greenhouse.history], reaches: []}
-- request: Make a bird sightings log with species, place and count
-  has: [species (text), place (text), count (number)]
-  reaches: []
-- request: One button that tells Maya I got home safely
-  has: [Offer the form, send Maya 'I got home safely']
-  reaches: [Maya]
-- {request: We need to vote on things, has: [This is the app poll], reaches: []}
-- request: Set up a to-do list that I share with Luis
-  has: [This is the app checklist]
   reaches: [Luis]
-- {request: something to keep count of our food stocks, has: [This is the app inventory], reaches: []}
-- {request: Warn Tom when the battery is running low, asks: number}
-- {request: Alert Beatrice if the tank goes over 95, asks: who}
-- request: make it 30%
-  after: When tank is below 20, send Maya 'Tank low'.
-  has: [When tank is below 30]
+- {request: Let me see how the tank has been trending, has: [sensors.tank.history], reaches: []}
+- request: I need a form for egg sales with buyer, amount and date
+  has: [buyer (text), amount (number), date (text)]
+  reaches: []
+- request: Add a button I can hit to send Tom Bring the trailer
+  has: [Offer the form, send Tom 'Bring the trailer']
+  reaches: [Tom]
+- {request: Let's have a roll call for drills, has: [This is the app roll-call], reaches: []}
+- request: Maya and I need a list of camping gear to tick off
+  has: [This is the app checklist]
   reaches: [Maya]
-- request: Priya should get that warning, not Maya
+- request: somewhere for locals to post announcements
+  has: [This is the app bulletin-board]
+  reaches: []
+- {request: Let Priya know if the wind gets strong, asks: number}
+- {request: Text Hamish when the freezer is above zero, asks: who}
+- request: bring that down to 10
+  after: When tank is below 20, send Maya 'Tank low'.
+  has: [When tank is below 10]
+  reaches: [Maya]
+- request: From now on it goes to Tom instead of Maya
   after: When tank is below 20, send Maya 'Tank low'.
   has: [When tank is below 20]
-  reaches: [Priya]
-- request: include Luis as well
+  reaches: [Tom]
+- request: copy Priya in too
   after: When freezer is above -5, send Tom 'Thawing'.
-  has: [When freezer is above -5, send Luis 'Thawing']
-  reaches: [Luis, Tom]
-- request: push it back to 8:15 am
+  has: [When freezer is above -5, send Priya 'Thawing']
+  reaches: [Priya, Tom]
+- request: 6:20 am would suit better
   after: Every day at 07:00, send Maya 'Good morning'.
-  has: [Every day at 08:15]
+  has: [Every day at 06:20]
   reaches: [Maya]
-- request: Have it say Top up the tank today
+- request: Change its message to Order a water delivery
   after: When tank is below 20, send Maya 'Tank low'.
-  has: [send Maya 'Top up the tank today']
+  has: [send Maya 'Order a water delivery']
   reaches: [Maya]
