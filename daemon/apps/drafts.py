@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from ... import microapps
 from ...microapps.drafting.bundled import BUNDLED, Bundled
-from ...microapps.drafting.edits import EDITS, corrected
+from ...microapps.drafting.corrections import corrected
+from ...microapps.drafting.edits import EDITS
 from ...microapps.drafting.plain_apps import PLAIN_APPS
 from ...microapps.drafting.request import Data, Draft, Request, Sensor, question
 from ...microapps.drafting.sensor_apps import sensor_apps

@@ -29,6 +29,7 @@ BUNDLED = (
         "make a packing list",
         "create a checklist of tasks and jobs for the team",
         "I want a shared grocery list",
+        "set up a to-do list to share",
     ),
     _bundled(
         *("inventory", "team", "Supplies in store"),

@@ -5,9 +5,7 @@ A setting may be written in the manifest or given as an input, and either is cha
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
-from ...providers.contract.models import Call
 from ..language import syntax
 from ..wording import fold
 from .request import (
@@ -17,7 +15,6 @@ from .request import (
     Request,
     as_written,
     limit_in,
-    numbers_in,
     question,
     schedule_in,
     span_in,
@@ -26,7 +23,6 @@ from .request import (
 from .tools import LIMIT, WHO, block, text
 
 _COMPARED = re.compile(r"(?P<left>[\w.()]+ [<>]=? )(?P<limit>-?[0-9.]+)")
-_SETTING = re.compile(r"(?:set|change|raise|lower) the\b")
 _WAITED = re.compile(r"(?P<left>past\([\w.]+ \+ )[0-9.]+[smhd]\)")
 
 
@@ -205,20 +201,3 @@ def words(request: Request, draft: Draft, text: str) -> bool:
 
 
 EDITS = (limit, person, add, time, words)
-
-
-def corrected(call: Call, request: Request) -> Call:
-    """A small model confuses changes that look alike, so the request's plain words outrank it."""
-    said = request.besides(*request.named_sensors, *request.named)
-    numbers, is_time = numbers_in(said), span_in(said) or re.search(r"\d:|\d ?[ap]m\b|\bat ", said)
-    is_setting = call.tool == "watch" and not request.people and re.match(_SETTING, said)
-    if call.tool == person.tool.name and re.search(r"\b(too|also)\b", said) and not call.missing:
-        return Call(add.tool.name, {"to": call.args["to"]})
-    if call.tool == add.tool.name and re.search(r"\b(instead|rather)\b", said):
-        return replace(call, tool=person.tool.name)
-    if call.tool == limit.tool.name and re.search(r"\d:|\d ?([ap]m\b|hour|min)", said):
-        return Call(time.tool.name, {})
-    if (call.tool == time.tool.name or is_setting) and len(numbers) == 1 and not is_time:
-        sign = -1 if re.search(r"(-|\u2212|minus )\d", said) else 1
-        return Call(limit.tool.name, {"limit": sign * numbers[0]})
-    return call

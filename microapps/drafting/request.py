@@ -62,7 +62,7 @@ class Request:
     def named_sensors(self) -> list[str]:
         """But not those that are only part of something to be said."""
         is_errand = self.is_repeated and re.search(_ERRAND, self.text)
-        if is_errand or re.search(r"(?i)\bbutton\b", self.text):
+        if is_errand or re.search(r"(?i)\b(button|it (should )?say)\b", self.text):
             return []
         return _spelt_in(_QUOTED.sub("", self.text), self.sensors)
 

@@ -12,7 +12,8 @@ from waypost.daemon.apps.wishes import may_want_an_app
 from waypost.daemon.authority import OWNER
 from waypost.daemon.conversation import Conversations
 from waypost.microapps.drafting.bundled import BUNDLED
-from waypost.microapps.drafting.edits import EDITS, corrected
+from waypost.microapps.drafting.corrections import corrected
+from waypost.microapps.drafting.edits import EDITS
 from waypost.microapps.drafting.plain_apps import PLAIN_APPS
 from waypost.microapps.drafting.request import Request
 from waypost.microapps.drafting.sensor_apps import chart, lookup, watch
@@ -186,6 +187,8 @@ def test_what_is_missing_or_would_be_lost_is_asked_about(idle_hub, said, other, 
         ("tell Tom too", Call("edit.person", {"to": "Tom"}), Call("edit.add", {"to": "Tom"})),
         ("warn me instead", Call("edit.add", {"to": "me"}), Call("edit.person", {"to": "me"})),
         ("make it -5", Call("edit.time", {}), Call("edit.limit", {"limit": -5})),
+        ("make it 30%", Call("edit.words", {"text": "30%"}), Call("edit.limit", {"limit": 30})),
+        ("all mail to Tom", Call("forward", {"start": "all"}), Call("forward", {})),
         ("make it 5 pm", Call("edit.limit", {"limit": 5}), Call("edit.time", {})),
         ("set the tank limit to 5", Call("watch", {}, ["to"]), Call("edit.limit", {"limit": 5})),
     ],
