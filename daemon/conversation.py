@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from copy import copy
 from dataclasses import replace
 from functools import partial
 
@@ -28,6 +29,12 @@ class Conversations:
         self.models = models
         # Waiting here, a request is neither timed out nor charged for the one that is ahead of it.
         self._thinking = trio.Lock()
+
+    def on(self, turns: Turns) -> "Conversations":
+        """For another core, such as a sandbox, which takes turns with this one at the model."""
+        other = copy(self)
+        other._turns = turns
+        return other
 
     async def ask(self, actor: Actor, job_id: str, request: str, dry_run: bool = False) -> Job:
         """Returns when the job has ended or waits. Raises if it ended with no plan."""

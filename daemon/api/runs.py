@@ -35,7 +35,7 @@ def show_run(core: Core, run: Run) -> Json:
     }
 
 
-def _instance_for(core: Core, typed: str) -> Instance:
+def instance_for(core: Core, typed: str) -> Instance:
     if instance := core.instances.find(typed):
         return instance
     name, version = core.shelf.find(typed)
@@ -49,7 +49,7 @@ def _instance_for(core: Core, typed: str) -> Instance:
 @operation("run.start", offline=True)
 def start(core: Core, agent: str, text: str = "", input: dict[str, Any] | None = None) -> Json:
     """Queue a run of an instance, or of an agent's usual one, which is made when first needed."""
-    return show_run(core, core.runs.order(_instance_for(core, agent), text, input or {}))
+    return show_run(core, core.runs.order(instance_for(core, agent), text, input or {}))
 
 
 @operation("agent.run")

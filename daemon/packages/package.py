@@ -7,6 +7,7 @@ from typing import Any, Self
 
 from . import inputs
 from .archive import Files, Zip, invalid, pack, read_json, read_text, write_json
+from .evaluations import read_cases
 from .manifest import Line, Manifest, in_line, parse
 from .schemas import Schema, is_unbounded
 
@@ -26,6 +27,7 @@ class Package:
         self.name, self.version = self.manifest.name, self.manifest.version
         self.is_agent = self.manifest.type == "agent"
         self.description, self.text = self._read_prompt() if self.is_agent else self._read_skill()
+        self.evaluations = read_cases(self.files)
 
     @classmethod
     def of(cls, files: Files) -> Self:

@@ -250,3 +250,21 @@ def run(agent: str, text: tuple[str, ...], input: dict[str, str], as_json: bool)
     (print_json if as_json else show_run)(done)
     if done["state"] == "failed":
         raise Refusal("failed", f"run {done['id']} failed: {done['reason']}")
+
+
+def show_cases(cases: list[dict[str, Any]]) -> None:
+    for case in cases:
+        say(f"{'Passed' if case['passed'] else 'FAILED'}: {case['request'] or case['input']}")
+        for fault in case["faults"]:
+            say(f"  {fault}")
+
+
+@agent.command()
+@click.argument("agent")
+@json_option
+def evaluate(agent: str, as_json: bool) -> None:
+    """Run the evaluations of an instance, an agent or a folder, on copies."""
+    done = call("agent.evaluate", agent=_named(agent, mark="@draft"))
+    print_json(done) if as_json else show_cases(done["cases"])
+    if failed := sum(not case["passed"] for case in done["cases"]):
+        raise Refusal("failed", f"{failed} of {len(done['cases'])} evaluations failed")

@@ -7,7 +7,7 @@ import zipfile
 
 import trio
 
-from tests.daemon.safety.helpers import Model, in_shell, use_a_model
+from tests.daemon.safety.helpers import Model, VirtualTurns, in_shell, use_a_model
 from waypost.daemon import api
 from waypost.daemon.conversation import Conversations
 from waypost.daemon.question_runner import QuestionRunner
@@ -90,3 +90,15 @@ def run(node, name, *answers, model=None, **params):
     model = model or Model(*answers, None, None)
     params = {"agent": name, **params}
     return serve(node, model, lambda runtime: api.dispatch(runtime, "owner", "agent.run", params))
+
+
+def evaluating(node, model, method, **params):
+    """On the real clock, since a sandbox's turns are taken on a thread."""
+
+    async def call():
+        turns = VirtualTurns(node)
+        runtime = api.Runtime(turns, Conversations(turns, model), {}, None)
+        return await api.dispatch(runtime, "owner", method, params)
+
+    use_a_model(node)
+    return trio.run(call)

@@ -1,0 +1,75 @@
+"""Running a package's evaluations, each on a fresh copy of an instance."""
+
+from functools import partial
+
+import trio
+
+from ...providers.contract.errors import Refusal
+from ..authority import OWNER, Payer, Resource
+from ..core import Core
+from ..energy import Work
+from ..executor import Job
+from ..instances.history import spent
+from ..packages.evaluations import EVALUATIONS, Case, Given
+from ..sandbox import Copy
+from ..turns import Turns
+from .runs import instance_for, show
+from .table import Json, Runtime, operation
+
+
+@operation("agent.evaluate")
+async def evaluate(runtime: Runtime, agent: str) -> Json:
+    """Run a package's evaluations on copies of an instance, or of an agent's usual one."""
+    copy = await runtime.turns.call(lambda core: Copy.of(core, instance_for(core, agent)))
+    if not copy.package.evaluations:
+        raise Refusal("no_evaluations", f"{copy.package.name} has no {EVALUATIONS}; add one")
+    return {"agent": copy.package.name, "cases": await try_cases(runtime, copy)}
+
+
+async def try_cases(runtime: Runtime, copy: Copy) -> list[Json]:
+    if copy.package.evaluations and not (copy.model or copy.instance.model):
+        raise Refusal("no_model", "evaluations need a model; see `waypost model pull`")
+    return [await _try(runtime, copy, case) for case in copy.package.evaluations]
+
+
+async def _try(runtime: Runtime, copy: Copy, case: Case) -> Json:
+    await runtime.turns.call(lambda core: core.energy.require(Work.MODEL))
+    try:
+        sandbox = await trio.to_thread.run_sync(copy.open, case.given or Given())
+    except Refusal as refusal:
+        faults = [f"its `given` is unfit: {refusal}"]
+    else:
+        turns = Turns(sandbox, lambda transmission: None)
+        async with trio.open_nursery() as nursery:
+            nursery.start_soon(turns.run)
+            try:
+                faults = list(case.faults(await _run(runtime, turns, copy, case)))
+            except Refusal as refusal:
+                faults = [str(refusal)]
+            cost = await turns.call(lambda core: spent(core.record, copy.instance.actor))
+            nursery.cancel_scope.cancel()
+        await runtime.turns.submit(partial(_charge, cost))
+    return {"request": case.request, "input": case.input, "passed": not faults, "faults": faults}
+
+
+async def _run(runtime: Runtime, turns: Turns, copy: Copy, case: Case) -> Json:
+    run = await turns.call(lambda core: core.runs.order(copy.instance, case.request, case.input))
+    conversations = runtime.conversations.on(turns)
+    while job := await turns.call(_next_job):
+        await conversations.take_up(job)
+    return await turns.call(partial(show, id=run.id))
+
+
+def _next_job(core: Core) -> Job | None:
+    """Nothing leaves a sandbox, so whatever is held there is approved."""
+    while held := core.executor.steps.held():
+        core.executor.approve(held[0].id)
+        core.jobs.advance()
+    return core.questions.take()
+
+
+def _charge(cost: dict[str, float], core: Core) -> None:
+    """Only the model's work was real."""
+    real = {name.value: cost.get(name, 0) for name in (Resource.TOKENS, Resource.CPU)}
+    core.gate.budgets.reserve(Payer(OWNER.principal), real)
+    core.energy.charge_cpu(Work.MODEL, real[Resource.CPU])
