@@ -14,7 +14,8 @@ demo: .venv/.base
 
 test: .venv/.dev
 	@$(MAKE) --no-print-directory llm || echo "Skipping the model's tests. $(NO_LLM)."
-	$(BIN)/python -m pytest
+# More workers than a small machine has cores, since many tests wait on real radios' timing.
+	$(BIN)/python -m pytest --numprocesses 4 --dist loadgroup
 
 lint: .venv/.dev llm
 	$(BIN)/ruff check .

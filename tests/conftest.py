@@ -4,6 +4,14 @@ import trio
 from waypost.tools.stage import open_stage
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """One worker takes a whole file, for its fixtures, and one takes all that pull the model."""
+    for item in items:
+        group = "model" if item.get_closest_marker("model") else item.nodeid.partition("::")[0]
+        item.add_marker(pytest.mark.xdist_group(group))
+
+
 @pytest.fixture
 async def stage(tmp_path):
     async with open_stage(tmp_path, preset="SHORT_TURBO", region="US") as stage:
