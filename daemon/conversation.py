@@ -1,5 +1,6 @@
 """The agent loop. The model thinks between turns, so mail flows however long it takes."""
 
+import math
 import os
 from collections.abc import Callable
 from copy import copy
@@ -17,6 +18,7 @@ from .authority import Actor
 from .core import Core
 from .executor import Job, JobState
 from .ids import new_id
+from .remote_models import RemoteModels
 from .turns import Turns
 
 _MAX_CLAUSES = 4
@@ -27,6 +29,7 @@ class Conversations:
     def __init__(self, turns: Turns, models: ModelHost) -> None:
         self._turns = turns
         self.models = models
+        self.remote = RemoteModels(turns)
         # Waiting here, a request is neither timed out nor charged for the one that is ahead of it.
         self._thinking = trio.Lock()
 
@@ -132,15 +135,20 @@ class Conversations:
             thought = await self._turns.call(
                 lambda core: core.assistant.begin_thought(actor, job_id, request)
             )
-            answer, started = None, trio.current_time()
+            answer, started = None, math.inf
             try:
                 with trio.move_on_after(thought.time_left_s):
-                    answer = await self.models.propose(thought.model, prompt or thought.prompt)
+                    # The gate has judged only the thought's own prompt.
+                    if not prompt and (found := await self.remote.propose(thought)):
+                        thought, answer = found
+                        return thought, answer
+                    model, started = thought.local_model(), trio.current_time()
+                    answer = await self.models.propose(model, prompt or thought.prompt)
                     return thought, answer
                 raise Refusal(Failure.TIMEOUT, "the run has used up its package's timeout")
             finally:
                 # An upper bound that no model can talk down: every core, for all that time.
-                cpu_s = (trio.current_time() - started) * len(os.sched_getaffinity(0))
+                cpu_s = max(0, trio.current_time() - started) * len(os.sched_getaffinity(0))
                 # A caller who hangs up still pays.
                 with trio.move_on_after(_SETTLE_WITHIN_S, shield=True):
                     await self._turns.call(

@@ -13,6 +13,7 @@ from ..providers.contract.actions import Action, Query
 from ..providers.contract.links import Blocked, Down, LinkEvent, Measured, Up
 from ..providers.contract.texts import TextHeard
 from .agents.assistant import MODEL, Assistant, starting_grants
+from .agents.model_servers import MODEL_SERVERS
 from .agents.procedures import PROCEDURES
 from .agents.questions import Questions
 from .apps.service import APP_VIEWS, Apps
@@ -88,6 +89,7 @@ VIEWS = [
     THREADS,
     REMINDERS,
     MODEL,
+    MODEL_SERVERS,
     *APP_VIEWS,
     SIGNALS,
     SENSORS,

@@ -5,10 +5,12 @@ import sqlite3
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import reduce
+from operator import or_
 from pathlib import Path
 
 import cbor2
 
+from ...providers.contract.actions import UNLABELLED
 from ...providers.contract.errors import Failure, Refusal
 from ...providers.contract.models import CONTACT, Answer, Call, Prompt
 from ..authority import OWNER, Actor, Cap, Grant, Payer, Resource, Shortfall, Tier
@@ -20,6 +22,7 @@ from ..record import Event, Record, View
 from ..sensors import Sensors
 from ..sensors.reading import SENSOR
 from . import briefing
+from .model_servers import CONSULT, ModelServer, ModelServers
 from .planning import extended, spelt_in, tools_for
 
 AGENT = "agent:assistant"
@@ -60,11 +63,25 @@ class Thought:
 
     actor: Actor
     job: str
-    model: Path
+    model: Path | None
+    """The local one."""
     prompt: Prompt
     reserved_at: float
     brief: Brief | None = None
     """If the job is a package's run."""
+    servers: Sequence[ModelServer] = ()
+    """Those that the gate lets just this prompt go to."""
+    answered_by: ModelServer | None = None
+
+    @property
+    def model_name(self) -> str:
+        return self.answered_by.party if self.answered_by else self.model.stem if self.model else ""
+
+    def local_model(self) -> Path:
+        if self.model is None:
+            mend = "see `waypost model servers`, or `waypost model pull` one"
+            raise Refusal("no_model", f"no server answered, and this node has no model; {mend}")
+        return self.model
 
     @property
     def time_left_s(self) -> float:
@@ -99,6 +116,7 @@ class Assistant:
         self._sensors = sensors
         self._energy = energy
         self._runs = runs
+        self.servers = ModelServers(record, executor)
 
     @property
     def model_path(self) -> Path | None:
@@ -116,7 +134,8 @@ class Assistant:
 
     def begin_thought(self, actor: Actor, job_id: str, request: str) -> Thought:
         brief = self._runs.brief(job_id)
-        if (model := self._runs.instances.model(actor) or self.model_path) is None:
+        model = self._runs.instances.model(actor) or self.model_path
+        if model is None and not self._gate.offers(actor, CONSULT):
             suited = self._energy.host.model
             raise Refusal("no_model", f"this node has no model; run: waypost model pull {suited}")
         if self._gate.is_revoked(actor.principal):
@@ -124,7 +143,8 @@ class Assistant:
         self._energy.require(Work.MODEL)
         payer = Payer(actor.principal, job_id)
         # The weights are most of what a loaded model takes.
-        if model.exists() and model.stat().st_size > self._budgets.cap(Cap.MEMORY, payer):
+        size = model.stat().st_size if model and model.exists() else 0
+        if size > self._budgets.cap(Cap.MEMORY, payer):
             raise OverBudget(Shortfall("the model exceeds memory_bytes; see `waypost limit`", None))
         if shortfall := self._budgets.shortfall(payer, _RESERVED):
             raise OverBudget(shortfall)
@@ -134,7 +154,10 @@ class Assistant:
         prompt = self.prompt(actor, request, [step.result or step.state.value for step in steps])
         if brief:
             prompt = briefing.briefed(prompt, brief, self._catalogue)
-        return Thought(actor, job_id, model, prompt, self._record.clock.now(), brief)
+        shown = brief.labels if brief else job.plan.labels if job else UNLABELLED
+        labels = reduce(or_, (step.result_labels for step in steps), shown)
+        servers = self.servers.open_to(actor, job_id, labels)
+        return Thought(actor, job_id, model, prompt, self._record.clock.now(), brief, servers)
 
     def end_thought(self, thought: Thought, answer: Answer | None, cpu_s: float) -> None:
         """A model that gave no answer keeps its reservation of tokens."""
@@ -145,7 +168,7 @@ class Assistant:
         event = self._record.append(
             *(thought.job, "agent.answered", principal),
             {
-                "model": thought.model.stem,
+                "model": thought.model_name,
                 "cost": {str(name): n for name, n in cost.items()},
                 "took_s": self._record.clock.now() - thought.reserved_at,
                 "wants_more": bool(answer and answer.call and answer.wants_results),
@@ -162,7 +185,7 @@ class Assistant:
             return job
         earlier = job.plan.steps if job else ()
         steps = reduce(extended, calls, earlier)
-        plan = Plan(objective, steps, job.plan.planner if job else AGENT, thought.model.stem)
+        plan = Plan(objective, steps, job.plan.planner if job else AGENT, thought.model_name)
         try:
             if brief := thought.brief:
                 calls = briefing.settled(calls)

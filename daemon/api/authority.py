@@ -110,6 +110,7 @@ def give(
 def _destinations(core: Core, name: str) -> Sequence[str]:
     """A contact or a group, or an outside server such as `mcp:NAME`."""
     parties = [each.party for each in core.tool_servers]
+    parties += [each.party for each in core.assistant.servers]
     party = name.strip().lower()
     return [party] if party in parties else core.book.reach(name).destinations
 

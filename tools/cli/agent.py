@@ -7,8 +7,8 @@ import click
 
 from .app_drafting import show_draft
 from .calls import call, home
-from .options import text_or_stdin
-from .output import plain, reports, say, say_lines, show_step
+from .options import seconds, text_or_stdin
+from .output import plain, print_table, reports, say, say_lines, show_step
 
 
 def show_answer(answer: dict[str, Any]) -> None:
@@ -48,7 +48,7 @@ def ask(text: str, dry_run: bool) -> object:
 
 @click.group()
 def model() -> None:
-    """Fetch the agent's model."""
+    """Fetch the agent's model, or connect a stronger one."""
 
 
 def _show_model(model: dict[str, Any]) -> None:
@@ -67,6 +67,58 @@ def pull(repo: str) -> object:
     """
     home().require_node()
     return call("model.use", path=str(home().keep_model(pull_with_progress(repo)).resolve()))
+
+
+def _show_connected(server: dict[str, Any]) -> None:
+    say(f"Requests of {', '.join(server['who'])} now go to {server['url']}, whenever it answers.")
+    say(f"Private data needs a grant, such as: waypost grant mail.read --to model:{server['name']}")
+    if server["url"].startswith("http:"):
+        say("Over plain HTTP, whoever can watch the network can read them, and the key.")
+
+
+@model.command()
+@click.argument("name")
+@click.argument("url")
+@click.option("--model", default="default", help="The server's name for it, if it has several.")
+@click.option("--key", metavar="NAME", help="Its API key, as stored by `waypost secret NAME`.")
+@click.option(
+    "--who",
+    multiple=True,
+    default=["agent"],
+    show_default=True,
+    help="Whose requests may go there: agent, agent:INSTANCE, token:NAME or a contact.",
+)
+@click.option("--timeout", default="60s", callback=seconds, show_default=True, help="To answer.")
+@reports(_show_connected)
+def connect(
+    name: str, url: str, model: str, key: str | None, who: tuple[str, ...], timeout: float
+) -> object:
+    """Prefer an OpenAI-compatible server, such as llama.cpp's, to the local model."""
+    params = {"model": model, "key": key, "who": who, "timeout_s": timeout}
+    return call("model.connect", name=name, url=url, **params)
+
+
+@model.command()
+@click.argument("name")
+@reports(lambda server: say(f"Removed {server['name']}, and the grants that named it."))
+def disconnect(name: str) -> object:
+    """Stop using a model server."""
+    return call("model.disconnect", name=name)
+
+
+def _show_servers(servers: list[dict[str, Any]]) -> None:
+    print_table(
+        ["name", "url", "for", "trouble"],
+        [(s["name"], s["url"], ", ".join(s["who"]), s["trouble"] or "none seen") for s in servers],
+        empty="No model servers. Add one: waypost model connect NAME URL",
+    )
+
+
+@model.command()
+@reports(_show_servers)
+def servers() -> object:
+    """List the model servers, and why any last failed."""
+    return call("model.servers")
 
 
 def pull_with_progress(source: str) -> Path:

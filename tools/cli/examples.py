@@ -43,6 +43,7 @@ emergency acknowledge ID "20 minutes away"
 emergency stand-down ID
 ask "let Maya know the north gate is open"
 ask --dry-run - < request.txt
+model connect laptop http://192.168.1.30:8080 --key laptop-key
 model pull HuggingFaceTB/SmolLM2-360M-Instruct
 agent new logbook
 agent run ./logbook "remember that the east well is dry"

@@ -1,0 +1,73 @@
+"""Stronger models on other machines."""
+
+from dataclasses import asdict
+from typing import Annotated
+
+from pydantic import Field
+
+from ...providers.contract.errors import Refusal
+from ...providers.network.urls import BadUrl, split_url
+from ..agents.assistant import AGENT
+from ..agents.model_servers import ModelServer
+from ..authority import Actor
+from ..core import Core
+from .authority import find_actors
+from .table import Json, Runtime, ShortName, operation
+
+
+@operation("model.connect", offline=True)
+def connect(
+    core: Core,
+    name: ShortName,
+    url: Annotated[str, Field(max_length=1024)],
+    model: Annotated[str, Field(min_length=1, max_length=256)] = "default",
+    key: ShortName | None = None,
+    who: tuple[str, ...] = ("agent",),
+    timeout_s: Annotated[float, Field(ge=1, le=600)] = 60,
+) -> Json:
+    """Let the requests of `who` go to an OpenAI-compatible server. `key` names a stored secret."""
+    server = ModelServer(name, _base_url(url), model.strip(), key, timeout_s)
+    if key:
+        core.secret(key)
+    core.assistant.servers.connect(server, [actor for each in who for actor in _askers(core, each)])
+    return _show(core, server)
+
+
+@operation("model.disconnect", offline=True)
+def disconnect(core: Core, name: ShortName) -> Json:
+    """Forget a model server, and end every grant that names it."""
+    core.assistant.servers.disconnect(name)
+    return {"name": name}
+
+
+@operation("model.servers")
+async def servers(runtime: Runtime) -> list[Json]:
+    """Each model server in the order that they are tried, and why it last failed, if it did."""
+    trouble = runtime.conversations.remote.trouble
+    return await runtime.turns.call(
+        lambda core: [_show(core, s) | {"trouble": trouble.get(s)} for s in core.assistant.servers]
+    )
+
+
+def _askers(core: Core, who: str) -> list[Actor]:
+    """A token asks through the agent, and both need the grant."""
+    actors = find_actors(core, who)
+    return actors if actors[0].via else [*actors, Actor(actors[0].principal, AGENT)]
+
+
+def _base_url(typed: str) -> str:
+    """Takes the server's root, its `/v1`, or the whole address of its chat completions."""
+    try:
+        url = split_url(typed.partition("?")[0], ())
+        if url.scheme not in ("http", "https") or not url.host or url.user or "?" in typed:
+            raise BadUrl("should be like http://HOST:PORT/v1, with no user, key or query")
+    except BadUrl as fault:
+        raise Refusal("bad_url", f"the URL {fault}") from None
+    host = (f"[{url.host}]" if ":" in url.host else url.host) + (f":{url.port}" if url.port else "")
+    path = f"/{url.path}".removesuffix("/chat/completions").strip("/") or "v1"
+    return f"{url.scheme}://{host}/{path}"
+
+
+def _show(core: Core, server: ModelServer) -> Json:
+    actors = (grant.actor for grant in core.assistant.servers.grants(server) if grant.actor.via)
+    return asdict(server) | {"who": [*map(core.book.actor_label, actors)]}

@@ -1,0 +1,46 @@
+"""Asks the first model server that answers. None is polled: a request finds out who is away."""
+
+import logging
+from dataclasses import replace
+
+import trio
+
+from ..providers.contract.errors import Refusal
+from ..providers.contract.models import Answer, Prompt
+from .agents.assistant import Thought
+from .agents.model_servers import ModelServer
+from .turns import Turns
+
+# So that the steps of one request do not each wait for a server that is away.
+_REST_S = 60.0
+
+log = logging.getLogger(__name__)
+
+
+class RemoteModels:
+    def __init__(self, turns: Turns) -> None:
+        self._turns = turns
+        self._rest_until: dict[ModelServer, float] = {}
+        self.trouble: dict[ModelServer, str] = {}
+        """Why each failed, if it did when it was last asked."""
+
+    async def propose(self, thought: Thought) -> tuple[Thought, Answer] | None:
+        for server in thought.servers:
+            if trio.current_time() < self._rest_until.get(server, 0):
+                continue
+            try:
+                answer = await self._ask(server, thought.prompt)
+            except Refusal as refusal:
+                log.warning("the model server %s was passed over: %s", server.name, refusal)
+                self.trouble[server] = str(refusal)
+                self._rest_until[server] = trio.current_time() + _REST_S
+            else:
+                self.trouble.pop(server, None)
+                return replace(thought, answered_by=server), answer
+        return None
+
+    async def _ask(self, server: ModelServer, prompt: Prompt) -> Answer:
+        from ..providers.models import remote
+
+        key = await self._turns.call(lambda core: core.secret(server.key) if server.key else "")
+        return await remote.propose(server.url, server.model, key, prompt, server.timeout_s)
