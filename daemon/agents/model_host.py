@@ -1,5 +1,7 @@
 """Keeps the node's chosen model running beside the core, which never waits for it."""
 
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import trio
@@ -33,19 +35,32 @@ class ModelHost:
 
     async def propose(self, path: Path, prompt: Prompt) -> Answer:
         """One at a time."""
-        model = self._model_for(path, prompt.domain)
+        with self._patience() as start_afresh:
+            return await self._model_for(path, prompt.domain).propose(prompt, start_afresh)
+
+    async def write(self, path: Path, prompt: Prompt, on_text: Callable[[str], None]) -> Answer:
+        def pass_on(text: str) -> None:
+            start_afresh()
+            on_text(text)
+
+        with self._patience() as start_afresh:
+            return await self._model_for(path, prompt.domain).write(prompt, pass_on)
+
+    @contextmanager
+    def _patience(self) -> Iterator[Callable[[], None]]:
+        """The limit is on silence, and not on the first reading of the actions, or on writing."""
 
         def start_afresh() -> None:
-            """The limit is on a request, and not on the first reading of the actions."""
             limit.relative_deadline = self._limits.timeout_s
 
         with trio.move_on_after(self._limits.timeout_s) as limit:
-            return await model.propose(prompt, start_afresh)
-        raise Refusal(
-            "timeout",
-            f"the model was stopped after {self._limits.timeout_s:g} s; "
-            "pull a smaller one, or raise model.timeout_s in config.toml",
-        )
+            yield start_afresh
+        if limit.cancelled_caught:
+            raise Refusal(
+                "timeout",
+                f"the model was stopped after {self._limits.timeout_s:g} s; "
+                "pull a smaller one, or raise model.timeout_s in config.toml",
+            )
 
 
 async def _keep(model: LocalModel, life: trio.CancelScope) -> None:

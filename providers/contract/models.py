@@ -1,8 +1,8 @@
-"""A model turns a request into a proposed call. It holds no authority and causes no effect."""
+"""A model proposes a call, or answers in words. It holds no authority and causes no effect."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any, Literal, Protocol
 
 ENTITY = "x-entity"
 """Schema keyword for an argument that must be one of the names in `Prompt.entities[value]`."""
@@ -27,6 +27,13 @@ class Tool:
 
 
 @dataclass(frozen=True, slots=True)
+class Remark:
+    role: Literal["system", "user", "assistant", "tool"]
+    text: str
+    """A tool's names its call, and then gives the result."""
+
+
+@dataclass(frozen=True, slots=True)
 class Prompt:
     request: str
     tools: Sequence[Tool]
@@ -37,6 +44,8 @@ class Prompt:
     """A package's prompt, with its skills, input and pins. As private as the request."""
     domain: str = ""
     """Whose it is. Nothing of one domain's prompts may be left for another's to find."""
+    dialogue: Sequence[Remark] = ()
+    """All that has been said, the request included, if an answer in words is wanted."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,6 +66,9 @@ class Answer:
     """How many tokens the model evaluated for this request."""
     wants_results: bool = False
     """Whether to ask again once the call has run."""
+    text: str = ""
+    is_cut: bool = False
+    """Whether the text stops at a limit of length."""
 
 
 class Model(Protocol):
@@ -65,3 +77,6 @@ class Model(Protocol):
 
     async def propose(self, prompt: Prompt) -> Answer:
         """Raises `Refusal` if the model cannot load or dies. Cancelling stops its work."""
+
+    async def write(self, prompt: Prompt, on_text: Callable[[str], None]) -> Answer:
+        """As `propose`, but continues the dialogue. `on_text` gets each piece as it is written."""

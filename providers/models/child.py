@@ -19,9 +19,10 @@ def main() -> None:
     # Imported only now, so that the slow start is low in priority and ends with the parent too.
     from .decoder.calls import Decoder
     from .decoder.llama import Llama
+    from .writer import write
 
     try:
-        llama = Llama(Path(sys.argv[1]), lambda: _say(pipe.PROGRESS))
+        llama = Llama(Path(sys.argv[1]), _report)
     except Refusal as refusal:
         _say(pipe.encode(refusal))
         os._exit(1)
@@ -31,7 +32,10 @@ def main() -> None:
         prompt = pipe.decode_prompt(prompts.get())
         before = llama.evaluated
         try:
-            _say(pipe.encode(Answer(decoder.propose(prompt), llama.evaluated - before)))
+            if prompt.dialogue:
+                _say(pipe.encode(write(llama, prompt, _report)))
+            else:
+                _say(pipe.encode(Answer(decoder.propose(prompt), llama.evaluated - before)))
         except Refusal as refusal:
             _say(pipe.encode(refusal))
 
@@ -54,6 +58,10 @@ def _listen(prompts: SimpleQueue[bytes]) -> None:
         for line in lines:
             prompts.put(line)
     os._exit(0)
+
+
+def _report(text: str = "") -> None:
+    _say(pipe.encode({pipe.PROGRESS: text}))
 
 
 def _say(line: bytes) -> None:

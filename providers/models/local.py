@@ -1,8 +1,10 @@
 """A model in a child process, so that it can be killed and costs no memory while unused."""
 
+import json
 import math
 import subprocess
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 import trio
@@ -60,6 +62,12 @@ class LocalModel:
                 f"The request has {len(prompt.request)} characters; "
                 f"shorten it to {MAX_REQUEST_CHARS}.",
             )
+        return await self._ask(replace(prompt, dialogue=()), lambda _text: on_progress())
+
+    async def write(self, prompt: Prompt, on_text: Callable[[str], None]) -> Answer:
+        return await self._ask(prompt, on_text)
+
+    async def _ask(self, prompt: Prompt, on_progress: Callable[[str], None]) -> Answer:
         async with self._turn:
             try:
                 child = await self._load()
@@ -81,23 +89,22 @@ class LocalModel:
             stdout=subprocess.PIPE,
             start_new_session=True,
         )
-        pipe.decode(await self._exchange(child, b"", lambda: None))
+        pipe.decode(await self._exchange(child, b"", lambda _text: None))
         return child
 
     async def _exchange(
-        self, child: trio.Process, question: bytes, on_progress: Callable[[], None]
+        self, child: trio.Process, question: bytes, on_progress: Callable[[str], None]
     ) -> bytes:
         assert child.stdio
-        reply = b""
+        unread = b""
         try:
             await child.stdio.send_all(question)
             async for chunk in child.stdio:
-                reply += chunk
-                while reply.startswith(pipe.PROGRESS):
-                    reply = reply.removeprefix(pipe.PROGRESS)
-                    on_progress()
-                if reply.endswith(b"\n"):
-                    return reply
+                *lines, unread = (unread + chunk).split(b"\n")
+                for line in lines:
+                    if (text := json.loads(line).get(pipe.PROGRESS)) is None:
+                        return line
+                    on_progress(text)
         except (trio.BrokenResourceError, trio.ClosedResourceError):
             pass
         raise Refusal(

@@ -2,7 +2,8 @@
 
 The child speaks first, with `{}` once the model is loaded, then gives an answer for each prompt.
 A refusal may stand in place of either. While it reads tools that are new to it, it tells of its
-progress before it answers. It exits when its input closes.
+progress before it answers. A prompt with a dialogue is answered in words, which it first gives
+piece by piece. It exits when its input closes.
 """
 
 import json
@@ -14,10 +15,11 @@ from pathlib import Path
 from typing import Any
 
 from ..contract.errors import Refusal
-from ..contract.models import Answer, Call, Example, Prompt, Tool
+from ..contract.models import Answer, Call, Example, Prompt, Remark, Tool
 
 READY: Mapping[str, Any] = {}
-PROGRESS = b'{"progress": true}\n'
+PROGRESS = "progress"
+"""The key of a line that comes before the answer. Its value is any text that was just written."""
 
 
 def require_extra(*modules: str) -> None:
@@ -55,14 +57,15 @@ def decode(line: bytes) -> dict[str, Any]:
 
 def decode_prompt(line: bytes) -> Prompt:
     prompt = decode(line)
-    tools = [
+    prompt["tools"] = [
         Tool(**tool | {"examples": [Example(**example) for example in tool["examples"]]})
         for tool in prompt["tools"]
     ]
-    return Prompt(prompt["request"], tools, prompt["entities"])
+    prompt["dialogue"] = [Remark(**remark) for remark in prompt["dialogue"]]
+    return Prompt(**prompt)
 
 
 def decode_answer(line: bytes) -> Answer:
     answer = decode(line)
-    call = answer["call"]
-    return Answer(call and Call(call["tool"], call["args"], call["missing"]), answer["tokens"])
+    call = answer.pop("call")
+    return Answer(call and Call(**call), **answer)

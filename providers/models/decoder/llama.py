@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...contract.errors import Refusal
+from ...contract.models import Remark
 from .saved import SavedStates
 
 CONTEXT_TOKENS = 4096
@@ -21,6 +22,8 @@ BATCH_TOKENS = 64
 STEP_TOKENS = 256
 """Less of a prefix than this is not worth a write to the SD card."""
 CHECKPOINT_S = 20
+
+_GAP = "\ue000"  # Holds a text's place in a chat format.
 
 LogProbs = NDArray[np.float32]
 
@@ -50,6 +53,7 @@ class Llama:
                 "delete it and run `waypost model pull` again.",
             ) from None
         self._batch = llama_cpp.llama_batch_init(BATCH_TOKENS, 0, 1)
+        self._vocabulary = llama_cpp.llama_model_get_vocab(self._llama.model)
         self._cached: list[int] = []
         self._predicted: dict[int, LogProbs] = {}
         """What follows each of the latest cached tokens, by its position."""
@@ -69,6 +73,33 @@ class Llama:
     def tokens(self, text: str) -> list[int]:
         """Of a continuation, line by line, so that a line's end is always a token of its own."""
         return [token for line in re.split("(?=\n)", text) for token in self._line(line)]
+
+    def chat(self, turns: Sequence[Remark]) -> list[int]:
+        """In the model's chat format, up to where the assistant's next words begin."""
+        messages = (llama_cpp.llama_chat_message * len(turns))(
+            *(llama_cpp.llama_chat_message(turn.role.encode(), _GAP.encode()) for turn in turns)
+        )
+        template = self._llama.metadata.get("tokenizer.chat_template", "chatml").encode()
+        framed = ctypes.create_string_buffer(256 * (len(turns) + 1))
+        size = llama_cpp.llama_chat_apply_template(
+            template, messages, len(turns), True, framed, len(framed)
+        )
+        first, *frames = framed.raw[:size].split(_GAP.encode())
+        if size < 0 or len(frames) != len(turns):
+            raise Refusal(
+                "bad_model", "llama.cpp knows no chat format for this model; pull another."
+            )
+        tokens = self._llama.tokenize(first, special=True)
+        for turn, frame in zip(turns, frames, strict=True):
+            for part, is_frame in (turn.text.encode(errors="replace"), False), (frame, True):
+                tokens += self._llama.tokenize(part, add_bos=False, special=is_frame)
+        return tokens
+
+    def spelling(self, token: int) -> bytes:
+        return self._llama.detokenize([token])
+
+    def ends(self, token: int) -> bool:
+        return bool(self._vocabulary and llama_cpp.llama_vocab_is_eog(self._vocabulary, token))
 
     def _tokenize_line(self, line: str) -> list[int]:
         # Some tokenisers put a space before any text; behind a guard they leave it as it is.
