@@ -6,12 +6,14 @@ from collections.abc import Callable
 from copy import copy
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 import trio
 
 from ..providers.contract.errors import Failure, Refusal
-from ..providers.contract.models import Answer, Call, Prompt
+from ..providers.contract.models import Answer, Prompt
 from .agents.assistant import AGENT, Thought
+from .agents.drafts import Drafts
 from .agents.model_host import ModelHost
 from .agents.planning import clauses
 from .authority import Actor
@@ -29,7 +31,8 @@ class Conversations:
     def __init__(self, turns: Turns, models: ModelHost) -> None:
         self._turns = turns
         self.models = models
-        self.remote = RemoteModels(turns)
+        self.drafts = Drafts()
+        self.remote = RemoteModels(turns, self.drafts)
         # Waiting here, a request is neither timed out nor charged for the one that is ahead of it.
         self._thinking = trio.Lock()
 
@@ -78,8 +81,7 @@ class Conversations:
     ) -> Job:
         thought, answers = await self._first_answers(actor, job_id, request, parts)
         while True:
-            calls = [answer.call for answer in answers if answer.call]
-            job = await self._turns.call(partial(_act, thought, request, calls, dry_run))
+            job = await self._turns.call(partial(_act, thought, request, answers, dry_run))
             job = await self._at_rest(job)
             # A run that needs the model again has gone back into the queue.
             may_go_on = job.state is JobState.DONE and job.plan.has_room and not thought.brief
@@ -133,7 +135,9 @@ class Conversations:
     ) -> tuple[Thought, Answer]:
         async with self._thinking:
             thought = await self._turns.call(
-                lambda core: core.assistant.begin_thought(actor, job_id, request)
+                lambda core: core.sessions.inform(
+                    core.assistant.begin_thought(actor, job_id, request)
+                )
             )
             answer, started = None, math.inf
             try:
@@ -143,7 +147,7 @@ class Conversations:
                         thought, answer = found
                         return thought, answer
                     model, started = thought.local_model(), trio.current_time()
-                    answer = await self.models.propose(model, prompt or thought.prompt)
+                    answer = await self._ask_local(model, thought.job, prompt or thought.prompt)
                     return thought, answer
                 raise Refusal(Failure.TIMEOUT, "the run has used up its package's timeout")
             finally:
@@ -155,6 +159,16 @@ class Conversations:
                         lambda core: core.assistant.end_thought(thought, answer, cpu_s)
                     )
 
+    async def _ask_local(self, model: Path, job_id: str, prompt: Prompt) -> Answer:
+        propose = partial(self.models.propose, model, prompt)
+        if not prompt.dialogue:
+            return await propose()
+        write = partial(self.models.write, model, prompt)
+        return await self.drafts.reply(job_id, prompt, propose, write)
 
-def _act(thought: Thought, request: str, calls: list[Call], dry_run: bool, core: Core) -> Job:
+
+def _act(thought: Thought, request: str, answers: list[Answer], dry_run: bool, core: Core) -> Job:
+    if thought.prompt.dialogue:
+        return core.sessions.hear(thought, answers[-1])
+    calls = [answer.call for answer in answers if answer.call]
     return core.assistant.act(thought, request, calls, dry_run)

@@ -68,6 +68,7 @@ from .repeats import ANSWERS, Repeats
 from .secret_store import SecretReader, read_named
 from .sensors import SENSORS, Sensors
 from .sensors.reading import ReadSensor
+from .sessions import SESSIONS, CallClient, Sessions
 from .team import TEAM_VIEWS, Admission, Coordinator, Team
 from .team.messages import Messages
 from .tool_servers import TOOL_SERVERS, ToolServers
@@ -102,6 +103,7 @@ VIEWS = [
     PACKAGES,
     SIGNERS,
     *INSTANCE_VIEWS,
+    SESSIONS,
     *TEAM_VIEWS,
     *GUEST_VIEWS,
     *NOTIFY_VIEWS,
@@ -179,6 +181,7 @@ class Core:
         self.assistant = Assistant(record, executor, self.jobs, book, self.sensors, energy, runs)
         self.apps = Apps(record, config.name, executor, book, post, self.inbox, guests)
         self.questions = Questions(self.jobs, self.gate, runs)
+        self.sessions = Sessions(record, executor, self.jobs, runs, self.assistant, self.questions)
         self.peers = Exchange(record, executor, self.jobs, self.questions, book, post, self.inbox)
         self.guest_questions = GuestQuestions(executor, self.jobs, self.questions, guests.desk)
         self.tool_servers = ToolServers(record, executor, secret)
@@ -218,6 +221,7 @@ class Core:
             self.executor.advance()
             self.jobs.advance()
             self.executor.errands.advance()
+            self.sessions.advance()
             self.peers.advance()
             self.guests.advance()
             transmissions += self.post.advance()
@@ -279,7 +283,7 @@ class Core:
                 ReadStatus(self.links, self.post, self.executor, self.energy),
             ),
             *(WriteNote(), FindNotes(steps), SendData(*mail)),
-            *workspace_actions(steps, self.instances),
+            *(*workspace_actions(steps, self.instances), CallClient()),
             *(self.team.messages, *self.notifier.actions),
             CallForHelp(self.calls, *mail, self._whereabouts),
             *(Acknowledge(self.calls, *mail), StandDown(self.calls, *mail)),

@@ -2,12 +2,14 @@
 
 import logging
 from dataclasses import replace
+from functools import partial
 
 import trio
 
 from ..providers.contract.errors import Refusal
-from ..providers.contract.models import Answer, Prompt
+from ..providers.contract.models import Answer
 from .agents.assistant import Thought
+from .agents.drafts import Drafts
 from .agents.model_servers import ModelServer
 from .turns import Turns
 
@@ -18,7 +20,8 @@ log = logging.getLogger(__name__)
 
 
 class RemoteModels:
-    def __init__(self, turns: Turns) -> None:
+    def __init__(self, turns: Turns, drafts: Drafts) -> None:
+        self._drafts = drafts
         self._turns = turns
         self._rest_until: dict[ModelServer, float] = {}
         self.trouble: dict[ModelServer, str] = {}
@@ -29,7 +32,7 @@ class RemoteModels:
             if trio.current_time() < self._rest_until.get(server, 0):
                 continue
             try:
-                answer = await self._ask(server, thought.prompt)
+                answer = await self._ask(server, thought)
             except Refusal as refusal:
                 log.warning("the model server %s was passed over: %s", server.name, refusal)
                 self.trouble[server] = str(refusal)
@@ -39,8 +42,12 @@ class RemoteModels:
                 return replace(thought, answered_by=server), answer
         return None
 
-    async def _ask(self, server: ModelServer, prompt: Prompt) -> Answer:
+    async def _ask(self, server: ModelServer, thought: Thought) -> Answer:
         from ..providers.models import remote
 
         key = await self._turns.call(lambda core: core.secret(server.key) if server.key else "")
-        return await remote.propose(server.url, server.model, key, prompt, server.timeout_s)
+        asking = server.url, server.model, key, thought.prompt, server.timeout_s
+        propose, write = partial(remote.propose, *asking), partial(remote.write, *asking)
+        if not thought.prompt.dialogue:
+            return await propose()
+        return await self._drafts.reply(thought.job, thought.prompt, propose, write)

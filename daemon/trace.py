@@ -9,7 +9,7 @@ _KEY_FIELDS = ("to", "sender", "relay", "giver", "new_key", "guest")
 
 _SENTENCES = {
     "agent.answered": "a request was put to the model {model}",
-    "actor.forgotten": "an instance's jobs and steps were erased",
+    "actor.forgotten": "an agent's jobs and steps were erased",
     "package.added": "{name} was added as {version}",
     "package.removed": "{name} {version} was removed",
     "signer.trusted": "the key {id} may sign packages",
@@ -21,6 +21,13 @@ _SENTENCES = {
     "entry.dropped": "entries of a workspace were erased",
     "entry.shared": "who may read an artifact was set",
     "run.ordered": "a run was ordered",
+    "session.opened": "a session was opened",
+    "session.set_up": "its tools and options were set",
+    "session.said": "messages were added to a session",
+    "session.ran": "its turn is with job {job}",
+    "session.stopped": "its turn stopped with {stop}",
+    "session.closed": "a session was closed",
+    "session.erased": "its messages were erased",
     "answer.kept": "an answer was kept, in case its call is repeated",
     "answer.dropped": "kept answers were erased",
     "app.validated": "version {version} of the app is well formed",

@@ -132,8 +132,8 @@ class Assistant:
         tools = tools_for(actor, self._catalogue, entities)
         return Prompt(request, tools, entities, results, domain=str(actor))
 
-    def begin_thought(self, actor: Actor, job_id: str, request: str) -> Thought:
-        brief = self._runs.brief(job_id)
+    def require_able(self, actor: Actor, job_id: str) -> Path | None:
+        """That this actor may ask a model now. Returns its local one."""
         model = self._runs.instances.model(actor) or self.model_path
         if model is None and not self._gate.offers(actor, CONSULT):
             suited = self._energy.host.model
@@ -148,7 +148,11 @@ class Assistant:
             raise OverBudget(Shortfall("the model exceeds memory_bytes; see `waypost limit`", None))
         if shortfall := self._budgets.shortfall(payer, _RESERVED):
             raise OverBudget(shortfall)
-        self._budgets.reserve(payer, _RESERVED)
+        return model
+
+    def begin_thought(self, actor: Actor, job_id: str, request: str) -> Thought:
+        brief, model = self._runs.brief(job_id), self.require_able(actor, job_id)
+        self._budgets.reserve(Payer(actor.principal, job_id), _RESERVED)
         steps = self._jobs.entered(job) if (job := self._jobs.find(job_id)) else []
         # Never a step's reason: it may quote a provider, and only results carry labels.
         prompt = self.prompt(actor, request, [step.result or step.state.value for step in steps])
@@ -192,7 +196,7 @@ class Assistant:
                 plan = briefing.continued(plan, calls, brief, self._runs.wants_more(thought.job))
                 briefing.require_asked(plan, brief)
             if calls or not (earlier or plan.is_unfinished):
-                _require_settled(thought.prompt, calls)
+                require_settled(thought.prompt, calls)
             if not earlier:
                 self._jobs.rehearse(thought.actor, plan, dry_run)
         except Refusal as refusal:
@@ -221,7 +225,7 @@ class Assistant:
         return self._jobs.open(job_id, actor, plan, JobState.UNDOING, str(refusal), refusal.failure)
 
 
-def _require_settled(prompt: Prompt, calls: Sequence[Call]) -> None:
+def require_settled(prompt: Prompt, calls: Sequence[Call]) -> None:
     if not calls:
         able = ", ".join(tool.name for tool in prompt.tools) or "nothing"
         raise Refusal(Failure.MISSING_PROVIDER, f"I cannot do that. I can do: {able}.")

@@ -22,6 +22,8 @@ _LISTED = {
         hello rpc.discover events.read
         step.run step.wait mail.outbox trace mcp.offers
         artifact.list artifact.get
+        session.agents session.open session.list session.show session.delete
+        session.history session.turn session.read
         conversation.list conversation.read
     """,
     Reach.ALLOWED: """

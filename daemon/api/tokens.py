@@ -9,7 +9,7 @@ from ...providers.contract.actions import Action, Effect
 from ...providers.contract.errors import Refusal
 from ..agents.assistant import AGENT
 from ..authority import Actor, Grant, Tier
-from ..authority.reserved import ASK_AGENT, barred
+from ..authority.reserved import barred
 from ..clients import LINK_LIFETIME_S, Client, Kind, Rights
 from ..core import Core
 from ..ids import new_id
@@ -53,9 +53,11 @@ def clients(core: Core) -> list[Json]:
 
 @operation("token.revoke", offline=True)
 def revoke(core: Core, name: str) -> Json:
-    """Shut out a token or device at once, and stop the work that waits under its grants."""
+    """Shut out a token or device at once, stop its waiting work, and erase its sessions."""
     shown = show_client(core, client := core.clients.named(name))
     core.clients.revoke(client)
+    for session in core.sessions.store.select("client = ? AND is_closed IS NULL", client.principal):
+        core.sessions.close(session)
     return shown
 
 
@@ -141,7 +143,7 @@ def _grants(core: Core, wanted: dict[str, list[str]], keys: list[str] | None) ->
         elif action:
             grant = replace(grant, tier=Tier.AUTONOMOUS)
         yield grant
-        if action and ASK_AGENT in wanted:
+        if action:
             tier = min(grant.tier, Tier.CONFIRMED)
             yield replace(grant, id=new_id(), actor=replace(_SOMEONE, via=AGENT), tier=tier)
 

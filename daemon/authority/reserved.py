@@ -11,6 +11,7 @@ EXCHANGE = "node:peers"
 """What the node acts through when it replies within an exchange."""
 WORKSPACE = "workspace."
 """Begins the name of every action that stays inside one agent's instance."""
+CALL_CLIENT = "client.call"
 
 
 def barred(actor: Actor, action: str) -> str | None:
@@ -25,6 +26,8 @@ def barred(actor: Actor, action: str) -> str | None:
         allowed, who = actor.via == EXCHANGE, "the node itself"
     elif action.startswith(WORKSPACE):
         allowed, who = (actor.via or "").startswith("agent:"), "an agent, in its own workspace"
+    elif action == CALL_CLIENT:
+        allowed, who = (actor.via or "").startswith("agent:"), "an agent, in a client's session"
     elif action.startswith("peer."):
         # Otherwise two nodes could pass one request back and forth.
         allowed, who = actor.principal == OWNER.principal, "you, your agent and your apps"

@@ -11,7 +11,7 @@ from ...providers.contract.actions import UNLABELLED, Labels
 from ...providers.contract.errors import Failure
 from .budgets import Shortfall
 from .grants import OWNER, Actor, Grant, Tier
-from .reserved import ADMIN, REPLY, WORKSPACE, barred
+from .reserved import ADMIN, CALL_CLIENT, REPLY, WORKSPACE, barred
 from .switches import Switch
 
 
@@ -98,17 +98,19 @@ def judge(request: Request, situation: Situation) -> Decision:
     if request.actor == OWNER:
         return Decision(Verdict.RUN, "the owner's own command")
     if request.action.startswith(WORKSPACE):
-        granted = [_in_own_workspace(situation)]
+        granted = [_needing_no_grant(situation, "for its own workspace")]
+    elif request.action == CALL_CLIENT:
+        granted = [_needing_no_grant(situation, "to ask its own client")]
     else:
         granted = [_best(actor, request, situation) for actor in needing_grants(request.actor)]
     least = min([*granted, *_restrictions(request, situation)], key=lambda each: each.verdict)
     return replace(least, grants=[grant for each in granted for grant in each.grants])
 
 
-def _in_own_workspace(situation: Situation) -> Decision:
+def _needing_no_grant(situation: Situation, purpose: str) -> Decision:
     if shortfall := situation.shortfall(()):
         return Decision(Verdict.DENY, shortfall.reason, Failure.QUOTA, until=shortfall.until)
-    return Decision(Verdict.RUN, "an agent needs no grant for its own workspace")
+    return Decision(Verdict.RUN, f"an agent needs no grant {purpose}")
 
 
 def needing_grants(actor: Actor) -> list[Actor]:

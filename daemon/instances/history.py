@@ -2,6 +2,7 @@
 
 import sqlite3
 from collections import Counter
+from collections.abc import Collection
 
 from ...providers.contract.actions import Effect
 from ...providers.contract.errors import Refusal
@@ -25,15 +26,25 @@ def _drop_steps(sql: sqlite3.Connection, event: Event) -> None:
     sql.executemany("DELETE FROM steps WHERE id = ?", [(each,) for each in event.data["steps"]])
 
 
-def forget(record: Record, executor: Executor, jobs: Jobs, actor: Actor) -> None:
-    """A step that had an effect stays, since it is the node's receipt for that."""
-    if any(executor.errands.is_open(step.id) for step in _steps(record, executor, actor)):
+def forget(
+    record: Record,
+    executor: Executor,
+    jobs: Jobs,
+    actor: Actor,
+    only: Collection[str] | None = None,
+) -> None:
+    """All its jobs, or `only` these. A step that had an effect stays, as the node's receipt."""
+    job_ids = [each for each in _ids(record, "jobs", actor) if only is None or each in only]
+
+    def steps() -> list[Step]:
+        return [s for s in _steps(record, executor, actor) if only is None or s.origin.job in only]
+
+    if any(executor.errands.is_open(step.id) for step in steps()):
         raise Refusal("busy", "one of its steps is with a provider; see `waypost job list`")
     for job in jobs.active(JobState.QUEUED, JobState.RUNNING, JobState.PAUSED):
-        if job.actor == actor:
+        if job.id in job_ids:
             jobs.cancel(job.id)
-    job_ids = _ids(record, "jobs", actor)
-    step_ids = [s.id for s in _steps(record, executor, actor) if not _had_effect(executor, s)]
+    step_ids = [step.id for step in steps() if not _had_effect(executor, step)]
     events = [event for stream in (*job_ids, *step_ids) for event in record.stream(stream)]
     # The alert for a held step quotes it.
     proposals = {event.seq for event in events if event.data.get("held_until")}

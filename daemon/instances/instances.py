@@ -3,7 +3,7 @@
 import json
 import re
 import sqlite3
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -72,6 +72,7 @@ class Instances:
         self._shelf = shelf
         self._executor = executor
         self._jobs = jobs
+        self.on_delete: list[Callable[[Instance], None]] = []
 
     def select(self, condition: str = "TRUE", *values: object) -> list[Instance]:
         query = f"SELECT * FROM instances WHERE {condition} ORDER BY name, principal"
@@ -84,7 +85,9 @@ class Instances:
 
     def find(self, typed: str) -> Instance | None:
         """By id or name. Where several have the name, it means the owner's."""
-        found = self.select("?1 IN (id, name)", typed.strip().lower())
+        found = self.select("?1 IN (id, name)", word := typed.strip().lower())
+        if word == DEFAULT_NAME:  # Any client may have one.
+            found = [each for each in found if each.principal == OWNER.principal]
         if found[1:] and not (found := [e for e in found if e.principal == OWNER.principal]):
             raise Refusal("ambiguous_name", "several have that name; see `waypost instance list`")
         return found[0] if found else None
@@ -127,6 +130,15 @@ class Instances:
             return found
         return self.plan(name, principal, package, version)
 
+    def for_client(self, principal: str, package: str, version: str) -> Instance:
+        """The one that its sessions use. Named for its client, so none is granted to in error."""
+        if principal == OWNER.principal or package == DEFAULT:
+            return self.usual(principal, package, version)
+        for found in self.select("principal = ? AND package = ?", principal, package):
+            return found
+        name = re.sub("[^a-z0-9]+", "-", f"{usual_name(package)[:40]}-{principal}".lower())
+        return self.plan(name[:64].rstrip("-"), principal, package, version)
+
     def add(self, instance: Instance) -> Instance:
         """With no grants."""
         if not self.select("id = ?", instance.id):
@@ -145,9 +157,9 @@ class Instances:
                 self._executor.revoke(grant.id)
         workspace = self.workspace(instance)
         workspace.drop(workspace.entries())
-        runs = self._record.rows("SELECT input FROM runs WHERE instance = ?", instance.id)
-        erases = [blob for (blob,) in runs]
-        self._record.append(instance.id, "instance.deleted", instance.principal, erases=erases)
+        for listener in self.on_delete:
+            listener(instance)
+        self._record.append(instance.id, "instance.deleted", instance.principal)
 
     def package(self, instance: Instance) -> Package:
         return self._shelf.get(instance.package, instance.version)

@@ -100,9 +100,9 @@ def _add_run(sql: sqlite3.Connection, event: Event) -> None:
     )
 
 
-@RUNS.on("instance.deleted")
+@RUNS.on("actor.forgotten")
 def _drop_runs(sql: sqlite3.Connection, event: Event) -> None:
-    sql.execute("DELETE FROM runs WHERE instance = ?", (event.stream,))
+    sql.executemany("DELETE FROM runs WHERE id = ?", [(each,) for each in event.data["jobs"]])
 
 
 def asked_actions(package: Package) -> list[str]:
@@ -123,7 +123,12 @@ class Runs:
         self.instances = instances
 
     def order(
-        self, instance: Instance, text: str, given: Values, labels: Labels = UNLABELLED
+        self,
+        instance: Instance,
+        text: str,
+        given: Values,
+        labels: Labels = UNLABELLED,
+        planner: str = "",
     ) -> Run:
         """Checks it and queues it. `labels` say where the text and the input came from."""
         package = self.instances.package(instance)
@@ -149,7 +154,7 @@ class Runs:
         self._record.append(
             run_id, "run.ordered", instance.principal, data, blobs={"input": stored}
         )
-        plan = Plan(request, (), VIA + instance.name, is_unfinished=True, labels=labels)
+        plan = Plan(request, (), planner or VIA + instance.name, is_unfinished=True, labels=labels)
         self._jobs.open(run_id, instance.actor, plan)
         return self.get(run_id)
 

@@ -61,13 +61,17 @@ def too_large(limit: int = MAX_REQUEST_BYTES) -> Refusal:
     return Refusal("invalid_request", f"a request may have {limit} bytes")
 
 
-def _parse(text: bytes) -> Message:
+def parse_json(text: bytes) -> Any:
     try:
         request = json.loads(text)
     except (ValueError, RecursionError) as error:
         raise Refusal("parse_error", f"the request is not JSON: {error}") from None
     _require_shallow(request)
-    match request:
+    return request
+
+
+def _parse(text: bytes) -> Message:
+    match request := parse_json(text):
         case {"jsonrpc": "2.0", "method": str()} if isinstance(request.get("params") or {}, dict):
             return dict(request)
     raise Refusal(

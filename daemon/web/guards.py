@@ -30,11 +30,18 @@ _STATUSES = {
     "cross_site": 403,
     "denied_capability": 403,
     "foreign_host": 403,
+    "unknown_path": 404,
+    "unknown_session": 404,
+    "wrong_method": 405,
     "too_slow": 408,
+    "conflict": 409,
     "too_large": 413,
     "not_json": 415,
+    "quota": 429,
     "too_many": 429,
     "internal_error": 500,
+    "energy_paused": 503,
+    "no_model": 503,
     "storage_failed": 503,
 }
 
@@ -87,9 +94,12 @@ def _require_same_origin(request: Request) -> None:
 
 
 def refused(request: Request, refusal: Refusal) -> Response:
-    """In words for a person who followed a link, and as a JSON-RPC error for a program."""
+    """In words for a person who followed a link, and as its protocol's error for a program."""
     status = _STATUSES.get(refusal.code, 400)
     headers = {"www-authenticate": "Bearer"} if status == 401 else {}
     if "text/html" in request.headers.get("accept", ""):
         return PlainTextResponse(str(refusal), status, headers)
-    return JSONResponse(error_reply(None, refusal), status, headers)
+    if request.scope["path"].startswith(("/rpc", "/console")):
+        return JSONResponse(error_reply(None, refusal), status, headers)
+    words = str(refusal).encode(errors="replace").decode()  # It may quote the request.
+    return JSONResponse({"error": words}, status, headers)

@@ -67,7 +67,7 @@ class _EventStream(Response):
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async with trio.open_nursery() as nursery:
-            nursery.start_soon(_cancel_on_hang_up, receive, nursery.cancel_scope)
+            nursery.start_soon(cancel_on_hang_up, receive, nursery.cancel_scope)
             try:
                 await self._follow(partial(self._deliver, send))
             except Refusal as refusal:
@@ -94,7 +94,7 @@ def _frame(name: str, data: Message) -> bytes:
     return f"event: {name}\n{position}data: {json.dumps(data)}\n\n".encode()
 
 
-async def _cancel_on_hang_up(receive: Receive, scope: trio.CancelScope) -> None:
+async def cancel_on_hang_up(receive: Receive, scope: trio.CancelScope) -> None:
     while (await receive())["type"] != "http.disconnect":
         pass
     scope.cancel()

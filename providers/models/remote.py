@@ -1,11 +1,12 @@
 """A model on an OpenAI-compatible server.
 
-The answer is held to a JSON Schema, which works with any model. Tool calling would need one whose
+A call is held to a JSON Schema, which works with any model. Tool calling would need one whose
 chat template knows of tools. Nothing that a server says is quoted, since it may repeat the key.
 """
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from contextlib import asynccontextmanager
 from dataclasses import replace
 from typing import Any
 
@@ -15,6 +16,7 @@ from pydantic import BaseModel, Field, Json
 
 from ..contract.errors import Failure, Refusal
 from ..contract.models import ENTITY, Answer, Call, Prompt, Tool
+from .chat import excerpts
 from .decoder.schemas import inlined, is_usable
 
 Entities = Mapping[str, Sequence[str]]
@@ -65,6 +67,20 @@ class _Completion(BaseModel):
     usage: _Usage | None = None
 
 
+class _Delta(BaseModel):
+    content: str | None = None
+
+
+class _Piece(BaseModel):
+    delta: _Delta = _Delta()
+    finish_reason: str | None = None
+
+
+class _Chunk(BaseModel):
+    choices: list[_Piece] = []
+    usage: _Usage | None = None
+
+
 async def propose(url: str, model: str, key: str, prompt: Prompt, timeout_s: float) -> Answer:
     """Raises `Refusal` if the server is away, or gives no usable answer."""
     prompt = replace(prompt, tools=[tool for tool in prompt.tools if is_usable(tool.parameters)])
@@ -78,38 +94,79 @@ async def propose(url: str, model: str, key: str, prompt: Prompt, timeout_s: flo
         "temperature": 0,
         "max_tokens": _MAX_TOKENS,
     }
-    try:
-        with trio.fail_after(timeout_s):
-            completion = _Completion.model_validate_json(await _post(url, key, body))
+    async with _exchange(url, key, body, timeout_s) as response:
+        reply = bytearray()
+        async for chunk in response.aiter_raw():
+            reply += chunk
+            _require_small(response)
+        completion = _Completion.model_validate_json(reply)
         choice = completion.choices[0].message.content
         json.dumps(choice.model_dump(), allow_nan=False)
+    call = _checked(choice.call, prompt) if choice.call else None
+    return Answer(call, (completion.usage or _Usage()).total_tokens, choice.again)
+
+
+async def write(
+    url: str, model: str, key: str, prompt: Prompt, timeout_s: float, on_text: Callable[[str], None]
+) -> Answer:
+    """Continues the dialogue in words, and fails as `propose` does."""
+    *_, turns = excerpts(prompt)
+    body = {
+        "model": model,
+        "messages": [{"role": turn.role, "content": turn.text} for turn in turns],
+        "max_tokens": _MAX_TOKENS,
+        "stream": True,
+        "stream_options": {"include_usage": True},
+    }
+    text, ending, usage, unread = "", None, _Usage(), b""
+    async with _exchange(url, key, body, timeout_s) as response:
+        async for data in response.aiter_raw():
+            _require_small(response)
+            *lines, unread = (unread + data).split(b"\n")
+            for line in lines:
+                if line.startswith(b"data:") and line[5:].strip() != b"[DONE]":
+                    chunk = _Chunk.model_validate_json(line[5:])
+                    piece = next(iter(chunk.choices), _Piece())
+                    on_text(piece.delta.content or "")
+                    text += piece.delta.content or ""
+                    ending, usage = piece.finish_reason or ending, chunk.usage or usage
+    if ending is None:
+        raise _unusable("its answer broke off")
+    return Answer(None, usage.total_tokens, text=text, is_cut=ending == "length")
+
+
+@asynccontextmanager
+async def _exchange(
+    url: str, key: str, body: Mapping[str, Any], timeout_s: float
+) -> AsyncIterator[httpx2.Response]:
+    """No proxy and no redirect: the request goes only where the owner said."""
+    headers = {"Accept-Encoding": "identity"} | ({"Authorization": f"Bearer {key}"} if key else {})
+    timeout = httpx2.Timeout(None, connect=_CONNECT_WITHIN_S)
+    try:
+        with trio.fail_after(timeout_s):
+            async with (
+                httpx2.AsyncClient(headers=headers, timeout=timeout, trust_env=False) as client,
+                client.stream("POST", f"{url}/chat/completions", json=body) as response,
+            ):
+                _require_ok(response.status_code)
+                yield response
     except trio.TooSlowError:
         raise Refusal(Failure.TIMEOUT, f"it gave no answer in {timeout_s:g} s") from None
     except (httpx2.HTTPError, httpx2.InvalidURL) as error:
         raise _unusable(f"it cannot be reached ({type(error).__name__})") from None
     except ValueError:
         raise _unusable("its answer is not the JSON that was asked for") from None
-    call = _checked(choice.call, prompt) if choice.call else None
-    return Answer(call, (completion.usage or _Usage()).total_tokens, choice.again)
 
 
-async def _post(url: str, key: str, body: Mapping[str, Any]) -> bytes:
-    """No proxy and no redirect: the request goes only where the owner said."""
-    headers = {"Accept-Encoding": "identity"} | ({"Authorization": f"Bearer {key}"} if key else {})
-    timeout = httpx2.Timeout(None, connect=_CONNECT_WITHIN_S)
-    async with (
-        httpx2.AsyncClient(headers=headers, timeout=timeout, trust_env=False) as client,
-        client.stream("POST", f"{url}/chat/completions", json=body) as response,
-    ):
-        if (status := response.status_code) != httpx2.codes.OK:
-            mend = "its key" if status in (401, 403) else "its URL, its model's name and its log"
-            raise _unusable(f"it answered HTTP {status}; check {mend}")
-        reply = bytearray()
-        async for chunk in response.aiter_raw():
-            reply += chunk
-            if len(reply) > _MAX_REPLY_BYTES:
-                raise _unusable(f"its answer has over {_MAX_REPLY_BYTES:,} bytes")
-        return bytes(reply)
+def _require_ok(status: int) -> None:
+    if status != httpx2.codes.OK:
+        mend = "its key" if status in (401, 403) else "its URL, its model's name and its log"
+        raise _unusable(f"it answered HTTP {status}; check {mend}")
+
+
+def _require_small(response: httpx2.Response) -> None:
+    if response.num_bytes_downloaded > _MAX_REPLY_BYTES:
+        raise _unusable(f"its answer has over {_MAX_REPLY_BYTES:,} bytes")
 
 
 def _messages(prompt: Prompt) -> list[dict[str, str]]:

@@ -1,0 +1,33 @@
+"""A dialogue as chat models take it: the user and the assistant in turn, after one system text."""
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+from ..contract.models import Prompt, Remark
+
+_MAX_RESULT_CHARS = 3000
+_MAX_CHARS = 32_000
+_ASK_AGAIN = "Using the result above, answer this in a full sentence: {}"
+
+
+def excerpts(prompt: Prompt) -> Iterator[list[Remark]]:
+    """The instructions with the last exchange, then with the last two, and so on."""
+    orders = [prompt.instructions, *(r.text for r in prompt.dialogue if r.role == "system")]
+    system = [Remark("system", "\n\n".join(filter(None, orders)))] * any(orders)
+    turns = _turns([remark for remark in prompt.dialogue if remark.role != "system"])
+    for start in reversed([index for index, turn in enumerate(turns) if turn.role == "user"]):
+        yield system + turns[start:]
+        if sum(len(turn.text) for turn in turns[start:]) > _MAX_CHARS:
+            return
+
+
+def _turns(remarks: Sequence[Remark]) -> list[Remark]:
+    """Few chat formats know tools, so results stand before the request that they are for."""
+    turns = []
+    for is_own, group in groupby(remarks, lambda remark: remark.role == "assistant"):
+        said = [*group]
+        results = [r.text[:_MAX_RESULT_CHARS] for r in said if r.role == "tool"]
+        words = "\n\n".join(r.text for r in said if r.role != "tool")
+        text = "\n\n".join([*results, _ASK_AGAIN.format(words)]) if results else words
+        turns.append(Remark("assistant" if is_own else "user", text))
+    return turns
