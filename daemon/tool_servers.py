@@ -54,8 +54,9 @@ class Tool:
             return "another tool has the same name"
         if is_unbounded(self.schema):
             return "its schema has patternProperties, which could keep the node busy"
-        fault = schema_fault(self.schema)
-        return fault and f"its schema: {fault}"
+        if fault := schema_fault(self.schema):
+            return f"its schema: {fault}"
+        return None
 
 
 @dataclass(frozen=True, slots=True)
@@ -134,12 +135,17 @@ def credentials(server: Server, secret: SecretReader) -> dict[str, str]:
 
 
 def _arguments(schema: dict[str, Any]) -> type[Arguments]:
+    # A property's schema may be just `true` or `false`, which those who read ours do not expect.
+    properties: dict[str, Any] = {
+        n: {} if p is True else p for n, p in schema["properties"].items() if p is not False
+    }
+
     class Described(Arguments):
         model_config = ConfigDict(extra="allow")
 
         @classmethod
         def model_json_schema(cls, *args: Any, **options: Any) -> dict[str, Any]:
-            return schema
+            return schema | {"properties": properties}
 
     return Described
 

@@ -111,8 +111,12 @@ def _destinations(core: Core, name: str) -> Sequence[str]:
     """A contact or a group, or an outside server such as `mcp:NAME`."""
     parties = [each.party for each in core.tool_servers]
     parties += [each.party for each in core.assistant.servers]
-    party = name.strip().lower()
-    return [party] if party in parties else core.book.reach(name).destinations
+    if not (party := name.strip().lower()).startswith(("mcp:", "model:")):
+        return core.book.reach(name).destinations
+    if party not in parties:
+        mend = "see `waypost mcp list` and `waypost model servers`"
+        raise Refusal("unknown_name", f"no server is called {name!r}; {mend}")
+    return [party]
 
 
 def _beside(core: Core, grant: Grant) -> Json:

@@ -34,7 +34,7 @@ async def add(
     env: dict[Variable, Word] | None = None,
     secrets: dict[Variable, ShortName] | None = None,
     timeout_s: Annotated[float, Field(ge=1, le=600)] = 30,
-    memory_mib: Annotated[int, Field(ge=128, le=1 << 20)] = 512,
+    memory_mib: Annotated[int, Field(ge=16, le=1 << 20)] = 512,
 ) -> Json:
     """Run a stdio MCP server once to list its tools. None is used until `mcp.accept`."""
     server = Server(command, env or {}, secrets or {}, timeout_s, memory_mib)

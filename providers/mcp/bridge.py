@@ -1,4 +1,4 @@
-"""The process between the daemon and one MCP server, under the limits that the server inherits.
+"""The process between the daemon and one MCP server.
 
 It reads one order and writes one reply, each a line of JSON. It writes none if a call went out and
 was not answered. When its input closes, as at the daemon's death, it stops the server.
@@ -27,8 +27,11 @@ _MAX_RESULT_CHARS = 1 << 16
 _MAX_FILE_BYTES = 256 << 20
 _MAX_OPEN_FILES = 256
 _LAST_WORDS_CHARS = 120
-# The SDK gives the server a process group of its own. What it leaves there goes with it.
-_THEN_SWEEP = ["-c", '"$@"; kill -9 0', "sh"]
+_MAX_GROWTH_KIB = 64 << 10
+_WATCH_EVERY_S = 0.05
+# This limits data and not address space, of which JavaScript and Go reserve gigabytes unused. The
+# SDK gives the server a process group of its own, so what it leaves there can be swept away.
+_LAUNCHER = 'ulimit -d "$1"; shift; "$@"; kill -9 0'
 
 
 class Visit:
@@ -42,6 +45,7 @@ class Visit:
             with trio.move_on_after(START_WITHIN_S) as limit, suppress(Exception):
                 async with trio.open_nursery() as nursery:
                     nursery.start_soon(_cancel_when_input_closes, limit)
+                    nursery.start_soon(self._cancel_if_flooded, limit)
                     await self._talk(log, limit)
                     nursery.cancel_scope.cancel()
             if self._reply or self._has_called:
@@ -49,13 +53,20 @@ class Visit:
             cause = "it did not start in time" if limit.cancelled_caught else "it did not start"
             return _refusal(Failure.MISSING_PROVIDER, f"{cause} ({self._last_words(log)})")
 
+    async def _cancel_if_flooded(self, scope: trio.CancelScope) -> None:
+        """The SDK would keep a line of any length."""
+        most_kib = _peak_kib() + _MAX_GROWTH_KIB
+        while _peak_kib() < most_kib:
+            await trio.sleep(_WATCH_EVERY_S)
+        if not self._has_called:
+            self._reply = _refusal("too_large", "it wrote far too much; is it an MCP server?")
+        scope.cancel()
+
     async def _talk(self, log: TextIO, limit: trio.CancelScope) -> None:
         order, call = self._order, self._order["call"]
+        args = ["-c", _LAUNCHER, "sh", str(order["memory_mib"] << 10), *order["command"]]
         server = StdioServerParameters(
-            command="sh",
-            args=[*_THEN_SWEEP, *order["command"]],
-            env=order["env"],
-            cwd=order["folder"],
+            command="sh", args=args, env=order["env"], cwd=order["folder"]
         )
         async with Client(stdio_client(server, log), validate_tool_results=False) as client:
             if (tools := await self._listing(client)) is None:
@@ -132,13 +143,16 @@ async def _cancel_when_input_closes(scope: trio.CancelScope) -> None:
     scope.cancel()
 
 
-def _limit(memory_mib: int, timeout_s: float) -> None:
+def _peak_kib() -> int:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+
+
+def _limit(timeout_s: float) -> None:
+    """The server inherits these."""
     os.nice(10)
     with suppress(OSError):
         Path("/proc/self/oom_score_adj").write_text("1000")
     limits = {
-        # Not the address space, of which JavaScript and Go reserve gigabytes that they never use.
-        resource.RLIMIT_DATA: memory_mib << 20,
         resource.RLIMIT_CPU: math.ceil(START_WITHIN_S + timeout_s),
         resource.RLIMIT_FSIZE: _MAX_FILE_BYTES,
         resource.RLIMIT_NOFILE: _MAX_OPEN_FILES,
@@ -151,7 +165,7 @@ def _limit(memory_mib: int, timeout_s: float) -> None:
 
 def main() -> None:
     order = json.loads(sys.stdin.readline())
-    _limit(order["memory_mib"], order["timeout_s"])
+    _limit(order["timeout_s"])
     if reply := trio.run(Visit(order).run):
         print(json.dumps(reply))
 

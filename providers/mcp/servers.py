@@ -101,13 +101,20 @@ async def _visit(
             await bridge.stdio.send_all(json.dumps(order).encode() + b"\n")
             output = b"".join([chunk async for chunk in bridge.stdio])
         finally:
-            with trio.move_on_after(_STOP_WITHIN_S, shield=True):
-                await bridge.stdio.aclose()  # Its cue to stop the server.
-                await bridge.wait()
-            bridge.kill()
+            await _stop(bridge)
     if not output.endswith(b"\n"):
         raise NoAnswer
     reply: dict[str, Any] = json.loads(output)
     if "refusal" in reply:
         raise Refusal(*reply["refusal"])
     return reply
+
+
+async def _stop(bridge: trio.Process) -> None:
+    assert bridge.stdio
+    with trio.move_on_after(_STOP_WITHIN_S, shield=True):
+        await bridge.stdio.aclose()  # Its cue to stop the server.
+        await bridge.wait()
+    bridge.kill()
+    with trio.move_on_after(_STOP_WITHIN_S, shield=True):
+        await bridge.wait()

@@ -85,6 +85,8 @@ async def test_a_server_that_cannot_start_leaves_nothing(hub):
     broken = ["sh", "-c", "echo not json; echo no module named rain >&2"]
     with pytest.raises(Refusal, match=r"rain: it did not start \(no module named rain\)"):
         await hub.call("mcp.add", name="rain", command=broken)
+    with pytest.raises(Refusal, match="wrote far too much"):
+        await hub.call("mcp.add", name="rain", command=["cat", "/dev/zero"])
     with pytest.raises(Refusal, match="no secret is called 'identity'"):
         await hub.call("mcp.add", name="rain", command=broken, secrets={"KEY": "identity"})
     with pytest.raises(Refusal, match="letters, digits"):
