@@ -63,7 +63,9 @@ class Calls:
             return Ending(step.reason, json.dumps(step.args, ensure_ascii=False))
         action = self._executor.catalogue.get(step.action, step.provider)
         words = self._executor.describe(step)
-        if step.state is not State.COMMITTED:
+        if step.state is State.COMMITTED:
+            words = f"Done. {words}"
+        else:
             words += f"\nIt is {step.state}: {step.reason}"
         is_read = action is not None and action.effect is Effect.READ
         return Ending(step.result or words, None if is_read else step.result or words)

@@ -1,6 +1,5 @@
 """Reads a session's messages: which calls are open, what may follow, and what a model is told."""
 
-import json
 from collections.abc import Iterator, Sequence
 
 from ...providers.contract.errors import Refusal
@@ -24,8 +23,8 @@ def remarks(history: Sequence[Message]) -> Iterator[Remark]:
     for each in history:
         if isinstance(each, Result):
             call = calls[each.tool_call_id]
-            args = json.dumps(call.input, ensure_ascii=False)
-            yield Remark("tool", f"The result of {call.name} {args}:\n{each.text}")
+            args = ", ".join(f"{name}: {value}" for name, value in call.input.items())
+            yield Remark("tool", f"The tool {call.name} ({args}) replied:\n{each.text}")
         elif each.text:
             yield Remark(each.role, each.text)
 

@@ -13,6 +13,8 @@ MAX_READ_TOKENS = 2048
 MAX_WRITTEN_TOKENS = 512
 # A small model that always takes the likeliest token soon goes round in circles.
 _LONGEST_REPEAT = 12
+# Asked to answer the question instead, it tends to say yes whatever the result.
+_AFTER_RESULT = "Rewrite the tool's reply as one plain sentence."
 
 
 def write(llama: Llama, prompt: Prompt, on_text: Callable[[str], None]) -> Answer:
@@ -44,7 +46,7 @@ def _repeating(written: Sequence[int]) -> list[int]:
 def _fitted(llama: Llama, prompt: Prompt) -> list[int]:
     """The instructions, and as many of the latest exchanges as there is room for."""
     fitted = None
-    for turns in excerpts(prompt):
+    for turns in excerpts(prompt, _AFTER_RESULT):
         tokens = llama.chat(turns)
         if len(tokens) > MAX_READ_TOKENS:
             break
