@@ -42,7 +42,11 @@ def new(core: Core, name: str, allow: Names = (), to: Names = ()) -> Json:
 @operation("token.allow", offline=True)
 def change(core: Core, name: str, allow: Names = (), to: Names = ()) -> Json:
     """Replace all that a token or device is allowed."""
-    return show_client(core, core.clients.allow(core.clients.named(name), _rights(core, allow, to)))
+    before = core.clients.named(name)
+    client = core.clients.allow(before, _rights(core, allow, to))
+    if before.as_owner and not client.as_owner:  # Its sessions would go on acting as the owner.
+        core.sessions.close_all(client.principal)
+    return show_client(core, client)
 
 
 @operation("token.list", offline=True)
@@ -56,8 +60,7 @@ def revoke(core: Core, name: str) -> Json:
     """Shut out a token or device at once, stop its waiting work, and erase its sessions."""
     shown = show_client(core, client := core.clients.named(name))
     core.clients.revoke(client)
-    for session in core.sessions.store.select("client = ? AND is_closed IS NULL", client.principal):
-        core.sessions.close(session)
+    core.sessions.close_all(client.principal)
     return shown
 
 

@@ -57,10 +57,11 @@ class Offer:
     def values(self, setup: Setup) -> dict[str, Any]:
         """As a run's input. An option at its default is not given, so the owner's value holds."""
         given = (setup.agent.options or {}).items()
-        known = self.options
-        changed = {n: text for n, text in given if text != known.get(n, {}).get("default")}
+        fields = inputs.fields(self.package.input_schema).items()
+        defaults = {name: _option(name, part)["default"] for name, part in fields}
+        changed = {name: text for name, text in given if text != defaults.get(name)}
         if locked := changed.keys() & {*self.locked}:
-            raise _invalid(f"agent.options: the owner has locked {min(locked)}; leave it out")
+            raise _invalid(f"agent.options: the owner has locked {min(locked)}; send its default")
         return inputs.checked(self.package.input_schema, changed)
 
     def check(self, setup: Setup, before: Setup | None = None) -> None:

@@ -100,6 +100,10 @@ class Sessions:
         if session.job and self._jobs.get(session.job).state in _WITH_THE_MODEL:
             self._jobs.cancel(session.job)
 
+    def close_all(self, client: str) -> None:
+        for session in self.store.select("client = ? AND is_closed IS NULL", client):
+            self.close(session)
+
     def inform(self, thought: Thought) -> Thought:
         """A session's run is shown the dialogue, and only the tools that its client chose."""
         if (session := self._running(thought.job)) is None:

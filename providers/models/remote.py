@@ -172,6 +172,9 @@ def _require_small(response: httpx2.Response) -> None:
 def _messages(prompt: Prompt) -> list[dict[str, str]]:
     system = "\n".join([prompt.instructions, _RULES, *map(_described, prompt.tools)]).strip()
     results = [f"Result of step {n}: {json.dumps(r)}" for n, r in enumerate(prompt.results, 1)]
+    if prompt.dialogue:
+        *_, said = excerpts(replace(prompt, instructions=""))
+        system += f"\n\nThe conversation so far: {json.dumps([[r.role, r.text] for r in said])}"
     turns = [("system", system)]
     for tool in prompt.tools:
         for example in tool.examples[:_EXAMPLES_SHOWN]:

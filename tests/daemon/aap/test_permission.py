@@ -62,6 +62,8 @@ async def test_a_tool_that_is_off_is_neither_offered_nor_run(app, hub, model):
 async def test_trust_runs_what_the_token_could_run_itself(app, hub):
     await app.turn(await app.open({"message.send": True}), SEND)
     assert len(await hub.call("mail.outbox")) == 1
+    kinds = {each["kind"] for each in (await hub.call("events.read", after=0))["events"]}
+    assert kinds & {"step.approved", "alert.raised"} == {"step.approved"}
 
 
 @pytest.mark.parametrize("is_trusted", [True, False])

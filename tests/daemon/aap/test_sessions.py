@@ -65,6 +65,10 @@ async def test_options_are_a_packages_inputs_but_for_those_that_are_locked(app, 
     for wrong in {"tone": "loud"}, {"site": "west"}, {"colour": "red"}, {"lines": 5}:
         assert (await app.post(session, user("hi"), agent={"options": wrong})).status == 400
     assert (await app.get(session))["agent"]["options"] == {"tone": "warm", "lines": "5"}
+    await hub.call("agent.set", agent="guide", values={"lines": 3}, lock=True)
+    assert (await app.post(session, user("hi"))).status == 400
+    await app.turn(session, user("hi"), agent={"options": {"lines": "2"}})
+    assert "lines: 3" in model.prompts[-1].instructions
 
 
 async def test_no_token_sees_anothers_session_or_shares_its_model(app, hub, model):
@@ -133,6 +137,13 @@ async def test_sessions_go_with_their_token_or_instance(app, hub):
     await other.turn(await other.open(), user("curlew"))
     await hub.call("instance.delete", instance=(await hub.call("instance.list"))[-1]["id"])
     assert (is_on_record(hub, "curlew"), await other.get("/sessions")) == (False, {"sessions": []})
+
+
+async def test_a_token_that_is_no_longer_the_owner_keeps_no_session_as_the_owner(hub):
+    app = await App.new(hub, "owner")
+    session = await app.open({"mail.read": True})
+    await hub.call("token.allow", name="app")
+    assert (await app.post(session, order("mail.read"))).status == 404
 
 
 def opening(**body):

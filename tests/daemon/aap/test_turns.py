@@ -5,6 +5,7 @@ import json
 import pytest
 
 from tests.daemon.aap.helpers import TIDES, App, call_in, order, result, user
+from tests.daemon.test_model_servers import completion
 from waypost.daemon.agents.model_host import ModelHost
 from waypost.providers.contract.errors import Refusal
 from waypost.providers.contract.models import Answer, Call
@@ -55,7 +56,7 @@ async def test_a_clients_tool_is_called_through_the_gate_and_its_result_is_read(
     [step] = (await hub.call("job.show", id=job["id"]))["steps"]
     assert (step["action"], step["state"]) == ("client.call", "committed")
     [answer] = (await app.turn(session, result(call, "3.1 m")))["messages"]
-    assert answer["content"].endswith('tide_height (harbour: Oban) replied:\n3.1 m')
+    assert answer["content"].endswith("tide_height (harbour: Oban) replied:\n3.1 m")
 
 
 async def test_a_halt_holds_for_a_clients_tool_too(app, hub):
@@ -123,3 +124,7 @@ async def test_a_model_server_writes_the_words_and_the_local_model_takes_over(ap
     assert (await app.turn(session, user("two")))["messages"][0]["content"] == "You said: two"
     sent = json.loads(server.heard[1])["messages"]
     assert [each["content"] for each in sent[1:]] == ["one", "From afar", "two"]
+    await hub.call("model.connect", name="desk", url=server.url, who=["token:app"])
+    server.replies = [completion("tide_height", {"harbour": "Oban"})]
+    call = call_in(await app.turn(session, user("and the tide there?"), tools=[TIDES]))
+    assert (call["input"], "From afar" in server.heard[2]) == ({"harbour": "Oban"}, True)
