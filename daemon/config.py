@@ -62,7 +62,7 @@ def _one_of(names: Callable[[], Iterable[str]]) -> AfterValidator:
     return AfterValidator(validate)
 
 
-def _time_zone(typed: str) -> str:
+def known_time_zone(typed: str) -> str:
     if not typed:
         return typed
     from zoneinfo import TZPATH, available_timezones
@@ -157,7 +157,7 @@ class Config(Section):
     route_policy: TypedPolicy = Policy.TRUSTED_RELAY
     answer_guests: Answering = "anyone"
     max_tier: int = Field(default=4, ge=0, le=4)
-    timezone: Annotated[str, AfterValidator(_time_zone)] = ""
+    timezone: Annotated[str, AfterValidator(known_time_zone)] = ""
     http: Http = Http()
     airtime: Airtime = Airtime()
     energy: EnergyLimits = EnergyLimits()

@@ -13,9 +13,12 @@ from ..providers.contract.actions import Action, Query
 from ..providers.contract.links import Blocked, Down, LinkEvent, Measured, Up
 from ..providers.contract.texts import TextHeard
 from .agents.assistant import MODEL, Assistant, starting_grants
+from .agents.changes import change_actions
 from .agents.model_servers import MODEL_SERVERS
-from .agents.procedures import PROCEDURES
+from .agents.procedures import PROCEDURES, Procedures
 from .agents.questions import Questions
+from .agents.subagents import Delegate
+from .agents.wakes import WAKES, WOKEN, Wakes
 from .apps.service import APP_VIEWS, Apps
 from .authority import HOUR_S, OWNER, Budgets, Cap, Gate, Grants, Ledger, Limit, Switches, Tier
 from .authority.budgets import BUDGETS
@@ -104,6 +107,8 @@ VIEWS = [
     SIGNERS,
     *INSTANCE_VIEWS,
     SESSIONS,
+    WAKES,
+    WOKEN,
     *TEAM_VIEWS,
     *GUEST_VIEWS,
     *NOTIFY_VIEWS,
@@ -177,7 +182,10 @@ class Core:
         )
         self.shelf = Shelf(record, identity.shared_secret(identity.key))
         self.instances = Instances(record, self.shelf, executor, self.jobs)
-        self.runs = runs = Runs(record, self.instances, self.jobs)
+        self.procedures = Procedures(record, self.jobs)
+        self.runs = runs = Runs(record, self.instances, self.jobs, self.procedures.plan_for)
+        budgets.sponsors = runs.sponsors
+        self.wakes = Wakes(record, self.jobs, runs, self.inbox, self.sensors)
         self.assistant = Assistant(record, executor, self.jobs, book, self.sensors, energy, runs)
         self.apps = Apps(record, config.name, executor, book, post, self.inbox, guests)
         self.questions = Questions(self.jobs, self.gate, runs)
@@ -226,6 +234,7 @@ class Core:
             self.guests.advance()
             transmissions += self.post.advance()
             self.apps.triggers.advance()
+            self.wakes.advance()
             self.notifier.advance()
             transmissions += self.texts.advance()
             if self.clock.now() >= self._save_clock_at() and self._next_deadline() is not None:
@@ -241,7 +250,7 @@ class Core:
         """When the next turn is due if nothing else happens, on the node clock."""
         deadline = self._next_deadline()
         save_at = None if deadline is None else self._save_clock_at()
-        by_date = self.energy.wake_at(), self.apps.triggers.wake_at()
+        by_date = self.energy.wake_at(), self.apps.triggers.wake_at(), self.wakes.wake_at()
         return _earliest(deadline, save_at, *by_date, self.record.purge_at)
 
     def on_link_event(self, link: str, event: LinkEvent) -> None:
@@ -284,6 +293,8 @@ class Core:
             ),
             *(WriteNote(), FindNotes(steps), SendData(*mail)),
             *(*workspace_actions(steps, self.instances), CallClient()),
+            *change_actions(self.executor, self.runs, self.procedures),
+            Delegate(self.executor, self.jobs, self.runs),
             *(self.team.messages, *self.notifier.actions),
             CallForHelp(self.calls, *mail, self._whereabouts),
             *(Acknowledge(self.calls, *mail), StandDown(self.calls, *mail)),

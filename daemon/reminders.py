@@ -189,7 +189,7 @@ class Reminders(LocalAction[Reminder]):
         due_at, due_wall = self._record.one(
             "SELECT (SELECT min(due_at) FROM reminders), (SELECT min(due_wall) FROM reminders)"
         )
-        return None if due_at is None else float(min(due_at, clock.now() + due_wall - clock.wall()))
+        return None if due_at is None else float(min(due_at, clock.at(due_wall)))
 
     def advance(self) -> None:
         clock = self._record.clock

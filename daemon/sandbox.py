@@ -24,7 +24,7 @@ from .config import Config
 from .core import Core
 from .host_time import read_host_time
 from .instances import Entry, Instance, Kind
-from .instances.runs import asked_actions, asks_for
+from .instances.runs import asks_for
 from .mail.inbox import Letter
 from .packages.bundle import Bundle
 from .packages.evaluations import Given
@@ -82,8 +82,9 @@ class Copy:
         workspace = core.instances.workspace(core.instances.add(self.instance))
         for each, content in self.entries:
             workspace.append(each.kind, each.name, each.version, content, each.labels, each.time)
+        asked = core.runs.asked(self.instance)
         for action in core.executor.catalogue.actions:
-            if asks_for(asked_actions(self.package), action):
+            if asks_for(asked, action):
                 core.grants.give(Grant(self.instance.actor, action, Tier.AUTONOMOUS))
         if self.model:
             core.assistant.choose_model(self.model)

@@ -81,12 +81,25 @@ class Procedures:
         return procedure
 
     def run(self, name: str) -> Job:
-        """Its steps get new ids, so no approval of an earlier run reaches them."""
         saved = self.get(name)
+        return self._jobs.open(new_id(), saved.actor, self._afresh(saved))
+
+    def plan_for(self, actor: Actor, request: str) -> Plan | None:
+        """If the request is just the name of one of this actor's."""
+        saved = self.find(actor, request)
+        return self._afresh(saved) if saved else None
+
+    def find(self, actor: Actor, name: str) -> Procedure | None:
+        saved = self._procedure(row) if (row := self._row(name)) else None
+        return saved if saved and saved.actor == actor else None
+
+    def _afresh(self, saved: Procedure) -> Plan:
+        """Its steps get new ids, so no approval of an earlier run reaches them."""
         self._jobs.rehearse(saved.actor, saved.plan)
         steps = [replace(step, id=new_id()) for step in saved.plan.steps]
-        plan = Plan(saved.plan.objective, steps, f"procedure:{saved.name}")
-        return self._jobs.open(new_id(), saved.actor, plan)
+        return Plan(
+            saved.plan.objective, steps, f"procedure:{saved.name}", labels=saved.plan.labels
+        )
 
     def _require_unswayed(self, job: Job) -> None:
         """A run is labelled by what it reads, and a later run may no longer find the same text.

@@ -7,13 +7,11 @@ from typing import Annotated, Any
 from pydantic import Base64Bytes, Field
 
 from ...providers.contract.errors import Refusal
-from ..agents.procedures import Procedures
 from ..authority import OWNER, Actor
 from ..core import Core
 from ..instances import Instance, Kind
 from ..instances.history import spent
 from ..instances.instances import store_values, usual_name
-from ..instances.runs import asked_actions
 from ..instances.snapshots import Snapshots
 from ..instances.workspace import MAX_CAP_BYTES
 from .authority import find_actors, show_grant
@@ -51,7 +49,7 @@ def _details(core: Core, instance: Instance) -> Json:
         "model": instance.model,
         "values": values,
         "locked": locked,
-        "actions": asked_actions(core.instances.package(instance)),
+        "actions": core.runs.asked(instance),
         "grants": [show_grant(core, grant) for grant in core.grants.of(instance.actor)],
         "checkpoints": [entry.name for entry in checkpoints],
         "spent": spent(core.record, instance.actor),
@@ -143,12 +141,12 @@ def adopt(core: Core, archive: Base64Bytes, name: str | None = None, who: str = 
 
 @operation("instance.delete", offline=True)
 def delete(core: Core, instance: str) -> Json:
-    """Erase an instance's workspace, checkpoints, runs and procedures, and end its grants."""
+    """Erase an instance's workspace, checkpoints, runs, wakes and procedures; end its grants."""
     found = _idle(core, instance)
     deleted = _summary(core, found)
     core.instances.delete(found)
-    procedures = Procedures(core.record, core.jobs)
-    for procedure in procedures.all():
+    for procedure in core.procedures.all():
         if procedure.actor == found.actor:
-            procedures.remove(procedure.name)
+            core.procedures.remove(procedure.name)
+    core.gate.budgets.lift(str(found.actor))
     return deleted

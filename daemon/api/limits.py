@@ -33,14 +33,18 @@ def limits(core: Core) -> list[Json]:
 def set_limit(
     core: Core, scope: str, resource: str, amount: Amount | None, per_s: Window = DAY_S
 ) -> list[Json]:
-    """Limit `node`, `owner`, `others`, `job`, one contact or one job. A null amount lifts it."""
+    """Limit `node`, `owner`, `others`, `job`, `agent:NAME`, a contact or a job. Null lifts it."""
     kinds: dict[str, Resource | Cap] = {each: each for each in (*Resource, *Cap)}
     require_known("resource", [resource], kinds)
     kind, word = kinds[resource], scope.strip().lower()
-    if word not in (NODE, OWNER.principal, *_SHARED) and not core.jobs.find(word):
+    if word.startswith("agent:"):
+        word = str(core.instances.get(word.removeprefix("agent:")).actor)
+    elif word not in (NODE, OWNER.principal, *_SHARED) and not core.jobs.find(word):
         word = find_actors(core, scope)[0].principal
     if kind in (Cap.HOPS, Cap.RELAY_STORAGE) and word != NODE:
         raise Refusal("invalid_params", f"{kind} is limited for the whole node; use the scope node")
+    if kind in (Cap.HELD, Cap.LIFETIME) and word.startswith("agent:"):
+        raise Refusal("invalid_params", f"{kind} is not limited by instance; use another scope")
     if kind is Cap.LIFETIME and word == EACH_JOB and amount is None:
         raise Refusal("invalid_params", "held steps must expire; give a long time, such as 30d")
     if kind is Cap.LIFETIME and amount == 0:

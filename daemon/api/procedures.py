@@ -1,13 +1,9 @@
 """Saving a job's plan by name, and running it again."""
 
-from ..agents.procedures import Procedure, Procedures
+from ..agents.procedures import Procedure
 from ..core import Core
 from .agent import show_answer
 from .table import Json, operation
-
-
-def _procedures(core: Core) -> Procedures:
-    return Procedures(core.record, core.jobs)
 
 
 def _show(core: Core, procedure: Procedure) -> Json:
@@ -25,28 +21,28 @@ def _show(core: Core, procedure: Procedure) -> Json:
 @operation("procedure.save", offline=True)
 def save(core: Core, name: str, job: str) -> Json:
     """Keep a job's plan under a name. Nothing is run, and nothing is granted."""
-    return _show(core, _procedures(core).save(name, job))
+    return _show(core, core.procedures.save(name, job))
 
 
 @operation("procedure.list", offline=True)
 def procedures(core: Core) -> list[Json]:
     """The saved procedures, by name."""
-    return [_show(core, each) for each in _procedures(core).all()]
+    return [_show(core, each) for each in core.procedures.all()]
 
 
 @operation("procedure.show", offline=True)
 def show(core: Core, name: str) -> Json:
     """A procedure's steps, and whom it runs as."""
-    return _show(core, _procedures(core).get(name))
+    return _show(core, core.procedures.get(name))
 
 
 @operation("procedure.run")
 def run(core: Core, name: str) -> Json:
     """Run a procedure as a new job of the same actor, with no model. Answers as `agent.ask`."""
-    return show_answer(core, _procedures(core).run(name))
+    return show_answer(core, core.procedures.run(name))
 
 
 @operation("procedure.remove", offline=True)
 def remove(core: Core, name: str) -> Json:
     """Forget a procedure. Its jobs stay on the record."""
-    return _show(core, _procedures(core).remove(name))
+    return _show(core, core.procedures.remove(name))

@@ -45,7 +45,7 @@ _LISTED = {
         app.settings app.titles app.convert app.draft
         grant.list grant.give grant.revoke grant.explain limit.list limit.set authority.halt
         agent.list agent.show agent.run run.start run.show run.list
-        instance.list instance.show instance.files instance.search
+        instance.list instance.show instance.files instance.search instance.lineage wake.list
         token.list token.revoke
         guest.list guest.radios guest.add guest.remove guest.block chat.read team.status
         notify.status notify.ack

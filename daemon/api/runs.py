@@ -21,6 +21,7 @@ def show_run(core: Core, run: Run) -> Json:
         "instance": run.instance.name,
         "agent": run.instance.package,
         "version": run.version,
+        "parent": run.parent,
         "state": state,
         "reason": run.job.reason or fault or lacking,
         "failure": run.job.failure,

@@ -69,6 +69,8 @@ def get(
 @operation("instance.forget", offline=True)
 def forget(core: Core, instance: str, name: str, kind: Kind = Kind.FILE) -> Json:
     """Erase all versions of one entry."""
+    if kind is Kind.CHANGE:
+        raise Refusal("invalid_params", "the lineage is kept whole; see `waypost instance undo`")
     workspace = _workspace(core, instance)
     entry = workspace.get(kind, name)
     workspace.drop(workspace.versions(kind, name))

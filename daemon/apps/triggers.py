@@ -62,9 +62,7 @@ class Triggers:
 
     def wake_at(self) -> float | None:
         """On the node clock. Rules go by the date, so this follows a clock that is set."""
-        clock = self._record.clock
-        dates = [due for due in self._runner.due.values() if due is not None]
-        times = [due - clock.wall() + clock.now() for due in dates]
+        times = [self._record.clock.at(due) for due in self._runner.due.values() if due is not None]
         return min([*times, *self._sync.retry_at.values()], default=None)
 
     def _has_news(self, store: Store, has_events: bool) -> bool:

@@ -1,14 +1,14 @@
-"""Nested budgets: a cost must fit the node's, its principal's, its job's and its grant's."""
+"""Nested budgets: a cost must fit the node's, principal's, instance's, job's and grant's."""
 
 import math
 import sqlite3
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from enum import StrEnum
 
 from ..durations import format_duration
 from ..record import Event, Record, View
-from .grants import OWNER, Grant
+from .grants import OWNER, Actor, Grant
 from .ledger import DAY_S, HOUR_S, Charge, Ledger, Limit
 
 Cost = Mapping[str, float]
@@ -88,15 +88,21 @@ class Budgets:
     def __init__(self, record: Record, ledger: Ledger) -> None:
         self._record = record
         self._ledger = ledger
+        self.sponsors: Callable[[str], tuple[str, Actor | None]] = lambda job: (job, None)
+        """The job that pays for a job, and the agent's instance. Whoever knows runs sets this."""
         self.limits = dict(_DEFAULTS)
         for scope, resource, amount, per_s in record.rows("SELECT * FROM budgets"):
             self.limits[scope, resource] = Limit(amount, per_s)
 
     def set(self, scope: str, resource: Resource | Cap, limit: Limit) -> None:
-        """The scope is one of the three above, a principal, or a job's id. Infinity lifts it."""
+        """The scope is one of the three above, a principal, an instance's actor or a job's id."""
         data = {"scope": scope, "resource": resource.value, **asdict(limit)}
         self._record.append("budgets", "budget.set", OWNER.principal, data)
         self.limits[scope, resource] = limit
+
+    def lift(self, scope: str) -> None:
+        for name in [resource for each, resource in self.limits if each == scope]:
+            self.set(scope, Cap(name) if name in [*Cap] else Resource(name), Limit(math.inf, DAY_S))
 
     def cap(self, cap: Cap, payer: Payer | None = None) -> float:
         levels = self._levels(payer) if payer else [(NODE, [NODE])]
@@ -147,8 +153,11 @@ class Budgets:
             payer.principal,
             [payer.principal] if is_owner else [payer.principal, EACH_OTHER],
         )
-        job = [(payer.job, [payer.job, EACH_JOB])] if payer.job else []
-        return [(NODE, [NODE]), principal, *job]
+        if not payer.job:
+            return [(NODE, [NODE]), principal]
+        job, agent = self.sponsors(payer.job)
+        instance = [(str(agent), [str(agent)])] if agent else []
+        return [(NODE, [NODE]), principal, *instance, (job, [job, EACH_JOB])]
 
     def _limit(self, scopes: Sequence[str], resource: str) -> Limit:
         found = (self.limits.get((scope, resource)) for scope in scopes)

@@ -11,6 +11,9 @@ EXCHANGE = "node:peers"
 """What the node acts through when it replies within an exchange."""
 WORKSPACE = "workspace."
 """Begins the name of every action that stays inside one agent's instance."""
+DELEGATE = WORKSPACE + "delegate"
+SELF = "self."
+"""Begins the name of every action by which an agent changes itself."""
 CALL_CLIENT = "client.call"
 
 

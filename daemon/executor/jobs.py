@@ -14,6 +14,7 @@ from typing import Any
 from ...providers.contract.actions import Effect, State
 from ...providers.contract.errors import Failure, Refusal
 from ..authority import Actor, Cap, Payer, Verdict
+from ..authority.reserved import DELEGATE
 from ..record import Event, Record, View
 from .catalogue import Proposal
 from .executor import Executor
@@ -122,7 +123,8 @@ class Jobs:
         """Whether it will go further with nobody's help, as soon as a provider answers."""
         job = self.get(job_id)
         return job.state in (JobState.RUNNING, JobState.UNDOING) and not any(
-            step.held or self._executor.errands.is_in_doubt(step.id) for step in self.entered(job)
+            _waits(step) or self._executor.errands.is_in_doubt(step.id)
+            for step in self.entered(job)
         )
 
     def forecast(self, job: Job, planned: PlannedStep) -> Proposal:
@@ -239,7 +241,7 @@ class Jobs:
     def _go_forward(self, job: Job) -> None:
         for planned in job.plan.steps:
             step = self._steps.find(planned.id) or self._enter(job, planned)
-            if step is None or step.held or self._executor.errands.is_open(step.id):
+            if step is None or _waits(step) or self._executor.errands.is_open(step.id):
                 return
             if step.failure is Failure.STALE_DATA and not step.started:
                 self._replace(job, planned, PlannedStep(planned.action, planned.args))
@@ -350,6 +352,11 @@ class Jobs:
         self._record.append(job_id, "job.changed", principal, data, blobs=words)
         for listener in self.on_change:
             listener(self.get(job_id))
+
+
+def _waits(step: Step) -> bool:
+    """For the owner, or for a subagent, which needs the model that its parent must let go of."""
+    return step.held or (step.action == DELEGATE and step.under_way)
 
 
 _CANCELLED = "the owner cancelled it"

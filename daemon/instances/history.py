@@ -7,7 +7,7 @@ from collections.abc import Collection
 from ...providers.contract.actions import Effect
 from ...providers.contract.errors import Refusal
 from ..authority import Actor
-from ..authority.reserved import WORKSPACE
+from ..authority.reserved import SELF, WORKSPACE
 from ..executor import Executor, Jobs, JobState, Step
 from ..executor.jobs import JOBS
 from ..executor.steps import STEPS
@@ -34,6 +34,9 @@ def forget(
     only: Collection[str] | None = None,
 ) -> None:
     """All its jobs, or `only` these. A step that had an effect stays, as the node's receipt."""
+    if only is not None:
+        subagents = record.rows("SELECT id, parent FROM runs WHERE parent NOTNULL")
+        only = {*only, *(each for each, parent in subagents if parent in only)}
     job_ids = [each for each in _ids(record, "jobs", actor) if only is None or each in only]
 
     def steps() -> list[Step]:
@@ -42,7 +45,8 @@ def forget(
     if any(executor.errands.is_open(step.id) for step in steps()):
         raise Refusal("busy", "one of its steps is with a provider; see `waypost job list`")
     for job in jobs.active(JobState.QUEUED, JobState.RUNNING, JobState.PAUSED):
-        if job.id in job_ids:
+        # A subagent's job ends with its parent's.
+        if job.id in job_ids and jobs.get(job.id).state is job.state:
             jobs.cancel(job.id)
     step_ids = [step.id for step in steps() if not _had_effect(executor, step)]
     events = [event for stream in (*job_ids, *step_ids) for event in record.stream(stream)]
@@ -90,4 +94,4 @@ def _steps(record: Record, executor: Executor, actor: Actor) -> list[Step]:
 def _had_effect(executor: Executor, step: Step) -> bool:
     action = executor.catalogue.get(step.action, step.provider)
     is_read = action is not None and action.effect is Effect.READ
-    return step.started and not is_read and not step.action.startswith(WORKSPACE)
+    return step.started and not is_read and not step.action.startswith((WORKSPACE, SELF))

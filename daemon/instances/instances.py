@@ -4,7 +4,7 @@ import json
 import re
 import sqlite3
 from collections.abc import Callable, Collection
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from ...providers.contract.errors import Refusal
@@ -138,6 +138,11 @@ class Instances:
             return found
         name = re.sub("[^a-z0-9]+", "-", f"{usual_name(package)[:40]}-{principal}".lower())
         return self.plan(name[:64].rstrip("-"), principal, package, version)
+
+    def at(self, instance: Instance, version: str) -> Instance:
+        """As it would be at another version of its package, with the latest skills that fit."""
+        pins = self._pins(self._shelf.get(instance.package, version))
+        return replace(instance, version=version, skills=pins)
 
     def add(self, instance: Instance) -> Instance:
         """With no grants."""

@@ -2,8 +2,8 @@
 
 import json
 import sqlite3
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import reduce
 from operator import or_
@@ -14,6 +14,7 @@ import cbor2
 from ...providers.contract.actions import UNLABELLED, Labels, State
 from ...providers.contract.errors import Failure, Refusal
 from ...providers.contract.models import Example
+from ..authority import Actor
 from ..authority.reserved import WORKSPACE
 from ..executor import Job, Jobs, JobState, Plan, Step
 from ..executor.jobs import ACTIVE
@@ -25,6 +26,7 @@ from ..packages.schemas import Schema
 from ..record import Event, Record, View
 from .attachments import attached
 from .instances import VIA, Instance, Instances
+from .lineage import Change, Lineage, Subject
 from .workspace import Entry, Kind, Workspace
 
 OUTPUT = WORKSPACE + "output"
@@ -61,6 +63,11 @@ class Run:
     job: Job
     has_schema: bool
     timeout_s: float
+    parent: str | None = None
+    step: str | None = None
+    """Its parent's, which waits for it."""
+    actions: Sequence[str] | None = None
+    """All that its parent passed on."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,16 +94,18 @@ class Brief:
 RUNS = View(
     "runs",
     """id TEXT PRIMARY KEY, instance TEXT, version TEXT, has_schema INTEGER, timeout_s REAL,
-    input BLOB""",
-    indexes=["(instance)"],
+    input BLOB, parent TEXT, step TEXT, actions TEXT""",
+    indexes=["(instance)", "(parent)", "(step)"],
 )
 
 
 @RUNS.on("run.ordered")
 def _add_run(sql: sqlite3.Connection, event: Event) -> None:
     sql.execute(
-        "INSERT INTO runs VALUES (:id, :instance, :version, :has_schema, :timeout_s, :input)",
-        {"id": event.stream, **event.data, **event.blobs},
+        "INSERT INTO runs VALUES (:id, :instance, :version, :has_schema, :timeout_s, :input,"
+        " :parent, :step, :actions)",
+        dict.fromkeys(["parent", "step", "actions"])
+        | {"id": event.stream, **event.data, **event.blobs},
     )
 
 
@@ -117,7 +126,14 @@ def asks_for(asked: Collection[str], action: str) -> bool:
 
 
 class Runs:
-    def __init__(self, record: Record, instances: Instances, jobs: Jobs) -> None:
+    def __init__(
+        self,
+        record: Record,
+        instances: Instances,
+        jobs: Jobs,
+        saved_plan: Callable[[Actor, str], Plan | None],
+    ) -> None:
+        self._saved_plan = saved_plan
         self._record = record
         self._jobs = jobs
         self.instances = instances
@@ -131,30 +147,54 @@ class Runs:
         planner: str = "",
     ) -> Run:
         """Checks it and queues it. `labels` say where the text and the input came from."""
+        request, values = self.check(instance, text, given)
+        if not self.has_room(instance):
+            mend = "see `waypost job list`"
+            raise Refusal(Failure.QUOTA, f"{MAX_WAITING} of its runs are waiting already; {mend}")
+        package = self.instances.package(instance)
+        saved = None if planner else self._saved_plan(instance.actor, request)
+        for step in saved.steps if saved else ():
+            if not asks_for(self.asked(instance), step.action):
+                cause = f"that procedure uses {step.action}, which its package does not ask for"
+                raise Refusal(Failure.DENIED_CAPABILITY, cause)
+        plan = saved or Plan(request, (), planner or VIA + instance.name, is_unfinished=True)
+        terms = {
+            "has_schema": package.output_schema is not None,
+            "timeout_s": min(package.manifest.timeout, MAX_TIMEOUT_S),
+        }
+        plan = replace(plan, labels=plan.labels | labels)
+        return self._open(self.instances.add(instance), plan, values, terms)
+
+    def delegate(self, parent: Run, step: Step, request: str, actions: Sequence[str]) -> Run:
+        """It starts with the labels of all that its parent has read, and the time that is left."""
+        instance, labels = parent.instance, step.origin.labels
+        plan = Plan(request, (), VIA + instance.name, is_unfinished=True, labels=labels)
+        terms = {"has_schema": False, "timeout_s": self._time_left_s(parent)}
+        kin = {"parent": parent.id, "step": step.id, "actions": json.dumps(actions)}
+        return self._open(instance, plan, parent.input, terms | kin)
+
+    def check(self, instance: Instance, text: str, given: Values) -> tuple[str, Values]:
+        """The request and the input that a run would have."""
         package = self.instances.package(instance)
         self.instances.skills(instance)  # A draft may have come to need what is not here.
         values = inputs.resolve(package.input_schema, *self.instances.values(instance), given)
         attached(package, values, self.instances.workspace(instance))
         request = text.strip() or _lines(values) or package.text.strip()[:_REQUEST_CHARS]
-        if len(stored := cbor2.dumps(values)) + len(request.encode()) > MAX_ORDER_BYTES:
+        if len(cbor2.dumps(values)) + len(request.encode()) > MAX_ORDER_BYTES:
             raise Refusal(
                 "too_large", f"a request and its input may have {MAX_ORDER_BYTES:,} bytes"
             )
-        if sum(job.actor == instance.actor for job in self._jobs.active(*ACTIVE)) >= MAX_WAITING:
-            mend = "see `waypost job list`"
-            raise Refusal(Failure.QUOTA, f"{MAX_WAITING} of its runs are waiting already; {mend}")
-        data = {
-            "instance": instance.id,
-            "version": instance.version,
-            "has_schema": package.output_schema is not None,
-            "timeout_s": min(package.manifest.timeout, MAX_TIMEOUT_S),
-        }
-        run_id = new_id()
-        self.instances.add(instance)
-        self._record.append(
-            run_id, "run.ordered", instance.principal, data, blobs={"input": stored}
-        )
-        plan = Plan(request, (), planner or VIA + instance.name, is_unfinished=True, labels=labels)
+        return request, values
+
+    def has_room(self, instance: Instance) -> bool:
+        return sum(job.actor == instance.actor for job in self._jobs.active(*ACTIVE)) < MAX_WAITING
+
+    def _open(
+        self, instance: Instance, plan: Plan, values: Values, terms: Mapping[str, Any]
+    ) -> Run:
+        data = {"instance": instance.id, "version": instance.version, **terms}
+        run_id, blobs = new_id(), {"input": cbor2.dumps(values)}
+        self._record.append(run_id, "run.ordered", instance.principal, data, blobs=blobs)
         self._jobs.open(run_id, instance.actor, plan)
         return self.get(run_id)
 
@@ -164,6 +204,9 @@ class Runs:
                 *(row["id"], self.instances.get(row["instance"]), row["version"]),
                 *(cbor2.loads(self._record.blob(row["input"])), self._jobs.get(row["id"])),
                 *(bool(row["has_schema"]), row["timeout_s"]),
+                parent=row["parent"],
+                step=row["step"],
+                actions=row["actions"] and json.loads(row["actions"]),
             )
             for row in list(self._record.rows(f"SELECT * FROM runs WHERE {condition}", *values))
         ]
@@ -176,29 +219,57 @@ class Runs:
             return run
         raise Refusal("unknown_id", f"no run has the id {run_id!r}; see `waypost instance runs`")
 
+    def before(self, run: Run) -> Run | None:
+        """The instance's previous one, leaving out subagents'."""
+        earlier = "instance = ? AND parent ISNULL AND rowid < (SELECT rowid FROM runs WHERE id = ?)"
+        found = self.select(f"{earlier} ORDER BY rowid DESC LIMIT 1", run.instance.id, run.id)
+        return found[0] if found else None
+
+    def sponsors(self, job_id: str) -> tuple[str, Actor | None]:
+        """The job whose budget a job spends, and the instance's actor if it is a run."""
+        row = self._record.one(
+            "SELECT coalesce(parent, runs.id), principal, name FROM runs"
+            " JOIN instances ON instances.id = instance WHERE runs.id = ?",
+            job_id,
+        )
+        return (row[0], Actor(row[1], VIA + row[2])) if row else (job_id, None)
+
+    def asked(self, instance: Instance) -> list[str]:
+        """What its package asks for, and the tools that the owner has let it ask for since."""
+        added = Lineage(self.instances.workspace(instance)).in_force(Subject.TOOL)
+        asked = asked_actions(self.instances.package(instance))
+        return list(dict.fromkeys([*asked, *(link.change.name for link in added)]))
+
+    def actions(self, run: Run) -> list[str]:
+        asked = self.asked(run.instance)
+        return asked if run.actions is None else [e for e in run.actions if asks_for(asked, e)]
+
     def brief(self, job_id: str) -> Brief | None:
         """None for a job that is no run. It is made afresh for each thought."""
         if (run := self.find(job_id)) is None:
             return None
-        instance, plan, answers = run.instance, run.job.plan, self._answers(job_id)
+        instance, plan = run.instance, run.job.plan
         package, workspace = self.instances.package(instance), self.instances.workspace(instance)
         pins, files = workspace.entries(Kind.PIN), attached(package, run.input, workspace)
+        taught = Lineage(workspace).taught()
         sections = {
+            "Also": "\n".join(_lesson(link.change) for link in taught),
             "Skills": _lines({s.name: s.description for s in self.instances.skills(instance)}),
             "Input": _lines(run.input),
             "Files": _contents(workspace, files),
             "Pinned": _contents(workspace, pins),
         }
         parts = (f"## {title}\n\n{text}" for title, text in sections.items() if text)
+        shown = [*pins, *files, *(link.entry for link in taught)]
         is_through = bool(plan.model) and not (self.wants_more(job_id) and plan.has_room)
         return Brief(
             domain=instance.id,
             instructions="\n\n".join([package.text.strip(), *parts]),
-            actions=asked_actions(package),
-            output_schema=package.output_schema,
+            actions=self.actions(run),
+            output_schema=None if run.parent else package.output_schema,
             examples=[Example(e.request, e.output) for e in package.manifest.extension.examples],
-            labels=reduce(or_, (entry.labels for entry in (*pins, *files)), plan.labels),
-            time_left_s=max(0.0, run.timeout_s - sum(each.data["took_s"] for each in answers)),
+            labels=reduce(or_, (entry.labels for entry in shown), plan.labels),
+            time_left_s=self._time_left_s(run),
             is_concluding=run.has_schema and is_through,
         )
 
@@ -220,7 +291,17 @@ class Runs:
         """The step of its last output, whose arguments are that output, valid or not."""
         return next(reversed(self.steps(run, OUTPUT)), None)
 
+    def findings(self, run: Run) -> tuple[str, Labels]:
+        """Its output, or else what its steps found, with the labels of all that it has read."""
+        steps, output = self._jobs.entered(run.job), self.output(run)
+        found = "\n".join(step.result or f"{step.action}: {step.state}" for step in steps)
+        labels = reduce(or_, (step.result_labels for step in steps), run.job.plan.labels)
+        return _lines(output.args) if output else found, labels
+
     def state(self, run: Run) -> RunState:
+        for child in self.select("parent = ?", run.id):
+            if child.job.state in ACTIVE:
+                return self.state(child)
         match run.job.state:
             case JobState.QUEUED | JobState.THINKING:
                 return RunState.RUNNING
@@ -234,8 +315,17 @@ class Runs:
                 return RunState.DONE
         return RunState.FAILED
 
+    def _time_left_s(self, run: Run) -> float:
+        family = self._record.rows("SELECT id FROM runs WHERE ?1 = id OR ?1 = parent", run.id)
+        took_s = sum(e.data["took_s"] for (each,) in list(family) for e in self._answers(each))
+        return float(max(0.0, run.timeout_s - took_s))
+
     def _answers(self, job_id: str) -> list[Event]:
         return [each for each in self._record.stream(job_id) if each.kind == "agent.answered"]
+
+
+def _lesson(change: Change) -> str:
+    return f"Skill {change.name}: {change.text}" if change.name else change.text
 
 
 def _lines(values: Mapping[str, Any]) -> str:

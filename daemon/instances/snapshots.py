@@ -16,6 +16,7 @@ from ..packages.archive import Files, Zip, check_path, invalid, pack
 from ..packages.bundle import Bundle
 from ..packages.shelf import DRAFT, Shelf, bundled
 from .instances import Instance, Instances
+from .lineage import Change
 from .workspace import MAX_CAP_BYTES, MAX_ENTRIES, MAX_PINNED_BYTES, Kind
 
 _INDEX = "instance.json"
@@ -138,6 +139,8 @@ def _read(files: Files) -> tuple[_Index, _Contents]:
         for item, content in contents:
             if item.kind is Kind.VALUE:
                 stored_value.validate_json(content)
+            elif item.kind is Kind.CHANGE:
+                Change.model_validate_json(content)
     except KeyError as error:
         raise invalid(f"this is no exported instance: {error.args[0]} is missing") from None
     except ValidationError as error:
@@ -150,6 +153,9 @@ def _require_fit(contents: _Contents) -> None:
     keys = {(i.kind, i.name, i.version * (i.kind is Kind.ARTIFACT)) for i, _ in contents}
     if len(keys) < len(contents) or any(item.kind not in _KEPT for item, _ in contents):
         raise invalid(f"{_INDEX} repeats an entry, or holds a checkpoint")
+    numbers = [item.name for item, _ in contents if item.kind is Kind.CHANGE]
+    if numbers != [str(number + 1) for number in range(len(numbers))]:
+        raise invalid(f"{_INDEX} has a gap in its lineage")
     pinned = sum(len(content) for item, content in contents if item.kind is Kind.PIN)
     if pinned > MAX_PINNED_BYTES or sum(len(content) for _, content in contents) > MAX_CAP_BYTES:
         raise Refusal("too_large", "it holds more than any workspace may")

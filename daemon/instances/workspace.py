@@ -28,6 +28,8 @@ class Kind(StrEnum):
     """The one kind whose earlier versions are kept."""
     VALUE = "value"
     """The owner's stored value of an input, with whether it is locked."""
+    CHANGE = "change"
+    """One link of the lineage, named by its number."""
     CHECKPOINT = "checkpoint"
     """A copy of all the others, outside the cap."""
 

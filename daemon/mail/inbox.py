@@ -2,7 +2,7 @@
 
 import json
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -71,15 +71,31 @@ class Inbox:
         self._record = record
         self._contacts = contacts
         self.query = Query("mail.inbox", ["id", "from", "text", "age_s"], self.letters)
+        self.on_letter: list[Callable[[], object]] = []
         post.receive(Content.TEXT, self._take_mail)
 
     def add(self, letter: Letter, cause: int, labels: Labels | None = None) -> str:
         labels = labels or Labels(frozenset([f"peer:{letter.sender}"]))
         data: dict[str, Any] = vars(letter) | {"labels": cbor2.dumps(labels.to_data())}
         blobs = {"text": data.pop("text").encode()}
-        return self._record.append(
+        event = self._record.append(
             new_id(), "inbox.added", OWNER.principal, data, causes=[cause], blobs=blobs
-        ).stream
+        )
+        for listener in self.on_letter:
+            listener()
+        return event.stream
+
+    def count(self) -> int:
+        return int(self._record.one("SELECT coalesce(max(rowid), 0) FROM inbox")[0])
+
+    def mail_after(self, count: int) -> Iterator[tuple[int, str, Labels]]:
+        """What known people wrote, numbered in order of arrival among all that is in the inbox."""
+        query = """SELECT inbox.rowid, content, labels
+            FROM inbox CROSS JOIN blobs ON blobs.id = text
+            WHERE inbox.rowid > ? AND kind IN ('mail', 'chat') AND verified ORDER BY 1 LIMIT 1"""
+        while row := self._record.one(query, count):
+            count, text, labels = row
+            yield count, text.decode(), Labels.from_data(cbor2.loads(labels))
 
     def letters(
         self,

@@ -70,6 +70,10 @@ class Clock:
         known = self._epoch + self._now
         return max(known, self._reading.wall) if self._was_dark else known
 
+    def at(self, wall: float) -> float:
+        """What this clock will read on a date, by the best guess."""
+        return wall - self.wall() + self._now
+
     @property
     def synchronised(self) -> bool:
         return self._reading.trusted

@@ -59,20 +59,25 @@ class ReadSensor(LocalAction[WhichSensor]):
         return {Resource.SENSOR_READS: 1}
 
     def perform(self, permit: Permit, args: WhichSensor) -> Outcome:
-        sensor = next(each for each in self._sensors if each.name == args.sensor)
-        reading = self._sensors.read(sensor.name)
-        if reading["state"] != "fresh":
-            age_s = reading["age_s"]
-            last = "has no reading" if age_s is None else f"is stale ({format_duration(age_s)} old)"
-            raise Refusal(Failure.STALE_DATA, f"{sensor.name} {last}; see `waypost sensor list`")
-        value, labels = reading["value"], Labels()
-        match sensor.kind:
-            case Kind.NUMBER:
-                value = f"{value:g}"
-            case Kind.TEXT:
-                labels = Labels(authors=frozenset([f"sensor:{sensor.key}"]))
-            case Kind.POSITION:
-                value = f"{reading['latitude']:.5f}, {reading['longitude']:.5f}"
-                labels = Labels(private=frozenset([(self.name, sensor.key)]))
-        result = f"{sensor.name}: {value} {sensor.unit}".strip()
-        return Outcome(State.COMMITTED, "a fresh reading", result=result, labels=labels)
+        return fresh_reading(self._sensors, args.sensor)
+
+
+def fresh_reading(sensors: Sensors, name: str) -> Outcome:
+    """In words, with its labels."""
+    reading = sensors.read(name)
+    sensor = next(each for each in sensors if each.name == reading["name"])
+    if reading["state"] != "fresh":
+        age_s = reading["age_s"]
+        last = "has no reading" if age_s is None else f"is stale ({format_duration(age_s)} old)"
+        raise Refusal(Failure.STALE_DATA, f"{sensor.name} {last}; see `waypost sensor list`")
+    value, labels = reading["value"], Labels()
+    match sensor.kind:
+        case Kind.NUMBER:
+            value = f"{value:g}"
+        case Kind.TEXT:
+            labels = Labels(authors=frozenset([f"sensor:{sensor.key}"]))
+        case Kind.POSITION:
+            value = f"{reading['latitude']:.5f}, {reading['longitude']:.5f}"
+            labels = Labels(private=frozenset([(ReadSensor.name, sensor.key)]))
+    result = f"{sensor.name}: {value} {sensor.unit}".strip()
+    return Outcome(State.COMMITTED, "a fresh reading", result=result, labels=labels)

@@ -58,6 +58,7 @@ class Sensors:
         self._fix: tuple[float, float, float] | None = None
         self.on_change: Callable[[], object] = lambda: None
         """Called inside the turn that adds or removes a sensor."""
+        self.on_reading: list[Callable[[Sensor], object]] = []
         for sensor_id, data in list(record.rows("SELECT id, data FROM sensors ORDER BY rowid")):
             self._enter(sensor_id, Sensor.from_data(cbor2.loads(data)))
 
@@ -132,6 +133,8 @@ class Sensors:
         else:
             entry.problem = ""
             entry.history.add(clock.now() - age_s, clock.wall() - age_s, self._boot, value)
+            for listener in self.on_reading:
+                listener(sensor)
 
     def note_problem(self, sensor: Sensor, problem: str) -> None:
         """Why its source is not being read, or nothing once it is again."""

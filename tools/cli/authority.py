@@ -200,8 +200,8 @@ def _show_limits(limits: list[dict[str, Any]]) -> None:
 def limit(words: tuple[str, ...]) -> object:
     """List the budgets of agents, apps and peers, or set one.
 
-    SCOPE is node, owner (all that acts for you), others (each peer), job (each job), a contact or a
-    job's id. AMOUNT may be `none`, which lifts it.
+    SCOPE is node, owner (all that acts for you), others (each peer), job (each job),
+    agent:INSTANCE, a contact or a job's id. AMOUNT may be `none`, which lifts it.
 
     \b
     waypost limit Maya tokens 5000/day

@@ -8,6 +8,7 @@ import click
 
 from ...providers.contract.errors import Refusal
 from .calls import call, home
+from .instance_life import COMMANDS
 from .output import ago, print_table, reports, say, say_lines
 from .packages import (
     download,
@@ -53,7 +54,7 @@ def _show(found: dict[str, Any]) -> None:
             say(f"It asks for {action}. To allow it: waypost grant {action} --who agent:{who}")
 
 
-@click.group()
+@click.group(commands=COMMANDS)
 def instance() -> None:
     """Keep agents' instances: one for each person or team.
 

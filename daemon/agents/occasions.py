@@ -1,0 +1,110 @@
+"""What an instance can be woken by: a schedule, mail, or a sensor's change."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Annotated, Any, Literal
+from zoneinfo import ZoneInfo
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from ...providers.contract.actions import UNLABELLED, Labels
+from ...providers.contract.errors import Refusal
+
+LATE_S = 600.0
+"""A run that could not begin within this time of its moment was missed."""
+
+_NICKNAMES = {
+    "hourly": "0 * * * *",
+    "daily": "0 0 * * *",
+    "weekly": "0 0 * * sun",
+    "monthly": "0 0 1 * *",
+    "yearly": "0 0 1 1 *",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class News:
+    text: str = ""
+    labels: Labels = UNLABELLED
+
+
+class _Occasion(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True, allow_inf_nan=False)
+
+
+class Schedule(_Occasion):
+    kind: Literal["schedule"] = "schedule"
+    cron: str = Field(max_length=200)
+    timezone: str = ""
+    missed: Literal["once", "skip"] = "once"
+
+    def next_after(self, wall: float) -> float:
+        """Across a change of the clocks it does as Debian's cron: a daily time comes once."""
+        from cronsim import CronSim, CronSimError
+
+        fields = _NICKNAMES.get(self.cron.strip().lower().removeprefix("@"), self.cron).split()
+        start = datetime.fromtimestamp(wall, UTC).astimezone(ZoneInfo(self.timezone))
+        try:
+            if len(fields) != 5:
+                raise CronSimError("it needs five fields")
+            # Begun in the second pass of a repeated hour, cronsim offers times of the first.
+            times = (each.timestamp() for each in CronSim(" ".join(fields), start))
+            return next(each for each in times if each > wall)
+        except (CronSimError, StopIteration) as error:
+            cause = str(error).lower() or "it never comes"
+            mend = "write minute, hour, day, month and weekday, as in '30 6 * * mon-fri'"
+            raise Refusal("unclear_time", f"{self.cron!r}: {cause}; {mend}") from None
+
+    def __str__(self) -> str:
+        return f"{self.cron} in {self.timezone}"
+
+
+class Mail(_Occasion):
+    kind: Literal["mail"] = "mail"
+    senders: tuple[str, ...] = Field(default=(), max_length=64)
+    """None for anyone whose name is vouched for."""
+
+    def __str__(self) -> str:
+        return "mail"
+
+
+class SensorChange(_Occasion):
+    kind: Literal["sensor"] = "sensor"
+    sensor: str
+    above: float | None = None
+    below: float | None = None
+    equals: str | None = None
+    by: float | None = Field(default=None, gt=0)
+    gap_s: float = Field(default=300, ge=0, le=1 << 25)
+    """Between two runs, so that a reading that wavers does not drain the battery."""
+
+    @property
+    def has_bounds(self) -> bool:
+        return (self.above, self.below, self.equals) != (None, None, None)
+
+    def compare(self, mark: Any, value: Any) -> tuple[bool, Any]:
+        """Whether a reading is news, and what to compare the next one with."""
+        if self.has_bounds:
+            is_met = self._is_met(value)
+            return is_met and not mark, is_met
+        if mark is None:
+            return False, value
+        are_numbers = isinstance(value, float | int) and isinstance(mark, float | int)
+        is_news = (
+            round(abs(value - mark), 9) >= self.by if self.by and are_numbers else value != mark
+        )
+        return is_news, value if is_news else mark
+
+    def _is_met(self, value: Any) -> bool:
+        if isinstance(value, str):
+            return self.equals is not None and value.casefold() == self.equals.strip().casefold()
+        is_above = self.above is not None and value > self.above
+        return bool(is_above or (self.below is not None and value < self.below))
+
+    def __str__(self) -> str:
+        terms = self.model_dump(include={"above", "below", "equals", "by"}, exclude_none=True)
+        said = (f"{k} {v if isinstance(v, str) else format(v, 'g')}" for k, v in terms.items())
+        return f"{self.sensor} {' or '.join(said) or 'changes'}"
+
+
+Occasion = Annotated[Schedule | Mail | SensorChange, Field(discriminator="kind")]
