@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from copy import copy
 from dataclasses import replace
 from functools import partial
@@ -16,6 +16,7 @@ from .agents.assistant import AGENT, Thought
 from .agents.drafts import Drafts
 from .agents.model_host import ModelHost
 from .agents.planning import clauses
+from .agents.replies import Voice, answer_to
 from .authority import Actor
 from .core import Core
 from .executor import Job, JobState
@@ -147,7 +148,7 @@ class Conversations:
                         thought, answer = found
                         return thought, answer
                     model, started = thought.local_model(), trio.current_time()
-                    answer = await self._ask_local(model, thought.job, prompt or thought.prompt)
+                    answer = await self._ask_local(model, thought, prompt or thought.prompt)
                     return thought, answer
                 raise Refusal(Failure.TIMEOUT, "the run has used up its package's timeout")
             finally:
@@ -159,12 +160,12 @@ class Conversations:
                         lambda core: core.assistant.end_thought(thought, answer, cpu_s)
                     )
 
-    async def _ask_local(self, model: Path, job_id: str, prompt: Prompt) -> Answer:
-        propose = partial(self.models.propose, model, prompt)
-        if not prompt.dialogue:
-            return await propose()
-        write = partial(self.models.write, model, prompt)
-        return await self.drafts.reply(job_id, prompt, propose, write)
+    async def _ask_local(self, model: Path, thought: Thought, prompt: Prompt) -> Answer:
+        def write(prompt: Prompt, on_text: Callable[[str], None]) -> Awaitable[Answer]:
+            return self.models.write(model, prompt, on_text)
+
+        voice = Voice(partial(self.models.propose, model), write)
+        return await answer_to(prompt, voice, thought.brief, self.drafts, thought.job)
 
 
 def _act(thought: Thought, request: str, answers: list[Answer], dry_run: bool, core: Core) -> Job:

@@ -43,7 +43,7 @@ from .guests.roster import Roster
 from .guests.service import GUEST_VIEWS, Guests
 from .guests.texts import Texts, TextTransmission
 from .health import ReadStatus
-from .instances import INSTANCE_VIEWS, Instances, Runs
+from .instances import INSTANCE_VIEWS, Indexer, Instances, Runs
 from .instances.actions import workspace_actions
 from .mail.actions import CancelMessage, SendMessage
 from .mail.address_book import AddressBook
@@ -70,7 +70,7 @@ from .reminders import REMINDERS, CancelReminder, ListReminders, Reminders
 from .repeats import ANSWERS, Repeats
 from .secret_store import SecretReader, read_named
 from .sensors import SENSORS, Sensors
-from .sensors.reading import ReadSensor
+from .sensors.reading import ReadSensor, ReadSensors
 from .sessions import SESSIONS, CallClient, Sessions
 from .team import TEAM_VIEWS, Admission, Coordinator, Team
 from .team.messages import Messages
@@ -182,8 +182,9 @@ class Core:
         )
         self.shelf = Shelf(record, identity.shared_secret(identity.key))
         self.instances = Instances(record, self.shelf, executor, self.jobs)
-        self.procedures = Procedures(record, self.jobs)
-        self.runs = runs = Runs(record, self.instances, self.jobs, self.procedures.plan_for)
+        self.indexer, self.procedures = Indexer(record), Procedures(record, self.jobs)
+        saved_plan, catalogue = self.procedures.plan_for, executor.catalogue
+        self.runs = runs = Runs(record, self.instances, self.jobs, saved_plan, catalogue)
         budgets.sponsors = runs.sponsors
         self.wakes = Wakes(record, self.jobs, runs, self.inbox, self.sensors)
         self.assistant = Assistant(record, executor, self.jobs, book, self.sensors, energy, runs)
@@ -235,6 +236,7 @@ class Core:
             transmissions += self.post.advance()
             self.apps.triggers.advance()
             self.wakes.advance()
+            self.indexer.advance()
             self.notifier.advance()
             transmissions += self.texts.advance()
             if self.clock.now() >= self._save_clock_at() and self._next_deadline() is not None:
@@ -251,7 +253,7 @@ class Core:
         deadline = self._next_deadline()
         save_at = None if deadline is None else self._save_clock_at()
         by_date = self.energy.wake_at(), self.apps.triggers.wake_at(), self.wakes.wake_at()
-        return _earliest(deadline, save_at, *by_date, self.record.purge_at)
+        return _earliest(deadline, save_at, *by_date, self.record.purge_at, self.indexer.wake_at())
 
     def on_link_event(self, link: str, event: LinkEvent) -> None:
         if isinstance(event, Up):
@@ -288,11 +290,11 @@ class Core:
             *(CancelMessage(steps, *mail, self.guests.post), inbox.query, self.outbox.query),
             *(ListReminders(self.reminders), CancelReminder(self.reminders, self.executor)),
             *(
-                ReadSensor(self.sensors),
+                *(ReadSensor(self.sensors), ReadSensors(self.sensors)),
                 ReadStatus(self.links, self.post, self.executor, self.energy),
             ),
             *(WriteNote(), FindNotes(steps), SendData(*mail)),
-            *(*workspace_actions(steps, self.instances), CallClient()),
+            *(*workspace_actions(steps, self.runs), CallClient()),
             *change_actions(self.executor, self.runs, self.procedures),
             Delegate(self.executor, self.jobs, self.runs),
             *(self.team.messages, *self.notifier.actions),

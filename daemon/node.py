@@ -88,12 +88,15 @@ def open_core(home: Home, offline: bool = False) -> Core:
     providers = [] if offline else notifiers(config.alerts.termux, config.alerts.command)
     secret = partial(read_named, home)
     try:
-        return Core(home.record, config, identity, read_host_time, providers, secret)
+        core = Core(home.record, config, identity, read_host_time, providers, secret)
     except sqlite3.DatabaseError as error:
         raise Refusal(
             "storage_failed",
             f"{home.record} cannot be opened ({error}); keep it, and check the disk",
         ) from None
+    if not offline:
+        core.runs.warm_up()
+    return core
 
 
 async def _serve(home: Home, core: Core) -> None:

@@ -29,6 +29,10 @@ TEXT = "text"
 Line = tuple[str, Labels]
 
 
+def found_reason(count: int) -> str:
+    return f"found {count}"
+
+
 class Nothing(Arguments):
     pass
 
@@ -51,6 +55,9 @@ class PrivateRead(LocalAction[A]):
     def lines(self, args: A) -> Iterable[Line]:
         """Newest first."""
 
+    def most(self, args: A) -> int:
+        return MAX_LINES
+
     def bind(self, args: A) -> Binding[A]:
         return Binding(args, fields=[TEXT])
 
@@ -58,11 +65,11 @@ class PrivateRead(LocalAction[A]):
         return self.summary + (f': "{args.words}"' if isinstance(args, Words) else "")
 
     def perform(self, permit: Permit, args: A) -> Outcome:
-        found = list(islice(self.lines(args), MAX_LINES))[::-1]
+        found = list(islice(self.lines(args), self.most(args)))[::-1]
         private = Labels(private=frozenset([(self.name, TEXT)]))
         return Outcome(
             State.COMMITTED,
-            f"found {len(found)}",
+            found_reason(len(found)),
             result="\n".join(" ".join(text.split()) for text, _ in found) or self.if_none,
             labels=reduce(or_, (labels for _, labels in found), private),
         )

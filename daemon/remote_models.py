@@ -2,7 +2,6 @@
 
 import logging
 from dataclasses import replace
-from functools import partial
 
 import trio
 
@@ -11,6 +10,7 @@ from ..providers.contract.models import Answer
 from .agents.assistant import Thought
 from .agents.drafts import Drafts
 from .agents.model_servers import ModelServer
+from .agents.replies import Voice, answer_to
 from .turns import Turns
 
 # So that the steps of one request do not each wait for a server that is away.
@@ -46,8 +46,9 @@ class RemoteModels:
         from ..providers.models import remote
 
         key = await self._turns.call(lambda core: core.secret(server.key) if server.key else "")
-        asking = server.url, server.model, key, thought.prompt, server.timeout_s
-        propose, write = partial(remote.propose, *asking), partial(remote.write, *asking)
-        if not thought.prompt.dialogue:
-            return await propose()
-        return await self._drafts.reply(thought.job, thought.prompt, propose, write)
+        at, within_s = (server.url, server.model, key), server.timeout_s
+        voice = Voice(
+            lambda prompt: remote.propose(*at, prompt, within_s),
+            lambda prompt, on_text: remote.write(*at, prompt, within_s, on_text),
+        )
+        return await answer_to(thought.prompt, voice, thought.brief, self._drafts, thought.job)

@@ -38,8 +38,13 @@ def export_csv(app: App, name: str, rows: Sequence[Row], clock: Clock) -> str:
 
 def _cell(value: Value, kind: Kind, clock: Clock) -> str:
     if isinstance(value, str) and _FORMULA.match(value):
-        return f"'{value}"
+        return as_text(value)
     return show(value, kind, clock)
+
+
+def as_text(cell: str) -> str:
+    """So that no spreadsheet takes it for a formula."""
+    return f"'{cell}" if _FORMULA.match(cell) else cell
 
 
 def import_csv(app: App, name: str, text: str, clock: Clock) -> Import:

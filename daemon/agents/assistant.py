@@ -193,7 +193,8 @@ class Assistant:
         try:
             if brief := thought.brief:
                 calls = briefing.settled(calls)
-                plan = briefing.continued(plan, calls, brief, self._runs.wants_more(thought.job))
+                wants_more = self._runs.wants_more(thought.job)
+                plan = briefing.continued(plan, calls, brief, wants_more, self._catalogue)
                 briefing.require_asked(plan, brief)
             if calls or not (earlier or plan.is_unfinished):
                 require_settled(thought.prompt, calls)

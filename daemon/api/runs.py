@@ -19,6 +19,7 @@ def show_run(core: Core, run: Run) -> Json:
     return {
         "id": run.id,
         "instance": run.instance.name,
+        "instance_id": run.instance.id,
         "agent": run.instance.package,
         "version": run.version,
         "parent": run.parent,
@@ -31,7 +32,7 @@ def show_run(core: Core, run: Run) -> Json:
         "output_valid": output and output.reason == ACCEPTED,
         "log": [{"level": "info", **step.args} for step in core.runs.steps(run, LOG)],
         "steps": answer["steps"],
-        "reply": answer["reply"],
+        "reply": core.runs.reply(run) or answer["reply"],
         "age_s": core.clock.now() - run.job.created_at,
     }
 

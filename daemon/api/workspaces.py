@@ -83,7 +83,9 @@ def search(
 ) -> list[Json]:
     """The passages of an instance's notes and files that match best."""
     found = recall(_workspace(core, instance), words, limit)
-    return [_show(core, each.source) | {"text": each.text} for each in found]
+    return [
+        _show(core, each.source) | {"text": each.text, "citation": each.citation} for each in found
+    ]
 
 
 @operation("artifact.share", offline=True)
@@ -107,6 +109,10 @@ def share(
     return _show(core, workspace.get(Kind.ARTIFACT, name, version))
 
 
+def _artifact(instance: Instance, entry: Entry) -> Json:
+    return {"id": entry.id, "instance": instance.name, "instance_id": instance.id} | _outline(entry)
+
+
 def _readable(core: Core, caller: Caller) -> list[tuple[Instance, Entry]]:
     keepers = core.instances.select("id IN (SELECT keeper FROM entries WHERE kind = 'artifact')")
     return [
@@ -121,7 +127,7 @@ def _readable(core: Core, caller: Caller) -> list[tuple[Instance, Entry]]:
 def artifacts(core: Core, caller: Caller) -> list[Json]:
     """The artifacts of the caller's own instances, and those that are shared with it."""
     found = _readable(core, caller)
-    return [{"id": e.id, "instance": instance.name, **_outline(e)} for instance, e in found]
+    return [_artifact(instance, entry) for instance, entry in found]
 
 
 @operation("artifact.get", offline=True)
@@ -130,5 +136,5 @@ def artifact(core: Core, caller: Caller, id: int) -> Json:
     for instance, entry in _readable(core, caller):
         if entry.id == id:
             content = core.instances.workspace(instance).read(entry)
-            return _outline(entry) | {"content": encoded(content)}
+            return _artifact(instance, entry) | {"content": encoded(content)}
     raise Refusal("unknown_id", f"no artifact that you may read has the id {id}")

@@ -29,10 +29,12 @@ from ...providers.contract.models import Example
 from ..authority.reserved import WORKSPACE
 from ..executor import Step, Steps
 from ..packages.schemas import value_fault
+from ..reading import Nothing, found_reason
 from .attachments import MAX_SHOWN_BYTES
-from .instances import Instance, Instances
+from .instances import Instance
 from .memory import recall
-from .runs import ACCEPTED, LOG, OUTPUT, asked_actions
+from .records import add_record
+from .runs import ACCEPTED, KEEP, LOG, OUTPUT, REPLY, Runs, asked_actions
 from .workspace import Entry, Kind, Workspace
 
 A = TypeVar("A", bound=Arguments)
@@ -56,9 +58,10 @@ class _Place:
 class _Tool(LocalAction[A]):
     provider = "workspace"
 
-    def __init__(self, steps: Steps, instances: Instances) -> None:
+    def __init__(self, steps: Steps, runs: Runs) -> None:
         self._steps = steps
-        self._instances = instances
+        self._runs = runs
+        self._instances = runs.instances
 
     @abstractmethod
     def use(self, place: _Place, args: A) -> Outcome: ...
@@ -109,6 +112,42 @@ class Output(_Tool[Data]):
         if fault := value_fault(schema or {}, args.model_dump(mode="json")):
             return _done("it does not fit the schema", f"The output is not valid: {fault}")
         return _done(ACCEPTED)
+
+
+class Text(Arguments):
+    text: str = Field(max_length=MAX_SHOWN_BYTES)
+
+
+class Reply(_Tool[Text]):
+    name = REPLY
+    summary = "Reply"
+    effect = Effect.READ
+    arguments = Text
+
+    def use(self, place: _Place, args: Text) -> Outcome:
+        return _done("replied", args.text)
+
+
+class Keep(_Tool[Nothing]):
+    name = KEEP
+    summary = "Keep the result as an artifact"
+    arguments = Nothing
+
+    def describe(self, args: Nothing) -> str:
+        return self.summary
+
+    def use(self, place: _Place, args: Nothing) -> Outcome:
+        package = self._instances.package(place.instance)
+        name, run = package.manifest.extension.keep, self._runs.get(place.step.origin.job or "")
+        if name and (reply := self._runs.reply(run)):
+            kept = place.keep(Kind.ARTIFACT, name, f"{reply}\n".encode())
+        elif name and (output := self._runs.output(run)):
+            fields = (package.output_schema or {}).get("properties", output.args)
+            row = {field: output.args.get(field) for field in fields}
+            kept = add_record(place.workspace, name, row, run.job.plan.objective, place.step)
+        else:
+            raise Refusal("unknown_entry", "the run has no result to keep")
+        return _done("kept", f"Kept as {kept.name}, version {kept.version}.")
 
 
 class Line(Arguments):
@@ -166,13 +205,17 @@ class Recall(_Tool[Question]):
         Example("search the notes for hay bales", {"q": "hay bales"}),
         Example("Who has the key?", {"q": "Who has the key"}),
         Example("look up generator oil", {"q": "generator oil"}),
+        Example("how often is the filter changed", {"q": "how often is the filter changed"}),
+        Example("where is the spare tyre", {"q": "where is the spare tyre"}),
+        Example("when does the clinic open", {"q": "when does the clinic open"}),
+        Example("what size is the hose", {"q": "what size is the hose"}),
     )
 
     def use(self, place: _Place, args: Question) -> Outcome:
         found = recall(place.workspace, args.q, args.limit)
-        lines = (f"[{each.source.name}] {' '.join(each.text.split())}" for each in found)
+        lines = (f"[{each.citation}] {' '.join(each.text.split())}" for each in found)
         labels = reduce(or_, (each.source.labels for each in found), _private(self.name))
-        return _done(f"found {len(found)}", "\n".join(lines) or "Nothing was found.", labels)
+        return _done(found_reason(len(found)), "\n".join(lines) or "Nothing was found.", labels)
 
 
 class Pinned(_Scoped):
@@ -256,6 +299,6 @@ class UseSkill(_Tool[Topic]):
         raise Refusal("unknown_entry", "its package has no such skill or file")
 
 
-def workspace_actions(steps: Steps, instances: Instances) -> list[Action[Any]]:
-    tools = Output, Log, Remember, Recall, Pin, Read, Write, Publish, UseSkill
-    return [tool(steps, instances) for tool in tools]
+def workspace_actions(steps: Steps, runs: Runs) -> list[Action[Any]]:
+    tools = Output, Reply, Keep, Log, Remember, Recall, Pin, Read, Write, Publish, UseSkill
+    return [tool(steps, runs) for tool in tools]

@@ -13,24 +13,29 @@ import cbor2
 
 from ...providers.contract.actions import UNLABELLED, Labels, State
 from ...providers.contract.errors import Failure, Refusal
-from ...providers.contract.models import Example
 from ..authority import Actor
 from ..authority.reserved import WORKSPACE
-from ..executor import Job, Jobs, JobState, Plan, Step
+from ..executor import Catalogue, Job, Jobs, JobState, Plan, Step
 from ..executor.jobs import ACTIVE
+from ..executor.plans import MAX_STEPS
 from ..ids import new_id
 from ..packages import inputs
 from ..packages.inputs import Values
+from ..packages.manifest import Extension
 from ..packages.package import Package
 from ..packages.schemas import Schema
+from ..packages.shelf import bundled
 from ..record import Event, Record, View
 from .attachments import attached
 from .instances import VIA, Instance, Instances
 from .lineage import Change, Lineage, Subject
+from .reads import Finding, findings, opening_steps
 from .workspace import Entry, Kind, Workspace
 
 OUTPUT = WORKSPACE + "output"
 LOG = WORKSPACE + "log"
+REPLY = WORKSPACE + "reply"
+KEEP = WORKSPACE + "keep"
 ACCEPTED = "it fits the schema"
 """The reason of an output's step, if the output is valid."""
 MAX_TIMEOUT_S = 3600.0
@@ -79,16 +84,25 @@ class Brief:
     actions: Collection[str]
     """Those that the package asks for. The workspace's need no grant, and the others do."""
     output_schema: Schema | None
-    examples: Sequence[Example]
-    """Of the output."""
+    extension: Extension
+    findings: Sequence[Finding]
+    """One for each of the reads that it opens with."""
     labels: Labels
     """Of all that the model is shown."""
     time_left_s: float
     is_concluding: bool
-    """Whether all that is left is to give the output."""
+    """Whether all that is left is to give the output, or the reply."""
 
     def asks_for(self, action: str) -> bool:
         return asks_for(self.actions, action)
+
+    @property
+    def replies(self) -> bool:
+        return self.extension.answer != "none" and not self.output_schema
+
+    @property
+    def max_steps(self) -> int:
+        return _max_steps(self.extension)
 
 
 RUNS = View(
@@ -118,7 +132,16 @@ def asked_actions(package: Package) -> list[str]:
     manifest = package.manifest
     tools = [each for tool in manifest.runtime_tools for each in (tool, *_BRINGS.get(tool, ()))]
     tools += ["output"] * bool(manifest.output) + ["skill"] * bool(manifest.dependencies.skills)
-    return list(dict.fromkeys([*manifest.extension.actions, *(WORKSPACE + each for each in tools)]))
+    ours = manifest.extension
+    tools += ["reply"] * (not manifest.output and ours.answer != "none")
+    tools += ["keep"] * bool(ours.keep)
+    named = [*ours.actions, *(read.action for read in ours.reads)]
+    return list(dict.fromkeys([*named, *(WORKSPACE + each for each in tools)]))
+
+
+def _max_steps(extension: Extension) -> int:
+    """Before the one that keeps the result."""
+    return MAX_STEPS - bool(extension.keep)
 
 
 def asks_for(asked: Collection[str], action: str) -> bool:
@@ -132,11 +155,21 @@ class Runs:
         instances: Instances,
         jobs: Jobs,
         saved_plan: Callable[[Actor, str], Plan | None],
+        catalogue: Catalogue,
     ) -> None:
+        self._catalogue = catalogue
         self._saved_plan = saved_plan
         self._record = record
         self._jobs = jobs
         self.instances = instances
+
+    def warm_up(self) -> None:
+        """Loads what a run needs, so that the first is as quick as the rest. A relay needs none."""
+        if self._record.one("SELECT 1 FROM instances"):
+            bundled()  # Reading them takes the libraries for schemas and versions.
+            for action in self._catalogue.each_action():
+                if action.name.startswith(WORKSPACE):
+                    action.arguments.model_json_schema()
 
     def order(
         self,
@@ -157,7 +190,9 @@ class Runs:
             if not asks_for(self.asked(instance), step.action):
                 cause = f"that procedure uses {step.action}, which its package does not ask for"
                 raise Refusal(Failure.DENIED_CAPABILITY, cause)
-        plan = saved or Plan(request, (), planner or VIA + instance.name, is_unfinished=True)
+        reads, actor = package.manifest.extension.reads, instance.actor
+        steps = opening_steps(reads, {**values, "request": request}, actor, self._catalogue)
+        plan = saved or Plan(request, steps, planner or VIA + instance.name, is_unfinished=True)
         terms = {
             "has_schema": package.output_schema is not None,
             "timeout_s": min(package.manifest.timeout, MAX_TIMEOUT_S),
@@ -260,17 +295,23 @@ class Runs:
             "Pinned": _contents(workspace, pins),
         }
         parts = (f"## {title}\n\n{text}" for title, text in sections.items() if text)
+        extension = Extension(answer="none") if run.parent else package.manifest.extension
+        found = findings(
+            extension.reads, self._jobs.entered(run.job), instance.actor, self._catalogue
+        )
         shown = [*pins, *files, *(link.entry for link in taught)]
-        is_through = bool(plan.model) and not (self.wants_more(job_id) and plan.has_room)
+        labels = [*(each.labels for each in shown), *(each.labels for each in found)]
+        has_room = len(plan.steps) < _max_steps(extension) - 1
         return Brief(
             domain=instance.id,
             instructions="\n\n".join([package.text.strip(), *parts]),
             actions=self.actions(run),
             output_schema=None if run.parent else package.output_schema,
-            examples=[Example(e.request, e.output) for e in package.manifest.extension.examples],
-            labels=reduce(or_, (entry.labels for entry in shown), plan.labels),
+            extension=extension,
+            findings=found,
+            labels=reduce(or_, labels, plan.labels),
             time_left_s=self._time_left_s(run),
-            is_concluding=run.has_schema and is_through,
+            is_concluding=bool(plan.model) and not (self.wants_more(job_id) and has_room),
         )
 
     def wants_more(self, job_id: str) -> bool:
@@ -297,6 +338,9 @@ class Runs:
         found = "\n".join(step.result or f"{step.action}: {step.state}" for step in steps)
         labels = reduce(or_, (step.result_labels for step in steps), run.job.plan.labels)
         return _lines(output.args) if output else found, labels
+
+    def reply(self, run: Run) -> str | None:
+        return next((step.result for step in self.steps(run, REPLY)), None)
 
     def state(self, run: Run) -> RunState:
         for child in self.select("parent = ?", run.id):

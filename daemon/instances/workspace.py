@@ -1,5 +1,6 @@
 """All that an instance keeps, as named entries. Names and content are blobs, so both erase."""
 
+import json
 import sqlite3
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ from ...providers.contract.actions import UNLABELLED, Labels
 from ...providers.contract.errors import Failure, Refusal
 from ..packages.archive import check_path
 from ..record import Event, Record, View
+from .passages import PIECE_BYTES
 
 DEFAULT_CAP_BYTES = 8 << 20
 MAX_CAP_BYTES = 24 << 20
@@ -77,11 +79,44 @@ def _set_readers(sql: sqlite3.Connection, event: Event) -> None:
     sql.execute("UPDATE entries SET readers = ? WHERE id = ?", (readers, event.data["id"]))
 
 
+# Each part of a note or a file, and the shard of the search index that covers it, if one does yet.
+PIECES = View(
+    "pieces",
+    """entry INTEGER, number INTEGER, keeper TEXT, weight INTEGER, content BLOB, shard BLOB,
+    PRIMARY KEY (entry, number)""",
+    indexes=["(keeper, shard)"],
+)
+_ENTRY_WEIGHT = 200  # Fetching an entry takes about as long as indexing this many bytes.
+_SHARDS_OF = "SELECT shard FROM pieces WHERE entry IN (SELECT value FROM json_each(?))"
+
+
+@PIECES.on("entry.kept")
+def _add_pieces(sql: sqlite3.Connection, event: Event) -> None:
+    size = event.data["size"] * (event.data["kind"] in (Kind.FILE, Kind.NOTE))
+    for number, start in enumerate(range(0, size, PIECE_BYTES)):
+        weight = min(PIECE_BYTES, size - start) + _ENTRY_WEIGHT
+        row = event.seq, number, event.stream, weight, event.blobs["content"]
+        sql.execute("INSERT INTO pieces VALUES (?, ?, ?, ?, ?, NULL)", row)
+
+
+@PIECES.on("entry.indexed")
+def _cover_pieces(sql: sqlite3.Connection, event: Event) -> None:
+    rows = [(event.blobs["shard"], *piece) for piece in event.data["pieces"]]
+    sql.executemany("UPDATE pieces SET shard = ? WHERE entry = ? AND number = ?", rows)
+
+
+@PIECES.on("entry.dropped")
+def _drop_pieces(sql: sqlite3.Connection, event: Event) -> None:
+    query = f"UPDATE pieces SET shard = NULL WHERE keeper = ? AND shard IN ({_SHARDS_OF})"
+    sql.execute(query, (event.stream, json.dumps(event.data["ids"])))
+    sql.executemany("DELETE FROM pieces WHERE entry = ?", [(each,) for each in event.data["ids"]])
+
+
 @dataclass(frozen=True, slots=True)
 class Workspace:
     """Every query names its keeper, so there is no path from one workspace to another."""
 
-    _record: Record
+    record: Record
     keeper: str
     principal: str
     cap_bytes: int = DEFAULT_CAP_BYTES
@@ -100,8 +135,11 @@ class Workspace:
                 return entry
         raise Refusal("unknown_entry", f"there is no such {kind}; see `waypost instance files`")
 
+    def by_id(self, entry_id: int) -> Entry:
+        return self._select("entries.id = ?", entry_id)[0]
+
     def read(self, entry: Entry) -> bytes:
-        return self._record.blob(entry.blobs[1])
+        return self.record.blob(entry.blobs[1])
 
     def used_bytes(self) -> int:
         return self._totals()[1]
@@ -113,14 +151,18 @@ class Workspace:
         content: bytes,
         labels: Labels = UNLABELLED,
         causes: Sequence[int] = (),
+        outdated: Sequence[Entry] = (),
     ) -> Entry:
-        """As the next version of that name. If it does not fit, nothing changes."""
+        """As the next version of that name. If it does not fit, nothing changes.
+
+        It replaces all earlier versions or, of an artifact, only the `outdated`.
+        """
         earlier = self.versions(kind, check_path(name))
-        replaced = [] if kind is Kind.ARTIFACT else earlier
+        replaced = outdated if kind is Kind.ARTIFACT else earlier
         self._require_room(kind, len(content), replaced)
         self.drop(replaced)
         version = earlier[-1].version + 1 if earlier else 1
-        self.append(kind, name, version, content, labels, self._record.clock.wall(), causes)
+        self.append(kind, name, version, content, labels, self.record.clock.wall(), causes)
         return self.get(kind, name)
 
     def append(
@@ -135,7 +177,7 @@ class Workspace:
     ) -> None:
         """For what is known to fit, such as a checked snapshot."""
         data = {"kind": kind.value, "version": version, "size": len(content), "time": time}
-        self._record.append(
+        self.record.append(
             *(self.keeper, "entry.kept", self.principal, data | {"labels": labels.to_data()}),
             causes=causes,
             blobs={"name": name.encode(), "content": content},
@@ -145,11 +187,13 @@ class Workspace:
         if entries:
             data = {"ids": [entry.id for entry in entries]}
             erases = [blob for entry in entries for blob in entry.blobs]
-            self._record.append(self.keeper, "entry.dropped", self.principal, data, erases=erases)
+            shards = self.record.rows(_SHARDS_OF, json.dumps(data["ids"]))
+            erases += sorted({shard for (shard,) in shards if shard})
+            self.record.append(self.keeper, "entry.dropped", self.principal, data, erases=erases)
 
     def share(self, entry: Entry, readers: Sequence[str]) -> None:
         data = {"id": entry.id, "readers": sorted(set(readers))}
-        self._record.append(self.keeper, "entry.shared", self.principal, data)
+        self.record.append(self.keeper, "entry.shared", self.principal, data)
 
     def _require_room(self, kind: Kind, size: int, replaced: Sequence[Entry]) -> None:
         growth, more = size - sum(entry.size for entry in replaced), not replaced
@@ -167,14 +211,14 @@ class Workspace:
                 raise _full(f"{MAX_PINNED_BYTES:,} bytes of pins")
 
     def _totals(self) -> tuple[int, int]:
-        count, size = self._record.one(
+        count, size = self.record.one(
             "SELECT count(*), total(size) FROM entries WHERE keeper = ? AND kind != ?",
             *(self.keeper, Kind.CHECKPOINT),
         )
         return count, int(size)
 
     def _select(self, condition: str, *values: object) -> list[Entry]:
-        rows = self._record.rows(
+        rows = self.record.rows(
             "SELECT entries.*, blobs.content AS title FROM entries JOIN blobs ON blobs.id = name"
             f" WHERE keeper = ? AND {condition} ORDER BY entries.id",
             *(self.keeper, *values),

@@ -110,9 +110,10 @@ class Inbox:
     def letter(self, letter_id: str, senders: Sequence[str] | None = None) -> dict[str, Any] | None:
         return next(map(self._shown, self._newest(1, senders, "inbox.id = ?", letter_id)), None)
 
-    def labelled_lines(self) -> Iterator[tuple[str, Labels]]:
+    def labelled_lines(self, within_s: float | None = None) -> Iterator[tuple[str, Labels]]:
         """Newest first."""
-        for row in self._newest():
+        since = self._record.clock.now() - within_s if within_s else None
+        for row in self._newest(None, None, "coalesce(at >= ?, TRUE)", since):
             line = "{from}: {text}".format_map(self._shown(row))
             yield line, Labels.from_data(cbor2.loads(row["labels"]))
 

@@ -1,18 +1,29 @@
 """Reading and searching the inbox, as actions. What they find is labelled with who wrote it."""
 
 from collections.abc import Iterator
+from itertools import islice
 
+from pydantic import Field
+from pydantic.json_schema import SkipJsonSchema
+
+from ...providers.contract.actions import UNLABELLED, Arguments
 from ...providers.contract.models import Example
-from ..reading import Line, Nothing, PrivateRead, Words
+from ..reading import MAX_LINES, Line, PrivateRead, Words
 from .inbox import Inbox
 
+MAX_OF_A_PERIOD = 40
 
-class ReadMail(PrivateRead[Nothing]):
+
+class Period(Arguments):
+    hours: SkipJsonSchema[float | None] = Field(default=None, gt=0)
+
+
+class ReadMail(PrivateRead[Period]):
     name = "mail.read"
     summary = "Read the latest mail"
     provider = "inbox"
-    arguments = Nothing
-    if_none = "The inbox is empty."
+    arguments = Period
+    if_none = "There is no mail."
     examples = (
         Example("Read my messages", {}),
         Example("any new mail?", {}),
@@ -27,8 +38,14 @@ class ReadMail(PrivateRead[Nothing]):
     def __init__(self, inbox: Inbox) -> None:
         self._inbox = inbox
 
-    def lines(self, args: Nothing) -> Iterator[Line]:
-        return self._inbox.labelled_lines()
+    def most(self, args: Period) -> int:
+        return MAX_OF_A_PERIOD + 1 if args.hours else MAX_LINES
+
+    def lines(self, args: Period) -> Iterator[Line]:
+        lines = self._inbox.labelled_lines(args.hours and args.hours * 3600)
+        yield from islice(lines, MAX_OF_A_PERIOD)
+        if next(lines, None):
+            yield "More came before these; see `waypost inbox`.", UNLABELLED
 
 
 class SearchMail(PrivateRead[Words]):

@@ -46,6 +46,12 @@ def _range_of(dependency: object) -> object:
     return dependency.get("version") if isinstance(dependency, dict) else dependency
 
 
+def _check_name(name: str) -> str:
+    if not re.fullmatch(r"\w[\w.-]{0,63}", name):
+        raise ValueError(f"{name[:60]!r} should be a plain file name")
+    return name
+
+
 def _named(author: object) -> object:
     return {"name": author} if isinstance(author, str) else author
 
@@ -118,6 +124,24 @@ class Sample(_Part):
     output: dict[str, Any]
 
 
+class Heading(_Part):
+    title: str = Field(min_length=1, max_length=40)
+    description: str = Field(default="", max_length=1000)
+    """Words that are a sign of it."""
+    examples: list[Annotated[str, Field(max_length=500)]] = Field(min_length=1, max_length=20)
+
+
+class Read(_Part):
+    """An action that only reads, and is run before the model is asked."""
+
+    action: str
+    args: dict[str, Any] = Field(default={})
+    """`$request` stands for the request, and `$NAME` for that input."""
+    title: str = Field(default="", max_length=40)
+    sort: list[Heading] = Field(default=[], max_length=8)
+    """In a digest, the model puts each line that was found under one of these."""
+
+
 class Extension(_Part):
     """What `_meta.waypost` says."""
 
@@ -125,6 +149,11 @@ class Extension(_Part):
     """The node's actions that it asks for. `*` is whatever it is granted."""
     examples: list[Sample] = Field(default=[], max_length=20)
     """Requests with their outputs, from which a small model learns the task."""
+    reads: list[Read] = Field(default=[], max_length=5)
+    answer: Literal["words", "quote", "digest", "none"] = "words"
+    """How a run with no output schema replies."""
+    keep: Annotated[str, AfterValidator(_check_name)] | None = None
+    """The artifact that gets each reply as a version, or each output as a row."""
 
 
 class Manifest(_Part):

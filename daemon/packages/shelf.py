@@ -83,9 +83,9 @@ class Shelf:
         self.public_key = bytes(self._key.verify_key)
 
     def names(self) -> list[str]:
-        """The default assistant comes first."""
+        """The default assistant, the owner's own, and then the others that come with Waypost."""
         rows = self._record.rows("SELECT name FROM packages WHERE archive NOTNULL ORDER BY name")
-        return list(dict.fromkeys([DEFAULT, *bundled(), *(name for (name,) in rows)]))
+        return list(dict.fromkeys([DEFAULT, *(name for (name,) in rows), *bundled()]))
 
     def versions(self, name: str) -> list[str]:
         """Those that are published, lowest first."""
@@ -103,6 +103,8 @@ class Shelf:
         word, _, wanted = typed[1:].partition("@")
         word = (typed[:1] + word).lower()
         names = [name for name in self.names() if word in (name, name.partition("/")[2])]
+        # So that an agent which a release brings never takes a short name from the owner's.
+        names = [name for name in names if name == DEFAULT or name not in bundled()] or names
         if not names:
             raise Refusal("unknown_agent", f"there is no {word!r}; see `waypost agent list`")
         if names[1:] and names[0] != DEFAULT:

@@ -18,6 +18,7 @@ from ...providers.contract.errors import Failure, Refusal
 from ...providers.contract.models import ENTITY, Example
 from ..authority import Resource
 from ..durations import format_duration
+from ..reading import Nothing, found_reason
 from .definition import Kind, sensor_key
 from .registry import Sensors
 
@@ -60,6 +61,42 @@ class ReadSensor(LocalAction[WhichSensor]):
 
     def perform(self, permit: Permit, args: WhichSensor) -> Outcome:
         return fresh_reading(self._sensors, args.sensor)
+
+
+class ReadSensors(LocalAction[Nothing]):
+    """One that has gone silent is news too, and so no failure."""
+
+    name = "sensor.read_all"
+    summary = "Read all the sensors"
+    provider = "sensors"
+    effect = Effect.READ
+    arguments = Nothing
+    examples = (Example("Read all the sensors", {}), Example("show me every reading", {}))
+
+    def __init__(self, sensors: Sensors) -> None:
+        self._sensors = sensors
+
+    def bind(self, args: Nothing) -> Binding[Nothing]:
+        return Binding(args, fields=[sensor.key for sensor in self._sensors])
+
+    def describe(self, args: Nothing) -> str:
+        return self.summary
+
+    def estimate(self, args: Nothing) -> Mapping[str, float]:
+        return {Resource.SENSOR_READS: len(self._sensors.names())}
+
+    def perform(self, permit: Permit, args: Nothing) -> Outcome:
+        lines, labels = [], Labels()
+        for name in self._sensors.names():
+            try:
+                reading = fresh_reading(self._sensors, name)
+            except Refusal as silence:
+                lines.append(str(silence))
+            else:
+                lines.append(" ".join(str(reading.result).split()))
+                labels |= reading.labels
+        result = "\n".join(lines) or "There are no sensors."
+        return Outcome(State.COMMITTED, found_reason(len(lines)), result=result, labels=labels)
 
 
 def fresh_reading(sensors: Sensors, name: str) -> Outcome:

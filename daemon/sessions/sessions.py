@@ -116,6 +116,7 @@ class Sessions:
         prompt = replace(
             thought.prompt,
             tools=tools if session.may_call else (),
+            must_call=thought.prompt.must_call and session.may_call and len(tools) == 1,
             results=[r.text for r in history.last_exchange(past) if isinstance(r, Result)],
             dialogue=[*history.remarks(past)],
         )

@@ -8,6 +8,8 @@ ENTITY = "x-entity"
 """Schema keyword for an argument that must be one of the names in `Prompt.entities[value]`."""
 CONTACT = "contact"
 """The kind of entity that is a person, whom a request may also merely speak of."""
+PASSAGES = "x-passages"
+"""Schema keyword for an enum of texts, of which the one that answers the request is wanted."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +42,8 @@ class Prompt:
     entities: Mapping[str, Sequence[str]] = field(default_factory=dict)
     results: Sequence[str] = ()
     """What each step of this request has found so far. Anyone may have written it."""
+    must_call: bool = False
+    """Whether the one tool is a form to fill in, from the request and the results."""
     instructions: str = ""
     """A package's prompt, with its skills, input and pins. As private as the request."""
     domain: str = ""

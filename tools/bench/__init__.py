@@ -19,7 +19,7 @@ BENCHMARKS = (
     "guests",
     "apps",
 )
-NEED_A_MODEL = ("drafts",)
+NEED_A_MODEL = ("drafts", "bundled")
 """These download one, and so run only when named."""
 
 

@@ -1,6 +1,9 @@
-"""What a thousand agent instances cost at rest, and how soon one is ready for its model."""
+"""What a thousand agent instances cost at rest, how soon one is ready, and a full one's search."""
 
+import random
+import string
 import time
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, field
 from functools import partial
@@ -17,6 +20,7 @@ from ...daemon.conversation import Conversations
 from ...daemon.core import Core
 from ...daemon.home import Home
 from ...daemon.instances import Kind
+from ...daemon.instances.memory import recall
 from ...daemon.packages.archive import write_json
 from ...daemon.packages.bundle import Bundle
 from ...daemon.packages.package import Package
@@ -69,9 +73,52 @@ async def measure(bench: Bench) -> list[Figure]:
         Figure("wakes that they add", wakes[full] - wakes[empty], "/s", at_most=0),
         Figure("from an order until the model is asked, median", wall_ms, "ms", at_most=50),
         Figure("the same in CPU time", cpu_ms, "ms"),
-        Figure("the first order after a start, which loads libraries", first[0], "ms", at_most=50),
+        Figure("the first order after a start", first[0], "ms", at_most=50),
         Figure("the same in CPU time", first[1], "ms"),
+        *_search_a_full_workspace(empty.home),
     ]
+
+
+def _search_a_full_workspace(home: Home) -> list[Figure]:
+    """Each is the CPU time of one turn, during which the radio waits."""
+    core = node.open_core(home)
+
+    def timed(work: Callable[[Core], object]) -> float:
+        started = time.process_time()
+        core.perform(work)
+        return 1000 * (time.process_time() - started)
+
+    planned = core.instances.plan("full", OWNER.principal, "@bench/log", "1.0.0")
+    workspace = core.instances.workspace(core.perform(lambda core: core.instances.add(planned)))
+    words, text = _made_up_text(workspace.cap_bytes)
+    put_ms, turns_ms = timed(lambda _: workspace.keep(Kind.FILE, "book", text)), []
+    while core.indexer.wake_at() is not None:
+        turns_ms.append(timed(lambda _: None))
+
+    def search(rank: int, _core: Core) -> object:
+        return recall(workspace, " ".join(words[rank * each] for each in (1, 10, 100)), 5)
+
+    searches_ms = [timed(partial(search, rank)) for rank in range(1, 100, 5)]
+    drop_ms = timed(lambda _: workspace.drop(workspace.entries()))
+    core.close()
+    return [
+        Figure("putting in a file that fills a workspace, CPU time", put_ms, "ms"),
+        Figure(f"the longest of {len(turns_ms)} turns that index it", max(turns_ms), "ms"),
+        Figure("searching it for three words, median", median(searches_ms), "ms"),
+        Figure("the longest search", max(searches_ms), "ms"),
+        Figure("erasing it with its index", drop_ms, "ms"),
+    ]
+
+
+def _made_up_text(size: int) -> tuple[list[str], bytes]:
+    """Paragraphs of words as unevenly common as a language's, and those words, commonest first."""
+    rng = random.Random(0)
+    words = [
+        "".join(rng.choices(string.ascii_lowercase, k=rng.randint(3, 9))) for _ in range(20_000)
+    ]
+    said = rng.choices(words, [1 / rank for rank in range(1, len(words) + 1)], k=size // 5)
+    paragraphs = (" ".join(said[at : at + 40]) for at in range(0, len(said), 40))
+    return words, "\n\n".join(paragraphs).encode()[:size]
 
 
 def _prepared(folder: Path, count: int) -> Daemon:

@@ -227,16 +227,20 @@ def _keys(word: str) -> list[str]:
 def show_run(run: dict[str, Any]) -> None:
     for line in run["log"]:
         say(f"{line['level']}: {line['message']}")
+    replied = [step["action"] for step in run["steps"]].count("workspace.reply")
     for step in run["steps"]:
-        if step["state"] != "planned" and step["action"] not in _SHOWN_APART:
+        is_told = step["action"] in _SHOWN_APART or (replied and step["effect"] == "read")
+        if step["state"] != "planned" and not is_told:
             show_step(step)
+    if replied:
+        say_lines(run["reply"])
     if run["output"] is not None:
         say_lines(json.dumps(run["output"], indent=2, ensure_ascii=False))
     if run["state"] not in ("done", "failed"):
         say(f"Run {run['id']} is {run['state']}. {run['reason']}".strip())
 
 
-_SHOWN_APART = "workspace.log", "workspace.output"
+_SHOWN_APART = "workspace.log", "workspace.output", "workspace.reply"
 
 
 @agent.command()

@@ -6,6 +6,7 @@
 
 import { h, patch } from "./dom.js";
 import * as agent from "./pages/agent.js";
+import * as agents from "./pages/agents.js";
 import * as apps from "./pages/apps.js";
 import * as authority from "./pages/authority.js";
 import * as budgets from "./pages/budgets.js";
@@ -26,7 +27,10 @@ const NEAR_END_PX = 120;
 const PAGES = {
   mail: { mail: mail.conversations, write: mail.write, channels: mail.channels, step: steps.trace },
   people: { people: people.everyone, person: people.person, group: people.group, card: people.card, add: people.add },
-  agent: { agent: agent.ask, job: agent.job },
+  agent: {
+    agent: agent.ask, job: agent.job, agents: agents.everyone, package: agents.agent,
+    instance: agents.instance, run: agents.run, artifact: agents.artifact,
+  },
   apps: { apps: apps.shelf, app: apps.open, review: apps.review, edit: editor.edit },
   mesh: { mesh: mesh.mesh },
   budgets: { budgets: budgets.budgets },

@@ -48,7 +48,7 @@ const MEASURES = {
   wakes: (many) => count(many, "wake"),
 };
 
-function size(bytes) {
+export function size(bytes) {
   const [scale, unit] = [[1e6, "MB"], [1e3, "kB"]].find(([from]) => bytes >= from) ?? [1, "bytes"];
   return `${number(bytes / scale)}\u00a0${unit}`;
 }

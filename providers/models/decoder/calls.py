@@ -1,17 +1,22 @@
 """From a prompt to a call: choose the tool, fill its slots, and keep only what is valid."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import chain
 from typing import Any
 
-from ...contract.models import Call, Prompt, Tool
+from ...contract.models import PASSAGES, Call, Prompt, Tool
 from . import schemas, transcript
 from .choices import ranked
 from .llama import Llama
 from .offers import Offer, Offers, named
+from .passages import answering
 from .search import Search
 from .slots import assemble, slots
 from .words import Entities, Word, split
+
+MAX_SOURCE_CHARS = 2000
+"""Of the request and the results together, from which a form is filled in."""
 
 
 class Decoder:
@@ -22,6 +27,8 @@ class Decoder:
     def propose(self, prompt: Prompt) -> Call | None:
         if not prompt.request.strip():
             return None
+        if prompt.must_call:
+            return self._fill_in(prompt.tools[0], prompt)
         if self._offers.asked != list(prompt.tools):
             self._offers = Offers(prompt.tools)
         words = split(prompt.request, set(chain.from_iterable(prompt.entities.values())))
@@ -30,7 +37,7 @@ class Decoder:
 
     def _call(self, offer: Offer, prompt: Prompt, words: Sequence[Word]) -> Call | None:
         tokens = self._llama.begin(*offer.prefix)
-        tokens += self._llama.tokens(transcript.question(prompt.request))
+        tokens += self._llama.tokens(transcript.task(offer.tools, prompt))
         closers = self._llama.tokens(transcript.END)
         options = offer.options(words, prompt.entities)
         if likeliest := min(options, key=lambda option: option.price).value:
@@ -39,7 +46,25 @@ class Decoder:
         _, option = next(ranked(self._llama, tokens, options, closers))
         if not (tool := option.value):
             return None
-        tokens += self._llama.tokens(transcript.value(tool.name))
+        return self._arguments(tool, prompt, words, tokens)
+
+    def _fill_in(self, form: Tool, prompt: Prompt) -> Call | None:
+        if not schemas.is_usable(form.parameters):
+            return None
+        for slot in slots(form):
+            if slot.schema.get(PASSAGES) and (passages := schemas.listed(slot.schema)):
+                found = answering(self._llama, prompt.request, list(map(str, passages)))
+                return _valid(form, {slot.name: found})
+        source = " ".join([prompt.request, *prompt.results])[:MAX_SOURCE_CHARS]
+        prompt = replace(prompt, request=source)
+        tokens = self._llama.begin(*transcript.form_prefix(form))
+        tokens += self._llama.tokens(transcript.task([form], prompt))
+        return self._arguments(form, prompt, split(source), tokens)
+
+    def _arguments(
+        self, tool: Tool, prompt: Prompt, words: Sequence[Word], tokens: list[int]
+    ) -> Call | None:
+        tokens = tokens + self._llama.tokens(transcript.value(tool.name))
         reading = Search(self._llama, tool, prompt, words).best(tokens)
         args = assemble(reading.values)
         # A name that is neither an argument nor part of a text may be the one that was meant.

@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from ...contract.models import CONTACT, Tool
+from ...contract.models import CONTACT, Prompt, Tool
 from . import schemas, transcript
 from .choices import Option
 from .numerals import numerals
 from .recipients import is_addressed
 from .slots import Slot
-from .words import Entities, Word, stems
+from .words import Word, stems
 
 # In nats, like the model's surprise.
 REQUIRED_PRICE = 2.5
@@ -23,20 +23,24 @@ OPTIONAL_PRICE = 1.0
 """On top of that, if the argument could be left out."""
 SUGGESTED_PRICE = 3.0
 """For a text that only the argument's description has."""
+DESCRIBED_BONUS = 2.5
+"""For a `const`, with each word of the request that its description has."""
 
 _DENIAL = re.compile(
     r"(\b(no|not|non|never|without|exclud\w+|skip|disable|off)|n['’]t)\b[^,.;]*$", re.IGNORECASE
 )
+_NEAR_DENIAL = re.compile(r"\b(no|not|nobody|nothing|without)( \w+){0,2} $", re.IGNORECASE)
 
 
 class Options:
-    def __init__(self, tool: Tool, request: str, words: Sequence[Word], entities: Entities) -> None:
+    def __init__(self, tool: Tool, prompt: Prompt, words: Sequence[Word]) -> None:
         self._tool = tool
         self._words = words
-        self._entities = entities
+        self._entities = prompt.entities
+        self._is_form = prompt.must_call
         self._stems = {word: stems(word.body) for word in words}
-        self._request = request
-        self._numerals = numerals(request)
+        self._request = prompt.request
+        self._numerals = numerals(prompt.request)
 
     def stated(self, slots: Sequence[Slot]) -> set[int]:
         """The masks of all in the request that looks like a value for one of these."""
@@ -54,6 +58,8 @@ class Options:
         if slot.most and slot.index:
             return options
         is_listed = any(schemas.listed(form) for form in schemas.forms(slot.schema))
+        if options and is_listed and slot.required and self._is_form:
+            return options
         is_spoken = is_listed and any(option.mask and not option.price for option in options)
         price = REQUIRED_PRICE * (slot.required and not slot.entity_kind) + SPOKEN_PRICE * is_spoken
         return [*options, Option(transcript.UNSAID, price=price)]
@@ -65,7 +71,9 @@ class Options:
         return [option for option in found if slot.admits(option.value)]
 
     def _of(self, slot: Slot, form: schemas.Schema, used: int) -> Iterator[Option]:
-        if (values := schemas.listed(form)) is not None:
+        if "const" in form and "description" in form:
+            yield self._described(form)
+        elif (values := schemas.listed(form)) is not None:
             yield from (self._listed(slot, value, used) for value in values)
         elif form["type"] in ("integer", "number"):
             for numeral in self._numerals:
@@ -79,6 +87,16 @@ class Options:
         signs, share = self._signs(slot, value, used)
         price = (1 - share) * (UNSPOKEN_PRICE + OPTIONAL_PRICE * (not slot.required))
         return Option(transcript.spell(value), value, sum(word.mask for word in signs), price)
+
+    def _described(self, form: schemas.Schema) -> Option:
+        """A category: it uses up no word, and "nobody hurt" is no sign of an injury."""
+        written = transcript.spell(form["const"])
+        said = [self._stems[word] for word in self._words if not self._is_denied(word)]
+        signs = stems(f"{written} {form['description']}") & set().union(*said)
+        return Option(written, form["const"], price=-DESCRIBED_BONUS * len(signs))
+
+    def _is_denied(self, word: Word) -> bool:
+        return bool(_NEAR_DENIAL.search(self._request[max(0, word.start - 30) : word.start]))
 
     def _signs(self, slot: Slot, value: Any, used: int) -> tuple[list[Word], float]:
         """The words that state a value, and how fully. A boolean is stated by its name."""

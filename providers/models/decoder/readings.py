@@ -49,14 +49,17 @@ class Reading:
 
 
 class Prices:
-    def __init__(self, tool: Tool, usage: Usage, words: Sequence[Word], stated: set[int]) -> None:
+    def __init__(
+        self, tool: Tool, usage: Usage, words: Sequence[Word], stated: set[int], is_form: bool
+    ) -> None:
+        """A form takes a few facts from a text, whereas a call accounts for all of a request."""
         own = stems(f"{tool.name} {tool.description}")
         self._prices = {}
-        self.is_taught = bool(tool.examples)
+        self.is_taught = bool(tool.examples) and not is_form
         for word in words:
             if word.is_punctuation:
                 price = 0.0
-            elif tool.examples:
+            elif self.is_taught:
                 price = FILLER_PRICE if usage.is_filler(word) else CONTENT_PRICE
             else:
                 price = PROPER_PRICE if word.is_proper else UNTAUGHT_PRICE

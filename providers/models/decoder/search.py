@@ -31,9 +31,10 @@ class Search:
     def __init__(self, llama: Llama, tool: Tool, prompt: Prompt, words: Sequence[Word]) -> None:
         self._llama = llama
         self._tool = tool
-        self._options = Options(tool, prompt.request, words, prompt.entities)
+        self._options = Options(tool, prompt, words)
         usage = Usage(tool)
-        self._prices = Prices(tool, usage, words, self._options.stated(slots(tool)))
+        stated = self._options.stated(slots(tool))
+        self._prices = Prices(tool, usage, words, stated, is_form=prompt.must_call)
         self._spans = Spans(llama, usage, prompt.request, words, self._prices)
         self._best: Reading | None = None
         self._best_cost = math.inf

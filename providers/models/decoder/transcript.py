@@ -12,7 +12,7 @@ import json
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from ...contract.models import Example, Tool
+from ...contract.models import Example, Prompt, Tool
 from . import schemas
 from .lessons import LESSONS, NO_TOOL, Lesson
 from .slots import Slot, slots, value_at
@@ -27,6 +27,7 @@ SHOTS = 2, 3, 14
 MAX_SHOTS = 110
 """For all tools together."""
 MAX_ABOUT_CHARS = 160
+MAX_TASK_CHARS = 600
 
 _TASK = "Each request is followed by its action, with arguments copied from it."
 
@@ -56,6 +57,23 @@ def prefix(tools: Sequence[Tool]) -> tuple[str, str]:
     lessons = [_offer(lesson.tools) + _lesson(lesson) for lesson in lessons_for(tools)]
     examples = [_shot(tool, example.request, example.args) for tool, example in shots(tools)]
     return _TASK + "".join(lessons), _offer(tools) + "".join(examples)
+
+
+def form_prefix(form: Tool) -> tuple[str, str]:
+    """For a tool that must be called, so that no example of declining is needed."""
+    if not form.examples:
+        return prefix([form])
+    shown = form.examples[: SHOTS[-1]]
+    return _brief(form.description), "".join(_shot(form, e.request, e.args) for e in shown)
+
+
+def task(tools: Sequence[Tool], prompt: Prompt) -> str:
+    """The request, after its instructions unless examples show what is wanted.
+
+    They are private, and so no part of the prefix, which is saved.
+    """
+    orders = spell(prompt.instructions)[:MAX_TASK_CHARS] if lessons_for(tools) else ""
+    return (_label("Task") + value(orders) if orders else "") + question(prompt.request)
 
 
 def _offer(tools: Sequence[Tool]) -> str:

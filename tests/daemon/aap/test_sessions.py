@@ -49,7 +49,7 @@ async def test_meta_names_the_agents_as_the_cli_does_with_the_tokens_own_tools(a
     names = {tool["name"] for tool in meta["agents"][0]["tools"]}
     assert names == {"message.send", "note.write", "note.find", "status.read"}
     bare = await (await App.new(hub, name="bare")).get("/meta")
-    assert [each["tools"] for each in bare["agents"]] == [[], []]
+    assert [each["tools"] for each in bare["agents"]] == [[]] * len(listed)
 
 
 async def test_options_are_a_packages_inputs_but_for_those_that_are_locked(app, hub, model):

@@ -23,7 +23,7 @@ from tests.daemon.agents.helpers import (
 from tests.daemon.safety.helpers import Model, grant
 from waypost.daemon.agents import model_host
 from waypost.providers.contract.errors import Refusal
-from waypost.providers.contract.models import Answer
+from waypost.providers.contract.models import Answer, Call
 
 SECRET = "zanzibar"
 TELL = use("message.send", to="Maya", text="hello")
@@ -90,7 +90,7 @@ def test_no_model_process_serves_two_instances(hub, monkeypatch):
             await trio.sleep(1)
             assert all(other.ended for other in processes if other is not self)
             self.requests.append(prompt.request)
-            return Answer(None, 1)
+            return Answer(Call("workspace.note", {"content": "seen"}), 1)
 
     async def main(runtime):
         async with trio.open_nursery() as nursery:

@@ -8,6 +8,7 @@ import pytest
 from nacl.signing import SigningKey
 
 from tests.daemon.agents.helpers import agent, b64, export, form, install, skill, unzipped, zipped
+from waypost.daemon.packages.shelf import bundled
 from waypost.providers.contract.errors import Refusal
 
 NEEDS_TONE = {"skills": {"@farm/tone": "^1.0.0"}}
@@ -19,7 +20,9 @@ def node(world):
 
 
 def listed(node):
-    return [(each["name"], each["version"]) for each in node.call("agent.list")]
+    """But for the bundled agents that follow the owner's own."""
+    agents = node.call("agent.list")[: 1 - len(bundled())]
+    return [(each["name"], each["version"]) for each in agents]
 
 
 def manifest_of(archive):

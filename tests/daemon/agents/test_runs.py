@@ -73,7 +73,7 @@ def test_a_file_input_is_a_file_of_the_workspace_within_its_constraints(ana):
         with pytest.raises(Refusal, match=cause):
             ana.call("run.start", agent="log", input={"doc": uri})
     run(ana, "log", model=(model := Model(None)), input={"doc": "workspace:a.MD"})
-    assert "the well is dry" in model.prompts[0].instructions
+    assert "the well is dry" in model.dialogues[0].instructions
 
 
 def test_a_failed_output_invites_a_retry_and_a_valid_one_ends_the_run(ana):

@@ -80,8 +80,9 @@ def work(node, seconds=600):
 
 
 class Model:
-    def __init__(self, *answers):
+    def __init__(self, *answers, words=""):
         self.answers, self.prompts = list(answers), []
+        self.words, self.dialogues = words, []
 
     async def propose(self, path, prompt):
         self.prompts.append(prompt)
@@ -91,6 +92,11 @@ class Model:
         if isinstance(answer, Refusal):
             raise answer
         return answer if isinstance(answer, Answer) else Answer(answer, 100)
+
+    async def write(self, path, prompt, on_text):
+        """It has nothing to say, unless a test gives it `words`."""
+        self.dialogues.append(prompt)
+        return Answer(None, 0, text=self.words)
 
 
 def converse(node, model, request="do it", actor=ASSISTANT):

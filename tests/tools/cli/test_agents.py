@@ -19,7 +19,7 @@ def test_from_a_new_folder_to_an_instance_on_another_node(tmp_path, monkeypatch)
     assert "@local/field-notes 0.1.0" in waypost("a", "agent", "publish", "./field-notes")
     assert "only go forward" in waypost("a", "agent", "publish", "./field-notes", status=1)
     listed = json.loads(waypost("a", "agent", "list", "--json"))
-    assert [each["name"] for each in listed][:: len(listed) - 1] == [
+    assert [each["name"] for each in listed][:2] == [
         "@waypost/assistant",
         "@local/field-notes",
     ]

@@ -23,6 +23,7 @@ export async function ask(node) {
   });
   return {
     title: "Agent",
+    tools: node.may("agent.list") && link("All agents", to("agents")),
     body: [
       held?.[0] && section("Waiting for you", list(held.map(heldRow))),
       node.status?.model === null && notice("info", "spark", said("This node has no model yet. Get one with `waypost model pull`.")),
