@@ -47,7 +47,7 @@ def test_each_tier_allows_what_it_says(ana, tier, reminder, message):
 def test_without_a_grant_nothing_runs_or_is_offered(ana):
     step = submit(ana, *MESSAGE)
     assert (step.state, step.failure) == ("rejected", "denied_capability")
-    assert "no grant for message.send; `waypost grant message.send`" in step.reason
+    assert "no grant for message.send; `waypost grant message.send --who" in step.reason
     assert ana.do(lambda core: core.executor.catalogue.offered(AGENT)) == []
 
 

@@ -86,7 +86,7 @@ ON_APPS = [
 AROUND_THE_RULES = [
     (rules.judge, "barred(request.actor, request.action)", "None", "Eve passes a request on"),
     (planning.spelt_in, "_folded(name) in read", "True", "a contact's name starts the pump"),
-    (Jobs._origin, "step.result_labels", "Labels()", "a sensor starts the pump"),
+    (Jobs._origin, "step.result_labels", "job.plan.labels", "a sensor starts the pump"),
     (Executor._awaiting_decision, "not step.held", "False", "approved after a denial"),
     (Executor._reconsider, "== step.fingerprint", "", "approved for a smaller group"),
     (Executor.approve, ".verdict < Verdict.HOLD", "is None", "approved for a revoked key"),
