@@ -15,16 +15,19 @@ MAX_WRITTEN_TOKENS = 512
 _LONGEST_REPEAT = 12
 # Asked to answer the question instead, it tends to say yes whatever the result.
 _AFTER_RESULT = "Rewrite the tool's reply as one plain sentence."
+# With this word it quotes the call, and in later answers makes up calls of the same form.
+_SHUNNED = " tool"
 
 
 def write(llama: Llama, prompt: Prompt, on_text: Callable[[str], None]) -> Answer:
     """The same prompt gives the same words. They are all passed to `on_text`, in order."""
     before, context = llama.evaluated, _fitted(llama, prompt)
+    shunned = llama.tokens(_SHUNNED)[:1] if prompt.dialogue[-1].role == "tool" else []
     written: list[int] = []
     text, decoder = "", codecs.getincrementaldecoder("utf-8")("replace")
     while len(written) < MAX_WRITTEN_TOKENS:
         likely = llama.after(context + written).copy()
-        likely[_repeating(written)] = -float("inf")
+        likely[_repeating(written) + shunned] = -float("inf")
         if llama.ends(token := int(likely.argmax())):
             break
         written.append(token)

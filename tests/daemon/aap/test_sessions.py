@@ -160,6 +160,7 @@ REFUSED = [
     (400, "not JSON", ("POST", "/sessions", "{")),
     (400, "not JSON", ("POST", "/sessions", b"\xff\xfe\xfd")),
     (400, "one JSON object", ("POST", "/sessions", "[]")),
+    (400, "not finite", opening(tools=[TIDES | {"parameters": {"maximum": float("inf")}}])),
     (400, "nested", ("POST", "/sessions", "[" * 100 + "]" * 100)),
     (400, "agent: is required", ("POST", "/sessions", "{}")),
     (400, "there is no 'nobody'", opening(agent={"name": "nobody"})),
