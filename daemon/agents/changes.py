@@ -4,6 +4,8 @@ To the gate they have no undo, since taking one back leaves what runs did under 
 """
 
 from abc import abstractmethod
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any, TypeVar
 
 from pydantic import Field
@@ -57,13 +59,14 @@ class _Proposal(LocalAction[A]):
         why = args.why or f"it was asked: {run.job.plan.objective}"[:MAX_WHY_CHARS]
         made = {"subject": self.subject, "by": step.actor.via, "why": why, "step": step.id}
         change = Change.model_validate(args.model_dump() | made)
-        self.prepare(run, args)
         lineage = Lineage(self._runs.instances.workspace(run.instance))
-        link = lineage.add(change, step.text_labels, [permit.event])
+        with self.prepared(run, args):
+            link = lineage.add(change, step.text_labels, [permit.event])
         return Outcome(State.COMMITTED, f"it is change {link.number} in `waypost instance lineage`")
 
-    def prepare(self, run: Run, args: A) -> None:
+    def prepared(self, run: Run, args: A) -> AbstractContextManager[None]:
         """Whatever the change needs besides its place in the lineage."""
+        return nullcontext()
 
 
 class Instruction(_Reasoned):
@@ -129,11 +132,17 @@ class SaveProcedure(_Proposal[Routine]):
     def wording(self, args: Routine) -> str:
         return f'Save the steps of the run before this one as "{args.name}".'
 
-    def prepare(self, run: Run, args: Routine) -> None:
+    @contextmanager
+    def prepared(self, run: Run, args: Routine) -> Iterator[None]:
         earlier = self._runs.before(run)
         if not earlier or self._runs.state(earlier) is not RunState.DONE:
             raise Refusal("unfit_plan", "no run was done just before this one, so none is saved")
         self._procedures.save(args.name, earlier.id)
+        try:
+            yield
+        except Refusal:  # With no place in the lineage, it could not be undone.
+            self._procedures.remove(args.name)
+            raise
 
 
 class Wanted(_Reasoned):

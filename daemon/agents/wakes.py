@@ -188,7 +188,7 @@ class Wakes:
         """However many were missed, there is one run for them at most."""
         wall = self._clock.wall()
         later = replace(wake, due=on.next_after(wall))
-        if on.missed == "skip" and wall - (wake.due or wall) > LATE_S:
+        if on.missed == "skip" and on.next_after(wall - LATE_S) > wall:
             return replace(later, problem="a run was missed, and skipped")
         ordered = self._order(later, News())
         return ordered or replace(later, problem="a run was skipped, since earlier ones still wait")

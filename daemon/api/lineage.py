@@ -66,7 +66,7 @@ def undo(core: Core, instance: str, number: int, why: Why = "") -> Json:
     """Take back one change or upgrade. What runs did under it stays."""
     found = core.instances.get(instance)
     change = _lineage(core, found).undoable(number).change
-    earlier = _before(core, found, change) if change.before else found
+    earlier = _before(core, found, change) if change.subject is Subject.UPGRADE else found
     undoing = Change(subject=Subject.UNDO, name=str(number), by=OWNER.principal, why=why)
     # A full workspace must not keep a bad change in force.
     link = _lineage(core, replace(found, cap_bytes=2 * MAX_CAP_BYTES)).add(undoing)

@@ -7,8 +7,9 @@ An undo is one more change.
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import Self
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from ...providers.contract.actions import UNLABELLED, Labels
 from ...providers.contract.errors import Failure, Refusal
@@ -40,6 +41,12 @@ class Change(BaseModel):
     """That passed the gate, if the agent proposed it."""
     before: tuple[str, dict[str, str]] | None = None
     """The version and skills that an upgrade left."""
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.subject is Subject.UPGRADE and not self.before:
+            raise ValueError("an upgrade should say what it left")
+        return self
 
 
 @dataclass(frozen=True, slots=True)

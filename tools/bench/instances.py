@@ -15,6 +15,8 @@ import trio
 
 from ...daemon import node
 from ...daemon.agents.model_host import ModelHost
+from ...daemon.agents.occasions import Mail, Schedule
+from ...daemon.agents.wakes import Order
 from ...daemon.authority import OWNER, Grant, Tier
 from ...daemon.conversation import Conversations
 from ...daemon.core import Core
@@ -31,6 +33,7 @@ from ..stage import Daemon
 from . import Bench, Figure
 from .process import resident_mib, wakes_a_second
 
+_INPUT = {"place": "east well"}
 _INSTANCES = 1000
 _RESUMED = 50
 _FORM = {"schema": {"type": "object", "properties": {"place": {"type": "string"}}}}
@@ -122,7 +125,7 @@ def _made_up_text(size: int) -> tuple[list[str], bytes]:
 
 
 def _prepared(folder: Path, count: int) -> Daemon:
-    """Each instance has a grant, a pin and ten notes."""
+    """Each instance has a grant, a pin, ten notes, a wake on mail and a monthly one."""
     node.create(home := Home(folder), "Hub", [])
     core = node.open_core(home)
     with core.turn():
@@ -133,6 +136,8 @@ def _prepared(folder: Path, count: int) -> Daemon:
             planned = core.instances.plan(str(number), OWNER.principal, package.name, "1.0.0")
             workspace = core.instances.workspace(core.instances.add(planned))
             core.grants.give(Grant(planned.actor, "status.read", Tier.OBSERVE))
+            for on in Mail(), Schedule(cron="@monthly", timezone="UTC"):
+                core.wakes.add(planned, Order(on=on, text="check", input=_INPUT, tell=False))
             workspace.keep(Kind.PIN, "checkpoint", b"17")
             for note in range(10):
                 workspace.keep(Kind.NOTE, str(note), b"The east well was dry again today.")
@@ -159,7 +164,7 @@ def _resume_some(folder: Path) -> list[tuple[float, float]]:
     """Wall and CPU time for each, on the real loop and the real disk."""
 
     def order(name: str, core: Core) -> str:
-        return core.runs.order(core.instances.get(name), "check", {"place": "east well"}).id
+        return core.runs.order(core.instances.get(name), "check", _INPUT).id
 
     def has_output(run_id: str, core: Core) -> bool:
         return bool(core.runs.output(core.runs.get(run_id))) and not core.questions.thinking

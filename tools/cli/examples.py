@@ -55,6 +55,8 @@ instance new logbook --name ridge-team
 instance put ridge-team pump-manual.md
 instance search ridge-team pump seal
 instance share ridge-team report.md token:tablet
+instance wake ridge-team "search the notes for pump seal" --cron "30 6 * * mon" --tell
+instance upgrade ridge-team --dry-run
 instance checkpoint ridge-team before-winter
 instance export ridge-team
 held

@@ -22,6 +22,10 @@ lock_option = click.option("--lock", is_flag=True, help="Refuse any caller who s
 unset_option = click.option("--unset", multiple=True, metavar="NAME", help="Forget this one.")
 
 _PROMPT = "You keep a logbook. Write down what you are told, and look it up when you are asked.\n"
+_CASE = {
+    "request": "Remember that the east well is dry",
+    "calls": [{"action": "workspace.note", "args": {"content": "the east well is dry"}}],
+}
 _SKILL = "---\nname: {name}\ndescription: Say when an agent should use this.\n---\n\nSay how.\n"
 
 
@@ -93,6 +97,7 @@ def agent() -> None:
 def new(name: str, skill: bool) -> object:
     """Start a package in a new folder."""
     from ...daemon.packages.archive import write_json
+    from ...daemon.packages.evaluations import EVALUATIONS
     from ...daemon.packages.package import Package
 
     name = re.sub(r"[\s_]+", "-", name.strip().lower())
@@ -104,6 +109,8 @@ def new(name: str, skill: bool) -> object:
         manifest |= {"runtime_tools": ["note"], "_meta": {"waypost": {"actions": []}}}
     text = {"SKILL.md": _SKILL.format(name=short)} if skill else {"prompt.md": _PROMPT}
     files = {"manifest.json": write_json(manifest)} | {p: t.encode() for p, t in text.items()}
+    if not skill:
+        files[EVALUATIONS] = write_json({"cases": [_CASE]})
     Package.of(files)
     Path(short).mkdir()
     for path, content in files.items():

@@ -4,7 +4,7 @@ import pytest
 
 from tests.daemon.agents.helpers import agent, evaluating, form, install, put, read, run, use
 from tests.daemon.safety.helpers import Model, grant
-from waypost.providers.contract.errors import Refusal
+from waypost.providers.contract.errors import Failure, Refusal
 from waypost.providers.contract.models import Call
 
 SELF = ["self.instruct", "self.learn_skill", "self.save_procedure", "self.request_tool"]
@@ -110,6 +110,11 @@ def test_a_saved_procedure_runs_by_its_name_with_no_model(ana):
     allow(ana, "self.save_procedure")
     save = Call("self.save_procedure", {"name": "Well round"})
     assert "no run was done" in run(ana, "log", save, text="save that")["reason"]
+    run(ana, "log", NOTE, text="note it")
+    ana.call("instance.set", instance="log", cap_bytes=0)
+    assert run(ana, "log", save, text="save that")["failure"] is Failure.QUOTA
+    assert ana.call("procedure.list") == []
+    ana.call("instance.set", instance="log", cap_bytes=4096)
     run(ana, "log", NOTE, text="note it")
     run(ana, "log", save, text="save that")
     again = ana.call("run.start", agent="log", text="well round")

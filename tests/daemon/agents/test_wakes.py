@@ -73,10 +73,12 @@ def test_a_schedule_runs_when_due_and_the_node_sleeps_between(world, ana):
     assert ana.due is None
 
 
-@pytest.mark.parametrize(("missed", "count"), [("once", 1), ("skip", 0)])
-def test_runs_missed_while_off_come_once_or_not_at_all(ana, missed, count):
+@pytest.mark.parametrize(
+    ("missed", "late_h", "count"), [("once", 5.5, 1), ("skip", 5.5, 0), ("skip", 5.1, 1)]
+)
+def test_runs_missed_while_off_come_once_or_not_at_all(ana, missed, late_h, count):
     first = wake(ana, "schedule", cron="@hourly", missed=missed)["next"]
-    ana.power_cut(datetime.fromisoformat(first).timestamp() - START_WALL + 5.5 * HOUR_S)
+    ana.power_cut(datetime.fromisoformat(first).timestamp() - START_WALL + late_h * HOUR_S)
     live(ana, 60)
     ana.power_cut(1)
     assert len(runs(ana)) == count
