@@ -333,11 +333,11 @@ class Runs:
         return next(reversed(self.steps(run, OUTPUT)), None)
 
     def findings(self, run: Run) -> tuple[str, Labels]:
-        """Its output, or else what its steps found, with the labels of all that it has read."""
+        """Its output or reply, or else what its steps found, with the labels of all that it has read."""
         steps, output = self._jobs.entered(run.job), self.output(run)
         found = "\n".join(step.result or f"{step.action}: {step.state}" for step in steps)
         labels = reduce(or_, (step.result_labels for step in steps), run.job.plan.labels)
-        return _lines(output.args) if output else found, labels
+        return _lines(output.args) if output else self.reply(run) or found, labels
 
     def reply(self, run: Run) -> str | None:
         return next((step.result for step in self.steps(run, REPLY)), None)

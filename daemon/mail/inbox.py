@@ -111,9 +111,10 @@ class Inbox:
         return next(map(self._shown, self._newest(1, senders, "inbox.id = ?", letter_id)), None)
 
     def labelled_lines(self, within_s: float | None = None) -> Iterator[tuple[str, Labels]]:
-        """Newest first."""
+        """Newest first. A period leaves out agents' reports, or each brief would hold the last."""
         since = self._record.clock.now() - within_s if within_s else None
-        for row in self._newest(None, None, "coalesce(at >= ?, TRUE)", since):
+        condition = "(?1 ISNULL OR (at >= ?1 AND kind != 'agent'))"
+        for row in self._newest(None, None, condition, since):
             line = "{from}: {text}".format_map(self._shown(row))
             yield line, Labels.from_data(cbor2.loads(row["labels"]))
 

@@ -5,8 +5,9 @@ import io
 import json
 
 import pytest
+import trio
 
-from tests.daemon.agents.helpers import agent, install, put, read, run, use
+from tests.daemon.agents.helpers import agent, install, put, read, run, serve, use
 from tests.daemon.safety.helpers import Model, grant
 from waypost.daemon.agents.replies import NOT_FOUND
 from waypost.daemon.packages.shelf import DEFAULT, bundled
@@ -56,6 +57,16 @@ def test_a_brief_copies_the_days_mail_and_says_what_it_could_not_read(briefed):
     (kept,) = briefed.call("instance.files", instance="morning-brief")
     assert (kept["authors"], kept["private"]) == (["owner", "Maya"], ["mail.read"])
     assert "old news" in run(briefed, "morning-brief", None, None, input={"hours": 72})["reply"]
+
+
+def test_a_scheduled_brief_is_told_once_and_is_no_mail_to_the_next(world, ana):
+    ana.call("instance.new", agent="morning-brief")
+    grant(ana, "mail.read", 0, who="agent:morning-brief")
+    ana.call("instance.wake", instance="morning-brief", on={"cron": "@hourly"}, tell=True)
+    serve(ana, Model(), lambda runtime: trio.sleep(2 * 3600))
+    first, second = ana.texts()
+    assert first == second
+    assert first.startswith("## Mail\n- There is no mail.")
 
 
 def test_a_grant_of_one_sensor_does_not_open_the_others(ana):

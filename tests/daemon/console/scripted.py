@@ -1,4 +1,7 @@
-"""The real daemon, whose model knows "tell NAME TEXT", and takes all else for one alarm."""
+"""The real daemon, whose model knows "tell NAME TEXT", and takes all else for one alarm.
+
+Every report is of a fire.
+"""
 
 from waypost.daemon.agents.model_host import ModelHost
 from waypost.providers.contract.models import Answer, Call
@@ -8,6 +11,9 @@ LOW_CALL = {"sensor": "tank", "to": "Maya", "side": "below", "limit": 20}
 
 
 async def propose(self, path, prompt):
+    if prompt.must_call:
+        record = {"kind": "fire", "urgency": "urgent", "place": prompt.request.partition(" at ")[2]}
+        return Answer(Call(prompt.tools[0].name, record), 1)
     verb, to, text = prompt.request.split(" ", 2)
     message = Call("message.send", {"to": to, "text": text})
     return Answer(message if verb == "tell" else Call("threshold", LOW_CALL), 1)
