@@ -105,7 +105,7 @@ class Booth:
                 return self._reply(store, turn, visit)
         if word == "menu":
             return self._list(visit)
-        self._guests.desk.file(visit)
+        self._guests.desk.file(replace(visit, text=visit.whole))
         return None
 
     def _answer(self, name: str, dialogue: radio.Dialogue, visit: Visit) -> Reply:

@@ -28,6 +28,8 @@ class Visit:
     is_enrolled: bool
     text: str
     """What followed the command's word, or the whole answer to a `Question`."""
+    whole: str
+    """The message as it was typed."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -71,7 +71,7 @@ class Counter:
         if asked and asked.listed(visit) and not asked.is_urgent:
             return f"Send: {asked.usage}"
         if visit.text:
-            self._desk.file(replace(visit, text=f"help {visit.text}"))
+            self._desk.file(replace(visit, text=visit.whole))
             urgent = "To call the team for help, send: sos TEXT" if visit.is_enrolled else ""
             return f"Left in {self._own_name}'s inbox. Nobody was alerted. {urgent}".strip()
         listed = [each for each in self._commands.by_word().values() if each.listed(visit)]

@@ -142,7 +142,7 @@ class Desk:
         if guest and guest.radio != radio and guest.standing is Standing.ENROLLED:
             self._roster.change(replace(guest, radio=radio))  # Firmware 2.8 renumbers a radio.
         name, is_enrolled = self._roster.label(principal), self._roster.is_enrolled(principal)
-        return Visit(Actor(principal), radio, name, is_enrolled, heard.text)
+        return Visit(Actor(principal), radio, name, is_enrolled, heard.text, heard.text)
 
     def _is_answered(self, visit: Visit) -> bool:
         return self._answering == "anyone" or (self._answering == "enrolled" and visit.is_enrolled)
@@ -173,7 +173,7 @@ class Desk:
                 self.reply(visit, str(refusal))
             return
         if command.is_urgent:
-            self.file(replace(visit, text=f"{command.word} {visit.text}"))
+            self.file(replace(visit, text=visit.whole))
         may_warn = not is_admitted and talk.warnings.admits(now, 1)
         if may_warn:
             self.reply(visit, "Too many requests: that one was not done. Try again in an hour.")

@@ -41,10 +41,10 @@ def test_other_texts_stay_chat_and_a_menu_captures_none(world, hub, says):
     assert "apps" in says("help") and "check-in: ok, delayed" in says("apps")
     assert "1 OK" in says("Check in")
     assert "Mail waiting" in says("status")
-    assert [says(text) for text in ("need water", "okay then", "9")] == ["", "", ""]
+    assert [says(text) for text in ("Need: water!", "okay then", "9")] == ["", "", ""]
     world.run(HOUR_S)
     assert says("1") == ""
-    assert hub.texts() == ["need water", "okay then", "9", "1"] and rows(hub, "check-in") == []
+    assert hub.texts() == ["Need: water!", "okay then", "9", "1"] and rows(hub, "check-in") == []
 
 
 def test_a_form_is_answered_question_by_question_and_a_slip_is_mended(hub, says):
