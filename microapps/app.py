@@ -27,9 +27,9 @@ STAMP = {"id": Kind.TEXT, "at": Kind.TIME, "by": Kind.TEXT}
 
 @dataclass(frozen=True, slots=True)
 class Providers:
-    """What is installed: each action's JSON Schema, and each query's fields."""
+    """What is installed: what makes each action's JSON Schema, and each query's fields."""
 
-    actions: Mapping[str, Mapping[str, Any]]
+    actions: Mapping[str, Callable[[], Mapping[str, Any]]]
     queries: Mapping[str, Sequence[str]]
 
 
@@ -79,7 +79,7 @@ class App:
         for site in self.flows.actions:
             with within(*site.path):
                 require("action", site.step.run, providers.actions, "run")
-                schema = providers.actions[site.step.run]
+                schema = providers.actions[site.step.run]()
                 for name in site.step.with_:
                     require("argument", name, schema.get("properties", ()), "with", name)
                 for name in schema.get("required", ()):

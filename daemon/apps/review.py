@@ -46,7 +46,7 @@ class Reviewer:
     def providers(self) -> microapps.Providers:
         usable = [each for each in self._catalogue.each_action() if each.name != SendEdits.name]
         return microapps.Providers(
-            {action.name: action.arguments.model_json_schema() for action in usable},
+            {action.name: action.arguments.model_json_schema for action in usable},
             {name: query.fields for name, query in self._catalogue.queries.items()},
         )
 

@@ -5,8 +5,8 @@ from waypost.microapps import Providers, Sandbox, Tick, load
 
 PROVIDERS = Providers(
     {
-        "message.send": {"properties": {"to": {}, "text": {}}, "required": ["to", "text"]},
-        "notify": {"properties": {"text": {}, "urgent": {}}, "required": ["text"]},
+        "message.send": lambda: {"properties": {"to": {}, "text": {}}, "required": ["to", "text"]},
+        "notify": lambda: {"properties": {"text": {}, "urgent": {}}, "required": ["text"]},
     },
     {
         "mail.inbox": ["id", "from", "text", "age_s"],
