@@ -188,7 +188,7 @@ class Core:
         budgets.sponsors = runs.sponsors
         self.wakes = Wakes(record, self.jobs, runs, self.inbox, self.sensors)
         self.assistant = Assistant(record, executor, self.jobs, book, self.sensors, energy, runs)
-        self.apps = Apps(record, config.name, executor, book, post, self.inbox, guests)
+        self.apps = Apps(record, config.name, executor, book, post, self.inbox, self.outbox, guests)
         self.questions = Questions(self.jobs, self.gate, runs)
         self.sessions = Sessions(record, executor, self.jobs, runs, self.assistant, self.questions)
         self.peers = Exchange(record, executor, self.jobs, self.questions, book, post, self.inbox)

@@ -148,7 +148,9 @@ class Runner:
     def _keep(self, store: Store, outcome: Outcome, causes: Sequence[int]) -> None:
         for name in dict.fromkeys(change.records for change in outcome.changes):
             table = store.table(name)
-            stamped = table.stamped(change for change in outcome.changes if change.records == name)
+            stamped = table.stamped(
+                (c for c in outcome.changes if c.records == name), self._sync.node
+            )
             edits = [edit._replace(is_added=(name, edit.id) in outcome.added) for edit in stamped]
             self._sync.queue(store, name, table.merge(edits, causes), causes)
 

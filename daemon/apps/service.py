@@ -5,6 +5,7 @@ from ..executor import Executor
 from ..guests.service import Guests
 from ..mail.address_book import AddressBook
 from ..mail.inbox import Inbox
+from ..mail.outbox import Outbox
 from ..mail.post import Post
 from ..record import Record
 from .actions import SendEdits, SendPackage, UseApp
@@ -31,12 +32,13 @@ class Apps:
         book: AddressBook,
         post: Post,
         inbox: Inbox,
+        outbox: Outbox,
         guests: Guests,
     ) -> None:
         self._grants, self._clock = executor.gate.grants, record.clock
         self.installed = installed = Installed(record, book)
         self.offers = offers = Offers(record, executor, book, post, inbox, installed)
-        self.sync = sync = Sync(record, executor, book, installed)
+        self.sync = sync = Sync(record, post.identity.key, executor, book, installed, outbox)
         self.runner = Runner(record, own_name, executor, installed, sync)
         self.triggers = Triggers(record, book, post, installed, self.runner, sync, offers)
         self.reviewer = Reviewer(record.clock, executor, book, installed, offers)

@@ -13,6 +13,7 @@ from ..authority import Verdict
 from ..executor import Executor
 from ..ids import new_id
 from ..mail.address_book import AddressBook
+from ..mail.outbox import Outbox
 from ..record import Record
 from .actions import SendEdits
 from .installed import App, Installed, Store
@@ -30,12 +31,21 @@ _EVERYTHING = 1
 
 class Sync:
     def __init__(
-        self, record: Record, executor: Executor, book: AddressBook, installed: Installed
+        self,
+        record: Record,
+        own_key: str,
+        executor: Executor,
+        book: AddressBook,
+        installed: Installed,
+        outbox: Outbox,
     ) -> None:
         self._record = record
         self._executor = executor
         self._book = book
         self._installed = installed
+        self._outbox = outbox
+        self.node = int(own_key[:8], 16)
+        """Tells this node's shifts from those of the few others that share an app."""
         self._parked = Shelf(record, "/parked")
         self.retry_at: dict[str, float] = {}
         """By app, when a spent budget will let it send again."""
@@ -100,21 +110,26 @@ class Sync:
         if why := self.held_up.get(app.name):
             count = sum(len(unsent.items) for unsent in store.unsent.values())
             yield f"{count} changed records wait to be sent: {why}"
-        if self._has_expired(app):
-            yield f"changes expired on their way; send them again: waypost app resend {app.name}"
+        if missed := ", ".join(self._missed(app)):
+            mend = f"send them again: waypost app resend {app.name}"
+            yield f"changes expired on their way to {missed}; {mend}"
         places = {edits_head(app.manifest, name)[:PLACE_END] for name in app.manifest.records}
         senders = {who for who, body in self._parked.items.values() if body[:PLACE_END] in places}
         for who in sorted(map(self._book.contacts.label, senders)):
             yield f"changes from {who} wait: their version differs, or it is not shared with them"
 
-    def _has_expired(self, app: App) -> bool:
+    def _missed(self, app: App) -> list[str]:
+        """Those for whom a change expired, though others may have got it."""
         receipts = self._record.stream(app.stream)
         since = max(
             (e.seq for e in receipts if e.kind in ("app.installed", "app.resent")), default=0
         )
-        query = "SELECT id FROM steps WHERE action = ? AND state = ? AND seq > ?"
-        rows = list(self._record.rows(query, SendEdits.name, State.EXPIRED, since))
-        return any(self._executor.steps.get(id_).actor == app.actor for (id_,) in rows)
+        query = "SELECT id FROM steps WHERE action = ? AND state IN (?, ?) AND seq > ?"
+        states = State.EXPIRED, State.PARTIALLY_DELIVERED
+        rows = list(self._record.rows(query, SendEdits.name, *states, since))
+        steps = (self._executor.steps.get(id_) for (id_,) in rows)
+        fates = [f for s in steps if s.actor == app.actor for f in self._outbox.recipients(s)]
+        return sorted({fate["name"] for fate in fates if fate["state"] is State.EXPIRED})
 
     def _send_some(self, store: Store, share: Share, causes: Sequence[int]) -> None:
         app, unsent = store.app, store.unsent[share.records]

@@ -3,7 +3,8 @@
 Each field keeps the value with the highest stamp, and a removal takes all that is stamped before
 it. A stamp is its writer's time in milliseconds, raised above any that the record has, so an edit
 always beats what its writer saw, however wrong the clocks are. A number that was added to is its
-last plain value and every shift stamped after that, so withdrawals at two nodes both count.
+last plain value and every shift stamped after that, so withdrawals at two nodes both count. So
+that shifts cannot pile up, a node may replace its own, and only its own, with their sum.
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -17,13 +18,34 @@ from ..record.clock import EARLIEST_BELIEVABLE_WALL
 from .shelf import Shelf
 
 MAX_SHIFTS = 200
-"""Of one record, which must fit a bundle. Then its sums are written as plain values."""
+"""Of one record, which must fit a bundle. Past it, each node sums up its own."""
 
 _PLACES = 9
 
 
 class Shift(NamedTuple):
     amount: float
+    node: int
+    """A few bytes of the key of the node that made it."""
+    span_ms: int = 0
+    """It stands for all of that node's shifts to this field for so long before it."""
+
+
+class _Shifted(NamedTuple):
+    stamp: int
+    by: str
+    field: str
+    amount: float
+    node: int
+    span_ms: int
+
+    @property
+    def since(self) -> int:
+        return self.stamp - self.span_ms
+
+    def includes(self, other: "_Shifted") -> bool:
+        is_alike = (self.node, self.field) == (other.node, other.field)
+        return is_alike and self.since <= other.stamp < self.stamp
 
 
 class Edit(NamedTuple):
@@ -42,7 +64,7 @@ class _Entry(NamedTuple):
     """The stamps of the fields that the latest edit left alone."""
     removed: int
     shifts: Sequence[Sequence[Any]] = ()
-    """The stamp, writer, field and amount of each, in order."""
+    """The values of each `_Shifted`, in order."""
     bases: Mapping[str, Value] = {}
     """The plain values of the fields that `row` has shifted."""
 
@@ -50,31 +72,50 @@ class _Entry(NamedTuple):
         plain = {k: v for k, v in {**self.row, **self.bases}.items() if k not in ("id", "at")}
         return {name: (self.earlier.get(name, self.stamp), value) for name, value in plain.items()}
 
+    def shifted(self) -> list[_Shifted]:
+        return [_Shifted(*each) for each in self.shifts]
+
+    def counted(self) -> list[_Shifted]:
+        """A sum that began before the plain value cannot be parted, so that value outranks it."""
+        cells = self.cells()
+        return [s for s in self.shifted() if s.field in cells and s.since > cells[s.field][0]]
+
+    def summed(self, field: str, shift: Shift, stamp: int) -> Shift:
+        own = [s for s in self.counted() if (s.node, s.field) == (shift.node, field)]
+        amount = round(sum(s.amount for s in own) + shift.amount, _PLACES)
+        return Shift(amount, shift.node, stamp - min((s.since for s in own), default=stamp))
+
 
 _ABSENT = _Entry(0, {}, {}, 0, [])
 
 
 def _merged(entry: _Entry, edit: Edit, now: float) -> _Entry:
-    cells, removed, shifts = entry.cells(), entry.removed, set(map(tuple, entry.shifts))
+    cells, removed, shifts = entry.cells(), entry.removed, set(entry.shifted())
     if edit.values is None:
         removed = max(removed, edit.stamp)
     for name, value in (values := edit.values or {}).items():
         if isinstance(value, Shift):
-            shifts.add((edit.stamp, values.get("by", ""), name, value.amount))
+            shifts.add(_Shifted(edit.stamp, str(values.get("by", "")), name, *value))
         else:
             rivals = cells.get(name, (0, None)), (edit.stamp, value)
             cells[name] = max(rivals, key=lambda cell: (cell[0], repr(cell[1])))
     cells = {name: cell for name, cell in cells.items() if cell[0] > removed}
-    live = [[*each] for each in sorted(shifts) if each[0] > cells.get(each[2], (removed,))[0]]
+    sums = [each for each in shifts if each.span_ms]
+    live = [
+        [*each]
+        for each in sorted(shifts)
+        if each.stamp > cells.get(each.field, (removed,))[0]
+        and not any(total.includes(each) for total in sums)
+    ]
     stamp = max(entry.stamp, edit.stamp)
     at = entry.row["at"] if stamp == entry.stamp else _believed(stamp / 1000, now)
     row: dict[str, Any] = {name: value for name, (_, value) in cells.items()}
-    bases: dict[str, Value] = {}
-    for _, _, name, amount in live:
-        if row.get(name) is not None:
-            bases.setdefault(name, row[name])
-            row[name] = round(row[name] + amount, _PLACES)
     earlier = {name: cell[0] for name, cell in cells.items() if cell[0] < stamp}
+    bases: dict[str, Value] = {}
+    for each in _Entry(stamp, row, earlier, removed, live).counted() if live else ():
+        if row[each.field] is not None:
+            bases.setdefault(each.field, row[each.field])
+            row[each.field] = round(row[each.field] + each.amount, _PLACES)
     return _Entry(stamp, row | {"id": edit.id, "at": at}, earlier, removed, live, bases)
 
 
@@ -95,14 +136,16 @@ class Table:
         """Oldest first. A record is left out until all its fields have come."""
         self._list()
 
-    def stamped(self, changes: Iterable[Change]) -> Iterator[Edit]:
+    def stamped(self, changes: Iterable[Change], node: int) -> Iterator[Edit]:
+        seen = set()  # A record's entry does not yet show an earlier one of these changes.
         for change in changes:
-            now_ms = int(self._clock.wall() * 1000)
-            self._last_stamp = max(now_ms, self._last_stamp + 1, self._entry(change.id).stamp + 1)
-            is_counted = self._shape.share and len(self._entry(change.id).shifts) < MAX_SHIFTS
-            shifts = {
-                k: Shift(round(float(n), _PLACES)) for k, n in change.shifts.items() if is_counted
-            }
+            now_ms, entry = int(self._clock.wall() * 1000), self._entry(change.id)
+            self._last_stamp = max(now_ms, self._last_stamp + 1, entry.stamp + 1)
+            amounts = change.shifts if self._shape.share else {}
+            shifts = {k: Shift(round(float(n), _PLACES), node) for k, n in amounts.items()}
+            if len(entry.shifts) >= MAX_SHIFTS and change.id not in seen:
+                shifts = {k: entry.summed(k, n, self._last_stamp) for k, n in shifts.items()}
+            seen.add(change.id)
             values = None if change.values is None else {**change.values, **shifts, "by": change.by}
             yield Edit(change.id, self._last_stamp, values)
 
@@ -128,8 +171,8 @@ class Table:
         for name, (stamp, value) in entry.cells().items():
             by_stamp.setdefault(stamp, {})[name] = value
         edits = [Edit(id_, entry.removed, None)]
-        for stamp, by, name, amount in entry.shifts:
-            edits.append(Edit(id_, stamp, {"by": by, name: Shift(amount)}))
+        for stamp, by, name, *shift in entry.shifts:
+            edits.append(Edit(id_, stamp, {"by": by, name: Shift(*shift)}))
             if by_stamp.get(stamp) == {"by": by}:
                 del by_stamp[stamp]
         edits += [Edit(id_, stamp, values) for stamp, values in by_stamp.items()]

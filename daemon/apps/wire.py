@@ -134,8 +134,8 @@ def _fits(field: Field, value: object) -> bool:
     if value is None:
         return field is not _BY
     if isinstance(value, list):
-        is_shift = field.kind is Kind.NUMBER and len(value) == 1 and type(value[0]) is float
-        return is_shift and abs(value[0]) < _MAX_STAMP
+        is_shift = field.kind is Kind.NUMBER and [*map(type, value)] == [float, int, int]
+        return is_shift and all(abs(part) < _MAX_STAMP for part in value) and value[-1] >= 0
     if field.kind is Kind.TEXT:
         is_option = not field.options or value in ("", *field.options)
         return isinstance(value, str) and len(value) <= MAX_TEXT_CHARS and is_option

@@ -157,16 +157,20 @@ def test_a_long_run_of_withdrawals_stays_small_and_exact(world, pair, monkeypatc
     monkeypatch.setattr(tables, "MAX_SHIFTS", 3)
     share_both_ways(pair, "inventory", "team")
     ana, ben = pair
-    press(ana, "inventory", "stock", item="Cots", quantity="1")
+    press(ana, "inventory", "stock", item="Cots", quantity="3")
+    world.meet(ana, ben, for_s=HOUR_S)
+    press(ben, "inventory", "take", what="cots", amount="2")
+    world.run(60)
     for _ in range(9):
         press(ana, "inventory", "take", what="cots", amount="0.1")
     world.meet(ana, ben, for_s=HOUR_S)
-    assert column(ben, "inventory", "quantity") == ["0.1"]
+    assert [column(node, "inventory", "quantity") for node in pair] == [["0.1"], ["0.1"]]
     assert len(ben.core.apps.installed.store("inventory").table("supplies").edits("cots", 1)) <= 5
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_records_converge_under_delay_repeats_and_reordering(world, seed):
+def test_records_converge_under_delay_repeats_and_reordering(world, seed, monkeypatch):
+    monkeypatch.setattr(tables, "MAX_SHIFTS", [1, 200][seed % 2])
     rng, nodes = random.Random(seed), world.team("Ana", "Ben", "Cleo")
     form_group(*nodes)
     for node in nodes:
@@ -245,6 +249,18 @@ def test_changes_that_expire_are_reported_and_can_be_sent_again(world, pair):
     assert column(ben, "inventory", "item") == ["Cots"]
 
 
+def test_changes_that_expire_for_one_of_a_group_are_reported_by_name(world):
+    ana, ben, _ = nodes = world.team("Ana", "Ben", "Cleo")
+    form_group(*nodes)
+    install(ana, "inventory", team="crew")
+    press(ana, "inventory", "stock", item="Cots", quantity="1")
+    world.meet(ana, ben, for_s=HOUR_S)
+    assert problems(ana) == []
+    world.now += 31 * DAY_S
+    world.run(60)
+    assert "expired on their way to Cleo;" in problems(ana)[0]
+
+
 def test_an_offer_is_reviewed_even_if_its_authority_is_that_of_the_installed_app(world, pair):
     ana, ben = pair
     install(ben, "poll")
@@ -262,7 +278,7 @@ def test_edits_that_the_app_could_not_have_made_are_dropped(world, pair):
     whole = {"by": "Ana", "item": "x", "quantity": 1.0, "unit": "", "minimum": None, "place": ""}
     good = pack_edits(manifest, "supplies", [tables.Edit("x", 5, whole)])
     assert unpack_edits(manifest, "supplies", good)[0].values == whole
-    wrong = [{"quantity": "one"}, {"quantity": float("nan")}, {"unit": tables.Shift(1.0)}]
+    wrong = [{"quantity": "one"}, {"quantity": float("nan")}, {"unit": tables.Shift(1.0, 1)}]
     wrong += [{"item": "x" * 3000}, {"by": None}, {"quantity": [1.0, 2.0]}]
     bodies = [pack_edits(manifest, "supplies", [tables.Edit("x", 5, whole | w)]) for w in wrong]
     for body in [*bodies, good[:-2], edits_head(manifest, "supplies"), b"\x07"]:
