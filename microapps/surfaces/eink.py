@@ -33,6 +33,15 @@ def _advance(letter: str, size: int, bold: bool) -> float:
     return _font(size, bold).getlength(letter, "1")
 
 
+@cache
+def _glyph(letter: str, size: int, bold: bool) -> tuple[int, int, Image.Image]:
+    font = _font(size, bold)
+    left, top, right, bottom = map(int, font.getbbox(letter, "1"))
+    dots = Image.new("1", (right - left, bottom - top))
+    ImageDraw.Draw(dots).text((-left, -top), letter, 1, font)
+    return left, top, dots
+
+
 def _length(text: str, size: int, bold: bool) -> float:
     """Laying out each candidate line took half the time. Kerning only makes it shorter."""
     return sum(_advance(letter, size, bold) for letter in text)
@@ -98,7 +107,18 @@ class _Sheet:
             if inverse:
                 self.pen.rectangle([0, top, self.image.width, self.y], _BLACK)
             ink = _WHITE if inverse else _BLACK
-            self.pen.text((_MARGIN + indent, top), line, ink, _font(size, bold))
+            self._write(indent, top, line, size, bold, ink)
+
+    def _write(self, x: float, y: int, text: str, size: int, bold: bool, ink: int = _BLACK) -> None:
+        """Rasterising takes most of a view's time, and ASCII letters look the same in any word."""
+        x += _MARGIN
+        if not text.isascii():
+            self.pen.text((x, y), text, ink, _font(size, bold))
+            return
+        for letter in text:
+            left, top, dots = _glyph(letter, size, bold)
+            self.pen.bitmap((round(x) + left, y + top), dots, ink)
+            x += _advance(letter, size, bold)
 
     def _room(self, height: int) -> int:
         """Takes a strip of the sheet, and gives its top."""
@@ -128,16 +148,16 @@ class _Sheet:
             return text
         return text[: self._fits(text, size, bold, width - size)] + "…"
 
-    def _cell(self, x: float, y: float, text: str, width: float, bold: bool = False) -> None:
+    def _cell(self, x: float, y: int, text: str, width: float, bold: bool = False) -> None:
         shown = self._cut(one_line(text), _BODY, bold, width)
-        self.pen.text((_MARGIN + x, y), shown, _BLACK, _font(_BODY, bold))
+        self._write(x, y, shown, _BODY, bold)
 
     def _metric(self, node: Node) -> None:
         top, left = self._room(_METRIC + 6), self.width * 0.35 * bool(node.label or node.notice)
         self._cell(0, top + (3 if node.notice else 11), node.label, left - 4, bold=True)
         self._cell(0, top + 18, node.notice, left - 4)
         value = self._cut(one_line(node.text), _METRIC, True, self.width - left)
-        self.pen.text((_MARGIN + left, top), value, _BLACK, _font(_METRIC, True))
+        self._write(left, top, value, _METRIC, True)
 
     def _item(self, done: bool | None, text: str) -> None:
         top = self.y
