@@ -85,8 +85,14 @@ class App:
                 for name in schema.get("required", ()):
                     if name not in site.step.with_:
                         raise Fault(f"{site.step.run} needs {name!r}; add it", "with")
+        has_sensors = any(query.startswith("sensors.") for query in providers.queries)
         for name, (query, fields) in self.sources(inputs).items():
             if "<" not in query or self.manifest.queries[name].from_.constant:
+                if query.startswith("sensors.") and not has_sensors:
+                    problem = (
+                        f"{query!r} needs a sensor, and there is none; see `waypost sensor add`"
+                    )
+                    raise Fault(problem, "queries", name, "from")
                 require("query", query, providers.queries, "queries", name, "from")
                 for key in fields:
                     require("field", key, providers.queries[query], "queries", name, "fields", key)

@@ -18,6 +18,8 @@ from .table import Json, Runtime, operation
 if TYPE_CHECKING:
     from ..apps.drafts import Drafter
 
+_AS_BUNDLED = "It is the library's app, unchanged and empty. Your request set only who shares it."
+
 
 def _drafter(core: Core) -> "Drafter":
     from ..apps.drafts import Drafter  # A relay never drafts, so it does not load the blocks.
@@ -57,7 +59,7 @@ async def draft_if_wanted(runtime: Runtime, text: str) -> Json | None:
 
 def show_draft(core: Core, text: str, call: Call | None, app: str | None = None) -> Json:
     try:
-        source, inputs, is_bundled = _drafter(core).proposal(text, call, app)
+        source, inputs, left_out, is_bundled = _drafter(core).proposal(text, call, app)
         shown = review(core, "the draft", source, inputs)
     except Refusal as refusal:
         status = "clarify" if refusal.failure is Failure.AMBIGUITY else "refused"
@@ -69,11 +71,12 @@ def show_draft(core: Core, text: str, call: Call | None, app: str | None = None)
         lines = [f"Was: {line}" for line in did if line not in does]
         lines += [f"Now: {line}" for line in does if line not in did]
     else:
-        lines = [shown["description"], *_settings(inputs)] if is_bundled else does
+        lines = [shown["description"], _AS_BUNDLED, *_settings(inputs)] if is_bundled else does
+    lines += [f"Left out: {words!r}. This draft takes no account of it." for words in left_out]
     return {
         "status": "proposed",
         "reply": "\n".join([*lines, "", *shown["changes"]]),
-        "draft": shown | {"source": source, "inputs": inputs},
+        "draft": shown | {"source": source, "inputs": inputs, "left_out": list(left_out)},
         "failure": None,
     }
 

@@ -9,6 +9,7 @@ from ... import microapps
 from ...microapps.drafting.bundled import BUNDLED, Bundled
 from ...microapps.drafting.corrections import corrected
 from ...microapps.drafting.edits import EDITS
+from ...microapps.drafting.omissions import left_out
 from ...microapps.drafting.plain_apps import PLAIN_APPS
 from ...microapps.drafting.request import Data, Draft, Request, Sensor, question
 from ...microapps.drafting.sensor_apps import sensor_apps
@@ -33,6 +34,7 @@ _CANNOT = (
 class Proposal(NamedTuple):
     source: str
     inputs: dict[str, str]
+    left_out: Sequence[str]
     is_bundled: bool = False
 
 
@@ -61,9 +63,10 @@ class Drafter:
         call = corrected(call, request)
         block = blocks[call.tool]
         args = block.arguments(call, request)
+        omitted = left_out(request, args)
         if block in EDITS:
             candidates = [self._apps.get(app)] if app else self._meant(text)
-            return _written(self._edited(block, request, args, candidates))
+            return _written(self._edited(block, request, args, candidates), omitted)
         if app:
             raise question(f"what to change in {app}: a limit, a time, its words or who is told")
         if "to" in args and re.search(
@@ -72,9 +75,9 @@ class Drafter:
             raise question("one contact or group; you can then have it tell another too")
         made = block.build(request, **args)
         if isinstance(made, Bundled):
-            return Proposal(library()[made.name], made.inputs, is_bundled=True)
+            return Proposal(library()[made.name], made.inputs, omitted, is_bundled=True)
         made.data["name"] = next(self._free_names(made.data["name"]))
-        return _written(made)
+        return _written(made, omitted)
 
     def _free_names(self, name: str) -> Iterator[str]:
         """A new app must never stand in for one that is there."""
@@ -113,5 +116,5 @@ def _offered(request: Request) -> list[Block]:
     return [*new, *EDITS]
 
 
-def _written(draft: Draft) -> Proposal:
-    return Proposal(microapps.to_yaml(draft.manifest), draft.inputs)
+def _written(draft: Draft, omitted: Sequence[str]) -> Proposal:
+    return Proposal(microapps.to_yaml(draft.manifest), draft.inputs, omitted)

@@ -16,6 +16,7 @@ _EDIT = (
     r"|also (?:tell|warn|alert) \S+\W*$"
 )
 _CONDITION = r"(?<!that )(?<!: )\b(?:when|whenever|if|once|as soon as)"
+_INDIRECT_QUESTION = r"\b((?:ask|check|see|wonder|find out)(?:ing)?(?: \w+){0,2}) if\b"
 _REPEATED = r"\b(?:every|each) (?:\d|day|morning|evening|night|hour)|\b(?:daily|hourly)\b"
 
 
@@ -25,8 +26,7 @@ def may_want_an_app(text: str, sensors: Sequence[str], has_apps: bool) -> bool:
         return True
     if has_apps and re.match(f"{_POLITE}(?:{_EDIT})", text):
         return True
-    if re.search(r"\bask(?:ing)?\b.* if\b", text):  # That "if" means "whether".
-        return False
+    text = re.sub(_INDIRECT_QUESTION, r"\1 whether", text)
     for sensor in (re.escape(name.lower()) for name in sensors):
         is_watched = re.search(rf"{_CONDITION} (?:\S+ ){{0,3}}{sensor}\b", text)
         if is_watched or (re.search(rf"\b{sensor}\b", text) and re.search(_REPEATED, text)):

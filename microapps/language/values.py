@@ -62,10 +62,11 @@ def show_duration(seconds: float) -> str:
 
 
 def ago(seconds: float) -> str:
-    minutes = int(abs(seconds)) // 60
-    if minutes < 1:
+    """To the nearest unit, or three hours ahead would be "in 2 h" a second later."""
+    if abs(seconds) < 60:
         return "just now"
-    span = f"{minutes // 60} h" if minutes < 48 * 60 else f"{minutes // (24 * 60)} days"
+    minutes, hours, days = (int(abs(seconds) / unit + 0.5) for unit in (60, 3600, 86_400))
+    span = f"{hours} h" if hours < 48 else f"{days} days"
     span = f"{minutes} min" if minutes < 120 else span
     return f"{span} ago" if seconds > 0 else f"in {span}"
 

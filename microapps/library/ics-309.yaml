@@ -45,8 +45,8 @@ view:
   - table: reverse(where(log, period == this_period and incident == this_incident))
     columns:
       Time: ${clock(time)}
-      From: $from $from_number
-      To: $to $to_number
+      From: $from${if(known(from_number), ', no. ', '')}$from_number
+      To: $to${if(known(to_number), ', no. ', '')}$to_number
       Message: $summary
     empty: Nothing is logged for this period.
 
@@ -64,7 +64,7 @@ fixtures:
       - {press: open, with: {incident: Flood, period: Day 1, net: County, operator: Ana}}
       - press: entry
         with: {time: 0930, from: A, from_number: 007, to: B, summary: Radio check}
-        shows: 09:30 | A 007 | B | Radio check
+        shows: 09:30 | A, no. 007 | B | Radio check
       - press: open
         with: {incident: Flood, period: Night 1, net: County, operator: Ben}
         hides: Radio check

@@ -6,6 +6,7 @@ It is built as a tree and never by joining strings, so people's text can only ev
 import base64
 import hashlib
 from collections.abc import Mapping
+from itertools import zip_longest
 from xml.etree.ElementTree import Element, SubElement, tostring
 
 from ..view import FieldNode, FormNode, Node, View
@@ -31,12 +32,16 @@ STYLESHEET = """
 .app table{border-collapse:collapse;width:100%}
 .app th,.app td{text-align:left;vertical-align:top;padding:.35rem .8rem .35rem 0;
  border-bottom:1px solid var(--line)}
+@media (max-width:44rem){.app .wide thead,.app .wide td:empty{display:none}
+ .app .wide tr{display:block;padding:.4rem 0;border-bottom:1px solid var(--line)}
+ .app .wide td{display:grid;grid-template-columns:6rem minmax(0,1fr);padding:0;border:0}
+ .app .wide td::before{content:attr(data-column);font-weight:600}}
 .app .chart td:last-child{width:55%}
 .app ul,.app ol{margin:0;padding-left:1.5rem}.app li{margin:.2rem 0}
 .app .checklist ul,.app .timeline ul{list-style:none;padding:0}
 .app li b{display:inline-block;min-width:7rem;margin-right:.6rem}
 .app progress{width:min(100%,24rem);height:1.2rem;accent-color:var(--accent)}
-.app svg{display:block;width:100%;max-width:30rem;fill:currentColor;font-size:11px}
+.app svg{display:block;box-sizing:border-box;width:100%;max-width:30rem;fill:currentColor;font-size:11px}
 .app .image svg{width:8rem}.app .map svg{border:1px solid var(--line);margin-bottom:.4rem}
 .app polyline{fill:none;stroke:var(--accent);stroke-width:2}.app circle{fill:var(--accent)}
 .app .pin{fill:#fff;text-anchor:middle}
@@ -50,6 +55,8 @@ STYLESHEET = """
 .app li button{background:none;color:inherit;border:0;padding:.3rem 0;text-align:left}
 """
 
+_PHONE_COLUMNS = 4
+"""With more, a narrow screen shows each row as a card."""
 _PLACEHOLDERS = {"time": "14:30 or 2026-07-16 14:30", "duration": "30m or 2h"}
 
 
@@ -168,6 +175,8 @@ def _field(form: Element, field: FieldNode) -> None:
 
 def _table(section: Element, node: Node) -> None:
     table = _add(section, "table")
+    if len(node.columns) > _PHONE_COLUMNS:
+        table.set("class", "wide")
     if node.columns:
         heading = _add(_add(table, "thead"), "tr")
         for column in node.columns:
@@ -175,8 +184,8 @@ def _table(section: Element, node: Node) -> None:
     body = _add(table, "tbody")
     for item, share in zip(node.items, geometry.bars(node.items), strict=True):
         row = _add(body, "tr")
-        for cell in item.cells:
-            _add(row, "td", cell, dir="auto")
+        for cell, column in zip_longest(item.cells, node.columns, fillvalue=""):
+            _add(row, "td", cell, dir="auto", data_column=column)
         if node.type == "chart":
             _add(_add(row, "td"), "progress", value=share, aria_hidden="true")
 

@@ -28,15 +28,22 @@ LOW = "warn Maya when the tank is under 20%"
 LOW_CALL = {"sensor": "tank", "to": "Maya", "when": "below", "limit": 20}
 
 
+def farm(folder):
+    hub = drafts.farm(world := World(folder))
+    hub.trust(*map(world.node, ["Maya", "Tom", "Grandpa Joe"]))
+    hub.call("sensor.add", name="tank", source="push", unit="%")
+    return hub
+
+
 @pytest.fixture
 def hub(tmp_path):
-    return drafts.farm(World(tmp_path))
+    return farm(tmp_path)
 
 
 @pytest.fixture(scope="module")
 def idle_hub(tmp_path_factory):
     """For tests that install nothing."""
-    return drafts.farm(World(tmp_path_factory.mktemp("idle")))
+    return farm(tmp_path_factory.mktemp("idle"))
 
 
 def drafted(hub, said, tool, installed=None, /, missing=(), **args):
@@ -197,6 +204,23 @@ def test_plain_words_outrank_the_model_between_changes_that_look_alike(said, cal
     assert corrected(call, Request(said, {}, ["Tom"])) == meant
 
 
+@pytest.mark.parametrize(
+    ("said", "left_out"),
+    [
+        (LOW, []),
+        (f"{LOW} with 'Only at night, Tom'", []),
+        (f"{LOW} at night", ["at night"]),
+        (f"On Sundays {LOW}, unless I am home.", ["On Sundays", "unless I am home"]),
+        (f"{LOW} and turn on the pump", ["and turn on the pump"]),
+        ("warn Maya and Tom when the tank or the battery is under 20", ["battery", "Tom"]),
+    ],
+)
+def test_a_draft_says_what_it_left_out(idle_hub, said, left_out):
+    answer = drafted(idle_hub, said, "watch", **LOW_CALL)
+    assert answer["draft"]["left_out"] == left_out
+    assert re.findall("Left out: '(.*)'", answer["reply"]) == left_out
+
+
 def test_a_bundled_app_is_shared_only_with_the_contact_named(idle_hub):
     shared = drafted(idle_hub, "a list for me and grandpa joe", "checklist")
     assert shared["draft"]["inputs"] == {"team": "Grandpa Joe"}
@@ -251,6 +275,8 @@ def test_ask_drafts_for_the_owner_and_goes_on_if_no_block_fits(hub):
         ("Tell Maya I can't make it", False),
         ("remind me to check the tank every day at 8", False),
         ("Ask Tom if the tank is full", False),
+        ("Check if the tank is full", False),
+        ("When the tank is under 20, ask Tom if he can come", True),
         ("Text Tom I walk every day", False),
     ],
 )

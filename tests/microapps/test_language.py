@@ -38,6 +38,7 @@ def test_printing_and_parsing_round_trip(one, other, text):
     ("expression", "shown"),
     [
         ("1 + 2 * 3 - -4", "11"),
+        ("ago(now + 3h - 1s)", "in 3 h"),
         ("0.1 + 0.2", "0.3"),
         ("1 / 0", ""),
         ("90m + 1h * 2", "3h 30m"),

@@ -6,86 +6,82 @@
 # asks:    words of the question, for a request that lacks something
 # after:   an app that is installed first
 
-- request: Should the tank drain to 12%, Luis needs a message
-  has: [When tank is below 12]
-  reaches: [Luis]
-- request: buzz me if the greenhouse heats up beyond 38
-  has: [When greenhouse is above 38]
-  reaches: [me]
-- request: Please notify Priya as soon as the battery has less than fifty percent left
-  has: [When battery is below 50]
+- request: Let Priya know if the greenhouse gets hotter than 35
+  has: [When greenhouse is above 35]
   reaches: [Priya]
-- request: "Flood warning for Tom: creek level higher than 2.4"
-  has: [When creek_level is above 2.4]
-  reaches: [Tom]
-- request: can you text maya when the freezer creeps over -12
-  has: [When freezer is above -12]
-  reaches: [Maya]
-- request: If the greenhouse drops to 2, tell Grandpa Joe "Cover the seedlings"
-  has: [When greenhouse is below 2, "'Cover the seedlings'"]
-  reaches: [Grandpa Joe]
-- {request: Message Tom whenever the gate swings open, has: [When gate is 'open'], reaches: [Tom]}
-- {request: I want to know when the pump comes on, has: [When pump is 'on'], reaches: [me]}
-- request: Keep Maya posted each time the pump changes state
-  has: [When pump changes]
-  reaches: [Maya]
-- request: If the battery sensor hasn't been heard from in 90 minutes, let Luis know
-  has: [When past(battery.time + 90m)]
-  reaches: [Luis]
-- request: Tom wants the wind speed daily at 05:45
-  has: [Every day at 05:45, $wind]
-  reaches: [Tom]
-- request: update me on the freezer every twelve hours
-  has: [Every 12h, $freezer]
+- request: ping me when battery drops to less than 15%
+  has: [When battery is below 15]
   reaches: [me]
-- request: Every morning at 8 send Priya Have you fed the goats?
-  has: [Every day at 08:00, Have you fed the goats]
-  reaches: [Priya]
-- request: tell me to stoke the stove every 45 minutes
-  has: [Every 45m, stoke the stove']
+- request: I need an alarm for the freezer going above -10
+  has: [When freezer is above -10]
   reaches: [me]
-- request: When people send PRICES, answer Eggs are three dollars a dozen
-  has: [answering to 'prices', reply 'Eggs are three dollars a dozen']
+- {request: if wind exceeds 60 km/h text Olek, has: [When wind is above 60], reaches: [Olek]}
+- {request: well below 40cm -> message Tomas pls, has: [When well is below 40], reaches: [Tomas]}
+- request: "Frost warning: notify Gran when the greenhouse falls under 2 degrees"
+  has: [When greenhouse is below 2]
+  reaches: [Gran]
+- request: Can you tell me whenever the gate is left open?
+  has: [When gate is 'open']
+  reaches: [me]
+- {request: message Olek as soon as the pump turns off, has: [When pump is 'off'], reaches: [Olek]}
+- request: if the basement gets wet, warn Tomas
+  has: [When basement is 'wet']
+  reaches: [Tomas]
+- {request: keep Priya posted any time the pump changes, has: [When pump changes], reaches: [Priya]}
+- request: alert me if we haven't heard from the freezer sensor in 3 hours
+  has: [When past(freezer.time + 3h)]
+  reaches: [me]
+- request: tell Tomas when the well stops reporting for 45 minutes
+  has: [When past(well.time + 45m)]
+  reaches: [Tomas]
+- request: Every morning at 6:30 send Olek the wind speed
+  has: [Every day at 06:30, $wind]
+  reaches: [Olek]
+- {request: give me the battery level every 4 hours, has: [Every 4h, $battery], reaches: [me]}
+- request: daily at 9pm message Gran "take your tablets"
+  has: [Every day at 21:00, "'take your tablets'"]
+  reaches: [Gran]
+- {request: nag me every 2 hours to drink water, has: [Every 2h, drink water'], reaches: [me]}
+- request: when anybody texts wifi, answer the password is on the fridge
+  has: [answering to 'wifi', reply 'the password is on the fridge']
   reaches: []
-- request: Anyone who texts flood should get the creek level back
-  has: [answering to 'flood', $creek_level]
+- request: If a guest sends "rain", reply with the rain gauge reading
+  has: [answering to 'rain', $rain]
   reaches: []
-- request: While I'm away, Luis should get a copy of my mail
+- request: auto-reply to the word hours with We are open 10 to 4
+  has: [answering to 'hours', reply 'We are open 10 to 4']
+  reaches: []
+- request: pass all my incoming messages on to Priya
   has: ["When mail begins with '*'"]
-  reaches: [Luis]
-- {request: Let me see how the tank has been trending, has: [sensors.tank.history], reaches: []}
-- request: I need a form for egg sales with buyer, amount and date
-  has: [buyer (text), amount (number), date (text)]
+  reaches: [Priya]
+- {request: show me a graph of the well level, has: [sensors.well.history], reaches: []}
+- request: I'd like to keep a log of bird sightings with species, place and count
+  has: [species (text), place (text), count (number)]
   reaches: []
-- request: Add a button I can hit to send Tom Bring the trailer
-  has: [Offer the form, send Tom 'Bring the trailer']
-  reaches: [Tom]
-- {request: Let's have a roll call for drills, has: [This is the app roll-call], reaches: []}
-- request: Maya and I need a list of camping gear to tick off
+- request: make a button that tells Tomas I'm on my way home
+  has: [Offer the form, send Tomas, on my way home]
+  reaches: [Tomas]
+- request: set up a packing checklist I can share with Olek
   has: [This is the app checklist]
-  reaches: [Maya]
-- request: somewhere for locals to post announcements
-  has: [This is the app bulletin-board]
+  reaches: [Olek]
+- request: we need a way for hikers to check in and flag anyone who's overdue
+  has: [This is the app check-in]
   reaches: []
-- {request: Let Priya know if the wind gets strong, asks: number}
-- {request: Text Hamish when the freezer is above zero, asks: who}
-- request: bring that down to 10
-  after: When tank is below 20, send Maya 'Tank low'.
-  has: [When tank is below 10]
-  reaches: [Maya]
-- request: From now on it goes to Tom instead of Maya
-  after: When tank is below 20, send Maya 'Tank low'.
-  has: [When tank is below 20]
-  reaches: [Tom]
-- request: copy Priya in too
-  after: When freezer is above -5, send Tom 'Thawing'.
-  has: [When freezer is above -5, send Priya 'Thawing']
-  reaches: [Priya, Tom]
-- request: 6:20 am would suit better
-  after: Every day at 07:00, send Maya 'Good morning'.
-  has: [Every day at 06:20]
-  reaches: [Maya]
-- request: Change its message to Order a water delivery
-  after: When tank is below 20, send Maya 'Tank low'.
-  has: [send Maya 'Order a water delivery']
-  reaches: [Maya]
+- request: make a poll so people can vote on the meeting day
+  has: [This is the app poll]
+  reaches: []
+- request: an app to track what supplies we have in stock
+  has: [This is the app inventory]
+  reaches: []
+- request: actually change the threshold to 25
+  after: When battery is below 20, send Priya 'Battery low'.
+  has: [When battery is below 25]
+  reaches: [Priya]
+- request: send that to Gran rather than Priya
+  after: When battery is below 20, send Priya 'Battery low'.
+  has: [When battery is below 20]
+  reaches: [Gran]
+- request: do the wind report at 5:45 pm from now on
+  after: Every day at 07:00, send Olek 'Wind report'.
+  has: [Every day at 17:45]
+  reaches: [Olek]

@@ -26,10 +26,10 @@ from .world import Node, World
 
 MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 
-_CONTACTS = ["Maya", "Tom", "Priya", "Luis", "Grandpa Joe"]
-_UNITS = {"tank": "%", "battery": "%", "freezer": "°C", "greenhouse": "°C", "wind": "km/h"}
-_UNITS |= {"creek level": "m"}
-_SWITCHES = ["gate", "pump"]
+_CONTACTS = ["Tomas", "Priya", "Gran", "Olek"]
+_UNITS = {"battery": "%", "freezer": "°C", "greenhouse": "°C", "wind": "km/h"}
+_UNITS |= {"rain": "mm", "well": "cm"}
+_SWITCHES = ["gate", "pump", "basement"]
 _READINGS = ["-1000", "1000", "-1000", "open", "closed", "on", "off", "wet", "dry"]
 
 Json = Mapping[str, Any]
