@@ -54,7 +54,7 @@ class Home:
         """Only one process at a time may work on a node. The kernel unlocks it after a crash."""
         with self._opened() as folder:
             give_up_at = time.monotonic() + _LOCK_PATIENCE_S
-            while not _try_lock(folder):
+            while not _try_lock(folder, fcntl.LOCK_EX):
                 if time.monotonic() > give_up_at:
                     raise Refusal(
                         "already_running",
@@ -62,6 +62,10 @@ class Home:
                     )
                 time.sleep(0.05)
             yield
+
+    def is_locked(self) -> bool:
+        with self._opened() as folder:
+            return not _try_lock(folder, fcntl.LOCK_SH)
 
     @contextmanager
     def socket_address(self) -> Iterator[str]:
@@ -89,9 +93,9 @@ class Home:
             os.close(folder)
 
 
-def _try_lock(descriptor: int) -> bool:
+def _try_lock(descriptor: int, kind: int) -> bool:
     try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        fcntl.flock(descriptor, kind | fcntl.LOCK_NB)
     except BlockingIOError:
         return False
     return True

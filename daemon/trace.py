@@ -5,6 +5,7 @@ from typing import Any
 from .mail.contacts import Contacts
 from .record import Event, Record
 
+MAX_HISTORY = 500
 _KEY_FIELDS = ("to", "sender", "relay", "giver", "new_key", "guest")
 
 _SENTENCES = {
@@ -132,10 +133,14 @@ class Narrator:
         self._contacts = contacts
 
     def history(self, stream: str) -> list[dict[str, Any]]:
-        """A stream's events, after whatever caused the first of them."""
-        events = self._record.stream(stream)
+        """A stream's latest events, after whatever caused the first of them."""
+        events = self._record.stream(stream, MAX_HISTORY)
         causes = [self._record.event(seq) for first in events[:1] for seq in first.causes]
         return [self.tell(event) for event in causes + events]
+
+    def has_more(self, stream: str) -> bool:
+        query = "SELECT 1 FROM events WHERE stream = ? LIMIT 1 OFFSET ?"
+        return bool(self._record.one(query, stream, MAX_HISTORY))
 
     def tell(self, event: Event) -> dict[str, Any]:
         words = {**event.data, "asker": event.data.get("via") or event.principal}

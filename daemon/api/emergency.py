@@ -7,7 +7,7 @@ from .table import Json, operation
 
 @operation("emergency.list", offline=True)
 def calls(core: Core) -> list[Json]:
-    """The calls that this node made or heard, oldest first."""
+    """The latest 100 calls made or heard, and as many unanswered ones; oldest first."""
 
     def name(key: str) -> str:
         return "you" if key == core.calls.own_key else core.book.contacts.label(key)
@@ -25,5 +25,5 @@ def calls(core: Core) -> list[Json]:
             "stood_down": call.stood_down,
             "age_s": core.clock.now() - call.at,
         }
-        for call in core.calls.all()
+        for call in core.calls.latest()
     ]

@@ -44,11 +44,12 @@ def outbox(
 
 @operation("trace")
 def trace(core: Core, caller: Caller, id: str) -> Json:
-    """The events of one message, step or bundle, who holds it, and the next retry."""
+    """The latest 500 events of one message, step or bundle, who holds it, and the next retry."""
     stream = id.strip().lower() if caller.as_owner else own_step(core, caller, id).id
-    events = Narrator(core.record, core.book.contacts).history(stream)
-    if events and not core.executor.steps.find(stream):
-        return {"id": stream, "events": events}
+    narrator = Narrator(core.record, core.book.contacts)
+    told = {"events": narrator.history(stream), "partial": narrator.has_more(stream)}
+    if told["events"] and not core.executor.steps.find(stream):
+        return {"id": stream} | told
     step = core.executor.steps.get(stream)
     live = {
         "reason": core.outbox.reason(step) + _channel_doubt(core, step),
@@ -56,7 +57,7 @@ def trace(core: Core, caller: Caller, id: str) -> Json:
     }
     failure = _why_not_there(core, step) or step.failure
     receipt = show_receipt(core, step)
-    return show_step(core, step) | live | {"failure": failure, "receipt": receipt, "events": events}
+    return show_step(core, step) | live | {"failure": failure, "receipt": receipt} | told
 
 
 def _channel_doubt(core: Core, step: Step) -> str:

@@ -32,7 +32,7 @@ def _status(core: Core) -> Json:
         "links": [_show_link(url, state) for url, state in core.links.items()],
         "contacts": len(core.book.contacts.trusted()),
         "requests": sum(each.standing is Standing.REQUESTED for each in core.book.contacts),
-        "open_calls": sum(not (c.stood_down or c.acknowledged_by) for c in core.calls.all()),
+        "open_calls": core.calls.count_unanswered(),
         "held": len(core.executor.undecided()),
         "paused_jobs": len(core.jobs.active(JobState.PAUSED)),
         "halted": Switch.HALT in core.gate.switches.on,

@@ -13,7 +13,7 @@ from .callers import MAX_PAGE
 from .table import Json, SequenceNumber, operation
 
 _MAX_WORDS = 8
-_RECENT = 500
+_SPAN = 10_000
 _MAX_ANCESTORS = 100
 
 # A step or letter matches as a whole, so that its words find all of its events.
@@ -40,34 +40,36 @@ def search(
 ) -> Json:
     """Events with all these words, newest first, each with its causes. Pass `next` as `before`.
 
-    A `kind` with a leading minus, such as `-budget`, is left out.
+    A call reads 10,000 events, and is `partial` if older ones may fill its page. A `kind` with a
+    leading minus, such as `-budget`, is left out.
     """
     if len(words.split()) > _MAX_WORDS:
         raise Refusal("invalid_params", f"search for at most {_MAX_WORDS} words")
     end = core.record.length + 1
     end = end if before is None else min(end, before)
-    found = _matches(core, words, kind, range(end - _RECENT, end), limit + 1)
-    if len(found) <= limit:
-        found += _matches(core, words, kind, range(end - _RECENT), limit + 1 - len(found))
+    span = range(max(1, end - _SPAN), end)
+    found = _matches(core, words, kind, span, limit + 1)
+    older = span.start if span.start > 1 else None
     tell = Narrator(core.record, core.book.contacts).tell
     return {
         "events": [
             tell(event) | {"because": [tell(core.record.event(seq)) for seq in event.causes]}
             for event in found[:limit]
         ],
-        "next": found[limit - 1].seq if found[limit:] else None,
+        "next": found[limit - 1].seq if found[limit:] else older,
+        "partial": len(found) < limit and older is not None,
     }
 
 
 def _matches(core: Core, words: str, kind: str, span: range, limit: int) -> list[Event]:
-    """In a short span each event's own stream is looked up. A long one reads all streams once."""
+    in_span = f"seq >= {span.start} AND seq < {span.stop}"
     in_streams = [
-        f"stream IN (SELECT {stream} FROM {tables} WHERE instr(lower({text}), lower(?))"
-        + (f" AND {stream} = stream)" if len(span) <= _RECENT else ")")
+        f"stream IN (SELECT {stream} FROM {tables}"
+        f" WHERE {stream} IN streams AND instr(lower({text}), lower(?)))"
         for stream, tables, text in _STREAM_TEXTS
     ]
-    conditions = ["seq >= ? AND seq < ?"]
-    values: list[object] = [span.start, span.stop]
+    conditions = [in_span]
+    values: list[object] = []
     if kind := kind.strip().lower():
         conditions.append(f"instr(kind || '.', ?) {'!=' if kind.startswith('-') else '='} 1")
         values.append(f"{kind.removeprefix('-')}.")
@@ -75,7 +77,10 @@ def _matches(core: Core, words: str, kind: str, span: range, limit: int) -> list
         ways = _ways_to_match(core, word, in_streams)
         conditions.append(f"({' OR '.join(sql for sql, _ in ways)})")
         values += [value for _, value in ways]
-    query = f"SELECT * FROM events WHERE {' AND '.join(conditions)} ORDER BY seq DESC LIMIT ?"
+    query = (
+        f"WITH streams AS (SELECT DISTINCT +stream FROM events WHERE {in_span})"
+        f" SELECT * FROM events WHERE {' AND '.join(conditions)} ORDER BY seq DESC LIMIT ?"
+    )
     return [*map(Event.from_row, core.record.rows(query, *values, limit))]
 
 

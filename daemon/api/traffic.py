@@ -7,8 +7,9 @@ from ...mesh.identity import address_of
 from ...mesh.wire.bundle import Label, Malformed
 from ...mesh.wire.frames import decode
 from ...mesh.wire.items import Item
+from ...providers.contract.actions import State
 from ..core import Core
-from ..mail.outbox import PROVIDER
+from ..mail.outbox import PROVIDER, UNRECEIPTED
 from ..sensors.definition import radio_id
 from .table import Json, SequenceNumber, operation
 
@@ -48,15 +49,10 @@ def show(core: Core) -> Json:
 
 
 def _waiting(core: Core) -> list[Json]:
-    rows = core.record.rows(
-        "SELECT id FROM steps WHERE started AND provider = ?"
-        " AND state IN ('pending', 'relay_custody', 'partially_delivered')"
-        " ORDER BY seq DESC LIMIT ?",
-        *(PROVIDER, _MAX_ROWS),
-    )
+    states = (*UNRECEIPTED, State.PARTIALLY_DELIVERED)
     return [
         {"id": step.id, "summary": core.executor.describe(step)} | recipient
-        for step in [core.executor.steps.get(step_id) for (step_id,) in list(rows)]
+        for step in reversed(core.executor.steps.in_states(PROVIDER, states, _MAX_ROWS))
         for recipient in core.outbox.recipients(step)
         if "tries" in recipient
     ][:_MAX_ROWS]

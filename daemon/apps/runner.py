@@ -62,7 +62,8 @@ class Runner:
             if query not in catalogue.queries or set(fields) - {*catalogue.queries[query].fields}:
                 readings[name] = Reading(state="error")
             elif (rows := catalogue.read(app.actor, query, fields)) is not None:
-                readings[name] = Reading(rows)
+                is_partial = catalogue.queries[query].is_partial()
+                readings[name] = Reading(rows, "partial" if is_partial else "ready")
         return readings
 
     def view(self, store: Store, guest: bool = False) -> microapps.View:

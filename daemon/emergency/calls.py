@@ -45,6 +45,14 @@ def _add_signal(sql: sqlite3.Connection, event: Event) -> None:
     )
 
 
+_LISTED = 100
+_CALLS = f"SELECT rowid FROM emergency_signals AS call WHERE kind = {AlertKind.CALL.value}"
+_UNANSWERED = f"""{_CALLS} AND NOT EXISTS (
+    SELECT 1 FROM emergency_signals WHERE (caller, incident) = (call.caller, call.incident)
+    AND (kind = {AlertKind.ACKNOWLEDGE.value} AND at >= call.at
+        OR kind = {AlertKind.STAND_DOWN.value} AND sequence > call.sequence))"""
+
+
 class Calls:
     def __init__(self, record: Record, post: Post, inbox: Inbox) -> None:
         self._record = record
@@ -55,8 +63,14 @@ class Calls:
         """Each is also told the keys of the caller and of whoever gave this signal."""
         post.receive(Content.ALERT, self._hear)
 
-    def all(self) -> list[Call]:
-        return self._select("TRUE")
+    def latest(self) -> list[Call]:
+        """The latest, and older ones that nobody has answered. Oldest first."""
+        of_each = "rowid IN (SELECT rowid FROM ({}) ORDER BY rowid DESC LIMIT ?)"
+        either = " OR ".join(map(of_each.format, (_CALLS, _UNANSWERED)))
+        return self._select(f"({either})", _LISTED, _LISTED)
+
+    def count_unanswered(self) -> int:
+        return int(self._record.one(f"SELECT count(*) FROM ({_UNANSWERED})")[0])
 
     def get(self, call_id: str) -> Call:
         for call in self._select("id = ?", call_id.strip().lower()):

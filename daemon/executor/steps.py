@@ -2,7 +2,7 @@
 
 import math
 import sqlite3
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -37,6 +37,7 @@ class Origin:
 
 @dataclass(frozen=True, slots=True)
 class Step:
+    seq: int
     id: str
     actor: Actor
     action: str
@@ -78,6 +79,8 @@ STEPS = View(
     undo_worked INTEGER""",
     indexes=[
         "(provider, seq) WHERE started",
+        "(provider, principal, seq) WHERE started",
+        "(state, provider, seq) WHERE started",
         "(held_until) WHERE held_until IS NOT NULL",
         "(action, provider, last_event) WHERE bill IS NOT NULL",
         "(action, provider, last_event) WHERE undo_worked IS NOT NULL",
@@ -158,12 +161,22 @@ class Steps:
     ) -> list[Step]:
         """The latest steps of one provider that passed the gate, oldest first."""
         newest = self._select(
-            "started AND provider = ? AND principal = coalesce(?, principal)"
-            " AND seq < coalesce((SELECT seq FROM steps WHERE id = ?), 1 << 62)"
-            " ORDER BY seq DESC LIMIT ?",
+            f"started AND provider = ?1 {'AND principal = ?2' if principal else ''}"
+            " AND seq < coalesce((SELECT seq FROM steps WHERE id = ?3), 1 << 62)"
+            " ORDER BY seq DESC LIMIT ?4",
             *(provider, principal, before, limit or -1),
         )
         return newest[::-1]
+
+    def started_more_than(self, provider: str, count: int) -> bool:
+        query = "SELECT 1 FROM steps WHERE started AND provider = ? LIMIT 1 OFFSET ?"
+        return bool(self._record.one(query, provider, count))
+
+    def in_states(self, provider: str, states: Iterable[State], limit: int) -> list[Step]:
+        """The latest `limit` of one provider's started steps in each state, oldest first."""
+        condition = "started AND state = ? AND provider = ? ORDER BY seq DESC LIMIT ?"
+        found = (step for each in states for step in self._select(condition, each, provider, limit))
+        return sorted(found, key=lambda step: step.seq)
 
     def start_of(self, step: Step) -> Event:
         return next(each for each in self._record.stream(step.id) if each.kind == "step.started")
@@ -222,6 +235,7 @@ class Steps:
 def _step(row: sqlite3.Row) -> Step:
     salt, args = cbor2.loads(row["call_content"])
     return Step(
+        seq=row["seq"],
         id=row["id"],
         actor=Actor(row["principal"], row["via"]),
         action=row["action"],

@@ -1,6 +1,5 @@
 """What has arrived for the owner: in order of arrival, but each sender's in the order written."""
 
-import json
 import sqlite3
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -15,6 +14,9 @@ from ..ids import new_id
 from ..record import Event, Record, View
 from .contacts import Contacts
 from .post import Post
+
+QUERY_ROWS = 200
+"""How much mail an app sees."""
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,7 @@ INBOX = View(
     """id TEXT PRIMARY KEY, place INTEGER, kind TEXT, text BLOB, sender TEXT, sequence INTEGER,
     written_at REAL, group_name TEXT, at REAL, wall REAL, labels BLOB, author TEXT,
     verified INTEGER""",
-    indexes=["(place, sequence)", "(sender, sequence)"],
+    indexes=["(place, sequence)", "(sender, sequence)", "(sender, place, sequence)"],
 )
 
 
@@ -70,7 +72,12 @@ class Inbox:
     def __init__(self, record: Record, contacts: Contacts, post: Post) -> None:
         self._record = record
         self._contacts = contacts
-        self.query = Query("mail.inbox", ["id", "from", "text", "age_s"], self.letters)
+        self.query = Query(
+            "mail.inbox",
+            ["id", "from", "text", "age_s"],
+            rows=lambda: self.letters(QUERY_ROWS),
+            is_partial=lambda: self.holds_more_than(QUERY_ROWS),
+        )
         self.on_letter: list[Callable[[], object]] = []
         post.receive(Content.TEXT, self._take_mail)
 
@@ -110,24 +117,29 @@ class Inbox:
     def letter(self, letter_id: str, senders: Sequence[str] | None = None) -> dict[str, Any] | None:
         return next(map(self._shown, self._newest(1, senders, "inbox.id = ?", letter_id)), None)
 
-    def labelled_lines(self, within_s: float | None = None) -> Iterator[tuple[str, Labels]]:
+    def holds_more_than(self, count: int) -> bool:
+        return bool(self._record.one("SELECT 1 FROM inbox LIMIT 1 OFFSET ?", count))
+
+    def labelled_lines(
+        self, limit: int, within_s: float | None = None
+    ) -> Iterator[tuple[str, Labels]]:
         """Newest first. A period leaves out agents' reports, or each brief would hold the last."""
         since = self._record.clock.now() - within_s if within_s else None
         condition = "(?1 ISNULL OR (at >= ?1 AND kind != 'agent'))"
-        for row in self._newest(None, None, condition, since):
+        for row in self._newest(limit, None, condition, since):
             line = "{from}: {text}".format_map(self._shown(row))
             yield line, Labels.from_data(cbor2.loads(row["labels"]))
 
     def _newest(
         self,
-        limit: int | None = None,
+        limit: int | None,
         senders: Sequence[str] | None = None,
         condition: str = "TRUE",
         *values: object,
     ) -> Iterator[sqlite3.Row]:
         if senders is not None:
-            condition += " AND +sender IN (SELECT value FROM json_each(?))"
-            values += (json.dumps(senders),)
+            condition += f" AND sender IN ({', '.join('?' * len(senders))})"
+            values += (*senders,)
         return self._record.rows(
             "SELECT inbox.*, content FROM inbox CROSS JOIN blobs ON blobs.id = inbox.text"
             f" WHERE {condition} ORDER BY place DESC, sequence DESC LIMIT ?",

@@ -12,9 +12,11 @@ from ..record import Event, Record
 from .address_book import Addressee
 from .airtime import AirtimeBudgets
 from .contacts import Contacts
+from .inbox import QUERY_ROWS
 from .post import Post, event_kind
 
 PROVIDER = "mesh"
+UNRECEIPTED = (State.PENDING, State.RELAY_CUSTODY)
 
 _EVIDENCE = {
     facts.Sealed: State.PENDING,
@@ -80,32 +82,26 @@ class Outbox:
         self._executor = executor
         self._contacts = contacts
         self._post = post
-        fields = ["id", "to", "text", "state", "reason", "age_s"]
-        self.query = Query("mail.outbox", fields, self.messages)
+        self.query = Query(
+            "mail.outbox",
+            ["id", "to", "text", "state", "reason", "age_s"],
+            rows=self._latest_and_waiting,
+            is_partial=lambda: executor.steps.started_more_than(PROVIDER, QUERY_ROWS),
+        )
         for fact_type in _EVIDENCE.keys() - {facts.Sealed}:
             post.subscribe(fact_type, self._update_state)
 
     def messages(
-        self, limit: int | None = None, before: str | None = None, principal: str | None = None
+        self, limit: int | None, before: str | None = None, principal: str | None = None
     ) -> list[dict[str, Any]]:
-        return [
-            {
-                "id": step.id,
-                "to": step.args["to"],
-                "text": step.args.get("text") or self._executor.describe(step),
-                "state": step.state,
-                "reason": self.reason(step),
-                "age_s": self._post.now - step.created_at,
-            }
-            for step in self._executor.steps.started(PROVIDER, limit, before, principal)
-        ]
+        return [*map(self._shown, self._executor.steps.started(PROVIDER, limit, before, principal))]
 
     def reason(self, step: Step) -> str:
         """The recorded reason, or for mail that still waits, what holds it up right now."""
         waiting = self._post.engine.progress(self._post.now, step.id) if step.under_way else []
         if self._by_hand.waiting(step.id):
             return self.outcome(step.id).reason
-        if len(waiting) == 1 and step.state in (State.PENDING, State.RELAY_CUSTODY):
+        if len(waiting) == 1 and step.state in UNRECEIPTED:
             return self._why(waiting[0])
         return self.outcome(step.id).reason if waiting else step.reason
 
@@ -132,6 +128,23 @@ class Outbox:
             self._executor.steps.report(step_id, outcome, [cause])
             for watcher in self.on_change:
                 watcher(step, states)
+
+    def _latest_and_waiting(self) -> list[dict[str, Any]]:
+        """Newer mail never hides a message that is stuck."""
+        latest = self._executor.steps.started(PROVIDER, QUERY_ROWS)
+        waiting = self._executor.steps.in_states(PROVIDER, UNRECEIPTED, QUERY_ROWS)
+        older = [step for step in waiting if step.seq < latest[0].seq]
+        return [*map(self._shown, older + latest)]
+
+    def _shown(self, step: Step) -> dict[str, Any]:
+        return {
+            "id": step.id,
+            "to": step.args["to"],
+            "text": step.args.get("text") or self._executor.describe(step),
+            "state": step.state,
+            "reason": self.reason(step),
+            "age_s": self._post.now - step.created_at,
+        }
 
     def _progress(self, progress: Progress, now: float) -> dict[str, Any]:
         return {

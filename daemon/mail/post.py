@@ -122,6 +122,11 @@ class Post:
     def _hand_on(self, fact: facts.Received, event: Event) -> None:
         self._receivers[fact.content](fact, event)
 
+    def _asked_by(self, message: str) -> list[int]:
+        """The start of the step that sent it. A second parcel's id is its step's, and a word."""
+        query = "SELECT seq FROM events WHERE stream = ? AND kind = 'step.started'"
+        return [seq for (seq,) in self._record.rows(query, message.split()[0])]
+
     def _record_fact(self, fact: facts.Fact) -> Event:
         data = {name: value for name, value in vars(fact).items() if name not in _PRIVATE_FIELDS}
         stream = data.pop("message", None) or data.get("bundle") or data.get("key") or "mesh"
@@ -134,6 +139,7 @@ class Post:
             _KINDS[type(fact)],
             f"peer:{peer}" if peer else OWNER.principal,
             data,
+            causes=self._asked_by(stream) if isinstance(fact, facts.Sealed) else (),
             blobs={_ROW + key.hex(): row for key, row in fact.writes.items() if row is not None},
             erases=[row["blob"] for row in superseded if row],
         )

@@ -1,17 +1,19 @@
 """Reading and searching the inbox, as actions. What they find is labelled with who wrote it."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import islice
 
 from pydantic import Field
 from pydantic.json_schema import SkipJsonSchema
 
-from ...providers.contract.actions import UNLABELLED, Arguments
+from ...providers.contract.actions import UNLABELLED, Arguments, Outcome, Permit
 from ...providers.contract.models import Example
 from ..reading import MAX_LINES, Line, PrivateRead, Words
 from .inbox import Inbox
 
 MAX_OF_A_PERIOD = 40
+_SEARCHED = 1000
 
 
 class Period(Arguments):
@@ -42,7 +44,7 @@ class ReadMail(PrivateRead[Period]):
         return MAX_OF_A_PERIOD + 1 if args.hours else MAX_LINES
 
     def lines(self, args: Period) -> Iterator[Line]:
-        lines = self._inbox.labelled_lines(args.hours and args.hours * 3600)
+        lines = self._inbox.labelled_lines(self.most(args), args.hours and args.hours * 3600)
         yield from islice(lines, MAX_OF_A_PERIOD)
         if next(lines, None):
             yield "More came before these; see `waypost inbox`.", UNLABELLED
@@ -66,4 +68,11 @@ class SearchMail(PrivateRead[Words]):
         self._inbox = inbox
 
     def lines(self, args: Words) -> Iterator[Line]:
-        return (line for line in self._inbox.labelled_lines() if args.are_in(line[0]))
+        return (line for line in self._inbox.labelled_lines(_SEARCHED) if args.are_in(line[0]))
+
+    def perform(self, permit: Permit, args: Words) -> Outcome:
+        found = super().perform(permit, args)
+        if not self._inbox.holds_more_than(_SEARCHED):
+            return found
+        note = f"Only the latest {_SEARCHED} were searched; `waypost record search` reads them all."
+        return replace(found, result=f"{found.result}\n{note}")

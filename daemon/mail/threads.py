@@ -21,7 +21,11 @@ _AUTHOR = "author:"
 THREADS = View(
     "threads",
     "seq INTEGER PRIMARY KEY, id TEXT, party TEXT, group_name TEXT, sender TEXT, sent_by TEXT",
-    indexes=["(party, seq)", "(group_name, seq) WHERE group_name IS NOT NULL"],
+    indexes=[
+        "(party, seq)",
+        "(party, sender, sent_by, seq)",
+        "(group_name, seq) WHERE group_name IS NOT NULL",
+    ],
 )
 
 
@@ -44,10 +48,14 @@ def _file_received(sql: sqlite3.Connection, event: Event) -> None:
 _ENTRIES = """
     SELECT threads.seq, threads.id, sent_by, coalesce(place, threads.seq) AS place, sequence
     FROM threads LEFT JOIN steps ON steps.seq = threads.seq LEFT JOIN inbox ON inbox.id = threads.id
-    WHERE {} AND threads.seq < ? AND CASE WHEN sent_by IS NULL
-        THEN ? IS NULL OR threads.sender IN (SELECT value FROM json_each(?))
-        ELSE started AND sent_by = coalesce(?, sent_by) END
+    WHERE {} AND {} AND threads.seq < ? AND (sent_by IS NULL OR started)
     ORDER BY threads.seq DESC LIMIT ?"""
+# DISTINCT would read every row; this leaps from each party to the next.
+_PARTIES = """
+    WITH RECURSIVE parties (name) AS (
+        SELECT min(party) FROM threads UNION ALL
+        SELECT (SELECT min(party) FROM threads WHERE party > name) FROM parties WHERE name NOTNULL)
+    SELECT name FROM parties WHERE name NOTNULL"""
 _TO_GROUP = "party = ? AND instr((SELECT content FROM blobs WHERE blobs.id = call), ?)"
 _WITH_PERSON = """party = ? AND
     (threads.group_name IS NULL OR threads.group_name NOT IN (SELECT value FROM json_each(?)))"""
@@ -76,7 +84,17 @@ class Reader:
     senders: Sequence[str] | None
     """Whose letters it may read. None means anyone's."""
     principal: str | None
-    """Whose sent mail it may read. None means anyone's."""
+    """Whose sent mail it may read. None is the owner, who reads all."""
+
+    def shares(self) -> list[tuple[str, tuple[str | None, ...]]]:
+        """What it may read, as conditions that an index answers without passing over the rest."""
+        if self.principal is None:
+            return [("TRUE", ())]
+        by_one = "threads.sender IS ? AND sent_by IS ?"
+        sent = by_one, (None, self.principal)
+        if self.senders is None:
+            return [sent, ("sent_by IS NULL", ())]
+        return [sent, *((by_one, (sender, None)) for sender in set(self.senders))]
 
 
 class Threads:
@@ -91,7 +109,7 @@ class Threads:
         enrolled = (each for name in guests.names() for each in guests.named(name))
         by_title = {_AUTHOR + guests.title(each): each for each in enrolled}
         merged: dict[str, tuple[str, ...]] = {}
-        for (party,) in self._record.rows("SELECT DISTINCT party FROM threads"):
+        for (party,) in self._record.rows(_PARTIES):
             person = by_title.get(party, party)
             merged[person] = (*merged.get(person, ()), party)
         merged.pop(_SEVERAL, None)
@@ -110,12 +128,12 @@ class Threads:
         else:
             groups = json.dumps([*map(fold_name, self._groups)])
             searches = [(_WITH_PERSON, each, groups) for each in thread.parties]
-        senders = None if reader.senders is None else json.dumps(reader.senders)
-        bounds = before or self._record.length + 1, senders, senders, reader.principal, limit
+        bounds = before or self._record.length + 1, limit
         found = (
             row
             for condition, *values in searches
-            for row in self._record.rows(_ENTRIES.format(condition), *values, *bounds)
+            for share, whose in reader.shares()
+            for row in self._record.rows(_ENTRIES.format(condition, share), *values, *whose, *bounds)
         )
         return sorted(found, key=lambda row: -row["seq"])[:limit]
 

@@ -91,9 +91,9 @@ class Record:
         content: bytes = self.one("SELECT content FROM blobs WHERE id = ?", blob_id)[0]
         return content
 
-    def stream(self, stream: str) -> list[Event]:
-        rows = self.rows("SELECT * FROM events WHERE stream = ? ORDER BY seq", stream)
-        return [Event.from_row(row) for row in rows]
+    def stream(self, stream: str, latest: int | None = None) -> list[Event]:
+        query = "SELECT * FROM events WHERE stream = ? ORDER BY seq DESC LIMIT ?"
+        return [Event.from_row(row) for row in self.rows(query, stream, latest or -1)][::-1]
 
     def since(self, seq: int, limit: int | None) -> list[Event]:
         rows = self.rows(

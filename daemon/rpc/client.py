@@ -51,15 +51,19 @@ def connect(home: Home, token: str | None = None) -> Iterator[Connection]:
             with home.socket_address() as address:
                 plug.connect(address)
         except (FileNotFoundError, ConnectionRefusedError):
-            start = "waypost run" if home.admin_group() is None else "sudo systemctl start waypost"
-            raise Refusal(
-                "no_daemon", f"no daemon is running in {home.path}; start it: {start}"
-            ) from None
+            raise _why_silent(home) from None
         with plug.makefile("rb") as replies:
             connection = Connection(plug, replies)
             if token is not None:
                 connection.call("hello", {"token": token})
             yield connection
+
+
+def _why_silent(home: Home) -> Refusal:
+    if home.is_locked():
+        return Refusal("starting", f"the node in {home.path} is starting or busy; try again soon")
+    start = "waypost run" if home.admin_group() is None else "sudo systemctl start waypost"
+    return Refusal("no_daemon", f"no daemon is running in {home.path}; start it: {start}")
 
 
 def encode_request(method: str, params: Mapping[str, object]) -> bytes:

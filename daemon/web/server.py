@@ -3,14 +3,16 @@
 import logging
 import socket
 import ssl
+from functools import partial
 from ipaddress import ip_address
 from typing import Any, NoReturn
 
 import hypercorn
-import hypercorn.trio
 import ifaddr
 import trio
-from hypercorn.config import Sockets
+from hypercorn.app_wrappers import ASGIWrapper
+from hypercorn.trio.tcp_server import TCPServer
+from hypercorn.trio.worker_context import WorkerContext
 
 from ..addresses import Address
 from ..api import Runtime
@@ -34,13 +36,14 @@ async def serve_http(
 ) -> NoReturn:
     """Counts as started after its first try. `runtime.site` says how that went."""
     app: Any = make_app(runtime, settings.names)
+    converse = partial(_Connection, ASGIWrapper(app), _Config(), WorkerContext(None), {})
     site, address = runtime.site, Address.parse(settings.listen)
     while True:
         try:
-            config = _Config(home, settings, address)
+            port = _Port(home, settings, address)
             async with trio.open_nursery() as nursery:
-                await nursery.start(hypercorn.trio.serve, app, config)
-                site.urls = config.urls
+                await nursery.start(trio.serve_listeners, converse, [port.listener])
+                site.urls = port.urls
                 log.info("the console and RPC are at %s", site.urls()[0])
                 task_status.started()
                 task_status = trio.TASK_STATUS_IGNORED
@@ -61,23 +64,34 @@ async def serve_http(
 
 
 class _Config(hypercorn.Config):
-    """Loads the certificate and binds at once, so that either fails with a plain `OSError`."""
-
     include_server_header = False
     include_date_header = False  # The host's date may be 1970.
     errorlog = logging.getLogger("hypercorn")
-    graceful_timeout = 0.0
     ssl_handshake_timeout = 10.0
 
+
+class _Connection(TCPServer):
+    """Hypercorn would keep a client's socket and buffers for 5 s after it has hung up."""
+
+    async def _read_data(self) -> None:
+        await super()._read_data()
+        await self.idle_task.stop()
+
+
+class _Port:
+    """Loads the certificate and binds at once, so that either fails with a plain `OSError`."""
+
     def __init__(self, home: Home, settings: Http, address: Address) -> None:
-        self.alpn_protocols = ["http/1.1"]
         self._tls = _load_tls(home, settings) if settings.cert else None
         family = socket.AF_INET6 if ":" in address.host else socket.AF_INET
-        self._listener = socket.create_server(address, family=family)
-        self._listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, _STALLED_MS)
-        self._listener.setblocking(False)
-        self._names, self._host = settings.names, address.host
-        self._bound = self._listener.getsockname()
+        bound = socket.create_server(address, family=family)
+        bound.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, _STALLED_MS)
+        self._names, self._host, self._bound = settings.names, address.host, bound.getsockname()
+        self.listener: trio.abc.Listener[Any] = trio.SocketListener(
+            trio.socket.from_stdlib_socket(bound)
+        )
+        if self._tls:
+            self.listener = trio.SSLListener(self.listener, self._tls, https_compatible=True)
 
     def urls(self) -> list[str]:
         """Looked up each time, since a hub's addresses come and go."""
@@ -85,12 +99,6 @@ class _Config(hypercorn.Config):
         hosts = _own_addresses() if ip_address(host).is_unspecified else [self._host]
         scheme = "https" if self._tls else "http"
         return [f"{scheme}://{Address(each, port)}" for each in [*self._names, *hosts]]
-
-    def create_ssl_context(self) -> ssl.SSLContext | None:
-        return self._tls
-
-    def create_sockets(self) -> Sockets:
-        return Sockets([self._listener], [], []) if self._tls else Sockets([], [self._listener], [])
 
 
 def _load_tls(home: Home, settings: Http) -> ssl.SSLContext:

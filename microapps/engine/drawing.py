@@ -24,7 +24,7 @@ _NOTICES: dict[State, str] = {  # The worst comes first.
     "error": "Its source is not available.",
     "loading": "Waiting for the first reading.",
     "stale": "stale",
-    "partial": "Some of it has not arrived yet.",
+    "partial": "Older entries are left out.",
 }
 
 

@@ -179,3 +179,6 @@ class Query:
     name: str
     fields: Sequence[str]
     rows: Callable[[], Sequence[Mapping[str, Any]]]
+    """Oldest first. There must be a bound on how many, since mail waits while they are read."""
+    is_partial: Callable[[], bool] = lambda: False
+    """Whether that bound leaves older rows out."""

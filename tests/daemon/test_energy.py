@@ -59,7 +59,7 @@ def test_a_low_relay_passes_on_only_a_call_for_help_and_keeps_the_rest(world, te
     assert (ana.state(letter), ana.state(call)) == ("relay_custody",) * 2
     world.meet(hub, ben)
     world.run(3600)
-    assert (len(ben.core.calls.all()), "routine" in ben.texts()) == (1, False)
+    assert (len(ben.core.calls.latest()), "routine" in ben.texts()) == (1, False)
     report(hub, battery_level=60)
     world.run(600)
     assert "routine" in ben.texts()

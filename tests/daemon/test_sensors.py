@@ -112,6 +112,6 @@ def test_a_call_for_help_carries_the_radios_position_and_the_battery(world):
     world.run(600)
     ana.act("emergency.call", text="fell")
     world.meet(ana, ben, for_s=60)
-    (call,) = ben.core.calls.all()
+    (call,) = ben.core.calls.latest()
     assert call.alert.position == pytest.approx((47.5, 8.25, 600), abs=1e-4)
     assert call.alert.battery_percent == 50

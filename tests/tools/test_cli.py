@@ -126,3 +126,14 @@ async def test_the_socket_speaks_json_rpc_and_outlives_bad_lines(stage):
     *errors, last = await trio.to_thread.run_sync(converse)
     assert [each["error"]["code"] for each in errors] == [-32700, -32700, -32600, -32601, -32602]
     assert last == {"jsonrpc": "2.0", "id": "last", "result": []}
+
+
+def test_a_command_waits_for_a_daemon_that_is_starting(tmp_path, monkeypatch):
+    node.create(home := Home(tmp_path / "ana"), "Ana", [])
+    with ExitStack() as starting:
+        starting.enter_context(home.locked())
+        with pytest.raises(Refusal, match="is starting"):
+            client.call(home, "status")
+        monkeypatch.setattr(calls, "home", lambda: home)
+        monkeypatch.setattr(calls.time, "sleep", lambda _seconds: starting.close())
+        assert calls.call("mail.inbox") == []

@@ -1,6 +1,8 @@
 """How commands reach the node's operations."""
 
 import os
+import time
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +11,10 @@ import click
 from ...daemon.home import DEFAULT_HOME, Home
 from ...daemon.rpc import client
 from ...providers.contract.errors import Refusal
+
+# A daemon that must rebuild its views may take this long on a Pi.
+_START_S = 120.0
+_RETRY_S = 0.1
 
 
 def home() -> Home:
@@ -26,18 +32,35 @@ def admins_home() -> Home:
 
 def call(method: str, /, **params: object) -> Any:
     """Through the daemon, or if none runs and the operation allows it, on the record itself."""
+    if method == "status":  # Scripts poll it: keep it quick.
+        return client.call(home(), method, **params)
+    give_up_at = time.monotonic() + _START_S
+    while True:
+        try:
+            return _call_once(method, params)
+        except Refusal as refusal:
+            if refusal.code != "starting" or time.monotonic() > give_up_at:
+                raise
+        time.sleep(_RETRY_S)
+
+
+def _call_once(method: str, params: Mapping[str, object]) -> Any:
     try:
         return client.call(home(), method, **params)
     except Refusal as refusal:
-        if refusal.code != "no_daemon" or method == "status":  # Scripts poll status: keep it quick.
-            raise
-        if not os.access(home().secrets, os.R_OK):  # A service's admin has only the socket.
+        # A service's admin has only the socket.
+        if refusal.code != "no_daemon" or not os.access(home().secrets, os.R_OK):
             raise
         from ...daemon import api, node
 
         if not api.find(method).offline:
+            return client.call(home(), method, **params)  # One may have begun during that import.
+    try:
+        return node.call_offline(home(), method, params)
+    except Refusal as refusal:
+        if refusal.code != "already_running":
             raise
-    return node.call_offline(home(), method, params)
+    return client.call(home(), method, **params)
 
 
 def call_anywhere(method: str, /, **params: object) -> Any:

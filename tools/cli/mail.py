@@ -16,6 +16,7 @@ from .output import ago, json_option, print_json, print_table, reports, say, sho
 from .routes import policy_option, ttl_option
 
 _LARGE_BYTES = 500
+_PAGE = 500
 
 _limit_option = click.option("--limit", type=click.IntRange(1), help="Only the latest N.")
 
@@ -94,7 +95,7 @@ def _written(letter: dict[str, Any]) -> str:
 def inbox(limit: int | None, follow: bool, as_json: bool) -> None:
     """List what has arrived, oldest first."""
     if not follow:
-        (print_json if as_json else _show_inbox)(call("mail.inbox", limit=limit))
+        (print_json if as_json else _show_inbox)(_listed("mail.inbox", limit))
         return
     for letter in _letters_as_they_come(limit):
         arrived = datetime.fromtimestamp(letter["received_at"])
@@ -102,13 +103,23 @@ def inbox(limit: int | None, follow: bool, as_json: bool) -> None:
         click.echo(json.dumps(letter)) if as_json else say(line)
 
 
+def _listed(box: str, limit: int | None) -> list[dict[str, Any]]:
+    """Read a page at a time, since the radio waits for each call."""
+    listed: list[dict[str, Any]] = []
+    while wanted := min(_PAGE, limit - len(listed)) if limit else _PAGE:
+        page = call(box, limit=wanted, before=listed[0]["id"] if listed else None)
+        listed[:0] = page
+        if len(page) < wanted:
+            break
+    return listed
+
+
 def _letters_as_they_come(limit: int | None) -> Iterator[dict[str, Any]]:
     """It outlasts a restart of the daemon, and misses nothing that came meanwhile."""
     from ..companion import Client
 
-    node = Client(home().path)
-    after = node.hello()["seq"]
-    listed = {letter["id"]: letter for letter in node.call("mail.inbox", limit=limit)}
+    node, after = Client(home().path), call("hello")["seq"]
+    listed = {letter["id"]: letter for letter in _listed("mail.inbox", limit)}
     yield from listed.values()
     for event in node.notices(after, ["inbox.added"]):
         if event["stream"] not in listed:
@@ -131,7 +142,7 @@ def _show_outbox(messages: list[dict[str, Any]]) -> None:
 @reports(_show_outbox)
 def outbox(limit: int | None) -> object:
     """List what you sent, and how each message stands."""
-    return call("mail.outbox", limit=limit)
+    return _listed("mail.outbox", limit)
 
 
 def _show_trace(trace: dict[str, Any]) -> None:
@@ -142,6 +153,8 @@ def _show_trace(trace: dict[str, Any]) -> None:
             if "tries" in recipient:
                 _show_waiting(recipient, alone=len(trace["recipients"]) == 1)
         say("")
+    if trace["partial"]:
+        say(f"Only the latest are shown; for more: waypost record search {trace['id']}")
     print_table(["when", "what"], [(ago(each["age_s"]), each["text"]) for each in trace["events"]])
 
 

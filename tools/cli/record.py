@@ -1,5 +1,6 @@
 """Checking and reading the record."""
 
+from functools import partial
 from typing import Any
 
 import click
@@ -54,7 +55,7 @@ def _show_found(found: dict[str, Any]) -> None:
         empty="No event has all of those words.",
     )
     if found["next"]:
-        say(f"There are earlier ones: add --before {found['next']}")
+        say(f"For earlier ones, add --before {found['next']}")
 
 
 def _with_causes(event: dict[str, Any]) -> str:
@@ -70,7 +71,12 @@ def _with_causes(event: dict[str, Any]) -> str:
 @reports(_show_found)
 def search(words: tuple[str, ...], kind: str, before: int | None, limit: int) -> object:
     """Find the latest events by names, ids and words of mail."""
-    return call("record.search", words=" ".join(words), kind=kind, before=before, limit=limit)
+    look = partial(call, "record.search", words=" ".join(words), kind=kind)
+    found = look(before=before, limit=limit)
+    while found["partial"]:
+        older = look(before=found["next"], limit=limit - len(found["events"]))
+        found = older | {"events": found["events"] + older["events"]}
+    return found
 
 
 @record.command()

@@ -12,7 +12,7 @@ from ...daemon.home import Home
 from ...daemon.rpc import client
 from ...providers.contract.errors import Refusal
 
-UNREACHABLE = {"no_daemon", "no_answer"}
+UNREACHABLE = {"no_daemon", "starting", "no_answer"}
 
 Notices = Generator[tuple[str, Any], None, None]
 

@@ -167,9 +167,7 @@ def test_events_resume_by_sequence_number(world, hub):
     assert refusal(app, "events.read", after=after + 1).code == "unknown_seq"
 
 
-@pytest.mark.parametrize("recent", [3, 500])
-def test_search_finds_events_by_text_name_and_kind_with_causes(world, hub, monkeypatch, recent):
-    monkeypatch.setattr("waypost.daemon.api.search._RECENT", recent)
+def test_search_finds_events_by_text_name_and_kind_with_causes(world, hub):
     sent = hub.send("Maya", "Bring diesel, 100% full")
     world.meet(hub, world.nodes[1], for_s=60)
 

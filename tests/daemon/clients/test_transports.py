@@ -1,4 +1,5 @@
 import json
+import os
 import socket
 import ssl
 import subprocess
@@ -170,3 +171,13 @@ async def test_tls_marks_the_cookie_secure(tmp_path):
 @pytest.mark.parametrize("typed", ["8080", ":8080", " 127.0.0.1:8080", "HTTP://127.0.0.1:8080/"])
 def test_an_address_is_loopback_unless_it_says_otherwise(typed):
     assert Address.parse(typed) == ("127.0.0.1", 8080)
+
+
+async def test_a_client_that_hangs_up_leaves_nothing_open(hub, monkeypatch):
+    monkeypatch.setattr("hypercorn.Config.keep_alive_timeout", 3600)
+    token, open_before = await hub.token(), len(os.listdir("/proc/self/fd"))
+    for _ in range(10):
+        await hub.rpc(token, "hello")
+    with trio.fail_after(20):
+        while len(os.listdir("/proc/self/fd")) > open_before:
+            await trio.sleep(0.01)

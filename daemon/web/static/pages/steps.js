@@ -41,7 +41,7 @@ export function decisions(node, { id, held, in_doubt }) {
 
 export async function trace(node, id) {
   const step = await call("trace", { id });
-  const history = section("Timeline", timeline(node, step.events));
+  const history = section(step.partial ? "Timeline, latest part" : "Timeline", timeline(node, step.events));
   if (!step.action) return { title: "History", back: to("record"), body: history };
   const { receipt, recipients } = step;
   const isMail = step.action === "message.send";
