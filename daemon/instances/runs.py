@@ -333,7 +333,7 @@ class Runs:
         return next(reversed(self.steps(run, OUTPUT)), None)
 
     def findings(self, run: Run) -> tuple[str, Labels]:
-        """Its output or reply, or else what its steps found, with the labels of all that it has read."""
+        """Its output, its reply or what its steps found, with the labels of all it has read."""
         steps, output = self._jobs.entered(run.job), self.output(run)
         found = "\n".join(step.result or f"{step.action}: {step.state}" for step in steps)
         labels = reduce(or_, (step.result_labels for step in steps), run.job.plan.labels)

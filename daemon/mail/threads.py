@@ -133,7 +133,9 @@ class Threads:
             row
             for condition, *values in searches
             for share, whose in reader.shares()
-            for row in self._record.rows(_ENTRIES.format(condition, share), *values, *whose, *bounds)
+            for row in self._record.rows(
+                _ENTRIES.format(condition, share), *values, *whose, *bounds
+            )
         )
         return sorted(found, key=lambda row: -row["seq"])[:limit]
 

@@ -9,7 +9,12 @@ from starlette.routing import Route
 
 from ...microapps.surfaces.html import STYLESHEET
 
-_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
+_TYPES = {
+    ".html": "text/html",
+    ".css": "text/css",
+    ".js": "text/javascript",
+    ".svg": "image/svg+xml",
+}
 _FOLDER = Path(__file__).with_name("static")
 _FILES = {str(path.relative_to(_FOLDER)): path for path in _FOLDER.rglob("*.*")}
 

@@ -41,7 +41,8 @@ STYLESHEET = """
 .app .checklist ul,.app .timeline ul{list-style:none;padding:0}
 .app li b{display:inline-block;min-width:7rem;margin-right:.6rem}
 .app progress{width:min(100%,24rem);height:1.2rem;accent-color:var(--accent)}
-.app svg{display:block;box-sizing:border-box;width:100%;max-width:30rem;fill:currentColor;font-size:11px}
+.app svg{display:block;box-sizing:border-box;width:100%;max-width:30rem;fill:currentColor;
+ font-size:11px}
 .app .image svg{width:8rem}.app .map svg{border:1px solid var(--line);margin-bottom:.4rem}
 .app polyline{fill:none;stroke:var(--accent);stroke-width:2}.app circle{fill:var(--accent)}
 .app .pin{fill:#fff;text-anchor:middle}

@@ -3,13 +3,17 @@ import signal
 import socket
 import sqlite3
 import stat
-from contextlib import closing
+from contextlib import ExitStack, closing
 
 import pytest
 import trio
 from click.testing import CliRunner
 
-from waypost.tools.cli import main
+from waypost.daemon import node
+from waypost.daemon.home import Home
+from waypost.daemon.rpc import client
+from waypost.providers.contract.errors import Refusal
+from waypost.tools.cli import calls, main
 from waypost.tools.cli.output import plain
 
 

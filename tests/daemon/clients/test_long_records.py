@@ -73,7 +73,10 @@ def test_an_app_counts_stuck_mail_however_old_and_says_what_it_leaves_out(ana):
     assert "left out" not in str(view())
     add_mail(ana, 10)
     rows = ana.core.outbox.query.rows()
-    assert (rows[0]["id"], [row["state"] for row in rows]) == (stuck, ["pending"] + 5 * ["cancelled"])
+    assert (rows[0]["id"], [row["state"] for row in rows]) == (
+        stuck,
+        ["pending"] + 5 * ["cancelled"],
+    )
     assert "left out" in str(view())
     assert "Only the latest 5" in ana.act("mail.search", words="zebra")["result"]
 

@@ -1,8 +1,8 @@
 import json
-import os
 import socket
 import ssl
 import subprocess
+from pathlib import Path
 from urllib.parse import urlsplit
 from urllib.request import HTTPCookieProcessor, HTTPSHandler, ProxyHandler, build_opener
 
@@ -173,11 +173,15 @@ def test_an_address_is_loopback_unless_it_says_otherwise(typed):
     assert Address.parse(typed) == ("127.0.0.1", 8080)
 
 
+def open_files():
+    return len([*Path("/proc/self/fd").iterdir()])
+
+
 async def test_a_client_that_hangs_up_leaves_nothing_open(hub, monkeypatch):
     monkeypatch.setattr("hypercorn.Config.keep_alive_timeout", 3600)
-    token, open_before = await hub.token(), len(os.listdir("/proc/self/fd"))
+    token, open_before = await hub.token(), open_files()
     for _ in range(10):
         await hub.rpc(token, "hello")
     with trio.fail_after(20):
-        while len(os.listdir("/proc/self/fd")) > open_before:
+        while open_files() > open_before:
             await trio.sleep(0.01)
