@@ -129,7 +129,7 @@ class Assistant:
     def prompt(self, actor: Actor, request: str, results: Sequence[str] = ()) -> Prompt:
         names = spelt_in([request, *results], self._book.names())
         entities = {CONTACT: names, SENSOR: self._sensors.names()}
-        tools = tools_for(actor, self._catalogue, entities)
+        tools = tools_for(actor, self._catalogue, bool(entities[SENSOR]))
         return Prompt(request, tools, entities, results, domain=str(actor))
 
     def require_able(self, actor: Actor, job_id: str) -> Path | None:

@@ -1,7 +1,7 @@
 """What a model is offered, and how its calls become a plan's steps."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from ...providers.contract.models import CONTACT, ENTITY, Call, Example, Tool
@@ -39,13 +39,11 @@ _REPORT = Tool(
 _THEN = re.compile(r"[,;.]?\s+(?:and\s+)?then\s+", re.IGNORECASE)
 
 
-def tools_for(
-    actor: Actor, catalogue: Catalogue, entities: Mapping[str, Sequence[str]]
-) -> list[Tool]:
+def tools_for(actor: Actor, catalogue: Catalogue, has_sensors: bool) -> list[Tool]:
     tools = [
         Tool(action.name, action.summary, action.arguments.model_json_schema(), action.examples)
         for action in catalogue.offered(actor)
-        if entities[SENSOR] or action.name != "sensor.read"
+        if has_sensors or action.name != "sensor.read"
     ]
     if {"sensor.read", "message.send"} <= {tool.name for tool in tools}:
         tools.append(_REPORT)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from ...providers.contract.errors import Failure, Refusal
 from ..agents.assistant import AGENT, ASSISTANT
+from ..agents.planning import tools_for
 from ..authority import Actor
 from ..core import Core
 from ..executor import Job, JobState
@@ -54,9 +55,10 @@ def _lacks_only_a_time(step: Json) -> bool:
 
 
 @operation("agent.tools", offline=True)
-def tools(core: Core) -> list[Json]:
-    """The actions that the model is told of."""
-    return [asdict(tool) for tool in core.assistant.prompt(ASSISTANT, "").tools]
+def tools(core: Core, with_sensors: bool = False) -> list[Json]:
+    """The actions that the model is told of, or would be if the node had a sensor."""
+    has_sensors = with_sensors or bool(core.sensors.names())
+    return [asdict(tool) for tool in tools_for(ASSISTANT, core.executor.catalogue, has_sensors)]
 
 
 @operation("model.show", offline=True)

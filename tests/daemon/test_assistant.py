@@ -59,6 +59,12 @@ def test_an_unclear_or_impossible_answer_has_no_effect(ana, call, status, steps)
     assert ana.call("step.held") == ana.call("mail.outbox") == []
 
 
+def test_actions_on_sensors_are_listed_for_a_node_without_one_only_when_asked_for(ana):
+    usual = {tool["name"] for tool in ana.call("agent.tools")}
+    asked = {tool["name"] for tool in ana.call("agent.tools", with_sensors=True)}
+    assert asked - usual == {"sensor.read", "sensor.report"}
+
+
 def test_a_revoked_action_leaves_the_models_tool_list(ana):
     (grant,) = (
         each

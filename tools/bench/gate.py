@@ -6,7 +6,7 @@ from functools import partial
 from statistics import median
 
 from ...daemon.agents.assistant import ASSISTANT
-from ...daemon.authority import DAY_S, Grant, Limit, Request, Tier, Verdict
+from ...daemon.authority import DAY_S, Grant, Limit, Payer, Request, Tier, Verdict
 from ...daemon.core import Core
 from . import Bench, Figure
 from .world import World
@@ -20,37 +20,40 @@ def _key(number: int) -> str:
 
 
 _SPENT = "all of which fit, with the node's budget used up"
+_EACH_SPENT = "all of which fit, each with its own quota used up"
 
 # The scope of each grant by its number, and the verdict on a message to the last one's contact.
 _CASES: dict[str, tuple[Callable[[int], list[str] | None], Verdict]] = {
     "only the last of which fits": (lambda number: [_key(number)], Verdict.RUN),
     "all of which fit": (lambda number: None, Verdict.RUN),
     _SPENT: (lambda number: None, Verdict.DENY),
+    _EACH_SPENT: (lambda number: None, Verdict.DENY),
     "none of which fits": (lambda number: [_key(number + _GRANTS)], Verdict.DENY),
 }
 
 
 async def measure(bench: Bench) -> list[Figure]:
     world, figures = World(bench.folder), []
-    for case, (scope, verdict) in _CASES.items():
+    for case in _CASES:
         node = world.node("Hub")
         if case == _SPENT:
             node.call("limit.set", scope="node", resource="actions", amount=0)
-        times_ms = node.do(partial(_decide_often, scope, verdict))
+        times_ms = node.do(partial(_decide_often, case))
         node.stop()
         title = f"one decision with {_GRANTS} grants, {case}"
         figures.append(Figure(title, median(times_ms), "ms", at_most=1))
     return figures
 
 
-def _decide_often(
-    scope: Callable[[int], list[str] | None], expected: Verdict, core: Core
-) -> list[float]:
+def _decide_often(case: str, core: Core) -> list[float]:
+    scope, expected = _CASES[case]
     for grant in list(core.grants.held(ASSISTANT, "message.send")):
         core.grants.revoke(grant.id)
     for number in range(_GRANTS):
         grant = Grant(ASSISTANT, "message.send", Tier.AUTONOMOUS, scope(number), limits=_QUOTA)
         core.grants.give(grant)
+        if case == _EACH_SPENT:
+            core.gate.budgets.reserve(Payer(ASSISTANT.principal, grants=[grant]), {"actions": 20})
     request = Request(
         actor=ASSISTANT,
         action="message.send",

@@ -90,7 +90,7 @@ def eval(
     listed = cases.read_cases(file)
     offered = cases.read_tools(tools) if tools else []
     if not tools and any(case.tools is None for case in listed):
-        offered = cases.parse_tools(call_anywhere("agent.tools"))
+        offered = cases.parse_tools(call_anywhere("agent.tools", with_sensors=bool(sensors)))
     entities = {"contact": contacts or cases.recipients(listed), "sensor": sensors}
     in_place = source.endswith(".gguf") and Path(source).is_file()
     model = Path(source) if in_place else pull_with_progress(source)
