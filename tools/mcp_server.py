@@ -1,6 +1,10 @@
 """The node as an MCP server. It holds only a token, and passes each call on to the socket."""
 
+import hashlib
 import json
+import re
+from collections import Counter
+from collections.abc import Sequence
 from importlib.metadata import version
 from typing import Any
 
@@ -13,6 +17,7 @@ from ..daemon.home import Home
 from ..daemon.rpc import client
 from ..providers.contract.errors import Refusal
 
+_MAX_NAME_CHARS = 64
 _INSTRUCTIONS = (
     "A Waypost node carries mail over a slow radio mesh, so keep messages short. A message has "
     "arrived only once its state is `delivered`; follow it with `trace`. A step that is `held` "
@@ -72,9 +77,9 @@ class Gateway:
         return await self._call("step.wait", {"id": step["id"]}) if step["working"] else step
 
     async def _offers(self) -> dict[str, Any]:
-        """Asked anew each time, since rights change. Many assistants take no dot in a name."""
+        """Asked anew each time, since rights change."""
         offers = await self._call("mcp.offers", {})
-        return {each["name"].replace(".", "_").replace("/", "_"): each for each in offers}
+        return dict(zip(tool_names([each["name"] for each in offers]), offers, strict=True))
 
     async def _call(self, method: str, params: dict[str, Any]) -> Any:
         def exchange() -> Any:
@@ -82,3 +87,15 @@ class Gateway:
                 return connection.call(method, params)
 
         return await trio.to_thread.run_sync(exchange, abandon_on_cancel=True)
+
+
+def tool_names(names: Sequence[str]) -> list[str]:
+    """Many assistants refuse a whole list for one name that is long or has a dot."""
+    plain = [re.sub(r"[./]", "_", name) for name in names]
+    counts = Counter(plain)
+    return [
+        short
+        if counts[short] == 1 and len(short) <= _MAX_NAME_CHARS
+        else f"{short[: _MAX_NAME_CHARS - 9]}_{hashlib.sha256(name.encode()).hexdigest()[:8]}"
+        for name, short in zip(names, plain, strict=True)
+    ]

@@ -72,3 +72,11 @@ async def test_it_never_serves_as_the_owner(stage):
         )
         assert done.returncode == 1
         assert cause in done.stderr.decode()
+
+
+def test_each_tool_has_a_short_name_of_its_own():
+    from waypost.tools.mcp_server import tool_names
+
+    long = "mcp.x." + "a" * 100
+    names = tool_names(["mail.inbox", "mcp.x.a.b", "mcp.x.a_b", f"{long}1", f"{long}2"])
+    assert (names[0], len({*names}), max(map(len, names))) == ("mail_inbox", 5, 64)
