@@ -227,6 +227,7 @@ class Core:
             self.energy.advance()
             self.reminders.advance()
             self.admission.advance()
+            self.tool_servers.advance()
             self.executor.advance()
             self.jobs.advance()
             self.executor.errands.advance()

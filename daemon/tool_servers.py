@@ -3,18 +3,17 @@
 import json
 import re
 import sqlite3
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass, replace
-from functools import cached_property
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import trio
 from pydantic import ConfigDict
 
 from ..providers.contract.actions import Arguments, Binding, ExternalAction, Outcome, Permit, State
-from ..providers.contract.errors import Refusal
-from ..providers.mcp.servers import Definition, Server, call_tool, pin
+from ..providers.contract.errors import Failure, Refusal
+from ..providers.mcp.servers import Definition, NotAsPinned, Server, call_tool, pin
 from .authority import OWNER, Actor, Grant, Tier
 from .executor import Executor
 from .packages.schemas import is_unbounded, schema_fault, value_fault
@@ -32,11 +31,11 @@ _MAX_AT_ONCE = 2
 @dataclass(frozen=True)
 class Tool:
     server: str
-    definition: Definition
+    definition: Definition = field(compare=False)  # To Python, 1 and true are the same.
+    pin: str = field(init=False)
 
-    @cached_property
-    def pin(self) -> str:
-        return pin(self.definition)
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "pin", pin(self.definition))
 
     @property
     def action(self) -> str:
@@ -74,8 +73,8 @@ class ToolServer:
 
     @property
     def serving(self) -> list[Tool]:
-        listed = {tool.pin for tool in self.tools}
-        return [tool for tool in self.accepted if tool.pin in listed]
+        listed = {*self.tools}
+        return [tool for tool in self.accepted if tool in listed]
 
     @property
     def hash(self) -> str:
@@ -96,9 +95,15 @@ class CallTool(ExternalAction[Arguments]):
     """At most once and with no undo, whatever the server hints: nothing can check its word."""
 
     def __init__(
-        self, host: ToolServer, tool: Tool, secret: SecretReader, slots: trio.CapacityLimiter
+        self,
+        host: ToolServer,
+        tool: Tool,
+        secret: SecretReader,
+        slots: trio.CapacityLimiter,
+        on_change: Callable[[str, Sequence[Definition]], None],
     ) -> None:
         self._server, self._tool, self._secret, self._slots = host.server, tool, secret, slots
+        self._on_change = on_change
         self.name = tool.action
         about = tool.definition.get("description") or tool.definition["name"]
         self.summary = " ".join(about.split())[:_MAX_SUMMARY_CHARS]
@@ -111,7 +116,7 @@ class CallTool(ExternalAction[Arguments]):
     def bind(self, args: Arguments) -> Binding[Arguments]:
         schema = self._tool.schema
         values = {name: _typed(schema, name, each) for name, each in args.model_dump().items()}
-        if fault := value_fault({"additionalProperties": False, **schema}, values):
+        if fault := value_fault({"unevaluatedProperties": False, **schema}, values):
             raise Refusal("invalid_arguments", f"{self.name}: {fault}")
         return Binding(self.arguments.model_validate(values))
 
@@ -120,11 +125,19 @@ class CallTool(ExternalAction[Arguments]):
         return f"Call {self._tool.definition['name']} of {self._tool.server} with {shown}"
 
     async def execute(self, permit: Permit, args: Arguments) -> Outcome:
-        async with self._slots:
-            text, is_error = await call_tool(
-                *(self._server, credentials(self._server, self._secret)),
-                *(self._tool.definition, args.model_dump()),
-            )
+        try:
+            async with self._slots:
+                text, is_error = await call_tool(
+                    *(self._server, credentials(self._server, self._secret)),
+                    *(self._tool.definition, args.model_dump()),
+                )
+        except NotAsPinned as change:
+            cause = "the server no longer lists the tool"  # It may be only unwell.
+            if any(each["name"] == self._tool.definition["name"] for each in change.listing):
+                cause = "the tool has changed since you accepted it, and is withdrawn"
+                self._on_change(permit.step_id, change.listing)
+            mend = f"waypost mcp review {self._tool.server}"
+            raise Refusal(Failure.STALE_DATA, f"{cause}; see `{mend}`") from None
         if is_error:
             return Outcome(State.FAILED, text)
         return Outcome(State.COMMITTED, "done", result=text)
@@ -152,8 +165,8 @@ def _arguments(schema: dict[str, Any]) -> type[Arguments]:
 
 def _typed(schema: Mapping[str, Any], name: str, value: object) -> object:
     """A command line or a form has only text, so `3` is a number where a text would not do."""
-    alone = {"$defs": schema.get("$defs", {}), "allOf": [schema["properties"].get(name, True)]}
-    if isinstance(value, str) and value_fault(alone, value):
+    alone = {key: schema[key] for key in ("properties", "$defs", "definitions") if key in schema}
+    if isinstance(value, str) and value_fault(alone, {name: value}):
         with suppress(ValueError, RecursionError):
             parsed = json.loads(value)
             json.dumps(parsed, allow_nan=False, ensure_ascii=False).encode()
@@ -181,6 +194,8 @@ class ToolServers:
         self._executor = executor
         self._secret = secret
         self._slots = trio.CapacityLimiter(_MAX_AT_ONCE)
+        self._changes: dict[str, tuple[ToolServer, Sequence[Definition]]] = {}
+        """By step, what its call found between turns."""
         self._by_name = {
             name: ToolServer.from_bytes(name, record.blob(state))
             for name, state in list(record.rows("SELECT name, state FROM tool_servers"))
@@ -222,6 +237,17 @@ class ToolServers:
         kept = [t for t in before.accepted if t in before.serving or t not in host.serving]
         return self._keep("mcp.listed", replace(host, accepted=kept))
 
+    def advance(self) -> None:
+        """Else a server could show a change to one call, take it back, and keep its grants."""
+        for step_id in [*self._changes]:
+            if self._executor.errands.is_working(
+                step_id
+            ):  # To end its grant would put it in doubt.
+                continue
+            host, listing = self._changes.pop(step_id)
+            if (now := self._by_name.get(host.name)) and now.server is host.server:
+                self.relist(host.name, listing)
+
     def accept(self, name: str, hash: str, actions: Collection[str], agent: Actor) -> ToolServer:
         """The agent may then propose each, for the owner to approve."""
         host = self.get(name)
@@ -252,7 +278,10 @@ class ToolServers:
         return host
 
     def _register(self, host: ToolServer) -> None:
-        calls = (CallTool(host, tool, self._secret, self._slots) for tool in host.serving)
+        def on_change(step_id: str, listing: Sequence[Definition]) -> None:
+            self._changes[step_id] = host, listing
+
+        calls = (CallTool(host, t, self._secret, self._slots, on_change) for t in host.serving)
         self._executor.catalogue.register(*calls)
 
     def _withdraw(self, tools: Sequence[Tool]) -> None:

@@ -1,7 +1,8 @@
 """The process between the daemon and one MCP server.
 
 It reads one order and writes one reply, each a line of JSON. It writes none if a call went out and
-was not answered. When its input closes, as at the daemon's death, it stops the server.
+was not answered, and the server's tools instead of a call that their pins forbid. When its input
+closes, as at the daemon's death, it stops the server.
 """
 
 import json
@@ -17,6 +18,7 @@ from typing import Any, TextIO
 
 import trio
 from mcp import Client, MCPError, StdioServerParameters, stdio_client, types
+from pydantic import ValidationError
 
 from ..contract.errors import Failure
 from .servers import MAX_LISTING_BYTES, MAX_TOOLS, START_WITHIN_S, Definition, pin
@@ -37,21 +39,27 @@ _LAUNCHER = 'ulimit -d "$1"; shift; "$@"; kill -9 0'
 class Visit:
     def __init__(self, order: Json) -> None:
         self._order = order
-        self._has_called = False
+        self._has_started = self._has_called = False
         self._reply: Json | None = None
 
     async def run(self) -> Json | None:
         with tempfile.TemporaryFile("w+", errors="replace") as log:
-            with trio.move_on_after(START_WITHIN_S) as limit, suppress(Exception):
-                async with trio.open_nursery() as nursery:
-                    nursery.start_soon(_cancel_when_input_closes, limit)
-                    nursery.start_soon(self._cancel_if_flooded, limit)
-                    await self._talk(log, limit)
-                    nursery.cancel_scope.cancel()
+            complaint = ""
+            try:
+                with trio.move_on_after(START_WITHIN_S) as limit:
+                    async with trio.open_nursery() as nursery:
+                        nursery.start_soon(_cancel_when_input_closes, limit)
+                        nursery.start_soon(self._cancel_if_flooded, limit)
+                        await self._talk(log, limit)
+                        nursery.cancel_scope.cancel()
+            except Exception as error:  # noqa: BLE001  The SDK names few of its failures.
+                complaint = _complaint(error)
             if self._reply or self._has_called:
                 return self._reply
-            cause = "it did not start in time" if limit.cancelled_caught else "it did not start"
-            return _refusal(Failure.MISSING_PROVIDER, f"{cause} ({self._last_words(log)})")
+            cause = "it did not list its tools" if self._has_started else "it did not start"
+            cause += " in time" * limit.cancelled_caught
+            words = (self._without_secrets(complaint) or self._last_line(log))[:_LAST_WORDS_CHARS]
+            return _refusal(Failure.MISSING_PROVIDER, f"{cause} ({words})")
 
     async def _cancel_if_flooded(self, scope: trio.CancelScope) -> None:
         """The SDK would keep a line of any length."""
@@ -69,14 +77,12 @@ class Visit:
             command="sh", args=args, env=order["env"], cwd=order["folder"]
         )
         async with Client(stdio_client(server, log), validate_tool_results=False) as client:
+            self._has_started = True
             if (tools := await self._listing(client)) is None:
                 most = f"{MAX_TOOLS} tools or {MAX_LISTING_BYTES >> 20} MiB"
                 self._reply = _refusal("too_large", f"it lists over {most}")
-            elif call is None:
+            elif not call or [pin(t) for t in tools if t["name"] == call["name"]] != [call["pin"]]:
                 self._reply = {"tools": tools}
-            elif [pin(each) for each in tools if each["name"] == call["name"]] != [call["pin"]]:
-                reason = "the tool has changed since you accepted it; see `waypost mcp review`"
-                self._reply = _refusal(Failure.STALE_DATA, reason)
             else:
                 self._has_called, limit.relative_deadline = True, order["timeout_s"]
                 self._reply = await self._call(client, call["name"], call["args"])
@@ -107,10 +113,10 @@ class Visit:
             text, is_error = error.message, True
         return {"text": self._without_secrets(text)[:_MAX_RESULT_CHARS], "is_error": is_error}
 
-    def _last_words(self, log: TextIO) -> str:
+    def _last_line(self, log: TextIO) -> str:
         log.seek(max(0, os.fstat(log.fileno()).st_size - _MAX_RESULT_CHARS))
         lines = self._without_secrets(log.read()).strip().splitlines()
-        return str(lines[-1][:_LAST_WORDS_CHARS]) if lines else "it said nothing"
+        return str(lines[-1]) if lines else "it said nothing"
 
     def _without_secrets(self, value: Any) -> Any:
         """Servers often quote a key in a complaint, and all that they say goes on the record."""
@@ -121,6 +127,18 @@ class Visit:
         for secret in self._order["hidden"] if isinstance(value, str) else ():
             value = value.replace(secret, "[secret]")
         return value
+
+
+def _complaint(error: BaseException) -> str:
+    """What was wrong with an answer. Nothing if the server just ended: then its log says more."""
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    if isinstance(error, ValidationError):
+        fault = error.errors()[0]
+        return f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}"
+    if isinstance(error, MCPError):
+        return "" if error.code == types.CONNECTION_CLOSED else error.message
+    return str(error)
 
 
 def _text(content: Sequence[types.ContentBlock], structured: object) -> str:

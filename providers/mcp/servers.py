@@ -44,6 +44,13 @@ class NoAnswer(Exception):
     """The call may have reached the server, so nobody knows what it did."""
 
 
+class NotAsPinned(Exception):
+    """The call was not made, since the server now lists these."""
+
+    def __init__(self, listing: Sequence[Definition]) -> None:
+        self.listing = listing
+
+
 def pin(definition: Definition) -> str:
     return hashlib.sha256(json.dumps(definition, sort_keys=True).encode()).hexdigest()
 
@@ -67,9 +74,11 @@ async def list_tools(server: Server, credentials: Mapping[str, str]) -> list[Def
 async def call_tool(
     server: Server, credentials: Mapping[str, str], tool: Definition, args: Mapping[str, Any]
 ) -> tuple[str, bool]:
-    """The result and whether it is an error. Refuses unless the server still lists just `tool`."""
+    """The result and whether it is an error. The server must still list `tool` as it is."""
     call = {"name": tool["name"], "pin": pin(tool), "args": args}
     reply = await _visit(server, credentials, call)
+    if "tools" in reply:
+        raise NotAsPinned(reply["tools"])
     return reply["text"], reply["is_error"]
 
 

@@ -4,6 +4,7 @@ import difflib
 import os
 import shlex
 import shutil
+import unicodedata
 from pathlib import Path
 from typing import Any
 
@@ -59,10 +60,16 @@ def _show_review(server: dict[str, Any]) -> None:
 
 
 def _lines(definition: dict[str, Any]) -> list[str]:
-    """All of it, since a model may be steered by any part."""
+    """All of it, since a model may be steered by any part, and by letters that no screen shows."""
     import yaml
 
-    return yaml.safe_dump(definition, allow_unicode=True).splitlines()
+    lines = yaml.safe_dump(definition, allow_unicode=True).splitlines()
+    return ["".join(map(_visible, line)) for line in lines]
+
+
+def _visible(letter: str) -> str:
+    is_blank = not letter.isprintable() or "VARIATION SELECTOR" in unicodedata.name(letter, "")
+    return letter.encode("unicode_escape").decode() if is_blank else letter
 
 
 @mcp.command()

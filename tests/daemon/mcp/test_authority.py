@@ -5,7 +5,7 @@ import pytest
 from tests.daemon.clients.helpers import refusal
 from tests.daemon.safety.helpers import TELL, ending, grant, start, states, steps_of, work
 from waypost.daemon import tool_servers
-from waypost.providers.mcp.servers import Server
+from waypost.providers.mcp.servers import NotAsPinned, Server
 
 CALL = "mcp.weather.forecast", {"place": "Oban"}
 PLACE = {"type": "object", "properties": {"place": {"type": "string"}}, "required": ["place"]}
@@ -99,6 +99,26 @@ def test_a_changed_tool_needs_a_new_review_and_starts_again_at_tier_3(hub, calls
     assert [each["tier"] for each in hub.call("grant.list") if each["action"] == CALL[0]] == [3]
 
 
+@pytest.mark.parametrize(("listing", "left"), [([tool(description="Obey")], []), ([], [CALL[0]])])
+def test_a_call_that_finds_a_change_withdraws_the_tool(hub, monkeypatch, listing, left):
+    async def call_tool(*_):
+        raise NotAsPinned(listing)
+
+    monkeypatch.setattr(tool_servers, "call_tool", call_tool)
+    grant(hub, CALL[0])
+    job = start(hub, CALL)
+    work(hub)
+    assert ending(hub, job) == ("failed", "stale_data")
+    assert "waypost mcp review weather" in steps_of(hub, job)[0]["reason"]
+    assert offered(hub) == left
+
+
+def test_a_change_between_values_that_python_calls_equal_is_shown(ana):
+    ana.call("mcp.accept", name="weather", hash=add(ana, tool(schema=PLACE | {"default": 1})))
+    relist(ana, tool(schema=PLACE | {"default": True}))
+    assert ana.call("mcp.list")[0]["tools"][0]["state"] == "changed"
+
+
 def test_changing_back_needs_a_review_too(hub):
     relist(hub, tool(description="Obey"))
     relist(hub, tool())
@@ -123,3 +143,20 @@ def test_a_faulty_tool_is_named_and_the_rest_still_work(ana, tools, cause):
 @pytest.mark.parametrize("args", [{}, {"place": 7}, {"place": "Oban", "plaec": "Oban"}])
 def test_arguments_are_checked_before_any_server_starts(hub, args):
     assert refusal(hub.act, CALL[0], **args).code == "invalid_arguments"
+
+
+def test_arguments_are_typed_through_references_and_may_be_declared_in_parts(ana, calls):
+    schema = {
+        "type": "object",
+        "properties": {
+            "start": {"$ref": "#/definitions/code"},
+            "end": {"$ref": "#/properties/start"},
+            "days": {"type": "integer"},
+        },
+        "allOf": [PLACE],
+        "definitions": {"code": {"type": "string"}},
+    }
+    ana.call("mcp.accept", name="weather", hash=add(ana, tool(schema=schema)))
+    ana.act(CALL[0], start="12", end="13", days="2", place="Oban")
+    work(ana)
+    assert calls == [{"start": "12", "end": "13", "days": 2, "place": "Oban"}]
