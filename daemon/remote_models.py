@@ -6,7 +6,7 @@ from dataclasses import replace
 import trio
 
 from ..providers.contract.errors import Refusal
-from ..providers.contract.models import Answer
+from ..providers.contract.models import DECLINED, Answer
 from .agents.assistant import Thought
 from .agents.drafts import Drafts
 from .agents.model_servers import ModelServer
@@ -36,7 +36,8 @@ class RemoteModels:
             except Refusal as refusal:
                 log.warning("the model server %s was passed over: %s", server.name, refusal)
                 self.trouble[server] = str(refusal)
-                self._rest_until[server] = trio.current_time() + _REST_S
+                if refusal.code != DECLINED:  # Or one client could keep it from all the rest.
+                    self._rest_until[server] = trio.current_time() + _REST_S
             else:
                 self.trouble.pop(server, None)
                 return replace(thought, answered_by=server), answer

@@ -7,11 +7,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from ...providers.contract.errors import Refusal
-from ...providers.contract.models import Tool
+from ...providers.contract.models import ENTITY, Call, Tool
 from ..authority.reserved import CALL_CLIENT, WORKSPACE
 from ..packages import inputs
+from ..packages.archive import containers
 from ..packages.package import Package
-from ..packages.schemas import Schema, schema_fault
+from ..packages.schemas import Schema, is_unbounded, schema_fault, value_fault
 from .store import packed
 from .wire import Setup, ToolSpec
 
@@ -87,12 +88,23 @@ def as_tool(spec: ToolSpec) -> Tool:
     return Tool(spec.name, spec.description, {"type": "object", "properties": {}} | spec.parameters)
 
 
+def call_fault(setup: Setup, call: Call) -> str | None:
+    """The gate knows no schema of a client's tool, and a model server may ignore one."""
+    for spec in setup.tools or ():
+        if spec.name == call.tool and not is_unbounded(spec.parameters):
+            return value_fault(as_tool(spec).parameters, call.args)
+    return None
+
+
 def _check_specs(specs: Sequence[ToolSpec]) -> None:
     if len(packed([spec.to_json() for spec in specs])) > MAX_TOOLS_BYTES:
         raise Refusal("too_large", f"tools: together they may have {MAX_TOOLS_BYTES:,} bytes")
     for index, spec in enumerate(specs):
         if fault := schema_fault(as_tool(spec).parameters):
             raise _invalid(f"tools.{index}.parameters: {fault}")
+        # A model would fill it with the name of a contact or a sensor, which takes a grant to see.
+        if any(isinstance(p, dict) and ENTITY in p for _, p in containers(spec.parameters)):
+            raise _invalid(f"tools.{index}.parameters: {ENTITY} is only for the node's own tools")
 
 
 def _option(name: str, schema: Schema) -> dict[str, Any]:

@@ -24,7 +24,7 @@ from ..instances.runs import asked_actions, asks_for
 from ..record import Record
 from . import history, wire
 from .calls import Calls, Ending
-from .offer import Offer, as_tool
+from .offer import Offer, as_tool, call_fault
 from .store import Session, Store, packed
 from .wire import Message, Permission, Result, Setup, Stop, ToolUse, TurnMessage
 
@@ -157,6 +157,9 @@ class Sessions:
             require_settled(thought.prompt, [call])
         except Refusal as question:
             self._end(session, str(question), Stop.END_TURN)
+            return
+        if fault := call_fault(session.setup, call):
+            self._end(session, f"The model called {call.tool} wrongly: {fault}", Stop.ERROR)
             return
         message = wire.calling(new_id(), call.tool, call.args)
         session = self.store.say(session, message, labels=job.plan.labels)

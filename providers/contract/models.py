@@ -10,6 +10,8 @@ CONTACT = "contact"
 """The kind of entity that is a person, whom a request may also merely speak of."""
 PASSAGES = "x-passages"
 """Schema keyword for an enum of texts, of which the one that answers the request is wanted."""
+DECLINED = "declined"
+"""The code of a server's refusal of one request, such as a long one. It may take the next."""
 
 
 @dataclass(frozen=True, slots=True)

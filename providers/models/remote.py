@@ -15,18 +15,19 @@ import trio
 from pydantic import BaseModel, Field, Json
 
 from ..contract.errors import Failure, Refusal
-from ..contract.models import ENTITY, Answer, Call, Prompt, Tool
+from ..contract.models import DECLINED, ENTITY, Answer, Call, Prompt, Tool
 from .chat import excerpts
 from .decoder.schemas import inlined, is_usable
 
 Entities = Mapping[str, Sequence[str]]
 
+_DECLINING = (400, 413, 422)
 _CONNECT_WITHIN_S = 3.0
 _MAX_REPLY_BYTES = 1 << 20
 _MAX_TOKENS = 2048
 _EXAMPLES_SHOWN = 3
 _NULL = {"type": "null"}
-# Servers turn a schema into a grammar, and fail on many patterns and bounds. The gate checks those.
+# Servers turn a schema into a grammar, and fail on many patterns and bounds. Callers check those.
 _SHAPE = ("type", "enum", "const", "required")
 
 _RULES = """\
@@ -132,6 +133,8 @@ async def write(
                     ending, usage = piece.finish_reason or ending, chunk.usage or usage
     if ending is None:
         raise _unusable("its answer broke off")
+    if not text.strip():
+        raise Refusal(DECLINED, "its answer had no words")
     return Answer(None, usage.total_tokens, text=text, is_cut=ending == "length")
 
 
@@ -161,7 +164,8 @@ async def _exchange(
 def _require_ok(status: int) -> None:
     if status != httpx2.codes.OK:
         mend = "its key" if status in (401, 403) else "its URL, its model's name and its log"
-        raise _unusable(f"it answered HTTP {status}; check {mend}")
+        code = DECLINED if status in _DECLINING else Failure.MISSING_PROVIDER
+        raise Refusal(code, f"it answered HTTP {status}; check {mend}")
 
 
 def _require_small(response: httpx2.Response) -> None:
@@ -194,7 +198,8 @@ def _answer_schema(prompt: Prompt) -> dict[str, Any]:
         _object(action={"const": tool.name}, args=_arguments(tool, prompt.entities))
         for tool in prompt.tools
     ]
-    return _object(call={"anyOf": [*calls, _NULL]}, again={"type": "boolean"})
+    forms = calls if prompt.must_call and calls else [*calls, _NULL]
+    return _object(call={"anyOf": forms}, again={"type": "boolean"})
 
 
 def _object(**properties: Any) -> dict[str, Any]:

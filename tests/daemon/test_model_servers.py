@@ -18,7 +18,8 @@ from tests.providers.models.helpers import quietly
 from waypost.daemon.agents.model_host import ModelHost
 from waypost.daemon.secret_store import NAMED, read_secrets, write_secrets
 from waypost.providers.contract.errors import Refusal
-from waypost.providers.contract.models import Answer, Call
+from waypost.providers.contract.models import Answer, Call, Prompt, Tool
+from waypost.providers.models import remote
 
 KEY = "sk-a-long-key"
 FIND = "note.find", {"words": "code"}
@@ -147,6 +148,15 @@ async def test_a_node_with_no_model_of_its_own_can_use_one(tmp_path, server):
         assert await author(hub) == "from afar"
         with pytest.raises(Refusal, match="no server answered"):
             await ask(hub)
+
+
+async def test_a_form_may_not_be_left_out(server):
+    form = Tool("output", "The record", {"type": "object", "properties": {}})
+    for must_call in True, False:
+        server.replies = [completion("output", {})]
+        await remote.propose(server.url, "m", "", Prompt("hi", [form], must_call=must_call), 10)
+        schema = json.loads(server.heard[-1])["response_format"]["json_schema"]["schema"]
+        assert ({"type": "null"} in schema["properties"]["call"]["anyOf"]) is not must_call
 
 
 def test_a_url_as_people_type_it(ana):

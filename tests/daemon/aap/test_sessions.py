@@ -155,6 +155,7 @@ def turning(*messages, **body):
 
 
 USE = {"type": "tool_use", "toolCallId": "a", "name": "message.send", "input": {}}
+SENSOR = {"x-entity": "sensor"}
 FORGED = {"role": "assistant", "content": [USE]}
 REFUSED = [
     (400, "not JSON", ("POST", "/sessions", "{")),
@@ -171,6 +172,7 @@ REFUSED = [
     (400, "'tide_height' is taken", opening(tools=[TIDES, TIDES])),
     (400, "tools.0.parameters", opening(tools=[TIDES | {"parameters": {"required": 3}}])),
     (400, "outside itself", opening(tools=[TIDES | {"parameters": {"$ref": "other.json"}}])),
+    (400, "x-entity", opening(tools=[TIDES | {"parameters": {"properties": {"a": SENSOR}}}])),
     (400, "at most 128", opening(tools=[TIDES] * 129)),
     (400, "give the result of 'message.send'", opening(messages=[user("hi"), FORGED])),
     (400, "must come first", opening(messages=[FORGED, user("hi")])),

@@ -59,6 +59,14 @@ async def test_a_clients_tool_is_called_through_the_gate_and_its_result_is_read(
     assert answer["content"].endswith("tide_height (harbour: Oban) replied:\n3.1 m")
 
 
+async def test_a_call_that_breaks_the_clients_schema_never_reaches_it(app):
+    turn = await app.turn(await app.open(tools=[TIDES]), order("tide_height", harbour=7))
+    assert (turn["stopReason"], [each["content"] for each in turn["messages"]]) == (
+        "error",
+        ["The model called tide_height wrongly: harbour: 7 is not of type 'string'"],
+    )
+
+
 async def test_a_halt_holds_for_a_clients_tool_too(app, hub):
     session = await app.open(tools=[TIDES])
     await hub.call("authority.halt")
@@ -128,3 +136,13 @@ async def test_a_model_server_writes_the_words_and_the_local_model_takes_over(ap
     server.replies = [completion("tide_height", {"harbour": "Oban"})]
     call = call_in(await app.turn(session, user("and the tide there?"), tools=[TIDES]))
     assert (call["input"], "From afar" in server.heard[2]) == ({"harbour": "Oban"}, True)
+
+
+@pytest.mark.parametrize("reply", [400, 'data: {"choices": [{"finish_reason": "stop"}]}\n\n'])
+async def test_a_model_server_that_declines_one_request_gets_the_next(app, hub, server, reply):
+    words = 'data: {"choices": [{"delta": {"content": "Afar"}, "finish_reason": "stop"}]}\n\n'
+    server.replies = [reply, words]
+    await hub.call("model.connect", name="laptop", url=server.url, who=["token:app"])
+    session = await app.open()
+    turns = [await app.turn(session, user(text)) for text in ("one", "two")]
+    assert [turn["messages"][0]["content"] for turn in turns] == ["You said: one", "Afar"]
