@@ -100,11 +100,21 @@ def _check_specs(specs: Sequence[ToolSpec]) -> None:
     if len(packed([spec.to_json() for spec in specs])) > MAX_TOOLS_BYTES:
         raise Refusal("too_large", f"tools: together they may have {MAX_TOOLS_BYTES:,} bytes")
     for index, spec in enumerate(specs):
-        if fault := schema_fault(as_tool(spec).parameters):
+        if fault := _parameters_fault(as_tool(spec).parameters):
             raise _invalid(f"tools.{index}.parameters: {fault}")
-        # A model would fill it with the name of a contact or a sensor, which takes a grant to see.
-        if any(isinstance(p, dict) and ENTITY in p for _, p in containers(spec.parameters)):
-            raise _invalid(f"tools.{index}.parameters: {ENTITY} is only for the node's own tools")
+
+
+def _parameters_fault(schema: Schema) -> str | None:
+    from ...providers.models.decoder.schemas import MAX_PARTS, is_usable
+
+    if fault := schema_fault(schema):
+        return fault
+    # A model would fill it with the name of a contact or a sensor, which takes a grant to see.
+    if any(isinstance(part, dict) and ENTITY in part for _, part in containers(schema)):
+        return f"{ENTITY} is only for the node's own tools"
+    if not is_usable(schema):  # No model would ever be offered it.
+        return f"has a $ref to nowhere, a pattern that Python lacks, or over {MAX_PARTS:,} parts"
+    return None
 
 
 def _option(name: str, schema: Schema) -> dict[str, Any]:

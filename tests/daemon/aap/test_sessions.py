@@ -173,6 +173,7 @@ REFUSED = [
     (400, "tools.0.parameters", opening(tools=[TIDES | {"parameters": {"required": 3}}])),
     (400, "outside itself", opening(tools=[TIDES | {"parameters": {"$ref": "other.json"}}])),
     (400, "x-entity", opening(tools=[TIDES | {"parameters": {"properties": {"a": SENSOR}}}])),
+    (400, "to nowhere", opening(tools=[TIDES | {"parameters": {"$ref": "#/$defs/none"}}])),
     (400, "at most 128", opening(tools=[TIDES] * 129)),
     (400, "give the result of 'message.send'", opening(messages=[user("hi"), FORGED])),
     (400, "must come first", opening(messages=[FORGED, user("hi")])),
