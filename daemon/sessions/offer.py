@@ -17,6 +17,8 @@ from .store import packed
 from .wire import Setup, ToolSpec
 
 MAX_TOOLS_BYTES = 256 << 10
+MAX_SCHEMA_VALUES = 8000
+"""Checking takes time for each, and mail waits meanwhile."""
 
 _CAPABILITIES: dict[str, Any] = {
     "history": {"compacted": {}, "full": {}},
@@ -99,6 +101,8 @@ def call_fault(setup: Setup, call: Call) -> str | None:
 def _check_specs(specs: Sequence[ToolSpec]) -> None:
     if len(packed([spec.to_json() for spec in specs])) > MAX_TOOLS_BYTES:
         raise Refusal("too_large", f"tools: together they may have {MAX_TOOLS_BYTES:,} bytes")
+    if sum(len(p) for spec in specs for _, p in containers(spec.parameters)) > MAX_SCHEMA_VALUES:
+        raise Refusal("too_large", f"tools: their schemas may have {MAX_SCHEMA_VALUES:,} values")
     for index, spec in enumerate(specs):
         if fault := _parameters_fault(as_tool(spec).parameters):
             raise _invalid(f"tools.{index}.parameters: {fault}")

@@ -198,6 +198,7 @@ REFUSED = [
     (405, "PUT", ("PUT", "{}", None)),
     (413, "65,536 bytes", turning(user("long " * 20_000), tools=[TIDES])),
     (413, "262,144 bytes", opening(tools=[TIDES | {"description": "long " * 60_000}])),
+    (413, "8,000 values", opening(tools=[TIDES | {"parameters": {"enum": [0] * 8000}}])),
     (413, "1048576 bytes", ("POST", "/sessions", " " * (1 + (1 << 20)))),
 ]
 
