@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from ...providers.contract.errors import Refusal
 from ...providers.contract.models import Remark
-from .wire import Assistant, Message, Permission, Result, Setup, ToolUse, TurnMessage, User
+from .wire import Assistant, Message, Permission, Result, Setup, ToolUse, TurnMessage, User, spelt
 
 
 def open_calls(history: Sequence[Message]) -> list[ToolUse]:
@@ -22,11 +22,15 @@ def remarks(history: Sequence[Message]) -> Iterator[Remark]:
     calls = {call.tool_call_id: call for each in history for call in each.calls}
     for each in history:
         if isinstance(each, Result):
-            call = calls[each.tool_call_id]
-            args = ", ".join(f"{name}: {value}" for name, value in call.input.items())
-            yield Remark("tool", f"The tool {call.name} ({args}) replied:\n{each.text}")
+            yield Remark("tool", f"{_in_words(calls[each.tool_call_id])} replied:\n{each.text}")
         elif each.text:
             yield Remark(each.role, each.text)
+
+
+def _in_words(call: ToolUse) -> str:
+    """A small model that is shown a call as code copies it into its answer."""
+    args = " and ".join(f"{name} {spelt(value)}" for name, value in call.input.items())
+    return f"The tool for {call.name.replace('_', ' ')}" + (f", given {args}," if args else "")
 
 
 def check_seed(seed: Sequence[Message], setup: Setup) -> None:

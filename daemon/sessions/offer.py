@@ -1,6 +1,5 @@
 """An agent as one client may use it: its tools and options, and whether a setup fits them."""
 
-import json
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -14,7 +13,7 @@ from ..packages.archive import containers
 from ..packages.package import Package
 from ..packages.schemas import Schema, is_unbounded, schema_fault, value_fault
 from .store import packed
-from .wire import Setup, ToolSpec
+from .wire import Setup, ToolSpec, spelt
 
 MAX_TOOLS_BYTES = 256 << 10
 MAX_SCHEMA_VALUES = 8000
@@ -122,15 +121,11 @@ def _parameters_fault(schema: Schema) -> str | None:
 
 
 def _option(name: str, schema: Schema) -> dict[str, Any]:
-    default = _spelt(schema.get("default", ""))
+    default = spelt(schema.get("default", ""))
     option: dict[str, Any] = {"type": "text", "name": name, "default": default}
     if values := schema.get("enum", [True, False] * (schema.get("type") == "boolean")):
-        option |= {"type": "select", "options": [*dict.fromkeys([default, *map(_spelt, values)])]}
+        option |= {"type": "select", "options": [*dict.fromkeys([default, *map(spelt, values)])]}
     return option | {key: schema[key] for key in ("title", "description") if key in schema}
-
-
-def _spelt(value: object) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 def _invalid(fault: str) -> Refusal:

@@ -26,7 +26,7 @@ async def test_a_trusted_read_runs_at_once_and_the_model_answers_from_it(app, hu
     assert [name for name, _ in frames] == names
     assert frames[1][1]["toolCallId"] == frames[2][1]["toolCallId"]
     assert "under the pot" in frames[2][1]["content"]
-    assert frames[3][1]["text"].startswith("You said: The tool note.find")
+    assert frames[3][1]["text"].startswith("You said: The tool for note.find")
 
 
 async def test_an_untrusted_tool_waits_for_permission_and_runs_once(app, hub):

@@ -29,6 +29,7 @@ async def test_a_tool_that_is_new_to_the_node_is_called_and_the_answer_streams(
             True,
             "end_turn",
         ), text
+        assert "tide_height" not in text
         assert (await app.history(session))[-1]["content"] == text
         plain = await app.turn(await app.open(), user("What is the capital of France?"))
         assert "Paris" in plain["messages"][0]["content"]

@@ -56,7 +56,7 @@ async def test_a_clients_tool_is_called_through_the_gate_and_its_result_is_read(
     [step] = (await hub.call("job.show", id=job["id"]))["steps"]
     assert (step["action"], step["state"]) == ("client.call", "committed")
     [answer] = (await app.turn(session, result(call, "3.1 m")))["messages"]
-    assert answer["content"].endswith("tide_height (harbour: Oban) replied:\n3.1 m")
+    assert answer["content"].endswith("for tide height, given harbour Oban, replied:\n3.1 m")
 
 
 async def test_a_call_that_breaks_the_clients_schema_never_reaches_it(app):
