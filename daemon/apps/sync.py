@@ -124,9 +124,10 @@ class Sync:
         since = max(
             (e.seq for e in receipts if e.kind in ("app.installed", "app.resent")), default=0
         )
-        query = "SELECT id FROM steps WHERE action = ? AND state IN (?, ?) AND seq > ?"
+        query = """SELECT id FROM steps WHERE action = ? AND provider = ?
+            AND started AND state IN (?, ?) AND seq > ?"""
         states = State.EXPIRED, State.PARTIALLY_DELIVERED
-        rows = list(self._record.rows(query, SendEdits.name, *states, since))
+        rows = list(self._record.rows(query, SendEdits.name, SendEdits.provider, *states, since))
         steps = (self._executor.steps.get(id_) for (id_,) in rows)
         fates = [f for s in steps if s.actor == app.actor for f in self._outbox.recipients(s)]
         return sorted({fate["name"] for fate in fates if fate["state"] is State.EXPIRED})

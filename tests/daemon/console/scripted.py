@@ -7,7 +7,7 @@ from waypost.daemon.agents.model_host import ModelHost
 from waypost.providers.contract.models import Answer, Call
 from waypost.tools.cli import main
 
-LOW_CALL = {"sensor": "tank", "to": "Maya", "side": "below", "limit": 20}
+LOW_CALL = {"sensor": "tank", "to": "Maya", "when": "below", "limit": 20}
 
 
 async def propose(self, path, prompt):
@@ -16,7 +16,7 @@ async def propose(self, path, prompt):
         return Answer(Call(prompt.tools[0].name, record), 1)
     verb, to, text = prompt.request.split(" ", 2)
     message = Call("message.send", {"to": to, "text": text})
-    return Answer(message if verb == "tell" else Call("threshold", LOW_CALL), 1)
+    return Answer(message if verb == "tell" else Call("watch", LOW_CALL), 1)
 
 
 if __name__ == "__main__":
