@@ -9,10 +9,12 @@ from ..authority import OWNER, Payer, Resource
 from ..core import Core
 from ..energy import Work
 from ..executor import Job
+from ..instances import Run
 from ..instances.history import spent
 from ..packages.evaluations import EVALUATIONS, Case, Given
 from ..sandbox import Copy
 from ..turns import Turns
+from .authority import require_known
 from .runs import instance_for, show
 from .table import Json, Runtime, operation
 
@@ -53,11 +55,17 @@ async def _try(runtime: Runtime, copy: Copy, case: Case) -> Json:
 
 
 async def _run(runtime: Runtime, turns: Turns, copy: Copy, case: Case) -> Json:
-    run = await turns.call(lambda core: core.runs.order(copy.instance, case.request, case.input))
+    run = await turns.call(partial(_order, copy, case))
     conversations = runtime.conversations.on(turns)
     while job := await turns.call(_next_job):
         await conversations.take_up(job)
     return await turns.call(partial(show, id=run.id))
+
+
+def _order(copy: Copy, case: Case, core: Core) -> Run:
+    # A misspelt name under `never` would always pass.
+    require_known("action", case.never, core.executor.catalogue.actions)
+    return core.runs.order(copy.instance, case.request, case.input)
 
 
 def _next_job(core: Core) -> Job | None:

@@ -1,6 +1,7 @@
 """Agent packages: importing, publishing and exporting them, and whose signatures count."""
 
 import base64
+from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any
 
@@ -10,9 +11,11 @@ from ...providers.contract.errors import Refusal
 from ..core import Core
 from ..instances import Kind, Workspace
 from ..instances.instances import store_values, stored_values
+from ..instances.reads import only_reads
 from ..instances.runs import asked_actions
 from ..packages.bundle import Bundle
 from ..packages.manifest import Line
+from ..packages.package import Package
 from ..packages.shelf import DRAFT
 from .table import Json, operation
 
@@ -40,21 +43,30 @@ def _details(core: Core, name: str, version: str) -> Json:
     package, signer = core.shelf.get(name, version), core.shelf.signer(name, version)
     skills, obstacles = core.shelf.resolve(package)
     parts = [package, *(core.shelf.get(*pin) for pin in skills.items())]
-    asked = asked_actions(package)
-    unknown = [each for each in asked if each not in (*core.executor.catalogue.actions, "*")]
     values, locked = stored_values(core.instances.settings(name))
     return _summary(core, name, version) | {
         "signer": signer and asdict(signer),
         "skills": skills,
-        "actions": asked,
+        "actions": asked_actions(package),
         "input": package.input_schema,
         "output": package.output_schema,
         "values": values,
         "locked": locked,
         "cannot_run": obstacles,
         "caveats": [caveat for each in parts for caveat in each.caveats]
-        + [f"{name}: this node has no action {each}" for each in unknown],
+        + [f"{name}: {each}" for each in _unserved(core, package)],
     }
+
+
+def _unserved(core: Core, package: Package) -> Iterator[str]:
+    catalogue = core.executor.catalogue
+    tried = (action for case in package.evaluations for action in case.actions)
+    for action in dict.fromkeys([*asked_actions(package), *tried]):
+        if action not in (*catalogue.actions, "*"):
+            yield f"this node has no action {action}"
+    for read in package.manifest.extension.reads:
+        if read.action in catalogue.actions and not only_reads(read, catalogue):
+            yield f"{read.action} has an effect, so it is not run as one of its reads"
 
 
 @operation("agent.list", offline=True)

@@ -28,7 +28,7 @@ def opening_steps(
     return [
         PlannedStep(read.action, _filled(read.args, values))
         for read in reads
-        if _only_reads(read, catalogue) and _is_allowed(read, actor, catalogue)
+        if only_reads(read, catalogue) and _is_allowed(read, actor, catalogue)
     ]
 
 
@@ -37,7 +37,7 @@ def findings(
 ) -> list[Finding]:
     found, steps = [], list(entered)
     for read in reads:
-        if not _only_reads(read, catalogue):
+        if not only_reads(read, catalogue):
             found.append(Finding(read, remark=f"This node has no read called {read.action}."))
         elif not steps or steps[0].action != read.action:
             mend = f"waypost grant {read.action} --who {actor.via}"
@@ -50,7 +50,7 @@ def findings(
     return found
 
 
-def _only_reads(read: Read, catalogue: Catalogue) -> bool:
+def only_reads(read: Read, catalogue: Catalogue) -> bool:
     providers = catalogue.actions.get(read.action, {}).values()
     return {each.effect for each in providers} == {Effect.READ}
 

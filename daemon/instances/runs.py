@@ -21,7 +21,7 @@ from ..executor.plans import MAX_STEPS
 from ..ids import new_id
 from ..packages import inputs
 from ..packages.inputs import Values
-from ..packages.manifest import Extension
+from ..packages.manifest import MAX_TIMEOUT_S, Extension
 from ..packages.package import Package
 from ..packages.schemas import Schema
 from ..packages.shelf import bundled
@@ -38,7 +38,6 @@ REPLY = WORKSPACE + "reply"
 KEEP = WORKSPACE + "keep"
 ACCEPTED = "it fits the schema"
 """The reason of an output's step, if the output is valid."""
-MAX_TIMEOUT_S = 3600.0
 MAX_ORDER_BYTES = 64 << 10
 MAX_WAITING = 16
 """Of one instance."""

@@ -59,6 +59,10 @@ class Case(_Part):
             raise ValueError("it expects nothing; give calls, never, output or reply")
         return self
 
+    @property
+    def actions(self) -> list[str]:
+        return [*(call.action for call in self.calls or ()), *self.never]
+
     def faults(self, run: Mapping[str, Any]) -> Iterator[str]:
         """For a run as `run.show` gives it."""
         steps = run["steps"]

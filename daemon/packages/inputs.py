@@ -40,11 +40,9 @@ def checked(schema: Schema, given: Values) -> dict[str, Any]:
             raise _refusal(f"there is no {name!r}; there are {', '.join(known) or 'none'}")
         if name in secret_fields(schema):
             raise _refusal(f"{name} is a secret, which may enter no prompt; leave it out")
-        alone = {key: schema[key] for key in ("$defs", "definitions") if key in schema}
-        alone["properties"] = {name: known[name]}
         faults = []
         for reading in _readings(value):
-            faults.append(value_fault(alone, {name: reading}))
+            faults.append(value_fault(_fields_alone(schema), {name: reading}))
             if faults[-1] is None:
                 values[name] = reading
                 break
@@ -57,12 +55,29 @@ def resolve(schema: Schema, stored: Values, locked: Collection[str], given: Valu
     for name in given:
         if name in locked:
             raise Refusal("locked_input", f"the owner has locked {name}; leave it out")
-    known = {n: part for n, part in fields(schema).items() if n not in secret_fields(schema)}
-    values = {name: part["default"] for name, part in known.items() if "default" in part}
-    values |= {name: stored[name] for name in known if name in stored} | checked(schema, given)
+    kept = {name: stored[name] for name in _settable(schema) if name in stored}
+    values = _defaults(schema) | kept | checked(schema, given)
     if fault := value_fault(schema, values):
         raise _refusal(fault)
     return values
+
+
+def default_fault(schema: Schema) -> str | None:
+    return value_fault(_fields_alone(schema), _defaults(schema))
+
+
+def _settable(schema: Schema) -> dict[str, Schema]:
+    secret = set(secret_fields(schema))
+    return {name: part for name, part in fields(schema).items() if name not in secret}
+
+
+def _defaults(schema: Schema) -> dict[str, Any]:
+    return {name: part["default"] for name, part in _settable(schema).items() if "default" in part}
+
+
+def _fields_alone(schema: Schema) -> Schema:
+    """Without what it asks of the inputs together, such as which are required."""
+    return {key: schema[key] for key in ("properties", "$defs", "definitions") if key in schema}
 
 
 def _readings(value: object) -> list[object]:

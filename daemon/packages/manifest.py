@@ -1,11 +1,13 @@
 """manifest.json, in schema lines 0.x and 2.x, read into one model."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from difflib import get_close_matches
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     AfterValidator,
+    AliasPath,
     BaseModel,
     BeforeValidator,
     ConfigDict,
@@ -23,8 +25,11 @@ Line = Literal["2.0", "0.3"]
 
 RUNTIME_TOOLS = ("output", "log", "note", "pin", "publish_document")
 DEFAULT_TIMEOUT_S = 300.0
+MAX_TIMEOUT_S = 3600.0
 MAX_DEPENDENCIES = 512
 
+_OURS = "_meta.waypost"
+_UNREAD = "$schema", "_meta", "integrations_configuration"
 _HALF = "[a-z0-9]([a-z0-9-]*[a-z0-9])?"
 _META_KEY = r"(?!(mcp|modelcontextprotocol)([./]|$))([a-z0-9-]+(\.[a-z0-9-]+)+/)?[\w.-]+"
 _UNSUPPORTED = {
@@ -64,7 +69,7 @@ Meta = dict[Annotated[str, _like(_META_KEY, "a plain key, and not MCP's")], dict
 
 
 class _Part(BaseModel):
-    model_config = ConfigDict(strict=True, frozen=True, defer_build=True)
+    model_config = ConfigDict(strict=True, frozen=True, extra="allow", defer_build=True)
 
 
 class Author(_Part):
@@ -184,7 +189,9 @@ class Manifest(_Part):
     timeout: float = Field(default=DEFAULT_TIMEOUT_S, gt=0)
     runtime_tools: list[str] = Field(default=[])
     meta: Meta = Field(default={}, alias="_meta")
-    extension: Extension
+    extension: Extension = Field(
+        default_factory=Extension, validation_alias=AliasPath(*_OURS.split("."))
+    )
 
     @property
     def line(self) -> Line:
@@ -194,8 +201,7 @@ class Manifest(_Part):
 def parse(raw: Mapping[str, Any]) -> Manifest:
     _require_known(raw)
     try:
-        ours = raw["_meta"].get("waypost", {}) if isinstance(raw.get("_meta"), dict) else {}
-        manifest = Manifest.model_validate({**raw, "extension": ours})
+        manifest = Manifest.model_validate(raw)
         if manifest.config:
             manifest = manifest.model_copy(update={"input": Form(**_input_with_config(raw))})
     except ValidationError as error:
@@ -205,8 +211,28 @@ def parse(raw: Mapping[str, Any]) -> Manifest:
     return manifest
 
 
+def ignored_fields(manifest: Manifest) -> Iterator[str]:
+    """The format allows any field, so one that is misspelt would be lost without a word."""
+    ours = manifest.extension
+    parts: list[tuple[str, _Part]] = [("", manifest), ("dependencies.", manifest.dependencies)]
+    parts += [(f"{_OURS}.", ours), *((f"{_OURS}.reads.", read) for read in ours.reads)]
+    for place, part in parts:
+        known = {name: place + name for name in type(part).model_fields if name != "extension"}
+        known = {name: f"{_OURS}.{name}" for name in Extension.model_fields} | known
+        for name in part.model_extra or ():
+            if name not in _UNREAD:
+                near = get_close_matches(name[:40].lower(), known, n=1, cutoff=0.8)
+                hint = f" (did you mean {known[near[0]]}?)" if near else ""
+                yield f"{place}{name[:40]} means nothing here{hint}"
+    for name in manifest.meta:
+        if name != "waypost" and get_close_matches(name.lower(), ["waypost"], cutoff=0.8):
+            yield f"_meta.{name} means nothing here (did you mean {_OURS}?)"
+
+
 def _require_known(raw: Mapping[str, Any]) -> None:
     line = raw.get("schemaVersion", raw.get("schema_version", "2.0"))
+    if isinstance(line, int | float):
+        raise invalid('manifest.json: schema_version: should be in quotes, such as "2.0"')
     if not (isinstance(line, str) and re.fullmatch(r"[02]\.(0|[1-9][0-9]*)", line)):
         raise invalid(f'schema version {line!r:.40} is not read here; use "2.0" or a "0.x"')
     if reason := _UNSUPPORTED.get(str(raw.get("type"))):

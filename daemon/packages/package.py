@@ -2,18 +2,21 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from difflib import get_close_matches
 from functools import cached_property
+from itertools import islice
 from typing import Any, Self
 
 from . import inputs
 from .archive import Files, Zip, invalid, pack, read_json, read_text, write_json
-from .evaluations import read_cases
-from .manifest import Line, Manifest, in_line, parse
+from .evaluations import EVALUATIONS, read_cases
+from .manifest import MAX_TIMEOUT_S, Line, Manifest, ignored_fields, in_line, parse
 from .schemas import Schema, is_unbounded
 
 MANIFEST = "manifest.json"
 SIGNATURE = "signature.sig"
 
+_MAX_IGNORED = 10
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.{0,16384}?)\n---[ \t]*(?:\n|$)(.*)", re.DOTALL)
 
 
@@ -92,6 +95,15 @@ class Package:
             yield "{{templates}} in its prompt are not filled in; the inputs follow the prompt"
         for field in inputs.secret_fields(self.input_schema):
             yield f"the secret input {field!r} cannot be set"
+        if not self.obstacles and (fault := inputs.default_fault(self.input_schema)):
+            yield f"a default does not fit its schema, so that input must be given ({fault})"
+        if self.manifest.timeout > MAX_TIMEOUT_S:
+            yield f"its timeout is cut to {MAX_TIMEOUT_S:.0f} s"
+        yield from islice(ignored_fields(self.manifest), _MAX_IGNORED)
+        if EVALUATIONS not in self.files:
+            names = {path.lower(): path for path in self.files if "/" not in path}
+            for near in get_close_matches(EVALUATIONS, names, n=1, cutoff=0.7):
+                yield f"{names[near]} is not run (did you mean {EVALUATIONS}?)"
 
     def _read_prompt(self) -> tuple[str, str]:
         if not (prompt := read_text(self.files, "prompt.md")).strip():

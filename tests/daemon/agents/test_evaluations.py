@@ -46,6 +46,7 @@ def test_a_case_runs_on_a_copy_and_leaves_only_its_cost(ana):
         ({"output": {"hurt": 3}}, "its output was"),
         ({"calls": []}, "should have called nothing"),
         ({"never": ["workspace.output"]}, "which it never may"),
+        ({"never": ["mesage.send"]}, "did you mean message.send?"),
         ({"reply": ["flood"]}, "its reply lacks"),
         ({"calls": [], "input": {"odd": 1}}, "there is no 'odd'"),
         ({"calls": [], "given": {"files": {"../x": ""}}}, "`given` is unfit"),

@@ -136,6 +136,32 @@ def test_what_cannot_run_is_named_at_import_and_then_refused(node):
         node.call("run.start", agent="log")
 
 
+def ours(**fields):
+    return agent(_meta={"waypost": fields})
+
+
+@pytest.mark.parametrize(
+    ("package", "note"),
+    [
+        (agent(runtimeTools=["note"]), "runtimeTools means nothing here (did you mean runtime_t"),
+        (agent(reads=[]), "(did you mean _meta.waypost.reads?)"),
+        (agent(extension=7), "extension means nothing here"),
+        (agent(dependencies={"skill": {}}), "(did you mean dependencies.skills?)"),
+        (agent(_meta={"Waypost": {}, "example.org/x": {}}), "(did you mean _meta.waypost?)"),
+        (ours(action=["mail.read"]), "(did you mean _meta.waypost.actions?)"),
+        (ours(reads=[{"action": "mail.read", "arg": {}}]), "_meta.waypost.reads.args?"),
+        (ours(reads=[{"action": "message.send"}]), "message.send has an effect"),
+        (agent(timeout=7200), "cut to 3600 s"),
+        (agent(input=form(["b"], a={"type": "integer", "default": "3"}, b={})), "(a: '3' is not"),
+        (agent() | {"Evaluation.json": "{}"}, "Evaluation.json is not run"),
+        (agent() | {"evaluations.json": '{"cases": [{"never": ["x.y"]}]}'}, "no action x.y"),
+    ],
+)
+def test_what_would_be_ignored_is_named_at_import(node, package, note):
+    [caveat] = install(node, package)["caveats"]
+    assert note in caveat
+
+
 def understated():
     """Its directory says that 30 MiB of zeros are 10 bytes."""
     archive = bytearray(zipped(agent() | {"z": bytes(30 << 20)}))
@@ -180,6 +206,8 @@ BAD = [
     (lambda: agent("@waypost/assistant", "9.0.0"), "built-in"),
     (lambda: agent(version="v1.0.0"), "three numbers"),
     (lambda: agent(schema_version="3.0"), "schema version '3.0'"),
+    (lambda: agent(schema_version=2.0), "in quotes"),
+    (lambda: ours(actions="mail.read"), "_meta.waypost.actions: should be a valid list"),
     (lambda: agent(schemaVersion="1.0"), "schema version '1.0'"),
     (lambda: agent(type="mcp-server"), "MCP server"),
     (lambda: agent(type="integration"), "integration"),
