@@ -182,7 +182,8 @@ class Core:
         )
         self.shelf = Shelf(record, identity.shared_secret(identity.key))
         self.instances = Instances(record, self.shelf, executor, self.jobs)
-        self.indexer, self.procedures = Indexer(record), Procedures(record, self.jobs)
+        self.indexer = Indexer(record)
+        self.procedures = Procedures(record, self.jobs, self.instances)
         saved_plan, catalogue = self.procedures.plan_for, executor.catalogue
         self.runs = runs = Runs(record, self.instances, self.jobs, saved_plan, catalogue)
         budgets.sponsors = runs.sponsors

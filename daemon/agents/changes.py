@@ -137,11 +137,11 @@ class SaveProcedure(_Proposal[Routine]):
         earlier = self._runs.before(run)
         if not earlier or self._runs.state(earlier) is not RunState.DONE:
             raise Refusal("unfit_plan", "no run was done just before this one, so none is saved")
-        self._procedures.save(args.name, earlier.id)
+        saved = self._procedures.save(args.name, earlier.id)
         try:
             yield
         except Refusal:  # With no place in the lineage, it could not be undone.
-            self._procedures.remove(args.name)
+            self._procedures.remove(saved)
             raise
 
 

@@ -7,11 +7,16 @@ from ...providers.contract.errors import Failure, Refusal
 from ..authority import OWNER, Actor
 from ..executor import Job, Jobs, Plan
 from ..ids import new_id
+from ..instances import Instance, Instances
 from ..names import fold_name, tidy_name
 from ..record import Event, Record, View
 
+_OF_ACTOR = "principal = ? AND via IS ?"
+
 PROCEDURES = View(
-    "procedures", "key TEXT PRIMARY KEY, name TEXT, principal TEXT, via TEXT, job TEXT, plan BLOB"
+    "procedures",
+    """key TEXT, name TEXT, principal TEXT, via TEXT, job TEXT, plan BLOB,
+    PRIMARY KEY (key, principal, via)""",
 )
 
 
@@ -25,7 +30,10 @@ def _add_procedure(sql: sqlite3.Connection, event: Event) -> None:
 
 @PROCEDURES.on("procedure.removed")
 def _remove_procedure(sql: sqlite3.Connection, event: Event) -> None:
-    sql.execute("DELETE FROM procedures WHERE key = ?", (event.data["key"],))
+    sql.execute(
+        "DELETE FROM procedures WHERE key = :key AND job = coalesce(:job, job)",
+        {"job": None, **event.data},
+    )
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,20 +47,28 @@ class Procedure:
 
 
 class Procedures:
-    def __init__(self, record: Record, jobs: Jobs) -> None:
+    """Each actor has its own names, so that no instance learns of or blocks another's."""
+
+    def __init__(self, record: Record, jobs: Jobs, instances: Instances) -> None:
         self._record = record
         self._jobs = jobs
+        instances.on_delete.append(self._remove_all)
 
     def all(self) -> list[Procedure]:
-        rows = list(self._record.rows("SELECT * FROM procedures ORDER BY key"))
-        return [self._procedure(row) for row in rows]
+        return self._select("TRUE")
 
-    def get(self, name: str) -> Procedure:
-        return self._procedure(self._require_row(name))
+    def get(self, name: str, actor: Actor | None = None) -> Procedure:
+        found = [e for e in self._select("key = ?", fold_name(name)) if actor in (None, e.actor)]
+        if not found:
+            mend = "see `waypost procedure list`"
+            raise Refusal("unknown_procedure", f"no procedure is called {name!r}; {mend}")
+        if found[1:]:
+            raise Refusal("ambiguous_name", f"several are called {name!r}; add --who agent:NAME")
+        return found[0]
 
     def save(self, name: str, job_id: str) -> Procedure:
         name, job = tidy_name(name), self._jobs.get(job_id)
-        if self._row(name):
+        if self.find(job.actor, name):
             raise Refusal(
                 "name_taken", f"a procedure is called {name!r}; remove it, or pick another name"
             )
@@ -69,19 +85,16 @@ class Procedures:
             causes=[job.last_event],
             blobs={"plan": bytes(job.plan)},
         )
-        return self.get(name)
+        return self.get(name, job.actor)
 
-    def remove(self, name: str) -> Procedure:
-        row = self._require_row(name)
-        procedure = self._procedure(row)
-        self._record.append(
-            *("procedures", "procedure.removed", OWNER.principal, {"key": row["key"]}),
-            erases=[row["plan"]],
-        )
-        return procedure
+    def remove(self, saved: Procedure) -> Procedure:
+        data = {"key": fold_name(saved.name), "job": saved.job}
+        query = "SELECT plan FROM procedures WHERE key = ? AND job = ?"
+        erases = [*self._record.one(query, *data.values())]
+        self._record.append("procedures", "procedure.removed", OWNER.principal, data, erases=erases)
+        return saved
 
-    def run(self, name: str) -> Job:
-        saved = self.get(name)
+    def run(self, saved: Procedure) -> Job:
         return self._jobs.open(new_id(), saved.actor, self._afresh(saved))
 
     def plan_for(self, actor: Actor, request: str) -> Plan | None:
@@ -90,8 +103,10 @@ class Procedures:
         return self._afresh(saved) if saved else None
 
     def find(self, actor: Actor, name: str) -> Procedure | None:
-        saved = self._procedure(row) if (row := self._row(name)) else None
-        return saved if saved and saved.actor == actor else None
+        found = self._select(
+            f"key = ? AND {_OF_ACTOR}", fold_name(name), actor.principal, actor.via
+        )
+        return found[0] if found else None
 
     def _afresh(self, saved: Procedure) -> Plan:
         """Its steps get new ids, so no approval of an earlier run reaches them."""
@@ -123,18 +138,16 @@ class Procedures:
         planned = (each for each in self._record.stream(job.id) if each.kind == "job.planned")
         return [Plan.from_bytes(self._record.blob(each.blobs["plan"])) for each in planned]
 
-    def _row(self, name: str) -> sqlite3.Row | None:
-        query = "SELECT * FROM procedures WHERE key = ?"
-        row: sqlite3.Row | None = self._record.one(query, fold_name(name))
-        return row
+    def _remove_all(self, instance: Instance) -> None:
+        for saved in self._select(_OF_ACTOR, instance.actor.principal, instance.actor.via):
+            self.remove(saved)
 
-    def _require_row(self, name: str) -> sqlite3.Row:
-        if row := self._row(name):
-            return row
-        raise Refusal(
-            "unknown_procedure", f"no procedure is called {name!r}; see `waypost procedure list`"
-        )
-
-    def _procedure(self, row: sqlite3.Row) -> Procedure:
-        plan = Plan.from_bytes(self._record.blob(row["plan"]))
-        return Procedure(row["name"], Actor(row["principal"], row["via"]), row["job"], plan)
+    def _select(self, condition: str, *values: object) -> list[Procedure]:
+        query = f"SELECT * FROM procedures WHERE {condition} ORDER BY key, principal, via"
+        return [
+            Procedure(
+                *(row["name"], Actor(row["principal"], row["via"]), row["job"]),
+                Plan.from_bytes(self._record.blob(row["plan"])),
+            )
+            for row in list(self._record.rows(query, *values))
+        ]

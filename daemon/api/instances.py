@@ -41,7 +41,7 @@ def _summary(core: Core, instance: Instance) -> Json:
     }
 
 
-def _details(core: Core, instance: Instance) -> Json:
+def show_instance(core: Core, instance: Instance) -> Json:
     values, locked = core.instances.values(instance)
     checkpoints = core.instances.workspace(instance).entries(Kind.CHECKPOINT)
     return _summary(core, instance) | {
@@ -56,20 +56,13 @@ def _details(core: Core, instance: Instance) -> Json:
     }
 
 
-def _idle(core: Core, typed: str) -> Instance:
-    instance, job = core.instances.get(typed), core.jobs.find(core.questions.thinking or "")
-    if job and job.actor == instance.actor:
-        raise Refusal("busy", f"the model is at work for {instance.name}; try again after that")
-    return instance
-
-
 @operation("instance.new", offline=True)
 def new(core: Core, agent: str, name: str | None = None, who: str = "owner") -> Json:
     """Make an instance of an agent for one person or team. It is granted nothing."""
     package, version = core.shelf.find(agent)
     name, principal = name or usual_name(package), principal_of(core, who)
     planned = core.instances.plan(name, principal, package, version)
-    return _details(core, core.instances.add(planned))
+    return show_instance(core, core.instances.add(planned))
 
 
 @operation("instance.list", offline=True)
@@ -81,7 +74,7 @@ def instances(core: Core) -> list[Json]:
 @operation("instance.show", offline=True)
 def show(core: Core, instance: str) -> Json:
     """An instance's stored inputs, grants, model, checkpoints and costs."""
-    return _details(core, core.instances.get(instance))
+    return show_instance(core, core.instances.get(instance))
 
 
 @operation("instance.set", offline=True)
@@ -105,7 +98,7 @@ def set_up(
     workspace = core.instances.workspace(changed)
     store_values(workspace, core.instances.package(found), values or {}, lock)
     unset_values(workspace, unset)
-    return _details(core, found if changed == found else core.instances.change(changed))
+    return show_instance(core, found if changed == found else core.instances.change(changed))
 
 
 @operation("instance.checkpoint", offline=True)
@@ -113,15 +106,7 @@ def checkpoint(core: Core, instance: str, name: str = "latest") -> Json:
     """Keep a copy of an instance's workspace, in place of any of that name."""
     found = core.instances.get(instance)
     Snapshots(core.instances, core.shelf).checkpoint(found, name)
-    return _details(core, found)
-
-
-@operation("instance.restore", offline=True)
-def restore(core: Core, instance: str, name: str = "latest") -> Json:
-    """Put an instance's workspace back as a checkpoint has it."""
-    return _details(
-        core, Snapshots(core.instances, core.shelf).restore(_idle(core, instance), name)
-    )
+    return show_instance(core, found)
 
 
 @operation("instance.export", offline=True)
@@ -136,17 +121,16 @@ def export(core: Core, instance: str) -> Json:
 def adopt(core: Core, archive: Base64Bytes, name: str | None = None, who: str = "owner") -> Json:
     """Take in an exported instance. It is granted nothing."""
     snapshots = Snapshots(core.instances, core.shelf)
-    return _details(core, snapshots.adopt(archive, principal_of(core, who), name))
+    return show_instance(core, snapshots.adopt(archive, principal_of(core, who), name))
 
 
 @operation("instance.delete", offline=True)
 def delete(core: Core, instance: str) -> Json:
     """Erase an instance's workspace, checkpoints, runs, wakes and procedures; end its grants."""
-    found = _idle(core, instance)
+    found, job = core.instances.get(instance), core.jobs.find(core.questions.thinking or "")
+    if job and job.actor == found.actor:
+        raise Refusal("busy", f"the model is at work for {found.name}; try again after that")
     deleted = _summary(core, found)
     core.instances.delete(found)
-    for procedure in core.procedures.all():
-        if procedure.actor == found.actor:
-            core.procedures.remove(procedure.name)
     core.gate.budgets.lift(str(found.actor))
     return deleted

@@ -1,4 +1,4 @@
-"""Changing an instance, upgrading it, and taking either back."""
+"""Changing an instance, upgrading it, and taking either back by an undo or a restore."""
 
 from dataclasses import dataclass, replace
 from functools import partial
@@ -15,11 +15,13 @@ from ..executor.jobs import ACTIVE
 from ..instances import Instance
 from ..instances.lineage import MAX_TEXT_CHARS, Change, Lineage, Link, Subject
 from ..instances.runs import asks_for
+from ..instances.snapshots import Snapshots
 from ..instances.workspace import MAX_CAP_BYTES
 from ..packages import inputs, versions
 from ..packages.shelf import DRAFT
 from ..sandbox import Copy
 from .evaluations import try_cases
+from .instances import show_instance
 from .table import Json, Runtime, operation
 
 Why = Annotated[str, Field(max_length=MAX_WHY_CHARS)]
@@ -72,9 +74,29 @@ def undo(core: Core, instance: str, number: int, why: Why = "") -> Json:
     link = _lineage(core, replace(found, cap_bytes=2 * MAX_CAP_BYTES)).add(undoing)
     if earlier != found:
         core.instances.change(earlier)
-    if change.subject is Subject.PROCEDURE and core.procedures.find(found.actor, change.name):
-        core.procedures.remove(change.name)
+    _withdraw(core, found, change)
     return _show(core, link)
+
+
+@operation("instance.restore", offline=True)
+def restore(core: Core, instance: str, name: str = "latest") -> Json:
+    """Put an instance's workspace, lineage and version back as a checkpoint has them."""
+    _require_rest(core, found := core.instances.get(instance))
+    earlier = _lineage(core, found).in_force(Subject.PROCEDURE)
+    restored = Snapshots(core.instances, core.shelf).restore(found, name)
+    kept = [link.change for link in _lineage(core, restored).in_force(Subject.PROCEDURE)]
+    for link in earlier:
+        if link.change not in kept:
+            _withdraw(core, restored, link.change)
+    return show_instance(core, restored)
+
+
+def _withdraw(core: Core, instance: Instance, change: Change) -> None:
+    """A procedure is the one change that is kept outside the lineage too."""
+    if change.subject is Subject.PROCEDURE and (
+        saved := core.procedures.find(instance.actor, change.name)
+    ):
+        core.procedures.remove(saved)
 
 
 def _before(core: Core, instance: Instance, upgrade: Change) -> Instance:

@@ -3,6 +3,7 @@
 from ..agents.procedures import Procedure
 from ..core import Core
 from .agent import show_answer
+from .authority import find_actors
 from .table import Json, operation
 
 
@@ -18,6 +19,10 @@ def _show(core: Core, procedure: Procedure) -> Json:
     }
 
 
+def _named(core: Core, name: str, who: str | None) -> Procedure:
+    return core.procedures.get(name, find_actors(core, who)[0] if who else None)
+
+
 @operation("procedure.save", offline=True)
 def save(core: Core, name: str, job: str) -> Json:
     """Keep a job's plan under a name. Nothing is run, and nothing is granted."""
@@ -31,18 +36,18 @@ def procedures(core: Core) -> list[Json]:
 
 
 @operation("procedure.show", offline=True)
-def show(core: Core, name: str) -> Json:
+def show(core: Core, name: str, who: str | None = None) -> Json:
     """A procedure's steps, and whom it runs as."""
-    return _show(core, core.procedures.get(name))
+    return _show(core, _named(core, name, who))
 
 
 @operation("procedure.run")
-def run(core: Core, name: str) -> Json:
+def run(core: Core, name: str, who: str | None = None) -> Json:
     """Run a procedure as a new job of the same actor, with no model. Answers as `agent.ask`."""
-    return show_answer(core, core.procedures.run(name))
+    return show_answer(core, core.procedures.run(_named(core, name, who)))
 
 
 @operation("procedure.remove", offline=True)
-def remove(core: Core, name: str) -> Json:
+def remove(core: Core, name: str, who: str | None = None) -> Json:
     """Forget a procedure. Its jobs stay on the record."""
-    return _show(core, core.procedures.remove(name))
+    return _show(core, core.procedures.remove(_named(core, name, who)))

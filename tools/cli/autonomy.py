@@ -169,6 +169,9 @@ def procedure() -> None:
     """Save a job's plan by name, and run it again with no model."""
 
 
+_whose = click.option("--who", metavar="agent:NAME", help="Whose, if several have that name.")
+
+
 def _show_procedure(saved: dict[str, Any]) -> None:
     say(f"{saved['name']}: {saved['objective']}")
     for number, step in enumerate(saved["steps"], 1):
@@ -202,23 +205,26 @@ def list_() -> object:
 
 @procedure.command()
 @click.argument("name")
+@_whose
 @reports(_show_procedure)
-def show(name: str) -> object:
+def show(name: str, who: str | None) -> object:
     """Show a procedure's steps."""
-    return call("procedure.show", name=name)
+    return call("procedure.show", name=name, who=who)
 
 
 @procedure.command()
 @click.argument("name")
+@_whose
 @reports(show_answer)
-def run(name: str) -> object:
+def run(name: str, who: str | None) -> object:
     """Run a procedure's steps through the gate, as a new job."""
-    return call("procedure.run", name=name)
+    return call("procedure.run", name=name, who=who)
 
 
 @procedure.command()
 @click.argument("name")
+@_whose
 @reports(lambda saved: say(f"Removed the procedure {saved['name']}."))
-def remove(name: str) -> object:
+def remove(name: str, who: str | None) -> object:
     """Forget a procedure."""
-    return call("procedure.remove", name=name)
+    return call("procedure.remove", name=name, who=who)

@@ -125,6 +125,36 @@ def test_a_saved_procedure_runs_by_its_name_with_no_model(ana):
     assert ana.call("procedure.list") == []
 
 
+def test_each_instance_has_its_own_names_for_procedures(ana):
+    ana.call("instance.new", agent="log", name="other")
+    for name in ("log", "other"):
+        grant(ana, "self.save_procedure", tier=4, who=f"agent:{name}")
+        run(ana, name, Call(NOTE.tool, {"content": name}), text="note it")
+        saving = run(ana, name, Call("self.save_procedure", {"name": "round"}), text="save that")
+        assert saving["state"] == "done"
+    with pytest.raises(Refusal, match="--who"):
+        ana.call("procedure.run", name="round")
+    [step] = ana.call("procedure.run", name="round", who="agent:other")["steps"]
+    assert step["args"] == {"content": "other"}
+    ana.call("instance.delete", instance="other")
+    ana.call("record.rebuild")
+    assert ana.call("procedure.show", name="round")["steps"][0]["args"] == {"content": "log"}
+
+
+def test_a_restore_waits_for_a_held_run_and_takes_back_later_procedures(ana):
+    allow(ana, "self.save_procedure", tier=3)
+    for name in ("early", "late"):
+        ana.call("instance.checkpoint", instance="log")
+        run(ana, "log", NOTE, text="note it")
+        [step] = run(ana, "log", Call("self.save_procedure", {"name": name}), text="x")["steps"]
+        with pytest.raises(Refusal, match="under way"):
+            ana.call("instance.restore", instance="log")
+        ana.call("step.approve", id=step["id"])
+    ana.call("instance.restore", instance="log")
+    assert [each["name"] for each in ana.call("procedure.list")] == ["early"]
+    assert [each["name"] for each in lineage(ana)] == ["early"]
+
+
 def test_changes_move_with_an_instance_and_are_erased_with_it(world, ana):
     allow(ana, "self.instruct")
     run(ana, "log", Call("self.instruct", {"text": "Count in dozens."}), text="x")
