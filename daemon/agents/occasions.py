@@ -1,5 +1,6 @@
 """What an instance can be woken by: a schedule, mail, or a sensor's change."""
 
+import re
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Annotated, Any, Literal
@@ -16,10 +17,16 @@ LATE_S = 600.0
 _NICKNAMES = {
     "hourly": "0 * * * *",
     "daily": "0 0 * * *",
+    "midnight": "0 0 * * *",
     "weekly": "0 0 * * sun",
     "monthly": "0 0 1 * *",
     "yearly": "0 0 1 1 *",
+    "annually": "0 0 1 1 *",
 }
+_LONG_NAME = re.compile(
+    r"\b(?:(?:mon|tues|wednes|thurs|fri|satur|sun)day|tues|thurs?|january|february|march|april"
+    r"|june|july|august|sept(?:ember)?|october|november|december)\b"
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,7 +49,8 @@ class Schedule(_Occasion):
         """Across a change of the clocks it does as Debian's cron: a daily time comes once."""
         from cronsim import CronSim, CronSimError
 
-        fields = _NICKNAMES.get(self.cron.strip().lower().removeprefix("@"), self.cron).split()
+        typed = _LONG_NAME.sub(lambda name: name[0][:3], self.cron.strip().lower())
+        fields = _NICKNAMES.get(typed.removeprefix("@"), typed).split()
         start = datetime.fromtimestamp(wall, UTC).astimezone(ZoneInfo(self.timezone))
         try:
             if len(fields) != 5:
@@ -82,6 +90,11 @@ class SensorChange(_Occasion):
     def has_bounds(self) -> bool:
         return (self.above, self.below, self.equals) != (None, None, None)
 
+    @property
+    def _is_band(self) -> bool:
+        """Above 20 or below 80 is always so, so that can only mean between them."""
+        return self.above is not None and self.below is not None and self.above < self.below
+
     def compare(self, mark: Any, value: Any) -> tuple[bool, Any]:
         """Whether a reading is news, and what to compare the next one with."""
         if self.has_bounds:
@@ -99,12 +112,13 @@ class SensorChange(_Occasion):
         if isinstance(value, str):
             return self.equals is not None and value.casefold() == self.equals.strip().casefold()
         is_above = self.above is not None and value > self.above
-        return bool(is_above or (self.below is not None and value < self.below))
+        is_below = self.below is not None and value < self.below
+        return bool(is_above and is_below if self._is_band else is_above or is_below)
 
     def __str__(self) -> str:
         terms = self.model_dump(include={"above", "below", "equals", "by"}, exclude_none=True)
         said = (f"{k} {v if isinstance(v, str) else format(v, 'g')}" for k, v in terms.items())
-        return f"{self.sensor} {' or '.join(said) or 'changes'}"
+        return f"{self.sensor} {(' and ' if self._is_band else ' or ').join(said) or 'changes'}"
 
 
 Occasion = Annotated[Schedule | Mail | SensorChange, Field(discriminator="kind")]

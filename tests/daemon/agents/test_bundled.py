@@ -62,7 +62,8 @@ def test_a_brief_copies_the_days_mail_and_says_what_it_could_not_read(briefed):
 def test_a_scheduled_brief_is_told_once_and_is_no_mail_to_the_next(world, ana):
     ana.call("instance.new", agent="morning-brief")
     grant(ana, "mail.read", 0, who="agent:morning-brief")
-    ana.call("instance.wake", instance="morning-brief", on={"cron": "@hourly"}, tell=True)
+    hourly = {"kind": "schedule", "cron": "@hourly"}
+    ana.call("wake.add", instance="morning-brief", on=hourly, tell=True)
     serve(ana, Model(), lambda runtime: trio.sleep(2 * 3600))
     first, second = ana.texts()
     assert first == second

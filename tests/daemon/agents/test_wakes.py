@@ -46,6 +46,12 @@ def live(node, seconds, *answers):
             ["31 02:00+0200", "31 02:00+0100", "31 03:00+0100"],
         ),
         (" 0  7 * * Mon-FRI", "2027-01-01T08:00+01:00", ["04 07:00+0100"]),
+        (
+            "0 7 * July Tuesday-Thursday",
+            "2027-01-01T08:00+01:00",
+            ["01 07:00+0200", "06 07:00+0200"],
+        ),
+        ("@midnight", "2027-01-01T08:00+01:00", ["02 00:00+0100"]),
         ("@Daily", "2027-01-01T08:00+01:00", ["02 00:00+0100"]),
     ],
 )
@@ -124,7 +130,13 @@ def test_a_letter_cannot_make_a_woken_agent_write_to_others(world, ana):
 
 @pytest.mark.parametrize(
     ("terms", "expected"),
-    [({"below": 20}, [19, 15]), ({"by": 10}, [19, 30, 15]), ({}, [25, 19, 18, 30, 15])],
+    [
+        ({"below": 20}, [19, 15]),
+        ({"by": 10}, [19, 30, 15]),
+        ({}, [25, 19, 18, 30, 15]),
+        ({"above": 18, "below": 26}, [25]),
+        ({"above": 26, "below": 19}, [30, 18]),
+    ],
 )
 def test_a_sensor_wakes_it_once_for_each_change(ana, terms, expected):
     ana.call("sensor.add", name="Tank", source="radio", field="level")
