@@ -15,6 +15,7 @@ from ..packages.evaluations import EVALUATIONS, Case, Given
 from ..sandbox import Copy
 from ..turns import Turns
 from .authority import require_known
+from .instances import show_version
 from .runs import instance_for, show
 from .table import Json, Runtime, operation
 
@@ -22,10 +23,16 @@ from .table import Json, Runtime, operation
 @operation("agent.evaluate")
 async def evaluate(runtime: Runtime, agent: str) -> Json:
     """Run a package's evaluations on copies of an instance, or of an agent's usual one."""
-    copy = await runtime.turns.call(lambda core: Copy.of(core, instance_for(core, agent)))
+
+    def take(core: Core) -> tuple[Copy, Json]:
+        instance = instance_for(core, agent)
+        about = {"agent": instance.package, "version": instance.version}
+        return Copy.of(core, instance), about | show_version(core, instance)
+
+    copy, about = await runtime.turns.call(take)
     if not copy.package.evaluations:
         raise Refusal("no_evaluations", f"{copy.package.name} has no {EVALUATIONS}; add one")
-    return {"agent": copy.package.name, "cases": await try_cases(runtime, copy)}
+    return about | {"cases": await try_cases(runtime, copy)}
 
 
 async def try_cases(runtime: Runtime, copy: Copy) -> list[Json]:

@@ -15,7 +15,7 @@ from ..instances.instances import store_values, usual_name
 from ..instances.snapshots import Snapshots
 from ..instances.workspace import MAX_CAP_BYTES
 from .authority import find_actors, show_grant
-from .packages import encoded, unset_values
+from .packages import encoded
 from .table import Json, operation
 
 
@@ -27,6 +27,10 @@ def principal_of(core: Core, who: str) -> str:
     if actor.via or actor.principal.endswith("*"):
         raise Refusal("invalid_params", f"{who!r} is not one person; name a contact or token:NAME")
     return actor.principal
+
+
+def show_version(core: Core, instance: Instance) -> Json:
+    return {"handle": core.instances.handle(instance), "later": core.instances.later(instance)}
 
 
 def _summary(core: Core, instance: Instance) -> Json:
@@ -45,6 +49,8 @@ def show_instance(core: Core, instance: Instance) -> Json:
     values, locked = core.instances.values(instance)
     checkpoints = core.instances.workspace(instance).entries(Kind.CHECKPOINT)
     return _summary(core, instance) | {
+        **show_version(core, instance),
+        "input": core.instances.package(instance).input_schema,
         "skills": instance.skills,
         "model": instance.model,
         "values": values,
@@ -96,8 +102,7 @@ def set_up(
     if cap_bytes is not None:
         changed = replace(changed, cap_bytes=cap_bytes)
     workspace = core.instances.workspace(changed)
-    store_values(workspace, core.instances.package(found), values or {}, lock)
-    unset_values(workspace, unset)
+    store_values(workspace, core.instances.package(found), values or {}, lock, unset)
     return show_instance(core, found if changed == found else core.instances.change(changed))
 
 

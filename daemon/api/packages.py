@@ -9,7 +9,6 @@ from pydantic import Base64Bytes
 
 from ...providers.contract.errors import Refusal
 from ..core import Core
-from ..instances import Kind, Workspace
 from ..instances.instances import store_values, stored_values
 from ..instances.reads import only_reads
 from ..instances.runs import asked_actions
@@ -140,13 +139,8 @@ def set_values(
     """Store inputs for all of an agent's instances. No caller may set one that is locked."""
     name, version = core.shelf.find(agent)
     settings = core.instances.settings(name)
-    store_values(settings, core.shelf.get(name, version), values or {}, lock)
-    unset_values(settings, unset)
+    store_values(settings, core.shelf.get(name, version), values or {}, lock, unset)
     return _details(core, name, version)
-
-
-def unset_values(place: Workspace, names: tuple[str, ...]) -> None:
-    place.drop([entry for entry in place.entries(Kind.VALUE) if entry.name in names])
 
 
 @operation("agent.trust", offline=True)

@@ -9,6 +9,7 @@ from ..core import Core
 from ..instances import Instance, Run, RunState
 from ..instances.runs import ACCEPTED, LOG
 from .agent import show_answer
+from .instances import show_version
 from .table import Json, PageSize, Runtime, operation
 
 
@@ -65,8 +66,12 @@ async def run(
         found = core.runs.find(run_id)
         return not found or core.runs.state(found) is not RunState.RUNNING
 
+    def show_end(core: Core) -> Json:
+        found = core.runs.get(run_id)
+        return show_run(core, found) | show_version(core, found.instance)
+
     await runtime.conversations.until(is_at_rest)
-    return await runtime.turns.call(partial(show, id=run_id))
+    return await runtime.turns.call(show_end)
 
 
 @operation("run.show", offline=True)

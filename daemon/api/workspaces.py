@@ -12,11 +12,13 @@ from ..core import Core
 from ..instances import Entry, Instance, Kind, Workspace
 from ..instances.instances import VIA
 from ..instances.memory import recall
+from ..instances.passages import is_text
 from .callers import Caller
 from .instances import principal_of
 from .packages import encoded
 from .table import Json, operation
 
+_NAMED = Kind.FILE, Kind.ARTIFACT, Kind.NOTE, Kind.PIN, Kind.CHECKPOINT
 _OUTSIDE = "outside"
 """The author of a file that the owner has put in, but did not write."""
 
@@ -53,27 +55,38 @@ def put(
 ) -> Json:
     """Put a file into a workspace. If it is untrusted, effects after reading it are held."""
     labels = Labels(frozenset([_OUTSIDE if untrusted else OWNER.principal]))
-    return _show(core, _workspace(core, instance).keep(Kind.FILE, name, content, labels))
+    entry = _workspace(core, instance).keep(Kind.FILE, name, content, labels)
+    return _show(core, entry) | {"is_text": is_text(content)}
+
+
+def _kind_of(workspace: Workspace, name: str) -> Kind:
+    """A file comes first, since an artifact is often published under its file's name."""
+    kinds = [kind for kind in _NAMED if workspace.versions(kind, name)]
+    if not kinds:
+        raise Refusal("unknown_entry", f"there is no {name[:80]!r}; see `waypost instance files`")
+    if kinds[1:] and kinds[0] is not Kind.FILE:
+        raise Refusal("ambiguous_name", f"say which, with --kind: {', '.join(kinds)}")
+    return kinds[0]
 
 
 @operation("instance.get", offline=True)
 def get(
-    core: Core, instance: str, name: str, kind: Kind = Kind.FILE, version: int | None = None
+    core: Core, instance: str, name: str, kind: Kind | None = None, version: int | None = None
 ) -> Json:
     """One entry of a workspace, with its content in base64."""
     workspace = _workspace(core, instance)
-    entry = workspace.get(kind, name, version)
+    entry = workspace.get(kind or _kind_of(workspace, name), name, version)
     return _show(core, entry) | {"content": encoded(workspace.read(entry))}
 
 
 @operation("instance.forget", offline=True)
-def forget(core: Core, instance: str, name: str, kind: Kind = Kind.FILE) -> Json:
+def forget(core: Core, instance: str, name: str, kind: Kind | None = None) -> Json:
     """Erase all versions of one entry."""
     if kind is Kind.CHANGE:
         raise Refusal("invalid_params", "the lineage is kept whole; see `waypost instance undo`")
     workspace = _workspace(core, instance)
-    entry = workspace.get(kind, name)
-    workspace.drop(workspace.versions(kind, name))
+    entry = workspace.get(kind or _kind_of(workspace, name), name)
+    workspace.drop(workspace.versions(entry.kind, name))
     return _show(core, entry)
 
 

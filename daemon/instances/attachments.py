@@ -7,6 +7,7 @@ from ...providers.contract.errors import Refusal
 from ..packages import inputs
 from ..packages.manifest import FileRule
 from ..packages.package import Package
+from .passages import is_text
 from .workspace import Entry, Kind, Workspace
 
 SCHEME = "workspace:"
@@ -26,8 +27,8 @@ def attached(package: Package, values: inputs.Values, workspace: Workspace) -> l
                 raise _unfit(field, f"takes only {rule.accept}")
             if entry.size > (most := min(rule.max_size, MAX_SHOWN_BYTES)):
                 raise _unfit(field, f"takes files of up to {most:,.0f} bytes")
-            if b"\0" in workspace.read(entry):
-                raise _unfit(field, "is not text, which is all that a model here can read")
+            if not is_text(workspace.read(entry)):
+                raise _unfit(field, "is not text in UTF-8, which is all that a model here can read")
     return found
 
 

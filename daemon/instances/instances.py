@@ -11,7 +11,7 @@ from ...providers.contract.errors import Refusal
 from ..authority import OWNER, Actor
 from ..executor import Executor, Jobs
 from ..ids import new_id
-from ..packages import inputs
+from ..packages import inputs, versions
 from ..packages.inputs import Values
 from ..packages.package import Package
 from ..packages.shelf import DEFAULT, DRAFT, Pins, Shelf
@@ -96,6 +96,17 @@ class Instances:
         if instance := self.find(typed):
             return instance
         raise Refusal("unknown_instance", f"there is no {typed!r}; see `waypost instance list`")
+
+    def handle(self, instance: Instance) -> str:
+        """What a command must call it, since a name means the owner's first."""
+        return instance.name if instance.principal == OWNER.principal else instance.id
+
+    def later(self, instance: Instance) -> str | None:
+        """The latest published version of its package, if that is higher than its own."""
+        if instance.version == DRAFT:
+            return None
+        held = self._shelf.versions(instance.package)
+        return next((e for e in held[-1:] if versions.compare(e, instance.version) > 0), None)
 
     def using(self, package: str, version: str) -> list[Instance]:
         return [
@@ -199,8 +210,19 @@ class Instances:
         return pins
 
 
-def store_values(place: Workspace, package: Package, values: Values, locked: bool) -> None:
-    for name, value in inputs.checked(package.input_schema, values).items():
+def store_values(
+    place: Workspace, package: Package, values: Values, locked: bool, unset: Collection[str]
+) -> None:
+    stored = {entry.name: entry for entry in place.entries(Kind.VALUE)}
+    for name in unset:
+        if name not in stored:
+            there = ", ".join(stored) or "none"
+            raise Refusal("invalid_input", f"{name!r} is not stored here; these are: {there}")
+    if locked and not values:
+        raise Refusal("invalid_input", "a lock needs a value; give NAME=VALUE with it")
+    checked = inputs.checked(package.input_schema, values)
+    place.drop([entry for name, entry in stored.items() if name in unset])
+    for name, value in checked.items():
         place.keep(Kind.VALUE, name, json.dumps([value, locked]).encode())
 
 

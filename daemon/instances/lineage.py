@@ -100,4 +100,5 @@ class Lineage:
                 if link.is_undone:
                     raise Refusal("no_undo", f"change {number} is undone already")
                 return link
-        raise Refusal("no_undo", f"there is no change {number} to undo; see `instance lineage`")
+        mend = "see `waypost instance lineage`"
+        raise Refusal("no_undo", f"there is no change {number} to undo; {mend}")

@@ -21,6 +21,13 @@ _HEADINGS = re.compile(
 _HEADING = re.compile(rb"(?:\xef\xbb\xbf)?#{1,6} +([^\n]{0,120})")
 
 
+def is_text(content: bytes) -> bool:
+    try:
+        return "\0" not in content.decode()
+    except UnicodeDecodeError:
+        return False
+
+
 def starts(content: bytes, piece: int) -> Iterator[int]:
     """Where each passage of that piece begins."""
     at, end = (_edge(content, number * PIECE_BYTES) for number in (piece, piece + 1))

@@ -33,14 +33,14 @@ def opening_steps(
 
 
 def findings(
-    reads: Sequence[Read], entered: Sequence[Step], actor: Actor, catalogue: Catalogue
+    reads: Sequence[Read], entered: Sequence[Step], handle: str, catalogue: Catalogue
 ) -> list[Finding]:
     found, steps = [], list(entered)
     for read in reads:
         if not only_reads(read, catalogue):
             found.append(Finding(read, remark=f"This node has no read called {read.action}."))
         elif not steps or steps[0].action != read.action:
-            mend = f"waypost grant {read.action} --who {actor.via}"
+            mend = f"waypost grant {read.action} --who agent:{handle}"
             found.append(Finding(read, remark=f"Not granted; run `{mend}`."))
         elif (step := steps.pop(0)).reason == found_reason(0):
             found.append(Finding(read, remark=step.result or ""))

@@ -295,9 +295,8 @@ class Runs:
         }
         parts = (f"## {title}\n\n{text}" for title, text in sections.items() if text)
         extension = Extension(answer="none") if run.parent else package.manifest.extension
-        found = findings(
-            extension.reads, self._jobs.entered(run.job), instance.actor, self._catalogue
-        )
+        handle = self.instances.handle(instance)
+        found = findings(extension.reads, self._jobs.entered(run.job), handle, self._catalogue)
         shown = [*pins, *files, *(link.entry for link in taught)]
         labels = [*(each.labels for each in shown), *(each.labels for each in found)]
         has_room = len(plan.steps) < _max_steps(extension) - 1

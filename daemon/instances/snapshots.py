@@ -142,7 +142,8 @@ def _read(files: Files) -> tuple[_Index, _Contents]:
             elif item.kind is Kind.CHANGE:
                 Change.model_validate_json(content)
     except KeyError as error:
-        raise invalid(f"this is no exported instance: {error.args[0]} is missing") from None
+        mend = "a package goes to `waypost agent import`"
+        raise invalid(f"this is no exported instance: it lacks {error.args[0]}; {mend}") from None
     except ValidationError as error:
         raise invalid(f"{_INDEX}: {first_fault(error)}") from None
     _require_fit(contents)

@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 import stat
 import zipfile
 import zlib
@@ -22,6 +23,8 @@ MAX_TEXT_BYTES = 1 << 20
 MAX_NESTING = 48
 
 _LITTER = {"__MACOSX", ".DS_Store", ".git"}
+# In a folder only. What is hidden there, such as .env, must not leave in an export unseen.
+_UNPACKED = re.compile(r"\..*|.*~|#.*#|__MACOSX|Thumbs\.db|desktop\.ini", re.DOTALL)
 _ENTRY_MARK = b"PK\x01\x02"
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, ValueError, NotImplementedError, OverflowError)
 
@@ -140,7 +143,7 @@ def load(path: Path) -> bytes:
 
 def _walk(folder: Path) -> Iterator[Path]:
     for each in folder.iterdir():
-        if each.name in _LITTER:
+        if _UNPACKED.fullmatch(each.name):
             continue
         if each.is_symlink() or not (each.is_file() or each.is_dir()):
             raise invalid(f"{each} is a link or a device; put the file itself there")

@@ -1,6 +1,7 @@
 """Instances of agents, and their workspaces."""
 
 import base64
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,7 @@ import click
 from ...providers.contract.errors import Refusal
 from .calls import call, home
 from .instance_life import COMMANDS
-from .output import ago, print_table, reports, say, say_lines
+from .output import ago, print_table, reports, say, say_lines, warn
 from .packages import (
     download,
     existing_path,
@@ -30,8 +31,7 @@ _version = click.option("--version", type=int, help="Of an artifact. [default: t
 _kind = click.option(
     "--kind",
     type=click.Choice(["file", "note", "pin", "artifact", "checkpoint"], case_sensitive=False),
-    default="file",
-    show_default=True,
+    help="If several entries have that name.",
 )
 
 
@@ -43,12 +43,14 @@ def _show(found: dict[str, Any]) -> None:
         "Model": [found["model"]] * bool(found["model"]),
         "Granted": granted,
         "Checkpoints": found["checkpoints"],
-        "Spent": [f"{round(amount, 1):g} {name}" for name, amount in found["spent"].items()],
+        "Spent": [f"{round(amount, 1):,.12g} {name}" for name, amount in found["spent"].items()],
     }.items():
         if words:
             say(f"{title}: {', '.join(words)}")
     show_values(found)
-    who = found["name" if found["for"] == "owner" else "id"]
+    who = found["handle"]
+    if found["later"]:
+        say(f"{found['later']} is here. To move to it: waypost instance upgrade {who}")
     for action in grantable(found["actions"]):
         if action not in granted:
             say(f"It asks for {action}. To allow it: waypost grant {action} --who agent:{who}")
@@ -93,6 +95,19 @@ def show(instance: str) -> object:
     return call("instance.show", instance=instance)
 
 
+def _cap_bytes(typed: str) -> int:
+    from pydantic import ByteSize, TypeAdapter
+
+    from ...daemon.instances.workspace import MAX_CAP_BYTES
+
+    with suppress(ValueError):
+        size = int(TypeAdapter(ByteSize).validate_python(typed))
+        if typed.strip()[-1].isalpha() and size <= MAX_CAP_BYTES:
+            return size
+    most = f"{MAX_CAP_BYTES >> 20}MiB"
+    raise click.BadParameter(f"{typed!r} should be a size with its unit, up to {most}")
+
+
 @instance.command("set")
 @_instance
 @values_argument
@@ -103,14 +118,9 @@ def show(instance: str) -> object:
 @reports(_show)
 def set_(instance: str, model: str | None, cap: str | None, **params: object) -> object:
     """Store inputs for one instance, or set its model or cap."""
-    from pydantic import ByteSize, TypeAdapter
-
     from .agent import pull_with_progress
 
-    try:
-        cap_bytes = cap and int(TypeAdapter(ByteSize).validate_python(cap))
-    except ValueError:
-        raise click.BadParameter(f"{cap!r} is no size, such as 16MiB") from None
+    cap_bytes = None if cap is None else _cap_bytes(cap)
     call("instance.show", instance=instance)  # Before a long download.
     if model:
         model = (
@@ -125,6 +135,8 @@ def _show_runs(found: list[dict[str, Any]]) -> None:
         show_run(run)
         if run["state"] == "failed":
             say(run["reason"])
+    if not found:
+        say("It has not run yet.")
 
 
 @instance.command()
@@ -162,7 +174,12 @@ def put(paths: tuple[Path, ...], **params: object) -> object:
     """Copy files into its workspace."""
     if len({path.name for path in paths}) < len(set(paths)):
         raise Refusal("name_taken", "two of those files have one name; rename one")
-    return [call("instance.put", name=p.name, content=upload(p), **params) for p in paths]
+    entries = [call("instance.put", name=p.name, content=upload(p), **params) for p in paths]
+    for entry in entries:
+        if not entry["is_text"]:
+            mend = "to have it read and searched, save it as that"
+            warn(f"Note: {entry['name']} is kept, but is not plain text in UTF-8; {mend}.")
+    return entries
 
 
 def _show_content(entry: dict[str, Any]) -> None:

@@ -47,6 +47,10 @@ def say(text: str) -> None:
     click.echo(plain(text))
 
 
+def warn(text: str) -> None:
+    click.echo(plain(text), err=True)
+
+
 def say_lines(text: str) -> None:
     for line in text.split("\n"):
         say(line)

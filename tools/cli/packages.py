@@ -11,7 +11,7 @@ import click
 from ...providers.contract.errors import Refusal
 from .calls import call
 from .options import pairs
-from .output import json_option, print_json, print_table, reports, say, say_lines, show_step
+from .output import json_option, print_json, print_table, reports, say, say_lines, show_step, warn
 
 existing_path = click.Path(exists=True, path_type=Path)
 output_option = click.option(
@@ -74,12 +74,28 @@ def _show_package(package: dict[str, Any]) -> None:
         say(f"Cannot run: {obstacle}.")
 
 
-def _named(word: str, *, mark: str = "") -> str:
+def _is_path(word: str) -> bool:
+    return word in (".", "..") or ("/" in word and not word.startswith("@"))
+
+
+def _drafted(folder: str) -> Any:
+    return call("agent.import", archive=upload(Path(folder)), draft=True)
+
+
+def _to_run(word: str) -> str:
     """A folder is read again as its package's draft. Anything else is a name already."""
-    is_path = word in (".", "..") or ("/" in word and not word.startswith("@"))
-    if not is_path:
+    if not _is_path(word):
         return word
-    return str(call("agent.import", archive=upload(Path(word)), draft=True)["name"]) + mark
+    draft = _drafted(word)
+    for caveat in draft["caveats"]:
+        warn(f"Note: {caveat}.")
+    return f"{draft['name']}@draft"
+
+
+def _warn_if_behind(done: dict[str, Any]) -> None:
+    if done["later"]:
+        mend = f"waypost instance upgrade {done['handle']}"
+        warn(f"Note: that instance is at {done['version']}. For {done['later']}: {mend}")
 
 
 @click.group()
@@ -112,6 +128,8 @@ def new(name: str, skill: bool) -> object:
     if not skill:
         files[EVALUATIONS] = write_json({"cases": [_CASE]})
     Package.of(files)
+    if Path(short).exists():
+        raise Refusal("file_exists", f"./{short} is there already; choose another name")
     Path(short).mkdir()
     for path, content in files.items():
         Path(short, path).write_bytes(content)
@@ -163,7 +181,10 @@ def show(agent: str) -> object:
 @reports(_show_package)
 def publish(agent: str, version: str | None) -> object:
     """Freeze a draft, or a folder such as ./notes, as a version."""
-    return call("agent.publish", agent=_named(agent), version=version)
+    # Else the draft of its last run would be frozen, without the edits since.
+    if _is_path(agent) or Path(agent, "manifest.json").is_file():
+        agent = _drafted(agent)["name"]
+    return call("agent.publish", agent=agent, version=version)
 
 
 def _show_export(done: dict[str, Any]) -> None:
@@ -257,8 +278,9 @@ _SHOWN_APART = "workspace.log", "workspace.output", "workspace.reply"
 @json_option
 def run(agent: str, text: tuple[str, ...], input: dict[str, str], as_json: bool) -> None:
     """Run an instance, an agent, or a folder such as ./notes as its draft."""
-    done = call("agent.run", agent=_named(agent, mark="@draft"), text=" ".join(text), input=input)
+    done = call("agent.run", agent=_to_run(agent), text=" ".join(text), input=input)
     (print_json if as_json else show_run)(done)
+    _warn_if_behind(done)
     if done["state"] == "failed":
         raise Refusal("failed", f"run {done['id']} failed: {done['reason']}")
 
@@ -275,7 +297,8 @@ def show_cases(cases: list[dict[str, Any]]) -> None:
 @json_option
 def evaluate(agent: str, as_json: bool) -> None:
     """Run the evaluations of an instance, an agent or a folder, on copies."""
-    done = call("agent.evaluate", agent=_named(agent, mark="@draft"))
+    done = call("agent.evaluate", agent=_to_run(agent))
     print_json(done) if as_json else show_cases(done["cases"])
+    _warn_if_behind(done)
     if failed := sum(not case["passed"] for case in done["cases"]):
         raise Refusal("failed", f"{failed} of {len(done['cases'])} evaluations failed")

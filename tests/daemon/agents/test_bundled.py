@@ -64,7 +64,7 @@ def test_a_scheduled_brief_is_told_once_and_is_no_mail_to_the_next(world, ana):
     grant(ana, "mail.read", 0, who="agent:morning-brief")
     hourly = {"kind": "schedule", "cron": "@hourly"}
     ana.call("wake.add", instance="morning-brief", on=hourly, tell=True)
-    serve(ana, Model(), lambda runtime: trio.sleep(2 * 3600))
+    serve(ana, Model(), lambda runtime: trio.sleep(2 * 3600 + 60))
     first, second = ana.texts()
     assert first == second
     assert first.startswith("## Mail\n- There is no mail.")

@@ -190,6 +190,15 @@ def test_an_upgrade_is_tried_on_a_copy_keeps_local_changes_and_can_be_undone(ana
     assert (version(ana), read(ana, "log", "pump.md")) == ("1.0.0", "worn")
 
 
+def test_a_run_names_a_later_version_and_the_instance_to_upgrade(ana):
+    theirs = ana.call("instance.new", agent="log", who="Maya")["id"]
+    assert run(ana, "log", NOTE, text="x")["later"] is None
+    release(ana, "1.1.0")
+    for handle in ("log", theirs):
+        done = run(ana, handle, NOTE, text="x")
+        assert (done["version"], done["later"], done["handle"]) == ("1.0.0", "1.1.0", handle)
+
+
 def test_a_failing_evaluation_blocks_an_upgrade_until_the_owner_accepts_it(ana):
     release(ana, "2.0.0")
     done = upgrade(ana, Call(NOTE.tool, {"content": "all is well"}))

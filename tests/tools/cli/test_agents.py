@@ -1,17 +1,70 @@
 import json
 import os
 
+import pytest
 from click.testing import CliRunner
 
+from tests.daemon.agents.helpers import unzipped
 from waypost.tools.cli import main
 
 
-def test_from_a_new_folder_to_an_instance_on_another_node(tmp_path, monkeypatch):
-    def waypost(home, *words, status=0):
-        done = CliRunner().invoke(main, ["--home", home, *words], catch_exceptions=False)
-        assert done.exit_code == status, done.output
-        return done.output
+def waypost(home, *words, status=0):
+    done = CliRunner().invoke(main, ["--home", home, *words], catch_exceptions=False)
+    assert done.exit_code == status, done.output
+    return done.output
 
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    """A new agent's, which the node `a` has published and made an instance of."""
+    monkeypatch.chdir(tmp_path)
+    waypost("a", "init", "--name", "a")
+    waypost("a", "agent", "new", "log")
+    waypost("a", "agent", "publish", "./log")
+    waypost("a", "instance", "new", "log")
+    return tmp_path / "log"
+
+
+def test_a_folder_is_published_as_it_is_now_and_without_its_hidden_files(folder):
+    for name in ("prompt.md", ".env", "prompt.md~", "Thumbs.db"):
+        (folder / name).write_text("Edited.")
+    (folder / ".#prompt.md").symlink_to("an editor's lock")
+    waypost("a", "agent", "publish", "log", "--version", "0.2.0")
+    waypost("a", "agent", "export", "log")
+    files = unzipped((folder.parent / "log-0.2.0.afps").read_bytes())
+    assert sorted(files) == ["evaluations.json", "manifest.json", "prompt.md"]
+    assert files["prompt.md"] == b"Edited."
+    assert "0.2.0 is here" in waypost("a", "instance", "show", "log")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_a_file_that_cannot_be_searched_is_named_when_it_is_put(folder, encoding):
+    (folder / "a.txt").write_text("The café has the key.", encoding=encoding)
+    is_named = "not plain text" in waypost("a", "instance", "put", "log", "log/a.txt")
+    is_found = "a.txt" in waypost("a", "instance", "search", "log", "café")
+    assert (is_named, is_found) == (encoding != "utf-8-sig", encoding == "utf-8-sig")
+
+
+def test_an_entry_is_found_by_its_name_whatever_its_kind(folder):
+    waypost("a", "instance", "checkpoint", "log", "spring")
+    assert "Erased the checkpoint" in waypost("a", "instance", "forget", "log", "spring")
+    assert "no 'spring'" in waypost("a", "instance", "get", "log", "spring", status=1)
+
+
+@pytest.mark.parametrize(
+    ("words", "cause", "status"),
+    [
+        (["--cap", "16"], "with its unit", 2),
+        (["--cap", "100MB"], "up to 24MiB", 2),
+        (["--unset", "depth"], "'depth' is not stored", 1),
+        (["--lock"], "needs a value", 1),
+    ],
+)
+def test_a_setting_that_would_not_do_as_meant_is_refused(folder, words, cause, status):
+    assert cause in waypost("a", "instance", "set", "log", *words, status=status)
+
+
+def test_from_a_new_folder_to_an_instance_on_another_node(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for home in "ab":
         waypost(home, "init", "--name", home)

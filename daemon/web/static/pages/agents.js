@@ -39,7 +39,7 @@ export async function agent(node, name) {
     body: [
       h("p.lead", { dir: "auto" }, shown.description),
       [...shown.cannot_run, ...shown.caveats].map((text) => notice("warn", "alert", said(text))),
-      !shown.cannot_run[0] && runForm(name, shown.input, shown),
+      !shown.cannot_run[0] && runForm(name, shown),
       section("About", h(".card", facts({
         Name: h("code", shown.name),
         Version: shown.version,
@@ -52,7 +52,7 @@ export async function agent(node, name) {
 const outside = (names) => names.filter((name) => !name.startsWith("workspace.")).map((name) => (name === "*" ? "whatever it is granted" : name));
 
 /** An input that is left empty keeps its stored value or its default. */
-function runForm(agent, schema, { values, locked }) {
+function runForm(agent, { input: schema, values, locked }) {
   const open = Object.entries(schema.properties).filter(([name, part]) => !locked.includes(name) && !part.writeOnly && part.format !== "password");
   const input = ([name, part]) => {
     const usual = values[name] ?? part.default;
@@ -73,7 +73,6 @@ export async function instance(node, id) {
     call("instance.files", { instance: id }),
     call("artifact.list"),
   ]);
-  const { input } = await call("agent.show", { agent: `${shown.agent}@${shown.version}` });
   const latest = new Map(artifacts.filter((each) => each.instance_id === shown.id).map((each) => [each.name, each]));
   const files = entries.filter((each) => each.kind === "file");
   const lacking = outside(shown.actions.filter((name) => name !== "*" && !shown.grants.some((each) => each.action === name)));
@@ -88,13 +87,14 @@ export async function instance(node, id) {
     back: to("agents"),
     body: [
       lacking[0] && notice("info", "key", h("p", "It asks for more than it is granted. To allow that, run on the node:"),
-        lacking.map((name) => h("p", h("code", `waypost grant ${name} --who agent:${shown.name}`)))),
-      runForm(shown.id, input, shown),
+        lacking.map((name) => h("p", h("code", `waypost grant ${name} --who agent:${shown.handle}`)))),
+      runForm(shown.id, shown),
       latest.size > 0 && section("Artifacts", list([...latest.values()].map(artifactRow))),
       section("Runs", list(runs.reverse().map(runRow), "It has not run yet.")),
       files[0] && section("Files", list(files.slice(-ROWS_SHOWN).map((each) => row({ key: each.name, title: each.name, detail: size(each.size) })))),
       fold("Details", facts({
         Agent: h("a", { href: to("package", shown.agent) }, `${shown.agent} ${shown.version}`),
+        ...(shown.later && { "Later version": shown.later }),
         For: shown.for === "owner" ? "You" : shown.for,
         Notes: String(entries.filter((each) => each.kind === "note").length),
         Workspace: `${size(shown.used_bytes)} of ${size(shown.cap_bytes)}`,
