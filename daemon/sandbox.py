@@ -60,6 +60,10 @@ class Copy:
             [each for each in actions if isinstance(each, ExternalAction)],
         )
 
+    @property
+    def has_model(self) -> bool:
+        return bool(self.model or self.instance.model)
+
     def open(self, given: Given) -> Core:
         stand_ins = [_StandIn(each, given.results.get(each.name)) for each in self.outside]
         core = Core(":memory:", Config(name="sandbox"), _stranger(), read_host_time, stand_ins)

@@ -19,6 +19,8 @@ from .instances import show_version
 from .runs import instance_for, show
 from .table import Json, Runtime, operation
 
+NO_MODEL = "evaluations need a local model; see `waypost model pull`"
+
 
 @operation("agent.evaluate")
 async def evaluate(runtime: Runtime, agent: str) -> Json:
@@ -32,12 +34,12 @@ async def evaluate(runtime: Runtime, agent: str) -> Json:
     copy, about = await runtime.turns.call(take)
     if not copy.package.evaluations:
         raise Refusal("no_evaluations", f"{copy.package.name} has no {EVALUATIONS}; add one")
+    if not copy.has_model:
+        raise Refusal("no_model", NO_MODEL)
     return about | {"cases": await try_cases(runtime, copy)}
 
 
 async def try_cases(runtime: Runtime, copy: Copy) -> list[Json]:
-    if copy.package.evaluations and not (copy.model or copy.instance.model):
-        raise Refusal("no_model", "evaluations need a model; see `waypost model pull`")
     return [await _try(runtime, copy, case) for case in copy.package.evaluations]
 
 

@@ -20,7 +20,7 @@ from ..instances.workspace import MAX_CAP_BYTES
 from ..packages import inputs, versions
 from ..packages.shelf import DRAFT
 from ..sandbox import Copy
-from .evaluations import try_cases
+from .evaluations import NO_MODEL, try_cases
 from .instances import show_instance
 from .table import Json, Runtime, operation
 
@@ -135,10 +135,11 @@ async def upgrade(
     if accept and not version:
         raise Refusal("invalid_params", "say which version you accept")
     plan = await runtime.turns.call(partial(_plan, instance, version))
-    cases = [] if accept else await try_cases(runtime, plan.copy)
+    is_untried = bool(plan.copy.package.evaluations) and not plan.copy.has_model
+    cases = [] if accept or is_untried else await try_cases(runtime, plan.copy)
     failed = sum(not case["passed"] for case in cases)
     concerns = [f"{failed} of {len(cases)} evaluations failed"] * bool(failed)
-    concerns += plan.review["concerns"]
+    concerns += [NO_MODEL] * is_untried + plan.review["concerns"]
     state = "review" if concerns and not accept else "ready" if dry_run else "upgraded"
     if state == "upgraded":
         passed = f"{len(cases)} of {len(cases)} evaluations passed" if cases else "no evaluations"

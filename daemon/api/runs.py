@@ -4,9 +4,10 @@ from functools import partial
 from typing import Any
 
 from ...providers.contract.errors import Refusal
-from ..authority import OWNER
+from ..authority import OWNER, Actor
 from ..core import Core
 from ..instances import Instance, Run, RunState
+from ..instances.instances import VIA
 from ..instances.runs import ACCEPTED, LOG
 from .agent import show_answer
 from .instances import show_version
@@ -39,10 +40,13 @@ def show_run(core: Core, run: Run) -> Json:
 
 
 def instance_for(core: Core, typed: str) -> Instance:
-    if instance := core.instances.find(typed):
+    """An agent's name never means another person's instance, who could recall what it is told."""
+    word, instances = typed.strip().lower(), core.instances
+    own = instances.of(Actor(OWNER.principal, VIA + word))
+    if instance := own if instances.is_usual(word) else instances.find(word):
         return instance
     name, version = core.shelf.find(typed)
-    instance = core.instances.usual(OWNER.principal, name, version)
+    instance = instances.usual(OWNER.principal, name, version)
     if "@" in typed.strip()[1:] and instance.version != version:
         mend = f"for {version}, make another: waypost instance new {typed} --name NAME"
         raise Refusal("other_version", f"{instance.name} is at {instance.version}; {mend}")

@@ -95,7 +95,14 @@ class Instances:
     def get(self, typed: str) -> Instance:
         if instance := self.find(typed):
             return instance
-        raise Refusal("unknown_instance", f"there is no {typed!r}; see `waypost instance list`")
+        mend = "see `waypost instance list`"
+        if self.is_usual(word := typed.strip().lower()):
+            mend = f"that agent has no instance yet, so run: waypost instance new {word}"
+        raise Refusal("unknown_instance", f"there is no {typed!r}; {mend}")
+
+    def is_usual(self, name: str) -> bool:
+        """Whether an instance of that name is named after a package."""
+        return name in map(usual_name, self._shelf.names())
 
     def handle(self, instance: Instance) -> str:
         """What a command must call it, since a name means the owner's first."""

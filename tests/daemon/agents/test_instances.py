@@ -127,6 +127,15 @@ def test_a_contacts_instance_acts_for_that_contact_alone(hub):
     assert run(hub, made["id"], use("note", content="a"))["failure"] == "revoked_signer"
 
 
+def test_an_agents_name_never_runs_another_persons_instance(ana):
+    install(ana, agent(runtime_tools=["note"]))
+    with pytest.raises(Refusal, match="instance new log"):
+        ana.call("instance.show", instance="log")
+    theirs = ana.call("instance.new", agent="log", who="Maya")["id"]
+    assert run(ana, "log", use("note", content=SECRET))["instance_id"] != theirs
+    assert ana.call("instance.files", instance=theirs) == []
+
+
 def test_no_package_inherits_the_assistants_grants_by_its_name(ana):
     install(ana, agent("@other/assistant", actions=["*"]))
     with pytest.raises(Refusal, match="taken"):

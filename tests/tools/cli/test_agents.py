@@ -101,6 +101,19 @@ def test_from_a_new_folder_to_an_instance_on_another_node(tmp_path, monkeypatch)
     assert "is a link" in waypost("b", "agent", "import", "field-notes", status=1)
 
 
+async def test_with_no_model_an_upgrade_shows_what_it_asks_for_and_waits(stage, folder):
+    (ana,) = await stage.team("Ana")
+    await ana.json("agent", "publish", str(folder))
+    await ana.call("instance.new", agent="log")
+    manifest = folder / "manifest.json"
+    manifest.write_text(manifest.read_text().replace('"actions": []', '"actions": ["mail.read"]'))
+    await ana.json("agent", "publish", str(folder), "--version", "0.2.0")
+    done = await ana.cli("instance", "upgrade", "log")
+    assert (done.returncode, b"+ asks for mail.read" in done.stdout) == (1, True)
+    assert b"need a local model" in done.stderr
+    assert (await ana.call("instance.show", instance="log"))["version"] == "0.1.0"
+
+
 async def test_an_archive_larger_than_other_requests_crosses_the_socket(stage, tmp_path):
     (ana,) = await stage.team("Ana")
     (scan := tmp_path / "scan.bin").write_bytes(content := os.urandom(3 << 20))
