@@ -296,7 +296,7 @@ class Core:
                 ReadStatus(self.links, self.post, self.executor, self.energy),
             ),
             *(WriteNote(), FindNotes(steps), SendData(*mail)),
-            *(*workspace_actions(steps, self.runs), CallClient()),
+            *(*workspace_actions(steps, self.runs, self.book.actor_label), CallClient()),
             *change_actions(self.executor, self.runs, self.procedures),
             Delegate(self.executor, self.jobs, self.runs),
             *(self.team.messages, *self.notifier.actions),

@@ -6,6 +6,7 @@ Words go only into results, which can be erased, and never into reasons.
 
 import json
 from abc import abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import reduce
 from operator import or_
@@ -26,6 +27,7 @@ from ...providers.contract.actions import (
 )
 from ...providers.contract.errors import Failure, Refusal
 from ...providers.contract.models import Example
+from ..authority import Actor
 from ..authority.reserved import WORKSPACE
 from ..executor import Step, Steps
 from ..packages.schemas import value_fault
@@ -133,6 +135,10 @@ class Keep(_Tool[Nothing]):
     summary = "Keep the result as an artifact"
     arguments = Nothing
 
+    def __init__(self, steps: Steps, runs: Runs, label: Callable[[Actor], str]) -> None:
+        super().__init__(steps, runs)
+        self._label = label
+
     def describe(self, args: Nothing) -> str:
         return self.summary
 
@@ -144,7 +150,10 @@ class Keep(_Tool[Nothing]):
         elif name and (output := self._runs.output(run)):
             fields = (package.output_schema or {}).get("properties", output.args)
             row = {field: output.args.get(field) for field in fields}
-            kept = add_record(place.workspace, name, row, run.job.plan.objective, place.step)
+            authors = place.step.origin.labels.authors or {place.instance.principal}
+            names = ", ".join(sorted(self._label(Actor(each)) for each in authors))
+            source = {"request": run.job.plan.objective, "from": names}
+            kept = add_record(place.workspace, name, row, source, place.step)
         else:
             raise Refusal("unknown_entry", "the run has no result to keep")
         return _done("kept", f"Kept as {kept.name}, version {kept.version}.")
@@ -299,6 +308,6 @@ class UseSkill(_Tool[Topic]):
         raise Refusal("unknown_entry", "its package has no such skill or file")
 
 
-def workspace_actions(steps: Steps, runs: Runs) -> list[Action[Any]]:
-    tools = Output, Reply, Keep, Log, Remember, Recall, Pin, Read, Write, Publish, UseSkill
-    return [tool(steps, runs) for tool in tools]
+def workspace_actions(steps: Steps, runs: Runs, label: Callable[[Actor], str]) -> list[Action[Any]]:
+    tools = Output, Reply, Log, Remember, Recall, Pin, Read, Write, Publish, UseSkill
+    return [*(tool(steps, runs) for tool in tools), Keep(steps, runs, label)]

@@ -13,13 +13,17 @@ from .workspace import Entry, Kind, Workspace
 
 
 def add_record(
-    workspace: Workspace, name: str, output: Mapping[str, Any], request: str, step: Step
+    workspace: Workspace,
+    name: str,
+    output: Mapping[str, Any],
+    source: Mapping[str, str],
+    step: Step,
 ) -> Entry:
     """A version takes the place of the one that it extends, unless that is shared.
 
     When the columns change, a new table begins, and the old one stays as an earlier version.
     """
-    table, labels = _line(["time", *output, "request"]), step.text_labels
+    table, labels = _line(["time", *output, *source]), step.text_labels
     earlier = workspace.versions(Kind.ARTIFACT, name)[-1:]
     extended = [each for each in earlier if workspace.read(each).startswith(table)]
     for each in extended:
@@ -27,7 +31,7 @@ def add_record(
     time = (
         datetime.fromtimestamp(workspace.record.clock.wall()).astimezone().isoformat(" ", "seconds")
     )
-    table += _line([time, *output.values(), request])
+    table += _line([time, *output.values(), *source.values()])
     replaced = [each for each in extended if not each.readers]
     return workspace.keep(Kind.ARTIFACT, name, table, labels, [step.last_event], replaced)
 

@@ -120,6 +120,19 @@ def test_each_valid_record_becomes_a_row_that_is_no_formula(ana):
     assert [each["version"] for each in ana.call("artifact.list")] == [2]
 
 
+def test_a_row_says_who_sent_that_report(world, ana):
+    _, maya, ben = world.nodes
+    fire = use("output", kind="fire", urgency="urgent")
+    run(ana, "triage", fire, text="smoke")
+    ana.call("wake.add", instance="triage", on={"kind": "mail"})
+    for sender in (maya, ben):
+        sender.send("Ana", "flames")
+        world.meet(ana, sender, for_s=600)
+    serve(ana, Model(fire, fire), lambda runtime: trio.sleep(60))
+    rows = csv.DictReader(io.StringIO(read(ana, "triage", "reports.csv")))
+    assert [row["from"] for row in rows] == ["owner", "Maya", "Ben"]
+
+
 def test_a_plain_prompt_gets_words_written_from_its_instructions_and_results(ana):
     install(ana, agent(actions=["status.read", "note.write"], prompt="Speak like a sailor."))
     model = Model(words=" Ahoy. ")
