@@ -21,6 +21,9 @@ values_argument = click.argument("values", nargs=-1, metavar="[NAME=VALUE]...", 
 lock_option = click.option("--lock", is_flag=True, help="Refuse any caller who sets these.")
 unset_option = click.option("--unset", multiple=True, metavar="NAME", help="Forget this one.")
 
+_REPLY, _KEEP = "workspace.reply", "workspace.keep"
+_SHOWN_APART = "workspace.log", "workspace.output", _REPLY, _KEEP
+
 _PROMPT = "You keep a logbook. Write down what you are told, and look it up when you are asked.\n"
 _CASE = {
     "request": "Remember that the east well is dry",
@@ -255,20 +258,20 @@ def _keys(word: str) -> list[str]:
 def show_run(run: dict[str, Any]) -> None:
     for line in run["log"]:
         say(f"{line['level']}: {line['message']}")
-    replied = [step["action"] for step in run["steps"]].count("workspace.reply")
+    done = {step["action"]: step for step in run["steps"] if step["state"] == "committed"}
+    has_outcome = _REPLY in done or any(step["effect"] != "read" for step in done.values())
     for step in run["steps"]:
-        is_told = step["action"] in _SHOWN_APART or (replied and step["effect"] == "read")
-        if step["state"] != "planned" and not is_told:
+        is_told = step["action"] in _SHOWN_APART or (has_outcome and step["effect"] == "read")
+        if step["state"] != "planned" and not (is_told and step["state"] == "committed"):
             show_step(step)
-    if replied:
+    if _REPLY in done:
         say_lines(run["reply"])
     if run["output"] is not None:
         say_lines(json.dumps(run["output"], indent=2, ensure_ascii=False))
+    if _KEEP in done:
+        say(done[_KEEP]["result"])
     if run["state"] not in ("done", "failed"):
         say(f"Run {run['id']} is {run['state']}. {run['reason']}".strip())
-
-
-_SHOWN_APART = "workspace.log", "workspace.output", "workspace.reply"
 
 
 @agent.command()
@@ -286,8 +289,9 @@ def run(agent: str, text: tuple[str, ...], input: dict[str, str], as_json: bool)
 
 
 def show_cases(cases: list[dict[str, Any]]) -> None:
-    for case in cases:
-        say(f"{'Passed' if case['passed'] else 'FAILED'}: {case['request'] or case['input']}")
+    for number, case in enumerate(cases, 1):
+        about = case["request"] or case["input"] or f"case {number}"
+        say(f"{'Passed' if case['passed'] else 'FAILED'}: {about}")
         for fault in case["faults"]:
             say(f"  {fault}")
 

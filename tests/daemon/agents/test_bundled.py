@@ -13,6 +13,7 @@ from waypost.daemon.agents.replies import NOT_FOUND
 from waypost.daemon.packages.shelf import DEFAULT, bundled
 from waypost.providers.contract.errors import Refusal
 from waypost.providers.contract.models import Answer, Call
+from waypost.tools.cli.packages import show_run
 
 MANUAL = "# Pump\n\n## Oil\n\nChange it every 200 hours.\n\n## Seal\n\nThe spare is in the shed.\n"
 
@@ -118,6 +119,14 @@ def test_each_valid_record_becomes_a_row_that_is_no_formula(ana):
         ('the "old" mill', ""),
     ]
     assert [each["version"] for each in ana.call("artifact.list")] == [2]
+
+
+def test_the_terminal_shows_a_runs_outcome_and_not_its_searching(ana, capsys):
+    show_run(run(ana, "field-notes", Call("workspace.note", {"content": "dry"}), text="note dry"))
+    assert capsys.readouterr().out.startswith("Remember a note")
+    show_run(run(ana, "triage", use("output", kind="fire", urgency="urgent"), text="smoke"))
+    shown = capsys.readouterr().out.splitlines()
+    assert (shown[0], shown[-1]) == ("{", "Kept as reports.csv, version 1.")
 
 
 def test_a_row_says_who_sent_that_report(world, ana):
