@@ -5,6 +5,7 @@ a run. While a wake's last run still waits for the model, it gives no other.
 """
 
 import sqlite3
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -120,7 +121,7 @@ class Wakes:
         runs.instances.on_delete.append(self._remove_all)
 
     def of(self, instance: Instance) -> list[Wake]:
-        return self._select("instance = ? ORDER BY rowid", instance.id)
+        return list(self._select("instance = ? ORDER BY rowid", instance.id))
 
     def add(self, instance: Instance, order: Order) -> Wake:
         if len(self.of(instance)) >= MAX_WAKES:
@@ -265,12 +266,13 @@ class Wakes:
             erases=[earlier] if earlier else [],
         )
 
-    def _select(self, condition: str, *values: object) -> list[Wake]:
+    def _select(self, condition: str, *values: object) -> Iterator[Wake]:
+        """One at a time, since a letter stirs every instance that waits for mail."""
         blob = self._record.blob
-        return [
-            Wake(
+        found = self._record.rows(f"SELECT id FROM wakes WHERE {condition}", *values)
+        for wake_id in [each for (each,) in found]:
+            row = self._record.one("SELECT * FROM wakes WHERE id = ?", wake_id)
+            yield Wake(
                 *(row["id"], row["instance"], Order.model_validate_json(blob(row["wording"]))),
                 *(row["due"], row["run"], *cbor2.loads(blob(row["progress"]))),
             )
-            for row in list(self._record.rows(f"SELECT * FROM wakes WHERE {condition}", *values))
-        ]

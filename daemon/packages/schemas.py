@@ -41,7 +41,6 @@ def is_unbounded(schema: Schema) -> bool:
 
 
 def value_fault(schema: Schema, value: object) -> str | None:
-    import regex
     from jsonschema.exceptions import best_match
     from referencing.exceptions import Unresolvable
 
@@ -51,7 +50,7 @@ def value_fault(schema: Schema, value: object) -> str | None:
         error = best_match(validator.iter_errors(value))
     except (TimeoutError, RecursionError):
         return "the schema takes too long to check; simplify it"
-    except (Unresolvable, regex.error, ArithmeticError, AttributeError, TypeError):
+    except (Unresolvable, re.error, ArithmeticError, AttributeError, TypeError):
         return "the schema has a broken reference, pattern or number"
     if error is None:
         return None
@@ -61,15 +60,12 @@ def value_fault(schema: Schema, value: object) -> str | None:
 
 @cache
 def _bounded_validator() -> Callable[[Schema], Any]:
-    import regex
     from jsonschema import Draft202012Validator, ValidationError, validators
     from jsonschema_specifications import REGISTRY
     from referencing.jsonschema import DRAFT202012, EMPTY_REGISTRY
 
     def pattern(_validator: object, wanted: str, text: object, _schema: object) -> Iterator[Any]:
-        if _repeats(wanted) > _MAX_REPEATS:
-            raise TimeoutError
-        if isinstance(text, str) and not regex.search(wanted, text, timeout=_PATIENCE_S):
+        if isinstance(text, str) and not _matches(wanted, text):
             yield ValidationError(f"{text!r} does not match {wanted!r}")
 
     def unique(_validator: object, wanted: bool, items: object, _schema: object) -> Iterator[Any]:
@@ -93,6 +89,17 @@ def _in_time(keyword: Callable[..., Any], *arguments: object) -> Any:
     if time.thread_time() > _deadline.get():
         raise TimeoutError
     return keyword(*arguments)
+
+
+def _matches(pattern: str, text: str) -> bool:
+    import regex  # It takes over 1 MiB, and few schemas have a pattern.
+
+    if _repeats(pattern) > _MAX_REPEATS:
+        raise TimeoutError
+    try:
+        return bool(regex.search(pattern, text, timeout=_PATIENCE_S))
+    except regex.error as error:
+        raise re.error(str(error)) from None
 
 
 def _repeats(pattern: str) -> int:

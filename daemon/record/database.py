@@ -41,6 +41,7 @@ def open_database(path: Path | str) -> Database:
     db.execute("PRAGMA journal_mode = WAL")
     db.execute("PRAGMA synchronous = FULL")  # A commit is a promise, so it survives a power cut.
     db.execute("PRAGMA secure_delete = ON")
+    db.execute("PRAGMA cache_size = -1024")  # In KiB. The kernel keeps the same pages anyway.
     migrations.apply(db)
     if len(migrations.applied(db)) > len(migrations.pending(Database(memory=True))):
         raise Refusal("newer_record", f"{path} was written by a newer Waypost; upgrade to open it")
