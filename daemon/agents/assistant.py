@@ -2,17 +2,18 @@
 
 import math
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import reduce
 from operator import or_
 from pathlib import Path
+from typing import Any
 
 import cbor2
 
 from ...providers.contract.actions import UNLABELLED
 from ...providers.contract.errors import Failure, Refusal
-from ...providers.contract.models import CONTACT, Answer, Call, Prompt
+from ...providers.contract.models import CONTACT, ENTITY, Answer, Call, Prompt
 from ..authority import OWNER, Actor, Cap, Grant, Payer, Resource, Shortfall, Tier
 from ..energy import Energy, Work
 from ..executor import Executor, Job, Jobs, JobState, Plan
@@ -79,8 +80,10 @@ class Thought:
 
     def local_model(self) -> Path:
         if self.model is None:
-            mend = "see `waypost model servers`, or `waypost model pull` one"
-            raise Refusal("no_model", f"no server answered, and this node has no model; {mend}")
+            why = "no server answered" if self.servers else "no server may see this request"
+            look = "waypost model servers" if self.servers else f"waypost trace {self.job}"
+            mend = f"see `{look}`, or `waypost model pull` one"
+            raise Refusal("no_model", f"{why}, and this node has no model; {mend}")
         return self.model
 
     @property
@@ -136,8 +139,10 @@ class Assistant:
         """That this actor may ask a model now. Returns its local one."""
         model = self._runs.instances.model(actor) or self.model_path
         if model is None and not self._gate.offers(actor, CONSULT):
-            suited = self._energy.host.model
-            raise Refusal("no_model", f"this node has no model; run: waypost model pull {suited}")
+            mend = f"run: waypost model pull {self._energy.host.model}"
+            if any(self.servers):
+                mend = f"grant {CONSULT} to whoever asked, or {mend}"
+            raise Refusal("no_model", f"this node has no model; {mend}")
         if self._gate.is_revoked(actor.principal):
             raise Refusal(Failure.REVOKED_SIGNER, "the key that asked is revoked or removed")
         self._energy.require(Work.MODEL)
@@ -234,7 +239,10 @@ def require_settled(prompt: Prompt, calls: Sequence[Call]) -> None:
         if call.missing:
             tool = next((tool for tool in prompt.tools if tool.name == call.tool), None)
             known = tool.parameters["properties"] if tool else {}
-            wanted = (known.get(name, {}).get("description", name) for name in call.missing)
-            hint = " (a name from `waypost contact list`)" if "to" in call.missing else ""
-            question = f"Please ask again, and say {' and '.join(wanted)}{hint}."
-            raise Refusal(Failure.AMBIGUITY, question)
+            wanted = " and ".join(_asked_for(name, known.get(name, {})) for name in call.missing)
+            raise Refusal(Failure.AMBIGUITY, f"Please ask again, and say {wanted}.")
+
+
+def _asked_for(name: str, schema: Mapping[str, Any]) -> str:
+    hint = " (a name from `waypost contact list`)" if schema.get(ENTITY) == CONTACT else ""
+    return f"{schema.get('description', name)}{hint}"

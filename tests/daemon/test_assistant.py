@@ -2,10 +2,11 @@ from pathlib import Path
 
 import pytest
 
-from waypost.daemon.agents.assistant import ASSISTANT
+from waypost.daemon.agents.assistant import ASSISTANT, require_settled
 from waypost.daemon.api.agent import show_answer
 from waypost.daemon.ids import new_id
-from waypost.providers.contract.models import Answer, Call
+from waypost.providers.contract.errors import Refusal
+from waypost.providers.contract.models import CONTACT, ENTITY, Answer, Call, Prompt, Tool
 
 
 @pytest.fixture
@@ -63,6 +64,14 @@ def test_actions_on_sensors_are_listed_for_a_node_without_one_only_when_asked_fo
     usual = {tool["name"] for tool in ana.call("agent.tools")}
     asked = {tool["name"] for tool in ana.call("agent.tools", with_sensors=True)}
     assert asked - usual == {"sensor.read", "sensor.report"}
+
+
+@pytest.mark.parametrize(("marks", "is_hinted"), [({}, False), ({ENTITY: CONTACT}, True)])
+def test_a_question_points_to_the_contacts_only_for_a_contact(marks, is_hinted):
+    tool = Tool("sail", "Book a ferry", {"properties": {"to": {"description": "where", **marks}}})
+    with pytest.raises(Refusal, match="say where") as asked:
+        require_settled(Prompt("sail", [tool]), [Call("sail", {}, missing=("to",))])
+    assert ("contact list" in str(asked.value)) is is_hinted
 
 
 def test_a_revoked_action_leaves_the_models_tool_list(ana):

@@ -150,6 +150,18 @@ async def test_a_node_with_no_model_of_its_own_can_use_one(tmp_path, server):
             await ask(hub)
 
 
+async def test_a_node_with_no_model_says_what_kept_a_request_from_its_server(tmp_path, server):
+    async with serving(tmp_path / "hub") as hub:
+        await hub.token("agent.ask")
+        await hub.call("model.connect", name="laptop", url=server.url, who=["token:app"])
+        with pytest.raises(Refusal, match=r"grant model\.consult"):
+            await ask(hub)
+        await hub.call("model.connect", name="laptop", url=server.url)
+        await hub.call("authority.halt")
+        with pytest.raises(Refusal, match="no server may see"):
+            await ask(hub)
+
+
 async def test_a_form_may_not_be_left_out(server):
     form = Tool("output", "The record", {"type": "object", "properties": {}})
     for must_call in True, False:
