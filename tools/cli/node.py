@@ -32,10 +32,15 @@ def init(name: str, radios: tuple[str, ...], http: str | None) -> object:
 @click.command()
 def run() -> None:
     """Run the daemon, in the foreground."""
+    import gc
     import logging
 
+    # What is imported lives as long as the daemon, so searching it for garbage only delays mail.
+    gc.disable()
     from ...daemon import node
 
+    gc.freeze()
+    gc.enable()
     logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
     logging.getLogger("waypost").setLevel(logging.INFO)
     node.run(home())
