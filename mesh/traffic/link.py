@@ -103,6 +103,8 @@ class Link:
         """Why an account's jobs were passed over, when they last were."""
         self._node = node
         self._queues: dict[tuple[Rank, str], OrderedDict[Job, None]] = {}
+        self._resting: dict[tuple[Rank, str], float] = {}
+        """Queues that wait for the duty cycle, and until when. Drafting them would be wasted."""
         self._busy_until = 0.0
         self._pause_s = _FIRST_PAUSE_S
         self._timer = Timer(node.clock, lambda: None)
@@ -177,20 +179,32 @@ class Link:
                     self._timer.no_later_than(until)
 
     def _fill_frame(self, purse: Purse) -> list[_Part]:
+        now = self._node.now
         self.blocked.clear()
+        self._resting = {place: until for place, until in self._resting.items() if until > now}
         parts: list[_Part] = []
         for place in sorted(self._queues, key=lambda place: place[0]):
+            if place in self._resting:
+                if not parts:
+                    self.blocked[place[1]] = Blocked(Wait.DUTY_CYCLE, self._resting[place])
+                continue
             for part in islice(self._drafts(place), _MAX_RIDERS):
                 if parts and not self._can_ride(part, parts):
                     continue
                 if refusal := self._refusal([*parts, part], purse):
                     if not parts:
-                        self.blocked[part.job.account] = refusal
+                        self._block(place, refusal)
                     break
                 parts.append(part)
                 if part.closes_frame:
                     return parts
         return parts
+
+    def _block(self, place: tuple[Rank, str], refusal: Blocked) -> None:
+        self.blocked[place[1]] = refusal
+        reason, until = refusal
+        if reason is Wait.DUTY_CYCLE and until is not None:
+            self._resting[place] = until
 
     def _drafts(self, place: tuple[Rank, str]) -> Iterator[_Part]:
         queue, passed = self._queues[place], 0
