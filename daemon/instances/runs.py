@@ -166,9 +166,6 @@ class Runs:
         """Loads what a run needs, so that the first is as quick as the rest. A relay needs none."""
         if self._record.one("SELECT 1 FROM instances"):
             bundled()  # Reading them takes the libraries for schemas and versions.
-            for action in self._catalogue.each_action():
-                if action.name.startswith(WORKSPACE):
-                    action.arguments.model_json_schema()
 
     def order(
         self,
