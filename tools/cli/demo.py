@@ -6,7 +6,7 @@ import click
 
 from ...providers.contract.errors import Refusal
 from .agent import pull_with_progress
-from .output import say
+from .output import say, say_lines
 
 _MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 
@@ -53,4 +53,6 @@ async def _play(model: Path | None, stay: bool) -> None:
             if stay:
                 await demo.stay()
             else:
-                say("\nTo move the nodes yourself, and watch in a browser: waypost demo --stay")
+                say_lines(
+                    "\nTo move the nodes yourself, and watch in a browser: waypost demo --stay"
+                )
