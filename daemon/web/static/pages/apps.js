@@ -9,6 +9,9 @@ import { term } from "../words.js";
 const appRow = (href, app, aside) =>
   row({ href, lead: avatar(app.title), title: app.title, detail: h("span.clip.two", app.description), aside });
 
+const offerRow = (offer) =>
+  appRow(to("review", offer.id), { ...offer, description: `From ${offer.from}: ${offer.description}` });
+
 export async function shelf(node) {
   const [installed, offers] = await Promise.all([call("app.list"), call("app.offers")]);
   node.memo.library ??= await call("app.titles");
@@ -17,10 +20,10 @@ export async function shelf(node) {
     title: "Apps",
     tools: link("Make one", to("edit")),
     body: [
-      offers[0] && section("Offered to you", list(offers.map((each) => appRow(to("review", each.id), each, `From ${each.from}`)))),
-      list(
+      offers[0] && section("Offered to you", list(offers.map(offerRow))),
+      section("Installed", list(
         installed.map((each) => appRow(to("app", each.name), each, each.problems[0] && chip("Problem", "alert", "warn"))),
-        "No apps are installed. Each can do only what you review."),
+        "No apps are installed. Each can do only what you review.")),
       section("Library", list(others.map((each) => appRow(to("review", each.name), each)))),
     ],
   };
