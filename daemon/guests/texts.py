@@ -63,6 +63,8 @@ class Sending:
     rests_until: float = 0.0
     refusals: int = 0
     aired: bool = False
+    is_second_try: bool = False
+    """Of the page that is next."""
 
 
 @dataclass(slots=True)
@@ -74,6 +76,7 @@ class _Flight:
     retries_left: int
     """That the firmware may yet make, and nobody has paid for."""
     doubt: str = "their radio did not answer"
+    was_repeated: bool = False
 
 
 class Texts:
@@ -150,7 +153,9 @@ class Texts:
         if (flight := self._flights.get(event.id)) is None:
             return
         self._pay_for_retries(flight)
-        if event.answer is Answer.IN_DOUBT:
+        if event.answer is Answer.REPEATED:
+            flight.was_repeated = True
+        elif event.answer is Answer.IN_DOUBT:
             flight.doubt = event.reason or flight.doubt
         else:
             self._land(flight, event.answer, event.reason)
@@ -269,7 +274,12 @@ class Texts:
             return
         sending.aired |= answer is not Answer.FAILED
         is_direct = isinstance(sending.to, StockRadio)
-        if answer is Answer.FAILED or (is_direct and answer is None):
+        is_unanswered = is_direct and answer is None
+        # Once a neighbour has repeated it, the firmware leaves even a first try at that.
+        sending.is_second_try = is_unanswered and flight.was_repeated and not sending.is_second_try
+        if sending.is_second_try:
+            return
+        if answer is Answer.FAILED or is_unanswered:
             self._finish(sending, False, reason)
             return
         sending.pages.popleft()

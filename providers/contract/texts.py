@@ -56,6 +56,8 @@ class Text:
 class Answer(Enum):
     ACKNOWLEDGED = auto()
     """By the far radio. It proves no reader, and any radio on the channel can forge it."""
+    REPEATED = auto()
+    """By some radio, which ends our radio's retries whether or not the far one heard it."""
     IN_DOUBT = auto()
     """Our radio stopped retrying, but an ACK may still come: even a NAK may be from a copycat."""
     NOT_TAKEN = auto()

@@ -90,7 +90,7 @@ def _answered(packet: mesh_pb2.MeshPacket, own: int, destination: int) -> TextAn
     if sender not in (own, destination):
         return None
     if error == _Error.NONE:
-        return TextAnswered(text_id, Answer.IN_DOUBT if sender == own else Answer.ACKNOWLEDGED)
+        return TextAnswered(text_id, Answer.REPEATED if sender == own else Answer.ACKNOWLEDGED)
     if error == _Error.RATE_LIMIT_EXCEEDED:
         return TextAnswered(text_id, Answer.NOT_TAKEN, "the radio takes a text only every 2 s")
     has_left = sender != own or error == _Error.MAX_RETRANSMIT

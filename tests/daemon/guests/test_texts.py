@@ -3,6 +3,7 @@ from itertools import pairwise
 import pytest
 
 from waypost.daemon.guests.pages import pages
+from waypost.providers.contract.texts import Answer, TextAnswered
 
 
 @pytest.mark.parametrize("character", ["ж", "😀", "👩🏽‍🚒", "🇳🇴", "e\u0301", "x"])
@@ -28,6 +29,20 @@ def test_pages_are_paced_charged_and_acknowledged(world):
     spent_s = sum(sent.airtime_s for *_, sent in world.texts)
     assert hub.core.airtime.balance("owner").used == pytest.approx(spent_s)
     assert hub.core.wake_at() is None
+
+
+@pytest.mark.parametrize("is_back", [True, False])
+def test_a_page_that_only_a_neighbour_heard_is_sent_once_more(world, is_back):
+    hub, fates, ana = world.node("hub"), [], world.handset("ana")
+    hub.do(lambda core: core.texts.send(ana.radio, "hello", "owner", fates.append))
+    for tries in 1, 2:
+        while len(world.texts) < tries and not fates:
+            world.run(1)
+        hub.hear(TextAnswered(world.texts[-1][2].text.id, Answer.REPEATED))
+        ana.near = [hub] * is_back
+    world.run(600)
+    assert (len(world.texts), ana.texts) == (2, ["hello"] * is_back)
+    assert [fate.acknowledged for fate in fates] == [is_back]
 
 
 def test_an_unanswered_text_is_charged_for_the_radios_retries(world):
