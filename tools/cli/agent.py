@@ -8,7 +8,7 @@ import click
 from .app_drafting import show_draft
 from .calls import call, home
 from .options import seconds, text_or_stdin
-from .output import plain, print_table, reports, say, say_lines, show_step
+from .output import plain, print_table, reports, say, say_lines, show_step, warn
 
 
 def show_answer(answer: dict[str, Any]) -> None:
@@ -139,7 +139,7 @@ def pull_with_progress(source: str) -> Path:
             if stage not in tasks:
                 tasks[stage] = bars.add_task(plain(stage))
                 if not console.is_terminal:
-                    click.echo(plain(stage), err=True)
+                    warn(stage)
             bars.update(tasks[stage], completed=done, total=total)
 
         return pull(source, show)

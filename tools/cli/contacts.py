@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from .calls import call
-from .output import ago, plain, print_table, reports, say
+from .output import ago, print_table, reports, say, warn
 from .qr import qr_options, show_qr
 from .routes import POLICIES
 
@@ -40,7 +40,7 @@ def add(card: tuple[str, ...], name: str | None, replace: str | None) -> object:
     """Trust another node's CARD."""
     if replace:
         warning = f"This revokes {replace}'s old key for good; waiting mail goes to the new one."
-        click.echo(plain(warning), err=True)
+        warn(warning)
         if sys.stdin.isatty():
             click.confirm("Go on?", abort=True, err=True)
     return call("contact.add", card="".join(card), name=name, replacing=replace)

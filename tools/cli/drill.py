@@ -13,7 +13,7 @@ import click
 from ...providers.contract.errors import Refusal
 from ..drills.plan import ROUTERS, Plan
 from .drill_live import live
-from .output import json_option, plain, print_json, print_table, say
+from .output import json_option, print_json, print_table, say, warn
 
 if TYPE_CHECKING:
     from ..drills.runner import Outcome
@@ -99,14 +99,10 @@ def _plan(source: str, overrides: dict[str, Any]) -> Plan:
     version = parse_version(plan.firmware)
     preset = preset_in_force(regions()[plan.region], presets()[plan.preset], version).name
     if preset != plan.preset:
-        _note(f"In {plan.region} the firmware runs {plan.preset} as {preset}, and so will this.")
+        warn(f"In {plan.region} the firmware runs {plan.preset} as {preset}, and so will this.")
     if isolated := plan.isolated:
-        _note(f"Some nodes have mail but meet nobody in the trace: {', '.join(isolated[:10])}.")
+        warn(f"Some nodes have mail but meet nobody in the trace: {', '.join(isolated[:10])}.")
     return replace(plan, preset=preset)
-
-
-def _note(text: str) -> None:
-    click.echo(plain(text), err=True)
 
 
 def _play(plan: Plan, routers: Sequence[str], page: Path | None, as_json: bool) -> None:
@@ -125,7 +121,7 @@ def _play(plan: Plan, routers: Sequence[str], page: Path | None, as_json: bool) 
         print_table(["", *routers], rows)
     if page:
         page.write_text(report.page(plan, outcomes), encoding="utf-8", errors="replace")
-        _note(f"Wrote {page}.")
+        warn(f"Wrote {page}.")
 
 
 def _run_with_progress(plan: Plan, router: str) -> Outcome:

@@ -7,7 +7,7 @@ import click
 from ..drills.live import Trial, run_live
 from .calls import home
 from .options import seconds
-from .output import plain, reports, say
+from .output import reports, say, warn
 from .routes import policy_option
 
 
@@ -17,7 +17,7 @@ def _show_trial(trial: Trial) -> None:
     else:
         hops = "unknown" if trial.hops is None else trial.hops
         result = f"receipt after {trial.latency_s:.1f} s; hops {hops}, custodians {trial.relays}"
-    click.echo(plain(f"{trial.id}  {trial.airtime_s:.2f} s of airtime, {result}"), err=True)
+    warn(f"{trial.id}  {trial.airtime_s:.2f} s of airtime, {result}")
 
 
 def _show_summary(summary: dict[str, Any]) -> None:

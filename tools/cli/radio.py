@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from .output import json_option, plain, print_table, say
+from .output import json_option, print_table, say, warn
 from .radio_scan import scan
 from .radio_setup import setup
 
@@ -65,7 +65,7 @@ def virtual(names: tuple[str, ...], as_json: bool, **options: Any) -> None:
             if not as_json:
                 _suggest(playground.state())
                 say(f"Type here to move the radios: {COMMANDS}")
-            await playground.obey_stdin(show, lambda cause: click.echo(plain(cause), err=True))
+            await playground.obey_stdin(show, warn)
 
     trio.run(play)
 

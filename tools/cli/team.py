@@ -11,7 +11,7 @@ from ...providers.contract.errors import Refusal
 from ...providers.meshtastic import urls
 from .calls import call, home
 from .options import seconds
-from .output import plain, print_table, reports, say
+from .output import print_table, reports, say, warn
 from .qr import qr_options, show_qr
 
 _no_radio_option = click.option(
@@ -53,9 +53,9 @@ def _radio_report(shared: dict[str, Any]) -> dict[str, Any]:
 
 def _tell_radio(report: dict[str, Any]) -> None:
     for change in report["radio"]["changes"]:
-        click.echo(plain(f"Done on the radio: {change}"), err=True)
+        warn(f"Done on the radio: {change}")
     for problem in report["radio"]["problems"]:
-        click.echo(plain(f"Still to do: {problem}"), err=True)
+        warn(f"Still to do: {problem}")
 
 
 def _show_code(made: dict[str, Any]) -> None:
@@ -65,7 +65,7 @@ def _show_code(made: dict[str, Any]) -> None:
         f"{made['team']} by `waypost team join CODE`, so pass it on privately. "
         f"To end it: waypost team withdraw {made['id']}"
     )
-    click.echo(plain(advice), err=True)
+    warn(advice)
     say(made["code"])
 
 
