@@ -16,7 +16,7 @@ from ..providers.contract.errors import Failure, Refusal
 from ..providers.mcp.servers import Definition, NotAsPinned, Server, call_tool, pin
 from .authority import OWNER, Actor, Grant, Tier
 from .executor import Executor
-from .packages.schemas import is_unbounded, schema_fault, value_fault
+from .packages.schemas import fields_alone, is_unbounded, schema_fault, value_fault
 from .record import Event, Record, View
 from .secret_store import SecretReader
 
@@ -165,8 +165,7 @@ def _arguments(schema: dict[str, Any]) -> type[Arguments]:
 
 def _typed(schema: Mapping[str, Any], name: str, value: object) -> object:
     """A command line or a form has only text, so `3` is a number where a text would not do."""
-    alone = {key: schema[key] for key in ("properties", "$defs", "definitions") if key in schema}
-    if isinstance(value, str) and value_fault(alone, {name: value}):
+    if isinstance(value, str) and value_fault(fields_alone(schema), {name: value}):
         with suppress(ValueError, RecursionError):
             parsed = json.loads(value)
             json.dumps(parsed, allow_nan=False, ensure_ascii=False).encode()
@@ -240,10 +239,8 @@ class ToolServers:
     def advance(self) -> None:
         """Else a server could show a change to one call, take it back, and keep its grants."""
         for step_id in [*self._changes]:
-            if self._executor.errands.is_working(
-                step_id
-            ):  # To end its grant would put it in doubt.
-                continue
+            if self._executor.errands.is_working(step_id):
+                continue  # To end its grant would put it in doubt.
             host, listing = self._changes.pop(step_id)
             if (now := self._by_name.get(host.name)) and now.server is host.server:
                 self.relist(host.name, listing)

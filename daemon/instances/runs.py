@@ -368,10 +368,7 @@ def _lesson(change: Change) -> str:
 
 
 def _lines(values: Mapping[str, Any]) -> str:
-    return "\n".join(
-        f"{name}: {value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)}"
-        for name, value in values.items()
-    )
+    return "\n".join(f"{name}: {inputs.spelt(value)}" for name, value in values.items())
 
 
 def _contents(workspace: Workspace, entries: Sequence[Entry]) -> str:

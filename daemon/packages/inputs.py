@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 from ...providers.contract.errors import Refusal
-from .schemas import Schema, value_fault
+from .schemas import Schema, fields_alone, value_fault
 
 Values = Mapping[str, Any]
 
@@ -42,7 +42,7 @@ def checked(schema: Schema, given: Values) -> dict[str, Any]:
             raise _refusal(f"{name} is a secret, which may enter no prompt; leave it out")
         faults = []
         for reading in _readings(value):
-            faults.append(value_fault(_fields_alone(schema), {name: reading}))
+            faults.append(value_fault(fields_alone(schema), {name: reading}))
             if faults[-1] is None:
                 values[name] = reading
                 break
@@ -63,7 +63,11 @@ def resolve(schema: Schema, stored: Values, locked: Collection[str], given: Valu
 
 
 def default_fault(schema: Schema) -> str | None:
-    return value_fault(_fields_alone(schema), _defaults(schema))
+    return value_fault(fields_alone(schema), _defaults(schema))
+
+
+def spelt(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 def _settable(schema: Schema) -> dict[str, Schema]:
@@ -73,11 +77,6 @@ def _settable(schema: Schema) -> dict[str, Schema]:
 
 def _defaults(schema: Schema) -> dict[str, Any]:
     return {name: part["default"] for name, part in _settable(schema).items() if "default" in part}
-
-
-def _fields_alone(schema: Schema) -> Schema:
-    """Without what it asks of the inputs together, such as which are required."""
-    return {key: schema[key] for key in ("properties", "$defs", "definitions") if key in schema}
 
 
 def _readings(value: object) -> list[object]:

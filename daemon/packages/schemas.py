@@ -40,6 +40,11 @@ def is_unbounded(schema: Schema) -> bool:
     return any(isinstance(p, dict) and "patternProperties" in p for _, p in containers(schema))
 
 
+def fields_alone(schema: Schema) -> Schema:
+    """Without what it asks of the fields together, such as which are required."""
+    return {key: schema[key] for key in ("properties", "$defs", "definitions") if key in schema}
+
+
 def value_fault(schema: Schema, value: object) -> str | None:
     from jsonschema.exceptions import best_match
     from referencing.exceptions import Unresolvable

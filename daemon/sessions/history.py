@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 
 from ...providers.contract.errors import Refusal
 from ...providers.contract.models import Remark
-from .wire import Assistant, Message, Permission, Result, Setup, ToolUse, TurnMessage, User, spelt
+from ..packages.inputs import spelt
+from .wire import Assistant, Message, Permission, Result, Setup, ToolUse, TurnMessage, User
 
 
 def open_calls(history: Sequence[Message]) -> list[ToolUse]:

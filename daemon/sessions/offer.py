@@ -10,10 +10,11 @@ from ...providers.contract.models import ENTITY, Call, Tool
 from ..authority.reserved import CALL_CLIENT, WORKSPACE
 from ..packages import inputs
 from ..packages.archive import containers
+from ..packages.inputs import spelt
 from ..packages.package import Package
 from ..packages.schemas import Schema, is_unbounded, schema_fault, value_fault
 from .store import packed
-from .wire import Setup, ToolSpec, spelt
+from .wire import Setup, ToolSpec
 
 MAX_TOOLS_BYTES = 256 << 10
 MAX_SCHEMA_VALUES = 8000

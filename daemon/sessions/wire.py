@@ -1,6 +1,5 @@
 """The objects of the Agent Application Protocol, version 3."""
 
-import json
 from collections.abc import Mapping
 from enum import StrEnum
 from typing import Annotated, Any, Literal
@@ -155,10 +154,6 @@ class Setup(Wire):
             config["options"] = (self.agent.options or {}) | config["options"]
         own = self.tools if tools is None else tools
         return Setup(agent=AgentConfig.model_validate(config), tools=own)
-
-
-def spelt(value: object) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 def saying(text: str) -> Assistant:
