@@ -30,10 +30,7 @@ def _add_procedure(sql: sqlite3.Connection, event: Event) -> None:
 
 @PROCEDURES.on("procedure.removed")
 def _remove_procedure(sql: sqlite3.Connection, event: Event) -> None:
-    sql.execute(
-        "DELETE FROM procedures WHERE key = :key AND job = coalesce(:job, job)",
-        {"job": None, **event.data},
-    )
+    sql.execute("DELETE FROM procedures WHERE key = :key AND job = :job", dict(event.data))
 
 
 @dataclass(frozen=True, slots=True)

@@ -156,7 +156,7 @@ class Texts:
         if event.answer is Answer.REPEATED:
             flight.was_repeated = True
         elif event.answer is Answer.IN_DOUBT:
-            flight.doubt = event.reason or flight.doubt
+            flight.doubt = event.reason
         else:
             self._land(flight, event.answer, event.reason)
 
