@@ -56,5 +56,7 @@ async def test_a_newcomer_follows_the_tour_and_sees_mail_arrive(tmp_path, patien
     finally:
         await demo.stdin.send_all(b"quit\n")
         await demo.stdin.aclose()
-        await demo.stdout.aclose()
+        async with demo.stdout:
+            async for _ in demo.stdout:  # It may still be telling news, and needs a reader.
+                pass
     assert await demo.wait() == 0
