@@ -23,9 +23,9 @@ from ..profiles.power import boards, hosts
 from ..providers.contract.errors import Refusal
 from ..providers.host import on_termux
 from ..providers.links import check_url
-from .addresses import Address
-from .invalid import first_fault
-from .names import tidy_name
+from .words.addresses import Address
+from .words.invalid import first_fault
+from .words.names import tidy_name
 
 
 def _checked_by(check: Callable[[str], object]) -> AfterValidator:

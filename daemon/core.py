@@ -12,6 +12,10 @@ from ..mesh import Heard, Identity, Position, RelayFor, Settings, Transmission
 from ..providers.contract.actions import Action, Query
 from ..providers.contract.links import Blocked, Down, LinkEvent, Measured, Up
 from ..providers.contract.texts import TextHeard
+from .actions.notes import FindNotes, WriteNote
+from .actions.reminders import REMINDERS, CancelReminder, ListReminders, Reminders
+from .actions.status import ReadStatus
+from .actions.tool_servers import TOOL_SERVERS, ToolServers
 from .agents.assistant import MODEL, Assistant, starting_grants
 from .agents.changes import change_actions
 from .agents.model_servers import MODEL_SERVERS
@@ -25,7 +29,8 @@ from .authority.budgets import BUDGETS
 from .authority.grants import GRANTS
 from .authority.ledger import SPENDING
 from .authority.switches import SWITCHES
-from .clients import CLIENTS, Clients
+from .callers.clients import CLIENTS, Clients
+from .callers.repeats import ANSWERS, Repeats
 from .config import Config
 from .emergency.actions import Acknowledge, CallForHelp, StandDown
 from .emergency.calls import SIGNALS, Calls
@@ -35,14 +40,12 @@ from .executor import Executor, Jobs
 from .executor.errands import ERRANDS
 from .executor.jobs import JOBS
 from .executor.steps import STEPS
-from .frame_log import FrameLog
 from .guests.commands import Commands
 from .guests.radios import Radios
 from .guests.rights import strangers_grant
 from .guests.roster import Roster
 from .guests.service import GUEST_VIEWS, Guests
 from .guests.texts import Texts, TextTransmission
-from .health import ReadStatus
 from .instances import INSTANCE_VIEWS, Indexer, Instances, Runs
 from .instances.actions import workspace_actions
 from .mail.actions import CancelMessage, SendMessage
@@ -50,6 +53,7 @@ from .mail.address_book import AddressBook
 from .mail.airtime import AirtimeBudgets, relay_grant
 from .mail.app_data import APP_DATA, AppData, SendData
 from .mail.contacts import CONTACTS
+from .mail.frame_log import FrameLog
 from .mail.groups import GROUPS
 from .mail.hops import HopCapped
 from .mail.inbox import INBOX, Inbox
@@ -57,7 +61,6 @@ from .mail.outbox import Outbox
 from .mail.post import MESH_ROWS, Post
 from .mail.reading import ReadMail, SearchMail
 from .mail.threads import THREADS
-from .notes import FindNotes, WriteNote
 from .notify import NOTIFY_VIEWS, Notifier
 from .packages.shelf import PACKAGES, SIGNERS, Shelf
 from .peers.admin import AdminStatus, Approve, ListGrants, ListHeld, Revoke
@@ -66,15 +69,12 @@ from .peers.exchange import Exchange
 from .peers.guest_questions import GuestQuestions
 from .peers.requests import REQUESTS
 from .record import HostTime, Record
-from .reminders import REMINDERS, CancelReminder, ListReminders, Reminders
-from .repeats import ANSWERS, Repeats
 from .secret_store import SecretReader, read_named
 from .sensors import SENSORS, Sensors
 from .sensors.reading import ReadSensor, ReadSensors
 from .sessions import SESSIONS, CallClient, Sessions
 from .team import TEAM_VIEWS, Admission, Coordinator, Team
 from .team.messages import Messages
-from .tool_servers import TOOL_SERVERS, ToolServers
 
 T = TypeVar("T")
 Outbound = Transmission | TextTransmission

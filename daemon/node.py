@@ -18,23 +18,23 @@ from ..providers.contract.errors import Refusal
 from ..providers.links import check_url, open_link
 from ..providers.notifiers import notifiers
 from . import api
-from .addresses import Address
 from .agents.model_host import ModelHost
 from .config import Config, load_config, new_config
-from .conversation import Conversations
 from .core import Core
-from .errand_runner import ErrandRunner
-from .feed import Feed
 from .home import Home
-from .host_time import read_host_time
-from .names import tidy_name
-from .question_runner import QuestionRunner
 from .rpc import server
 from .secret_store import IDENTITY, read_named, read_secrets, write_secrets
-from .sensor_feeds import SensorFeeds
-from .supervisor import report_to_supervisor
-from .switchboard import Switchboard
+from .shell.conversation import Conversations
+from .shell.errand_runner import ErrandRunner
+from .shell.feed import Feed
+from .shell.host_time import read_host_time
+from .shell.question_runner import QuestionRunner
+from .shell.sensor_feeds import SensorFeeds
+from .shell.supervisor import report_to_supervisor
+from .shell.switchboard import Switchboard
 from .turns import Turns
+from .words.addresses import Address
+from .words.names import tidy_name
 
 _GOODBYE_S = 5.0
 

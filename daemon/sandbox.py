@@ -22,7 +22,6 @@ from ..providers.contract.actions import (
 from .authority import DAY_S, OWNER, Grant, Tier
 from .config import Config
 from .core import Core
-from .host_time import read_host_time
 from .instances import Entry, Instance, Kind
 from .instances.runs import asks_for
 from .mail.inbox import Letter
@@ -32,6 +31,7 @@ from .packages.package import Package
 from .packages.shelf import DRAFT, bundled
 from .sensors import definition
 from .sensors.registry import Observation
+from .shell.host_time import read_host_time
 
 
 @dataclass(frozen=True, slots=True)

@@ -25,7 +25,7 @@ from ..authority.reserved import SELF, WORKSPACE
 from ..executor import Executor
 from ..instances import Run, Runs, RunState
 from ..instances.lineage import MAX_TEXT_CHARS, Change, Lineage, Subject
-from ..names import tidy_name
+from ..words.names import tidy_name
 from .procedures import Procedures
 
 MAX_WHY_CHARS = 500

@@ -8,8 +8,8 @@ from ...providers.contract.models import CONTACT, ENTITY, Call, Example, Tool
 from ..authority import Actor
 from ..executor import Catalogue, PlannedStep
 from ..executor.plans import RESULT_OF
-from ..names import fold_name
 from ..sensors.reading import SENSOR
+from ..words.names import fold_name
 
 # A small model cannot chain calls, but it can choose a chain that has a name.
 _REPORT = Tool(

@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 from ...providers.contract.errors import Failure, Refusal
 from ..authority import OWNER, Actor
 from ..executor import Job, Jobs, Plan
-from ..ids import new_id
 from ..instances import Instance, Instances
-from ..names import fold_name, tidy_name
 from ..record import Event, Record, View
+from ..words.ids import new_id
+from ..words.names import fold_name, tidy_name
 
 _OF_ACTOR = "principal = ? AND via IS ?"
 

@@ -13,8 +13,8 @@ from ...providers.contract.errors import Failure
 from ..authority import Actor, Gate
 from ..authority.reserved import ASK_AGENT
 from ..executor import Job, Jobs, JobState, Plan
-from ..ids import new_id
 from ..instances import Runs
+from ..words.ids import new_id
 from .assistant import AGENT
 
 MAX_QUESTIONS = 8

@@ -27,9 +27,9 @@ from ..authority import (
     judge,
 )
 from ..executor import Executor, Job, Jobs, Step
-from ..names import fold_name
 from ..record import Event, Record
-from ..spoken_time import parse_moment
+from ..words.names import fold_name
+from ..words.spoken_time import parse_moment
 from .assistant import ASSISTANT
 
 PERIOD_S = 30 * DAY_S

@@ -17,15 +17,15 @@ from ...providers.contract.errors import Failure, Refusal
 from ..authority import DAY_S, OWNER
 from ..executor import Job, Jobs, JobState
 from ..executor.jobs import ACTIVE
-from ..ids import new_id
+from ..executor.reading import TEXT
 from ..instances import Instance, Runs, RunState
 from ..mail.inbox import Inbox, Letter
 from ..mail.reading import ReadMail
-from ..reading import TEXT
 from ..record import Event, Record, View
 from ..sensors import Sensors
 from ..sensors.definition import sensor_key
 from ..sensors.reading import fresh_reading
+from ..words.ids import new_id
 from .occasions import LATE_S, Mail, News, Occasion, Schedule, SensorChange
 
 MAX_WAKES = 16

@@ -4,13 +4,13 @@ from dataclasses import asdict
 from pathlib import Path
 
 from ...providers.contract.errors import Failure, Refusal
+from ..actions.reminders import Reminders
 from ..agents.assistant import AGENT, ASSISTANT
 from ..agents.planning import tools_for
 from ..authority import Actor
 from ..core import Core
 from ..executor import Job, JobState
-from ..ids import new_id
-from ..reminders import Reminders
+from ..words.ids import new_id
 from .app_drafts import draft_if_wanted
 from .callers import Caller
 from .jobs import show_planned

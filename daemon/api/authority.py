@@ -13,10 +13,10 @@ from ..agents.assistant import AGENT
 from ..authority import DAY_S, OWNER, Actor, Grant, Limit, Resource, Switch, Tier
 from ..authority.reserved import ADMIN, barred
 from ..core import Core
+from ..executor.reading import TEXT, PrivateRead
 from ..guests.rights import ANY_GUEST
 from ..mail.airtime import AIRTIME
 from ..mail.contacts import GUEST
-from ..reading import TEXT, PrivateRead
 from ..sensors.definition import sensor_key
 from ..sensors.reading import ReadSensor
 from .table import Json, operation

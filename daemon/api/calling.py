@@ -7,8 +7,8 @@ from functools import partial
 from typing import Any
 
 from ...providers.contract.errors import Refusal
+from ..callers.repeats import KeyedCall
 from ..core import Core
-from ..repeats import KeyedCall
 from .callers import LOCAL_OWNER, identify
 from .reach import Reach, reach_of
 from .table import Runtime, find

@@ -6,7 +6,7 @@ from datetime import datetime
 from ...providers.contract.errors import Refusal
 from ..core import Core
 from ..record.clock import EARLIEST_BELIEVABLE_WALL
-from ..spoken_time import format_moment
+from ..words.spoken_time import format_moment
 from .callers import Caller
 from .table import Json, operation
 

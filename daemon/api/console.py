@@ -6,11 +6,11 @@ from pydantic import Field
 
 from ...mesh import Card, CardError, comparison_code, facts
 from ...providers.contract.errors import Refusal
-from ..addresses import Address
 from ..apps.library import library
 from ..core import Core
 from ..mail.post import event_kind
 from ..record import Event
+from ..words.addresses import Address
 from .contacts import card as own_card
 from .table import Json, operation
 

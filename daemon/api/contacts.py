@@ -8,7 +8,7 @@ from ..config import TypedPolicy
 from ..core import Core
 from ..mail.contacts import Contact, Standing
 from ..mail.groups import Group
-from ..names import fold_name
+from ..words.names import fold_name
 from .table import Json, operation
 
 

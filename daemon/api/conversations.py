@@ -7,7 +7,7 @@ from pydantic import Field
 
 from ..core import Core
 from ..mail.threads import Reader, Thread, Threads
-from ..names import fold_name
+from ..words.names import fold_name
 from .callers import MAX_PAGE, Caller
 from .contacts import groups
 from .steps import show_step

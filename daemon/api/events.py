@@ -9,11 +9,11 @@ from pydantic import Field
 from ...providers.contract.errors import Refusal
 from ..core import Core
 from ..record import Event
-from ..trace import Narrator
 from .app_data import may_read
 from .callers import MAX_PAGE, Caller
 from .calling import dispatch
 from .table import Json, Runtime, SequenceNumber, operation
+from .trace import Narrator
 
 # So that a client that is far behind takes many short turns, with mail moving between them.
 _EVENTS_A_TURN = 200

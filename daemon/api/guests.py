@@ -8,7 +8,7 @@ from ...providers.contract.texts import StockRadio
 from ..core import Core
 from ..guests.radios import principal_of
 from ..guests.roster import Guest, Standing
-from ..names import fold_name, tidy_name
+from ..words.names import fold_name, tidy_name
 from .table import Json, operation
 
 

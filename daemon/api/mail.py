@@ -15,10 +15,10 @@ from ..core import Core
 from ..executor import Step
 from ..mail.airtime import AIRTIME, DEFAULT_RELAY_AIRTIME_S, RELAY_ACTION, relay_grant
 from ..team.tuning import mismatches
-from ..trace import Narrator
 from .callers import Caller
 from .steps import not_yours, own_step, show_receipt, show_step
 from .table import Json, PageSize, operation
+from .trace import Narrator
 
 
 @operation("mail.inbox", offline=True)

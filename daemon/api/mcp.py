@@ -9,9 +9,9 @@ from pydantic import Field, StringConstraints
 from ...providers.contract.actions import Effect
 from ...providers.contract.errors import Failure, Refusal
 from ...providers.mcp.servers import Definition, Server, list_tools
+from ..actions.tool_servers import Tool, ToolServer, credentials
 from ..agents.assistant import ASSISTANT
 from ..core import Core
-from ..tool_servers import Tool, ToolServer, credentials
 from .authority import require_known
 from .callers import Caller
 from .table import OPERATIONS, Json, Runtime, ShortName, operation

@@ -9,10 +9,10 @@ from ..energy import Work
 from ..executor import JobState
 from ..mail.contacts import Standing
 from ..record.verify import verify
-from ..trace import Narrator
 from .budget import show_battery
 from .callers import Caller
 from .table import Json, PageSize, Runtime, SequenceNumber, operation
+from .trace import Narrator
 
 
 @operation("status")

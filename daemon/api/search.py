@@ -6,11 +6,11 @@ from pydantic import Field
 
 from ...providers.contract.errors import Refusal
 from ..core import Core
-from ..names import fold_name
 from ..record import Event
-from ..trace import Narrator, kinds_saying
+from ..words.names import fold_name
 from .callers import MAX_PAGE
 from .table import Json, SequenceNumber, operation
+from .trace import Narrator, kinds_saying
 
 _MAX_WORDS = 8
 _SPAN = 10_000

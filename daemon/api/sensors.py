@@ -8,9 +8,9 @@ from pydantic import Field
 from ...profiles.power import chemistries
 from ..config import spelled_as_in
 from ..core import Core
-from ..names import tidy_name
 from ..sensors import PERCENT, Battery, Kind, Sensor, Source
 from ..sensors.definition import invalid, parse_source
+from ..words.names import tidy_name
 from .table import Json, operation
 
 _POLL_EVERY_S = 300.0

@@ -14,11 +14,11 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationErr
 
 from ...providers.contract.errors import Refusal
 from ...providers.contract.links import Link
-from ..conversation import Conversations
-from ..feed import Feed
-from ..invalid import first_fault
-from ..names import short_name
+from ..shell.conversation import Conversations
+from ..shell.feed import Feed
 from ..turns import Turns
+from ..words.invalid import first_fault
+from ..words.names import short_name
 from .callers import LOCAL_OWNER, Caller
 
 Handler = TypeVar("Handler", bound=Callable[..., Any])

@@ -9,10 +9,10 @@ from ...mesh import MAX_TTL_S, Card
 from ...providers.contract.errors import Refusal
 from ..authority import DAY_S
 from ..core import Core
-from ..durations import format_duration
-from ..names import fold_name
 from ..team.code import Code
 from ..team.tuning import mismatches
+from ..words.durations import format_duration
+from ..words.names import fold_name
 from .table import Json, Runtime, operation
 
 RadioNumber = Annotated[int, Field(gt=0, lt=1 << 32)] | None

@@ -10,12 +10,12 @@ from ...providers.contract.errors import Refusal
 from ..agents.assistant import AGENT
 from ..authority import Actor, Grant, Tier
 from ..authority.reserved import barred
-from ..clients import LINK_LIFETIME_S, Client, Kind, Rights
+from ..callers.clients import LINK_LIFETIME_S, Client, Kind, Rights
 from ..core import Core
-from ..ids import new_id
 from ..mail.app_data import tidy_type
 from ..mail.reading import ReadMail, SearchMail
 from ..sensors.definition import sensor_key
+from ..words.ids import new_id
 from .reach import REACHES, Reach
 from .table import Json, Runtime, operation
 

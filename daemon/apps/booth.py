@@ -13,9 +13,9 @@ from ..executor import Executor
 from ..guests.commands import Command, Commands, Question, Reply, Visit
 from ..guests.radios import MAX_RADIOS
 from ..guests.service import Guests
-from ..ids import new_id
-from ..names import fold_name
 from ..record import Clock
+from ..words.ids import new_id
+from ..words.names import fold_name
 from .actions import UseApp
 from .installed import Installed, Store, local_time
 from .runner import Runner

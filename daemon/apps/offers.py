@@ -7,12 +7,12 @@ from ...providers.contract.actions import Labels
 from ...providers.contract.errors import Failure, Refusal
 from ..authority import OWNER
 from ..executor import Executor, Step
-from ..ids import new_id
 from ..mail.address_book import AddressBook
 from ..mail.contacts import Standing
 from ..mail.inbox import Inbox, Letter
 from ..mail.post import Post
 from ..record import Event, Record
+from ..words.ids import new_id
 from .actions import SendPackage
 from .installed import App, Installed
 from .shelf import Shelf

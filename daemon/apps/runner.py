@@ -13,8 +13,8 @@ from ...providers.contract.errors import Refusal
 from ..authority import OWNER
 from ..executor import Executor, Step
 from ..executor.steps import UNSUCCESSFUL, Origin
-from ..ids import new_id
 from ..record import Record
+from ..words.ids import new_id
 from .installed import App, Installed, Store, local_time
 from .sync import Sync
 

@@ -11,10 +11,10 @@ from ...providers.contract.actions import State
 from ...providers.contract.errors import Refusal
 from ..authority import Verdict
 from ..executor import Executor
-from ..ids import new_id
 from ..mail.address_book import AddressBook
 from ..mail.outbox import Outbox
 from ..record import Record
+from ..words.ids import new_id
 from .actions import SendEdits
 from .installed import App, Installed, Store
 from .shelf import Shelf

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from enum import StrEnum
 
-from ..durations import format_duration
 from ..record import Event, Record, View
+from ..words.durations import format_duration
 from .grants import OWNER, Actor, Grant
 from .ledger import DAY_S, HOUR_S, Charge, Ledger, Limit
 

@@ -10,8 +10,8 @@ from typing import Any, Self
 import cbor2
 
 from ...providers.contract.errors import Refusal
-from ..ids import new_id
 from ..record import Event, Record, View
+from ..words.ids import new_id
 from .ledger import Limit
 
 

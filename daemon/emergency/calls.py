@@ -7,10 +7,10 @@ from dataclasses import dataclass
 
 from ...mesh import Alert, AlertKind, Content, facts
 from ...providers.contract.errors import Refusal
-from ..durations import format_duration
 from ..mail.inbox import Inbox, Letter
 from ..mail.post import Post
 from ..record import Event, Record, View
+from ..words.durations import format_duration
 
 
 @dataclass(frozen=True, slots=True)

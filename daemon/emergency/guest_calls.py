@@ -14,7 +14,6 @@ from ...providers.contract.actions import (
     State,
 )
 from ...providers.contract.errors import Refusal
-from ..durations import format_duration
 from ..executor import Executor
 from ..guests.commands import Command, Reply, Urgent, Visit
 from ..guests.pages import shortened
@@ -28,6 +27,7 @@ from ..mail.inbox import Inbox, Letter
 from ..mail.outbox import PROVIDER
 from ..mail.post import Post
 from ..record import Event
+from ..words.durations import format_duration
 from .calls import Call, Calls, in_words
 
 _NO_SERVICE = "No rescue service has been called."

@@ -11,8 +11,8 @@ from ...providers.contract.actions import Action, Binding, Effect, ExternalActio
 from ...providers.contract.errors import Failure, Refusal
 from ..authority import Actor, Cap, Decision, Gate, Payer, Request, Verdict
 from ..authority.rules import ungranted
-from ..invalid import first_fault
 from ..record.events import salted_hash
+from ..words.invalid import first_fault
 from .costs import Costs
 from .steps import Origin, Steps
 

@@ -10,9 +10,9 @@ import cbor2
 from ...providers.contract.actions import Action, LocalAction, Outcome, Permit, State
 from ...providers.contract.errors import Failure, Refusal
 from ..authority import OWNER, Actor, Cap, Gate, Grant, Payer, Request, Verdict
-from ..ids import new_id
 from ..record import Record
 from ..record.events import SALT_BYTES
+from ..words.ids import new_id
 from .catalogue import ALONE, Catalogue, Proposal
 from .costs import Costs
 from .errands import Errands, Task

@@ -7,7 +7,7 @@ from typing import Any, Self
 import cbor2
 
 from ...providers.contract.actions import UNLABELLED, Labels
-from ..ids import new_id
+from ..words.ids import new_id
 
 MAX_STEPS = 8
 RESULT_OF = "$result"

@@ -12,8 +12,8 @@ from ...providers.contract.texts import MAX_TEXT_BYTES, StockRadio, TextHeard
 from ..authority import OWNER
 from ..executor import Steps
 from ..mail.actions import check_text
-from ..names import fold_name
 from ..record import Record
+from ..words.names import fold_name
 from .radios import Radios
 from .texts import MAX_QUEUED, Fate, Texts
 

@@ -14,7 +14,7 @@ from dataclasses import dataclass
 
 from ...providers.contract.texts import StockRadio
 from ..authority import Actor
-from ..names import fold_name
+from ..words.names import fold_name
 
 
 @dataclass(frozen=True, slots=True)

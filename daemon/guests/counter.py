@@ -5,12 +5,12 @@ from dataclasses import replace
 from ...providers.contract.actions import State
 from ...providers.contract.errors import Failure, Refusal
 from ..authority import DAY_S, OWNER
-from ..durations import format_duration
 from ..executor import Executor, Step
 from ..mail.actions import SendMessage
 from ..mail.address_book import AddressBook
-from ..names import fold_name
 from ..record import Record
+from ..words.durations import format_duration
+from ..words.names import fold_name
 from .commands import Command, Commands, Reply, Visit
 from .desk import Desk
 from .handover import Handover, in_words

@@ -10,8 +10,8 @@ from ...providers.contract.texts import MAX_TEXT_BYTES, StockRadio, TextHeard
 from ..authority import HOUR_S, Actor
 from ..config import Answering
 from ..mail.inbox import Inbox, Letter
-from ..names import fold_name
 from ..record import Record
+from ..words.names import fold_name
 from .commands import Command, Commands, Handler, Question, Reply, Urgent, Visit
 from .handover import Handover
 from .pages import cut

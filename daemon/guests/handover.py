@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from functools import partial
 
 from ..authority import OWNER
-from ..durations import format_duration
 from ..record import Clock, Event
+from ..words.durations import format_duration
 from .hubs import Hubs
 from .mailbox import Ending, GuestLetter, Mailbox, Sort
 from .radios import Radios

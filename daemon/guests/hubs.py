@@ -11,13 +11,13 @@ from ...mesh import EMERGENCY_ACCOUNT, MAX_TTL_S, Content, Outgoing, facts
 from ...mesh.text import pack, unpack
 from ...providers.contract.errors import Refusal
 from ..authority import OWNER
-from ..ids import new_id
 from ..mail.address_book import AddressBook
 from ..mail.airtime import STRANGERS_ACCOUNT
 from ..mail.contacts import GUEST
 from ..mail.post import Post
 from ..record import Event, Record
 from ..record.clock import EARLIEST_BELIEVABLE_WALL
+from ..words.ids import new_id
 from .mailbox import Ending, GuestLetter, Sort
 from .radios import ID_BYTES
 from .roster import Guest, Roster

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ..names import fold_name
+from ..words.names import fold_name
 from .commands import Command, Commands
 
 _UNSEEN = "\u200b\u200e\u200f\ufeff"

@@ -7,12 +7,12 @@ from ...providers.contract.actions import Labels, Outcome, Permit, State
 from ...providers.contract.errors import Failure, Refusal
 from ..authority import DAY_S, OWNER, Actor
 from ..executor import Step
-from ..ids import new_id
 from ..mail.actions import SendMessage
 from ..mail.address_book import AddressBook, Addressee
 from ..mail.contacts import GUEST
 from ..mail.inbox import Inbox, Letter
 from ..record import Event, Record
+from ..words.ids import new_id
 from .handover import MAX_WAITING, Handover
 from .hubs import MAX_LETTER_BYTES
 from .mailbox import Ending, GuestLetter, Mailbox, Sort, endings

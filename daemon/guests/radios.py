@@ -11,8 +11,8 @@ from ...providers.contract.errors import Refusal
 from ...providers.contract.links import Measured
 from ...providers.contract.texts import StockRadio
 from ..mail.contacts import GUEST
-from ..names import fold_name
 from ..record import Record
+from ..words.names import fold_name
 
 MAX_RADIOS = 1000
 """Four times what a radio itself remembers. The least recently heard are forgotten."""

@@ -13,8 +13,8 @@ from ...providers.contract.errors import Refusal
 from ...providers.contract.texts import StockRadio
 from ..authority import OWNER
 from ..mail.contacts import GUEST
-from ..names import fold_name, tidy_name
 from ..record import Event, Record, View
+from ..words.names import fold_name, tidy_name
 from .radios import Radios, principal_of
 
 MAX_GUESTS = 2000

@@ -30,8 +30,8 @@ from ...providers.contract.models import Example
 from ..authority import Actor
 from ..authority.reserved import WORKSPACE
 from ..executor import Step, Steps
+from ..executor.reading import Nothing, found_reason
 from ..packages.schemas import value_fault
-from ..reading import Nothing, found_reason
 from .attachments import MAX_SHOWN_BYTES
 from .instances import Instance
 from .memory import recall

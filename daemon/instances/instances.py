@@ -10,12 +10,12 @@ from pathlib import Path
 from ...providers.contract.errors import Refusal
 from ..authority import OWNER, Actor
 from ..executor import Executor, Jobs
-from ..ids import new_id
 from ..packages import inputs, versions
 from ..packages.inputs import Values
 from ..packages.package import Package
 from ..packages.shelf import DEFAULT, DRAFT, Pins, Shelf
 from ..record import Event, Record, View
+from ..words.ids import new_id
 from .history import forget
 from .workspace import DEFAULT_CAP_BYTES, Kind, Workspace
 

@@ -8,8 +8,8 @@ from ...providers.contract.actions import UNLABELLED, Effect, Labels
 from ..authority import Actor
 from ..authority.reserved import WORKSPACE
 from ..executor import Catalogue, PlannedStep, Step
+from ..executor.reading import found_reason
 from ..packages.manifest import Read
-from ..reading import found_reason
 
 
 @dataclass(frozen=True, slots=True)

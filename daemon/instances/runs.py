@@ -18,7 +18,6 @@ from ..authority.reserved import WORKSPACE
 from ..executor import Catalogue, Job, Jobs, JobState, Plan, Step
 from ..executor.jobs import ACTIVE
 from ..executor.plans import MAX_STEPS
-from ..ids import new_id
 from ..packages import inputs
 from ..packages.inputs import Values
 from ..packages.manifest import MAX_TIMEOUT_S, Extension
@@ -26,6 +25,7 @@ from ..packages.package import Package
 from ..packages.schemas import Schema
 from ..packages.shelf import bundled
 from ..record import Event, Record, View
+from ..words.ids import new_id
 from .attachments import attached
 from .instances import VIA, Instance, Instances
 from .lineage import Change, Lineage, Subject

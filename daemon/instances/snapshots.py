@@ -11,10 +11,10 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, TypeAdapter, 
 
 from ...providers.contract.actions import Labels
 from ...providers.contract.errors import Refusal
-from ..invalid import first_fault
 from ..packages.archive import Files, Zip, check_path, invalid, pack
 from ..packages.bundle import Bundle
 from ..packages.shelf import DRAFT, Shelf, bundled
+from ..words.invalid import first_fault
 from .instances import Instance, Instances
 from .lineage import Change
 from .workspace import MAX_CAP_BYTES, MAX_ENTRIES, MAX_PINNED_BYTES, Kind

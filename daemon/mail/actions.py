@@ -19,8 +19,8 @@ from ...providers.contract.errors import Refusal
 from ...providers.contract.models import CONTACT, ENTITY, Example
 from ..authority import DAY_S, Resource
 from ..config import TypedPolicy
-from ..durations import format_duration
 from ..executor import Step, Steps
+from ..words.durations import format_duration
 from .address_book import AddressBook
 from .contacts import GUEST
 from .outbox import PROVIDER, HandPost, Outbox

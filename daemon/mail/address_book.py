@@ -8,8 +8,8 @@ from ...mesh import Card, CardError, Content, Outgoing, Policy, facts
 from ...providers.contract.actions import Permit
 from ...providers.contract.errors import Refusal
 from ..authority import DAY_S, OWNER, Actor
-from ..names import fold_name, tidy_name
 from ..record import Event, Record
+from ..words.names import fold_name, tidy_name
 from .contacts import GUEST, Contact, Contacts, Standing
 from .groups import Group, Groups
 from .post import Post

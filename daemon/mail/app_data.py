@@ -12,8 +12,8 @@ from ...mesh import MAX_BODY_BYTES, MAX_TTL_S, Content, facts
 from ...providers.contract.actions import Arguments, Binding, LocalAction, Outcome, Permit
 from ...providers.contract.errors import Refusal
 from ..authority import DAY_S, Resource
-from ..ids import new_id
 from ..record import Event, Record, View
+from ..words.ids import new_id
 from .actions import ENVELOPE_BYTES, SEALED
 from .address_book import AddressBook
 from .outbox import PROVIDER

@@ -10,8 +10,8 @@ from enum import StrEnum
 from ...mesh import Card, Policy
 from ...providers.contract.errors import Refusal
 from ..authority import OWNER
-from ..names import fold_name, tidy_name
 from ..record import Event, Record, View
+from ..words.names import fold_name, tidy_name
 
 GUEST = "guest:"
 """Begins the principal of a stock radio, which is also its address."""

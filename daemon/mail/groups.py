@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from ...providers.contract.errors import Refusal
 from ..authority import OWNER
-from ..names import fold_name, tidy_name
 from ..record import Event, Record, View
+from ..words.names import fold_name, tidy_name
 
 MAX_MEMBERS = 100
 

@@ -10,8 +10,8 @@ import cbor2
 from ...mesh import Content, facts
 from ...providers.contract.actions import Labels, Query
 from ..authority import OWNER
-from ..ids import new_id
 from ..record import Event, Record, View
+from ..words.ids import new_id
 from .contacts import Contacts
 from .post import Post
 

@@ -6,9 +6,9 @@ from typing import Any, Protocol
 from ...mesh import Progress, Wait, facts
 from ...providers.contract.actions import Outcome, Permit, Query, State
 from ..authority import OWNER
-from ..durations import format_duration
 from ..executor import Executor, Step
 from ..record import Event, Record
+from ..words.durations import format_duration
 from .address_book import Addressee
 from .airtime import AirtimeBudgets
 from .contacts import Contacts

@@ -9,8 +9,8 @@ from enum import StrEnum
 import cbor2
 
 from ..authority import OWNER
-from ..names import fold_name
 from ..record import Event, Record, View
+from ..words.names import fold_name
 from .actions import SendMessage
 from .address_book import AddressBook
 from .contacts import GUEST

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from ..authority import OWNER
-from ..ids import new_id
 from ..record import Event, Record, View
+from ..words.ids import new_id
 
 TAG_CHARS = 3
 MAX_OPEN = 100

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from ...providers.contract.links import Blocked, Down, Up
 from ..authority import OWNER
-from ..durations import format_duration
 from ..record import Event, Record, View
+from ..words.durations import format_duration
 
 # A radio restarts, and Wi-Fi returns, well within this.
 DEAD_AFTER_S = 300.0

@@ -8,8 +8,8 @@ from ...providers.notifiers import SHOW, Showing
 from ..authority import HOUR_S, OWNER, Ledger, Limit
 from ..config import AlertSettings
 from ..executor import Executor, Origin, Step
-from ..ids import new_id
 from ..record import Clock
+from ..words.ids import new_id
 from .alerts import Alert, Alerts, Rank
 from .owner_radio import OwnerRadio
 

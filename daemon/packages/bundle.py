@@ -10,7 +10,7 @@ from typing import Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from ..invalid import first_fault
+from ..words.invalid import first_fault
 from .archive import Files, Zip, invalid, pack, read_json, utf16, write_json
 from .manifest import MAX_DEPENDENCIES
 from .package import SIGNATURE, Package

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
-from ..invalid import first_fault
+from ..words.invalid import first_fault
 from .archive import Files, invalid, read_json
 
 EVALUATIONS = "evaluations.json"

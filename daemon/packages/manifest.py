@@ -16,7 +16,7 @@ from pydantic import (
     model_validator,
 )
 
-from ..invalid import first_fault
+from ..words.invalid import first_fault
 from . import versions
 from .archive import invalid
 from .schemas import schema_fault

@@ -11,7 +11,7 @@ from nacl.signing import SigningKey, VerifyKey
 from pydantic import Base64Bytes, BaseModel, ConfigDict, Field, ValidationError
 
 from ...providers.contract.errors import Refusal
-from ..invalid import first_fault
+from ..words.invalid import first_fault
 from .archive import invalid, read_json, write_json
 from .bundle import Bundle
 from .package import SIGNATURE

@@ -5,13 +5,13 @@ from typing import TypeVar
 
 from ...providers.contract.actions import Arguments, Effect, LocalAction, Outcome, Permit, State
 from ...providers.contract.errors import Failure, Refusal
+from ..actions.status import ReadStatus
 from ..authority import Grant, Limit
 from ..executor import Executor, Step
-from ..health import ReadStatus
 from ..mail.address_book import AddressBook
 from ..mail.airtime import AIRTIME
-from ..names import fold_name
 from ..record import Record
+from ..words.names import fold_name
 from .wire import MAX_ANSWER_BYTES, shortened
 
 A = TypeVar("A", bound=Arguments)

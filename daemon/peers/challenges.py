@@ -8,8 +8,8 @@ from ...providers.contract.actions import State
 from ...providers.contract.errors import Failure
 from ..authority import Actor
 from ..executor import Executor
-from ..ids import new_id
 from ..record import Clock
+from ..words.ids import new_id
 from . import wire
 from .answers import DENIED, failed
 from .replies import CHALLENGE_LIFE_S

@@ -14,11 +14,11 @@ from ..agents.questions import AskAgent, Questions
 from ..authority import HOUR_S, Actor
 from ..authority.reserved import ADMIN, ASK_AGENT
 from ..executor import Executor, Jobs, JobState, Plan, PlannedStep
-from ..invalid import first_fault
 from ..mail.address_book import AddressBook
 from ..mail.inbox import Inbox
 from ..mail.post import Post
 from ..record import Event, Record
+from ..words.invalid import first_fault
 from . import wire
 from .answers import DENIED, INVALID, answer_for, failed
 from .asked import Asked

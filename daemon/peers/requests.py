@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 
 from ...mesh import MAX_TTL_S
-from ..ids import new_id
 from ..record import Event, Record, View
+from ..words.ids import new_id
 from .replies import Replies
 from .wire import Answer, Message, Status
 

@@ -8,7 +8,7 @@ from typing import Any, Self
 from ...profiles.power import chemistries
 from ...providers.contract.errors import Refusal
 from ...providers.sensors.payloads import as_number, as_text, finite, unreadable
-from ..names import fold_name
+from ..words.names import fold_name
 
 PERCENT = "percent"
 """In place of a chemistry, for a sensor that already gives the charge."""

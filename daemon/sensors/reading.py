@@ -17,8 +17,8 @@ from ...providers.contract.actions import (
 from ...providers.contract.errors import Failure, Refusal
 from ...providers.contract.models import ENTITY, Example
 from ..authority import Resource
-from ..durations import format_duration
-from ..reading import Nothing, found_reason
+from ..executor.reading import Nothing, found_reason
+from ..words.durations import format_duration
 from .definition import Kind, sensor_key
 from .registry import Sensors
 

@@ -14,8 +14,8 @@ from ...providers.contract.errors import Refusal
 from ...providers.contract.links import Measured
 from ..authority import OWNER
 from ..executor import Catalogue
-from ..ids import new_id
 from ..record import Event, Record, View
+from ..words.ids import new_id
 from .definition import Kind, Sensor, Source, Value, invalid, radio_id, sensor_key
 from .history import History, Sample
 

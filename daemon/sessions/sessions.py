@@ -17,11 +17,11 @@ from ..agents.questions import Questions
 from ..authority.reserved import WORKSPACE
 from ..executor import Executor, Job, Jobs, JobState
 from ..executor.plans import MAX_STEPS
-from ..ids import new_id
 from ..instances import Instance, Runs
 from ..instances.history import forget
 from ..instances.runs import asked_actions, asks_for
 from ..record import Record
+from ..words.ids import new_id
 from . import history, wire
 from .calls import Calls, Ending
 from .offer import Offer, as_tool, call_fault

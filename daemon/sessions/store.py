@@ -12,8 +12,8 @@ from pydantic import TypeAdapter
 
 from ...providers.contract.actions import UNLABELLED, Labels
 from ...providers.contract.errors import Refusal
-from ..ids import new_id
 from ..record import Event, Record, View
+from ..words.ids import new_id
 from .wire import Message, Setup, Stop
 
 MAX_SESSIONS = 1000

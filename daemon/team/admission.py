@@ -18,13 +18,13 @@ from ...mesh import Card, Content, Engine, Identity, Outgoing, Settings, facts
 from ...mesh.identity import SEED_BYTES
 from ...providers.contract.errors import Refusal
 from ..authority import OWNER
-from ..durations import format_duration
-from ..ids import new_id
 from ..mail.address_book import AddressBook
 from ..mail.contacts import Standing
 from ..mail.inbox import Inbox, Letter
 from ..mail.post import Post
 from ..record import Event, Record, View
+from ..words.durations import format_duration
+from ..words.ids import new_id
 from .code import Code
 from .coordinator import Coordinator
 from .messages import Kind, encode

@@ -12,8 +12,8 @@ from ..authority import OWNER
 from ..executor import Step, Steps
 from ..mail.address_book import AddressBook
 from ..mail.post import Post
-from ..names import fold_name, tidy_name
 from ..record import Event, Record, View
+from ..words.names import fold_name, tidy_name
 from .messages import Kind
 from .roster import ID_BYTES, MAX_GROUPS, MAX_MEMBERS, Member, Roster
 from .team import STREAM, Team

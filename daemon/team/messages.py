@@ -12,11 +12,11 @@ from ...mesh import MAX_TTL_S, Content, facts
 from ...providers.contract.actions import Arguments, Binding, LocalAction, Outcome, Permit
 from ..authority import OWNER
 from ..executor import Executor, Step
-from ..ids import new_id
 from ..mail.actions import SEALED
 from ..mail.address_book import AddressBook
 from ..mail.post import Post
 from ..record import Event
+from ..words.ids import new_id
 
 Listener = Callable[[str, list[Any], int], None]
 """Is given the sender's key, the items after the kind, and the event that brought them."""

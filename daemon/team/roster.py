@@ -6,7 +6,7 @@ from typing import Any, Self
 
 from ...mesh import Card
 from ...providers.contract.errors import Refusal
-from ..names import tidy_name
+from ..words.names import tidy_name
 
 MAX_MEMBERS = 50
 MAX_GROUPS = 32

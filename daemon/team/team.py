@@ -13,8 +13,8 @@ from ..authority import OWNER
 from ..mail.address_book import AddressBook
 from ..mail.contacts import Contact, Standing
 from ..mail.inbox import Inbox, Letter
-from ..names import fold_name
 from ..record import Event, Record, View
+from ..words.names import fold_name
 from .messages import Kind, Messages
 from .roster import Member, Roster, UnknownMember
 

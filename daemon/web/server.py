@@ -14,10 +14,10 @@ from hypercorn.app_wrappers import ASGIWrapper
 from hypercorn.trio.tcp_server import TCPServer
 from hypercorn.trio.worker_context import WorkerContext
 
-from ..addresses import Address
 from ..api import Runtime
 from ..config import Http
 from ..home import Home
+from ..words.addresses import Address
 from .app import make_app
 
 # At boot, the Wi-Fi may get its address after the daemon has started.

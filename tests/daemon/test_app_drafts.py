@@ -10,7 +10,7 @@ from waypost.daemon.api import Runtime, dispatch
 from waypost.daemon.api.app_drafts import prompt_for, show_draft
 from waypost.daemon.apps.wishes import may_want_an_app
 from waypost.daemon.authority import OWNER
-from waypost.daemon.conversation import Conversations
+from waypost.daemon.shell.conversation import Conversations
 from waypost.microapps.drafting.bundled import BUNDLED
 from waypost.microapps.drafting.corrections import corrected
 from waypost.microapps.drafting.edits import EDITS

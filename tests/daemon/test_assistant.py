@@ -4,7 +4,7 @@ import pytest
 
 from waypost.daemon.agents.assistant import ASSISTANT, require_settled
 from waypost.daemon.api.agent import show_answer
-from waypost.daemon.ids import new_id
+from waypost.daemon.words.ids import new_id
 from waypost.providers.contract.errors import Refusal
 from waypost.providers.contract.models import CONTACT, ENTITY, Answer, Call, Prompt, Tool
 

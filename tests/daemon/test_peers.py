@@ -9,13 +9,13 @@ from tests.daemon.helpers import Radio, report
 from waypost.daemon.agents.assistant import AGENT, ASSISTANT
 from waypost.daemon.authority import OWNER, Actor, Grant, Tier
 from waypost.daemon.authority.reserved import EXCHANGE
-from waypost.daemon.conversation import Conversations
 from waypost.daemon.peers import wire
 from waypost.daemon.peers.asked import FRESH_S
 from waypost.daemon.peers.exchange import MAX_REFUSALS_AN_HOUR
 from waypost.daemon.peers.replies import CHALLENGE_LIFE_S
 from waypost.daemon.peers.requests import KEPT_S
-from waypost.daemon.question_runner import QuestionRunner
+from waypost.daemon.shell.conversation import Conversations
+from waypost.daemon.shell.question_runner import QuestionRunner
 from waypost.daemon.turns import Turns
 from waypost.mesh import Heard
 from waypost.providers.contract.errors import Refusal

@@ -3,8 +3,8 @@ from datetime import datetime
 import pytest
 
 from tests.daemon.helpers import START_WALL
-from waypost.daemon.durations import parse_duration
-from waypost.daemon.spoken_time import parse_moment
+from waypost.daemon.words.durations import parse_duration
+from waypost.daemon.words.spoken_time import parse_moment
 from waypost.providers.contract.errors import Refusal
 
 WEDNESDAY_AT_TEN = datetime(2027, 3, 3, 10, 0).timestamp()

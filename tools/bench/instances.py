@@ -18,7 +18,6 @@ from ...daemon.agents.model_host import ModelHost
 from ...daemon.agents.occasions import Mail, Schedule
 from ...daemon.agents.wakes import Order
 from ...daemon.authority import OWNER, Grant, Tier
-from ...daemon.conversation import Conversations
 from ...daemon.core import Core
 from ...daemon.home import Home
 from ...daemon.instances import Kind
@@ -26,7 +25,8 @@ from ...daemon.instances.memory import recall
 from ...daemon.packages.archive import write_json
 from ...daemon.packages.bundle import Bundle
 from ...daemon.packages.package import Package
-from ...daemon.question_runner import QuestionRunner
+from ...daemon.shell.conversation import Conversations
+from ...daemon.shell.question_runner import QuestionRunner
 from ...daemon.turns import Turns
 from ...providers.contract.models import Answer, Call, Prompt
 from ..stage import Daemon

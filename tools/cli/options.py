@@ -4,7 +4,7 @@ import sys
 
 import click
 
-from ...daemon.durations import parse_duration
+from ...daemon.words.durations import parse_duration
 from ...providers.contract.errors import Refusal
 
 _MAX_PIPED = 1 << 16

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from ...daemon.durations import parse_duration
+from ...daemon.words.durations import parse_duration
 from .calls import call
 from .output import ago, print_table, reports, say
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from ...daemon.durations import format_duration
+from ...daemon.words.durations import format_duration
 from ...providers.contract.errors import Refusal
 from ...providers.meshtastic import urls
 from .calls import call, home

@@ -9,8 +9,8 @@ import trio
 
 from tests.daemon.safety.helpers import Model, VirtualTurns, in_shell, use_a_model
 from waypost.daemon import api
-from waypost.daemon.conversation import Conversations
-from waypost.daemon.question_runner import QuestionRunner
+from waypost.daemon.shell.conversation import Conversations
+from waypost.daemon.shell.question_runner import QuestionRunner
 from waypost.providers.contract.models import Answer, Call
 
 ALL_TOOLS = ["output", "log", "note", "pin", "publish_document"]

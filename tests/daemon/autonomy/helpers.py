@@ -5,8 +5,8 @@ from pathlib import Path
 import trio
 
 from waypost.daemon.agents.assistant import ASSISTANT
-from waypost.daemon.conversation import Conversations
-from waypost.daemon.ids import new_id
+from waypost.daemon.shell.conversation import Conversations
+from waypost.daemon.words.ids import new_id
 from waypost.providers.contract.models import Answer, Call
 
 

@@ -3,8 +3,8 @@ import pytest
 from tests.daemon.clients.helpers import admit, refusal
 from waypost.daemon.api import OPERATIONS
 from waypost.daemon.api.reach import REACHES, Reach, reach_of
-from waypost.daemon.clients import LINK_LIFETIME_S, Rights
-from waypost.daemon.repeats import KEPT_S
+from waypost.daemon.callers.clients import LINK_LIFETIME_S, Rights
+from waypost.daemon.callers.repeats import KEPT_S
 
 
 def send(app, to, text, **options):

@@ -10,9 +10,9 @@ import pytest
 import trio
 
 from tests.daemon.clients.helpers import request, serving
-from waypost.daemon.addresses import Address
 from waypost.daemon.agents.model_host import ModelHost
 from waypost.daemon.web.door import MAX_GUESSES
+from waypost.daemon.words.addresses import Address
 from waypost.mesh import Identity
 from waypost.providers.contract.errors import Refusal
 from waypost.providers.contract.models import Answer, Call

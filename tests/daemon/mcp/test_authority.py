@@ -4,7 +4,7 @@ import pytest
 
 from tests.daemon.clients.helpers import refusal
 from tests.daemon.safety.helpers import TELL, ending, grant, start, states, steps_of, work
-from waypost.daemon import tool_servers
+from waypost.daemon.actions import tool_servers
 from waypost.providers.mcp.servers import NotAsPinned, Server
 
 CALL = "mcp.weather.forecast", {"place": "Oban"}

@@ -10,10 +10,10 @@ from trio.testing import MockClock
 from waypost.daemon.agents.assistant import AGENT, ASSISTANT
 from waypost.daemon.api.agent import show_answer
 from waypost.daemon.authority import Actor
-from waypost.daemon.conversation import Conversations
-from waypost.daemon.errand_runner import ErrandRunner
 from waypost.daemon.executor import Plan, PlannedStep
-from waypost.daemon.ids import new_id
+from waypost.daemon.shell.conversation import Conversations
+from waypost.daemon.shell.errand_runner import ErrandRunner
+from waypost.daemon.words.ids import new_id
 from waypost.providers.contract.actions import Arguments, Effect, ExternalAction, Outcome, State
 from waypost.providers.contract.errors import Refusal
 from waypost.providers.contract.models import Answer

@@ -21,10 +21,10 @@ from tests.daemon.safety.helpers import (
 )
 from waypost.daemon.agents import model_host
 from waypost.daemon.agents.assistant import ASSISTANT
-from waypost.daemon.conversation import Conversations
-from waypost.daemon.errand_runner import ErrandRunner
-from waypost.daemon.ids import new_id
+from waypost.daemon.shell.conversation import Conversations
+from waypost.daemon.shell.errand_runner import ErrandRunner
 from waypost.daemon.turns import Turns
+from waypost.daemon.words.ids import new_id
 from waypost.mesh import Heard
 from waypost.providers.contract.actions import Outcome, State
 from waypost.providers.contract.errors import Refusal

@@ -5,8 +5,8 @@ import trio
 
 from tests.daemon.autonomy.helpers import ask, remind, then_ask_again
 from tests.daemon.safety.helpers import Model, converse, ending, in_shell, limit, states
-from waypost.daemon.conversation import Conversations
-from waypost.daemon.question_runner import QuestionRunner
+from waypost.daemon.shell.conversation import Conversations
+from waypost.daemon.shell.question_runner import QuestionRunner
 from waypost.providers.contract.errors import Refusal
 
 HOUR_S = 3600

@@ -7,11 +7,11 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 from hashlib import sha256
 
-from ..providers.contract.errors import Refusal
-from .authority import OWNER, Actor, Grant
-from .executor import Executor
-from .names import fold_name, tidy_name
-from .record import Event, Record, View
+from ...providers.contract.errors import Refusal
+from ..authority import OWNER, Actor, Grant
+from ..executor import Executor
+from ..record import Event, Record, View
+from ..words.names import fold_name, tidy_name
 
 MAX_CLIENTS = 256
 LINK_LIFETIME_S = 600.0

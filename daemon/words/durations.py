@@ -2,7 +2,7 @@
 
 import re
 
-from ..providers.contract.errors import Refusal
+from ...providers.contract.errors import Refusal
 
 _UNITS_S = {"week": 604800, "day": 86400, "hour": 3600, "minute": 60, "second": 1}
 _ABBREVIATIONS = {"hr": "hour", "wk": "week", "": "second"}

@@ -5,8 +5,8 @@ import time
 from functools import cache
 from pathlib import Path
 
-from ..providers.host import on_termux
-from .record import Reading
+from ...providers.host import on_termux
+from ..record import Reading
 
 _TIME_ERROR = 5
 _TIMEX_BYTES = 256  # At least sizeof(struct timex); all zero means "only read".

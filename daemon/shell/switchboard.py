@@ -6,11 +6,11 @@ from functools import partial
 
 import trio
 
-from ..mesh import Transmission
-from ..providers.contract.links import Blocked, Down, Link, LinkEvent, NotSent, Up
-from ..providers.contract.texts import Answer, Text, TextAnswered, TextLink
-from .core import Core, Outbound
-from .turns import Turns
+from ...mesh import Transmission
+from ...providers.contract.links import Blocked, Down, Link, LinkEvent, NotSent, Up
+from ...providers.contract.texts import Answer, Text, TextAnswered, TextLink
+from ..core import Core, Outbound
+from ..turns import Turns
 
 _MAX_QUEUED_FRAMES = 1024
 

@@ -9,7 +9,7 @@ from typing import ClassVar, TypeVar
 
 from pydantic import Field
 
-from ..providers.contract.actions import (
+from ...providers.contract.actions import (
     Arguments,
     Binding,
     Effect,
@@ -19,7 +19,7 @@ from ..providers.contract.actions import (
     Permit,
     State,
 )
-from .names import fold_name
+from ..words.names import fold_name
 
 A = TypeVar("A", bound=Arguments)
 

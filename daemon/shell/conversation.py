@@ -10,19 +10,19 @@ from pathlib import Path
 
 import trio
 
-from ..providers.contract.errors import Failure, Refusal
-from ..providers.contract.models import Answer, Prompt
-from .agents.assistant import AGENT, Thought
-from .agents.drafts import Drafts
-from .agents.model_host import ModelHost
-from .agents.planning import clauses
-from .agents.replies import Voice, answer_to
-from .authority import Actor
-from .core import Core
-from .executor import Job, JobState
-from .ids import new_id
+from ...providers.contract.errors import Failure, Refusal
+from ...providers.contract.models import Answer, Prompt
+from ..agents.assistant import AGENT, Thought
+from ..agents.drafts import Drafts
+from ..agents.model_host import ModelHost
+from ..agents.planning import clauses
+from ..agents.replies import Voice, answer_to
+from ..authority import Actor
+from ..core import Core
+from ..executor import Job, JobState
+from ..turns import Turns
+from ..words.ids import new_id
 from .remote_models import RemoteModels
-from .turns import Turns
 
 _MAX_CLAUSES = 4
 _SETTLE_WITHIN_S = 2.0

@@ -4,18 +4,11 @@ from collections.abc import Iterator
 
 from pydantic import Field
 
-from ..providers.contract.actions import (
-    Arguments,
-    Binding,
-    LocalAction,
-    Outcome,
-    Permit,
-    State,
-)
-from ..providers.contract.models import Example
-from .executor import Steps
-from .mail.actions import check_text
-from .reading import Line, PrivateRead, Words
+from ...providers.contract.actions import Arguments, Binding, LocalAction, Outcome, Permit, State
+from ...providers.contract.models import Example
+from ..executor import Steps
+from ..executor.reading import Line, PrivateRead, Words
+from ..mail.actions import check_text
 
 MAX_NOTE_BYTES = 4096
 

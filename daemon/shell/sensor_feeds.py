@@ -9,13 +9,13 @@ from typing import NoReturn
 
 import trio
 
-from ..providers.contract.errors import Refusal
-from ..providers.sensors import host
-from ..providers.sensors.payloads import pick
-from .core import Core
-from .energy import Work
-from .sensors import Observation, Sensor, Source
-from .turns import Turns
+from ...providers.contract.errors import Refusal
+from ...providers.sensors import host
+from ...providers.sensors.payloads import pick
+from ..core import Core
+from ..energy import Work
+from ..sensors import Observation, Sensor, Source
+from ..turns import Turns
 
 # After a turn that failed, as on a full disk.
 _RETRY_S = 30.0
@@ -65,7 +65,7 @@ class SensorFeeds:
             await trio.sleep(every_s)
 
     async def _follow(self, sensor: Sensor) -> NoReturn:
-        from ..providers.mqtt import subscribe
+        from ...providers.mqtt import subscribe
 
         async def take(payload: bytes) -> None:
             try:

@@ -3,8 +3,8 @@
 import re
 import unicodedata
 
-from ..mesh.identity import MAX_NAME_BYTES
-from ..providers.contract.errors import Refusal
+from ...mesh.identity import MAX_NAME_BYTES
+from ...providers.contract.errors import Refusal
 
 _JOINERS = dict.fromkeys([0x200C, 0x200D])  # Invisible, yet emoji and some scripts need them.
 _EMOJI_STYLE = dict.fromkeys([0xFE0E, 0xFE0F])  # Keyboards differ on whether they add these.

@@ -6,9 +6,9 @@ from contextlib import contextmanager
 
 import trio
 
-from ..providers.contract.errors import Refusal
-from .core import Core
-from .turns import Turns
+from ...providers.contract.errors import Refusal
+from ..core import Core
+from ..turns import Turns
 
 MAX_STREAMS_EACH = 16
 

@@ -7,7 +7,7 @@ from datetime import datetime
 from pydantic import Field
 from pydantic.json_schema import SkipJsonSchema
 
-from ..providers.contract.actions import (
+from ...providers.contract.actions import (
     Arguments,
     Binding,
     Effect,
@@ -16,15 +16,15 @@ from ..providers.contract.actions import (
     Permit,
     State,
 )
-from ..providers.contract.errors import Failure, Refusal
-from ..providers.contract.models import Example
-from .authority import OWNER
-from .executor import Executor, Step, Steps
-from .mail.actions import check_text
-from .mail.inbox import Inbox, Letter
-from .reading import Line, Nothing, PrivateRead, Words
-from .record import Event, Record, View
-from .spoken_time import format_moment, parse_moment
+from ...providers.contract.errors import Failure, Refusal
+from ...providers.contract.models import Example
+from ..authority import OWNER
+from ..executor import Executor, Step, Steps
+from ..executor.reading import Line, Nothing, PrivateRead, Words
+from ..mail.actions import check_text
+from ..mail.inbox import Inbox, Letter
+from ..record import Event, Record, View
+from ..words.spoken_time import format_moment, parse_moment
 
 MAX_TEXT_BYTES = 4096
 

@@ -6,10 +6,10 @@ from typing import NoReturn
 
 import trio
 
-from ..providers.contract.errors import Refusal
-from .core import Core
-from .executor import Job
-from .turns import Turns
+from ...providers.contract.errors import Refusal
+from ..core import Core
+from ..executor import Job
+from ..turns import Turns
 
 
 class QuestionRunner:

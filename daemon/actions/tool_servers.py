@@ -11,14 +11,14 @@ from typing import Any
 import trio
 from pydantic import ConfigDict
 
-from ..providers.contract.actions import Arguments, Binding, ExternalAction, Outcome, Permit, State
-from ..providers.contract.errors import Failure, Refusal
-from ..providers.mcp.servers import Definition, NotAsPinned, Server, call_tool, pin
-from .authority import OWNER, Actor, Grant, Tier
-from .executor import Executor
-from .packages.schemas import fields_alone, is_unbounded, schema_fault, value_fault
-from .record import Event, Record, View
-from .secret_store import SecretReader
+from ...providers.contract.actions import Arguments, Binding, ExternalAction, Outcome, Permit, State
+from ...providers.contract.errors import Failure, Refusal
+from ...providers.mcp.servers import Definition, NotAsPinned, Server, call_tool, pin
+from ..authority import OWNER, Actor, Grant, Tier
+from ..executor import Executor
+from ..packages.schemas import fields_alone, is_unbounded, schema_fault, value_fault
+from ..record import Event, Record, View
+from ..secret_store import SecretReader
 
 PARTY = "mcp:"
 """Begins a server's name as the destination of a grant."""

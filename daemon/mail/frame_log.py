@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from ..mesh import Heard, Transmission
+from ...mesh import Heard, Transmission
 
 MAX_FRAMES = 100
 

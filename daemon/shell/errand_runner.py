@@ -5,10 +5,10 @@ from collections.abc import Mapping
 
 import trio
 
-from ..providers.contract.actions import Outcome
-from ..providers.contract.errors import Refusal
-from .executor import Errand
-from .turns import Turns
+from ...providers.contract.actions import Outcome
+from ...providers.contract.errors import Refusal
+from ..executor import Errand
+from ..turns import Turns
 
 log = logging.getLogger(__name__)
 

@@ -3,7 +3,7 @@
 import re
 from datetime import datetime, timedelta
 
-from ..providers.contract.errors import Refusal
+from ...providers.contract.errors import Refusal
 
 _MAX_CHARS = 100
 _PARTS_OF_DAY = {"morning": "8 am", "afternoon": "3 pm", "evening": "6 pm", "night": "8 pm"}

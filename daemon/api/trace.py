@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from .mail.contacts import Contacts
-from .record import Event, Record
+from ..mail.contacts import Contacts
+from ..record import Event, Record
 
 MAX_HISTORY = 500
 _KEY_FIELDS = ("to", "sender", "relay", "giver", "new_key", "guest")

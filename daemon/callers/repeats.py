@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ..providers.contract.errors import Refusal
-from .authority import DAY_S
-from .record import Event, Record, View
+from ...providers.contract.errors import Refusal
+from ..authority import DAY_S
+from ..record import Event, Record, View
 
 KEPT_S = 7 * DAY_S
 

@@ -3,13 +3,13 @@
 from collections.abc import Mapping, Sequence
 from typing import ClassVar
 
-from ..providers.contract.actions import Effect, LocalAction, Outcome, Permit, State
-from ..providers.contract.links import Up
-from ..providers.contract.models import Example
-from .energy import Energy
-from .executor import Executor
-from .mail.post import Post
-from .reading import Nothing
+from ...providers.contract.actions import Effect, LocalAction, Outcome, Permit, State
+from ...providers.contract.links import Up
+from ...providers.contract.models import Example
+from ..energy import Energy
+from ..executor import Executor
+from ..executor.reading import Nothing
+from ..mail.post import Post
 
 
 class ReadStatus(LocalAction[Nothing]):

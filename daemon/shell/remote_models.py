@@ -5,13 +5,13 @@ from dataclasses import replace
 
 import trio
 
-from ..providers.contract.errors import Refusal
-from ..providers.contract.models import DECLINED, Answer
-from .agents.assistant import Thought
-from .agents.drafts import Drafts
-from .agents.model_servers import ModelServer
-from .agents.replies import Voice, answer_to
-from .turns import Turns
+from ...providers.contract.errors import Refusal
+from ...providers.contract.models import DECLINED, Answer
+from ..agents.assistant import Thought
+from ..agents.drafts import Drafts
+from ..agents.model_servers import ModelServer
+from ..agents.replies import Voice, answer_to
+from ..turns import Turns
 
 # So that the steps of one request do not each wait for a server that is away.
 _REST_S = 60.0
@@ -44,7 +44,7 @@ class RemoteModels:
         return None
 
     async def _ask(self, server: ModelServer, thought: Thought) -> Answer:
-        from ..providers.models import remote
+        from ...providers.models import remote
 
         key = await self._turns.call(lambda core: core.secret(server.key) if server.key else "")
         at, within_s = (server.url, server.model, key), server.timeout_s

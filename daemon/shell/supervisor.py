@@ -7,9 +7,9 @@ from contextlib import suppress
 
 import trio
 
-from ..providers.contract.errors import Refusal
-from .core import Core
-from .turns import Turns
+from ...providers.contract.errors import Refusal
+from ..core import Core
+from ..turns import Turns
 
 
 async def report_to_supervisor(turns: Turns) -> None:

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple, Self
 
-from ..providers.contract.errors import Refusal
+from ...providers.contract.errors import Refusal
 
 _TYPED = re.compile(r"(?:http://)?(?:(?:\[([0-9a-f:]+)\]|([a-z0-9.-]*)):)?([0-9]{1,5})/?")
 

@@ -1,0 +1,1 @@
+"""Names, ids, times and addresses, as people type and read them."""
