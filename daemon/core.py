@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from ..mesh import Heard, Identity, Position, RelayFor, Settings, Transmission
 from ..providers.contract.actions import Action, Query
@@ -23,7 +23,7 @@ from .agents.procedures import PROCEDURES, Procedures
 from .agents.questions import Questions
 from .agents.subagents import Delegate
 from .agents.wakes import WAKES, WOKEN, Wakes
-from .apps.service import APP_VIEWS, Apps
+from .apps.host import APP_VIEWS, AppHost
 from .authority import HOUR_S, OWNER, Budgets, Cap, Gate, Grants, Ledger, Limit, Switches, Tier
 from .authority.budgets import BUDGETS
 from .authority.grants import GRANTS
@@ -75,6 +75,9 @@ from .sensors.reading import ReadSensor, ReadSensors
 from .sessions import SESSIONS, CallClient, Sessions
 from .team import TEAM_VIEWS, Admission, Coordinator, Team
 from .team.messages import Messages
+
+if TYPE_CHECKING:
+    from .apps.service import Apps
 
 T = TypeVar("T")
 Outbound = Transmission | TextTransmission
@@ -189,17 +192,22 @@ class Core:
         budgets.sponsors = runs.sponsors
         self.wakes = Wakes(record, self.jobs, runs, self.inbox, self.sensors)
         self.assistant = Assistant(record, executor, self.jobs, book, self.sensors, energy, runs)
-        self.apps = Apps(record, config.name, executor, book, post, self.inbox, self.outbox, guests)
         self.questions = Questions(self.jobs, self.gate, runs)
         self.sessions = Sessions(record, executor, self.jobs, runs, self.assistant, self.questions)
         self.peers = Exchange(record, executor, self.jobs, self.questions, book, post, self.inbox)
         self.guest_questions = GuestQuestions(executor, self.jobs, self.questions, guests.desk)
         self.tool_servers = ToolServers(record, executor, secret)
         self._serve_guests()
+        mail = book, post, self.inbox, self.outbox
+        self._app_host = AppHost(record, config.name, executor, *mail, guests, self.commands)
         executor.catalogue.register(*self._built_in(), *self._for_peers(), *providers)
         if not record.length:
             with self.turn():
                 self._found()
+
+    @property
+    def apps(self) -> "Apps":
+        return self._app_host.load()
 
     def close(self) -> None:
         self.record.close()
@@ -236,7 +244,7 @@ class Core:
             self.peers.advance()
             self.guests.advance()
             transmissions += self.post.advance()
-            self.apps.triggers.advance()
+            self._app_host.advance()
             self.wakes.advance()
             self.indexer.advance()
             self.notifier.advance()
@@ -254,7 +262,7 @@ class Core:
         """When the next turn is due if nothing else happens, on the node clock."""
         deadline = self._next_deadline()
         save_at = None if deadline is None else self._save_clock_at()
-        by_date = self.energy.wake_at(), self.apps.triggers.wake_at(), self.wakes.wake_at()
+        by_date = self.energy.wake_at(), self._app_host.wake_at(), self.wakes.wake_at()
         return _earliest(deadline, save_at, *by_date, self.record.purge_at, self.indexer.wake_at())
 
     def on_link_event(self, link: str, event: LinkEvent) -> None:
@@ -309,7 +317,6 @@ class Core:
         sos = GuestCalls(self.config.name, self.executor, self.calls, *mail, guests, self.radios)
         self.executor.catalogue.register(sos, guests.posting)
         self.commands.provide(lambda: [*sos.commands, *self.guest_questions.commands])
-        self.apps.booth.serve(self.commands)
         self.airtime.is_stranger = guests.roster.is_stranger
         guests.handover.on_ending = self.outbox.update
         self.outbox.on_change.append(guests.post.tell_sender)

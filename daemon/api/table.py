@@ -5,9 +5,12 @@ It is the owner's alone, on the socket, unless `reach.py` says otherwise.
 
 import inspect
 import json
-from collections.abc import Callable, Mapping
+import pkgutil
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, partial
+from importlib import import_module
+from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, create_model
@@ -26,6 +29,9 @@ Json = dict[str, Any]
 PageSize = Annotated[int, Field(gt=0, lt=1 << 31)] | None
 ShortName = Annotated[str, AfterValidator(short_name)]
 SequenceNumber = Annotated[int, Field(ge=0, lt=1 << 63)]
+
+_EVERYDAY = ("node", "steps", "mail", "contacts")
+"""The modules that are tried first. A relay needs no others."""
 
 
 @dataclass(slots=True)
@@ -83,12 +89,35 @@ class Operation:
             raise Refusal("invalid_params", first_fault(error)) from None
 
 
-OPERATIONS: dict[str, Operation] = {}
+class _Table(Mapping[str, Operation]):
+    """Each module here adds its operations as it is imported, which waits until one is missed."""
+
+    def __init__(self) -> None:
+        self.added: dict[str, Operation] = {}
+        self._modules = [each.name for each in pkgutil.iter_modules([str(Path(__file__).parent)])]
+
+    def __getitem__(self, name: str) -> Operation:
+        for module in (*_EVERYDAY, *self._modules):
+            if name in self.added:
+                break
+            import_module(f".{module}", __package__)
+        return self.added[name]
+
+    def __iter__(self) -> Iterator[str]:
+        for module in self._modules:
+            import_module(f".{module}", __package__)
+        return iter(self.added)
+
+    def __len__(self) -> int:
+        return sum(1 for _name in self)
+
+
+OPERATIONS = _Table()
 
 
 def operation(name: str, offline: bool = False) -> Callable[[Handler], Handler]:
     def register(handler: Handler) -> Handler:
-        OPERATIONS[name] = Operation(name, handler, offline)
+        OPERATIONS.added[name] = Operation(name, handler, offline)
         return handler
 
     return register

@@ -1,7 +1,6 @@
 """The apps that are installed, and what each of them keeps."""
 
 import logging
-import sqlite3
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -15,25 +14,12 @@ from ...microapps import Authority, Manifest, Row, Value
 from ...providers.contract.errors import Refusal
 from ..authority import OWNER, Actor
 from ..mail.address_book import AddressBook
-from ..record import Clock, Event, Record, View
+from ..record import Clock, Event, Record
 from .shelf import Shelf
 from .tables import Table
 from .wire import Package
 
 log = logging.getLogger(__name__)
-
-APPS = View("apps", "name TEXT PRIMARY KEY, version BLOB, previous BLOB")
-
-
-@APPS.on("app.installed", "app.upgraded", "app.rolled_back")
-def _set_app(sql: sqlite3.Connection, event: Event) -> None:
-    row = event.data["name"], event.blobs["version"], event.blobs.get("previous")
-    sql.execute("REPLACE INTO apps VALUES (?, ?, ?)", row)
-
-
-@APPS.on("app.removed")
-def _remove_app(sql: sqlite3.Connection, event: Event) -> None:
-    sql.execute("DELETE FROM apps WHERE name = ?", (event.data["name"],))
 
 
 def local_time(clock: Clock) -> microapps.Clock:

@@ -2,25 +2,22 @@
 
 from ...providers.contract.errors import Refusal
 from ..executor import Executor
+from ..guests.commands import Commands
 from ..guests.service import Guests
 from ..mail.address_book import AddressBook
 from ..mail.inbox import Inbox
 from ..mail.outbox import Outbox
 from ..mail.post import Post
 from ..record import Record
-from .actions import SendEdits, SendPackage, UseApp
 from .booth import Booth
-from .installed import APPS, App, Installed, Store
+from .installed import App, Installed, Store
 from .library import library
 from .lifecycle import Lifecycle
 from .offers import Offers
 from .review import Reviewer
 from .runner import Runner
-from .shelf import SHELVES
 from .sync import Sync
 from .triggers import Triggers
-
-APP_VIEWS = [APPS, SHELVES]
 
 
 class Apps:
@@ -34,17 +31,18 @@ class Apps:
         inbox: Inbox,
         outbox: Outbox,
         guests: Guests,
+        commands: Commands,
     ) -> None:
         self._grants, self._clock = executor.gate.grants, record.clock
         self.installed = installed = Installed(record, book)
         self.offers = offers = Offers(record, executor, book, post, inbox, installed)
         self.sync = sync = Sync(record, post.identity.key, executor, book, installed, outbox)
         self.runner = Runner(record, own_name, executor, installed, sync)
-        self.triggers = Triggers(record, book, post, installed, self.runner, sync, offers)
+        self.triggers = Triggers(record, book, installed, self.runner, sync, offers)
         self.reviewer = Reviewer(record.clock, executor, book, installed, offers)
         self.lifecycle = Lifecycle(record, self._grants, installed, sync, self.triggers)
         self.booth = Booth(record.clock, executor, installed, self.runner, guests)
-        executor.catalogue.register(SendPackage(book, post), SendEdits(book, post), UseApp())
+        self.booth.serve(commands)
 
     def get(self, name: str) -> App:
         return self.installed.store(name).app

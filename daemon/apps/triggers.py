@@ -3,7 +3,6 @@
 from ...mesh import Content, facts
 from ...microapps import Arrived, Mail, Person, Reading, Tick
 from ..mail.address_book import AddressBook
-from ..mail.post import Post
 from ..record import Event, Record
 from .installed import Installed, Store
 from .offers import Offers
@@ -20,7 +19,6 @@ class Triggers:
         self,
         record: Record,
         book: AddressBook,
-        post: Post,
         installed: Installed,
         runner: Runner,
         sync: Sync,
@@ -34,8 +32,6 @@ class Triggers:
         self._offers = offers
         self._seen: dict[str, dict[str, Reading]] = {}
         self._looked_at_length = 0
-        post.receive(Content.RECORD, self._take)
-        post.subscribe(facts.Received, self._hear_mail)
 
     def begin(self, store: Store, cause: int) -> None:
         """For a version that was just installed."""
@@ -65,6 +61,21 @@ class Triggers:
         times = [self._record.clock.at(due) for due in self._runner.due.values() if due is not None]
         return min([*times, *self._sync.retry_at.values()], default=None)
 
+    def hear_mail(self, fact: facts.Received, event: Event) -> None:
+        for store in self._installed if fact.content == Content.TEXT else ():
+            if store.app.authority.hears_mail:
+                writer = Person(self._book.contacts.label(fact.sender))
+                self._runner.run_unattended(
+                    store, Mail(fact.text), writer, event.principal, [event.seq]
+                )
+
+    def take(self, fact: facts.Received, event: Event) -> None:
+        kind = fact.data[0] if fact.data else None
+        if kind == Payload.PACKAGE:
+            self._offers.take(fact.sender, fact.data, event)
+        elif kind == Payload.EDITS:
+            self._take_edits(fact.sender, fact.data, event.seq)
+
     def _has_news(self, store: Store, has_events: bool) -> bool:
         app = store.app
         queries = [q for q in app.authority.watches if has_events or q.startswith(_UNRECORDED)]
@@ -74,21 +85,6 @@ class Triggers:
         before = self._seen.get(app.name, {})
         self._seen[app.name] = after = before | self._runner.readings(app, names)
         return after != before
-
-    def _hear_mail(self, fact: facts.Received, event: Event) -> None:
-        for store in self._installed if fact.content == Content.TEXT else ():
-            if store.app.authority.hears_mail:
-                writer = Person(self._book.contacts.label(fact.sender))
-                self._runner.run_unattended(
-                    store, Mail(fact.text), writer, event.principal, [event.seq]
-                )
-
-    def _take(self, fact: facts.Received, event: Event) -> None:
-        kind = fact.data[0] if fact.data else None
-        if kind == Payload.PACKAGE:
-            self._offers.take(fact.sender, fact.data, event)
-        elif kind == Payload.EDITS:
-            self._take_edits(fact.sender, fact.data, event.seq)
 
     def _take_edits(self, sender: str, body: bytes, cause: int) -> None:
         for store, name, news in self._sync.take(sender, body, cause):

@@ -7,7 +7,6 @@ from collections.abc import Iterable, Mapping
 from datetime import datetime
 from typing import Any
 
-from ...microapps.spreadsheet import as_text
 from ..executor import Step
 from .workspace import Entry, Kind, Workspace
 
@@ -43,6 +42,8 @@ def _line(values: Iterable[Any]) -> bytes:
 
 
 def _cell(value: Any) -> str:
+    from ...microapps.spreadsheet import as_text  # It brings the whole runtime of apps.
+
     if isinstance(value, str):
         return as_text(value)
     return "" if value is None else json.dumps(value, ensure_ascii=False)

@@ -34,7 +34,10 @@ def run() -> None:
     """Run the daemon, in the foreground."""
     import gc
     import logging
+    import os
 
+    # Else pydantic searches every installed package for plugins, and shows them all it validates.
+    os.environ["PYDANTIC_DISABLE_PLUGINS"] = "1"
     # What is imported lives as long as the daemon, so searching it for garbage only delays mail.
     gc.disable()
     from ...daemon import node
