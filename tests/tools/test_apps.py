@@ -57,6 +57,6 @@ async def test_an_exercise_on_three_daemons(stage, tmp_path):
         heading = "Incident;Period;Net;Operator;From;From number;To;Summary"
         log.write_text(f"{heading}\nFlood;Day 1;County;Zoë;Shelter;007;EOC;=40", "utf-8-sig")
         assert (await eoc.json("app", "import", "ics-309", str(log)))["rows"] == 1
-        await eoc.cli("app", "export", "ics-309", "--out", str(log))
+        await eoc.cli("app", "export", "ics-309", "--output", str(log))
         assert ",Shelter,007,EOC,,'=40," in log.read_text("utf-8-sig")
         assert b"add --yes" in (await eoc.cli("app", "remove", "ics-309")).stderr

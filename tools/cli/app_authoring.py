@@ -14,6 +14,7 @@ import click
 from ...providers.contract.errors import Refusal
 from .app_screen import interact
 from .calls import call_anywhere
+from .options import output_option
 from .output import json_option, print_json, reports, say, say_lines
 
 if TYPE_CHECKING:
@@ -118,25 +119,25 @@ def test(app: str, as_json: bool) -> None:
     show_default=True,
     help="terminal, html, radio (its first page), eink (a PNG), notification or json.",
 )
-@click.option("--out", type=click.Path(dir_okay=False, path_type=Path), help="Write it here.")
+@output_option
 @json_option
-def preview(app: str, surface: str, out: Path | None, as_json: bool) -> None:
+def preview(app: str, surface: str, output: Path | None, as_json: bool) -> None:
     """Render APP on its sample data, installed or not."""
     surface = "json" if as_json else surface.strip().lower().replace("-", "")
-    emit(call_anywhere("app.preview", **named(app), surface=surface), surface, out)
+    emit(call_anywhere("app.preview", **named(app), surface=surface), surface, output)
 
 
-def emit(rendering: str, surface: str, out: Path | None) -> None:
+def emit(rendering: str, surface: str, output: Path | None) -> None:
     if surface == "eink":
-        if out is None and sys.stdout.isatty():
-            raise Refusal("binary_output", "that is a picture; add --out FILE.png")
+        if output is None and sys.stdout.isatty():
+            raise Refusal("binary_output", "that is a picture; add --output FILE.png")
         data = base64.b64decode(rendering)
     else:
         # A radio page is counted in bytes, so in a pipe it gains no newline.
-        bare = surface == "radio" and (out or not sys.stdout.isatty())
+        bare = surface == "radio" and (output or not sys.stdout.isatty())
         data = (rendering if bare else f"{rendering}\n").encode()
-    if out:
-        out.write_bytes(data)
+    if output:
+        output.write_bytes(data)
     else:
         click.echo(data, nl=False)
 

@@ -9,7 +9,7 @@ import click
 
 from ...providers.contract.errors import Refusal
 from .calls import call
-from .options import text_or_stdin
+from .options import output_option, text_or_stdin
 from .output import reports, say, say_lines
 
 
@@ -25,7 +25,7 @@ def show_draft(answer: dict[str, Any]) -> None:
         call("app.install", **{key: drafted[key] for key in ("name", "source", "inputs", "hash")})
         say(f"Installed. Next: waypost app view {drafted['name']}")
     else:
-        say("Nothing was installed. To keep a draft: waypost app draft TEXT --out FILE.yaml")
+        say("Nothing was installed. To keep a draft: waypost app draft TEXT --output FILE.yaml")
 
 
 def _may_ask() -> bool:
@@ -36,14 +36,14 @@ def _may_ask() -> bool:
 @click.command()
 @click.argument("text", nargs=-1, callback=text_or_stdin)
 @click.option("--app", metavar="NAME", help="Change this installed app.")
-@click.option("--out", type=click.Path(dir_okay=False, path_type=Path), help="Write it here.")
+@output_option
 @reports(show_draft)
-def draft(text: str, app: str | None, out: Path | None) -> object:
+def draft(text: str, app: str | None, output: Path | None) -> object:
     """Have the model draft an app, or a change to one. You review it like any other."""
-    if out and out.exists():
-        raise Refusal("file_exists", f"{out} is already there; choose another name")
+    if output and output.exists():
+        raise Refusal("file_exists", f"{output} is already there; choose another name")
     answer = call("app.draft", text=text, app=app)
-    if out and answer["draft"]:
-        out.write_text(answer["draft"]["source"], encoding="utf-8")
-        answer["path"] = str(out)
+    if output and answer["draft"]:
+        output.write_text(answer["draft"]["source"], encoding="utf-8")
+        answer["path"] = str(output)
     return answer

@@ -14,16 +14,13 @@ from .app_authoring import COMMANDS, emit, named, show_review
 from .app_drafting import draft
 from .app_screen import interact
 from .calls import call, call_anywhere
-from .options import pairs
+from .options import output_option, pairs, yes_option
 from .output import json_option, print_json, print_table, reports, say, say_lines, show_step
 
 _MAX_CSV_BYTES = 16_000_000
 _MAX_PACKED_BYTES = 1_000_000  # Just under what the socket takes.
-_yes_option = click.option("--yes", is_flag=True, help="Grant what it asks without a question.")
+_grant_option = yes_option(help="Grant what it asks without a question.")
 _records_option = click.option("--records", metavar="NAME", help="Which, if it keeps several.")
-_out_option = click.option(
-    "--out", type=click.Path(dir_okay=False, path_type=Path), help="Write it here."
-)
 
 
 @click.group(commands=[*COMMANDS, draft])
@@ -79,7 +76,7 @@ def _show_installed(app: dict[str, Any]) -> None:
 @app.command()
 @click.argument("app")
 @click.argument("inputs", nargs=-1, metavar="[INPUT=VALUE]...", callback=pairs)
-@_yes_option
+@_grant_option
 @json_option
 def install(app: str, inputs: dict[str, str], yes: bool, as_json: bool) -> None:
     """Install or upgrade APP under a grant of exactly the authority shown.
@@ -97,7 +94,7 @@ app.add_command(install, "upgrade")
 @app.command()
 @click.argument("name")
 @click.option("--discard", is_flag=True, help="Drop data that the earlier version cannot hold.")
-@_yes_option
+@_grant_option
 @json_option
 def rollback(name: str, discard: bool, yes: bool, as_json: bool) -> None:
     """Go back to the version before the last upgrade."""
@@ -108,12 +105,12 @@ def rollback(name: str, discard: bool, yes: bool, as_json: bool) -> None:
 @app.command()
 @click.argument("name")
 @click.option("--surface", default="terminal", show_default=True, help="As for `app preview`.")
-@_out_option
+@output_option
 @json_option
-def view(name: str, surface: str, out: Path | None, as_json: bool) -> None:
+def view(name: str, surface: str, output: Path | None, as_json: bool) -> None:
     """Show an installed app."""
     surface = "json" if as_json else surface.strip().lower().replace("-", "")
-    emit(call("app.view", name=name, surface=surface), surface, out)
+    emit(call("app.view", name=name, surface=surface), surface, output)
 
 
 @app.command()
@@ -174,16 +171,16 @@ def import_(name: str, file: BinaryIO, records: str | None) -> object:
 @click.argument("name")
 @_records_option
 @click.option("--manifest", is_flag=True, help="The app itself as YAML, without inputs or data.")
-@_out_option
-def export(name: str, records: str | None, manifest: bool, out: Path | None) -> None:
+@output_option
+def export(name: str, records: str | None, manifest: bool, output: Path | None) -> None:
     """Write an app's records as CSV."""
     text = (
         call("app.source", name=name)
         if manifest
         else call("app.export", name=name, records=records)
     )
-    if out:  # Without the mark, Excel misreads every accent.
-        out.write_bytes(text.encode("utf-8" if manifest else "utf-8-sig"))
+    if output:  # Without the mark, Excel misreads every accent.
+        output.write_bytes(text.encode("utf-8" if manifest else "utf-8-sig"))
     elif sys.stdout.isatty():
         say_lines(text.replace("\r\n", "\n").rstrip("\n"))
     else:
@@ -264,7 +261,7 @@ def history(name: str) -> object:
 
 @app.command()
 @click.argument("name")
-@click.option("--yes", is_flag=True, help="Erase its records without a question.")
+@yes_option(help="Erase its records without a question.")
 @json_option
 def remove(name: str, yes: bool, as_json: bool) -> None:
     """Remove an app and its grants, and erase its records."""

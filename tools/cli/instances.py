@@ -10,13 +10,13 @@ import click
 from ...providers.contract.errors import Refusal
 from .calls import call, home
 from .instance_life import COMMANDS
+from .options import output_option
 from .output import ago, print_table, reports, say, say_lines, warn
 from .packages import (
     download,
     existing_path,
     grantable,
     lock_option,
-    output_option,
     show_run,
     show_values,
     unset_option,
@@ -26,7 +26,7 @@ from .packages import (
 
 _instance = click.argument("instance")
 _name = click.option("--name", help="What to call the instance.")
-_who = click.option("--for", "who", default="owner", help="A contact, a guest or token:NAME.")
+_who = click.option("--who", default="owner", help="A contact, a guest or token:NAME.")
 _version = click.option("--version", type=int, help="Of an artifact. [default: the latest]")
 _kind = click.option(
     "--kind",

@@ -11,8 +11,8 @@ import click
 from ...daemon.words.durations import format_duration
 from .calls import call, home, run_action
 from .completion import addressees
-from .options import text_or_stdin
-from .output import ago, json_option, print_json, print_table, reports, say, show_step
+from .options import text_or_stdin, yes_option
+from .output import ago, json_option, print_json, print_table, reports, say, show_step, warn
 from .routes import policy_option, ttl_option
 
 _LARGE_BYTES = 500
@@ -27,7 +27,7 @@ _limit_option = click.option("--limit", type=click.IntRange(1), help="Only the l
 @ttl_option
 @policy_option
 @click.option("--dry-run", is_flag=True, help="Only show what it would cost.")
-@click.option("--yes", is_flag=True, help="Send a long text without a question.")
+@yes_option(help="Send a long text without a question.")
 @json_option
 def send(
     name: str, text: str, ttl: float, policy: str | None, dry_run: bool, yes: bool, as_json: bool
@@ -39,7 +39,7 @@ def send(
         print_json(quote) if as_json else say(_cost(quote))
         return
     if len(text.encode(errors="replace")) > _LARGE_BYTES:
-        click.echo(_cost(call("mail.quote", args=args)), err=True)
+        warn(_cost(call("mail.quote", args=args)))
         if sys.stdin.isatty() and not yes:
             click.confirm("Send it?", abort=True, err=True)
     (print_json if as_json else show_step)(run_action("message.send", **args))

@@ -1,6 +1,8 @@
 """Values as people type them on the command line."""
 
 import sys
+from functools import partial
+from pathlib import Path
 
 import click
 
@@ -8,6 +10,11 @@ from ...daemon.words.durations import parse_duration
 from ...providers.contract.errors import Refusal
 
 _MAX_PIPED = 1 << 16
+
+output_option = click.option(
+    "--output", "-o", type=click.Path(dir_okay=False, path_type=Path), help="The file to write."
+)
+yes_option = partial(click.option, "--yes", "-y", is_flag=True)
 
 
 def seconds(_ctx: object, _option: object, text: str | None) -> float | None:

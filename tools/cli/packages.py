@@ -10,13 +10,10 @@ import click
 
 from ...providers.contract.errors import Refusal
 from .calls import call
-from .options import pairs
+from .options import output_option, pairs
 from .output import json_option, print_json, print_table, reports, say, say_lines, show_step, warn
 
 existing_path = click.Path(exists=True, path_type=Path)
-output_option = click.option(
-    "-o", "--output", type=click.Path(dir_okay=False, path_type=Path), help="The file to write."
-)
 values_argument = click.argument("values", nargs=-1, metavar="[NAME=VALUE]...", callback=pairs)
 lock_option = click.option("--lock", is_flag=True, help="Refuse any caller who sets these.")
 unset_option = click.option("--unset", multiple=True, metavar="NAME", help="Forget this one.")

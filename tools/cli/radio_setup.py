@@ -9,6 +9,7 @@ from ...daemon.rpc import client
 from ...providers.contract.errors import Refusal
 from ...providers.meshtastic import urls
 from .calls import home
+from .options import yes_option
 from .output import json_option, plain, print_json, say
 
 
@@ -18,7 +19,7 @@ from .output import json_option, plain, print_json, say
 @click.option("--channel", metavar="NAME", help="The channel, if not the one in config.toml.")
 @click.option("--region", metavar="REGION", help="For a radio that has none yet, such as EU_868.")
 @click.option("--dry-run", is_flag=True, help="Only show what would change.")
-@click.option("--yes", "-y", is_flag=True, help="Make the changes without asking.")
+@yes_option(help="Make the changes without asking.")
 @json_option
 def setup(
     url: str | None,

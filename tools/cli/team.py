@@ -10,16 +10,14 @@ from ...daemon.words.durations import format_duration
 from ...providers.contract.errors import Refusal
 from ...providers.meshtastic import urls
 from .calls import call, home
-from .options import seconds
+from .options import seconds, yes_option
 from .output import print_table, reports, say, warn
 from .qr import qr_options, show_qr
 
 _no_radio_option = click.option(
     "--no-radio", is_flag=True, help="Leave the radio's channel out of it."
 )
-_yes_option = click.option(
-    "--yes", "-y", is_flag=True, help="Replace the key of a channel that the radio has."
-)
+_rekey_option = yes_option(help="Replace the key of a channel that the radio has.")
 
 
 @click.group()
@@ -83,7 +81,7 @@ def _show_code(made: dict[str, Any]) -> None:
 )
 @qr_options
 @_no_radio_option
-@_yes_option
+@_rekey_option
 @reports(_show_code)
 def invite(
     name: str | None,
@@ -120,7 +118,7 @@ def _show_joining(status: dict[str, Any]) -> None:
 @team.command()
 @click.argument("code", nargs=-1, required=True)
 @_no_radio_option
-@_yes_option
+@_rekey_option
 @reports(_show_joining)
 def join(code: tuple[str, ...], no_radio: bool, yes: bool) -> object:
     """Join a team by its CODE, and put the radio on its channel. - is standard input."""
@@ -211,7 +209,7 @@ def remove_members(name: str, members: tuple[str, ...]) -> object:
 
 
 @team.command()
-@click.option("--yes", "-y", is_flag=True, help="End the team, if this hub coordinates it.")
+@yes_option(help="End the team, if this hub coordinates it.")
 @reports(lambda left: say(f"{'Ended' if left['ended'] else 'Left'} {left['name']}."))
 def leave(yes: bool) -> object:
     """Leave the team, and drop the contacts that came with it."""

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 import click
 
 from .calls import call
-from .output import ago, print_table, reports, say
+from .output import ago, print_table, reports, say, warn
 
 _allow_option = click.option(
     "--allow", multiple=True, metavar="RIGHT", help="See `waypost token rights`. May be repeated."
@@ -59,7 +59,7 @@ def _allowed(client: dict[str, Any]) -> str:
 
 def _show_new(made: dict[str, Any]) -> None:
     say(made["token"])
-    click.echo("Keep it now: it is not shown again.", err=True)
+    warn("Keep it now: it is not shown again.")
 
 
 @token.command()
