@@ -127,6 +127,6 @@ def _is_whole(line: re.Match[bytes]) -> bool:
 
 def _too_big(path: Path) -> Refusal:
     return Refusal(
-        "too_big",
+        "too_large",
         f"a courier file holds {MAX_FILE_BYTES >> 20} MiB, too little for {path}; use another",
     )

@@ -46,7 +46,7 @@ def _driver(url: str) -> _Driver:
     if not separator or scheme not in _DRIVERS:
         kinds = ", ".join(f"{scheme}://" for scheme in _DRIVERS)
         raise Refusal(
-            "bad_url",
+            "invalid_url",
             f"The URL {url!r} starts with none of {kinds}; write a radio as tcp://HOST:PORT, "
             "or find yours with `waypost radio scan`.",
         )

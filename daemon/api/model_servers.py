@@ -62,7 +62,7 @@ def _base_url(typed: str) -> str:
         if url.scheme not in ("http", "https") or not url.host or url.user or "?" in typed:
             raise BadUrl("should be like http://HOST:PORT/v1, with no user, key or query")
     except BadUrl as fault:
-        raise Refusal("bad_url", f"the URL {fault}") from None
+        raise Refusal("invalid_url", f"the URL {fault}") from None
     host = (f"[{url.host}]" if ":" in url.host else url.host) + (f":{url.port}" if url.port else "")
     path = f"/{url.path}".removesuffix("/chat/completions").strip("/") or "v1"
     return f"{url.scheme}://{host}/{path}"

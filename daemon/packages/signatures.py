@@ -68,7 +68,7 @@ def signer_of(bundle: Bundle, trusted: Mapping[str, bytes]) -> Signer | None:
         return Signer(claim.key_id, trusted=False)
     if not _verifies(keys[claim.key_id], bundle.signed_bytes(), claim.signature):
         raise Refusal(
-            "bad_signature",
+            "invalid_signature",
             f"{bundle.root.identity} was changed after {claim.key_id} signed it; fetch it again",
         )
     return Signer(claim.key_id, trusted=True)

@@ -24,7 +24,7 @@ class Endpoint:
             return cls._of(split_url(url, ["listen", "discover"]))
         except BadUrl as fault:
             raise Refusal(
-                "bad_url",
+                "invalid_url",
                 f"The LAN URL {fault}; write lan://HOST:PORT to reach a hub, lan://:PORT?listen "
                 "to be reached, or lan://:PORT?discover to find others as well.",
             ) from None

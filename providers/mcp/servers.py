@@ -57,9 +57,7 @@ def pin(definition: Definition) -> str:
 
 def require_sdk() -> None:
     if not find_spec("mcp"):
-        raise Refusal(
-            "mcp_not_installed", "MCP needs Waypost's mcp extra: pip install 'waypost[mcp]'"
-        )
+        raise Refusal("missing_extra", "MCP needs Waypost's mcp extra: pip install 'waypost[mcp]'")
 
 
 async def list_tools(server: Server, credentials: Mapping[str, str]) -> list[Definition]:

@@ -29,7 +29,7 @@ def read_link(link: str) -> apponly_pb2.ChannelSet:
         shared = apponly_pb2.ChannelSet()
     if not shared.settings:
         raise Refusal(
-            "bad_channel_link",
+            "invalid_channel_link",
             "That is not a whole Meshtastic channel link; copy all of it, from "
             "https://meshtastic.org/e/ to its end, and put it in quotes.",
         )

@@ -91,7 +91,7 @@ def problems(radio: Survey, wish: Wish) -> list[str]:
 def _channel(radio: Survey, wish: Wish) -> Change | None:
     if not 0 < len(wish.channel.encode()) <= _NAME_BYTES:
         raise Refusal(
-            "bad_channel",
+            "invalid_channel",
             f"A channel's name has 1 to {_NAME_BYTES} bytes; choose another than {wish.channel!r}.",
         )
     if wish.join:
@@ -123,7 +123,7 @@ def _offered(link: apponly_pb2.ChannelSet, name: str) -> channel_pb2.ChannelSett
             return each
     names = " or ".join(repr(each.name) for each in private)
     mend = f"to use {names}, name it with --channel" if private else "ask for another link"
-    raise Refusal("no_such_channel", f"The link has no private channel named {name!r}; {mend}.")
+    raise Refusal("unknown_channel", f"The link has no private channel named {name!r}; {mend}.")
 
 
 def _free_slot(radio: Survey) -> int:

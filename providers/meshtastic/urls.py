@@ -50,7 +50,9 @@ def parse(url: str) -> Address:
         raise BadUrl("starts with none of tcp://, serial:// and ble://")
     except BadUrl as cause:
         form = _FORMS.get(scheme.lower(), _FORMS["tcp"])
-        raise Refusal("bad_url", f"The radio URL {url!r} {cause}; write it as {form}.") from None
+        raise Refusal(
+            "invalid_url", f"The radio URL {url!r} {cause}; write it as {form}."
+        ) from None
 
 
 def refuse_under_termux() -> None:

@@ -152,7 +152,7 @@ def _reading() -> Iterator[None]:
     except (AttributeError, LookupError, TypeError, ValueError, ZeroDivisionError) as error:
         cause = f"{type(error).__name__}: {str(error)[:80]}"
         raise Refusal(
-            "bad_model", f"The model's files are damaged ({cause}); fetch them afresh."
+            "invalid_model", f"The model's files are damaged ({cause}); fetch them afresh."
         ) from None
 
 

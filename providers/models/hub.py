@@ -74,7 +74,7 @@ def _fetch(url: str, target: Path, progress: Progress) -> Path:
             progress(f"Checking {target.name}", 0, None)
             if hashlib.file_digest(file, "sha256").hexdigest() != metadata.etag:
                 part.unlink()
-                raise Refusal("bad_download", f"{target.name} arrived damaged; pull again.")
+                raise Refusal("download_damaged", f"{target.name} arrived damaged; pull again.")
     return part.replace(target)
 
 
@@ -93,7 +93,7 @@ def _resume(url: str, part: Path, stage: str, size: int | None, progress: Progre
 
 def _not_found(remote: Remote) -> Refusal:
     return Refusal(
-        "no_such_model",
+        "unknown_model",
         f"The model hub has no {remote.repo} that is open to you; check the name, "
         "or set HF_TOKEN if it is private or gated.",
     )

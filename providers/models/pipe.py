@@ -25,7 +25,7 @@ PROGRESS = "progress"
 def require_extra(*modules: str) -> None:
     if not all(map(find_spec, modules)):
         raise Refusal(
-            "llm_not_installed",
+            "missing_extra",
             "Local models need Waypost's llm extra; install it with `pip install 'waypost[llm]'`.",
         )
 

@@ -37,7 +37,7 @@ def pull(source: str, progress: Progress) -> Path:
             mend = "free some space or set XDG_CACHE_HOME, and pull again"
             raise Refusal("disk_full", f"No room for the model in {cache}; {mend}.") from None
         place = error.filename or cache
-        raise Refusal("bad_path", f"Cannot use {place}: {error.strerror}; check it.") from None
+        raise Refusal("invalid_path", f"Cannot use {place}: {error.strerror}; check it.") from None
 
 
 def _identity(origin: Path | Remote) -> bytes:
@@ -55,7 +55,7 @@ def _fill(folder: Path, origin: Path | Remote, progress: Progress) -> Path:
         progress(f"Checking {model.name}", 0, None)
         _check_loads(model)
     except Refusal as refusal:
-        if refusal.code in ("bad_model", "unsupported_model"):
+        if refusal.code in ("invalid_model", "unsupported_model"):
             shutil.rmtree(partial)
         raise
     with model.open("rb") as file:
@@ -80,7 +80,7 @@ def _build(origin: Path | Remote, partial: Path, progress: Progress) -> Path:
     with found.open("rb") as file:
         if file.read(4) != b"GGUF":
             mend = "name a .gguf file, a repository or a folder of safetensors"
-            raise Refusal("bad_model", f"{found.name} is not a GGUF file; {mend}.")
+            raise Refusal("invalid_model", f"{found.name} is not a GGUF file; {mend}.")
     if isinstance(origin, Remote):
         return found
     progress(f"Copying {found.name}", 0, None)
@@ -98,7 +98,7 @@ def _check_loads(model: Path) -> None:
         assert child.stdout
         if child.stdout.readline() != pipe.encode(pipe.READY):
             raise Refusal(
-                "bad_model",
+                "invalid_model",
                 f"llama.cpp cannot load {model.name}: it is damaged, too large for this machine "
                 "or of an unknown kind; choose another model.",
             )

@@ -37,7 +37,7 @@ def parse(source: str) -> Path | Remote:
     match = _REMOTE.fullmatch(source)
     if not match or match["repo"].endswith(".gguf"):
         raise Refusal(
-            "no_such_model",
+            "unknown_model",
             f"{source!r} is no file, folder or repository; give a path, or a name such as "
             "HuggingFaceTB/SmolLM2-360M-Instruct.",
         )
@@ -57,4 +57,4 @@ def choose_gguf(remote: Remote, files: Sequence[str]) -> str | None:
         return ggufs[0]
     mend = f"name one of {', '.join(ggufs)}" if ggufs else "give the repository's name alone"
     missing = remote.wanted or "usual quantisation"
-    raise Refusal("no_such_model", f"{remote.repo} has no {missing} as one GGUF file; {mend}.")
+    raise Refusal("unknown_model", f"{remote.repo} has no {missing} as one GGUF file; {mend}.")

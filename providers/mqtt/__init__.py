@@ -30,7 +30,8 @@ def check_topic(topic: str) -> None:
     misplaced = any("#" in level or ("+" in level and level != "+") for level in levels)
     if misplaced or not topic.isprintable() or not 0 < len(topic.encode()) <= _MAX_TOPIC_BYTES:
         raise Refusal(
-            "bad_topic", f"{topic!r} is not an MQTT topic; write it as shed/battery or shed/+/level"
+            "invalid_topic",
+            f"{topic!r} is not an MQTT topic; write it as shed/battery or shed/+/level",
         )
 
 

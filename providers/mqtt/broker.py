@@ -28,7 +28,7 @@ class Broker:
             return cls._of(split_url(url, ["ca"]))
         except BadUrl as fault:  # The URL is not repeated, since it may hold a password.
             raise Refusal(
-                "bad_url",
+                "invalid_url",
                 f"The broker's URL {fault}; write it as mqtts://USER@HOST:PORT/TOPIC?ca=FILE, "
                 "where only the host is needed, and set a password with `waypost broker password`.",
             ) from None

@@ -176,7 +176,7 @@ def test_a_url_as_people_type_it(ana):
         shown = ana.call("model.connect", name="Laptop", url=f" HTTP://127.0.0.1:1{tail}")
         assert shown["url"] == "http://127.0.0.1:1/v1"
     for url in "127.0.0.1:1", "http://me:key@127.0.0.1:1", "http://127.0.0.1:1?key=1":
-        assert refusal(ana.call, "model.connect", name="other", url=url).code == "bad_url"
+        assert refusal(ana.call, "model.connect", name="other", url=url).code == "invalid_url"
     ana.call("model.disconnect", name="laptop")
     assert "model" not in str(ana.call("grant.list"))
 

@@ -28,6 +28,6 @@ def password(url: str, forget: bool) -> object:
     """Read the password for URL, such as mqtts://USER@HOST, from standard input."""
     login = Broker.parse(url)
     if not login.user:
-        raise Refusal("bad_url", "The URL names no user; write it as mqtts://USER@HOST:PORT.")
+        raise Refusal("invalid_url", "The URL names no user; write it as mqtts://USER@HOST:PORT.")
     keep_secret(login.password_name, forget)
     return {"login": login.password_name, "stored": not forget}

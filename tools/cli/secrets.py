@@ -38,14 +38,14 @@ def keep_secret(name: str, forget: bool) -> None:
     home.require_node()
     owner = home.secrets.stat().st_uid
     if os.geteuid() not in (owner, 0):
-        raise Refusal("denied", "another user keeps this node's secrets; run this with sudo")
+        raise Refusal("not_root", "another user keeps this node's secrets; run this with sudo")
     typed = None if forget else _read_secret()
     with _acting_as(owner):
         secrets = read_secrets(home)
         if typed:
             secrets[name] = typed
         elif secrets.pop(name, None) is None:
-            raise Refusal("no_password", f"none is stored for {name}; check its spelling")
+            raise Refusal("no_secret", f"none is stored for {name}; check its spelling")
         write_secrets(home, secrets)
 
 
@@ -68,10 +68,10 @@ def _read_secret() -> bytes:
             typed = sys.stdin.buffer.read(2 * _MAX_BYTES).decode("utf-8-sig").rstrip("\r\n")
         secret = typed.encode()
     except UnicodeError:
-        raise Refusal("bad_password", "the password is not UTF-8; convert it first") from None
+        raise Refusal("invalid_secret", "the password is not UTF-8; convert it first") from None
     if not 0 < len(secret) <= _MAX_BYTES or b"\n" in secret or b"\0" in secret:
         raise Refusal(
-            "bad_password",
+            "invalid_secret",
             f"give the password on standard input, as one line of 1 to {_MAX_BYTES} bytes",
         )
     return secret

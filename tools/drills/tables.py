@@ -33,7 +33,7 @@ def blaming(path: Path, line: int | None) -> Iterator[None]:
         yield
     except (ValueError, Refusal) as error:
         place = f"{path}, line {line}" if line else str(path)
-        raise Refusal("bad_drill", f"{place}: {str(error).rstrip('.')}.") from None
+        raise Refusal("invalid_drill", f"{place}: {str(error).rstrip('.')}.") from None
 
 
 def read_text(path: Path) -> str:

@@ -64,7 +64,7 @@ def read_cases(path: Path) -> list[Case]:
                 form = _Leaderboard if "question" in row else _Request
                 cases.append(form.model_validate(row).case(number))
     if not cases:
-        raise Refusal("bad_file", f"{path} has no cases; write one JSON object a line.")
+        raise Refusal("invalid_file", f"{path} has no cases; write one JSON object a line.")
     return cases
 
 
@@ -101,12 +101,12 @@ def _json_schema(schema: Mapping[str, Any]) -> dict[str, Any]:
 def _text(path: Path) -> str:
     try:
         if path.stat().st_size > MAX_FILE_BYTES:
-            raise Refusal("bad_file", f"{path} is over {MAX_FILE_BYTES // 10**6} MB; split it.")
+            raise Refusal("invalid_file", f"{path} is over {MAX_FILE_BYTES // 10**6} MB; split it.")
         return path.read_text("utf-8-sig")
     except OSError as error:
-        raise Refusal("bad_file", f"Cannot read {path}: {error.strerror}; check it.") from None
+        raise Refusal("invalid_file", f"Cannot read {path}: {error.strerror}; check it.") from None
     except UnicodeDecodeError:
-        raise Refusal("bad_file", f"{path} is not UTF-8 text; save it as UTF-8.") from None
+        raise Refusal("invalid_file", f"{path} is not UTF-8 text; save it as UTF-8.") from None
 
 
 @contextmanager
@@ -118,4 +118,4 @@ def _explained(place: str) -> Iterator[None]:
         field = ".".join(map(str, first["loc"]))
         cause = f"{field}: {first['msg']}" if field else first["msg"].replace("line 1 ", "")
         mend = "see `waypost eval --help` for the format"
-        raise Refusal("bad_file", f"{place} cannot be used ({cause}); {mend}.") from None
+        raise Refusal("invalid_file", f"{place} cannot be used ({cause}); {mend}.") from None

@@ -97,7 +97,7 @@ async def open_playground(
         raise Refusal("too_many_radios", f"Start at most {_MAX_RADIOS}; a drill can hold more.")
     for name in names:
         if not re.fullmatch(r"\w[\w-]{0,19}", name):
-            raise Refusal("bad_name", f"{name!r} cannot name a radio; use one short word.")
+            raise Refusal("invalid_name", f"{name!r} cannot name a radio; use one short word.")
     async with virtual_radios(**settings) as radios:
         for offset, name in enumerate(names):
             radio = await radios.start(name.casefold(), port=port and port + offset)

@@ -53,8 +53,8 @@ def test_a_key_is_replaced_only_if_public_or_another_is_joined(key, join, is_rek
         (radio(licensed=True), Wish("waypost"), "ham_mode"),
         (radio(is_managed=True), Wish("waypost"), "managed_radio"),
         (radio(*[(name, KEY) for name in "abcdefg"]), Wish("waypost"), "no_free_slot"),
-        (radio(), Wish("Bergrettung!"), "bad_channel"),
-        (radio(), Wish("team", read_link(LINK)), "no_such_channel"),
+        (radio(), Wish("Bergrettung!"), "invalid_channel"),
+        (radio(), Wish("team", read_link(LINK)), "unknown_channel"),
     ],
 )
 def test_what_setup_will_not_do(survey, wish, code):

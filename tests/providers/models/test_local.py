@@ -153,12 +153,12 @@ async def test_an_overlong_request(tiny_gguf, request_text):
 
 async def test_a_missing_or_damaged_file(tiny_gguf, tmp_path):
     async with running(tmp_path / "t.gguf") as model:
-        assert await refusal(model) == "bad_model"
+        assert await refusal(model) == "invalid_model"
         (tmp_path / "t.gguf").write_bytes(tiny_gguf.read_bytes()[:-100])
-        assert await refusal(model) == "bad_model"
+        assert await refusal(model) == "invalid_model"
         assert not model.loaded
 
 
 async def test_without_the_extra(monkeypatch, tmp_path):
     monkeypatch.setitem(sys.modules, "llama_cpp", None)
-    assert await refusal(LocalModel(tmp_path / "t.gguf")) == "llm_not_installed"
+    assert await refusal(LocalModel(tmp_path / "t.gguf")) == "missing_extra"

@@ -96,7 +96,7 @@ def test_an_interrupted_conversion_downloads_nothing_twice(hub, cache, tiny_gguf
 def test_a_corrupted_download_is_fetched_afresh(hub, tiny_gguf):
     hub.repos["acme/tiny"] = {"t.gguf": tiny_gguf.read_bytes()}
     hub.tamper = lambda name, body: body[:-4] + b"oops"
-    assert refusal("acme/tiny") == "bad_download"
+    assert refusal("acme/tiny") == "download_damaged"
     hub.tamper = lambda name, body: body
     assert pull("acme/tiny", quietly).read_bytes() == tiny_gguf.read_bytes()
 
@@ -112,7 +112,7 @@ def test_another_architecture_is_refused_before_its_weights_come(hub, settings):
 
 @pytest.mark.parametrize("source", ["acme/absent", "a--b/c..d", "", "tiny", "models/t.gguf"])
 def test_no_such_model(hub, source):
-    assert refusal(source) == "no_such_model"
+    assert refusal(source) == "unknown_model"
 
 
 def test_no_network(hub):
@@ -124,14 +124,14 @@ def test_no_network(hub):
 @pytest.mark.parametrize("kept", [0, 100, -100])
 def test_a_truncated_gguf(cache, tmp_path, tiny_gguf, kept):
     (tmp_path / "t.gguf").write_bytes(tiny_gguf.read_bytes()[:kept])
-    assert refusal(tmp_path / "t.gguf") == "bad_model"
+    assert refusal(tmp_path / "t.gguf") == "invalid_model"
     assert not finished(cache)
 
 
 @pytest.mark.parametrize("name", ["config.json", "tokenizer.json", "model.safetensors"])
 def test_a_truncated_file_in_a_folder(cache, tmp_path, name):
     files = tiny_llama()
-    assert refusal(save(files | {name: files[name][:-10]}, tmp_path / "tiny")) == "bad_model"
+    assert refusal(save(files | {name: files[name][:-10]}, tmp_path / "tiny")) == "invalid_model"
 
 
 def test_no_room(cache, tiny_gguf):
@@ -152,4 +152,4 @@ def test_one_pull_of_a_model_at_a_time(cache, tiny_gguf):
 
 def test_without_the_extra(monkeypatch, tmp_path):
     monkeypatch.setitem(sys.modules, "llama_cpp", None)
-    assert refusal(tmp_path) == "llm_not_installed"
+    assert refusal(tmp_path) == "missing_extra"
