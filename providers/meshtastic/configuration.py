@@ -145,7 +145,7 @@ class Configuration:
     def _channel_names(self, lora: config_pb2.Config.LoRaConfig) -> tuple[str, ...]:
         """The stock apps call a channel with no name after the preset, such as LongFast."""
         preset = _PRESET_NAMES.get(lora.modem_preset, "") if lora.use_preset else ""
-        unnamed = preset.title().replace("_", "") or "Custom"
+        unnamed = preset.title().replace("_", "").replace("Moderate", "Mod") or "Custom"
         slots = (self.slots.get(index) for index in range(CHANNEL_SLOTS))
         return tuple((slot.name or unnamed) if slot and slot.is_enabled else "" for slot in slots)
 
@@ -244,6 +244,8 @@ def _modem(lora: config_pb2.Config.LoRaConfig, region: Region, version: Version)
             "choose another, or upgrade Waypost and the meshtastic package."
         )
     modem = preset_modem(region, presets()[name], version)
-    if has_coding_rate and version >= (2, 7, 18):
-        return replace(modem, coding_rate=lora.coding_rate)
-    return modem
+    if not has_coding_rate or version < (2, 7, 18):
+        return modem
+    # From 2.8 a coding rate of the owner's can only add to the preset's.
+    least = modem.coding_rate if version >= (2, 8) else 0
+    return replace(modem, coding_rate=max(least, lora.coding_rate))

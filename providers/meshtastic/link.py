@@ -36,6 +36,8 @@ _EVENTS_AHEAD = 256
 _UNANSWERED_UNICASTS = 3
 # Some mends, such as a new channel, neither restart a radio nor end its connection.
 _RECHECK_BLOCKED_S = 300
+# One lost answer is noise. After this many in a row, the radio is taken for one that gives none.
+_UNANSWERED_CHECKS = 2
 _REMEMBERED_TEXTS = 256
 
 
@@ -59,6 +61,7 @@ class RadioLink:
         self._needs_channel = channel != DEFAULT_CHANNEL
         self._state: Up | Down | Blocked | None = None
         self._route: _Route | None = None
+        self._unanswered_checks = 0
         self._settled = trio.Event()
         self._settled.set()
         self._listening = trio.CancelScope()
@@ -127,12 +130,14 @@ class RadioLink:
         if index not in route.slots:
             return
         channel = await route.session.read_channel(route.carrier.address, index)
-        if channel is None:
+        self._unanswered_checks = 0 if channel else self._unanswered_checks + 1
+        if self._unanswered_checks >= _UNANSWERED_CHECKS:
             route.slots.clear()
-        elif Slot.of(channel) != route.slots[index]:
+        elif channel is None or Slot.of(channel) != route.slots[index]:
             self._unsettle()
             self._listening.cancel()
-            raise NotSent("The radio's channels have changed, and are being read again.")
+            cause = "'s channels have changed" if channel else " did not say what its channels are"
+            raise NotSent(f"The radio{cause}, so they are being read again.")
 
     def _unsettle(self) -> None:
         """Make sends wait for the coming handshake."""
@@ -267,9 +272,20 @@ def unreachable(error: OSError) -> str:
 
 
 def _is_nearby(packet: mesh_pb2.MeshPacket) -> bool:
-    """Whether a radio of this mesh sent it, and not one somewhere on the internet."""
+    """Whether a radio of this mesh has just sent it, and not one somewhere on the internet."""
     is_from_mqtt = packet.via_mqtt or packet.transport_mechanism == packet.TRANSPORT_MQTT
-    return getattr(packet, "from") not in (0, BROADCAST) and not is_from_mqtt
+    has_sender = getattr(packet, "from") not in (0, BROADCAST)
+    return has_sender and not is_from_mqtt and not _is_replayed(packet)
+
+
+def _is_replayed(packet: mesh_pb2.MeshPacket) -> bool:
+    """After a handshake, 2.8 passes off each node's last position and readings as just heard.
+
+    Over BLE that lasts for minutes. A real packet has a signal strength, and has no priority,
+    which is never on the air.
+    """
+    claims_lora = packet.transport_mechanism == packet.TRANSPORT_LORA
+    return claims_lora and packet.priority == packet.BACKGROUND and not packet.rx_rssi
 
 
 def _measured(packet: mesh_pb2.MeshPacket, own_address: int | None) -> Measured | None:

@@ -18,7 +18,12 @@ from .session import Transport
 _BAUD = 115_200
 # It wakes a sleeping ESP32, and is long enough to finish any half frame that an earlier client
 # left in the radio's parser, which has no timeout.
-_FILLER = b"\xc3" * 516
+_FILLER = b"\xc3" * 512
+# An ESP32 with USB of its own keeps this much input and drops the rest, with no flow control. Idle,
+# the firmware empties that buffer every 250 ms.
+_BUFFER_BYTES = 256
+_EMPTIED_S = 0.3
+_FILLER_S = 2
 _SETTLE_S = 0.1
 _BY_ID = Path("/dev/serial/by-id")
 _CAUSES = {
@@ -36,14 +41,39 @@ async def connect(path: str) -> AsyncIterator[Transport]:
     port = await trio.to_thread.run_sync(_open, path)
     try:
         async with trio.lowlevel.FdStream(os.dup(port.fileno())) as stream:
-            with trio.move_on_after(_SETTLE_S), suppress(trio.BrokenResourceError):
-                await stream.send_all(_FILLER)
-            await trio.sleep(_SETTLE_S)
-            yield FramedStream(stream, mesh_pb2.FromRadio)
+            yield await wake(stream)
     finally:
         with trio.CancelScope(shield=True):
             await _take_leave(port)
             await trio.to_thread.run_sync(port.close)
+
+
+async def wake(line: trio.abc.Stream) -> Transport:
+    """Readies the radio at the far end of a line for its first message."""
+    paced = trio.StapledStream(_Paced(line), line)
+    with trio.move_on_after(_FILLER_S), suppress(trio.BrokenResourceError):
+        await paced.send_all(_FILLER)
+    await trio.sleep(_EMPTIED_S)
+    return FramedStream(paced, mesh_pb2.FromRadio)
+
+
+class _Paced(trio.abc.SendStream):
+    """Writes a buffer's worth at a time. Between messages, the wait for an answer is the pause."""
+
+    def __init__(self, line: trio.abc.SendStream) -> None:
+        self._line = line
+
+    async def send_all(self, data: bytes | bytearray | memoryview) -> None:
+        for start in range(0, len(data), _BUFFER_BYTES):
+            if start:
+                await trio.sleep(_EMPTIED_S)
+            await self._line.send_all(data[start : start + _BUFFER_BYTES])
+
+    async def wait_send_all_might_not_block(self) -> None:
+        await self._line.wait_send_all_might_not_block()
+
+    async def aclose(self) -> None:
+        await self._line.aclose()
 
 
 def usb_ports() -> list[tuple[str, str]]:

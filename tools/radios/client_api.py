@@ -24,9 +24,11 @@ from .timeline import Timeline
 _REMEMBERED_IDS = 20
 _PAYLOAD_BUFFER_BYTES = 233
 _METRICS_INTERVAL_S = 60
+_NOISE_FLOOR_DBM = -114
 _RESTART_DELAY_S = 0.1  # The firmware takes 7 s. This is time enough to answer first.
 _WITHOUT_NODES, _ONLY_NODES = 69420, 69421
 _ANNOUNCING_HEARTBEAT = 1
+_REPLAYED_PORTS = (packets.POSITION_PORT, packets.TELEMETRY_PORT)
 
 
 class ClientApi:
@@ -40,6 +42,9 @@ class ClientApi:
         self._wake = wake
         self._replies: deque[mesh_pb2.FromRadio] = deque()
         self._packets: deque[mesh_pb2.MeshPacket] = deque()
+        self._last_reports: dict[tuple[int, int], mesh_pb2.MeshPacket] = {}
+        """Other radios' positions and readings, which 2.8 replays after each handshake."""
+        self._replay: deque[mesh_pb2.MeshPacket] = deque()
         self._recent_ids: deque[int] = deque(maxlen=_REMEMBERED_IDS)
         self._last_sent_s: dict[int, float] = {}
         self.battery = telemetry_pb2.DeviceMetrics(battery_level=101)  # None is fitted.
@@ -65,14 +70,16 @@ class ClientApi:
     def read(self) -> mesh_pb2.FromRadio | None:
         if self._replies:
             return self._replies.popleft()
-        if self._is_greeted and self._packets:
-            return mesh_pb2.FromRadio(packet=self._packets.popleft())
+        if self._is_greeted and (waiting := self._packets or self._replay):
+            return mesh_pb2.FromRadio(packet=waiting.popleft())
         return None
 
     def write(self, message: mesh_pb2.ToRadio) -> None:
         match message.WhichOneof("payload_variant"):
             case "want_config_id":
                 self._replies = deque(self._handshake(message.want_config_id))
+                replays = self._radio.settings.version >= (2, 8)
+                self._replay = deque(self._last_reports.values() if replays else ())
                 self._is_greeted = True
             case "heartbeat" if message.heartbeat.nonce == _ANNOUNCING_HEARTBEAT:
                 self.announce()
@@ -161,6 +168,10 @@ class ClientApi:
             self._timeline.after(1, self._report_room)
 
     def _deliver(self, packet: AirPacket, snr_db: float) -> None:
+        if packet.relayer and packet.port in _REPLAYED_PORTS and self._radio.can_read(packet):
+            report = self._as_received(packet, snr_db)
+            report.priority, report.rx_rssi = report.BACKGROUND, 0
+            self._last_reports[packet.sender, packet.port] = report
         if len(self._packets) >= HOST_QUEUE_PACKETS:
             if packet.port != packets.TEXT_PORT:
                 return
@@ -181,6 +192,7 @@ class ClientApi:
         setattr(received, "from", packet.sender)
         if packet.relayer:
             received.transport_mechanism = received.TRANSPORT_LORA
+            received.rx_rssi = round(_NOISE_FLOOR_DBM + snr_db)
         if not self._radio.can_read(packet):
             received.encrypted = shake_128(packet.payload).digest(packet.size_bytes - 16)
             return received

@@ -17,6 +17,7 @@ class Host:
     def __init__(self, nursery, radio, channel="waypost", link=None):
         self.tries_at = []
         self.wrote_at = []
+        self.read_s = 0
         self.is_deaf_to = lambda message: False
         self.link = link or RadioLink(self._connect, channel)
         self._nursery, self._radio = nursery, radio
@@ -51,6 +52,7 @@ class Host:
         await self._stream.send(message)
 
     async def receive(self):
+        await trio.sleep(self.read_s)
         while self.is_deaf_to(message := await self._stream.receive()):
             pass
         return message

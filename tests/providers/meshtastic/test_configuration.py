@@ -21,6 +21,8 @@ def configuration(version=(2, 7, 26), **lora):
         ({"modem_preset": "VERY_LONG_SLOW", "version": (2, 5, 20)}, Modem(12, 62_500, 8)),
         ({"coding_rate": 8}, Modem(11, 250_000, 8)),
         ({"coding_rate": 8, "version": (2, 7, 15)}, Modem(11, 250_000, 5)),
+        ({"modem_preset": "LONG_SLOW", "coding_rate": 5}, Modem(12, 125_000, 5)),
+        ({"modem_preset": "LONG_SLOW", "coding_rate": 5, "version": (2, 8)}, Modem(12, 125_000, 8)),
         ({"region": "LORA_24"}, Modem(11, 812_500, 5, 12)),
         (
             {"use_preset": False, "spread_factor": 8, "bandwidth": 62, "coding_rate": 6},
@@ -81,3 +83,12 @@ def test_only_settings_that_lose_mail_are_warned_of(device, saves_power, warning
     radio.absorb(mesh_pb2.FromRadio(config={"device": device}))
     radio.absorb(mesh_pb2.FromRadio(config={"power": {"is_power_saving": saves_power}}))
     assert warning in radio.warning("waypost") if warning else radio.warning("waypost") is None
+
+
+@pytest.mark.parametrize(
+    ("preset", "name"), [("LONG_FAST", "LongFast"), ("LONG_MODERATE", "LongMod")]
+)
+def test_a_nameless_channel_is_called_what_the_firmware_calls_it(preset, name):
+    radio = configuration(modem_preset=preset)
+    radio.slots[0] = Slot("", True, 1)
+    assert radio.carrier().channels[0] == name

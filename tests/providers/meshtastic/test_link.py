@@ -105,6 +105,27 @@ async def test_the_backlog_gives_its_frames_but_no_presence(radios, up, autojump
     assert await ana.stays_quiet()
 
 
+async def test_a_slow_replay_of_the_node_table_gives_neither_presence_nor_readings(
+    radios, nursery, autojump_clock
+):
+    radios["ana"].reboot(firmware="2.8")
+    for number in range(40):
+        far = await radios.start(f"far{number}", swap_keys=False)
+        radios.connect("ana", far.name)
+        far.send_telemetry("environment", temperature=number)
+        await trio.sleep(5)
+        radios.disconnect("ana", far.name)
+    ana, read = Host(nursery, radios["ana"]), []
+    ana.read_s, ana.is_deaf_to = 0.1, read.append  # As over Bluetooth.
+    await ana.next(Up)
+    assert await ana.stays_quiet(30) and not ana.measured
+    assert sum(message.packet.priority == message.packet.BACKGROUND for message in read) == 40
+    radios["ben"].send_telemetry("environment", temperature=7)
+    await ana.next(Heard)
+    await trio.sleep(1)
+    assert ana.measured == [Measured(radios["ben"].number, {"temperature": 7})]
+
+
 async def test_twenty_resets_each_show_and_heal(radios, up, autojump_clock):
     ana, ben = await up("ana"), await up("ben")
     tasks = []
@@ -277,10 +298,27 @@ async def test_a_slot_that_moves_with_no_restart_is_never_sent_on(radios, up, au
 async def test_a_radio_that_ignores_admin_messages_still_sends(radios, up, autojump_clock):
     ana, ben = await up("ana"), await up("ben")
     ana.is_deaf_to = lambda message: message.packet.decoded.portnum == portnums_pb2.ADMIN_APP
+    with pytest.raises(NotSent, match="did not say what its channels are"):
+        await ana.link.send(Packet(b"w", None, 0))
     await ana.link.send(Packet(b"x", None, 0))
     with trio.fail_after(1):
         await ana.link.send(Packet(b"y", None, 0))
     assert [(await ben.next(Heard)).frame for _ in "xy"] == [b"x", b"y"]
+
+
+async def test_an_answer_lost_to_noise_does_not_end_the_watch_on_the_slots(
+    radios, up, autojump_clock
+):
+    ana = await up("ana")
+    for channels in (PUBLIC, Channel("family", bytes(32)), PRIVATE), (PUBLIC, PRIVATE):
+        radios["ana"].set_channels(*channels)
+        ana.is_deaf_to = lambda message: message.packet.decoded.portnum == portnums_pb2.ADMIN_APP
+        with pytest.raises(NotSent):
+            await ana.link.send(Packet(b"x", None, 0))
+        ana.is_deaf_to = lambda message: False
+        await ana.link.send(Packet(b"y", None, 0))
+        await trio.sleep(1)
+    assert [sent.packet.channel for sent in radios.log] == [PRIVATE, PRIVATE]
 
 
 async def test_a_mend_that_needs_no_restart_unblocks_the_link(radios, nursery, autojump_clock):

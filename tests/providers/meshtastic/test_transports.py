@@ -182,7 +182,7 @@ async def test_a_port_is_taken_once_another_program_lets_go(rig, start):
 
 @serial_only
 async def test_any_half_frame_in_the_radios_parser_is_finished_first(rig, ana):
-    assert rig.received.startswith(b"\xc3" * 516 + b"\x94\xc3")
+    assert rig.received.startswith(b"\xc3" * 512 + b"\x94\xc3")
 
 
 @serial_only
