@@ -54,6 +54,8 @@ class _Reporter:
 
 
 def _notify(state: str) -> None:
+    """A supervisor that is gone or not reading, as in its own upgrade, must not stop the mail."""
     if address := os.environ.get("NOTIFY_SOCKET"):
-        with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as supervisor:
+        with suppress(OSError), socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as supervisor:
+            supervisor.setblocking(False)
             supervisor.sendto(state.encode(), "\0" + address[1:] if address[0] == "@" else address)

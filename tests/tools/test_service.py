@@ -61,6 +61,11 @@ def test_systemd_accepts_the_unit_and_rates_it_safe(tmp_path):
     assert subprocess.run(rate, capture_output=True).returncode == 0
 
 
+def test_the_unit_outlasts_a_killed_model_and_a_slow_start_and_dumps_no_key():
+    settings = set(systemd.unit_text(systemd.SERVICE_HOME, "waypost").splitlines())
+    assert {"OOMPolicy=continue", "TimeoutStartSec=1h", "LimitCORE=0"} <= settings
+
+
 @needs_root
 async def test_the_service_adopts_home_and_model_and_only_its_admin_keeps_access(
     public_folder, commands
@@ -117,6 +122,15 @@ async def test_the_daemon_says_that_it_is_ready_and_how_its_links_are_and_feeds_
     assert states[0] == b"READY=1"
     assert states.count(f"STATUS={url} is down".encode()) == 1
     assert states.count(b"WATCHDOG=1") == 6
+
+
+async def test_the_daemon_runs_on_when_its_supervisor_is_gone(stage, tmp_path, monkeypatch):
+    monkeypatch.setenv("NOTIFY_SOCKET", str(tmp_path / "gone"))
+    monkeypatch.setenv("WATCHDOG_USEC", "200000")
+    hub = stage.make("Hub")
+    await hub.start()
+    await trio.sleep(0.3)
+    assert (await hub.call("status"))["name"] == "Hub"
 
 
 def test_the_boot_script_holds_a_wake_lock_and_restarts_a_killed_daemon(
