@@ -5,7 +5,7 @@ import os
 import re
 import time
 from collections.abc import Callable, Iterator, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 
 import llama_cpp
@@ -96,7 +96,12 @@ class Llama:
         return tokens
 
     def spelling(self, token: int) -> bytes:
-        return self._llama.detokenize([token])
+        """The library's `detokenize` loses any token of over 32 bytes: 11 letters of Thai."""
+        assert self._vocabulary
+        spell = partial(llama_cpp.llama_token_to_piece, self._vocabulary, token)
+        size = -spell(b"", 0, 0, False)  # With no room, it answers with minus the size.
+        spell(piece := ctypes.create_string_buffer(size), size, 0, False)
+        return piece.raw
 
     def ends(self, token: int) -> bool:
         return bool(self._vocabulary and llama_cpp.llama_vocab_is_eog(self._vocabulary, token))

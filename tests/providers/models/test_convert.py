@@ -2,6 +2,7 @@ import pytest
 
 from tests.providers.models.helpers import (
     HEADS,
+    VOCABULARY,
     WIDTH,
     quietly,
     save,
@@ -75,3 +76,11 @@ def test_scaled_positions_reach_the_model(convert, tiny_gguf, scaling):
     assert np.allclose(scaled.after([5]), plain.after([5]), atol=0.01)
     far = [*range(200)] * 3
     assert not np.allclose(scaled.after(far), plain.after(far), atol=0.01)
+
+
+def test_a_token_of_any_length_is_spelt_whole(convert):
+    from waypost.providers.models.decoder.llama import Llama
+
+    files, word = tiny_llama(), "ab" * 40
+    files["tokenizer.json"] = files["tokenizer.json"].replace(b'"ab"', f'"{word}"'.encode())
+    assert Llama(convert(files)).spelling(VOCABULARY) == word.encode()
