@@ -6,6 +6,7 @@ from .engine import Engine
 from .identity import Card, CardError, Identity, comparison_code
 from .medium import Heard, Medium, Packet
 from .reports import Holding, Load, Neighbour, Progress, Quote, Route, Wait
+from .state.journal import Rows, rows_in
 from .values import (
     EMERGENCY_ACCOUNT,
     MAX_BODY_BYTES,
@@ -57,10 +58,12 @@ __all__ = [
     "RelayFor",
     "Route",
     "Router",
+    "Rows",
     "SendError",
     "Settings",
     "Transmission",
     "Wait",
     "comparison_code",
     "facts",
+    "rows_in",
 ]

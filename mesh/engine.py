@@ -1,13 +1,14 @@
 """The engine's one door."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 
 from . import explain
 from .identity import Card, Identity, address_of
 from .medium import Heard, Medium
 from .reports import Holding, Load, Neighbour, Progress, Quote, Route
 from .roles.switchboard import Switchboard
+from .state.journal import Rows
 from .state.node import Node
 from .traffic.link import Link, Purse
 from .values import Allowances, LinkKind, Outgoing, Output, Settings, Transmission
@@ -25,10 +26,13 @@ class Engine:
         self,
         identity: Identity,
         entropy: Callable[[int], bytes],
-        rows: Mapping[bytes, bytes],
+        rows: Rows,
         settings: Settings,
     ) -> None:
-        """`entropy` is like `os.urandom`. `rows` holds all facts' writes, and any of the hints."""
+        """`entropy` is like `os.urandom`. `rows` reads all facts' writes, and any of the hints.
+
+        What was received from a sender is read only when that sender is next heard from.
+        """
         self._node = Node(identity, entropy, rows, settings)
         self._board = Switchboard(self._node)
         self.counters: Counter[str] = self._node.journal.counters

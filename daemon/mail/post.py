@@ -8,7 +8,17 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import Any, TypeVar
 
-from ...mesh import Content, Engine, Identity, Outgoing, SendError, Settings, Transmission, facts
+from ...mesh import (
+    Content,
+    Engine,
+    Identity,
+    Outgoing,
+    SendError,
+    Settings,
+    Transmission,
+    facts,
+    rows_in,
+)
 from ...providers.contract.errors import Refusal
 from ...providers.contract.links import Up
 from ..authority import OWNER
@@ -21,6 +31,7 @@ F = TypeVar("F", bound=facts.Fact)
 Receiver = Callable[[facts.Received, Event], None]
 
 _ROW = "row:"
+_LAST_KEY = b"\xff" * 64
 _PRIVATE_FIELDS = {"writes", "text", "data", "card"}
 
 
@@ -57,10 +68,7 @@ class Post:
         self.subscribe(facts.Received, self._hand_on)
         self._unsent: tuple[Transmission, ...] = ()
         self.identity = identity
-        rows = record.rows("SELECT key, content FROM mesh_rows JOIN blobs ON blobs.id = blob")
-        self.engine = Engine(
-            identity, os.urandom, record.hints.saved("mesh") | dict(rows), settings
-        )
+        self.engine = Engine(identity, os.urandom, self._rows, settings)
         self.configure(settings)
 
     @property
@@ -105,6 +113,13 @@ class Post:
         self._poll()
         unreadable = self.engine.unpack_from_courier(self.now, frames)
         return self._poll(), unreadable
+
+    def _rows(self, prefix: bytes) -> Iterable[tuple[bytes, bytes]]:
+        if prefix[:1].isupper():
+            return rows_in(self._record.hints.saved("mesh"))(prefix)
+        query = """SELECT key, content FROM mesh_rows CROSS JOIN blobs ON blobs.id = blob
+            WHERE key BETWEEN ? AND ?"""
+        return map(tuple, self._record.rows(query, prefix, prefix + _LAST_KEY))
 
     def _poll(self) -> Sequence[facts.Fact]:
         output = self.engine.poll(self.now, self._airtime)

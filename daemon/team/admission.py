@@ -14,7 +14,7 @@ from typing import Any
 
 import cbor2
 
-from ...mesh import Card, Content, Engine, Identity, Outgoing, Settings, facts
+from ...mesh import Card, Content, Engine, Identity, Outgoing, Settings, facts, rows_in
 from ...mesh.identity import SEED_BYTES
 from ...providers.contract.errors import Refusal
 from ..authority import OWNER
@@ -166,7 +166,7 @@ class Admission:
             self._team.adopt(held)
 
     def _sealed_knock(self, code: Code, items: Sequence[object]) -> list[bytes]:
-        door = Engine(Identity(code.seed), os.urandom, {}, Settings())
+        door = Engine(Identity(code.seed), os.urandom, rows_in({}), Settings())
         coordinator = code.roster.members[code.roster.coordinator].card
         door.add_contact(coordinator)
         knock = Outgoing(

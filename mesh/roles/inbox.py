@@ -82,7 +82,7 @@ class Inbox:
         return found is not None
 
     def _earlier_answer(self, label: Label) -> Item | None:
-        if proof := self._marks.proof_for(label.lock):
+        if proof := self._marks.proof_for(label):
             self._node.journal.count("duplicates")
             return Receipt(proof)
         ended = self._endings.of(label.lock)

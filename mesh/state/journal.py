@@ -1,7 +1,7 @@
 """Everything that the engine asks its host to keep: facts, rows, hints and counters."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from enum import Enum
 from typing import Any
@@ -11,6 +11,13 @@ import cbor2
 from ..facts import Fact
 
 _ROW_VERSION = 1
+
+Rows = Callable[[bytes], Iterable[tuple[bytes, bytes]]]
+"""Gives the stored keys that begin with some bytes, and their values, in any order."""
+
+
+def rows_in(stored: Mapping[bytes, bytes]) -> Rows:
+    return lambda prefix: [row for row in stored.items() if row[0].startswith(prefix)]
 
 
 class Table(bytes, Enum):
@@ -31,22 +38,20 @@ class Table(bytes, Enum):
 class Journal:
     """A durable write rides with the next fact, so write first and then report."""
 
-    def __init__(self, rows: Mapping[bytes, bytes]) -> None:
+    def __init__(self, rows: Rows) -> None:
+        self._rows = rows
         self.counters: Counter[str] = Counter()
         self._facts: list[Fact] = []
         self._writes: dict[bytes, bytes | None] = {}
         self._hints: dict[bytes, bytes | None] = {}
-        self._stored: defaultdict[bytes, list[tuple[bytes, bytes]]] = defaultdict(list)
-        for key, value in rows.items():
-            self._stored[key[:1]].append((key[1:], value))
 
-    def load(self, table: Table) -> Iterator[tuple[bytes, list[Any]]]:
-        """The table's rows as they were at start-up, in key order. Its owner reads them once."""
-        for key, value in sorted(self._stored.pop(table.value, ())):
+    def load(self, table: Table, prefix: bytes = b"") -> Iterator[tuple[bytes, list[Any]]]:
+        """In key order. Their owner reads them once, before it writes any of them."""
+        for key, value in sorted(self._rows(table.value + prefix)):
             version, *fields = cbor2.loads(value)
             if version != _ROW_VERSION:
                 raise ValueError("the mesh's rows were written by a newer Waypost; upgrade")
-            yield key, fields
+            yield key[1:], fields
 
     def put(self, table: Table, key: bytes, *fields: object) -> None:
         self._pending(table)[table.value + key] = cbor2.dumps([_ROW_VERSION, *fields])

@@ -1,10 +1,16 @@
-"""What we have received, so that nothing is received twice."""
+"""What we have received, so that nothing is received twice.
+
+There is a mark for nearly every message, so a start reads none: they are stored by their sender's
+address, and read when it is next heard from.
+"""
 
 from collections import deque
+from operator import itemgetter
 from typing import NamedTuple
 
+from ..identity import address_of
 from ..values import MAX_TTL_S
-from ..wire.bundle import lock_of
+from ..wire.bundle import Label
 from .journal import Journal, Table
 from .timers import Clock
 
@@ -13,6 +19,7 @@ from .timers import Clock
 _FOLD_AFTER_S = MAX_TTL_S + 86400
 _ALWAYS_KEPT = 256
 MAX_MARKS_PER_SENDER = 16384
+_ADDRESS_BYTES = 2
 
 
 class _Mark(NamedTuple):
@@ -28,11 +35,11 @@ class Marks:
         self._proofs: dict[bytes, bytes] = {}
         self._by_sender: dict[str, deque[_Mark]] = {}
         self._floors = {key.hex(): floor for key, (floor,) in journal.load(Table.FLOORS)}
-        for at, sequence, sender, proof in sorted(row for _, row in journal.load(Table.MARKS)):
-            self._index(sender.hex(), _Mark(at, sequence, lock_of(proof)), proof)
+        self._loaded: set[int] = set()
 
-    def proof_for(self, lock: bytes) -> bytes | None:
-        return self._proofs.get(lock)
+    def proof_for(self, label: Label) -> bytes | None:
+        self._load(label.header.origin)
+        return self._proofs.get(label.lock)
 
     def is_too_old(self, sender: str, sequence: int) -> bool:
         """It may or may not have been received, so it gets neither the inbox nor a receipt."""
@@ -40,13 +47,24 @@ class Marks:
 
     def add(self, sender: str, sequence: int, lock: bytes, proof: bytes) -> None:
         now = self._clock.now
+        self._load(address_of(sender))
         self._index(sender, _Mark(now, sequence, lock), proof)
-        self._journal.put(Table.MARKS, lock, now, sequence, bytes.fromhex(sender), proof)
+        self._journal.put(
+            Table.MARKS, _key(sender, lock), now, sequence, bytes.fromhex(sender), proof
+        )
         marks = self._by_sender[sender]
         while len(marks) > MAX_MARKS_PER_SENDER or (
             len(marks) > _ALWAYS_KEPT and now - marks[0].at > _FOLD_AFTER_S
         ):
             self._fold(sender, marks.popleft())
+
+    def _load(self, address: int) -> None:
+        if address in self._loaded:
+            return
+        self._loaded.add(address)
+        rows = self._journal.load(Table.MARKS, address.to_bytes(_ADDRESS_BYTES))
+        for key, (at, sequence, sender, proof) in sorted(rows, key=itemgetter(1)):
+            self._index(sender.hex(), _Mark(at, sequence, key[_ADDRESS_BYTES:]), proof)
 
     def _index(self, sender: str, mark: _Mark, proof: bytes) -> None:
         self._proofs[mark.lock] = proof
@@ -55,5 +73,9 @@ class Marks:
     def _fold(self, sender: str, mark: _Mark) -> None:
         del self._proofs[mark.lock]
         self._floors[sender] = max(mark.sequence, self._floors.get(sender, -1))
-        self._journal.delete(Table.MARKS, mark.lock)
+        self._journal.delete(Table.MARKS, _key(sender, mark.lock))
         self._journal.put(Table.FLOORS, bytes.fromhex(sender), self._floors[sender])
+
+
+def _key(sender: str, lock: bytes) -> bytes:
+    return address_of(sender).to_bytes(_ADDRESS_BYTES) + lock

@@ -1,12 +1,12 @@
 """The state that every part of one engine shares."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from random import Random
 
 from ..identity import Identity
 from ..values import Settings
 from .contacts import Contacts
-from .journal import Journal, Table
+from .journal import Journal, Rows, Table
 from .meetings import Meetings
 from .presence import Presence
 from .store import Store
@@ -18,7 +18,7 @@ class Node:
         self,
         identity: Identity,
         entropy: Callable[[int], bytes],
-        rows: Mapping[bytes, bytes],
+        rows: Rows,
         settings: Settings,
     ) -> None:
         self.identity = identity

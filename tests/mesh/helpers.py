@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import combinations, count
 from random import Random
 
-from waypost.mesh import Engine, Heard, Identity, LinkKind, Outgoing, Settings, facts
+from waypost.mesh import Engine, Heard, Identity, LinkKind, Outgoing, Settings, facts, rows_in
 from waypost.mesh.airtime import Modem
 from waypost.mesh.wire.frames import decode
 
@@ -74,7 +74,7 @@ class Station:
     def restart(self, keep_hints=True):
         if not keep_hints:
             self.hints = {}
-        rows = self.rows | self.hints
+        rows = rows_in(self.rows | self.hints)
         self.engine = Engine(self.identity, self.air.random.randbytes, rows, self.settings)
         for card in self.cards:
             self.engine.add_contact(card)

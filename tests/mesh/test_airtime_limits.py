@@ -15,6 +15,7 @@ from waypost.mesh import (
     Settings,
     Wait,
     facts,
+    rows_in,
 )
 from waypost.mesh.state.node import Node
 from waypost.mesh.traffic.link import Link, Purse, Rank
@@ -117,7 +118,7 @@ def test_a_damaged_alert_is_refused(data):
 
 
 def test_a_job_that_is_queued_while_another_drafts_is_woken_for():
-    node = Node(Identity(bytes(32)), bytes, {}, Settings())
+    node = Node(Identity(bytes(32)), bytes, rows_in({}), Settings())
     link = Link(node, "lora", LinkKind.RADIO, LoRa(1), ())
 
     class Job:

@@ -1,9 +1,11 @@
 """Between a sender and a recipient, with nobody else about."""
 
+import os
+
 import pytest
 
 from tests.mesh.helpers import DAY, HOUR, MINUTE, SHORT_TURBO, Air
-from waypost.mesh import MAX_BODY_BYTES, Content, SendError, Wait, facts
+from waypost.mesh import MAX_BODY_BYTES, Content, Engine, LinkKind, SendError, Wait, facts, rows_in
 from waypost.mesh.state import marks
 from waypost.mesh.wire.items import Deliver, Receipt
 
@@ -77,6 +79,26 @@ def test_a_replay_after_a_restart_and_an_echo_add_nothing(air, pair):
     air.run(MINUTE)
     assert (b.inbox, a.inbox, len(a.delivered)) == (["form 213"], [], 1)
     assert b.sent()[-1].has(Receipt)
+
+
+def test_a_start_reads_no_marks_and_a_replay_only_its_senders(air):
+    a, b, c = air.team("ABC")
+    air.join(a, b)
+    air.join(c, b)
+    for sender in (a, c):
+        sender.send(b, "hello")
+        air.run(MINUTE)
+    read = []
+
+    def rows(prefix):
+        read.extend(found := rows_in(b.rows)(prefix))
+        return found
+
+    b.engine = Engine(b.identity, os.urandom, rows, b.settings)
+    assert (len(b.rows), read) == (2, [])
+    b.connect("lora", LinkKind.RADIO)
+    b.hear(a.sent()[0].transmission.packet.frame)
+    assert (len(read), b.engine.counters["duplicates"]) == (1, 1)
 
 
 def test_a_replay_from_below_the_floor_gets_neither_inbox_nor_receipt(air, pair, monkeypatch):

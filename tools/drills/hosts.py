@@ -132,7 +132,8 @@ class MeshHost(Host):
             frozenset(radio.keyed),
         )
         self._channel_index = settings.channels.index(PRIVATE)
-        self.engine = mesh.Engine(self._identity, self._entropy, dict(self._rows), self._settings)
+        rows = mesh.rows_in(dict(self._rows))
+        self.engine = mesh.Engine(self._identity, self._entropy, rows, self._settings)
         for name, card in self.stage.cards.items():
             if name != self.name:
                 self.engine.add_contact(card)

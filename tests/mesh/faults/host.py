@@ -4,7 +4,7 @@ from bisect import bisect
 from collections import defaultdict
 
 from tests.mesh.helpers import HOUR, LoRa, Wire, write_rows
-from waypost.mesh import Allowance, Engine, LinkKind, Packet
+from waypost.mesh import Allowance, Engine, LinkKind, Packet, rows_in
 
 LINKS = {"lora": LinkKind.RADIO, "lan": LinkKind.LAN, "broker": LinkKind.BROKER}
 _LEDGER_S = HOUR + 120
@@ -38,7 +38,7 @@ class Host:
             return
         self._floor, self._offset_s = self._saved_at, self._saved_at - self.world.timeline.now_s
         self.world.note(self, "boots")
-        rows = self.rows | self._hints
+        rows = rows_in(self.rows | self._hints)
         self.engine = Engine(self.identity, self.world.random.randbytes, rows, self.settings)
         for card in self.cards.values():
             self.engine.add_contact(card)
