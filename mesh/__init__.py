@@ -9,6 +9,7 @@ from .reports import Holding, Load, Neighbour, Progress, Quote, Route, Wait
 from .state.journal import Rows, rows_in
 from .values import (
     EMERGENCY_ACCOUNT,
+    ERA_SPAN,
     MAX_BODY_BYTES,
     MAX_TTL_S,
     MESH_ACCOUNT,
@@ -29,6 +30,7 @@ from .values import (
 
 __all__ = [
     "EMERGENCY_ACCOUNT",
+    "ERA_SPAN",
     "MAX_BODY_BYTES",
     "MAX_TTL_S",
     "MESH_ACCOUNT",

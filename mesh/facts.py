@@ -79,7 +79,7 @@ class Received(Fact):
     sender: str
     bundle: str
     sequence: int
-    """Rises with each message from this sender to us: the order in which they were written."""
+    """Within one era, the order in which this sender wrote to us."""
     written_at: float | None
     """Unix time to the minute by the sender's clock, if it had one. For display only."""
     content: int

@@ -11,6 +11,8 @@ from .medium import Packet
 MAX_BODY_BYTES = 16 * 1024
 MAX_GROUP_NAME_BYTES = 64
 MAX_TTL_S = 30 * 86400.0
+ERA_SPAN = 1 << 20
+"""Sequence numbers are comparable only within one era: their quotient by this."""
 
 RELAY_ACCOUNT = "relay"
 """Pays for other people's bundles."""
@@ -96,6 +98,8 @@ class Settings:
     """The same for all strangers together."""
     contents: Container[int] | None = None
     """The types that the host takes in, if not all. Any other earns no receipt."""
+    era: int = 0
+    """A host whose rows went back in time picks a later one, so that no sequence is repeated."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -12,6 +12,7 @@ from ..text import pack
 from ..traffic.port import Source
 from ..values import (
     EMERGENCY_ACCOUNT,
+    ERA_SPAN,
     MAX_BODY_BYTES,
     MAX_GROUP_NAME_BYTES,
     MAX_TTL_S,
@@ -140,7 +141,8 @@ class Outbox:
         self, mail: Mail, header: Header, letter: Letter, account: str, expires_at: float
     ) -> None:
         node = self._node
-        sequence = self._sequences[mail.to] = self._sequences.get(mail.to, 0) + 1
+        last = max(self._sequences.get(mail.to, 0), node.settings.era * ERA_SPAN)
+        sequence = self._sequences[mail.to] = last + 1
         node.journal.put(Table.SEQUENCES, bytes.fromhex(mail.to), sequence)
         held = self._seal(mail.to, header, replace(letter, sequence=sequence), account, expires_at)
         held.mail = mail

@@ -9,16 +9,17 @@ from operator import itemgetter
 from typing import NamedTuple
 
 from ..identity import address_of
-from ..values import MAX_TTL_S
+from ..values import ERA_SPAN, MAX_TTL_S
 from ..wire.bundle import Label
 from .journal import Journal, Table
 from .timers import Clock
 
 # A mark folds into its sender's floor once every earlier bundle must have expired. The newest stay
-# longer, which lets a sender who was restored from a backup repeat that many sequence numbers.
+# longer, which lets a sender whose disk was copied back by hand repeat that many sequence numbers.
 _FOLD_AFTER_S = MAX_TTL_S + 86400
 _ALWAYS_KEPT = 256
 MAX_MARKS_PER_SENDER = 16384
+MAX_ERAS_PER_SENDER = 64
 _ADDRESS_BYTES = 2
 
 
@@ -34,7 +35,8 @@ class Marks:
         self._journal = journal
         self._proofs: dict[bytes, bytes] = {}
         self._by_sender: dict[str, deque[_Mark]] = {}
-        self._floors = {key.hex(): floor for key, (floor,) in journal.load(Table.FLOORS)}
+        self._floors = {key.hex(): floors for key, floors in journal.load(Table.FLOORS)}
+        """One for each era, in order: of two restores of one backup, the later may count lower."""
         self._loaded: set[int] = set()
 
     def proof_for(self, label: Label) -> bytes | None:
@@ -43,7 +45,10 @@ class Marks:
 
     def is_too_old(self, sender: str, sequence: int) -> bool:
         """It may or may not have been received, so it gets neither the inbox nor a receipt."""
-        return bool(sequence <= self._floors.get(sender, -1))
+        floors = self._floors.get(sender, [])
+        if len(floors) == MAX_ERAS_PER_SENDER and sequence <= floors[0]:
+            return True  # The lowest also stands for the eras that there was no room for.
+        return any(sequence <= floor for floor in floors if _is_one_era(floor, sequence))
 
     def add(self, sender: str, sequence: int, lock: bytes, proof: bytes) -> None:
         now = self._clock.now
@@ -72,9 +77,15 @@ class Marks:
 
     def _fold(self, sender: str, mark: _Mark) -> None:
         del self._proofs[mark.lock]
-        self._floors[sender] = max(mark.sequence, self._floors.get(sender, -1))
+        ordered = sorted([*self._floors.get(sender, []), mark.sequence])
+        by_era = {sequence // ERA_SPAN: sequence for sequence in ordered}
+        self._floors[sender] = [*by_era.values()][-MAX_ERAS_PER_SENDER:]
         self._journal.delete(Table.MARKS, _key(sender, mark.lock))
-        self._journal.put(Table.FLOORS, bytes.fromhex(sender), self._floors[sender])
+        self._journal.put(Table.FLOORS, bytes.fromhex(sender), *self._floors[sender])
+
+
+def _is_one_era(one: int, other: int) -> bool:
+    return one // ERA_SPAN == other // ERA_SPAN
 
 
 def _key(sender: str, lock: bytes) -> bytes:

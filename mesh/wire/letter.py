@@ -12,7 +12,7 @@ MAX_CONTENT = 1023
 _MINUTE_BYTES = 3
 _FIRST_MINUTE_S = 1_735_689_600  # 2025-01-01 UTC; three bytes of minutes last until 2056
 _CODEC_BITS, _HAS_GROUP, _CONTENT_SHIFT = 0b111, 0b1000, 4
-_MAX_VARINT_BYTES = 6
+_MAX_VARINT_BYTES = 7
 
 
 def minute_of(wall_time: float | None) -> int:
@@ -28,7 +28,7 @@ class Letter:
     sequence: int
     minute: int
     salt: bytes
-    """Keeps nonces apart even if a node restored from a backup repeats a sequence number."""
+    """Keeps nonces apart even if a node on a copied disk repeats a sequence number."""
     group: str | None
     body: bytes
 

@@ -1,6 +1,7 @@
 """Between a sender and a recipient, with nobody else about."""
 
 import os
+from dataclasses import replace
 
 import pytest
 
@@ -112,6 +113,23 @@ def test_a_replay_from_below_the_floor_gets_neither_inbox_nor_receipt(air, pair,
     air.run(MINUTE)
     assert (len(b.inbox), len(b.sent())) == (6, 6)
     assert len(b.rows) == 3 + 1
+
+
+def test_each_era_has_its_own_floor_and_no_replay_gets_past_any(air, pair, monkeypatch):
+    monkeypatch.setattr(marks, "MAX_MARKS_PER_SENDER", 1)
+    monkeypatch.setattr(marks, "MAX_ERAS_PER_SENDER", 3)
+    a, b = pair
+    for era in (0, 9000, 300, 20_000, 1 << 28):
+        a.rows, a.settings = {}, replace(a.settings, era=era)
+        a.restart()
+        for _ in range(3):
+            a.send(b, "the same words")
+            air.run(MINUTE)
+    assert len({fact.sequence for fact in b.told(facts.Received)}) == len(a.delivered) == 15
+    b.restart()
+    for sent in a.sent():
+        b.hear(sent.transmission.packet.frame)
+    assert len(b.inbox) == 15
 
 
 @pytest.mark.parametrize("text", ["ж" * 150, "🏕" * 60, "", "a|b\n" * 150])
