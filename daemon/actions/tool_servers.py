@@ -3,8 +3,7 @@
 import json
 import re
 import sqlite3
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
@@ -16,7 +15,7 @@ from ...providers.contract.errors import Failure, Refusal
 from ...providers.mcp.servers import Definition, NotAsPinned, Server, call_tool, pin
 from ..authority import OWNER, Actor, Grant, Tier
 from ..executor import Executor
-from ..packages.schemas import fields_alone, is_unbounded, schema_fault, value_fault
+from ..packages.schemas import as_typed, is_unbounded, schema_fault, value_fault
 from ..record import Event, Record, View
 from ..secret_store import SecretReader
 
@@ -115,7 +114,7 @@ class CallTool(ExternalAction[Arguments]):
 
     def bind(self, args: Arguments) -> Binding[Arguments]:
         schema = self._tool.schema
-        values = {name: _typed(schema, name, each) for name, each in args.model_dump().items()}
+        values = {name: as_typed(schema, name, each) for name, each in args.model_dump().items()}
         if fault := value_fault({"unevaluatedProperties": False, **schema}, values):
             raise Refusal("invalid_arguments", f"{self.name}: {fault}")
         return Binding(self.arguments.model_validate(values))
@@ -161,16 +160,6 @@ def _arguments(schema: dict[str, Any]) -> type[Arguments]:
             return schema | {"properties": properties}
 
     return Described
-
-
-def _typed(schema: Mapping[str, Any], name: str, value: object) -> object:
-    """A command line or a form has only text, so `3` is a number where a text would not do."""
-    if isinstance(value, str) and value_fault(fields_alone(schema), {name: value}):
-        with suppress(ValueError, RecursionError):
-            parsed = json.loads(value)
-            json.dumps(parsed, allow_nan=False, ensure_ascii=False).encode()
-            return parsed
-    return value
 
 
 TOOL_SERVERS = View("tool_servers", "name TEXT PRIMARY KEY, state BLOB")

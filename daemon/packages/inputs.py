@@ -2,15 +2,12 @@
 
 import json
 from collections.abc import Collection, Mapping
-from contextlib import suppress
 from typing import Any
 
 from ...providers.contract.errors import Refusal
-from .schemas import Schema, fields_alone, value_fault
+from .schemas import Schema, as_typed, fields_alone, value_fault
 
 Values = Mapping[str, Any]
-
-_YES_NO = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
 def fields(schema: Schema) -> dict[str, Schema]:
@@ -40,14 +37,9 @@ def checked(schema: Schema, given: Values) -> dict[str, Any]:
             raise _refusal(f"there is no {name!r}; there are {', '.join(known) or 'none'}")
         if name in secret_fields(schema):
             raise _refusal(f"{name} is a secret, which may enter no prompt; leave it out")
-        faults = []
-        for reading in _readings(value):
-            faults.append(value_fault(fields_alone(schema), {name: reading}))
-            if faults[-1] is None:
-                values[name] = reading
-                break
-        else:
-            raise _refusal(faults[-1] if known[name].get("type") != "string" else faults[0])
+        values[name] = as_typed(schema, name, value)
+        if fault := value_fault(fields_alone(schema), {name: values[name]}):
+            raise _refusal(fault)
     return values
 
 
@@ -79,16 +71,5 @@ def _defaults(schema: Schema) -> dict[str, Any]:
     return {name: part["default"] for name, part in _settable(schema).items() if "default" in part}
 
 
-def _readings(value: object) -> list[object]:
-    if not isinstance(value, str):
-        return [value]
-    if (word := value.strip().lower()) in _YES_NO:
-        return [value, _YES_NO[word]]
-    with suppress(ValueError, RecursionError):
-        json.dumps(parsed := json.loads(value), allow_nan=False, ensure_ascii=False).encode()
-        return [value, parsed]
-    return [value]
-
-
-def _refusal(fault: str | None) -> Refusal:
+def _refusal(fault: str) -> Refusal:
     return Refusal("invalid_input", f"input: {fault}")

@@ -9,6 +9,7 @@ import math
 import re
 import time
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from contextvars import ContextVar
 from functools import cache, partial
 from typing import Any
@@ -20,6 +21,7 @@ Schema = Mapping[str, Any]
 _PATIENCE_S = 1.0
 _MAX_REPEATS = 100_000
 _MAX_FAULT_CHARS = 200
+_YES_NO = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _deadline: ContextVar[float] = ContextVar("deadline")
 
 
@@ -43,6 +45,21 @@ def is_unbounded(schema: Schema) -> bool:
 def fields_alone(schema: Schema) -> Schema:
     """Without what it asks of the fields together, such as which are required."""
     return {key: schema[key] for key in ("properties", "$defs", "definitions") if key in schema}
+
+
+def as_typed(schema: Schema, name: str, value: object) -> object:
+    """A command line or a form has only text, so `3` is a number where a text would not do."""
+    if not isinstance(value, str) or not value_fault(fields_alone(schema), {name: value}):
+        return value
+    field = schema["properties"].get(name)
+    if isinstance(field, dict) and field.get("type") == "string":
+        return value
+    if (word := value.strip().lower()) in _YES_NO:
+        return _YES_NO[word]
+    with suppress(ValueError, RecursionError):
+        json.dumps(parsed := json.loads(value), allow_nan=False, ensure_ascii=False).encode()
+        return parsed
+    return value
 
 
 def value_fault(schema: Schema, value: object) -> str | None:
