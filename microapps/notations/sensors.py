@@ -3,18 +3,25 @@
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
+from typing import Any, get_args
 
 from ..language import syntax
 from ..language.syntax import Binary, Call, Expression, Get, Literal, Name, Template, Unary
+from ..manifest.components import AnyComponent, Rows
 from ..manifest.model import Manifest
 from ..wording import Fault
 from .placed import Placed
 
 _BUILT_IN = ("now", "it", "id", "at", "by", "was", "key", "total", "text")
 _WATCHED = ("when", "changed")
-_EXPRESSIONS = (*_WATCHED, "until", "if", "metric", "progress", "stale")
-_TEMPLATES = ("text", "alert", "reply")
+# The components that show one value. In those over a table, a name is a row's field.
+_SHOWN = {
+    part.keyword(): part.model_fields[part.keyword()].annotation
+    for part in get_args(AnyComponent)
+    if not issubclass(part, Rows)
+}
+_EXPRESSIONS = (*_WATCHED, "until", "if", "stale", *(k for k in _SHOWN if _SHOWN[k] == Expression))
+_TEMPLATES = ("reply", *(k for k in _SHOWN if _SHOWN[k] == Template))
 
 Swap = Mapping[Expression, Expression]
 
