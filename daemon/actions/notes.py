@@ -8,7 +8,7 @@ from ...providers.contract.actions import Arguments, Binding, LocalAction, Outco
 from ...providers.contract.models import Example
 from ..executor import Steps
 from ..executor.reading import Line, PrivateRead, Words
-from ..mail.actions import check_text
+from ..words.texts import check_text
 
 MAX_NOTE_BYTES = 4096
 

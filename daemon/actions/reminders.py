@@ -21,10 +21,10 @@ from ...providers.contract.models import Example
 from ..authority import OWNER
 from ..executor import Executor, Step, Steps
 from ..executor.reading import Line, Nothing, PrivateRead, Words
-from ..mail.actions import check_text
 from ..mail.inbox import Inbox, Letter
 from ..record import Event, Record, View
 from ..words.spoken_time import format_moment, parse_moment
+from ..words.texts import check_text
 
 MAX_TEXT_BYTES = 4096
 

@@ -11,11 +11,12 @@ from ...mesh import Alert, AlertKind, Content, Policy, Position
 from ...mesh.alerts import MAX_ALERT_TEXT_BYTES
 from ...providers.contract.actions import Arguments, Binding, LocalAction, Outcome, Permit, State
 from ...providers.contract.errors import Refusal
-from ..mail.actions import SEALED, check_text
+from ..mail.actions import SEALED
 from ..mail.address_book import AddressBook, Addressee
 from ..mail.groups import MAX_MEMBERS
 from ..mail.outbox import PROVIDER
 from ..mail.post import Post
+from ..words.texts import check_text
 from .calls import Call, Calls, in_words
 
 EVERYONE = "all contacts"

@@ -16,7 +16,6 @@ from ...providers.contract.actions import (
 from ...providers.contract.errors import Refusal
 from ..executor import Executor
 from ..guests.commands import Command, Reply, Urgent, Visit
-from ..guests.pages import shortened
 from ..guests.radios import Radios
 from ..guests.rights import SOS
 from ..guests.service import Guests
@@ -28,6 +27,7 @@ from ..mail.outbox import PROVIDER
 from ..mail.post import Post
 from ..record import Event
 from ..words.durations import format_duration
+from ..words.texts import shortened
 from .calls import Call, Calls, in_words
 
 _NO_SERVICE = "No rescue service has been called."

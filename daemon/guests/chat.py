@@ -11,9 +11,9 @@ from ...providers.contract.errors import Refusal
 from ...providers.contract.texts import MAX_TEXT_BYTES, StockRadio, TextHeard
 from ..authority import OWNER
 from ..executor import Steps
-from ..mail.actions import check_text
 from ..record import Record
 from ..words.names import fold_name
+from ..words.texts import check_text
 from .radios import Radios
 from .texts import MAX_QUEUED, Fate, Texts
 

@@ -12,9 +12,9 @@ from ..config import Answering
 from ..mail.inbox import Inbox, Letter
 from ..record import Record
 from ..words.names import fold_name
+from ..words.texts import cut
 from .commands import Command, Commands, Handler, Question, Reply, Urgent, Visit
 from .handover import Handover
-from .pages import cut
 from .phrasing import bare, find_command
 from .radios import MAX_RADIOS, Radios, principal_of
 from .roster import Roster, Standing, unverified

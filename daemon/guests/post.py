@@ -13,10 +13,10 @@ from ..mail.contacts import GUEST
 from ..mail.inbox import Inbox, Letter
 from ..record import Event, Record
 from ..words.ids import new_id
+from ..words.texts import shortened
 from .handover import MAX_WAITING, Handover
 from .hubs import MAX_LETTER_BYTES
 from .mailbox import Ending, GuestLetter, Mailbox, Sort, endings
-from .pages import shortened
 from .roster import Roster
 
 MAX_WAITING_FOR_ONE = 50

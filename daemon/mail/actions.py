@@ -21,6 +21,7 @@ from ..authority import DAY_S, Resource
 from ..config import TypedPolicy
 from ..executor import Step, Steps
 from ..words.durations import format_duration
+from ..words.texts import check_text
 from .address_book import AddressBook
 from .contacts import GUEST
 from .outbox import PROVIDER, HandPost, Outbox
@@ -232,10 +233,3 @@ class CancelMessage(LocalAction[Withdrawal]):
             if is_theirs and not step.actor.principal.startswith(GUEST) and self._waiting_for(step):
                 return step
         raise Refusal("too_late", f"no recent message to {label} is waiting; see `waypost outbox`")
-
-
-def check_text(text: str, max_bytes: int) -> None:
-    if not text.strip():
-        raise Refusal("empty_text", "the text is empty; write something")
-    if (size := len(text.encode())) > max_bytes:
-        raise Refusal("too_long", f"the text has {size} bytes; shorten it to {max_bytes}")

@@ -5,9 +5,9 @@ from pydantic import Field
 from ...providers.contract.actions import Arguments, Binding, LocalAction, Outcome, Permit, State
 from ..authority import OWNER, Actor
 from ..executor import Steps
-from ..mail.actions import check_text
 from ..mail.address_book import AddressBook
 from ..mail.inbox import Inbox, Letter
+from ..words.texts import check_text
 from .alerts import Alerts, Rank
 from .rounds import Rounds
 

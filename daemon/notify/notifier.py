@@ -14,11 +14,11 @@ from ..config import Config
 from ..emergency.actions import Acknowledge
 from ..emergency.calls import Calls
 from ..executor import Executor
-from ..guests.pages import shortened
 from ..guests.texts import Texts
 from ..mail.address_book import AddressBook
 from ..mail.inbox import Inbox, Letter
 from ..record import Record
+from ..words.texts import shortened
 from .action import LETTER_KIND, Notify
 from .alerts import TAG_CHARS, Alert, Alerts, Rank
 from .occasions import Occasions

@@ -10,9 +10,9 @@ from ...providers.contract.texts import MAX_TEXT_BYTES, StockRadio, TextHeard
 from ...providers.notifiers import OWNER_ONLY, SHOW, Showing
 from ..authority import OWNER
 from ..executor import Steps
-from ..guests.pages import shortened
 from ..guests.texts import Fate, Sending, Texts
 from ..record import Event, Record, View
+from ..words.texts import shortened
 from .alerts import TAG_CHARS
 
 OWNER_RADIO = View("owner_radio", "number INTEGER, key BLOB")

@@ -12,7 +12,8 @@ from ..mail.address_book import AddressBook
 from ..mail.airtime import AIRTIME
 from ..record import Record
 from ..words.names import fold_name
-from .wire import MAX_ANSWER_BYTES, shortened
+from ..words.texts import shortened
+from .wire import MAX_ANSWER_BYTES
 
 A = TypeVar("A", bound=Arguments)
 

@@ -12,9 +12,9 @@ from ...providers.contract.errors import Refusal
 from ...providers.contract.models import CONTACT, ENTITY
 from ..authority import DAY_S, Resource
 from ..authority.reserved import ADMIN, ASK_AGENT, SEND_ADMIN
-from ..mail.actions import check_text
 from ..mail.contacts import Contacts
 from ..mail.outbox import PROVIDER
+from ..words.texts import check_text
 from . import wire
 from .asked import FRESH_S, Asked
 

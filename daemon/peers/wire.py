@@ -7,6 +7,7 @@ from enum import IntEnum, StrEnum
 import cbor2
 
 from ...mesh.text import pack, unpack
+from ..words.texts import shortened
 
 VERSION = 1
 REF_BYTES = 4
@@ -103,12 +104,6 @@ def decode(payload: bytes) -> tuple[bytes, Message]:
         case [version, kind, bytes(ref), *body] if version == VERSION and len(ref) == REF_BYTES:
             return ref, _take_message([kind, *body])
     raise ValueError("it has no header of this version")
-
-
-def shortened(text: str, max_bytes: int) -> str:
-    if len(raw := text.encode()) <= max_bytes:
-        return text
-    return raw[: max_bytes - len("…".encode())].decode(errors="ignore") + "…"
 
 
 def _take_message(items: list[object]) -> Message:
