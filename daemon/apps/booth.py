@@ -12,6 +12,7 @@ from ..authority import Verdict
 from ..executor import Executor
 from ..guests.commands import Command, Commands, Question, Reply, Visit
 from ..guests.radios import MAX_RADIOS
+from ..guests.recent import remember
 from ..guests.service import Guests
 from ..record import Clock
 from ..words.ids import new_id
@@ -124,10 +125,7 @@ class Booth:
             self._admit(store, visit, is_submitting=turn.submit is not None)
         if turn.submit:
             turn = self._submit(store, turn.dialogue, turn.submit, visit)
-        self._talks.pop(principal, None)
-        self._talks[principal] = _Talk(name, turn.dialogue, self._clock.now())
-        if len(self._talks) > MAX_RADIOS:
-            del self._talks[next(iter(self._talks))]
+        remember(self._talks, principal, _Talk(name, turn.dialogue, self._clock.now()), MAX_RADIOS)
         if turn.dialogue.to_ask:
             return Question(turn.say, partial(self._answer, name, turn.dialogue))
         return turn.say

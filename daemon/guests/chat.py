@@ -15,6 +15,7 @@ from ..record import Record
 from ..words.names import fold_name
 from ..words.texts import check_text
 from .radios import Radios
+from .recent import remember
 from .texts import MAX_QUEUED, Fate, Texts
 
 MAX_LINES = 500
@@ -46,10 +47,9 @@ class ChatLog:
 
     def add(self, channel: str, author: str, text: str) -> None:
         key = (int.from_bytes(next(reversed(self._lines), b"")) + 1).to_bytes(8)
-        self._lines[key] = cbor2.dumps([channel, author, text, self._record.clock.now()])
-        self._record.hints.set(_TOPIC, key, self._lines[key])
-        if len(self._lines) > MAX_LINES:
-            del self._lines[oldest := next(iter(self._lines))]
+        line = cbor2.dumps([channel, author, text, self._record.clock.now()])
+        self._record.hints.set(_TOPIC, key, line)
+        if oldest := remember(self._lines, key, line, MAX_LINES):
             self._record.hints.set(_TOPIC, oldest, None)
 
     def lines(self, channel: str | None = None) -> list[dict[str, Any]]:

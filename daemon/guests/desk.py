@@ -17,6 +17,7 @@ from .commands import Command, Commands, Handler, Question, Reply, Urgent, Visit
 from .handover import Handover
 from .phrasing import bare, find_command
 from .radios import MAX_RADIOS, Radios, principal_of
+from .recent import remember
 from .roster import Roster, Standing, unverified
 from .texts import Texts
 
@@ -182,9 +183,7 @@ class Desk:
         return self._talk(visit.actor.principal).rest or "Nothing more. Send help for the commands."
 
     def _talk(self, principal: str) -> _Talk:
-        self._talks[principal] = talk = self._talks.pop(principal, None) or _Talk()
-        if len(self._talks) > MAX_RADIOS:
-            del self._talks[next(iter(self._talks))]
+        remember(self._talks, principal, talk := self._talks.get(principal) or _Talk(), MAX_RADIOS)
         return talk
 
     def _file(self, principal: str, letter: Letter) -> None:

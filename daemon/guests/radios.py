@@ -13,6 +13,7 @@ from ...providers.contract.texts import StockRadio
 from ..mail.contacts import GUEST
 from ..record import Record
 from ..words.names import fold_name
+from .recent import remember
 
 MAX_RADIOS = 1000
 """Four times what a radio itself remembers. The least recently heard are forgotten."""
@@ -55,21 +56,16 @@ class Radios:
         return self._keep(replace(known, number=number))
 
     def sight(self, link: str, heard: Heard) -> None:
-        self._sightings.pop(heard.address, None)
-        self._sightings[heard.address] = Sighting(link, heard.hops, self._record.clock.now())
-        if len(self._sightings) > MAX_RADIOS:
-            del self._sightings[next(iter(self._sightings))]
+        sighting = Sighting(link, heard.hops, self._record.clock.now())
+        remember(self._sightings, heard.address, sighting, MAX_RADIOS)
 
     def locate(self, report: Measured) -> None:
         fix = [report.values.get(name) for name in ("latitude", "longitude")]
         if report.address is None or None in fix:
             return
-        number = report.address.to_bytes(4)
-        self._fixes.pop(number, None)
-        self._fixes[number] = cbor2.dumps([*fix, self._record.clock.now()])
-        self._record.hints.set(_FIXES, number, self._fixes[number])
-        if len(self._fixes) > MAX_RADIOS:
-            del self._fixes[oldest := next(iter(self._fixes))]
+        number, stored = report.address.to_bytes(4), cbor2.dumps([*fix, self._record.clock.now()])
+        self._record.hints.set(_FIXES, number, stored)
+        if oldest := remember(self._fixes, number, stored, MAX_RADIOS):
             self._record.hints.set(_FIXES, oldest, None)
 
     def sighting(self, number: int) -> Sighting | None:
@@ -109,10 +105,7 @@ class Radios:
         return _tagged_id(radio) if is_shared or is_copy else radio.id
 
     def _keep(self, radio: StockRadio) -> StockRadio:
-        self._known.pop(principal := principal_of(radio.key), None)
-        self._known[principal] = radio
-        if len(self._known) > MAX_RADIOS:
-            del self._known[next(iter(self._known))]
+        remember(self._known, principal_of(radio.key), radio, MAX_RADIOS)
         return radio
 
 
