@@ -1,8 +1,7 @@
 """Grants and the halt switch."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict
-from difflib import get_close_matches
 from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -19,6 +18,7 @@ from ..mail.airtime import AIRTIME
 from ..mail.contacts import GUEST
 from ..sensors.definition import sensor_key
 from ..sensors.reading import ReadSensor
+from ..words.names import require_known
 from .table import Json, operation
 
 Seconds = Annotated[float, Field(gt=0)]
@@ -134,14 +134,6 @@ def _grantable(actors: list[Actor], action: str) -> list[Actor]:
     if reason := barred(actors[0], action):
         raise Refusal("not_grantable", f"{reason}; see --who in `waypost grant --help`")
     return [actor for actor in actors if not barred(actor, action)]
-
-
-def require_known(kind: str, typed: Iterable[str], known: Collection[str]) -> None:
-    for name in typed:
-        if name not in known:
-            close = get_close_matches(name, known, n=1, cutoff=0.8)
-            mend = f"did you mean {close[0]}?" if close else f"use {', '.join(known)}"
-            raise Refusal(f"unknown_{kind}", f"there is no {kind} {name!r}; {mend}")
 
 
 @operation("grant.list", offline=True)

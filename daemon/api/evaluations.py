@@ -14,7 +14,7 @@ from ..instances.history import spent
 from ..packages.evaluations import EVALUATIONS, Case, Given
 from ..sandbox import Copy
 from ..turns import Turns
-from .authority import require_known
+from ..words.names import require_known
 from .instances import show_version
 from .runs import instance_for, show
 from .table import Json, Runtime, operation

@@ -7,7 +7,8 @@ from ...providers.contract.errors import Refusal
 from ..authority import DAY_S, OWNER, Actor, Cap, Limit, Resource
 from ..authority.budgets import EACH_JOB, EACH_OTHER, NODE
 from ..core import Core
-from .authority import Amount, Window, find_actors, require_known
+from ..words.names import require_known
+from .authority import Amount, Window, find_actors
 from .table import Json, operation
 
 _SHARED = (EACH_OTHER, EACH_JOB)

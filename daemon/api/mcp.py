@@ -12,7 +12,7 @@ from ...providers.mcp.servers import Definition, Server, list_tools
 from ..actions.tool_servers import Tool, ToolServer, credentials
 from ..agents.assistant import ASSISTANT
 from ..core import Core
-from .authority import require_known
+from ..words.names import require_known
 from .callers import Caller
 from .table import OPERATIONS, Json, Runtime, ShortName, operation
 

@@ -7,6 +7,7 @@ from ..agents.replay import AS_RECORDED, Planning, Policy, Replay, Ruling
 from ..authority import Decision, Switch, Tier, Verdict
 from ..core import Core
 from ..executor import Job, PlannedStep
+from ..words.names import require_known
 from .jobs import show_job
 from .table import Json, operation
 
@@ -61,9 +62,7 @@ def _grant_id(core: Core, typed: str) -> str:
 
 
 def _action(core: Core, typed: str) -> str:
-    name, known = typed.strip().lower(), core.executor.catalogue.actions
-    if name not in known:
-        raise Refusal("unknown_action", f"there is no action {typed!r}; use {', '.join(known)}")
+    require_known("action", [name := typed.strip().lower()], core.executor.catalogue.actions)
     return name
 
 

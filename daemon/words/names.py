@@ -2,6 +2,8 @@
 
 import re
 import unicodedata
+from collections.abc import Collection, Iterable
+from difflib import get_close_matches
 
 from ...mesh.identity import MAX_NAME_BYTES
 from ...providers.contract.errors import Refusal
@@ -29,3 +31,11 @@ def short_name(typed: str) -> str:
     if not re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,31}", name := typed.strip().lower()):
         raise Refusal("invalid_name", f"{typed!r} should be 1 to 32 letters, digits, - and _")
     return name
+
+
+def require_known(kind: str, typed: Iterable[str], known: Collection[str]) -> None:
+    for name in typed:
+        if name not in known:
+            close = get_close_matches(name, known, n=1, cutoff=0.8)
+            mend = f"did you mean {close[0]}?" if close else f"use {', '.join(known)}"
+            raise Refusal(f"unknown_{kind}", f"there is no {kind} {name!r}; {mend}")
