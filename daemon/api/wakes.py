@@ -43,8 +43,8 @@ def _zoned(core: Core, on: Schedule) -> Schedule:
 
 
 def _fitted(core: Core, on: SensorChange) -> SensorChange:
-    name = core.sensors.read(on.sensor)["name"]
-    kind = next(sensor.kind for sensor in core.sensors if sensor.name == name)
+    sensor = core.sensors.get(on.sensor)
+    name, kind = sensor.name, sensor.kind
     terms = {*on.model_dump(include={"above", "below", "equals", "by"}, exclude_none=True)}
     fitting = {Kind.NUMBER: [{"above", "below"}, {"by"}], Kind.TEXT: [{"equals"}]}.get(kind, [])
     if not any(terms <= each for each in fitting):

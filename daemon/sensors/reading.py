@@ -19,7 +19,7 @@ from ...providers.contract.models import ENTITY, Example
 from ..authority import Resource
 from ..executor.reading import Nothing, found_reason
 from ..words.durations import format_duration
-from .definition import Kind, sensor_key
+from .definition import Kind
 from .registry import Sensors
 
 SENSOR = "sensor"
@@ -50,8 +50,8 @@ class ReadSensor(LocalAction[WhichSensor]):
         self._sensors = sensors
 
     def bind(self, args: WhichSensor) -> Binding[WhichSensor]:
-        name = self._sensors.read(args.sensor)["name"]
-        return Binding(WhichSensor(sensor=name), fields=[sensor_key(name)])
+        sensor = self._sensors.get(args.sensor)
+        return Binding(WhichSensor(sensor=sensor.name), fields=[sensor.key])
 
     def describe(self, args: WhichSensor) -> str:
         return f"Read the sensor {args.sensor}"
@@ -101,8 +101,7 @@ class ReadSensors(LocalAction[Nothing]):
 
 def fresh_reading(sensors: Sensors, name: str) -> Outcome:
     """In words, with its labels."""
-    reading = sensors.read(name)
-    sensor = next(each for each in sensors if each.name == reading["name"])
+    sensor, reading = sensors.get(name), sensors.read(name)
     if reading["state"] != "fresh":
         age_s = reading["age_s"]
         last = "has no reading" if age_s is None else f"is stale ({format_duration(age_s)} old)"

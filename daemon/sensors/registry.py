@@ -65,6 +65,9 @@ class Sensors:
     def __iter__(self) -> Iterator[Sensor]:
         return (entry.sensor for entry in self._entries.values())
 
+    def get(self, name: str) -> Sensor:
+        return self._find(name).sensor
+
     def names(self) -> list[str]:
         return [sensor.name for sensor in self]
 
