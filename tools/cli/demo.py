@@ -5,15 +5,14 @@ from pathlib import Path
 import click
 
 from ...providers.contract.errors import Refusal
+from ...providers.models import DEFAULT_MODEL
 from .agent import pull_with_progress
 from .output import say, say_lines
-
-_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 
 
 @click.command()
 @click.option("--part", type=click.Choice(["mail", "agent"]), help="Play only this part.")
-@click.option("--model", default=_MODEL, show_default=True, help="For the agent's part.")
+@click.option("--model", default=DEFAULT_MODEL, show_default=True, help="For the agent's part.")
 @click.option("--stay", is_flag=True, help="Then leave the nodes up, with their consoles, to you.")
 def demo(part: str | None, model: str, stay: bool) -> None:
     """Watch three real daemons carry mail over virtual radios.

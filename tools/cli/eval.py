@@ -6,11 +6,10 @@ from typing import Any, TypeVar
 
 import click
 
+from ...providers.models import DEFAULT_MODEL
 from .agent import pull_with_progress
 from .calls import call_anywhere
 from .output import print_table, reports, say
-
-DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 
 T = TypeVar("T")
 

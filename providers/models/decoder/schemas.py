@@ -86,10 +86,6 @@ def _alternatives(schema: Schema) -> Any:
     return schema.get("anyOf") or schema.get("oneOf")
 
 
-def form_of(schema: Schema, kind: str) -> Schema | None:
-    return next((form for form in forms(schema) if form.get("type") == kind), None)
-
-
 def listed(form: Schema) -> list[Any] | None:
     """Its values, if it lists them."""
     if "const" in form:
