@@ -4,7 +4,6 @@ import difflib
 import os
 import shlex
 import shutil
-import unicodedata
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +13,7 @@ from ...daemon.rpc import client
 from ...providers.contract.errors import Refusal
 from .calls import call, home
 from .options import pairs, seconds
-from .output import print_table, reports, say
+from .output import laid_bare, print_table, reports, say
 
 _TOKEN = "WAYPOST_TOKEN"
 
@@ -64,12 +63,7 @@ def _lines(definition: dict[str, Any]) -> list[str]:
     import yaml
 
     lines = yaml.safe_dump(definition, allow_unicode=True).splitlines()
-    return ["".join(map(_visible, line)) for line in lines]
-
-
-def _visible(letter: str) -> str:
-    is_blank = not letter.isprintable() or "VARIATION SELECTOR" in unicodedata.name(letter, "")
-    return letter.encode("unicode_escape").decode() if is_blank else letter
+    return [*map(laid_bare, lines)]
 
 
 @mcp.command()

@@ -34,13 +34,25 @@ def reports(show: Callable[[Any], None]) -> Callable[[Callable[..., object]], Ca
 
 def plain(text: object) -> str:
     """One line that cannot move the cursor, recolour or reorder anything, whoever wrote it."""
-    return "".join(
-        letter.encode("unicode_escape").decode()
-        if unicodedata.category(letter) in ("Cc", "Cs", "Zl", "Zp")
-        or unicodedata.bidirectional(letter) in _REORDERING
-        else letter
-        for letter in str(text)
-    )
+    return _escaped(str(text), _steers_terminal)
+
+
+def laid_bare(text: str) -> str:
+    """With every letter that no screen shows written out, even those that join an emoji."""
+    return _escaped(text, _is_invisible)
+
+
+def _escaped(text: str, is_unfit: Callable[[str], bool]) -> str:
+    return "".join(c.encode("unicode_escape").decode() if is_unfit(c) else c for c in text)
+
+
+def _steers_terminal(letter: str) -> bool:
+    is_control = unicodedata.category(letter) in ("Cc", "Cs", "Zl", "Zp")
+    return is_control or unicodedata.bidirectional(letter) in _REORDERING
+
+
+def _is_invisible(letter: str) -> bool:
+    return not letter.isprintable() or "VARIATION SELECTOR" in unicodedata.name(letter, "")
 
 
 def say(text: str) -> None:
