@@ -149,9 +149,9 @@ async def follow_turn(
             return Stop(page["stopReason"])
         after = page["after"]
         while not changed.is_set():
-            drafts = runtime.conversations.drafts
-            grown = drafts.grown
-            await deliver(Progress(draft=drafts.of(page["run"])))
+            live_text = runtime.conversations.live_text
+            grown = live_text.grown
+            await deliver(Progress(draft=live_text.of(page["run"])))
             with trio.move_on_after(_PING_S):
                 await _either(changed, grown)
 

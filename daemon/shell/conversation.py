@@ -13,16 +13,16 @@ import trio
 from ...providers.contract.errors import Failure, Refusal
 from ...providers.contract.models import Answer, Prompt
 from ..agents.assistant import AGENT, Thought
-from ..agents.drafts import Drafts
 from ..agents.model_host import ModelHost
 from ..agents.planning import clauses
-from ..agents.replies import Voice, answer_to
 from ..authority import Actor
 from ..core import Core
 from ..executor import Job, JobState
 from ..turns import Turns
 from ..words.ids import new_id
+from .live_text import LiveText
 from .remote_models import RemoteModels
+from .replies import Voice, answer_to
 
 _MAX_CLAUSES = 4
 _SETTLE_WITHIN_S = 2.0
@@ -32,8 +32,8 @@ class Conversations:
     def __init__(self, turns: Turns, models: ModelHost) -> None:
         self._turns = turns
         self.models = models
-        self.drafts = Drafts()
-        self.remote = RemoteModels(turns, self.drafts)
+        self.live_text = LiveText()
+        self.remote = RemoteModels(turns, self.live_text)
         # Waiting here, a request is neither timed out nor charged for the one that is ahead of it.
         self._thinking = trio.Lock()
 
@@ -165,7 +165,7 @@ class Conversations:
             return self.models.write(model, prompt, on_text)
 
         voice = Voice(partial(self.models.propose, model), write)
-        return await answer_to(prompt, voice, thought.brief, self.drafts, thought.job)
+        return await answer_to(prompt, voice, thought.brief, self.live_text, thought.job)
 
 
 def _act(thought: Thought, request: str, answers: list[Answer], dry_run: bool, core: Core) -> Job:

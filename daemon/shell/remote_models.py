@@ -8,10 +8,10 @@ import trio
 from ...providers.contract.errors import Refusal
 from ...providers.contract.models import DECLINED, Answer
 from ..agents.assistant import Thought
-from ..agents.drafts import Drafts
 from ..agents.model_servers import ModelServer
-from ..agents.replies import Voice, answer_to
 from ..turns import Turns
+from .live_text import LiveText
+from .replies import Voice, answer_to
 
 # So that the steps of one request do not each wait for a server that is away.
 _REST_S = 60.0
@@ -20,8 +20,8 @@ log = logging.getLogger(__name__)
 
 
 class RemoteModels:
-    def __init__(self, turns: Turns, drafts: Drafts) -> None:
-        self._drafts = drafts
+    def __init__(self, turns: Turns, live_text: LiveText) -> None:
+        self._live_text = live_text
         self._turns = turns
         self._rest_until: dict[ModelServer, float] = {}
         self.trouble: dict[ModelServer, str] = {}
@@ -52,4 +52,4 @@ class RemoteModels:
             lambda prompt: remote.propose(*at, prompt, within_s),
             lambda prompt, on_text: remote.write(*at, prompt, within_s, on_text),
         )
-        return await answer_to(thought.prompt, voice, thought.brief, self._drafts, thought.job)
+        return await answer_to(thought.prompt, voice, thought.brief, self._live_text, thought.job)

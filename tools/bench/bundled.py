@@ -14,11 +14,11 @@ import trio
 import yaml
 
 from ...daemon.agents.model_host import ModelHost
-from ...daemon.agents.replies import NOT_FOUND
 from ...daemon.api.runs import instance_for, show
 from ...daemon.packages.evaluations import Given
 from ...daemon.sandbox import Copy
 from ...daemon.shell.conversation import Conversations
+from ...daemon.shell.replies import NOT_FOUND
 from ...daemon.turns import Turns
 from ...providers.contract.models import Answer, Prompt
 from ...providers.models.pull import pull

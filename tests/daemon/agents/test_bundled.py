@@ -9,8 +9,8 @@ import trio
 
 from tests.daemon.agents.helpers import agent, install, put, read, run, serve, use
 from tests.daemon.safety.helpers import Model, grant
-from waypost.daemon.agents.replies import NOT_FOUND
 from waypost.daemon.packages.shelf import DEFAULT, bundled
+from waypost.daemon.shell.replies import NOT_FOUND
 from waypost.providers.contract.errors import Refusal
 from waypost.providers.contract.models import Answer, Call
 from waypost.tools.cli.packages import show_run

@@ -14,7 +14,7 @@ from ..instances.attachments import MAX_SHOWN_BYTES
 from ..instances.reads import Finding
 from ..instances.runs import REPLY
 from ..packages.manifest import Heading
-from .drafts import Drafts
+from .live_text import LiveText
 
 NOT_FOUND = "I found nothing that answers that."
 MAX_SORTED = 50
@@ -32,14 +32,14 @@ class Voice:
 
 
 async def answer_to(
-    prompt: Prompt, voice: Voice, brief: Brief | None, drafts: Drafts, job_id: str
+    prompt: Prompt, voice: Voice, brief: Brief | None, live_text: LiveText, job_id: str
 ) -> Answer:
     """The model's next call or, when it has none and some are wanted, words."""
     if brief and brief.replies and not (prompt.dialogue and brief.extension.answer == "words"):
         return await _Replier(voice, prompt).answer(brief)
     if prompt.dialogue:
         propose, write = partial(voice.propose, prompt), partial(voice.write, prompt)
-        return await drafts.reply(job_id, prompt, propose, write)
+        return await live_text.reply(job_id, prompt, propose, write)
     return await voice.propose(prompt)
 
 

@@ -9,7 +9,7 @@ from ...providers.contract.errors import Refusal
 from ...providers.contract.models import Answer, Prompt
 
 
-class Drafts:
+class LiveText:
     """It holds one, since models serve one job at a time."""
 
     def __init__(self) -> None:
