@@ -26,7 +26,7 @@ class Ending:
     labels: Labels = UNLABELLED
 
 
-class Calls:
+class ToolCalls:
     def __init__(self, executor: Executor, jobs: Jobs) -> None:
         self._executor = executor
         self._jobs = jobs

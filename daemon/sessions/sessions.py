@@ -23,7 +23,7 @@ from ..instances.runs import asked_actions, asks_for
 from ..record import Record
 from ..words.ids import new_id
 from . import history, wire
-from .calls import Calls, Ending
+from .calls import Ending, ToolCalls
 from .offer import Offer, as_tool, call_fault
 from .store import Session, Store, packed
 from .wire import Message, Permission, Result, Setup, Stop, ToolUse, TurnMessage
@@ -49,7 +49,7 @@ class Sessions:
         self._instances = runs.instances
         self._assistant = assistant
         self._questions = questions
-        self._calls = Calls(executor, jobs)
+        self._calls = ToolCalls(executor, jobs)
         self.store = Store(record)
         self._instances.on_delete.append(self._erase_all)
 
