@@ -43,9 +43,9 @@ def disconnect(core: Core, name: ShortName) -> Json:
 @operation("model.servers")
 async def servers(runtime: Runtime) -> list[Json]:
     """Each model server in the order that they are tried, and why it last failed, if it did."""
-    trouble = runtime.conversations.remote.trouble
+    problems = runtime.conversations.remote.problems
     return await runtime.turns.call(
-        lambda core: [_show(core, s) | {"trouble": trouble.get(s)} for s in core.assistant.servers]
+        lambda core: [_show(core, s) | {"problem": problems.get(s)} for s in core.assistant.servers]
     )
 
 

@@ -15,7 +15,7 @@ def _show(core: Core, alert: Alert) -> Json:
         "age_s": core.clock.now() - alert.at,
         "rounds": alert.rounds,
         "latest": [
-            {"id": step.id, "through": step.provider, "state": step.state, "reason": step.reason}
+            {"id": step.id, "provider": step.provider, "state": step.state, "reason": step.reason}
             for step in core.notifier.rounds.latest(alert)
         ],
     }
@@ -26,7 +26,7 @@ def status(core: Core) -> Json:
     """The ways to reach the owner that are set up, and the open alerts, oldest first."""
     radio = core.notifier.radio.pinned
     return {
-        "through": [outlet.provider for outlet in core.notifier.rounds.outlets()],
+        "providers": [outlet.provider for outlet in core.notifier.rounds.outlets()],
         "radio": radio and radio.id,
         "alerts": [_show(core, alert) for alert in core.notifier.open()],
     }

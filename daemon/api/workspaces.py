@@ -28,7 +28,12 @@ def _workspace(core: Core, instance: str) -> Workspace:
 
 
 def _outline(entry: Entry) -> Json:
-    return {"name": entry.name, "version": entry.version, "size": entry.size, "time": entry.time}
+    return {
+        "name": entry.name,
+        "version": entry.version,
+        "size_bytes": entry.size,
+        "time": entry.time,
+    }
 
 
 def _show(core: Core, entry: Entry) -> Json:

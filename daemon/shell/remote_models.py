@@ -24,7 +24,7 @@ class RemoteModels:
         self._live_text = live_text
         self._turns = turns
         self._rest_until: dict[ModelServer, float] = {}
-        self.trouble: dict[ModelServer, str] = {}
+        self.problems: dict[ModelServer, str] = {}
         """Why each failed, if it did when it was last asked."""
 
     async def propose(self, thought: Thought) -> tuple[Thought, Answer] | None:
@@ -35,11 +35,11 @@ class RemoteModels:
                 answer = await self._ask(server, thought)
             except Refusal as refusal:
                 log.warning("the model server %s was passed over: %s", server.name, refusal)
-                self.trouble[server] = str(refusal)
+                self.problems[server] = str(refusal)
                 if refusal.code != DECLINED:  # Or one client could keep it from all the rest.
                     self._rest_until[server] = trio.current_time() + _REST_S
             else:
-                self.trouble.pop(server, None)
+                self.problems.pop(server, None)
                 return replace(thought, answered_by=server), answer
         return None
 

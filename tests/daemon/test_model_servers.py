@@ -123,7 +123,7 @@ async def test_a_bad_answer_falls_back_and_the_server_is_left_alone(hub, server,
     server.replies = [reply]
     assert [await author(hub), await author(hub)] == ["from here"] * 2
     assert len(server.heard) == 1
-    assert cause in (await hub.call("model.servers"))[0]["trouble"]
+    assert cause in (await hub.call("model.servers"))[0]["problem"]
 
 
 async def test_a_silent_server_is_passed_over_for_the_next(hub, server):
@@ -211,7 +211,7 @@ async def llama_server():
 async def test_llama_cpps_own_server(llama_server, hub):
     await hub.call("model.connect", name="laptop", url=llama_server.url)
     assert await author(hub) == "from here"
-    assert "check its key" in (await hub.call("model.servers"))[0]["trouble"]
+    assert "check its key" in (await hub.call("model.servers"))[0]["problem"]
 
     await hub.call("model.connect", name="laptop", url=llama_server.url, key="key", timeout_s=100)
     for grant in await hub.call("grant.list"):  # So small a model cannot choose among many.
@@ -226,4 +226,4 @@ async def test_llama_cpps_own_server(llama_server, hub):
     llama_server.kill()
     llama_server.wait()
     assert await author(hub) == "from here"
-    assert "cannot be reached" in (await hub.call("model.servers"))[0]["trouble"]
+    assert "cannot be reached" in (await hub.call("model.servers"))[0]["problem"]

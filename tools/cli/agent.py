@@ -108,8 +108,8 @@ def disconnect(name: str) -> object:
 
 def _show_servers(servers: list[dict[str, Any]]) -> None:
     print_table(
-        ["name", "url", "for", "trouble"],
-        [(s["name"], s["url"], ", ".join(s["who"]), s["trouble"] or "none seen") for s in servers],
+        ["name", "url", "for", "problem"],
+        [(s["name"], s["url"], ", ".join(s["who"]), s["problem"] or "none seen") for s in servers],
         empty="No model servers. Add one: waypost model connect NAME URL",
     )
 

@@ -150,7 +150,8 @@ def runs(**params: object) -> object:
 
 def _show_entries(entries: list[dict[str, Any]]) -> None:
     rows = [
-        (e["kind"], e["version"], e["size"], ", ".join(e["authors"]), e["name"]) for e in entries
+        (e["kind"], e["version"], e["size_bytes"], ", ".join(e["authors"]), e["name"])
+        for e in entries
     ]
     print_table(["kind", "version", "bytes", "from", "name"], rows, empty="It is empty.")
 

@@ -23,12 +23,14 @@ def send(text: str, urgent: bool) -> object:
 
 
 def _details(alert: dict[str, Any]) -> str:
-    fates = (f"({each['through']}: {each['reason']})" for each in alert["latest"])
+    fates = (f"({each['provider']}: {each['reason']})" for each in alert["latest"])
     return "\n".join([alert["text"], *fates])
 
 
 def _show_status(status: dict[str, Any]) -> None:
-    ways = [f"the radio {status['radio']}" if way == "radio" else way for way in status["through"]]
+    ways = [
+        f"the radio {status['radio']}" if way == "radio" else way for way in status["providers"]
+    ]
     say(f"Alerts go to: {', '.join(['the inbox', *ways])}.")
     if not ways:
         say("For more, run `waypost notify radio NAME`, or see [alerts] in config.toml.")

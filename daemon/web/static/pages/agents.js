@@ -81,7 +81,7 @@ export async function instance(node, id) {
     title: h("span.clip", each.request),
     detail: h(".spread", ago(each.age_s), stateChip(each)),
   });
-  const artifactRow = (each) => row({ href: to("artifact", each.id), title: each.name, detail: `Version ${each.version}, ${size(each.size)}` });
+  const artifactRow = (each) => row({ href: to("artifact", each.id), title: each.name, detail: `Version ${each.version}, ${size(each.size_bytes)}` });
   return {
     title: shown.name,
     back: to("agents"),
@@ -91,7 +91,7 @@ export async function instance(node, id) {
       runForm(shown.id, shown),
       latest.size > 0 && section("Artifacts", list([...latest.values()].map(artifactRow))),
       section("Runs", list(runs.reverse().map(runRow), "It has not run yet.")),
-      files[0] && section("Files", list(files.slice(-ROWS_SHOWN).map((each) => row({ key: each.name, title: each.name, detail: size(each.size) })))),
+      files[0] && section("Files", list(files.slice(-ROWS_SHOWN).map((each) => row({ key: each.name, title: each.name, detail: size(each.size_bytes) })))),
       fold("Details", facts({
         Agent: h("a", { href: to("package", shown.agent) }, `${shown.agent} ${shown.version}`),
         ...(shown.later && { "Later version": shown.later }),
