@@ -57,7 +57,9 @@ def pin(definition: Definition) -> str:
 
 def require_sdk() -> None:
     if not find_spec("mcp"):
-        raise Refusal("missing_extra", "MCP needs Waypost's mcp extra: pip install 'waypost[mcp]'")
+        raise Refusal(
+            "missing_extra", "MCP needs an extra; in Waypost's folder: pip install '.[mcp]'"
+        )
 
 
 async def list_tools(server: Server, credentials: Mapping[str, str]) -> list[Definition]:

@@ -26,7 +26,7 @@ def require_extra(*modules: str) -> None:
     if not all(map(find_spec, modules)):
         raise Refusal(
             "missing_extra",
-            "Local models need Waypost's llm extra; install it with `pip install 'waypost[llm]'`.",
+            "Local models need the llm extra; in Waypost's folder, run `pip install '.[llm]'`.",
         )
 
 
