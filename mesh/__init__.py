@@ -7,6 +7,7 @@ from .identity import Card, CardError, Identity, comparison_code
 from .medium import Heard, Medium, Packet
 from .reports import Holding, Load, Neighbour, Progress, Quote, Route, Wait
 from .state.journal import Rows, rows_in
+from .state.limits import Recent
 from .values import (
     EMERGENCY_ACCOUNT,
     ERA_SPAN,
@@ -57,6 +58,7 @@ __all__ = [
     "Position",
     "Progress",
     "Quote",
+    "Recent",
     "RelayFor",
     "Route",
     "Router",

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
+from ...mesh import Recent
 from ...microapps import Person, Submit
 from ...microapps.surfaces import radio
 from ...providers.contract.errors import Refusal
@@ -12,7 +13,6 @@ from ..authority import Verdict
 from ..executor import Executor
 from ..guests.commands import Command, Commands, Question, Reply, Visit
 from ..guests.radios import MAX_RADIOS
-from ..guests.recent import remember
 from ..guests.service import Guests
 from ..record import Clock
 from ..words.ids import new_id
@@ -48,7 +48,7 @@ class Booth:
         self._runner = runner
         self._guests = guests
         self._reserved: set[str] = set()
-        self._talks: dict[str, _Talk] = {}
+        self._talks: Recent[str, _Talk] = Recent(MAX_RADIOS)
 
     def serve(self, commands: Commands) -> None:
         """After all the node's own commands, so that no app can take over `sos` or `mail`."""
@@ -125,7 +125,7 @@ class Booth:
             self._admit(store, visit, is_submitting=turn.submit is not None)
         if turn.submit:
             turn = self._submit(store, turn.dialogue, turn.submit, visit)
-        remember(self._talks, principal, _Talk(name, turn.dialogue, self._clock.now()), MAX_RADIOS)
+        self._talks.put(principal, _Talk(name, turn.dialogue, self._clock.now()))
         if turn.dialogue.to_ask:
             return Question(turn.say, partial(self._answer, name, turn.dialogue))
         return turn.say

@@ -6,6 +6,7 @@ from typing import Any
 
 import cbor2
 
+from ...mesh import Recent
 from ...providers.contract.actions import Arguments, Binding, LocalAction, Outcome, Permit, State
 from ...providers.contract.errors import Refusal
 from ...providers.contract.texts import MAX_TEXT_BYTES, StockRadio, TextHeard
@@ -15,7 +16,6 @@ from ..record import Record
 from ..words.names import fold_name
 from ..words.texts import check_text
 from .radios import Radios
-from .recent import remember
 from .texts import MAX_QUEUED, Fate, Texts
 
 MAX_LINES = 500
@@ -35,7 +35,7 @@ class ChatLog:
     def __init__(self, record: Record, radios: Radios) -> None:
         self._record = record
         self._radios = radios
-        self._lines = dict(sorted(record.hints.saved(_TOPIC).items()))
+        self._lines = Recent(MAX_LINES, sorted(record.hints.saved(_TOPIC).items()))
 
     def hear(self, heard: TextHeard) -> None:
         radio_id = StockRadio(heard.number).id
@@ -46,17 +46,17 @@ class ChatLog:
             )
 
     def add(self, channel: str, author: str, text: str) -> None:
-        key = (int.from_bytes(next(reversed(self._lines), b"")) + 1).to_bytes(8)
+        key = (int.from_bytes(next(reversed(self._lines.entries), b"")) + 1).to_bytes(8)
         line = cbor2.dumps([channel, author, text, self._record.clock.now()])
         self._record.hints.set(_TOPIC, key, line)
-        if oldest := remember(self._lines, key, line, MAX_LINES):
-            self._record.hints.set(_TOPIC, oldest, None)
+        if oldest := self._lines.put(key, line):
+            self._record.hints.set(_TOPIC, oldest[0], None)
 
     def lines(self, channel: str | None = None) -> list[dict[str, Any]]:
         now = self._record.clock.now()
         return [
             {"channel": name, "from": author, "text": text, "age_s": max(0.0, now - at)}
-            for name, author, text, at in map(cbor2.loads, self._lines.values())
+            for name, author, text, at in map(cbor2.loads, self._lines.entries.values())
             if channel is None or fold_name(name) == fold_name(channel)
         ]
 

@@ -3,7 +3,7 @@
 from collections import deque
 from dataclasses import dataclass, field, replace
 
-from ...mesh import EMERGENCY_ACCOUNT
+from ...mesh import EMERGENCY_ACCOUNT, Recent
 from ...providers.contract.actions import Labels
 from ...providers.contract.errors import Refusal
 from ...providers.contract.texts import MAX_TEXT_BYTES, StockRadio, TextHeard
@@ -17,7 +17,6 @@ from .commands import Command, Commands, Handler, Question, Reply, Urgent, Visit
 from .handover import Handover
 from .phrasing import bare, find_command
 from .radios import MAX_RADIOS, Radios, principal_of
-from .recent import remember
 from .roster import Roster, Standing, unverified
 from .texts import Texts
 
@@ -81,7 +80,7 @@ class Desk:
         self._texts = texts
         self._handover = handover
         self._inbox = inbox
-        self._talks: dict[str, _Talk] = {}
+        self._talks: Recent[str, _Talk] = Recent(MAX_RADIOS)
         self._strangers = _Talk()
         commands.provide(lambda: [Command("more", self._more, listed=lambda visit: False)])
 
@@ -183,7 +182,7 @@ class Desk:
         return self._talk(visit.actor.principal).rest or "Nothing more. Send help for the commands."
 
     def _talk(self, principal: str) -> _Talk:
-        remember(self._talks, principal, talk := self._talks.get(principal) or _Talk(), MAX_RADIOS)
+        self._talks.put(principal, talk := self._talks.get(principal) or _Talk())
         return talk
 
     def _file(self, principal: str, letter: Letter) -> None:

@@ -6,14 +6,13 @@ from hashlib import blake2b
 
 import cbor2
 
-from ...mesh import Heard, Position
+from ...mesh import Heard, Position, Recent
 from ...providers.contract.errors import Refusal
 from ...providers.contract.links import Measured
 from ...providers.contract.texts import StockRadio
 from ..mail.contacts import GUEST
 from ..record import Record
 from ..words.names import fold_name
-from .recent import remember
 
 MAX_RADIOS = 1000
 """Four times what a radio itself remembers. The least recently heard are forgotten."""
@@ -37,12 +36,12 @@ class Sighting:
 class Radios:
     def __init__(self, record: Record) -> None:
         self._record = record
-        self._known: dict[str, StockRadio] = {}
-        self._sightings: dict[int, Sighting] = {}
-        self._fixes = record.hints.saved(_FIXES)
+        self._known: Recent[str, StockRadio] = Recent(MAX_RADIOS)
+        self._sightings: Recent[int, Sighting] = Recent(MAX_RADIOS)
+        self._fixes = Recent(MAX_RADIOS, record.hints.saved(_FIXES).items())
 
     def __iter__(self) -> Iterator[StockRadio]:
-        return iter(self._known.values())
+        return iter(self._known.entries.values())
 
     def introduce(self, radio: StockRadio) -> None:
         """Anyone can repeat a public key, so a claim never moves one to another number."""
@@ -57,7 +56,7 @@ class Radios:
 
     def sight(self, link: str, heard: Heard) -> None:
         sighting = Sighting(link, heard.hops, self._record.clock.now())
-        remember(self._sightings, heard.address, sighting, MAX_RADIOS)
+        self._sightings.put(heard.address, sighting)
 
     def locate(self, report: Measured) -> None:
         fix = [report.values.get(name) for name in ("latitude", "longitude")]
@@ -65,8 +64,8 @@ class Radios:
             return
         number, stored = report.address.to_bytes(4), cbor2.dumps([*fix, self._record.clock.now()])
         self._record.hints.set(_FIXES, number, stored)
-        if oldest := remember(self._fixes, number, stored, MAX_RADIOS):
-            self._record.hints.set(_FIXES, oldest, None)
+        if oldest := self._fixes.put(number, stored):
+            self._record.hints.set(_FIXES, oldest[0], None)
 
     def sighting(self, number: int) -> Sighting | None:
         return self._sightings.get(number)
@@ -105,7 +104,7 @@ class Radios:
         return _tagged_id(radio) if is_shared or is_copy else radio.id
 
     def _keep(self, radio: StockRadio) -> StockRadio:
-        remember(self._known, principal_of(radio.key), radio, MAX_RADIOS)
+        self._known.put(principal_of(radio.key), radio)
         return radio
 
 

@@ -1,6 +1,7 @@
 """Two ways to keep peers from making anything grow without bound."""
 
 from collections import OrderedDict
+from collections.abc import Iterable
 from typing import Generic, TypeVar
 
 from .timers import Clock
@@ -12,9 +13,9 @@ V = TypeVar("V")
 class Recent(Generic[K, V]):
     """A table that forgets its oldest entry when full."""
 
-    def __init__(self, capacity: int) -> None:
+    def __init__(self, capacity: int, entries: Iterable[tuple[K, V]] = ()) -> None:
         self._capacity = capacity
-        self.entries: OrderedDict[K, V] = OrderedDict()
+        self.entries: OrderedDict[K, V] = OrderedDict(entries)
         """Oldest first."""
 
     def __contains__(self, key: K) -> bool:

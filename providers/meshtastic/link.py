@@ -10,6 +10,7 @@ from typing import NoReturn
 import trio
 from google.protobuf.message import DecodeError
 
+from ...mesh import Recent
 from ...mesh.medium import Heard, Packet
 from ..contract.links import Blocked, Down, LinkEvent, Measured, NotSent, Up
 from ..contract.texts import TEXT_GAP_S, Introduced, Text, TextEvent
@@ -70,7 +71,7 @@ class RadioLink:
         self._turn = trio.StrictFIFOLock()
         self._text_turn = trio.StrictFIFOLock()
         self._next_text_at = -math.inf
-        self._texts: dict[int, int] = {}
+        self._texts: Recent[int, int] = Recent(_REMEMBERED_TEXTS)
         """Where the latest texts went, by their ids."""
         self._events, self._unread = trio.open_memory_channel[LinkEvent](_EVENTS_AHEAD)
 
@@ -95,9 +96,7 @@ class RadioLink:
                 packet = wrap(text, route.carrier)
                 if packet.to == BROADCAST:
                     await self._check_slot(route, packet.channel)
-                self._texts[text.id] = packet.to
-                if len(self._texts) > _REMEMBERED_TEXTS:
-                    del self._texts[next(iter(self._texts))]
+                self._texts.put(text.id, packet.to)
                 try:
                     await route.session.send(packet)
                 finally:
@@ -255,7 +254,7 @@ class RadioLink:
         return Heard(sender, hops if hops >= 0 else route.carrier.max_hops, frame)
 
     def _stock(self, packet: mesh_pb2.MeshPacket) -> TextEvent | None:
-        return text_event(packet, self._route.carrier, self._texts) if self._route else None
+        return text_event(packet, self._route.carrier, self._texts.entries) if self._route else None
 
     def _rekey(self, route: _Route, keyed: frozenset[int]) -> None:
         if route is self._route and isinstance(self._state, Up) and keyed != route.carrier.keyed:
