@@ -6,7 +6,7 @@ from typing import Annotated
 from pydantic import Field
 
 from ...providers.contract.errors import Refusal
-from ...providers.network.urls import BadUrl, split_url
+from ...providers.network.urls import InvalidUrl, netloc, split_url
 from ..agents.assistant import AGENT
 from ..agents.model_servers import ModelServer
 from ..authority import Actor
@@ -60,12 +60,11 @@ def _base_url(typed: str) -> str:
     try:
         url = split_url(typed.partition("?")[0], ())
         if url.scheme not in ("http", "https") or not url.host or url.user or "?" in typed:
-            raise BadUrl("should be like http://HOST:PORT/v1, with no user, key or query")
-    except BadUrl as fault:
+            raise InvalidUrl("should be like http://HOST:PORT/v1, with no user, key or query")
+    except InvalidUrl as fault:
         raise Refusal("invalid_url", f"the URL {fault}") from None
-    host = (f"[{url.host}]" if ":" in url.host else url.host) + (f":{url.port}" if url.port else "")
     path = f"/{url.path}".removesuffix("/chat/completions").strip("/") or "v1"
-    return f"{url.scheme}://{host}/{path}"
+    return f"{url.scheme}://{netloc(url.host, url.port)}/{path}"
 
 
 def _show(core: Core, server: ModelServer) -> Json:

@@ -4,6 +4,7 @@ import re
 from typing import NamedTuple, Self
 
 from ...providers.contract.errors import Refusal
+from ...providers.network.urls import netloc
 
 _TYPED = re.compile(r"(?:http://)?(?:(?:\[([0-9a-f:]+)\]|([a-z0-9.-]*)):)?([0-9]{1,5})/?")
 
@@ -22,4 +23,4 @@ class Address(NamedTuple):
         return cls(found[1] or found[2] or "127.0.0.1", int(found[3]))
 
     def __str__(self) -> str:
-        return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
+        return netloc(self.host, self.port)

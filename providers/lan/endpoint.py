@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from ipaddress import IPv4Address
 
 from ..contract.errors import Refusal
-from ..network.urls import BadUrl, Url, split_url
+from ..network.urls import InvalidUrl, Url, split_url
 
 DEFAULT_PORT = 4413
 EVERY_INTERFACE = "0.0.0.0"
@@ -22,7 +22,7 @@ class Endpoint:
     def parse(cls, url: str) -> "Endpoint":
         try:
             return cls._of(split_url(url, ["listen", "discover"]))
-        except BadUrl as fault:
+        except InvalidUrl as fault:
             raise Refusal(
                 "invalid_url",
                 f"The LAN URL {fault}; write lan://HOST:PORT to reach a hub, lan://:PORT?listen "
@@ -33,16 +33,16 @@ class Endpoint:
     def _of(cls, url: Url) -> "Endpoint":
         host, discovers = url.host or EVERY_INTERFACE, "discover" in url.options
         if url.scheme != "lan" or url.user or url.path:
-            raise BadUrl("has more than lan://, a host and a port")
+            raise InvalidUrl("has more than lan://, a host and a port")
         if any(url.options.values()):
-            raise BadUrl("gives a value to an option that takes none")
+            raise InvalidUrl("gives a value to an option that takes none")
         if host == EVERY_INTERFACE and not url.options:
-            raise BadUrl("names no hub")
+            raise InvalidUrl("names no hub")
         if discovers:
             try:
                 IPv4Address(host)
             except ValueError:
-                raise BadUrl("can discover only on an IPv4 address, or on all") from None
+                raise InvalidUrl("can discover only on an IPv4 address, or on all") from None
         return cls(host, url.port or DEFAULT_PORT, bool(url.options), discovers)
 
     def __str__(self) -> str:

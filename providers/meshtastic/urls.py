@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ..contract.errors import Refusal
 from ..host import on_termux
-from ..network.urls import BadUrl, split_url
+from ..network.urls import InvalidUrl, split_url
 
 _TCP_PORT = 4403
 _FORMS = {
@@ -47,8 +47,8 @@ def parse(url: str) -> Address:
             case "ble":
                 refuse_under_termux()
                 return _ble(rest)
-        raise BadUrl("starts with none of tcp://, serial:// and ble://")
-    except BadUrl as cause:
+        raise InvalidUrl("starts with none of tcp://, serial:// and ble://")
+    except InvalidUrl as cause:
         form = _FORMS.get(scheme.lower(), _FORMS["tcp"])
         raise Refusal(
             "invalid_url", f"The radio URL {url!r} {cause}; write it as {form}."
@@ -66,9 +66,9 @@ def refuse_under_termux() -> None:
 
 def _tcp(url: str) -> TcpAddress:
     if "?" in url or "@" in url or (parts := split_url(url, [])).path:
-        raise BadUrl("has more than a host and port")
+        raise InvalidUrl("has more than a host and port")
     if not parts.host:
-        raise BadUrl("names no usable host and port")
+        raise InvalidUrl("names no usable host and port")
     return TcpAddress(parts.host, parts.port or _TCP_PORT)
 
 
@@ -76,12 +76,12 @@ def _serial(rest: str) -> SerialAddress:
     """The path is taken as written, since udev's names hold signs that mean things in a URL."""
     path = f"/{rest}" if rest.startswith("dev/") else rest  # The third slash is often left out.
     if not path.startswith("/") or path.endswith("/") or not path.isprintable():
-        raise BadUrl("names no port by its whole path")
+        raise InvalidUrl("names no port by its whole path")
     return SerialAddress(path)
 
 
 def _ble(rest: str) -> BleAddress:
     address = rest.rstrip("/").upper().replace("-", ":")
     if not re.fullmatch(r"[0-9A-F]{2}(:[0-9A-F]{2}){5}", address):
-        raise BadUrl("has no Bluetooth address")
+        raise InvalidUrl("has no Bluetooth address")
     return BleAddress(address)

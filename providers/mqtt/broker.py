@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..contract.errors import Refusal
-from ..network.urls import BadUrl, Url, split_url
+from ..network.urls import InvalidUrl, Url, netloc, split_url
 
 _PORTS = {"mqtt": 1883, "mqtts": 8883}
 _DEFAULT_TOPIC = "waypost"
@@ -26,7 +26,7 @@ class Broker:
     def parse(cls, url: str) -> "Broker":
         try:
             return cls._of(split_url(url, ["ca"]))
-        except BadUrl as fault:  # The URL is not repeated, since it may hold a password.
+        except InvalidUrl as fault:  # The URL is not repeated, since it may hold a password.
             raise Refusal(
                 "invalid_url",
                 f"The broker's URL {fault}; write it as mqtts://USER@HOST:PORT/TOPIC?ca=FILE, "
@@ -37,13 +37,13 @@ class Broker:
     def _of(cls, url: Url) -> "Broker":
         ca_file, tls = url.options.get("ca"), url.scheme == "mqtts"
         if url.scheme not in _PORTS or not url.host:
-            raise BadUrl("does not start with mqtt://HOST or mqtts://HOST")
+            raise InvalidUrl("does not start with mqtt://HOST or mqtts://HOST")
         if "+" in url.path or "#" in url.path or url.path.startswith("$"):
-            raise BadUrl("has a wildcard or a $ in its topic")
+            raise InvalidUrl("has a wildcard or a $ in its topic")
         if len((url.user + url.path).encode()) > _MAX_NAME_BYTES:
-            raise BadUrl(f"has a user and topic of over {_MAX_NAME_BYTES} bytes")
+            raise InvalidUrl(f"has a user and topic of over {_MAX_NAME_BYTES} bytes")
         if ca_file is not None and not (tls and Path(ca_file).is_absolute()):
-            raise BadUrl("needs mqtts:// and a full path for its ca")
+            raise InvalidUrl("needs mqtts:// and a full path for its ca")
         port = url.port or _PORTS[url.scheme]
         return cls(url.host, port, tls, url.user, url.path or _DEFAULT_TOPIC, ca_file)
 
@@ -53,4 +53,4 @@ class Broker:
         return f"{'mqtts' if self.tls else 'mqtt'}://{self.user}@{self}"
 
     def __str__(self) -> str:
-        return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
+        return netloc(self.host, self.port)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from urllib.parse import unquote, urlsplit
 
 
-class BadUrl(ValueError):
+class InvalidUrl(ValueError):
     """Its text completes the sentence "The URL …"."""
 
 
@@ -26,19 +26,24 @@ def split_url(url: str, known_options: Collection[str]) -> Url:
         host, port = parts.hostname or "", parts.port
         host.encode("idna")  # The resolver would raise this later, and not as an OSError.
     except ValueError:
-        raise BadUrl("has a malformed host or port") from None
+        raise InvalidUrl("has a malformed host or port") from None
     if " " in host or not host.isprintable() or port == 0:
-        raise BadUrl("names no usable host and port")
+        raise InvalidUrl("names no usable host and port")
     if parts.password is not None:
-        raise BadUrl("holds a password")
+        raise InvalidUrl("holds a password")
     if "#" in url:
-        raise BadUrl("holds a #")
+        raise InvalidUrl("holds a #")
     # Not parse_qsl, which would turn the + in a file's name into a space.
     pairs = [pair.partition("=") for pair in parts.query.split("&") if pair]
     options = {name.lower(): unquote(value) for name, _, value in pairs}
     if len(options) < len(pairs) or not options.keys() <= set(known_options):
-        raise BadUrl(f"may have only {' and '.join(known_options)} after the ?, and only once")
+        raise InvalidUrl(f"may have only {' and '.join(known_options)} after the ?, and only once")
     user, path = unquote(parts.username or ""), unquote(parts.path).strip("/")
     if not all(text.isprintable() for text in (user, path, *options.values())):
-        raise BadUrl("holds a control character")
+        raise InvalidUrl("holds a control character")
     return Url(parts.scheme, user, host, port, path, options)
+
+
+def netloc(host: str, port: int | None) -> str:
+    """As it stands in a URL, where an IPv6 address needs brackets."""
+    return (f"[{host}]" if ":" in host else host) + ("" if port is None else f":{port}")
