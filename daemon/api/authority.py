@@ -8,17 +8,15 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from ...providers.contract.actions import Action, Effect
 from ...providers.contract.errors import Refusal
-from ..agents.assistant import AGENT
-from ..authority import DAY_S, OWNER, Actor, Grant, Limit, Resource, Switch, Tier
+from ..authority import DAY_S, Actor, Grant, Limit, Resource, Switch, Tier
 from ..authority.reserved import ADMIN, barred
 from ..core import Core
 from ..executor.reading import TEXT, PrivateRead
-from ..guests.rights import ANY_GUEST
 from ..mail.airtime import AIRTIME
-from ..mail.contacts import GUEST
 from ..sensors.definition import sensor_key
 from ..sensors.reading import ReadSensor
 from ..words.names import require_known
+from .actors import find_actors
 from .table import Json, operation
 
 Seconds = Annotated[float, Field(gt=0)]
@@ -33,24 +31,6 @@ class Quota(BaseModel):
     model_config = ConfigDict(extra="forbid", defer_build=True)
     amount: Amount
     per_s: Window = DAY_S
-
-
-def find_actors(core: Core, who: str) -> list[Actor]:
-    """`agent`, `agent:INSTANCE`, `app:NAME`, or a person, who also gets the agent's help."""
-    if who.strip().lower() in ("agent", "assistant", AGENT):
-        return [Actor(OWNER.principal, AGENT)]
-    if who.startswith("agent:"):
-        actor = core.instances.get(who.removeprefix("agent:")).actor
-        return [actor] if actor.principal == OWNER.principal else [actor, Actor(actor.principal)]
-    if who.startswith(("token:", "device:")):
-        return [Actor(core.clients.named(who).principal)]
-    if who.startswith("app:"):
-        return [core.apps.get(who.removeprefix("app:")).actor]
-    if who.strip().lower() in ("any guest", ANY_GUEST.principal):
-        return [ANY_GUEST, Actor(ANY_GUEST.principal, AGENT)]
-    person = core.book.person(who)
-    principal = person if person.startswith(GUEST) else f"peer:{person}"
-    return [Actor(principal), Actor(principal, AGENT)]
 
 
 @operation("grant.give", offline=True)

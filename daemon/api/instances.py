@@ -7,26 +7,17 @@ from typing import Annotated, Any
 from pydantic import Base64Bytes, Field
 
 from ...providers.contract.errors import Refusal
-from ..authority import OWNER, Actor
+from ..authority import Actor
 from ..core import Core
 from ..instances import Instance, Kind
 from ..instances.history import spent
 from ..instances.instances import store_values, usual_name
 from ..instances.snapshots import Snapshots
 from ..instances.workspace import MAX_CAP_BYTES
-from .authority import find_actors, show_grant
+from .actors import principal_of
+from .authority import show_grant
 from .packages import encoded
 from .table import Json, operation
-
-
-def principal_of(core: Core, who: str) -> str:
-    """`owner`, `token:NAME`, a contact or a guest."""
-    if who.strip().lower() == OWNER.principal:
-        return OWNER.principal
-    actor = find_actors(core, who)[0]
-    if actor.via or actor.principal.endswith("*"):
-        raise Refusal("invalid_params", f"{who!r} is not one person; name a contact or token:NAME")
-    return actor.principal
 
 
 def show_version(core: Core, instance: Instance) -> Json:

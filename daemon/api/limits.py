@@ -8,7 +8,8 @@ from ..authority import DAY_S, OWNER, Actor, Cap, Limit, Resource
 from ..authority.budgets import EACH_JOB, EACH_OTHER, NODE
 from ..core import Core
 from ..words.names import require_known
-from .authority import Amount, Window, find_actors
+from .actors import find_actors
+from .authority import Amount, Window
 from .table import Json, operation
 
 _SHARED = (EACH_OTHER, EACH_JOB)

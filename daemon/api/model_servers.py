@@ -11,7 +11,7 @@ from ..agents.assistant import AGENT
 from ..agents.model_servers import ModelServer
 from ..authority import Actor
 from ..core import Core
-from .authority import find_actors
+from .actors import find_actors
 from .table import Json, Runtime, ShortName, operation
 
 

@@ -2,8 +2,8 @@
 
 from ..agents.procedures import Procedure
 from ..core import Core
+from .actors import find_actors
 from .agent import show_answer
-from .authority import find_actors
 from .table import Json, operation
 
 

@@ -12,7 +12,7 @@ from ..config import known_time_zone
 from ..core import Core
 from ..record.clock import EARLIEST_BELIEVABLE_WALL
 from ..sensors.definition import Kind
-from .instances import principal_of
+from .actors import principal_of
 from .table import Json, operation
 
 

@@ -13,8 +13,8 @@ from ..instances import Entry, Instance, Kind, Workspace
 from ..instances.instances import VIA
 from ..instances.memory import recall
 from ..instances.passages import is_text
+from .actors import principal_of
 from .callers import Caller
-from .instances import principal_of
 from .packages import encoded
 from .table import Json, operation
 
