@@ -9,7 +9,7 @@ from pydantic import Field, StringConstraints
 from ...providers.contract.actions import Effect
 from ...providers.contract.errors import Failure, Refusal
 from ...providers.mcp.servers import Definition, Server, list_tools
-from ..actions.tool_servers import Tool, ToolServer, credentials
+from ..actions.tool_calls import Tool, ToolServer, credentials
 from ..agents.assistant import ASSISTANT
 from ..core import Core
 from ..words.names import require_known
