@@ -16,7 +16,7 @@ _POLL_S = 0.3
 _NO_ANSWER_COMING = ("expired", "cancelled", "failed")
 
 _ttl_option = click.option(
-    "--ttl", callback=seconds, metavar="DURATION", help="How long it may travel.  [default: 24h]"
+    "--ttl", callback=seconds, metavar="TIME", help="How long it may travel.  [default: 24h]"
 )
 
 
@@ -38,7 +38,7 @@ def _requests(send: Callable[..., Any]) -> Callable[..., None]:
         default="5m",
         callback=seconds,
         show_default=True,
-        metavar="DURATION",
+        metavar="TIME",
         help="For --wait.",
     )
     @reports(_show)

@@ -5,8 +5,8 @@ from typing import Any
 
 import click
 
-from ...daemon.words.durations import parse_duration
 from .calls import call
+from .options import seconds
 from .output import ago, print_table, reports, say
 
 
@@ -41,8 +41,20 @@ def _show_added(added: dict[str, Any]) -> None:
 @click.option("--unit", default="", help="Shown after the value.")
 @click.option("--scale", default=1.0, help="The value is the reading x scale + offset.")
 @click.option("--offset", default=0.0, help="See --scale.")
-@click.option("--every", metavar="SPAN", help="How often a file or the host is read.  [5m]")
-@click.option("--stale-after", metavar="SPAN", help="When a reading is old.  [3 x --every, or 3h]")
+@click.option(
+    "--every",
+    "every_s",
+    callback=seconds,
+    metavar="TIME",
+    help="How often a file or the host is read.  [5m]",
+)
+@click.option(
+    "--stale-after",
+    "stale_after_s",
+    callback=seconds,
+    metavar="TIME",
+    help="When a reading is old.  [3 x --every, or 3h]",
+)
 @click.option(
     "--battery",
     metavar="KIND",
@@ -51,7 +63,7 @@ def _show_added(added: dict[str, Any]) -> None:
 @click.option("--cells", type=int, help="The battery's cells in series.  [1]")
 @click.option("--capacity-wh", type=float, help="The battery's size, to estimate the time left.")
 @reports(_show_added)
-def add(source: str, every: str | None, stale_after: str | None, **options: object) -> object:
+def add(source: str, **options: object) -> object:
     """Name a reading.
 
     \b
@@ -65,13 +77,7 @@ def add(source: str, every: str | None, stale_after: str | None, **options: obje
     """
     if ":" not in source and ("/" in source or "." in source):
         source = str((Path.home() / source[2:] if source[:2] == "~/" else Path(source)).absolute())
-    return call(
-        "sensor.add",
-        source=source,
-        every_s=None if every is None else parse_duration(every),
-        stale_after_s=None if stale_after is None else parse_duration(stale_after),
-        **options,
-    )
+    return call("sensor.add", source=source, **options)
 
 
 def _show_sensors(sensors: list[dict[str, Any]]) -> None:
