@@ -1,6 +1,17 @@
-import pytest
+import re
+from datetime import datetime
 
+import pytest
+from click.testing import CliRunner
+
+from tests.daemon.helpers import START_WALL
+from waypost.daemon.authority import Actor
 from waypost.providers.contract.errors import Refusal
+from waypost.tools.cli import mail
+
+
+def hour(wall):
+    return datetime.fromtimestamp(wall).hour
 
 
 def reason(node, message):
@@ -87,10 +98,15 @@ def test_with_one_card_missing_both_sides_learn_it(world):
 
 
 def test_a_new_key_gets_waiting_mail_once_verified_but_no_grant(world):
+    def may_read_status(node):
+        return ana.core.gate.readable(Actor(f"peer:{node.identity.key}"), "status.read", ())
+
     ana, old = world.team("Ana", "Ben")
     ana.call("app.install", name="check-in", inputs={"coordinator": "Ben"})
+    ana.call("grant.give", action="status.read", who="Ben")
     ana.send("Ben", "first")
     world.meet(ana, old, for_s=60)
+    assert may_read_status(old)
     old.stop()
     new = world.node("Ben")
     new.number = old.number
@@ -103,6 +119,7 @@ def test_a_new_key_gets_waiting_mail_once_verified_but_no_grant(world):
     world.meet(ana, new, for_s=60)
     assert (ana.state(message), new.texts()) == ("delivered", ["second"])
     assert "revoked" in ana.call("app.press", name="check-in", button="ok")["problems"][0]
+    assert not may_read_status(old) and not may_read_status(new)
 
 
 def test_a_revoked_device_neither_gets_nor_gives_mail(world):
@@ -117,19 +134,29 @@ def test_a_revoked_device_neither_gets_nor_gives_mail(world):
         ana.trust(ben)
 
 
-def test_the_inbox_keeps_each_senders_order_and_says_when_it_was_written(world):
+def test_the_inbox_keeps_each_senders_order_and_says_when_it_was_written(world, monkeypatch):
     ana, relay, ben = world.team("Ana", "Relay", "Ben")
+    ana.wall_error = ben.wall_error = datetime(2027, 3, 14, 9).timestamp() - START_WALL
     ana.send("Ben", "bridge open", policy="direct-only")
     world.run(3600)
     ana.send("Ben", "bridge closed")
     world.meet(ana, relay, for_s=60)
-    world.run(5 * 3600)
+    world.run(5 * 3600 - 60)
     world.meet(relay, ben, for_s=60)
     assert ben.texts() == ["bridge closed"]
     world.meet(ana, ben, for_s=60)
-    first, second = ben.call("mail.inbox")
-    assert (first["text"], second["text"]) == ("bridge open", "bridge closed")
-    assert second["written_at"] - first["written_at"] == 3600
+    letters = ben.call("mail.inbox")
+    assert [
+        (each["text"], hour(each["written_at"]), hour(each["received_at"])) for each in letters
+    ] == [
+        ("bridge open", 9, 15),
+        ("bridge closed", 10, 15),
+    ]
+    monkeypatch.setattr(mail, "call", ben.call)
+    monkeypatch.setattr(mail, "_letters_as_they_come", lambda limit: letters)
+    for options in [], ["--follow"]:
+        shown = CliRunner().invoke(mail.inbox, options, env={"COLUMNS": "200"}).output
+        assert re.search("14 Mar 09:00 .*bridge open.*14 Mar 10:00 .*bridge closed", shown, re.S)
 
 
 def test_a_long_text_costs_what_was_quoted(world):

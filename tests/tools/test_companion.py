@@ -48,6 +48,8 @@ def test_the_example_logs_each_reading_once_and_mail_is_followed_to_delivery(nod
     sent = writer.send("Ben", "hello")
     assert next(event.id for event in results if event.state == "delivered") == sent.id
     assert [next(letters).letter] == list(reader.inbox())
+    [letter] = reader.inbox()
+    assert letter.written_at == nodes.ben.owner.call("mail.inbox")[-1]["written_at"] > 0
     nodes.ben.owner.call("token.revoke", name="app 2")
     with pytest.raises(Refusal) as caught:
         next(letters)

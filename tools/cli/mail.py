@@ -98,8 +98,9 @@ def inbox(limit: int | None, follow: bool, as_json: bool) -> None:
         (print_json if as_json else _show_inbox)(_listed("mail.inbox", limit))
         return
     for letter in _letters_as_they_come(limit):
-        arrived = datetime.fromtimestamp(letter["received_at"])
-        line = f"{letter['id']}  {arrived:%d %b %H:%M}  {_author(letter)}: {letter['text']}"
+        arrived = f"arrived {datetime.fromtimestamp(letter['received_at']):%d %b %H:%M}"
+        when = arrived if letter["written_at"] is None else f"written {_written(letter)}"
+        line = f"{letter['id']}  {when}  {_author(letter)}: {letter['text']}"
         click.echo(json.dumps(letter)) if as_json else say(line)
 
 

@@ -25,10 +25,13 @@ class Letter:
     sender: str
     text: str
     received_at: float
+    written_at: float | None
+    """By the sender's clock, if it knew the date."""
 
     @classmethod
     def parse(cls, found: Mapping[str, Any]) -> Self:
-        return cls(found["id"], found["from"], found["text"], found["received_at"])
+        times = found["received_at"], found["written_at"]
+        return cls(found["id"], found["from"], found["text"], *times)
 
 
 @dataclass(frozen=True, slots=True)

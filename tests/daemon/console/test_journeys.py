@@ -1,4 +1,5 @@
 import re
+import time
 
 from playwright.sync_api import expect
 
@@ -243,3 +244,14 @@ def test_grants_the_clock_and_the_record(phone, valley):
     expect(phone.locator(".rows > li")).to_have_count(1)
     follow(phone, "The gate let it run")
     expect(phone.locator(".rows")).to_contain_text("message.send was asked for")
+
+
+def test_mail_that_waited_says_when_it_was_written(phone, valley):
+    with valley.together(valley.ana, valley.maya):
+        valley.do(valley.maya, "message.send", to="Ana", text="bridge open")
+        follow(phone, "Maya")
+        expect(bubble(phone, "bridge open")).to_be_visible()
+    expect(bubble(phone, "bridge open")).not_to_contain_text("Written")
+    phone.clock.set_system_time(time.time() + 6 * 3600)  # To the page, it took that long to come.
+    phone.reload()
+    expect(bubble(phone, "bridge open")).to_contain_text(re.compile("Written .*, arrived "))

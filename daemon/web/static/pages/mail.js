@@ -84,10 +84,16 @@ const sent = (message) => h("li.sent", { "data-key": message.id },
     h("span", moment(message.age_s), stateChip(message), icon("next")),
     message.state !== "delivered" && h("span", h("span", said(message.reason)))));
 
+/** Mail that waited on its way must not pass for news. */
+function when({ kind, written_at, age_s }) {
+  const written_s = kind === "mail" && written_at ? Date.now() / 1000 - written_at : 0;
+  return written_s > age_s + 300 ? `Written ${moment(written_s)}, arrived ${moment(age_s)}` : moment(age_s);
+}
+
 const received = (letter, thread) => h("li", { "data-key": letter.id },
   (letter.from !== thread || letter.group) && h("p.source", capital(letter.from), letter.group && letter.group !== thread && ` to ${letter.group}`),
   bubble(letter.text),
-  h("p.standing", h("span", moment(letter.age_s), !letter.verified && chip("Unverified sender", "alert", "warn"))));
+  h("p.standing", h("span", when(letter), !letter.verified && chip("Unverified sender", "alert", "warn"))));
 
 /** A draft outlasts a reload, since a phone drops pages that are out of sight. */
 function composer(label, send) {
