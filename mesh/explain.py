@@ -18,7 +18,7 @@ from .traffic.link import Link
 from .traffic.port import Port
 from .values import EMERGENCY_ACCOUNT, LinkKind, Outgoing
 from .wire.bundle import AEAD_TAG_BYTES, HEADER_BYTES
-from .wire.items import PIECE_BYTES
+from .wire.items import PIECE_BYTES, piece_count
 
 _LABEL_FRAME_BYTES, _PIECE_HEAD_BYTES, _OFFER_HEAD_BYTES = 36, 6, 15
 
@@ -39,6 +39,8 @@ def progress(node: Node, board: Switchboard, held: Held) -> Progress:
         next_try_at=next_try_at,
         last_heard_at=heard_at if heard_at > -inf else node.meetings.last_met_at(header.to),
         expires_at=held.expires_at,
+        pieces=piece_count(held.bundle.size_bytes),
+        pieces_missing=held.pieces_missing,
     )
 
 

@@ -38,6 +38,9 @@ class Progress:
     """Unless a radio is heard sooner."""
     last_heard_at: float | None
     expires_at: float
+    pieces: int
+    pieces_missing: int
+    """Of a long bundle, at the recipient's last answer; 0 if there was none."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -163,6 +163,10 @@ class Outbox:
         )
         if progress.reason is Wait.OUT_OF_REACH and progress.last_heard_at is not None:
             why += f" (last heard {format_duration(self._post.now - progress.last_heard_at)} ago)"
+        if progress.reason is Wait.OUT_OF_REACH and progress.tries:
+            why = f"sent but unconfirmed: {why}"  # It may be the receipt that was lost.
+        if missing := progress.pieces_missing:
+            why += f"; at their last answer, {missing} of its {progress.pieces} pieces were missing"
         return why
 
     def _update_state(self, fact: facts.MailFact, event: Event) -> None:

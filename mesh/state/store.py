@@ -42,6 +42,8 @@ class Held:
     """When its origin stops waiting for the copies that are out, and issues more."""
     unopened: bool = False
     tries: int = 0
+    pieces_missing: int = 0
+    """At its recipient's last answer. A restart forgets it."""
 
     @property
     def is_ours(self) -> bool:

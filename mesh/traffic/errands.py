@@ -93,6 +93,11 @@ class Delivery(Handing):
             self._rest_until = self._node.now + rest_s
         return super().sent(airtime_s, hops)
 
+    def note_missing(self, indexes: tuple[int, ...]) -> bool:
+        count = piece_count(self.held.bundle.size_bytes)
+        self.held.pieces_missing = sum(index < count for index in indexes)
+        return super().note_missing(indexes)
+
     def give_way(self) -> None:
         """Another holder is trying, so the receipt may be on its way."""
         self._rest_until = max(self._rest_until, self._node.now + _GIVE_WAY_S)

@@ -1,4 +1,5 @@
 import random
+import re
 
 import pytest
 
@@ -70,6 +71,8 @@ def test_a_large_form_crosses_a_lossy_link_whole_or_not_at_all(world, pair):
     world.is_lost = lambda: len(world.aired) > 4
     world.meet(ana, ben, for_s=HOUR_S)
     assert ben.call("app.offers") == [] and ana.state(step["id"]) != "delivered"
+    lack = re.search(r"(\d+) of its (\d+) pieces", ana.call("trace", id=step["id"])["reason"])
+    assert 0 < int(lack[1]) <= int(lack[2]) >= 1500 / 219
     world.is_lost = lambda: rng.random() < 0.2
     world.meet(ana, ben, for_s=6 * HOUR_S)
     assert ana.state(step["id"]) == "delivered"
