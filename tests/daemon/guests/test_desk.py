@@ -1,12 +1,20 @@
+import math
+from functools import partial
 from itertools import pairwise
 
 import pytest
+import trio
 
 from tests.daemon.clients.helpers import admit
-from tests.daemon.guests.helpers import enrol, leave, letters
+from tests.daemon.guests.helpers import HOUR_S, enrol, leave, letters
+from tests.daemon.helpers import LINK
+from tests.daemon.safety.helpers import in_shell, limit, use_a_model
+from waypost.daemon.agents import model_host
 from waypost.daemon.guests.commands import Command, Question
+from waypost.daemon.shell.conversation import Conversations
+from waypost.daemon.shell.question_runner import QuestionRunner
 from waypost.providers.contract.errors import Refusal
-from waypost.providers.contract.models import Call
+from waypost.providers.contract.models import Answer, Call
 from waypost.providers.contract.texts import TextHeard
 
 
@@ -278,3 +286,39 @@ def test_the_owner_reads_and_posts_channel_chat_which_writes_no_event(world, hub
     with pytest.raises(Refusal, match="use LongFast, waypost"):
         hub.call("chat.read", channel="nowhere")
     assert hub.call("chat.read", channel="waypost") == []
+
+
+@pytest.mark.parametrize("answering", ["anyone", "enrolled", "nobody"])
+def test_a_model_that_is_slow_fails_or_is_over_budget_puts_nothing_on_a_channel(
+    world, answering, monkeypatch
+):
+    class Moody:
+        def __init__(self, *settings):
+            self.run = trio.sleep_forever
+
+        async def propose(self, prompt, on_progress):
+            await trio.sleep({"slow": 100, "hung": math.inf}.get(prompt.request, 0))
+            if prompt.request == "crash":
+                raise Refusal("model_crashed", "the model stopped")
+            return Answer(Call("status.read", {}), 100)
+
+    async def ask(request, turns, nursery):
+        conversations = Conversations(turns, model_host.ModelHost(nursery, hub.config.model))
+        nursery.start_soon(QuestionRunner(turns, conversations.take_up).run)
+        heard = TextHeard(ana.radio.number, f"ask {request}", ana.radio.key)
+        await turns.call(lambda core: core.on_link_event(LINK, heard))
+        await trio.sleep(HOUR_S)
+
+    monkeypatch.setattr(model_host, "LocalModel", Moody)
+    hub = world.node("Base", answer_guests=answering)
+    ana = enrol(hub, "Ana")
+    use_a_model(hub)
+    for action in "agent.ask", "status.read":
+        hub.call("grant.give", action=action, who="Ana")
+    for request in "slow", "hung", "crash":
+        in_shell(hub, partial(ask, request))
+    limit(hub, "others", "tokens", 0)
+    in_shell(hub, partial(ask, "one too many"))
+    answers = ["links up", "timeout", "failed", "budget"] if answering != "nobody" else []
+    assert all(word in text for word, text in zip(answers, ana.texts, strict=True))
+    assert all(sent.text.to == ana.radio for *_, sent in world.texts) and world.aired == []

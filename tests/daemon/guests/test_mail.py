@@ -206,3 +206,27 @@ def test_a_letter_whose_payer_is_out_of_airtime_holds_up_no_other(world, hub, an
     assert ben.texts == ["Base, just now: from the owner", "Ana, just now: from Ana"]
     world.run(HOUR_S)
     assert ben.say(hub, "inbox")[-1].endswith("from a stranger")
+
+
+def test_letters_that_reach_a_hub_reversed_are_handed_over_in_order_with_their_ages(world):
+    base, north = world.hubs("Base", "North")
+    ana, ben = enrol(base, "Ana"), enrol(north, "Ben")
+    leave(ben)
+    world.pairs.clear()
+    ana.say(base, "mail ben bridge open", wait_s=HOUR_S)
+    ana.say(base, "mail ben bridge closed", wait_s=5 * HOUR_S)
+    engines = base.core.post.engine, north.core.post.engine
+    frames = base.do(lambda core: engines[0].pack_for_courier(core.clock.now()))
+    for frame in reversed(frames):
+        north.do(lambda core, one=[frame]: engines[1].unpack_from_courier(core.clock.now(), one))
+    ben.visit(north)
+    world.run(120)
+    assert ben.texts == ["Ana, 6 h ago: bridge open", "Ana, 5 h ago: bridge closed"]
+
+
+@pytest.mark.parametrize("text", ["ж" * 150, "🏕" * 60])
+def test_wide_characters_reach_a_stock_radio_whole_in_pages_that_fit(world, hub, ana, text):
+    hub.send("Ana", text)
+    world.run(120)
+    assert len(ana.texts) > 1 and max(len(page.encode()) for page in ana.texts) <= 200
+    assert "".join(filter(text.__contains__, "".join(ana.texts))) == text

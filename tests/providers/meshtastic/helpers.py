@@ -11,31 +11,18 @@ from waypost.providers.meshtastic.link import RadioLink
 from waypost.providers.meshtastic.protobufs import mesh_pb2
 
 
-class Host:
-    """Runs a link and keeps its events. Its own link reaches the radio over memory streams."""
+class Cable:
+    """Reaches a virtual radio over memory streams, so that time can be virtual."""
 
-    def __init__(self, nursery, radio, channel="waypost", link=None):
+    def __init__(self, nursery, radio):
         self.tries_at = []
         self.wrote_at = []
         self.read_s = 0
         self.is_deaf_to = lambda message: False
-        self.link = link or RadioLink(self._connect, channel)
         self._nursery, self._radio = nursery, radio
-        self.measured = []
-        self.stock = []
-        self._unread, self._events = trio.open_memory_channel(math.inf)
-        nursery.start_soon(self.link.run, SimpleNamespace(send=self._sort))
-
-    async def _sort(self, event):
-        if isinstance(event, Measured):
-            self.measured.append(event)
-        elif isinstance(event, TextEvent):
-            self.stock.append(event)
-        else:
-            await self._unread.send(event)
 
     @asynccontextmanager
-    async def _connect(self):
+    async def connect(self):
         self.tries_at.append(trio.current_time())
         near, self.far_end = trio.testing.memory_stream_pair()
         self._nursery.start_soon(self._serve, self.far_end)
@@ -56,6 +43,26 @@ class Host:
         while self.is_deaf_to(message := await self._stream.receive()):
             pass
         return message
+
+
+class Host(Cable):
+    """Runs a link, by default over its own cable, and keeps its events."""
+
+    def __init__(self, nursery, radio, channel="waypost", link=None):
+        super().__init__(nursery, radio)
+        self.link = link or RadioLink(self.connect, channel)
+        self.measured = []
+        self.stock = []
+        self._unread, self._events = trio.open_memory_channel(math.inf)
+        nursery.start_soon(self.link.run, SimpleNamespace(send=self._sort))
+
+    async def _sort(self, event):
+        if isinstance(event, Measured):
+            self.measured.append(event)
+        elif isinstance(event, TextEvent):
+            self.stock.append(event)
+        else:
+            await self._unread.send(event)
 
     async def next(self, kind, within_s=60):
         with trio.fail_after(within_s):

@@ -4,8 +4,15 @@ from pathlib import Path
 
 import trio
 
+from tests.daemon.helpers import LINK, World
+from tests.daemon.safety.helpers import in_shell
+from tests.providers.meshtastic.helpers import Cable
+from waypost.daemon.shell.switchboard import Switchboard
+from waypost.providers.contract.links import Down, Up
 from waypost.providers.meshtastic.carrier import PORT
+from waypost.providers.meshtastic.link import RadioLink
 from waypost.tools.radios.packets import PRIVATE, PUBLIC, Channel
+from waypost.tools.radios.virtual import virtual_radios
 from waypost.tools.stage import introduce
 
 FAMILY = Channel("family", bytes(32))
@@ -64,3 +71,25 @@ async def test_mail_keeps_to_its_channel_when_a_relays_slots_are_reordered(stage
             await trio.sleep(1)
     assert await ben.texts() == ["the north gate is open"]
     assert {sent.packet.channel for sent in radios.log if sent.packet.port == PORT} == {PRIVATE}
+
+
+def test_a_radio_that_goes_mute_shows_as_down_within_105_s_and_is_used_again(tmp_path):
+    async def day(turns, nursery):
+        def state(core):
+            return type(core.links[LINK])
+
+        async with virtual_radios() as radios:
+            radio = await radios.start("ana")
+            link = RadioLink(Cable(nursery, radio).connect, "waypost")
+            nursery.start_soon(Switchboard({LINK: link}).run, turns)
+            await trio.sleep(600)
+            states = [await turns.call(state)]
+            for is_mute, wait_s in (True, 105.5), (False, 30):
+                radio.mute(is_mute)
+                await trio.sleep(wait_s)
+                states.append(await turns.call(state))
+            return states
+
+    ana = World(tmp_path).node("Ana")
+    assert in_shell(ana, day) == [Up, Down, Up]
+    ana.stop()
