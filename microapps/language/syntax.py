@@ -134,7 +134,7 @@ _SHORT = re.compile(rf"{_NAME}(?:\.{_NAME})?")
 _TEXT = r"""'(?:[^']|'')*'|"(?:[^"]|"")*["]"""
 _TOKEN = re.compile(rf"[0-9]{{1,30}}(?:\.[0-9]{{1,30}})?[A-Za-z]*|{_NAME}|{_TEXT}|[=!<>]=|\S")
 _HOLE = re.compile(rf"""\$(?:(\$)|({_SHORT.pattern})|\{{((?:{_TEXT}|[^}}'"])*+)\}}|)""")
-_SPELLINGS = {"=": "==", "true": "yes", "false": "no"}
+_SPELLINGS = {"=": "==", "true": "yes", "false": "no", "–": "-", "−": "-"}
 
 
 def parse_expression(text: str) -> Expression:

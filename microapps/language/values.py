@@ -5,6 +5,7 @@ A time is seconds since 1970 in UTC, and a duration is seconds.
 
 import math
 import re
+import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta, timezone
@@ -96,7 +97,7 @@ def read_number(text: str) -> float:
         raise Fault(f"{quoted(text)} can be read two ways; write {whole} or {part}")
     if re.fullmatch(r"[+-]?\d{1,3}([, ']\d{3})+(\.\d+)?", typed) and typed.lstrip("+-")[0] != "0":
         typed = re.sub("[, ']", "", typed)
-    elif re.fullmatch(r"[+-]?\d{1,3}([. ]\d{3})+,\d+", typed):
+    elif re.fullmatch(r"[+-]?\d{1,3}(([. ]\d{3})+,\d+|(\.\d{3}){2,})", typed):
         typed = re.sub("[. ]", "", typed)
     try:
         if math.isfinite(number := float(typed.replace(",", "."))):
@@ -180,6 +181,11 @@ def _read_time(typed: str, clock: Clock) -> float:
         raise Fault(f"{quoted(typed)} is no clear time; {mend}") from None
 
 
+def is_number(found: object) -> bool:
+    """JSON can also bring NaN, and whole numbers that no float holds."""
+    return isinstance(found, int | float) and abs(found) <= sys.float_info.max
+
+
 def conform(found: Any, kind: Kind, clock: Clock) -> Value:
     """What a provider gave, as `kind`; unknown if it is not one."""
     if isinstance(found, str):
@@ -187,7 +193,7 @@ def conform(found: Any, kind: Kind, clock: Clock) -> Value:
             return read(found[:MAX_TEXT_CHARS], kind, clock)
         except Fault:
             return None
-    if not isinstance(found, int | float) or not math.isfinite(found):
+    if not is_number(found):
         return None
     if kind is Kind.TEXT:
         return show(found, Kind.NUMBER, clock)

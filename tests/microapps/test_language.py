@@ -40,6 +40,7 @@ def test_printing_and_parsing_round_trip(one, other, text):
         ("1 + 2 * 3 - -4", "11"),
         ("ago(now + 3h - 1s)", "in 3 h"),
         ("0.1 + 0.2", "0.3"),
+        ("5 – 2 − 1", "2"),
         ("1 / 0", ""),
         ("90m + 1h * 2", "3h 30m"),
         ("now - 1d", "2026-07-15 12:00"),

@@ -30,6 +30,24 @@ def test_files_as_people_save_them(text):
 
 
 @pytest.mark.parametrize(
+    ("separator", "cells", "numbers"),
+    [
+        (",", ['"1,500"', '"2,340.75"'], [1500, 2340.75]),
+        (",", ['"1,500"', '"1,000,000"'], [1500, 1e6]),
+        (",", ["1.500", "2"], [1.5, 2]),
+        (";", ["1.500", "1,500", "12,5"], [1500, 1.5, 12.5]),
+        ("\t", ["1.500", "12,5"], [1500, 12.5]),
+        ("\t", ["1.500", "1.000.000"], [1500, 1e6]),
+        (";", ["(1.500)", "3,5-"], [-1500, -3.5]),
+    ],
+)
+def test_a_column_shows_how_its_numbers_are_written(separator, cells, numbers):
+    lines = [("item", "quantity"), *((f"i{n}", cell) for n, cell in enumerate(cells))]
+    outcome = imported("\n".join(map(separator.join, lines)))
+    assert [change.values["quantity"] for change in outcome.changes] == numbers
+
+
+@pytest.mark.parametrize(
     ("text", "why"),
     [
         ("Water,3", "no row names the columns"),
@@ -37,6 +55,7 @@ def test_files_as_people_save_them(text):
         ("item,quantity\nA,1\nB,lots", "line 3: quantity: 'lots' is not a number"),
         ("item,quantity\nA,", "line 2: quantity is empty"),
         ("item;quantity\nA;1.200", "line 2: quantity: '1.200' can be read two ways"),
+        ("item|quantity\nA|1.200\nB|1.5\nC|1,5", "line 2: .* can be read two ways"),
         ("item,quantity\nA,1,200", "line 2: column 3 .* would be lost"),
         ("item,quantity\nA,1\na,2", "line 3: it has the same item as line 2"),
         ('item,quantity\n"A,1\nB,2', "check its quotes"),
