@@ -244,10 +244,12 @@ def trust(keys: tuple[str, ...], remove: tuple[str, ...]) -> object:
 
 
 def _keys(word: str) -> list[str]:
+    from ...daemon.packages.archive import load
+
     if not Path(word).is_file():
         return [word]
     try:
-        return [key["publicKey"] for key in json.loads(Path(word).read_bytes())["keys"]]
+        return [key["publicKey"] for key in json.loads(load(Path(word)))["keys"]]
     except (ValueError, LookupError, TypeError, RecursionError):
         raise Refusal("invalid_params", f"{word} is no trust root; see docs/agents.md") from None
 

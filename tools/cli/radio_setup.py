@@ -9,7 +9,7 @@ from ...daemon.rpc import client
 from ...providers.contract.errors import Refusal
 from ...providers.meshtastic import urls
 from .calls import home
-from .options import yes_option
+from .options import text_or_stdin, yes_option
 from .output import json_option, plain, print_json, say
 
 
@@ -44,7 +44,8 @@ def setup(
     links, node_channel = _node_settings()
     url = url or _only_radio(links)
     connect = connector(url)
-    shared = None if join is None else read_link(sys.stdin.read() if join == "-" else join)
+    context = click.get_current_context()
+    shared = None if join is None else read_link(text_or_stdin(context, None, join))
     wish = setup_plan.Wish(channel or node_channel, shared, region)
     _leave_to_daemon(url)
 

@@ -1,6 +1,5 @@
 """Forming a team from one code."""
 
-import sys
 from dataclasses import asdict
 from typing import Any
 
@@ -10,7 +9,7 @@ from ...daemon.words.durations import format_duration
 from ...providers.contract.errors import Refusal
 from ...providers.meshtastic import urls
 from .calls import call, home
-from .options import seconds, yes_option
+from .options import seconds, text_or_stdin, yes_option
 from .output import print_table, reports, say, warn
 from .qr import qr_options, show_qr
 
@@ -116,16 +115,15 @@ def _show_joining(status: dict[str, Any]) -> None:
 
 
 @team.command()
-@click.argument("code", nargs=-1, required=True)
+@click.argument("code", nargs=-1, required=True, callback=text_or_stdin)
 @_no_radio_option
 @_rekey_option
 @reports(_show_joining)
-def join(code: tuple[str, ...], no_radio: bool, yes: bool) -> object:
+def join(code: str, no_radio: bool, yes: bool) -> object:
     """Join a team by its CODE, and put the radio on its channel. - is standard input."""
-    text = sys.stdin.read() if code == ("-",) else "".join(code)
-    link = call("team.read", code=text)["link"]
+    link = call("team.read", code=code)["link"]
     shared = _share_channel(link, yes) if link and not no_radio else {}
-    return call("team.join", code=text, radio=shared.get("address")) | _radio_report(shared)
+    return call("team.join", code=code, radio=shared.get("address")) | _radio_report(shared)
 
 
 def _show_status(status: dict[str, Any]) -> None:

@@ -1,13 +1,13 @@
 """Reads a drill file. docs/drills.md gives the format."""
 
 import re
-import tomllib
 from collections.abc import Callable, Mapping
 from functools import partial
 from math import inf
 from pathlib import Path
 from typing import Any
 
+from ...daemon.words.toml import BadToml, parse_toml
 from ...profiles.lora import presets, regions
 from ..radios.settings import FIRMWARES, check_choice
 from .plan import MAX_DURATION_S, Fault, FaultKind, Plan
@@ -45,19 +45,18 @@ def load(path: Path) -> Plan:
 
 def _parse(path: Path, text: str) -> dict[str, Any]:
     try:
-        return tomllib.loads(text + "\n")
-    except (ValueError, RecursionError) as error:
-        line = re.search(r"at line (\d+)", str(error))
-        with blaming(path, int(line[1]) if line else len(text.splitlines())):
-            cause = str(error).partition(" (at ")[0]
-            raise ValueError(f'{cause}; write TOML, such as region = "US" or loss = 0.1') from None
+        return parse_toml(text)
+    except BadToml as error:
+        with blaming(path, error.line):
+            raise
 
 
 def _read_fault(path: Path, lines: list[str], known: set[str], start: int, table: Any) -> Fault:
     def nodes(key: str, value: Any) -> frozenset[str]:
         names = [node_name(str(each)) for each in (value if isinstance(value, list) else [value])]
         for name in names:
-            check_choice("node", name, sorted(known))
+            if name not in known:
+                check_choice("node", name, sorted(known))
         return frozenset(names)
 
     def kind(key: str, value: Any) -> FaultKind:
@@ -103,7 +102,7 @@ def _read_table(
 
 def _line_of(key: str, lines: list[str], start: int) -> int | None:
     pattern = re.compile(rf"""[\s\["']*{re.escape(key)}["']?\s*[=\].]""", re.IGNORECASE)
-    found = (line for line, text in enumerate(lines[start:], start + 1) if pattern.match(text))
+    found = (n + 1 for n in range(start, len(lines)) if pattern.match(lines[n]))
     return next(found, None)
 
 

@@ -48,7 +48,11 @@ def test_files_as_people_save_them_read_the_same(drill, files):
 @pytest.mark.parametrize(
     ("files", "complaint"),
     [
-        ({"toml": TOML + "loss = "}, r"drill.toml, line 4: Invalid value"),
+        ({"toml": TOML + "loss = "}, r"drill.toml, line 4: not valid TOML .Invalid value"),
+        ({"toml": TOML + "loss =\xa00.1"}, "line 4: .* the no-break space there"),
+        ({"toml": TOML + "region = “US”"}, "line 4: .* the left double quotation mark there"),
+        ({"toml": TOML + "a." * 50_000 + "b = 1"}, "line 4: a key may have 32 parts"),
+        ({"toml": TOML + "a = " + "[" * 50_000}, "nested too deeply"),
         ({"toml": TOML + "loss = 10"}, "drill.toml, line 4: `loss` is 10; give a number from 0"),
         ({"toml": TOML + "loss = nan"}, "line 4: `loss` is nan"),
         ({"toml": TOML + "chater_s = 9"}, "line 4: There is no key 'chater_s'; try chatter_s"),
