@@ -2,6 +2,8 @@
 
 import json
 import logging
+import math
+import re
 from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
 
@@ -22,6 +24,9 @@ _STANDARD_ERRORS = {
     "internal_error": -32603,
 }
 _MAX_NESTING = 64
+_MAX_VALUES = 50_000
+"""Parsed, an empty list takes thirty times its bytes."""
+_TOO_MANY_VALUES = re.compile(rb'(?:(?:[^",[{]++|"(?:[^"\\]++|\\.)*+")*+[,[{]){%d}' % _MAX_VALUES)
 
 log = logging.getLogger(__name__)
 
@@ -62,12 +67,23 @@ def too_large(limit: int = MAX_REQUEST_BYTES) -> Refusal:
 
 
 def parse_json(text: bytes) -> Any:
+    if len(text) >= _MAX_VALUES and _TOO_MANY_VALUES.match(text):
+        raise Refusal("invalid_request", f"a request may hold {_MAX_VALUES:,} values; split it")
     try:
-        request = json.loads(text)
-    except (ValueError, RecursionError) as error:
+        request = json.loads(text.decode("utf-8-sig"), parse_float=_finite, parse_constant=_finite)
+    except RecursionError:
+        raise _too_deep() from None
+    except ValueError as error:
         raise Refusal("parse_error", f"the request is not JSON: {error}") from None
     _require_shallow(request)
     return request
+
+
+def _finite(number: str) -> float:
+    """Python would take NaN and 1e999, which no reply or record could then hold as JSON."""
+    if not math.isfinite(value := float(number)):
+        raise ValueError(f"{number[:20]} is not finite")
+    return value
 
 
 def _parse(text: bytes) -> Message:
@@ -89,4 +105,8 @@ def _require_shallow(request: object) -> None:
         ]
         if not level:
             return
-    raise Refusal("invalid_request", f"a request may be nested {_MAX_NESTING} deep")
+    raise _too_deep()
+
+
+def _too_deep() -> Refusal:
+    return Refusal("invalid_request", f"a request may be nested {_MAX_NESTING} deep")

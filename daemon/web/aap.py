@@ -39,10 +39,6 @@ async def _object(request: Request) -> Json:
     body = parse_json(await body_of(request))
     if not isinstance(body, dict):
         raise Refusal("invalid_request", "the body should be one JSON object")
-    try:
-        json.dumps(body, allow_nan=False)
-    except ValueError:
-        raise Refusal("invalid_request", "a number in the body is not finite") from None
     return body
 
 

@@ -36,7 +36,7 @@ def _name(name: str) -> str:
 
 def as_text(value: Any) -> Any:
     """JSON has numbers and booleans where YAML, as it is read here, has only text."""
-    return values.show(value, Kind.NUMBER, Clock()) if isinstance(value, int | float) else value
+    return values.show(value, Kind.NUMBER, Clock()) if values.is_number(value) else value
 
 
 def _written(parse: Callable[[str], Any]) -> GetPydanticSchema:
@@ -59,6 +59,7 @@ Prose = Annotated[str, pydantic.Field(max_length=MAX_TEXT_CHARS), BeforeValidato
 Expression = Annotated[syntax.Expression, _written(syntax.parse_expression)]
 Template = Annotated[syntax.Template, _written(syntax.parse_template)]
 FEW = pydantic.Field(max_length=32)
+_BLANK = ("", None)
 
 
 def _spelling(key: str) -> str:
@@ -86,7 +87,7 @@ class Part(BaseModel):
         for key in data:
             if _spelling(str(key)) not in known:
                 raise Fault(unknown("key", str(key), known), str(key))
-        return {_spelling(key): value for key, value in data.items() if value not in ("", None)}
+        return {_spelling(key): value for key, value in data.items() if lower(value) not in _BLANK}
 
     @classmethod
     def longhand(cls, data: Any) -> Any:

@@ -37,7 +37,7 @@ class Effect(StrEnum):
 
 
 class Arguments(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True, allow_inf_nan=False)
 
 
 A = TypeVar("A", bound=Arguments)

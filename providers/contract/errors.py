@@ -2,6 +2,8 @@
 
 from enum import StrEnum
 
+MAX_MESSAGE_CHARS = 2000
+
 
 class Failure(StrEnum):
     AMBIGUITY = "ambiguity"
@@ -42,6 +44,9 @@ class Refusal(Exception):
     """
 
     def __init__(self, code: str, message: str) -> None:
+        if len(message) > MAX_MESSAGE_CHARS:  # It quotes a huge input, between cause and mend.
+            half = MAX_MESSAGE_CHARS // 2
+            message = f"{message[: half - 1]}…{message[-half:]}"
         super().__init__(message)
         self.code = code
 
