@@ -34,12 +34,17 @@ class Daemon:
         self.command = [sys.executable, "-m", "waypost.tools.cli", "--home", str(home.path)]
 
     async def start(self) -> None:
-        """Returns once the daemon answers."""
+        await self.launch()
+        await self.answers()
+
+    async def launch(self) -> None:
         with self.log.open("ab") as log:
             self.process = await trio.lowlevel.open_process(
                 [*self.command, "run"], stdin=subprocess.DEVNULL, stdout=log, stderr=log
             )
-        while self.process.poll() is None:
+
+    async def answers(self) -> None:
+        while self.process and self.process.poll() is None:
             with suppress(Refusal):
                 await self.call("status")
                 return
@@ -88,14 +93,15 @@ class Daemon:
 
 
 class Stage:
-    def __init__(self, folder: Path, radios: VirtualRadios) -> None:
+    def __init__(self, folder: Path, radios: VirtualRadios, cast: type[Daemon]) -> None:
+        self._cast = cast
         self.folder = folder
         self.radios = radios
         self.daemons: list[Daemon] = []
 
     def make(self, name: str, *links: str, http: str | None = None) -> Daemon:
         """A node that is not running yet."""
-        daemon = Daemon(name, Home(self.folder / name))
+        daemon = self._cast(name, Home(self.folder / name))
         node.create(daemon.home, name, links, http)
         self.daemons.append(daemon)
         return daemon
@@ -133,9 +139,11 @@ async def until(check: Callable[[], Awaitable[T]]) -> T:
 
 
 @asynccontextmanager
-async def open_stage(folder: Path, **radio_settings: Any) -> AsyncIterator[Stage]:
+async def open_stage(
+    folder: Path, cast: type[Daemon] = Daemon, **radio_settings: Any
+) -> AsyncIterator[Stage]:
     async with virtual_radios(**radio_settings) as radios:
-        stage = Stage(folder, radios)
+        stage = Stage(folder, radios, cast)
         try:
             yield stage
         finally:

@@ -1,17 +1,21 @@
-"""SIGKILL at each write and each effect of a three-step plan, in a real process."""
+"""SIGKILL: at each write and effect of one plan, and at random among three daemons at work."""
 
 import os
 import shutil
 import signal
+from dataclasses import replace
 from itertools import count
 
 import pytest
+import trio
 
 from tests.daemon.autonomy.helpers import remind, tell
 from tests.daemon.safety.helpers import DONE, Model, Pump, converse, grant, limit, plug, used, work
 from waypost.daemon.record import Record
 from waypost.providers.contract.actions import Outcome, State
 from waypost.providers.contract.models import Call
+from waypost.tools.bench.kills.audit import Decision, Fault, Kind, Promise, audit
+from waypost.tools.bench.kills.storm import Moment, Storm
 
 
 class Fuse:
@@ -97,3 +101,54 @@ def finish_and_check(ana, pump):
     spent = used(ana, "node", "actions"), used(ana, "node", "money")
     assert spent == {"never planned": (0, 0), "failed": (2, 3), "done": (3, 3)}[ending]
     return ending
+
+
+STORM = Storm(seed=42, kills=16)
+
+
+@pytest.fixture(scope="module")
+def evidence(tmp_path_factory):
+    """The short form of `waypost bench kills`."""
+    return trio.run(STORM.blow, tmp_path_factory.mktemp("storm"))
+
+
+def test_daemons_that_are_killed_at_random_keep_their_word(evidence):
+    assert not audit(evidence)
+    assert STORM.moments.keys() == {*Moment}
+    assert {promise.kind for promise in evidence.promises} >= {Kind.MESSAGE, Kind.PUMP}
+
+
+@pytest.mark.parametrize(
+    ("kind", "decision", "state", "in_doubt", "times", "fault"),
+    [
+        (Kind.MESSAGE, Decision.NOT_NEEDED, None, False, 0, Fault.LOST),
+        (Kind.MESSAGE, Decision.NOT_NEEDED, "relay_custody", False, 0, Fault.LOST),
+        (Kind.MESSAGE, Decision.APPROVED, "delivered", False, 0, Fault.MISREPORTED),
+        (Kind.MESSAGE, Decision.APPROVED, "delivered", False, 2, Fault.REPEATED),
+        (Kind.MESSAGE, Decision.APPROVED, "pending", False, 1, Fault.UNRECEIPTED),
+        (Kind.MESSAGE, Decision.DENIED, "rejected", False, 1, Fault.UNASKED),
+        (Kind.MESSAGE, Decision.DENIED, "pending", False, 0, Fault.MISREPORTED),
+        (Kind.REMINDER, Decision.APPROVED, "pending", True, 0, Fault.LOST),
+        (Kind.PUMP, Decision.APPROVED, "pending", True, 2, Fault.REPEATED),
+        (Kind.PUMP, Decision.APPROVED, "failed", False, 1, Fault.MISREPORTED),
+    ],
+)
+def test_the_audit_finds_one_broken_promise(
+    evidence, kind, decision, state, in_doubt, times, fault
+):
+    promises = [*evidence.promises, Promise(kind, "one more", decision, state, in_doubt)]
+    effects = {**evidence.effects, "one more": times}
+    assert audit(replace(evidence, promises=promises, effects=effects)) == {fault: 1}
+
+
+def test_the_audit_finds_faults_beside_the_promises(evidence):
+    spoilt = replace(
+        evidence,
+        effects={**evidence.effects, "nobody wrote this": 1},
+        handed_over=evidence.handed_over | {"a bundle"},
+        complaints=["event 7 was changed"],
+        logs=evidence.logs + "Traceback (most recent call last):",
+    )
+    assert audit(spoilt).keys() == {
+        *(Fault.UNASKED, Fault.FALSE_CUSTODY, Fault.BROKEN_RECORD, Fault.CRASH)
+    }
