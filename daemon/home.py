@@ -10,10 +10,13 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from ..providers.contract.errors import Refusal
+from ..providers.files import replacing
 
 DEFAULT_HOME = "~/.waypost"
 # Long enough for a command that works on the record without a daemon to finish.
 _LOCK_PATIENCE_S = 3.0
+# Many turns' worth, so that a disk which is all but full does not fail and mend at each one.
+_LEAST_ROOM_BYTES = 1 << 20
 
 
 class Home:
@@ -39,9 +42,10 @@ class Home:
         """Where the daemon can read the model, after copying it there if need be."""
         if not self.models.is_dir():
             return model
-        draft = Path(shutil.copyfile(model, self.models / f"{model.name}.part"))
-        draft.chmod(0o644)
-        return draft.replace(self.models / model.name)
+        with model.open("rb") as source, replacing(self.models / model.name) as kept:
+            os.fchmod(kept.fileno(), 0o644)
+            shutil.copyfileobj(source, kept)
+        return self.models / model.name
 
     def require_node(self) -> None:
         if not self.secrets.exists():
@@ -75,14 +79,19 @@ class Home:
 
     def write(self, path: Path, content: bytes) -> None:
         """Replaces a file whole or not at all, durably, and for its owner's eyes only."""
-        draft = path.with_suffix(".new")
-        with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as file:
+        with replacing(path, 0o600) as file:
             file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
-        with self._opened() as folder:
-            os.fsync(folder)
+
+    def write_fault(self) -> str | None:
+        """Why the disk takes no writes, if so. Room is only reserved, which wears no flash."""
+        from tempfile import TemporaryFile
+
+        try:
+            with TemporaryFile(dir=self.path) as probe:
+                os.posix_fallocate(probe.fileno(), 0, _LEAST_ROOM_BYTES)
+        except OSError as error:
+            return f"{self.path} cannot be written ({error.strerror}); make room, or check the disk"
+        return None
 
     @contextmanager
     def _opened(self) -> Iterator[int]:

@@ -15,6 +15,7 @@ import trio
 from ..mesh import Identity
 from ..mesh.identity import SEED_BYTES
 from ..providers.contract.errors import Refusal
+from ..providers.files import make_folder
 from ..providers.links import check_url, open_link
 from ..providers.notifiers import notifiers
 from . import api
@@ -32,7 +33,7 @@ from .shell.question_runner import QuestionRunner
 from .shell.sensor_feeds import SensorFeeds
 from .shell.supervisor import report_to_supervisor
 from .shell.switchboard import Switchboard
-from .turns import Turns
+from .turns import Turns, read_only, rolled_back
 from .words.addresses import Address
 from .words.names import tidy_name
 
@@ -50,7 +51,7 @@ def create(home: Home, name: str, links: Sequence[str], http: str | None = None)
         raise Refusal(
             "node_exists", f"{home.path} already holds a node; edit its config.toml, or use --home"
         )
-    home.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+    make_folder(home.path, 0o700)
     seed = os.urandom(SEED_BYTES)
     home.write(home.config, new_config(name, links, listen).encode())
     write_secrets(home, {IDENTITY: seed})  # Last, since this file is what makes it a node.
@@ -61,13 +62,24 @@ def run(home: Home) -> None:
     """Until SIGINT or SIGTERM."""
     home.require_node()
     with home.locked():
-        trio.run(_serve, home, open_core(home))
+        try:
+            trio.run(_serve, home, open_core(home))
+        except ExceptionGroup as group:
+            if isinstance(refusal := group.exceptions[0], Refusal):
+                raise refusal from None
+            raise
 
 
 def call_offline(home: Home, name: str, params: Mapping[str, Any]) -> Any:
     """Runs an operation that needs no daemon on the record itself."""
     with home.locked(), closing(open_core(home, offline=True)) as core:
-        return core.perform(api.find(name).bind(params))
+        work = api.find(name).bind(params)
+        if fault := home.write_fault():
+            return read_only(core, work, fault)
+        try:
+            return core.perform(work)
+        except sqlite3.Error as error:
+            raise rolled_back(error) from None
 
 
 def call_blank(name: str, params: Mapping[str, Any]) -> Any:
@@ -113,7 +125,7 @@ async def running(home: Home, core: Core) -> AsyncIterator[None]:
     credentials = {name: each for name, each in read_secrets(home).items() if name != IDENTITY}
     links = {url: open_link(url, config.channel, credentials) for url in config.links}
     switchboard = Switchboard(links)
-    turns = Turns(core, switchboard.transmit)
+    turns = Turns(core, switchboard.transmit, home.write_fault)
     async with trio.open_nursery() as nursery:
         conversations = Conversations(turns, ModelHost(nursery, config.model))
         runtime = api.Runtime(turns, conversations, links, Feed(turns))

@@ -7,7 +7,6 @@ lines that it touches, and what is missing can be named:
     HUB NUMBER COUNT BASE64 CRC
 """
 
-import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -16,6 +15,7 @@ from pathlib import Path
 from zlib import crc32
 
 from .contract.errors import Refusal
+from .files import replacing
 
 HUB_LETTERS = 16
 """A hub is known by this much of its public key, in hex."""
@@ -82,26 +82,8 @@ def write_satchel(path: Path, bags: Mapping[str, Bag]) -> None:
     content = b"".join(b"%s %08x\n" % (line, crc32(line)) for line in map(str.encode, _lines(bags)))
     if len(content) > MAX_FILE_BYTES:
         raise _too_big(path)
-    path = path.resolve()
-    draft = path.with_name(f".waypost-{os.urandom(4).hex()}")
-    try:
-        with draft.open("xb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
-    except OSError as error:
-        raise Refusal(
-            "not_written", f"{path} was not written ({error.strerror}); check the stick"
-        ) from None
-    finally:
-        if draft.exists():
-            draft.unlink()
-    folder = os.open(path.parent, os.O_RDONLY)
-    try:
-        os.fsync(folder)
-    finally:
-        os.close(folder)
+    with replacing(path.resolve()) as file:
+        file.write(content)
 
 
 def _lines(bags: Mapping[str, Bag]) -> Iterator[str]:

@@ -5,6 +5,7 @@ tried again. An at-most-once effect is looked up, and failing that put to the ow
 """
 
 import sqlite3
+from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
@@ -117,6 +118,12 @@ class Errands:
                 self._begin(step, task)
             except Refusal as refusal:
                 self._refused(step, task, refusal, earlier_attempts=row["attempts"])
+
+    def resume(self, errands: Iterable[Errand]) -> None:
+        """After the core was rebuilt around attempts that never stopped."""
+        for errand in errands:
+            if self._record.one("SELECT 1 FROM errands WHERE running = ?", errand.attempt):
+                self.running[errand.attempt] = errand
 
     def finish(self, attempt: int, answer: Outcome | Refusal | None) -> None:
         """None is no answer: a timeout, a broken provider, or a look-up that could not tell."""

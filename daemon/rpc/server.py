@@ -35,11 +35,9 @@ async def serve(
     home: Home, runtime: Runtime, task_status: trio.TaskStatus[Any] = trio.TASK_STATUS_IGNORED
 ) -> NoReturn:
     """The caller holds the home's lock, so a socket found there is a dead daemon's."""
-    home.socket.unlink(missing_ok=True)
     try:
         with trio.socket.socket(socket.AF_UNIX) as listener:
-            with home.socket_address() as address:
-                await listener.bind(address)
+            await _bind(listener, home)
             admin_group = home.admin_group()
             home.socket.chmod(0o600 if admin_group is None else 0o660)
             listener.listen()
@@ -49,7 +47,19 @@ async def serve(
                 task_status=task_status,
             )
     finally:
+        with suppress(OSError):  # The disk may have turned read-only.
+            home.socket.unlink()
+
+
+async def _bind(listener: trio.socket.SocketType, home: Home) -> None:
+    try:
         home.socket.unlink(missing_ok=True)
+        with home.socket_address() as address:
+            await listener.bind(address)
+    except OSError as error:
+        raise Refusal(
+            "storage_failed", f"{home.socket} cannot be made ({error.strerror}); check the disk"
+        ) from None
 
 
 def _is_owner(stream: trio.SocketStream, admin_group: int | None) -> bool:

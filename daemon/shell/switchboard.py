@@ -2,11 +2,13 @@
 
 import logging
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import partial
 
 import trio
 
 from ...mesh import Transmission
+from ...providers.contract.errors import Refusal
 from ...providers.contract.links import Blocked, Down, Link, LinkEvent, NotSent, Up
 from ...providers.contract.texts import Answer, Text, TextAnswered, TextLink
 from ..core import Core, Outbound
@@ -50,13 +52,18 @@ class Switchboard:
     ) -> None:
         logged = None
         async for event in events:
-            if isinstance(event, Up | Down | Blocked) and event != logged:
+            work = partial(Core.on_link_event, link=url, event=event)
+            if not isinstance(event, Up | Down | Blocked):
+                await turns.submit(work)
+                continue
+            if event != logged:
                 detail = event.warning if isinstance(event, Up) else event.reason
                 log.info(
                     "%s is %s%s", url, type(event).__name__.lower(), f": {detail}" if detail else ""
                 )
                 logged = event
-            await turns.submit(partial(Core.on_link_event, link=url, event=event))
+            with suppress(Refusal):  # A state is told only once, so it may not be dropped.
+                await turns.insist(work)
 
     async def _send(self, url: str, turns: Turns) -> None:
         async for transmission in self._queues[url][1]:

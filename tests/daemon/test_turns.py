@@ -1,6 +1,9 @@
 import pytest
+import trio
 
+from tests.daemon.safety.helpers import DONE, Pump, plug
 from waypost.daemon import api
+from waypost.daemon.shell.errand_runner import ErrandRunner
 from waypost.daemon.turns import Turns
 from waypost.providers.contract.errors import Refusal
 
@@ -24,3 +27,37 @@ async def test_a_failed_turn_transmits_nothing_and_the_node_carries_on(world, nu
     outbox = await turns.call(api.find("mail.outbox").bind({}))
     assert [message["text"] for message in outbox] == ["kept"]
     assert (await turns.call(api.find("record.verify").bind({})))["ok"]
+
+
+async def test_an_outside_effect_that_ends_during_a_disk_fault_is_not_put_in_doubt(
+    world, nursery, patience
+):
+    async def slowly():
+        await finish.wait()
+        ended.set()
+        return DONE
+
+    def call(name, **params):
+        return turns.call(api.find(name).bind(params))
+
+    (ana,) = world.team("Ana")
+    finish, ended, faults = trio.Event(), trio.Event(), []
+    pump = plug(ana, Pump(answers=[slowly]))
+    turns = Turns(ana.core, print, lambda: next(iter(faults), None))
+    ana.core = None
+    ErrandRunner(nursery, turns)
+    nursery.start_soon(turns.run)
+    step = await call("step.run", action="pump.start", args={})
+
+    await turns.call(lambda core: core.record.one("PRAGMA query_only = ON"))
+    faults.append("the disk is full")
+    with pytest.raises(Refusal, match="nothing was done: the disk is full"):
+        await call("authority.halt")
+    finish.set()
+    with patience():
+        await ended.wait()
+        assert (await call("trace", id=step["id"]))["working"]
+        faults.clear()
+        while (shown := await call("trace", id=step["id"]))["working"]:
+            pass
+    assert (shown["state"], len(pump.calls)) == ("committed", 1)

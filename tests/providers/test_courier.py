@@ -80,7 +80,7 @@ def test_a_failed_write_leaves_the_old_file_and_no_litter(path, bags, monkeypatc
     def full(_descriptor):
         raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr(courier.os, "fsync", full)
+    monkeypatch.setattr("os.fsync", full)
     with pytest.raises(Refusal, match="No space left"):
         write_satchel(path, {})
     assert (read_satchel(path).bags, list(path.parent.iterdir())) == (bags, [path])

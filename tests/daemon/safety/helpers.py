@@ -33,7 +33,7 @@ class VirtualTurns:
         self._node = node
         self._origin = node.world.now - trio.current_time()
         self._timer = trio.CancelScope()
-        self.after_commit = []
+        self.after_commit, self.after_reopening = [], []
 
     async def call(self, work):
         await trio.lowlevel.checkpoint()
@@ -46,7 +46,7 @@ class VirtualTurns:
                 watcher(node.core)
             self._timer.deadline = math.inf if node.due is None else node.due - self._origin + 0.01
 
-    submit = call
+    submit = insist = call
 
     async def run(self):
         while True:
