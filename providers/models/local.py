@@ -2,6 +2,7 @@
 
 import json
 import math
+import signal
 import subprocess
 from collections.abc import Callable
 from dataclasses import replace
@@ -107,9 +108,11 @@ class LocalModel:
                     on_progress(text)
         except (trio.BrokenResourceError, trio.ClosedResourceError):
             pass
+        status = await child.wait()
+        ending = "was killed" if status == -signal.SIGKILL else f"stopped (status {status})"
         raise Refusal(
             "model_crashed",
-            f"The model {self.name} stopped (status {await child.wait()}); ask again, "
+            f"The model {self.name} {ending}; ask again, "
             "and if it is short of memory, choose a smaller one with `waypost model pull`.",
         )
 
