@@ -150,6 +150,14 @@ class AlertSettings(Section):
     per_hour: int = Field(default=30, ge=1, le=3600)
 
 
+class RecordLimits(Section):
+    max_mb: float = Field(default=1000, ge=1, le=1e6)
+    archive_mb: float = Field(default=500, ge=0, le=1e6)
+    model_days: float = Field(default=30, ge=1)
+    activity_days: float = Field(default=90, ge=1)
+    mail_days: float = Field(default=math.inf, ge=1)
+
+
 class Config(Section):
     name: Annotated[str, Field(min_length=1), _checked_by(tidy_name)]
     links: list[Annotated[str, _checked_by(check_url)]] = []
@@ -163,6 +171,7 @@ class Config(Section):
     energy: EnergyLimits = EnergyLimits()
     model: ModelLimits = ModelLimits()
     alerts: AlertSettings = AlertSettings()
+    record: RecordLimits = RecordLimits()
 
 
 def new_config(name: str, links: Sequence[str], listen: str = "") -> str:
@@ -235,6 +244,11 @@ links = {json.dumps(list(links), ensure_ascii=False)}
 # Seconds until an unused model is unloaded, and until a slow one is stopped.
 # idle_s = {ModelLimits().idle_s}
 # timeout_s = {ModelLimits().timeout_s}
+
+[record]
+# Past max_mb the oldest events move to the archive, and past archive_mb the oldest of those go.
+# After these days are erased: what the agent was asked and did, other activity, and your own mail.
+{_commented(RecordLimits())}
 """
 
 

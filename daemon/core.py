@@ -16,7 +16,7 @@ from .actions.notes import FindNotes, WriteNote
 from .actions.reminders import REMINDERS, CancelReminder, ListReminders, Reminders
 from .actions.status import ReadStatus
 from .actions.tool_servers import TOOL_SERVERS, ToolServers
-from .agents.assistant import MODEL, Assistant, starting_grants
+from .agents.assistant import MODEL, THOUGHTS, Assistant, starting_grants
 from .agents.changes import change_actions
 from .agents.model_servers import MODEL_SERVERS
 from .agents.procedures import PROCEDURES, Procedures
@@ -69,6 +69,8 @@ from .peers.exchange import Exchange
 from .peers.guest_questions import GuestQuestions
 from .peers.requests import REQUESTS
 from .record import HostTime, Record
+from .record.archive import Archive, archive_folder
+from .retention import Retention
 from .secret_store import SecretReader, read_named
 from .sensors import SENSORS, Sensors
 from .sensors.reading import ReadSensor, ReadSensors
@@ -96,6 +98,7 @@ VIEWS = [
     THREADS,
     REMINDERS,
     MODEL,
+    THOUGHTS,
     MODEL_SERVERS,
     *APP_VIEWS,
     SIGNALS,
@@ -197,6 +200,10 @@ class Core:
         self.peers = Exchange(record, executor, self.jobs, self.questions, book, post, self.inbox)
         self.guest_questions = GuestQuestions(executor, self.jobs, self.questions, guests.desk)
         self.tool_servers = ToolServers(record, executor, secret)
+        self.archive = Archive(record, identity, archive_folder(Path(record_path)))
+        self.retention = Retention(
+            record, self.archive, config.record, post, self.inbox, self.calls
+        )
         self._serve_guests()
         mail = book, post, self.inbox, self.outbox
         self._app_host = AppHost(record, config.name, executor, *mail, guests, self.commands)
@@ -248,6 +255,7 @@ class Core:
             self.wakes.advance()
             self.indexer.advance()
             self.notifier.advance()
+            self.retention.advance()
             transmissions += self.texts.advance()
             if self.clock.now() >= self._save_clock_at() and self._next_deadline() is not None:
                 self.record.save_hints()
@@ -263,7 +271,8 @@ class Core:
         deadline = self._next_deadline()
         save_at = None if deadline is None else self._save_clock_at()
         by_date = self.energy.wake_at(), self._app_host.wake_at(), self.wakes.wake_at()
-        return _earliest(deadline, save_at, *by_date, self.record.purge_at, self.indexer.wake_at())
+        upkeep = self.record.purge_at, self.indexer.wake_at(), self.retention.wake_at()
+        return _earliest(deadline, save_at, *by_date, *upkeep)
 
     def on_link_event(self, link: str, event: LinkEvent) -> None:
         if isinstance(event, Up):

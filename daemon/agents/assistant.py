@@ -50,7 +50,16 @@ def starting_grants() -> list[Grant]:
     ]
 
 
-MODEL = View("model", "path TEXT")
+MODEL = View("model", "path TEXT", stream="'model'")
+
+
+THOUGHTS = View("thoughts", "id TEXT PRIMARY KEY, at REAL", stream="id")
+"""Whatever a model answered, so that it is erased in time even if no job came of it."""
+
+
+@THOUGHTS.on("agent.answered")
+def _note_thought(sql: sqlite3.Connection, event: Event) -> None:
+    sql.execute("INSERT OR IGNORE INTO thoughts VALUES (?, ?)", (event.stream, event.at))
 
 
 @MODEL.on("model.chosen")

@@ -149,8 +149,8 @@ class Shadow:
                 if step.state not in _TAKEN_BACK:
                     by_hand.append(self._deed(step, event, request))
             elif Switch.SHADOW in event.data["switches"] and request.job:
-                job = self._jobs.get(request.job)
-                if job.plan.planner.startswith("agent:"):  # A procedure shows no judgement.
+                job = self._jobs.find(request.job)
+                if job and job.plan.planner.startswith("agent:"):  # A procedure judges nothing.
                     step = self._executor.steps.get(event.stream)
                     proposals += [self._deed(step, event, request), *self._rest(job, event)]
         return proposals, by_hand

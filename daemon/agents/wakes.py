@@ -70,7 +70,7 @@ WAKES = View(
     run TEXT, progress BLOB""",
     indexes=["(instance)", "(topic)", "(due)", "(since) WHERE due IS NOT NULL"],
 )
-WOKEN = View("woken", "run TEXT PRIMARY KEY, wake TEXT")
+WOKEN = View("woken", "run TEXT PRIMARY KEY, wake TEXT", stream="run")
 
 
 @WAKES.on("wake.set")
@@ -170,7 +170,7 @@ class Wakes:
             case Schedule():
                 return replace(wake, due=on.next_after(self._clock.wall()))
             case Mail():
-                return replace(wake, mark=self._inbox.count())
+                return replace(wake, mark=self._record.length)
             case SensorChange():
                 return wake
 

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from pydantic import Field
 
+from ...providers.contract.errors import Refusal
 from ..core import Core
 from ..mail.threads import Reader, Thread, Threads
 from ..words.names import fold_name
@@ -13,8 +14,10 @@ from .contacts import groups
 from .steps import show_step
 from .table import Json, SequenceNumber, operation
 
+_OWNERS_VIEW = Reader(senders=None, principal=None)
 
-@operation("conversation.list")
+
+@operation("conversation.list", offline=True)
 def conversations(core: Core, caller: Caller) -> list[Json]:
     """Each person or group with mail that the caller may see, and its latest; newest first."""
     threads, reader = _threads(core), _reader(core, caller)
@@ -45,6 +48,31 @@ def read(
                 "next": rows[limit - 1]["seq"] if rows[limit:] else None,
             }
     return {"name": name, "kind": None, "messages": [], "next": None}
+
+
+@operation("conversation.delete", offline=True)
+def delete(core: Core, caller: Caller, name: str, dry_run: bool = False) -> Json:
+    """Erase the mail to and from a person or group. What is still on its way is `kept`."""
+    threads = _threads(core)
+    named = [each for each in threads if fold_name(each.name) == fold_name(name)]
+    found = [
+        (each, rows) for each in named if (rows := threads.entries(each, _OWNERS_VIEW, 1 << 62))
+    ]
+    if not found:
+        mend = "see `waypost conversation list`"
+        raise Refusal("unknown_name", f"there is no conversation with {name!r}; {mend}")
+    if found[1:]:
+        mend = "rename the contact or group first"
+        raise Refusal("ambiguous_name", f"several conversations are called {name!r}; {mend}")
+    [(thread, rows)] = found
+    messages = [row["id"] for row in rows]
+    done = core.retention.finished(messages)
+    if not dry_run:
+        streams = {*done, *core.retention.quoting(done)}
+        core.record.forget(caller.principal, sorted(streams))
+        core.repeats.blank(streams)
+    kept = sorted({*messages} - {*done})
+    return _show_thread(thread) | {"deleted": len(done), "kept": kept}
 
 
 def _threads(core: Core) -> Threads:

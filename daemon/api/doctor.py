@@ -94,6 +94,8 @@ def _disk(core: Core) -> Check:
         return Check(
             "disk", "fault", f"only {free >> 20} MiB is free at {record.parent}; make room"
         )
+    if core.retention.is_outgrown():
+        return Check("disk", "warning", core.retention.outgrown_words())
     return Check(
         "disk", "ok", f"{free >> 20} MiB free; the record has {record.stat().st_size >> 10} KiB"
     )

@@ -126,6 +126,7 @@ def routes(core: Core, args: dict[str, Any]) -> Json:
 @operation("link.airtime")
 def airtime(core: Core, since: Annotated[int, Field(gt=0)]) -> Json:
     """The seconds that this node's links have transmitted since an event of the last day."""
-    window_s = core.clock.now() - core.record.event(min(since, core.record.length)).at + 1e-3
+    [event] = core.record.since(min(since, core.record.length) - 1, limit=1)
+    window_s = core.clock.now() - event.at + 1e-3
     spent = (core.ledger.recent(AIRTIME, f"link:{url}", window_s) for url in core.links)
     return {"airtime_s": sum(seconds for spending in spent for _at, seconds in spending)}

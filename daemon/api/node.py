@@ -1,4 +1,4 @@
-"""The node's health, and its record."""
+"""The node's health."""
 
 from dataclasses import asdict
 
@@ -8,11 +8,8 @@ from ..core import Core
 from ..energy import Work
 from ..executor import JobState
 from ..mail.contacts import Standing
-from ..record.verify import verify
 from .budget import show_battery
-from .callers import Caller
-from .table import Json, PageSize, Runtime, SequenceNumber, operation
-from .trace import Narrator
+from .table import Json, Runtime, operation
 
 
 @operation("status")
@@ -58,27 +55,3 @@ def _status(core: Core) -> Json:
 def _show_link(url: str, state: Up | Down | Blocked) -> Json:
     reason = state.warning if isinstance(state, Up) else state.reason
     return {"url": url, "state": type(state).__name__.lower(), "reason": reason or ""}
-
-
-@operation("record.events", offline=True)
-def events(
-    core: Core, caller: Caller, after: SequenceNumber = 0, limit: PageSize = 1000
-) -> list[Json]:
-    """The events that follow a sequence number, in plain words."""
-    narrator = Narrator(core.record, core.book.contacts)
-    return [narrator.tell(event) for event in core.record.since(after, caller.page(limit))]
-
-
-@operation("record.verify", offline=True)
-def verify_record(core: Core) -> Json:
-    """Check the hash chain and every blob."""
-    return {"ok": True, "hash": verify(core.record), "events": core.record.length}
-
-
-@operation("record.rebuild", offline=True)
-def rebuild_record(core: Core) -> Json:
-    """Drop every view and derive it again from the events, once they verify."""
-    report = verify_record(core)
-    core.record.rebuild()
-    core.stale = True
-    return report

@@ -50,6 +50,7 @@ _LISTED = {
         guest.list guest.radios guest.add guest.remove guest.block chat.read team.status
         notify.status notify.ack
         mesh.show mesh.carriers mesh.frames record.events record.search record.event
+        conversation.delete
     """,
 }
 

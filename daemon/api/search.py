@@ -47,13 +47,16 @@ def search(
         raise Refusal("invalid_params", f"search for at most {_MAX_WORDS} words")
     end = core.record.length + 1
     end = end if before is None else min(end, before)
-    span = range(max(1, end - _SPAN), end)
+    # Archiving leaves gaps, so count the events themselves.
+    query = "SELECT seq FROM events WHERE seq < ? ORDER BY seq DESC LIMIT 1 OFFSET ?"
+    beyond = core.record.one(query, end, _SPAN)
+    span = range(beyond["seq"] + 1 if beyond else 1, end)
     found = _matches(core, words, kind, span, limit + 1)
     older = span.start if span.start > 1 else None
     tell = Narrator(core.record, core.book.contacts).tell
     return {
         "events": [
-            tell(event) | {"because": [tell(core.record.event(seq)) for seq in event.causes]}
+            tell(event) | {"because": [*map(tell, core.record.events(event.causes))]}
             for event in found[:limit]
         ],
         "next": found[limit - 1].seq if found[limit:] else older,
@@ -108,7 +111,11 @@ def event(core: Core, seq: SequenceNumber) -> Json:
     waiting = {seq}
     while waiting and len(chain) <= _MAX_ANCESTORS:
         waiting.remove(latest := max(waiting))
-        chain.append(core.record.event(latest))
-        waiting.update(chain[-1].causes)
+        for found in core.record.events([latest]):
+            chain.append(found)
+            waiting.update(found.causes)
+    if not chain:
+        mend = f"see `waypost record export FILE --after {seq - 1} --until {seq}`"
+        raise Refusal("unknown_seq", f"event {seq} has been archived; {mend}")
     first, *because = map(Narrator(core.record, core.book.contacts).tell, chain)
     return first | {"because": because}

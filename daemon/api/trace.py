@@ -10,7 +10,9 @@ _KEY_FIELDS = ("to", "sender", "relay", "giver", "new_key", "guest")
 
 _SENTENCES = {
     "agent.answered": "a request was put to the model {model}",
-    "actor.forgotten": "an agent's jobs and steps were erased",
+    "record.forgotten": "mail, jobs or steps were erased",
+    "record.archived": "the events up to {until} went to the archive",
+    "record.outgrown": "the record is past its size cap, with nothing left to archive or erase",
     "package.added": "{name} was added as {version}",
     "package.removed": "{name} {version} was removed",
     "signer.trusted": "the key {id} may sign packages",
@@ -135,7 +137,7 @@ class Narrator:
     def history(self, stream: str) -> list[dict[str, Any]]:
         """A stream's latest events, after whatever caused the first of them."""
         events = self._record.stream(stream, MAX_HISTORY)
-        causes = [self._record.event(seq) for first in events[:1] for seq in first.causes]
+        causes = self._record.events(events[0].causes if events else ())
         return [self.tell(event) for event in causes + events]
 
     def has_more(self, stream: str) -> bool:

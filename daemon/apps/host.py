@@ -18,7 +18,7 @@ from .shelf import SHELVES
 if TYPE_CHECKING:
     from .service import Apps
 
-APPS = View("apps", "name TEXT PRIMARY KEY, version BLOB, previous BLOB")
+APPS = View("apps", "name TEXT PRIMARY KEY, version BLOB, previous BLOB", stream="'app:' || name")
 APP_VIEWS = [APPS, SHELVES]
 
 

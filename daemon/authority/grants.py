@@ -77,7 +77,9 @@ def serving(
     return by_use.get((actor, action)) or by_use.get((any_such, action), ())
 
 
-GRANTS = View("grants", "id TEXT PRIMARY KEY, data BLOB, given INTEGER, revoked INTEGER")
+GRANTS = View(
+    "grants", "id TEXT PRIMARY KEY, data BLOB, given INTEGER, revoked INTEGER", stream="id"
+)
 
 
 @GRANTS.on("grant.given")

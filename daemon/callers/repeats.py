@@ -2,7 +2,7 @@
 
 import json
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import dataclass
 from typing import Any
 
@@ -64,6 +64,13 @@ class Repeats:
 
     def forget(self, call: KeyedCall) -> None:
         self._drop(self._kept(call))
+
+    def blank(self, ids: Set[str]) -> None:
+        """Erases answers that tell of these. Their keys stay used, so nothing is done twice."""
+        query = "SELECT principal, key, content FROM kept_answers JOIN blobs ON blobs.id = answer"
+        for principal, key, kept in list(self._record.rows(query)):
+            if not ids.isdisjoint(kept.decode().split('"')):
+                self.keep(KeyedCall(principal, key, request=""))
 
     def advance(self) -> None:
         """Answers hold private text, so old ones are erased. That is worth no wake of its own."""

@@ -1,5 +1,6 @@
 """Every call for help that this node made or heard, and how it stands."""
 
+import json
 import secrets
 import sqlite3
 from collections.abc import Callable, Sequence
@@ -9,7 +10,7 @@ from ...mesh import Alert, AlertKind, Content, facts
 from ...providers.contract.errors import Refusal
 from ..mail.inbox import Inbox, Letter
 from ..mail.post import Post
-from ..record import Event, Record, View
+from ..record import FORGOTTEN, Event, Record, View
 from ..words.durations import format_duration
 
 
@@ -33,6 +34,7 @@ SIGNALS = View(
     """caller TEXT, incident INTEGER, kind INTEGER, by TEXT, id TEXT, called TEXT, alert BLOB,
     at REAL, sequence INTEGER, guest TEXT""",
     indexes=["(caller, incident)", "(id)"],
+    stream="id",
 )
 
 
@@ -42,6 +44,16 @@ def _add_signal(sql: sqlite3.Connection, event: Event) -> None:
         "INSERT INTO emergency_signals"
         " VALUES (:caller, :incident, :kind, :by, :id, :called, :alert, :at, :sequence, :guest)",
         {"id": event.stream, "at": event.at, **event.data, **event.blobs},
+    )
+
+
+@SIGNALS.on(FORGOTTEN)
+def _drop_incidents(sql: sqlite3.Connection, event: Event) -> None:
+    """All of one goes together, or a call would seem unanswered again."""
+    sql.execute(
+        """DELETE FROM emergency_signals WHERE (caller, incident) IN (SELECT caller, incident
+        FROM emergency_signals WHERE id IN (SELECT value FROM json_each(?)))""",
+        [json.dumps(event.data["streams"])],
     )
 
 
@@ -71,6 +83,10 @@ class Calls:
 
     def count_unanswered(self) -> int:
         return int(self._record.one(f"SELECT count(*) FROM ({_UNANSWERED})")[0])
+
+    def unanswered_ids(self) -> list[str]:
+        query = f"SELECT id FROM emergency_signals WHERE rowid IN ({_UNANSWERED})"
+        return [each for (each,) in self._record.rows(query)]
 
     def get(self, call_id: str) -> Call:
         for call in self._select("id = ?", call_id.strip().lower()):

@@ -58,6 +58,7 @@ JOBS = View(
     """id TEXT PRIMARY KEY, principal TEXT, via TEXT, plan BLOB, created_at REAL, expires_at REAL,
     last_event INTEGER, state TEXT DEFAULT 'running', reason BLOB, failure TEXT, wake_at REAL""",
     indexes=["(wake_at) WHERE wake_at IS NOT NULL", "(state)"],
+    stream="id",
 )
 
 

@@ -85,6 +85,7 @@ STEPS = View(
         "(action, provider, last_event) WHERE bill IS NOT NULL",
         "(action, provider, last_event) WHERE undo_worked IS NOT NULL",
     ],
+    stream="id",
 )
 
 

@@ -52,6 +52,7 @@ MAILBOX = View(
     expires_at REAL, origin TEXT, may_share INTEGER, is_shared INTEGER, ending TEXT, by TEXT,
     forget_at REAL, PRIMARY KEY (id, guest)""",
     indexes=["(guest, ending)", "(expires_at) WHERE ending IS NULL", "(forget_at)"],
+    stream="id",
 )
 
 

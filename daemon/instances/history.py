@@ -1,6 +1,5 @@
 """One actor's jobs and steps: what they cost, and erasing all their words."""
 
-import sqlite3
 from collections import Counter
 from collections.abc import Collection
 
@@ -9,21 +8,9 @@ from ...providers.contract.errors import Refusal
 from ..authority import Actor
 from ..authority.reserved import SELF, WORKSPACE
 from ..executor import Executor, Jobs, JobState, Step
-from ..executor.jobs import JOBS
-from ..executor.steps import STEPS
 from ..record import Event, Record
 
 _ITS = "principal = ? AND via = ?"
-
-
-@JOBS.on("actor.forgotten")
-def _drop_jobs(sql: sqlite3.Connection, event: Event) -> None:
-    sql.executemany("DELETE FROM jobs WHERE id = ?", [(each,) for each in event.data["jobs"]])
-
-
-@STEPS.on("actor.forgotten")
-def _drop_steps(sql: sqlite3.Connection, event: Event) -> None:
-    sql.executemany("DELETE FROM steps WHERE id = ?", [(each,) for each in event.data["steps"]])
 
 
 def forget(
@@ -49,14 +36,10 @@ def forget(
         if job.id in job_ids and jobs.get(job.id).state is job.state:
             jobs.cancel(job.id)
     step_ids = [step.id for step in steps() if not _had_effect(executor, step)]
-    events = [event for stream in (*job_ids, *step_ids) for event in record.stream(stream)]
     # The alert for a held step quotes it.
-    proposals = {event.seq for event in events if event.data.get("held_until")}
-    alerts = record.rows("SELECT * FROM events WHERE kind = 'alert.raised'") if proposals else ()
-    events += [each for each in map(Event.from_row, alerts) if proposals & {*each.causes}]
-    erases = [blob for event in events for blob in event.blobs.values()]
-    data = {"jobs": job_ids, "steps": step_ids}
-    record.append("forgotten", "actor.forgotten", actor.principal, data, erases=erases)
+    alerts = record.rows("SELECT id, about FROM alerts")
+    quoting = [each for each, about in alerts if about.removeprefix("step:") in step_ids]
+    record.forget(actor.principal, [*job_ids, *step_ids, *quoting])
 
 
 def spent(record: Record, actor: Actor) -> dict[str, float]:

@@ -99,8 +99,7 @@ class Indexer:
             if sum(piece.weight for piece in pieces) >= SHARD_BYTES:
                 data = {"pieces": [[piece.entry, piece.number] for piece in pieces]}
                 blobs = {"shard": _indexed(self._record, pieces)}
-                principal = self._record.event(pieces[0].entry).principal
-                self._record.append(keeper, "entry.indexed", principal, data, blobs=blobs)
+                self._record.append(keeper, "entry.indexed", "node", data, blobs=blobs)
                 return
             self._keepers.remove(keeper)
 

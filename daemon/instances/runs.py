@@ -109,6 +109,7 @@ RUNS = View(
     """id TEXT PRIMARY KEY, instance TEXT, version TEXT, has_schema INTEGER, timeout_s REAL,
     input BLOB, parent TEXT, step TEXT, actions TEXT""",
     indexes=["(instance)", "(parent)", "(step)"],
+    stream="id",
 )
 
 
@@ -120,11 +121,6 @@ def _add_run(sql: sqlite3.Connection, event: Event) -> None:
         dict.fromkeys(["parent", "step", "actions"])
         | {"id": event.stream, **event.data, **event.blobs},
     )
-
-
-@RUNS.on("actor.forgotten")
-def _drop_runs(sql: sqlite3.Connection, event: Event) -> None:
-    sql.executemany("DELETE FROM runs WHERE id = ?", [(each,) for each in event.data["jobs"]])
 
 
 def asked_actions(package: Package) -> list[str]:

@@ -82,12 +82,18 @@ class SendData(LocalAction[Data]):
         return SEALED
 
 
-APP_DATA = View("app_data", "seq INTEGER PRIMARY KEY, type TEXT", indexes=["(type, seq)"])
+APP_DATA = View(
+    "app_data",
+    "seq INTEGER PRIMARY KEY, id TEXT, type TEXT, at REAL",
+    indexes=["(type, seq)"],
+    stream="id",
+)
 
 
 @APP_DATA.on("data.received")
 def _add_data(sql: sqlite3.Connection, event: Event) -> None:
-    sql.execute("INSERT INTO app_data VALUES (?, ?)", (event.seq, event.data["type"]))
+    row = event.seq, event.stream, event.data["type"], event.at
+    sql.execute("INSERT INTO app_data VALUES (?, ?, ?, ?)", row)
 
 
 class AppData:

@@ -40,10 +40,11 @@ class Letter:
 
 INBOX = View(
     "inbox",
-    """id TEXT PRIMARY KEY, place INTEGER, kind TEXT, text BLOB, sender TEXT, sequence INTEGER,
-    written_at REAL, group_name TEXT, at REAL, wall REAL, labels BLOB, author TEXT,
-    verified INTEGER""",
+    """seq INTEGER PRIMARY KEY, id TEXT UNIQUE, place INTEGER, kind TEXT, text BLOB, sender TEXT,
+    sequence INTEGER, written_at REAL, group_name TEXT, at REAL, wall REAL, labels BLOB,
+    author TEXT, verified INTEGER""",
     indexes=["(place, sequence)", "(sender, sequence)", "(sender, place, sequence)"],
+    stream="id",
 )
 
 
@@ -61,9 +62,9 @@ def _add_letter(sql: sqlite3.Connection, event: Event) -> None:
     place = overtaker["place"] if overtaker else event.seq
     sql.execute(
         "INSERT INTO inbox VALUES"
-        " (:id, :place, :kind, :text, :sender, :sequence, :written_at, :group, "
+        " (:seq, :id, :place, :kind, :text, :sender, :sequence, :written_at, :group, "
         " :at, :wall, :labels, :author, :verified)",
-        {"id": event.stream, "place": place, "at": event.at, "wall": event.wall}
+        {"seq": event.seq, "id": event.stream, "place": place, "at": event.at, "wall": event.wall}
         | {**event.data, **event.blobs},
     )
 
@@ -92,17 +93,13 @@ class Inbox:
             listener()
         return event.stream
 
-    def count(self) -> int:
-        return int(self._record.one("SELECT coalesce(max(rowid), 0) FROM inbox")[0])
-
-    def mail_after(self, count: int) -> Iterator[tuple[int, str, Labels]]:
-        """What known people wrote, numbered in order of arrival among all that is in the inbox."""
-        query = """SELECT inbox.rowid, content, labels
-            FROM inbox CROSS JOIN blobs ON blobs.id = text
-            WHERE inbox.rowid > ? AND kind IN ('mail', 'chat') AND verified ORDER BY 1 LIMIT 1"""
-        while row := self._record.one(query, count):
-            count, text, labels = row
-            yield count, text.decode(), Labels.from_data(cbor2.loads(labels))
+    def mail_after(self, seq: int) -> Iterator[tuple[int, str, Labels]]:
+        """What known people wrote since an event, each with the event that added it."""
+        query = """SELECT seq, content, labels FROM inbox CROSS JOIN blobs ON blobs.id = text
+            WHERE seq > ? AND kind IN ('mail', 'chat') AND verified ORDER BY 1 LIMIT 1"""
+        while row := self._record.one(query, seq):
+            seq, text, labels = row
+            yield seq, text.decode(), Labels.from_data(cbor2.loads(labels))
 
     def letters(
         self,

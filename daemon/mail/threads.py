@@ -26,6 +26,7 @@ THREADS = View(
         "(party, sender, sent_by, seq)",
         "(group_name, seq) WHERE group_name IS NOT NULL",
     ],
+    stream="id",
 )
 
 

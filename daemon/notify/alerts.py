@@ -51,6 +51,7 @@ ALERTS = View(
     "alerts",
     """id TEXT PRIMARY KEY, rank TEXT, about TEXT, payer TEXT, text BLOB, at REAL, due_at REAL,
     rounds INTEGER, steps TEXT, last_event INTEGER""",
+    stream="id",
 )
 
 
@@ -74,11 +75,6 @@ def _note_round(sql: sqlite3.Connection, event: Event) -> None:
 @ALERTS.on("alert.ended")
 def _end(sql: sqlite3.Connection, event: Event) -> None:
     sql.execute("DELETE FROM alerts WHERE id = ?", (event.stream,))
-
-
-@ALERTS.on("actor.forgotten")
-def _drop_erased(sql: sqlite3.Connection, event: Event) -> None:
-    sql.executemany("DELETE FROM alerts WHERE text = ?", [(each,) for each in event.erases])
 
 
 class Alerts:
@@ -118,10 +114,15 @@ class Alerts:
         self._append(alert, "alert.shown", steps=steps, due_at=self._record.clock.now() + again_s)
 
     def end(self, alert: Alert, reason: str) -> None:
-        self._append(alert, "alert.ended", reason=reason)
+        text = self._record.one("SELECT text FROM alerts WHERE id = ?", alert.id)
+        self._append(alert, "alert.ended", [*text], reason=reason)
 
-    def _append(self, alert: Alert, kind: str, **data: object) -> None:
-        self._record.append(alert.id, kind, OWNER.principal, data, causes=[alert.last_event])
+    def _append(
+        self, alert: Alert, kind: str, erases: Sequence[bytes] = (), **data: object
+    ) -> None:
+        self._record.append(
+            alert.id, kind, OWNER.principal, data, causes=[alert.last_event], erases=erases
+        )
 
     def _select(self, condition: str, *values: object) -> list[Alert]:
         rows = self._record.rows(

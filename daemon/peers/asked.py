@@ -24,6 +24,7 @@ ASKED = View(
     "peer_asked",
     "id TEXT PRIMARY KEY, peer TEXT, ref BLOB, action TEXT, status TEXT, answer BLOB, at REAL",
     indexes=["(peer, ref)", "(at)"],
+    stream="id",
 )
 
 

@@ -32,6 +32,8 @@ def create_record(db: Database) -> None:
     db.execute("CREATE TABLE blobs (id BLOB PRIMARY KEY, salt BLOB, content BLOB)")
     db.execute("CREATE TABLE hints (topic TEXT, key BLOB, value BLOB, PRIMARY KEY (topic, key))")
     db.execute("CREATE TABLE views (name TEXT PRIMARY KEY, schema TEXT NOT NULL)")
+    db.execute("CREATE TABLE checkpoint (body BLOB NOT NULL, signature BLOB NOT NULL)")
+    db.execute("CREATE TABLE snapshot (name TEXT NOT NULL, rows BLOB NOT NULL)")
 
 
 def open_database(path: Path | str) -> Database:

@@ -34,7 +34,11 @@ class Event:
 
     @classmethod
     def from_row(cls, row: sqlite3.Row) -> Self:
-        *header, body, _hash = row
+        return cls.from_columns(row[:-1])
+
+    @classmethod
+    def from_columns(cls, columns: Sequence[Any]) -> Self:
+        *header, body = columns
         return cls(*header, *cbor2.loads(body))
 
 

@@ -2,30 +2,35 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from .checkpoint import Checkpoints
 from .clock import Clock, HostTime
 from .database import open_database
 from .events import SALT_BYTES, Event, chain_hash, salted_hash
 from .hints import Hints
-from .views import Handler, View
+from .views import FORGOTTEN, Handler, View
 
 # Erasures within this time share one purge, which costs a sync.
 _PURGE_AFTER_S = 5.0
+_STREAMS_AN_EVENT = 500
 
 
 class Record:
     def __init__(self, path: Path | str, views: Sequence[View], host_time: HostTime) -> None:
         self._db = open_database(path)
         self._sql = self._db.conn
-        self._views = views
+        self.views = views
         self._handlers: dict[str, list[Handler]] = defaultdict(list)
         for view in views:
             for kind, handler in view.handlers.items():
                 self._handlers[kind].append(handler)
+        self.on_forget: list[Callable[[Sequence[int]], None]] = []
+        """Each is told the events of streams that were just forgotten."""
+        self.checkpoints = Checkpoints(self._sql)
         self.hints = Hints(self._sql)
         self.clock = Clock(host_time, self.hints)
         self.purge_at: float | None = self.clock.now()
@@ -87,6 +92,26 @@ class Record:
         self._apply(event)
         return event
 
+    def forget(self, principal: str, streams: Iterable[str]) -> None:
+        """Drops the rows that stand for these streams, and erases their content for real."""
+        # Such as the mesh's counters, which a message's events wrote but which outlive it.
+        lasting = {kind for view in self.views if not view.stream for kind in view.handlers}
+        names, forgotten = list(dict.fromkeys(streams)), []
+        for start in range(0, len(names), _STREAMS_AN_EVENT):
+            some = names[start : start + _STREAMS_AN_EVENT]
+            events = [event for stream in some for event in self.stream(stream)]
+            erases = [blob for e in events if e.kind not in lasting for blob in e.blobs.values()]
+            self.append("record", FORGOTTEN, principal, {"streams": some}, erases=erases)
+            forgotten += [event.seq for event in events]
+        for listener in self.on_forget:
+            listener(forgotten)
+
+    def size_bytes(self) -> int:
+        """Without the pages that were freed, which SQLite fills again before the file grows."""
+        query = """SELECT (page_count - freelist_count) * page_size
+            FROM pragma_page_count, pragma_freelist_count, pragma_page_size"""
+        return int(self.one(query)[0])
+
     def blob(self, blob_id: bytes) -> bytes:
         content: bytes = self.one("SELECT content FROM blobs WHERE id = ?", blob_id)[0]
         return content
@@ -101,7 +126,13 @@ class Record:
         )
         return [Event.from_row(row) for row in rows]
 
+    def events(self, seqs: Iterable[int]) -> list[Event]:
+        """Leaves out those that have gone to the archive."""
+        rows = (self.one("SELECT * FROM events WHERE seq = ?", seq) for seq in seqs)
+        return [Event.from_row(row) for row in rows if row]
+
     def event(self, seq: int) -> Event:
+        """One that is recent, or whose stream a view still stands for."""
         return Event.from_row(self.one("SELECT * FROM events WHERE seq = ?", seq))
 
     def rows(self, query: str, *values: object) -> Iterator[Any]:
@@ -116,11 +147,18 @@ class Record:
         for (name,) in list(self.rows("SELECT name FROM views")):
             self._sql.execute(f"DROP TABLE IF EXISTS {name}")
         self._sql.execute("DELETE FROM views")
-        for view in self._views:
+        for view in self.views:
             for statement in view.schema:
                 self._sql.execute(statement)
             self._sql.execute("INSERT INTO views VALUES (?, ?)", (view.name, ";".join(view.schema)))
-        for row in self.rows("SELECT * FROM events ORDER BY seq"):
+        start = self.checkpoints.current().seq
+        restored = self.checkpoints.restore(view.name for view in self.views)
+        newer = [view for view in self.views if view.name not in restored]
+        for row in self.rows("SELECT * FROM events WHERE seq <= ?", start) if newer else ():
+            for view in newer:
+                if handler := view.handlers.get(row["kind"]):
+                    handler(self._sql, Event.from_row(row))
+        for row in self.rows("SELECT * FROM events WHERE seq > ? ORDER BY seq", start):
             self._apply(Event.from_row(row))
 
     def _store(self, content: bytes) -> bytes:

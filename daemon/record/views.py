@@ -1,5 +1,6 @@
 """A view is a table that events alone determine, so it can always be dropped and rebuilt."""
 
+import json
 import sqlite3
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -8,15 +9,28 @@ from .events import Event
 
 Handler = Callable[[sqlite3.Connection, Event], None]
 
+FORGOTTEN = "record.forgotten"
+
 
 @dataclass(frozen=True, slots=True)
 class View:
-    """Changing a view's columns or indexes needs no migration: it is rebuilt at the next start."""
+    """A view whose schema changed is rebuilt at the next start, from the snapshot if there is one.
+
+    A snapshot fills columns by name, so a new column needs a default that is right for old rows.
+    A view with a new name is built from all the events that the record still holds.
+    """
 
     name: str
     columns: str
     indexes: Sequence[str] = ()
+    stream: str | None = None
+    """SQL for the stream that a row stands for. Its events are kept at hand while the row lasts,
+    and the row goes when the stream is forgotten."""
     handlers: dict[str, Handler] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if self.stream:
+            self.handlers[FORGOTTEN] = self._forget
 
     def on(self, *kinds: str) -> Callable[[Handler], Handler]:
         """Registers a handler. It may read its own table and the event, but never a blob."""
@@ -36,3 +50,9 @@ class View:
                 for number, index in enumerate(self.indexes)
             ),
         ]
+
+    def _forget(self, sql: sqlite3.Connection, event: Event) -> None:
+        sql.execute(
+            f"DELETE FROM {self.name} WHERE {self.stream} IN (SELECT value FROM json_each(?))",
+            [json.dumps(event.data["streams"])],
+        )

@@ -46,6 +46,7 @@ SESSIONS = View(
     """seq INTEGER PRIMARY KEY, id TEXT UNIQUE, client TEXT, instance TEXT, setup BLOB, labels BLOB,
     size INTEGER, job TEXT, may_call INTEGER, is_busy INTEGER, is_closed INTEGER""",
     indexes=["(client)", "(job)", "(seq) WHERE is_busy OR is_closed"],
+    stream="id",
 )
 
 

@@ -8,6 +8,8 @@ from waypost.daemon.record import Reading, Record, View
 from waypost.daemon.record.verify import verify
 from waypost.providers.contract.errors import Refusal
 
+KEY = "00" * 32
+
 
 def still_time():
     return Reading("boot", 0.0, 0.0, False)
@@ -42,14 +44,14 @@ def tamper(path, statement):
 def test_verify_names_the_damage(path, statement, fault):
     tamper(path, statement)
     with closing(Record(path, [], still_time)) as record, pytest.raises(Refusal, match=fault):
-        verify(record)
+        verify(record, KEY)
 
 
 def test_erased_content_leaves_the_disk_and_the_chain_holds(path):
     with closing(Record(path, [], still_time)) as record:
         with record.transaction():
             record.append("s", "forgot", "owner", erases=[record.event(2).blobs["text"]])
-        assert len(verify(record)) == 64
+        assert len(verify(record, KEY)) == 64
     assert b"private 0" in path.read_bytes()
     assert b"private 1" not in path.read_bytes()
 
@@ -61,7 +63,7 @@ def test_a_failed_transaction_leaves_nothing(path):
         raise KeyError
     with closing(Record(path, [], still_time)) as record:
         assert record.length == 3
-        verify(record)
+        verify(record, KEY)
 
 
 def test_a_new_view_is_built_from_history_once(path):

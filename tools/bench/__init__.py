@@ -14,6 +14,7 @@ BENCHMARKS = (
     "lossy",
     "lan",
     "cloudy_week",
+    "year",
     "gate",
     "instances",
     "guests",

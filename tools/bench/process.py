@@ -14,7 +14,15 @@ _SETTLE_S = 15
 
 
 def resident_mib(daemon: Daemon) -> float:
-    return _total(r"VmRSS:\s*(\d+)", _proc(daemon) / "status") / 1024
+    return _resident_mib(_proc(daemon))
+
+
+def own_resident_mib() -> float:
+    return _resident_mib(Path("/proc/self"))
+
+
+def _resident_mib(process: Path) -> float:
+    return _total(r"VmRSS:\s*(\d+)", process / "status") / 1024
 
 
 async def wakes_a_second(daemon: Daemon) -> float:

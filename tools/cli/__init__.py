@@ -25,6 +25,7 @@ _COMMANDS = {
     },
     "Mail": {
         "mail": ["send", "inbox", "outbox", "trace", "cancel", "remind"],
+        "conversations": ["conversation"],
         "routes": ["route", "relay"],
         "courier": ["courier"],
         "emergency": ["emergency"],

@@ -14,7 +14,7 @@ from .app_authoring import COMMANDS, emit, named, show_review
 from .app_drafting import draft
 from .app_screen import interact
 from .calls import call, call_anywhere
-from .options import output_option, pairs, yes_option
+from .options import confirm, output_option, pairs, yes_option
 from .output import json_option, print_json, print_table, reports, say, say_lines, show_step
 
 _MAX_CSV_BYTES = 16_000_000
@@ -56,14 +56,7 @@ def _accept(review: dict[str, Any], yes: bool, as_json: bool) -> None:
     if not as_json:
         show_review(review)
     if review["needs_review"]:
-        _confirm("Grant this?", "to grant what it asks", yes, as_json)
-
-
-def _confirm(question: str, purpose: str, yes: bool, as_json: bool) -> None:
-    if not yes and (as_json or not sys.stdin.isatty()):
-        raise Refusal("not_confirmed", f"nothing was changed; {purpose}, add --yes")
-    if not yes:
-        click.confirm(question, abort=True)
+        confirm("Grant this?", "to grant what it asks", yes, as_json)
 
 
 def _show_installed(app: dict[str, Any]) -> None:
@@ -267,7 +260,7 @@ def remove(name: str, yes: bool, as_json: bool) -> None:
     """Remove an app and its grants, and erase its records."""
     found = (each for each in call("app.list") if each["name"] == name.strip().lower())
     if count := sum(sum(each["records"].values()) for each in found):
-        _confirm(f"Erase its {count} records?", f"to erase its {count} records", yes, as_json)
+        confirm(f"Erase its {count} records?", f"to erase its {count} records", yes, as_json)
     removed = call("app.remove", name=name)
     if as_json:
         print_json(removed)

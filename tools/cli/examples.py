@@ -33,6 +33,7 @@ inbox --follow --json
 outbox --limit 10
 trace ID
 cancel ID
+conversation delete Maya
 remind "Friday 9 am" "check the pump"
 route Maya --policy direct-only
 relay contacts
@@ -102,6 +103,9 @@ record verify
 record search diesel Maya
 record search --kind mesh.delivered
 record show 412
+record size
+record export search.span --last 3d --with-text
+record check search.span --card CARD --list
 demo
 demo --stay
 drill run courier --router epidemic

@@ -8,6 +8,7 @@ import click
 
 from ...daemon.words.durations import parse_duration
 from ...providers.contract.errors import Refusal
+from .output import plain
 
 _MAX_PIPED = 1 << 16
 
@@ -15,6 +16,14 @@ output_option = click.option(
     "--output", "-o", type=click.Path(dir_okay=False, path_type=Path), help="The file to write."
 )
 yes_option = partial(click.option, "--yes", "-y", is_flag=True)
+
+
+def confirm(question: str, purpose: str, yes: bool, as_json: bool) -> None:
+    """Asks at a terminal. Anywhere else it takes --yes."""
+    if not yes and (as_json or not sys.stdin.isatty()):
+        raise Refusal("not_confirmed", f"nothing was changed; {purpose}, add --yes")
+    if not yes:
+        click.confirm(plain(question), abort=True)
 
 
 def seconds(_ctx: object, _option: object, text: str | None) -> float | None:

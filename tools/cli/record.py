@@ -1,4 +1,4 @@
-"""Checking and reading the record."""
+"""Checking, reading and exporting the record."""
 
 from functools import partial
 from typing import Any
@@ -7,11 +7,30 @@ import click
 
 from .calls import call
 from .output import ago, plain, print_table, reports, say, say_lines
+from .record_spans import check, export
 
 
 @click.group()
 def record() -> None:
-    """Check, read or rebuild the node's record."""
+    """Check, read, export or rebuild the node's record."""
+
+
+record.add_command(export)
+record.add_command(check)
+
+
+def _show_size(size: dict[str, int]) -> None:
+    mb = {name: f"{value / 1e6:,.1f}".removesuffix(".0") for name, value in size.items()}
+    say(f"The record takes {mb['bytes']} of {mb['max_bytes']} MB.")
+    say(f"Its archive takes {mb['archive_bytes']} of {mb['max_archive_bytes']} MB.")
+    say(f"Of {size['events']:,} events, {size['archived']:,} have been archived.")
+
+
+@record.command()
+@reports(_show_size)
+def size() -> object:
+    """Show how much of their caps the record and its archive take."""
+    return call("record.size")
 
 
 @record.command()

@@ -1,0 +1,49 @@
+"""Mail by whom it is with."""
+
+from typing import Any
+
+import click
+
+from .calls import call
+from .completion import addressees
+from .options import confirm, yes_option
+from .output import ago, json_option, print_json, print_table, reports, say
+
+
+@click.group()
+def conversation() -> None:
+    """List or delete all the mail with a person or group."""
+
+
+def _show_list(found: list[dict[str, Any]]) -> None:
+    print_table(
+        ["with", "kind", "latest", "text"],
+        [(e["name"], e["kind"], ago(e["latest"]["age_s"]), e["latest"]["text"]) for e in found],
+        empty="There is no mail.",
+    )
+
+
+@conversation.command("list")
+@reports(_show_list)
+def list_() -> object:
+    """List conversations, the latest first."""
+    return call("conversation.list")
+
+
+@conversation.command()
+@click.argument("name", shell_complete=addressees)
+@yes_option(help="Delete without a question.")
+@json_option
+def delete(name: str, yes: bool, as_json: bool) -> None:
+    """Erase the mail to and from NAME from this node's disk, for good."""
+    found = call("conversation.delete", name=name, dry_run=True)
+    what = "{deleted} message(s) with {name}".format_map(found)
+    confirm(f"Erase {what} for good?", f"to erase {what}", yes, as_json)
+    done = call("conversation.delete", name=name)
+    if as_json:
+        print_json(done)
+        return
+    say("Erased {deleted} message(s) with {name}.".format_map(done))
+    if done["kept"]:
+        say(f"Kept, as they are still under way: {', '.join(done['kept'])}.")
+        say("Cancel or answer those, and delete again.")
