@@ -81,7 +81,7 @@ class LanLink:
                     calling.cancel()
 
         with trio.CancelScope() as calling:
-            await keep_trying(partial(call, cycle(hosts)), lambda _: trio.lowlevel.checkpoint())
+            await keep_trying(partial(call, cycle(hosts)))
 
     async def _greeted(self, stream: trio.SocketStream) -> Peer:
         peer = Peer(stream)

@@ -14,6 +14,7 @@ from ...mesh import Recent
 from ...mesh.medium import Heard, Packet
 from ..contract.links import Blocked, Down, LinkEvent, Measured, NotSent, Up
 from ..contract.texts import TEXT_GAP_S, Introduced, Text, TextEvent
+from ..network.dialing import keep_trying
 from .carrier import PORT, Carrier
 from .configuration import DEFAULT_CHANNEL, HOW_TO_ADD, Configuration, Slot, Unusable
 from .firmware import BROADCAST, SIGNS_BROADCASTS
@@ -23,11 +24,6 @@ from .session import Session
 from .texts import text_event, wrap
 from .transports import Connect
 
-# From the start of one try to the start of the next. Only a connection that lasted makes the
-# next try quick again, so two clients that evict each other soon take turns slowly.
-_FIRST_RETRY_S = 0.25
-_LAST_RETRY_S = 20
-_STEADY_S = 5
 # How long a send waits for a handshake that is under way.
 _SETTLE_S = 10
 # The consumer may be inside `send`, whose answer only the reader can see, so the reader must be
@@ -77,7 +73,7 @@ class RadioLink:
 
     async def run(self, events: trio.abc.SendChannel[LinkEvent]) -> NoReturn:
         async with trio.open_nursery() as nursery:
-            nursery.start_soon(self._stay_connected)
+            nursery.start_soon(keep_trying, self._connect_once)
             async for event in self._unread:
                 await events.send(event)
         raise AssertionError("the link's own channel is never closed")
@@ -159,21 +155,14 @@ class RadioLink:
                 if route.unanswered[to] >= _UNANSWERED_UNICASTS:
                     self._rekey(route, route.carrier.keyed - {to})
 
-    async def _stay_connected(self) -> NoReturn:
-        pause_s = _FIRST_RETRY_S
-        while True:
-            tried_at = trio.current_time()
-            try:
-                async with self._holder:
-                    with trio.CancelScope() as self._holding:
-                        async with self._connect() as transport:
-                            await self._serve(Session(transport))
-            except OSError as error:
-                await self._report(Down(unreachable(error)))
-            if trio.current_time() - tried_at > _STEADY_S:
-                pause_s = _FIRST_RETRY_S
-            await trio.sleep_until(tried_at + pause_s)
-            pause_s = min(pause_s * 1.5, _LAST_RETRY_S)
+    async def _connect_once(self) -> None:
+        try:
+            async with self._holder:
+                with trio.CancelScope() as self._holding:
+                    async with self._connect() as transport:
+                        await self._serve(Session(transport))
+        except OSError as error:
+            await self._report(Down(unreachable(error)))
 
     async def _serve(self, session: Session) -> NoReturn:
         try:

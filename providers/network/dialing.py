@@ -10,7 +10,7 @@ import trio
 
 CONNECT_S = 10
 # From the start of one try to the start of the next. Only a connection that lasted makes the next
-# try quick again.
+# try quick again, so two clients that evict each other soon take turns slowly.
 _FIRST_RETRY_S, _LAST_RETRY_S, _STEADY_S = 0.25, 20, 5
 
 FAILURES = (OSError, trio.BrokenResourceError, trio.ClosedResourceError, trio.TooSlowError)
@@ -23,7 +23,8 @@ async def dial(host: str, port: int) -> trio.SocketStream:
 
 
 async def keep_trying(
-    attempt: Callable[[], Awaitable[object]], failed: Callable[[str], Awaitable[None]]
+    attempt: Callable[[], Awaitable[object]],
+    failed: Callable[[str], Awaitable[None]] = lambda cause: trio.lowlevel.checkpoint(),
 ) -> NoReturn:
     """Runs `attempt` again whenever it ends. `failed` is told why, in a few words."""
     pause_s = _FIRST_RETRY_S
@@ -32,7 +33,7 @@ async def keep_trying(
         try:
             await attempt()
         except* FAILURES as failure:
-            await failed(_cause(failure))
+            await failed(cause_of(failure))
         if trio.current_time() - tried_at > _STEADY_S:
             pause_s, tried_at = _FIRST_RETRY_S, trio.current_time()
         # Everyone who lost the same server must not come back in the same instant.
@@ -40,15 +41,15 @@ async def keep_trying(
         pause_s = min(pause_s * 1.5, _LAST_RETRY_S)
 
 
-def _cause(error: BaseException) -> str:
+def cause_of(error: BaseException) -> str:
     """Trio hangs the particular failure on a general one."""
     match error:
         case BaseExceptionGroup():
-            return _cause(error.exceptions[0])
+            return cause_of(error.exceptions[0])
         case trio.TooSlowError() | trio.ClosedResourceError():
             return "no answer"
         case BaseException(__cause__=BaseException() as particular):
-            return _cause(particular)
+            return cause_of(particular)
         case ssl.SSLCertVerificationError():
             return f"its certificate is not trusted ({error.verify_message.rstrip('.')})"
         case ssl.SSLError():

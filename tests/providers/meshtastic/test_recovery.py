@@ -18,9 +18,9 @@ from waypost.tools.stage import introduce
 FAMILY = Channel("family", bytes(32))
 # Every connection counts as one that lasted, so that the pause between tries does not grow.
 WITHOUT_BACKOFF = """
-from waypost.providers.meshtastic import link
+from waypost.providers.network import dialing
 from waypost.tools.cli import main
-link._STEADY_S = 0
+dialing._STEADY_S = 0
 main()
 """
 
