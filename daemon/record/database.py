@@ -43,6 +43,8 @@ def open_database(path: Path | str) -> Database:
     db.execute("PRAGMA journal_mode = WAL")
     db.execute("PRAGMA synchronous = FULL")  # A commit is a promise, so it survives a power cut.
     db.execute("PRAGMA secure_delete = ON")
+    db.execute("PRAGMA temp_store = MEMORY")  # Or private pages would spill into /var/tmp.
+    db.execute("PRAGMA journal_size_limit = 8388608")  # The log shrinks again after a large turn.
     db.execute("PRAGMA cache_size = -1024")  # In KiB. The kernel keeps the same pages anyway.
     migrations.apply(db)
     if len(migrations.applied(db)) > len(migrations.pending(Database(memory=True))):
