@@ -58,7 +58,7 @@ def import_csv(app: App, name: str, text: str, clock: Clock) -> Import:
     """The event that adds every row. Raises `Refusal`, with the line, if any cannot be read."""
     records = _records(app, name)
     if len(text) > MAX_CSV_CHARS:
-        raise Refusal("invalid_csv", f"the file is over {MAX_CSV_CHARS >> 20} MiB; split it")
+        raise too_large()
     text = text.removeprefix("\ufeff")
     names = {_heading(key): key for key in [*STAMP, *records.fields]}
     names = {_heading(f.label): key for key, f in records.fields.items() if f.label} | names
@@ -76,6 +76,10 @@ def import_csv(app: App, name: str, text: str, clock: Clock) -> Import:
     except csv.Error as error:
         raise Refusal("invalid_csv", f"line {reader.line_num}: {error}; check its quotes") from None
     return Import(name, sheet.rows, list(sheet.left_out))
+
+
+def too_large() -> Refusal:
+    return Refusal("invalid_csv", f"the file is over {MAX_CSV_CHARS >> 20} MiB; split it")
 
 
 def _reader(text: str, separator: str) -> Any:

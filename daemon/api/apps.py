@@ -4,17 +4,13 @@ Where an operation takes `name` and `source`, the app is that manifest; without 
 offer with that id, or else the installed or the bundled app of that name.
 """
 
-from base64 import b64decode
-
 from ... import microapps
-from ...microapps.spreadsheet import MAX_CSV_CHARS
 from ...microapps.surfaces.text import notification
 from ...providers.contract.errors import Refusal
 from ..apps.installed import App, Store, local_time
 from ..apps.library import library
 from ..apps.review import Review
 from ..apps.runner import Result, labels
-from ..apps.wire import inflated
 from ..authority import OWNER
 from ..core import Core
 from ..executor.steps import Origin
@@ -178,16 +174,10 @@ def press(core: Core, name: str, button: str, values: dict[str, str] | None = No
 
 
 @operation("app.import")
-def import_(
-    core: Core, name: str, csv: str, records: str | None = None, deflated: bool = False
-) -> Json:
-    """Add every row of a CSV text, or none. A large one comes `deflated`, in base64."""
+def import_(core: Core, name: str, csv: str, records: str | None = None) -> Json:
+    """Add every row of a CSV text, or none."""
     store = core.apps.installed.store(name)
     app = store.app
-    try:
-        csv = inflated(b64decode(csv), MAX_CSV_CHARS).decode() if deflated else csv
-    except ValueError:
-        raise Refusal("invalid_csv", 'that is not UTF-8 text; save it as "CSV UTF-8"') from None
     event = microapps.import_csv(app.code, _records(app, records), csv, local_time(core.clock))
     shown = _show_result(core, core.apps.runner.run(store, event))
     fields = ", ".join(app.manifest.records[event.records].fields)

@@ -37,11 +37,11 @@ def _deflated(data: bytes) -> bytes:
     return zlib.compress(data, level=9, wbits=-zlib.MAX_WBITS)
 
 
-def inflated(data: bytes, max_bytes: int = _MAX_INFLATED_BYTES) -> bytes:
+def inflated(data: bytes) -> bytes:
     """Raises `ValueError`."""
     inflater = zlib.decompressobj(wbits=-zlib.MAX_WBITS)
     try:
-        whole = inflater.decompress(data, max_bytes)
+        whole = inflater.decompress(data, _MAX_INFLATED_BYTES)
     except zlib.error as error:
         raise ValueError(error) from None
     if not inflater.eof:

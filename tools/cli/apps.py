@@ -2,8 +2,6 @@
 
 import sys
 import time
-import zlib
-from base64 import b64encode
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -17,8 +15,6 @@ from .calls import call, call_anywhere
 from .options import confirm, output_option, pairs, yes_option
 from .output import json_option, print_json, print_table, reports, say, say_lines, show_step
 
-_MAX_CSV_BYTES = 16_000_000
-_MAX_PACKED_BYTES = 1_000_000  # Just under what the socket takes.
 _grant_option = yes_option(help="Grant what it asks without a question.")
 _records_option = click.option("--records", metavar="NAME", help="Which, if it keeps several.")
 
@@ -153,11 +149,15 @@ def press(name: str, button: str, values: dict[str, str]) -> object:
 @reports(lambda done: _show_result(done | {"replies": [f"Imported {done['rows']} rows."]}))
 def import_(name: str, file: BinaryIO, records: str | None) -> object:
     """Add every row of a CSV file to an app's records, or none."""
-    data = file.read(_MAX_CSV_BYTES + 1)
-    packed = b64encode(zlib.compress(data, wbits=-zlib.MAX_WBITS)).decode()
-    if len(data) > _MAX_CSV_BYTES or len(packed) > _MAX_PACKED_BYTES:
-        raise Refusal("invalid_csv", "the file is too large for one import; split it")
-    return call("app.import", name=name, csv=packed, deflated=True, records=records)
+    from ...microapps.spreadsheet import MAX_CSV_CHARS, too_large
+
+    if len(data := file.read(MAX_CSV_CHARS + 1)) > MAX_CSV_CHARS:
+        raise too_large()
+    try:
+        text = data.decode()
+    except UnicodeDecodeError:
+        raise Refusal("invalid_csv", 'that is not UTF-8 text; save it as "CSV UTF-8"') from None
+    return call("app.import", name=name, csv=text, records=records)
 
 
 @app.command()
