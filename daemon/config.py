@@ -3,7 +3,6 @@
 import json
 import math
 import re
-import tomllib
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -26,6 +25,7 @@ from ..providers.links import check_url
 from .words.addresses import Address
 from .words.invalid import first_fault
 from .words.names import tidy_name
+from .words.toml import MAX_TOML_CHARS, BadToml, parse_toml
 
 
 def _checked_by(check: Callable[[str], object]) -> AfterValidator:
@@ -258,14 +258,17 @@ def _commented(defaults: Section) -> str:
 
 def load_config(path: Path) -> Config:
     try:
-        text = path.read_text(encoding="utf-8-sig")
+        with path.open(encoding="utf-8-sig") as file:
+            text = file.read(MAX_TOML_CHARS + 1)
     except UnicodeDecodeError:
         raise Refusal("invalid_config", f"{path} is not UTF-8; save it as that") from None
     try:
-        return Config.model_validate(_lowered(tomllib.loads(text)))
+        return Config.model_validate(_lowered(parse_toml(text)))
     except ValidationError as error:
         line = _line_of(text, error.errors()[0]["loc"])
         raise Refusal("invalid_config", f"{path}, line {line}: {first_fault(error)}") from None
+    except BadToml as error:
+        raise Refusal("invalid_config", f"{path}, line {error.line}: {error}") from None
     except ValueError as error:
         raise Refusal("invalid_config", f"{path} is not valid TOML: {error}") from None
 

@@ -162,15 +162,18 @@ def read_text(files: Files, path: str) -> str:
 
 
 def read_json(files: Files, path: str) -> dict[str, Any]:
+    too_deep = invalid(f"{path} may be nested {MAX_NESTING} deep")
     try:
         value = json.loads(read_text(files, path))
         json.dumps(value, ensure_ascii=False, allow_nan=False).encode()
-    except (ValueError, RecursionError) as error:
+    except RecursionError:
+        raise too_deep from None
+    except ValueError as error:
         raise invalid(f"{path} is not JSON: {error}") from None
     if not isinstance(value, dict):
         raise invalid(f"{path} should hold one JSON object")
     if any(depth > MAX_NESTING for depth, _ in containers(value)):
-        raise invalid(f"{path} may be nested {MAX_NESTING} deep")
+        raise too_deep
     return value
 
 

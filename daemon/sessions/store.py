@@ -107,7 +107,7 @@ class Store:
         count, total = self._record.one(
             "SELECT count(*), total(size) FROM sessions WHERE client = ?", client
         )
-        if session and session.size + size > MAX_SESSION_BYTES:
+        if (session.size if session else 0) + size > MAX_SESSION_BYTES:
             raise Refusal(
                 "too_large", f"a session may hold {MAX_SESSION_BYTES:,} bytes; open another"
             )

@@ -33,6 +33,8 @@ def test_a_file_saved_on_windows_in_another_case_reads_the_same(tmp_path):
         ('name = "A"\nlinks = ["ftp://x"]', "line 2: links.0: .*ftp"),
         ('name = "A"\nchannel = ', "not valid TOML"),
         ("name = Ana\n", "line 1"),
+        ('name = "A"\nchannel =\xa0"x"', "line 2: .* the no-break space there"),
+        ("links = " + "[" * 5000, "nested too deeply"),
         ('name = "A"\nName = "B"', "twice"),
         ("", "name: is required"),
     ],
