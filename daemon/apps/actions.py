@@ -8,10 +8,9 @@ from ...mesh import MAX_BODY_BYTES, MAX_TTL_S, Content
 from ...providers.contract.actions import Arguments, Binding, LocalAction, Outcome, Permit, State
 from ...providers.contract.errors import Refusal
 from ..authority import Resource
-from ..mail.actions import ENVELOPE_BYTES, SEALED
 from ..mail.address_book import AddressBook
 from ..mail.outbox import PROVIDER
-from ..mail.post import Post
+from ..mail.post import ENVELOPE_BYTES, SEALED, Post
 from ..sensors.definition import sensor_key
 
 
@@ -41,7 +40,7 @@ class _Send(LocalAction[Parcel]):
         return {Resource.NETWORK: size, Resource.CHANGES: args.changes}
 
     def abort(self, permit: Permit) -> None:
-        self._post.engine.cancel(self._post.now, permit.step_id)
+        self._post.cancel(permit.step_id)
 
     def perform(self, permit: Permit, args: Parcel) -> Outcome:
         to = self._book.addressee(args.to, args.keys)

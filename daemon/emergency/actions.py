@@ -11,11 +11,10 @@ from ...mesh import Alert, AlertKind, Content, Policy, Position
 from ...mesh.alerts import MAX_ALERT_TEXT_BYTES
 from ...providers.contract.actions import Arguments, Binding, LocalAction, Outcome, Permit, State
 from ...providers.contract.errors import Refusal
-from ..mail.actions import SEALED
 from ..mail.address_book import AddressBook, Addressee
 from ..mail.groups import MAX_MEMBERS
 from ..mail.outbox import PROVIDER
-from ..mail.post import Post
+from ..mail.post import SEALED, Post
 from ..words.texts import check_text
 from .calls import Call, Calls, in_words
 
@@ -156,7 +155,7 @@ class StandDown(_Replying):
 
     def perform(self, permit: Permit, args: Reply) -> Outcome:
         outcome = super().perform(permit, args)
-        self._post.engine.cancel(self._post.now, args.id)
+        self._post.cancel(args.id)
         return outcome
 
     def _recipients(self, call: Call) -> Sequence[str]:

@@ -19,12 +19,11 @@ from ..guests.commands import Command, Reply, Urgent, Visit
 from ..guests.radios import Radios
 from ..guests.rights import SOS
 from ..guests.service import Guests
-from ..mail.actions import SEALED
 from ..mail.address_book import AddressBook
 from ..mail.groups import MAX_MEMBERS
 from ..mail.inbox import Inbox, Letter
 from ..mail.outbox import PROVIDER
-from ..mail.post import Post
+from ..mail.post import SEALED, Post
 from ..record import Event
 from ..words.durations import format_duration
 from ..words.texts import shortened

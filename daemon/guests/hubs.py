@@ -80,7 +80,7 @@ class Hubs:
 
     def recall(self, letter: GuestLetter) -> None:
         """Stops the copies that have not reached their hubs yet."""
-        self._post.engine.cancel(self._post.now, _parcel_id(letter))
+        self._post.cancel(_parcel_id(letter))
 
     def _pass_on(self, guest: Guest, was_enrolled: bool, event: Event) -> None:
         if guest.hub is None:

@@ -26,11 +26,9 @@ from .address_book import AddressBook
 from .contacts import GUEST
 from .examples import CANCELLING, SENDING
 from .outbox import PROVIDER, HandPost, Outbox
-from .post import Post
+from .post import ENVELOPE_BYTES, SEALED, Post
 
-ENVELOPE_BYTES = 50
 _MAX_SEARCHED = 1000
-SEALED = Outcome(State.PENDING, "on disk, with no receipt yet")
 
 
 class Message(Arguments):
@@ -76,7 +74,7 @@ class SendMessage(LocalAction[Message]):
         return {Resource.NETWORK: copies * (len(args.text.encode()) + ENVELOPE_BYTES)}
 
     def abort(self, permit: Permit) -> None:
-        self._post.engine.cancel(self._post.now, permit.step_id)
+        self._post.cancel(permit.step_id)
         self._by_hand.withdraw(permit.step_id)
 
     def perform(self, permit: Permit, args: Message) -> Outcome:
@@ -145,7 +143,7 @@ class CancelMessage(LocalAction[Withdrawal]):
         return f"Cancel message {args.id} to {args.to}"
 
     def perform(self, permit: Permit, args: Withdrawal) -> Outcome:
-        self._post.engine.cancel(self._post.now, args.id)
+        self._post.cancel(args.id)
         self._by_hand.withdraw(args.id)
         return Outcome(State.COMMITTED, "relays are told to drop it as they are met")
 

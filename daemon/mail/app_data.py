@@ -14,10 +14,9 @@ from ...providers.contract.errors import Refusal
 from ..authority import DAY_S, Resource
 from ..record import Event, Record, View
 from ..words.ids import new_id
-from .actions import ENVELOPE_BYTES, SEALED
 from .address_book import AddressBook
 from .outbox import PROVIDER
-from .post import Post
+from .post import ENVELOPE_BYTES, SEALED, Post
 
 # Each letter of it goes on the air with every bundle.
 _TYPE = re.compile(r"[a-z0-9][a-z0-9._/+-]{0,31}")
@@ -74,7 +73,7 @@ class SendData(LocalAction[Data]):
         return {Resource.NETWORK: copies * (len(args.body) + ENVELOPE_BYTES)}
 
     def abort(self, permit: Permit) -> None:
-        self._post.engine.cancel(self._post.now, permit.step_id)
+        self._post.cancel(permit.step_id)
 
     def perform(self, permit: Permit, args: Data) -> Outcome:
         to = self._book.resolve(args.to)

@@ -19,6 +19,7 @@ from ...mesh import (
     facts,
     rows_in,
 )
+from ...providers.contract.actions import Outcome, State
 from ...providers.contract.errors import Refusal
 from ...providers.contract.links import Up
 from ..authority import OWNER
@@ -29,6 +30,9 @@ from .airtime import AirtimeBudgets
 F = TypeVar("F", bound=facts.Fact)
 
 Receiver = Callable[[facts.Received, Event], None]
+
+ENVELOPE_BYTES = 50
+SEALED = Outcome(State.PENDING, "on disk, with no receipt yet")
 
 _ROW = "row:"
 _LAST_KEY = b"\xff" * 64
@@ -101,6 +105,9 @@ class Post:
             self.engine.send(self.now, message, wall if wall > EARLIEST_BELIEVABLE_WALL else None)
         except SendError as error:
             raise Refusal("not_sendable", str(error)) from None
+
+    def cancel(self, message: str) -> None:
+        self.engine.cancel(self.now, message)
 
     def advance(self) -> tuple[Transmission, ...]:
         """Records what the engine has to report. Transmit only once that is committed."""

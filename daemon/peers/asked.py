@@ -65,7 +65,7 @@ class Asked:
         return outcome
 
     def withdraw(self, step_id: str) -> None:
-        self._post.engine.cancel(self._post.now, step_id)
+        self._post.cancel(step_id)
 
     def answer(self, step_id: str) -> Answer | None:
         """The latest so far."""

@@ -5,9 +5,8 @@ from ...providers.contract.actions import Arguments, Binding, LocalAction, Outco
 from ..authority import DAY_S, Actor
 from ..authority.reserved import EXCHANGE, REPLY
 from ..executor import Executor, Origin
-from ..mail.actions import SEALED
 from ..mail.address_book import AddressBook
-from ..mail.post import Post
+from ..mail.post import SEALED, Post
 from ..words.ids import new_id
 from . import wire
 

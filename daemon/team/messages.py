@@ -12,9 +12,8 @@ from ...mesh import MAX_TTL_S, Content, facts
 from ...providers.contract.actions import Arguments, Binding, LocalAction, Outcome, Permit
 from ..authority import OWNER
 from ..executor import Executor, Step
-from ..mail.actions import SEALED
 from ..mail.address_book import AddressBook
-from ..mail.post import Post
+from ..mail.post import SEALED, Post
 from ..record import Event
 from ..words.ids import new_id
 
@@ -73,7 +72,7 @@ class Messages(LocalAction[Update]):
         return self._executor.enter(new_id(), proposal, [cause])
 
     def withdraw(self, step_id: str) -> None:
-        self._post.engine.cancel(self._post.now, step_id)
+        self._post.cancel(step_id)
 
     def bind(self, args: Update) -> Binding[Update]:
         return Binding(args, [args.key], needs_owner="only the owner speaks for the team")
