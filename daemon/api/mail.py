@@ -61,7 +61,7 @@ def trace(core: Core, caller: Caller, id: str) -> Json:
 
 
 def _channel_doubt(core: Core, step: Step) -> str:
-    waits = {each.reason for each in core.post.engine.progress(core.clock.now(), step.id)}
+    waits = {each.reason for each in core.post.progress(step.id)}
     if waits and (found := next(mismatches(core.team.roster, core.links), None)):
         return f"; {found}"
     has_radio = any(isinstance(link, Up) and link.tuning for link in core.links.values())
@@ -73,7 +73,7 @@ def _channel_doubt(core: Core, step: Step) -> str:
 
 
 def _why_not_there(core: Core, step: Step) -> Failure | None:
-    waits = {each.reason for each in core.post.engine.progress(core.clock.now(), step.id)}
+    waits = {each.reason for each in core.post.progress(step.id)}
     is_blocked = any(isinstance(link, Blocked) for link in core.links.values())
     if Wait.DUTY_CYCLE in waits or (Wait.NO_LINK in waits and is_blocked):
         return Failure.REGION_DENIAL

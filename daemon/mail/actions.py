@@ -148,7 +148,7 @@ class CancelMessage(LocalAction[Withdrawal]):
         return Outcome(State.COMMITTED, "relays are told to drop it as they are met")
 
     def _waiting_for(self, step: Step) -> list[str]:
-        sealed = self._post.engine.progress(self._post.now, step.id)
+        sealed = self._post.progress(step.id)
         return [each.to for each in sealed] + self._by_hand.waiting(step.id)
 
     def _latest_to(self, name: str) -> Step:

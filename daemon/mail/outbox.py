@@ -98,7 +98,7 @@ class Outbox:
 
     def reason(self, step: Step) -> str:
         """The recorded reason, or for mail that still waits, what holds it up right now."""
-        waiting = self._post.engine.progress(self._post.now, step.id) if step.under_way else []
+        waiting = self._post.progress(step.id) if step.under_way else []
         if self._by_hand.waiting(step.id):
             return self.outcome(step.id).reason
         if len(waiting) == 1 and step.state in UNRECEIPTED:
@@ -107,7 +107,7 @@ class Outbox:
 
     def recipients(self, step: Step) -> list[dict[str, Any]]:
         now, history = self._post.now, self._record.stream(step.id)
-        waiting = {each.to: each for each in self._post.engine.progress(now, step.id)}
+        waiting = {each.to: each for each in self._post.progress(step.id)}
         return [
             {"name": self._contacts.label(key), "state": state}
             | (self._progress(waiting[key], now) if key in waiting else {})

@@ -13,6 +13,7 @@ from ...mesh import (
     Engine,
     Identity,
     Outgoing,
+    Progress,
     SendError,
     Settings,
     Transmission,
@@ -105,6 +106,10 @@ class Post:
             self.engine.send(self.now, message, wall if wall > EARLIEST_BELIEVABLE_WALL else None)
         except SendError as error:
             raise Refusal("not_sendable", str(error)) from None
+
+    def progress(self, message: str) -> Sequence[Progress]:
+        """For each recipient whose copy still waits."""
+        return self.engine.progress(self.now, message)
 
     def cancel(self, message: str) -> None:
         self.engine.cancel(self.now, message)
