@@ -48,7 +48,7 @@ class Llama:
             )
         except ValueError:
             raise Refusal(
-                "bad_model",
+                "invalid_model",
                 f"{path.name} is missing, damaged or of a kind that llama.cpp cannot load; "
                 "delete it and run `waypost model pull` again.",
             ) from None
@@ -87,7 +87,7 @@ class Llama:
         first, *frames = framed.raw[:size].split(_GAP.encode())
         if size < 0 or len(frames) != len(turns):
             raise Refusal(
-                "bad_model", "llama.cpp knows no chat format for this model; pull another."
+                "invalid_model", "llama.cpp knows no chat format for this model; pull another."
             )
         tokens = self._llama.tokenize(first, special=True)
         for turn, frame in zip(turns, frames, strict=True):
