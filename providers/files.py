@@ -1,5 +1,6 @@
-"""Files that outlast a power cut. Standard library only: every CLI call loads this."""
+"""Text files, and durable writes. Standard library only: every CLI call loads this."""
 
+import io
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -8,6 +9,22 @@ from pathlib import Path
 from typing import BinaryIO
 
 from .contract.errors import Refusal
+
+
+def read_text(path: Path, max_bytes: int, code: str) -> str:
+    """As any editor saved it in UTF-8. Raises a `Refusal` with that code."""
+    try:
+        with path.open("rb") as file:
+            data = file.read(max_bytes + 1)
+    except OSError as error:
+        raise Refusal(code, f"{path}: {error.strerror}; check the path") from None
+    if len(data) > max_bytes:
+        raise Refusal(code, f"{path}: it is over {max_bytes:,} bytes; use a shorter one")
+    try:
+        return io.StringIO(data.decode("utf-8-sig"), newline=None).read()
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise Refusal(code, f"{path}, line {line}: it is not UTF-8; save it as UTF-8") from None
 
 
 @contextmanager

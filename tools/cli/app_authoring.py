@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ...providers.contract.errors import Refusal
+from ...providers.files import read_text
 from .app_screen import interact
 from .calls import call_anywhere
 from .options import output_option
@@ -28,12 +29,7 @@ def named(app: str) -> dict[str, str]:
     path = Path(app)
     if not path.is_file() and path.suffix.lower() not in (".yaml", ".yml", ".json", ".txt"):
         return {"name": app}
-    if path.stat().st_size > _MAX_FILE_BYTES:
-        raise Refusal("invalid_manifest", f"{app} is far too large to be a manifest")
-    try:
-        return {"name": app, "source": path.read_text(encoding="utf-8-sig")}
-    except UnicodeDecodeError:
-        raise Refusal("invalid_manifest", f"{app} is not UTF-8; save it as that") from None
+    return {"name": app, "source": read_text(path, _MAX_FILE_BYTES, "invalid_manifest")}
 
 
 def _source(app: str) -> str:

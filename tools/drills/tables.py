@@ -9,6 +9,7 @@ from math import isfinite
 from pathlib import Path
 
 from ...mesh import MAX_BODY_BYTES, MAX_TTL_S
+from ...providers import files
 from ...providers.contract.errors import Refusal
 from .plan import Contact, Message
 
@@ -37,19 +38,7 @@ def blaming(path: Path, line: int | None) -> Iterator[None]:
 
 
 def read_text(path: Path) -> str:
-    with blaming(path, None):
-        try:
-            with path.open("rb") as file:
-                data = file.read(_MAX_FILE_BYTES + 1)
-        except OSError as error:
-            raise ValueError(f"{error.strerror}; check the path") from None
-        if len(data) > _MAX_FILE_BYTES:
-            raise ValueError(f"it is over {_MAX_FILE_BYTES >> 20} MiB; use a shorter one")
-    try:
-        return io.StringIO(data.decode("utf-8-sig"), newline=None).read()
-    except UnicodeDecodeError as error:
-        with blaming(path, data.count(b"\n", 0, error.start) + 1):
-            raise ValueError("it is not UTF-8; save it as UTF-8") from None
+    return files.read_text(path, _MAX_FILE_BYTES, "invalid_drill")
 
 
 def node_name(text: str) -> str:

@@ -11,6 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 
 from ...providers.contract.errors import Refusal
 from ...providers.contract.models import Tool
+from ...providers.files import read_text
 from .scoring import Accepted, Labelled
 
 MAX_FILE_BYTES = 50_000_000
@@ -99,14 +100,7 @@ def _json_schema(schema: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _text(path: Path) -> str:
-    try:
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise Refusal("invalid_file", f"{path} is over {MAX_FILE_BYTES // 10**6} MB; split it.")
-        return path.read_text("utf-8-sig")
-    except OSError as error:
-        raise Refusal("invalid_file", f"Cannot read {path}: {error.strerror}; check it.") from None
-    except UnicodeDecodeError:
-        raise Refusal("invalid_file", f"{path} is not UTF-8 text; save it as UTF-8.") from None
+    return read_text(path, MAX_FILE_BYTES, "invalid_file")
 
 
 @contextmanager
