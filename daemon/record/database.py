@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 from ...providers.contract.errors import Refusal
+from .disk import connect_without_writing, is_disk_fault
 
 # sqlite-utils imports numpy and pandas wherever they are installed, for column types that we
 # never use. Hiding them for that moment saves a node 11 MiB or more.
@@ -37,8 +38,19 @@ def create_record(db: Database) -> None:
 
 
 def open_database(path: Path | str) -> Database:
+    """On a disk that takes no writes, what the record holds can still be read."""
     # Threads take turns with the connection; the node never uses it from two at once.
     connection = sqlite3.connect(path, isolation_level=None, check_same_thread=False)
+    try:
+        return _prepared(connection, path)
+    except sqlite3.Error as error:
+        connection.close()
+        if not is_disk_fault(error):
+            raise
+        return _prepared(connect_without_writing(Path(path)), path)
+
+
+def _prepared(connection: sqlite3.Connection, path: Path | str) -> Database:
     db = Database(connection, execute_plugins=False)
     db.execute("PRAGMA journal_mode = WAL")
     db.execute("PRAGMA synchronous = FULL")  # A commit is a promise, so it survives a power cut.
