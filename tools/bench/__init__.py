@@ -20,8 +20,8 @@ BENCHMARKS = (
     "guests",
     "apps",
 )
-NEED_A_MODEL = ("drafts", "bundled")
-"""These download one, and so run only when named."""
+ONLY_WHEN_NAMED = ("drafts", "bundled", "kills")
+"""Two download a model, and one takes a quarter of an hour."""
 
 
 @dataclass(frozen=True, slots=True)

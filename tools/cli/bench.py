@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from ..bench import BENCHMARKS, NEED_A_MODEL, Bench
+from ..bench import BENCHMARKS, ONLY_WHEN_NAMED, Bench
 from .output import print_table, reports
 
 
@@ -28,7 +28,7 @@ def _show_figures(figures: list[dict[str, Any]]) -> None:
 
 
 @click.command()
-@click.argument("names", nargs=-1, type=click.Choice([*BENCHMARKS, *NEED_A_MODEL]))
+@click.argument("names", nargs=-1, type=click.Choice([*BENCHMARKS, *ONLY_WHEN_NAMED]))
 @click.option(
     "--data",
     type=click.Path(exists=True, file_okay=False, path_type=Path),
@@ -36,7 +36,7 @@ def _show_figures(figures: list[dict[str, Any]]) -> None:
 )
 @reports(_show_figures)
 def bench(names: tuple[str, ...], data: Path | None) -> object:
-    """Measure this machine against Waypost's targets: those named, or all that need no model."""
+    """Measure this machine against Waypost's targets: those named, or all that are quick."""
     import trio
 
     figures = []
