@@ -30,7 +30,7 @@ _KINDS = {
         ["unknown_name", "ambiguous_name", "unclear_time", "empty_text", "unknown_sensor"],
         Failure.AMBIGUITY,
     ),
-    **dict.fromkeys(["unknown_action", "no_model"], Failure.MISSING_PROVIDER),
+    **dict.fromkeys(["unknown_action", "no_model", "model_crashed"], Failure.MISSING_PROVIDER),
     "energy_paused": Failure.QUOTA,
     **{failure.value: failure for failure in Failure},
 }
