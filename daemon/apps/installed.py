@@ -15,9 +15,9 @@ from ...providers.contract.errors import Refusal
 from ..authority import OWNER, Actor
 from ..mail.address_book import AddressBook
 from ..record import Clock, Event, Record
-from .shelf import Shelf
+from .shelf import AppShelf
 from .tables import Table
-from .wire import Package
+from .wire import AppPackage
 
 log = logging.getLogger(__name__)
 
@@ -33,7 +33,7 @@ class App:
     code: microapps.App
     inputs: Mapping[str, Value] = field(default_factory=dict)
     source: str = ""
-    package: Package | None = None
+    package: AppPackage | None = None
     """If it came from another node, in place of a source."""
     people: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """Whom each name that it writes to stood for, by ids that no renaming changes."""
@@ -69,7 +69,7 @@ class App:
         origin, inputs, people, groups = cbor2.loads(stored)
         if isinstance(origin, str):
             return cls(microapps.load(origin, "app"), inputs, origin, None, people, groups)
-        package = Package.open(origin)
+        package = AppPackage.open(origin)
         return cls(package.code, inputs, "", package, people, groups)
 
 
@@ -80,10 +80,10 @@ class Store:
         self._record = record
         self.app = app
         self._tables: dict[str, Table] = {}
-        self.notes = Shelf(record, app.name)
+        self.notes = AppShelf(record, app.name)
         """Its `state`, its rules' `memory`, and its `problems`."""
         self.unsent = {
-            name: Shelf(record, f"{app.name}/{name}/unsent") for name in app.manifest.records
+            name: AppShelf(record, f"{app.name}/{name}/unsent") for name in app.manifest.records
         }
         """For each record that other nodes have yet to get: since which stamp, and if it is new."""
 

@@ -15,8 +15,8 @@ from ..record import Event, Record
 from ..words.ids import new_id
 from .actions import SendPackage
 from .installed import App, Installed
-from .shelf import Shelf
-from .wire import Package
+from .shelf import AppShelf
+from .wire import AppPackage
 
 MAX_OFFERS_EACH = 32
 """From one contact. Past it, their oldest goes."""
@@ -46,7 +46,7 @@ class Offers:
         self._identity = post.identity
         self._inbox = inbox
         self._installed = installed
-        self._shelf = Shelf(record, "/offers")
+        self._shelf = AppShelf(record, "/offers")
 
     def all(self) -> list[Offer]:
         return [self.get(offer_id) for offer_id in self._shelf.items]
@@ -55,7 +55,7 @@ class Offers:
         if (offer_id := typed.strip().lower()) not in self._shelf.items:
             raise Refusal("unknown_id", f"there is no offer {typed!r}; see `waypost app offers`")
         sender, _name, received_at, body = self._shelf.items[offer_id]
-        package = Package.open(body)
+        package = AppPackage.open(body)
         return Offer(offer_id, sender, received_at, App(package.code, package=package))
 
     def __contains__(self, typed: str) -> bool:
@@ -65,8 +65,8 @@ class Offers:
         event = self._record.append(offer.app.stream, kind, OWNER.principal, {"offer": offer.id})
         self._shelf.put({offer.id: None}, [event.seq])
 
-    def package(self, code: microapps.App) -> Package:
-        return Package.sign(code, self._identity)
+    def package(self, code: microapps.App) -> AppPackage:
+        return AppPackage.sign(code, self._identity)
 
     def share(self, app: App, to: str) -> Step:
         self.check_signer(app)
@@ -94,7 +94,7 @@ class Offers:
 
     def take(self, sender: str, body: bytes, event: Event) -> None:
         try:
-            package = Package.open(body)
+            package = AppPackage.open(body)
             self.check_signer(app := App(package.code, package=package))
         except Refusal as refusal:
             self._tell(sender, f"An app was refused: {refusal}", event.seq)

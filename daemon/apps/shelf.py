@@ -19,7 +19,7 @@ def _store(sql: sqlite3.Connection, event: Event) -> None:
     sql.executemany("INSERT INTO app_shelves VALUES (?, ?)", rows)
 
 
-class Shelf:
+class AppShelf:
     """A durable mapping, in the order last written. Its keys are as private as its values."""
 
     def __init__(self, record: Record, name: str) -> None:

@@ -17,7 +17,7 @@ from ..record import Record
 from ..words.ids import new_id
 from .actions import SendEdits
 from .installed import App, Installed, Store
-from .shelf import Shelf
+from .shelf import AppShelf
 from .tables import Edit
 from .wire import HEAD_BYTES, PLACE_END, edits_head, pack_edits, unpack_edits
 
@@ -46,7 +46,7 @@ class Sync:
         self._outbox = outbox
         self.node = int(own_key[:8], 16)
         """Tells this node's shifts from those of the few others that share an app."""
-        self._parked = Shelf(record, "/parked")
+        self._parked = AppShelf(record, "/parked")
         self.retry_at: dict[str, float] = {}
         """By app, when a spent budget will let it send again."""
         self.held_up: dict[str, str] = {}

@@ -15,7 +15,7 @@ from ...microapps import Change, Row, Value
 from ...microapps.manifest.model import Records
 from ..record import Record
 from ..record.clock import EARLIEST_BELIEVABLE_WALL
-from .shelf import Shelf
+from .shelf import AppShelf
 
 MAX_SHIFTS = 200
 """Of one record, which must fit a bundle. Past it, each node sums up its own."""
@@ -127,7 +127,7 @@ def _believed(written_at: float, now: float) -> float:
 class Table:
     def __init__(self, record: Record, app: str, name: str, shape: Records) -> None:
         self._clock = record.clock
-        self._shelf = Shelf(record, f"{app}/{name}")
+        self._shelf = AppShelf(record, f"{app}/{name}")
         self._shape = shape
         # A clock may be behind after a restart. Another node's wrong one must not be taken over.
         own = () if shape.share else self._shelf.items.values()

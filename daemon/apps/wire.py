@@ -50,7 +50,7 @@ def inflated(data: bytes) -> bytes:
 
 
 @dataclass(frozen=True, slots=True)
-class Package:
+class AppPackage:
     """A manifest without its fixtures, inputs or data. Whoever passes it on keeps its signature."""
 
     signer: str

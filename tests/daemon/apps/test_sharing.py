@@ -19,7 +19,7 @@ from tests.daemon.apps.helpers import (
 )
 from waypost.daemon.apps import tables
 from waypost.daemon.apps.library import library
-from waypost.daemon.apps.wire import Package, edits_head, inflated, pack_edits, unpack_edits
+from waypost.daemon.apps.wire import AppPackage, edits_head, inflated, pack_edits, unpack_edits
 from waypost.daemon.authority import OWNER
 from waypost.mesh import Heard
 from waypost.providers.contract.errors import Refusal
@@ -83,7 +83,7 @@ def test_a_package_that_is_altered_or_cut_short_is_refused(pair):
     body = bytes.fromhex(pair[0].call("app.share", name="poll", to="Ben")["args"]["body"])
     for broken in (body[:-1], body[:40], body[:1], body[:200] + b"x" + body[201:]):
         with pytest.raises(Refusal, match="not as its author signed it"):
-            Package.open(broken)
+            AppPackage.open(broken)
 
 
 def test_a_revoked_signer_is_refused_whoever_passes_the_app_on(world):
