@@ -141,7 +141,12 @@ def history(core: Core, name: str) -> list[Json]:
     if not (events := core.record.stream(f"app:{name.strip().lower()}")):
         raise Refusal("unknown_app", f"no app {name!r} was ever installed; see `waypost app list`")
     return [
-        {"seq": event.seq, "at": event.wall, "stage": event.kind.removeprefix("app."), **event.data}
+        {
+            "seq": event.seq,
+            "time": event.wall,
+            "stage": event.kind.removeprefix("app."),
+            **event.data,
+        }
         for event in events
     ]
 

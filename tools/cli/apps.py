@@ -235,7 +235,7 @@ def _show_history(receipts: list[dict[str, Any]]) -> None:
         ["when", "hash", "stage"],
         [
             (
-                time.strftime("%Y-%m-%d %H:%M", time.localtime(each["at"])),
+                time.strftime("%Y-%m-%d %H:%M", time.localtime(each["time"])),
                 each.get("hash", "")[:12],
                 "\n  ".join([each["stage"].replace("_", " "), *each.get("changes", ())]),
             )
