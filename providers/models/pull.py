@@ -7,12 +7,12 @@ up, and the file moves out of it only once it is on disk and has been loaded.
 import errno
 import fcntl
 import hashlib
-import os
 import shutil
 import subprocess
 from pathlib import Path
 
 from ..contract.errors import Refusal
+from ..files import make_folder, sync
 from . import pipe
 from .cache import cache_folder
 from .progress import Progress
@@ -26,7 +26,7 @@ def pull(source: str, progress: Progress) -> Path:
     try:
         origin = parse(source)
         folder = cache / hashlib.sha256(_identity(origin)).hexdigest()[:16]
-        folder.mkdir(parents=True, exist_ok=True)
+        make_folder(folder)
         with (folder / "lock").open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
             return next(folder.glob("*.gguf"), None) or _fill(folder, origin, progress)
@@ -58,9 +58,9 @@ def _fill(folder: Path, origin: Path | Remote, progress: Progress) -> Path:
         if refusal.code in ("invalid_model", "unsupported_model"):
             shutil.rmtree(partial)
         raise
-    with model.open("rb") as file:
-        os.fsync(file.fileno())
+    sync(model)
     model = model.replace(folder / f"{model.name.removesuffix('.gguf')}.gguf")
+    sync(folder)
     shutil.rmtree(partial)
     return model
 

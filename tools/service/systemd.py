@@ -13,6 +13,7 @@ from string import Template
 from ...daemon import node
 from ...daemon.home import Home
 from ...providers.contract.errors import Refusal
+from ...providers.files import replacing, sync
 
 SERVICE_HOME = Path("/var/lib/waypost")
 UNIT_PATH = Path("/etc/systemd/system/waypost.service")
@@ -57,10 +58,12 @@ def install(home: Home, target: Path, unit: Path, user: str, admin_group: str | 
             f"{target} belongs to the user {target.owner()} and the group {target.group()}; give "
             "those as --user and --admin-group, or first change them with chown -R",
         )
-    unit.write_text(unit_text(target, user))
-    unit.chmod(0o644)
+    with replacing(unit) as file:
+        os.fchmod(file.fileno(), 0o644)
+        file.write(unit_text(target, user).encode())
     _run("systemctl", "daemon-reload")
     _run("systemctl", "enable", unit.name)
+    os.sync()  # Or a power cut could undo the link that starts it at boot.
     _run("systemctl", "restart", unit.name)
     return target.group()
 
@@ -79,6 +82,7 @@ def _adopt(former: Home, home: Home, user_id: int, group_id: int) -> None:
         _share(draft, user_id, group_id)
         os.sync()
         draft.path.rename(home.path)
+        sync(home.path.parent)
         # A second copy of the key and its counters must never run.
         shutil.rmtree(former.path.resolve())
         former.path.unlink(missing_ok=True)

@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 from ...daemon.home import Home
+from ...providers.files import make_folder, replacing
 
 
 def script_text(home: Home) -> str:
@@ -25,7 +26,7 @@ termux-wake-unlock
 def install(home: Home) -> Path:
     home.require_node()
     script = Path.home() / ".termux" / "boot" / "waypost"
-    script.parent.mkdir(parents=True, exist_ok=True)
-    script.write_text(script_text(home))
-    script.chmod(0o700)
+    make_folder(script.parent)
+    with replacing(script, 0o700) as file:
+        file.write(script_text(home).encode())
     return script
