@@ -60,6 +60,7 @@ Expression = Annotated[syntax.Expression, _written(syntax.parse_expression)]
 Template = Annotated[syntax.Template, _written(syntax.parse_template)]
 FEW = pydantic.Field(max_length=32)
 _BLANK = ("", None)
+_KINDS = {kind.value: kind for kind in Kind}
 
 
 def _spelling(key: str) -> str:
@@ -166,7 +167,7 @@ class Field(Part):
 
     @property
     def kind(self) -> Kind:
-        return Kind(self.type) if self.type in tuple(Kind) else Kind.TEXT
+        return _KINDS.get(self.type, Kind.TEXT)
 
     @property
     def required(self) -> bool:
