@@ -15,6 +15,7 @@ from .roster import Roster
 _PREFIX = "waypost-team:"
 _VERSION = 1
 _CHECK_BYTES = 4
+_END_OF_TIME = 1 << 40
 _MAX_CHARS = 20_000
 # More would make the QR code too wide for a terminal. The other cards follow by radio.
 _MAX_CARDS = 4
@@ -70,7 +71,10 @@ class Code:
     def _from_data(cls, data: object) -> Self:
         match data:
             case [version, roster, bytes(seed), int(life_s), int() | None as end, str(channel)] if (
-                version == _VERSION and len(seed) == SEED_BYTES and 0 < life_s <= MAX_TTL_S
+                version == _VERSION
+                and len(seed) == SEED_BYTES
+                and 0 < life_s <= MAX_TTL_S
+                and 0 <= (end or 0) < _END_OF_TIME
             ):
                 return cls(Roster.from_data(roster), seed, life_s, end, channel)
         raise ValueError("that is no code")

@@ -45,6 +45,7 @@ def check(data):
             parsed = kind.parse(text)
         if parsed:
             assert str(kind.parse(str(parsed))) == str(parsed)
+            assert abs(getattr(parsed, "expires", 0) or 0) < 1e308, "no clock can compare it"
 
 
 def _letters(data):
