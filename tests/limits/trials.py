@@ -515,12 +515,12 @@ def drill_file(size, bench):
     return drill(bench, filled(size, "", '[[faults]]\nat_s="{:07}"\nkind="deaf"\nnodes="a"\n'))
 
 
-@trial(tables._MAX_FILE_BYTES, "64 MiB", far=128 << 20, heavy=True)
+@trial(tables._MAX_FILE_BYTES, "32 MiB", far=128 << 20, heavy=True)
 def drill_contacts(size, bench):
     return drill(bench, contacts=filled(size, "", "{:09} CONN 17 23 down\n"))
 
 
-@trial(tables._MAX_FILE_BYTES, "64 MiB", far=128 << 20, heavy=True)
+@trial(tables._MAX_FILE_BYTES, "32 MiB", far=128 << 20, heavy=True)
 def drill_messages(size, bench):
     line = "{:09},a,b,3600," + words(60) + "\n"
     return drill(bench, messages=filled(size, "at_s,from,to,ttl_s,text\n", line))

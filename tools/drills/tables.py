@@ -1,10 +1,10 @@
 """Reads a drill's contact trace and its messages, as editors and spreadsheets save them."""
 
 import csv
-import io
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from math import isfinite
 from pathlib import Path
 
@@ -13,7 +13,8 @@ from ...providers import files
 from ...providers.contract.errors import Refusal
 from .plan import Contact, Message
 
-_MAX_FILE_BYTES = 64 << 20
+_MAX_FILE_BYTES = 32 << 20
+"""Over a million contacts."""
 _COLUMNS = ("at_s", "from", "to", "ttl_s", "text")
 _SEPARATORS = ",;\t|"
 # A spreadsheet's errors, such as #N/A and #DIV/0!, are damaged data and no comments.
@@ -41,6 +42,11 @@ def read_text(path: Path) -> str:
     return files.read_text(path, _MAX_FILE_BYTES, "invalid_drill")
 
 
+def _lines(path: Path) -> Iterator[str]:
+    return (line[0] for line in re.finditer(r".*\n|.+", read_text(path)))
+
+
+@lru_cache(4096)  # A trace repeats a few names a million times.
 def node_name(text: str) -> str:
     """Letter case does not matter, nor how a spreadsheet writes a whole number."""
     name = text.strip().casefold()
@@ -52,7 +58,7 @@ def node_name(text: str) -> str:
 
 def read_contacts(path: Path) -> tuple[Contact, ...]:
     contacts: list[Contact] = []
-    for line, text in enumerate(read_text(path).split("\n"), start=1):
+    for line, text in enumerate(_lines(path), start=1):
         bare = text.strip().strip(f"\"' {_SEPARATORS}")
         is_title = not contacts and not _LIKE_A_CONTACT.search(bare[:200])
         if bare and not _COMMENT.match(bare) and not is_title:
@@ -74,7 +80,7 @@ def _contact(text: str) -> Contact:
 
 
 def read_messages(path: Path) -> tuple[Message, ...]:
-    lines = io.StringIO(read_text(path)).readlines()
+    lines = list(_lines(path))
     with blaming(path, 1):
         header_line, separator, header = _find_header(lines)
     rows = csv.reader(lines[header_line:], delimiter=separator, skipinitialspace=True, strict=True)
