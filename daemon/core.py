@@ -26,6 +26,7 @@ from .agents.wakes import WAKES, WOKEN, Wakes
 from .apps.host import APP_VIEWS, AppHost
 from .authority import HOUR_S, OWNER, Budgets, Cap, Gate, Grants, Ledger, Limit, Switches, Tier
 from .authority.budgets import BUDGETS
+from .authority.gaps import RECOVERIES, current_era, date_gap
 from .authority.grants import GRANTS
 from .authority.ledger import SPENDING
 from .authority.switches import SWITCHES
@@ -106,6 +107,7 @@ VIEWS = [
     PAUSES,
     BUDGETS,
     SWITCHES,
+    RECOVERIES,
     ERRANDS,
     JOBS,
     PROCEDURES,
@@ -239,6 +241,7 @@ class Core:
         self.record.purge_if_due()
         with self.record.transaction():
             yield transmissions
+            date_gap(self.record)
             self.repeats.advance()
             self.energy.advance()
             self.reminders.advance()
@@ -346,6 +349,7 @@ class Core:
             name=self.config.name,
             relay_for=self.airtime.relaying()[0],
             relay_bytes=int(min(self.gate.budgets.cap(Cap.RELAY_STORAGE), sys.maxsize)),
+            era=current_era(self.record),
         )
 
     def _whereabouts(self) -> tuple[Position | None, int | None]:

@@ -25,6 +25,11 @@ class Home:
         self.config = self.path / "config.toml"
         self.secrets = self.path / "secrets.cbor"
         self.record = self.path / "record.db"
+        self.head = self.path / "record.head"
+        self.incoming = self.path / "incoming"
+        """There from when a restore or salvage is decided until its files are in place."""
+        self.kept = self.path / "kept"
+        """What each of those replaced."""
         self.socket = self.path / "waypost.sock"
         self.models = self.path / "models"
         """Only a service has this folder, since it cannot read its admin's cache."""
@@ -48,9 +53,21 @@ class Home:
         return self.models / model.name
 
     def require_node(self) -> None:
-        if not self.secrets.exists():
+        if not (self.secrets.exists() or self.incoming.exists()):
             raise Refusal(
                 "no_node", f"there is no node in {self.path}; make one: waypost init --name NAME"
+            )
+
+    def keeper(self) -> int:
+        """The user who owns its files."""
+        return (self.secrets if self.secrets.exists() else self.path).stat().st_uid
+
+    def require_keeper(self) -> None:
+        """Files that anyone else made, even root, would be closed to the daemon."""
+        if os.geteuid() != self.keeper():
+            raise Refusal(
+                "other_owner",
+                f"only its own user can mend the node in {self.path}; start its daemon",
             )
 
     @contextmanager

@@ -4,12 +4,12 @@ import logging
 import os
 import signal
 import sqlite3
-import time
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager, closing, suppress
 from functools import partial
 from typing import Any
 
+import cbor2
 import trio
 
 from ..mesh import Identity
@@ -21,17 +21,20 @@ from ..providers.notifiers import notifiers
 from . import api
 from .agents.model_host import ModelHost
 from .config import Config, load_config, new_config
-from .core import Core
+from .core import VIEWS, Core
 from .home import Home
+from .record import Record
+from .record.damage import Damaged, Witness, check_file, is_damage
+from .record.verify import verify
 from .rpc import server
-from .secret_store import IDENTITY, read_named, read_secrets, write_secrets
+from .secret_store import IDENTITY, read_identity, read_named, read_secrets, write_secrets
 from .shell.conversation import Conversations
 from .shell.errand_runner import ErrandRunner
 from .shell.feed import Feed
-from .shell.host_time import read_host_time
+from .shell.host_time import read_host_time, use_timezone
 from .shell.question_runner import QuestionRunner
 from .shell.sensor_feeds import SensorFeeds
-from .shell.supervisor import report_to_supervisor
+from .shell.supervisor import feeding_watchdog, report_to_supervisor
 from .shell.switchboard import Switchboard
 from .turns import Turns, read_only, rolled_back
 from .words.addresses import Address
@@ -47,7 +50,7 @@ def create(home: Home, name: str, links: Sequence[str], http: str | None = None)
     for url in links:
         check_url(url)
     listen = "" if http is None else str(Address.parse(http))
-    if home.secrets.exists() or home.record.exists():
+    if any(path.exists() for path in (home.secrets, home.record, home.incoming)):
         raise Refusal(
             "node_exists", f"{home.path} already holds a node; edit its config.toml, or use --home"
         )
@@ -63,11 +66,16 @@ def run(home: Home) -> None:
     home.require_node()
     with home.locked():
         try:
-            trio.run(_serve, home, open_core(home))
+            turns = trio.run(_serve, home, _open_mended(home))
+            while turns.ended.is_set():
+                with feeding_watchdog():
+                    core = _open_mended(home, turns.damage)
+                turns = trio.run(_serve, home, core)
         except ExceptionGroup as group:
             if isinstance(refusal := group.exceptions[0], Refusal):
                 raise refusal from None
             raise
+    log.info("stopped")
 
 
 def call_offline(home: Home, name: str, params: Mapping[str, Any]) -> Any:
@@ -77,9 +85,24 @@ def call_offline(home: Home, name: str, params: Mapping[str, Any]) -> Any:
         if fault := home.write_fault():
             return read_only(core, work, fault)
         try:
-            return core.perform(work)
+            result = core.perform(work)
         except sqlite3.Error as error:
             raise rolled_back(error) from None
+        if os.geteuid() == home.keeper():
+            Witness(home.head).note(core.record.length)
+        return result
+
+
+def salvage_offline(home: Home) -> None:
+    from .recovery import mending
+
+    try:
+        call_offline(home, "record.verify", {})
+    except Damaged as damage:
+        with home.locked():
+            mending.salvage(home, damage.fault)
+    else:
+        raise Refusal("not_damaged", "the record is whole, so nothing was done")
 
 
 def call_blank(name: str, params: Mapping[str, Any]) -> Any:
@@ -91,10 +114,13 @@ def call_blank(name: str, params: Mapping[str, Any]) -> Any:
 
 def open_core(home: Home, offline: bool = False) -> Core:
     """Offline, nothing would run an outside provider, so it is given none."""
-    config, identity = load_config(home.config), Identity(read_secrets(home)[IDENTITY])
-    if config.timezone:
-        os.environ["TZ"] = config.timezone
-        time.tzset()
+    if home.incoming.exists():
+        from .recovery import mending
+
+        mending.finish(home)
+    config, identity = load_config(home.config), read_identity(home)
+    use_timezone(config.timezone)
+    check_file(home.record, Witness(home.head).length)
     if not home.record.exists():
         home.write(home.record, b"")
     providers = [] if offline else notifiers(config.alerts.termux, config.alerts.command)
@@ -102,33 +128,67 @@ def open_core(home: Home, offline: bool = False) -> Core:
     try:
         core = Core(home.record, config, identity, read_host_time, providers, secret)
     except sqlite3.DatabaseError as error:
+        if is_damage(error):
+            raise Damaged.by(error) from None
         raise Refusal(
             "storage_failed",
             f"{home.record} cannot be opened ({error}); keep it, and check the disk",
         ) from None
+    except (ValueError, TypeError, LookupError, cbor2.CBORError):
+        # SQLite does not notice damage within a value, which then fails whatever reads it.
+        with closing(Record(home.record, VIEWS, read_host_time)) as record:
+            verify(record, identity.key)
+        raise
     if not offline:
         core.runs.warm_up()
     return core
 
 
-async def _serve(home: Home, core: Core) -> None:
+def _open_mended(home: Home, damage: str | None = None) -> Core:
+    """Nobody may be there to help a daemon, so it salvages a damaged record by itself."""
+    if (is_restoring := home.incoming.exists()) or not damage:
+        try:
+            return open_core(home)
+        except Damaged as damaged:
+            damage = damaged.fault
+        except Refusal as refusal:
+            if not is_restoring or home.incoming.exists():
+                raise
+            log.error("%s", refusal)
+            return _open_mended(home, damage)
+    from .recovery import mending
+
+    mending.salvage(home, damage)
+    return open_core(home)
+
+
+async def _serve(home: Home, core: Core) -> Turns:
+    """Until a signal comes, or its turns are ended."""
+
+    async def stop_after(event: Callable[[], Awaitable[object]]) -> None:
+        await event()
+        waiting.cancel_scope.cancel()
+
     with trio.open_signal_receiver(signal.SIGINT, signal.SIGTERM) as signals:
-        async with running(home, core):
-            await anext(signals)
-    log.info("stopped")
+        async with running(home, core) as turns, trio.open_nursery() as waiting:
+            waiting.start_soon(stop_after, partial(anext, signals))
+            waiting.start_soon(stop_after, turns.ended.wait)
+    return turns
 
 
 @asynccontextmanager
-async def running(home: Home, core: Core) -> AsyncIterator[None]:
+async def running(home: Home, core: Core) -> AsyncIterator[Turns]:
     """The node answers calls for as long as this block lasts."""
     config = core.config
     credentials = {name: each for name, each in read_secrets(home).items() if name != IDENTITY}
     links = {url: open_link(url, config.channel, credentials) for url in config.links}
     switchboard = Switchboard(links)
     turns = Turns(core, switchboard.transmit, home.write_fault)
+    witness = Witness(home.head)
+    turns.after_commit.append(lambda core: witness.note(core.record.length))
     async with trio.open_nursery() as nursery:
         conversations = Conversations(turns, ModelHost(nursery, config.model))
-        runtime = api.Runtime(turns, conversations, links, Feed(turns))
+        runtime = api.Runtime(turns, conversations, links, Feed(turns), home=home)
         ErrandRunner(nursery, turns)
         nursery.start_soon(QuestionRunner(turns, conversations.take_up).run)
         nursery.start_soon(turns.run)
@@ -141,7 +201,7 @@ async def running(home: Home, core: Core) -> AsyncIterator[None]:
         await nursery.start(server.serve, home, runtime)
         nursery.start_soon(report_to_supervisor, turns)
         log.info("%s is running in %s", config.name, home.path)
-        yield
-        with trio.move_on_after(_GOODBYE_S), suppress(Refusal):
+        yield turns
+        with trio.move_on_after(0 if turns.ended.is_set() else _GOODBYE_S), suppress(Refusal):
             await turns.call(lambda core: core.record.save_hints())
         nursery.cancel_scope.cancel()

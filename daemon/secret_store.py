@@ -4,6 +4,8 @@ from collections.abc import Callable
 
 import cbor2
 
+from ..mesh import Identity
+from ..mesh.identity import SEED_BYTES
 from ..providers.contract.errors import Refusal
 from .home import Home
 
@@ -19,9 +21,14 @@ def read_secrets(home: Home) -> dict[str, bytes]:
         secrets = cbor2.loads(home.secrets.read_bytes())
     except cbor2.CBORDecodeError:
         secrets = None
-    if not isinstance(secrets, dict) or IDENTITY not in secrets:
-        raise Refusal("secrets_damaged", f"{home.secrets} is damaged; restore it from a backup")
-    return secrets
+    match secrets:
+        case {"identity": bytes(seed)} if len(seed) == SEED_BYTES:
+            return dict(secrets)
+    raise Refusal("secrets_damaged", f"{home.secrets} is damaged; `waypost restore` a backup")
+
+
+def read_identity(home: Home) -> Identity:
+    return Identity(read_secrets(home)[IDENTITY])
 
 
 def write_secrets(home: Home, secrets: dict[str, bytes]) -> None:

@@ -16,6 +16,7 @@ import trio
 
 from ..providers.contract.errors import Refusal
 from .core import Core, Outbound
+from .record.damage import Damaged, is_damage
 from .record.disk import is_disk_fault
 
 T = TypeVar("T")
@@ -60,6 +61,10 @@ class Turns:
         """Each may look at the core's memory between two turns, and start tasks."""
         self.after_reopening: list[Callable[[Core], None]] = []
         """Each may give a core that was rebuilt in a disk fault what the shell still knows."""
+        self.ended = trio.Event()
+        """Once it is set there are no more turns, and the daemon must open the node afresh."""
+        self.damage: str | None = None
+        """What is wrong with the record, if that is why."""
         self._committed = trio.Event()
         self._jobs_in, self._jobs = trio.open_memory_channel[_Job[Any]](_MAX_JOBS_A_TURN)
 
@@ -87,12 +92,18 @@ class Turns:
         """Waits only for room in the queue. If its turn fails, the work is dropped."""
         await self._jobs_in.send(_Job(work, is_awaited=False))
 
+    def end(self, damage: str | None = None) -> None:
+        self.damage = damage
+        self.ended.set()
+
     async def run(self) -> NoReturn:
         due_at = trio.current_time()
         try:
             self._note_fault(self._probe_disk())
             while True:
                 jobs = await self._gather(due_at)
+                if self.ended.is_set():
+                    await trio.sleep_forever()
                 if self.disk_fault and trio.current_time() < due_at and not _awaited(jobs):
                     continue
                 transmissions, wait_s = await trio.to_thread.run_sync(self._serve, jobs)
@@ -103,6 +114,8 @@ class Turns:
                     self._tell_watchers()
                 for job in jobs:
                     job.done.set()
+                if self.damage:
+                    self.end(self.damage)
         finally:
             self._core.close()
 
@@ -135,7 +148,10 @@ class Turns:
         except Exception as error:  # Nobody is there to restart a hub: roll back and carry on.
             self._core.stale = True
             if not is_disk_fault(error):
-                log.exception("a turn failed")
+                if is_damage(error):
+                    self.damage = Damaged.by(error).fault
+                else:
+                    log.exception("a turn failed")
                 for job in unfinished:
                     job.refusal = rolled_back(error)
                 return [], _REST_S
@@ -196,6 +212,8 @@ def read_only(core: Core, work: Callable[[Core], T], disk_fault: str) -> T:
 
 
 def rolled_back(error: Exception) -> Refusal:
+    if is_damage(error):
+        return Damaged.by(error)
     if isinstance(error, sqlite3.DatabaseError):
         return Refusal(
             _STORAGE_FAILED, f"nothing was done: the record says {error}; check the disk"

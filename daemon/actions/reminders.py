@@ -19,6 +19,7 @@ from ...providers.contract.actions import (
 from ...providers.contract.errors import Failure, Refusal
 from ...providers.contract.models import Example
 from ..authority import OWNER
+from ..authority.gaps import precedes_gap
 from ..executor import Executor, Step, Steps
 from ..executor.reading import Line, Nothing, PrivateRead, Words
 from ..mail.inbox import Inbox, Letter
@@ -194,12 +195,14 @@ class Reminders(LocalAction[Reminder]):
     def advance(self) -> None:
         clock = self._record.clock
         due = self._record.rows(
-            "SELECT id FROM reminders WHERE due_at <= ? OR due_wall <= ? ORDER BY +due_wall",
+            "SELECT * FROM reminders WHERE due_at <= ? OR due_wall <= ? ORDER BY +due_wall",
             *(clock.now(), clock.wall()),
         )
-        for step in [self._steps.get(step_id) for (step_id,) in due]:
+        for step, due_wall in [(self._steps.get(row["id"]), row["due_wall"]) for row in due]:
             event = self._append(Permit(step.id, OWNER.principal, step.last_event), "reminder.due")
-            self._inbox.add(Letter("reminder", step.args["text"]), event.seq, step.text_labels)
+            # It may have rung already, and a letter of another kind raises no alert.
+            kind = "missed reminder" if precedes_gap(self._record, due_wall) else "reminder"
+            self._inbox.add(Letter(kind, step.args["text"]), event.seq, step.text_labels)
 
     def _append(self, permit: Permit, kind: str, **data: float) -> Event:
         return self._record.append(

@@ -8,7 +8,16 @@ from collections.abc import Callable
 
 from pydantic import Field
 
-from ...providers.contract.actions import Arguments, Effect, LocalAction, Outcome, Permit, State
+from ...providers.contract.actions import (
+    UNLABELLED,
+    Arguments,
+    Effect,
+    Labels,
+    LocalAction,
+    Outcome,
+    Permit,
+    State,
+)
 from ...providers.contract.errors import Failure
 from ..authority import Actor, Gate
 from ..authority.reserved import ASK_AGENT
@@ -60,8 +69,8 @@ class Questions:
         own = sum(job.actor.principal == principal for job in in_line + paused)
         return len(in_line) < MAX_QUESTIONS and own < MAX_QUESTIONS_EACH
 
-    def add(self, principal: str, text: str) -> Job:
-        plan = Plan(text, (), AGENT, is_unfinished=True)
+    def add(self, principal: str, text: str, labels: Labels = UNLABELLED) -> Job:
+        plan = Plan(text, (), AGENT, is_unfinished=True, labels=labels)
         return self._jobs.open(new_id(), Actor(principal, AGENT), plan)
 
     def take(self) -> Job | None:

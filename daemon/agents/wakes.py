@@ -15,6 +15,7 @@ from pydantic import BaseModel, ConfigDict
 from ...providers.contract.actions import Labels
 from ...providers.contract.errors import Failure, Refusal
 from ..authority import DAY_S, OWNER
+from ..authority.gaps import precedes_gap
 from ..executor import Job, Jobs, JobState
 from ..executor.jobs import ACTIVE
 from ..executor.reading import TEXT
@@ -189,6 +190,8 @@ class Wakes:
         """However many were missed, there is one run for them at most."""
         wall = self._clock.wall()
         later = replace(wake, due=on.next_after(wall))
+        if wake.due is not None and precedes_gap(self._record, wake.due):
+            return replace(later, problem="a run was skipped, since it may have run already")
         if on.missed == "skip" and on.next_after(wall - LATE_S) > wall:
             return replace(later, problem="a run was missed, and skipped")
         ordered = self._order(later, News())

@@ -5,6 +5,7 @@ from typing import Annotated
 from pydantic import Field
 
 from ...providers.contract.errors import Refusal
+from ..authority.gaps import current_era, rewound
 from ..core import Core
 from ..mail.app_data import tidy_type
 from ..record import Event
@@ -24,14 +25,17 @@ def received(
     type: str,
     after: SequenceNumber = 0,
     limit: Annotated[int, Field(gt=0, le=_MAX_PAGE)] = _MAX_PAGE,
+    era: SequenceNumber | None = None,
 ) -> Json:
     """What `data.send` brought of one content type, oldest first. Go on from `seq` while `more`."""
     if not caller.covers(core, "data.inbox", type := tidy_type(type)):
         raise caller.lacks(f"data.inbox={type}", type)
+    after = rewound(core.record, after, era)
     events = core.app_data.since(type, after, limit)
     return {
         "items": [core.app_data.show(each) for each in events if may_read(core, caller, each)],
         "seq": events[-1].seq if events else after,
+        "era": current_era(core.record),
         "more": len(events) == limit,
     }
 

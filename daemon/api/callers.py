@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ...providers.contract.errors import Failure, Refusal
-from ..authority import OWNER, Actor, Grant
+from ..authority import OWNER, Actor, Grant, Switch
+from ..authority.gaps import latest_gap
 from ..core import Core
 from .reach import Reach, reach_of
 
@@ -83,6 +84,13 @@ def identify(core: Core, principal: str) -> Caller:
     if principal == OWNER.principal:
         return LOCAL_OWNER
     if client := core.clients.get(principal):
+        gap = latest_gap(core.record) if Switch.REVIEW in core.gate.switches.on else None
+        if gap and client.created_at <= gap.at:
+            raise Refusal(
+                "in_review",
+                "this node lost part of its record, and lets no token or device in until its owner "
+                "runs `waypost recovery accept`",
+            )
         return Caller(client.principal, client.name, client.as_owner)
     raise Refusal("unauthenticated", "this token or device was revoked; ask for a new one")
 

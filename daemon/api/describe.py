@@ -7,6 +7,7 @@ from importlib.metadata import version
 from pydantic import TypeAdapter
 
 from ...providers.contract.errors import Refusal
+from ..authority.gaps import current_era
 from ..core import Core
 from .callers import Caller
 from .calling import KEY, MAX_KEY_CHARS
@@ -31,6 +32,7 @@ def hello(core: Core, caller: Caller, versions: tuple[int, ...] = (VERSION,)) ->
         "operations": sorted(name for name in OPERATIONS if caller.reaches(core, name)),
         "actions": [action.name for action in core.executor.catalogue.offered(caller.actor)],
         "seq": core.record.length,
+        "era": current_era(core.record),
     }
 
 

@@ -10,8 +10,11 @@ from ...mesh import RelayFor
 from ...providers.contract.actions import State
 from ...providers.contract.links import Blocked, Check, Down, Up
 from ...providers.notifiers import TermuxNotification
+from ..authority import Switch
+from ..authority.gaps import latest_recovery
 from ..core import Core
 from ..energy import Work
+from ..record.damage import Damaged
 from ..team.tuning import mismatches
 from .table import Json, operation
 
@@ -27,6 +30,7 @@ def doctor(core: Core, links: bool = True) -> list[Json]:
         *_team(core),
         _relaying(core),
         _clock(core),
+        *_recovery(core),
         _disk(core),
     ]
     return [asdict(check) for check in (*checks, _battery(core), _alerts(core), _model(core))]
@@ -85,11 +89,27 @@ def _clock(core: Core) -> Check:
     return Check("clock", "warning", f"the date is uncertain, though mail is not affected; {mend}")
 
 
+def _recovery(core: Core) -> Iterator[Check]:
+    if (recovery := latest_recovery(core.record)) is None:
+        return
+    what = "it was restored" if recovery.cause == "restore" else "its record was damaged"
+    kept = _record_path(core).parent / recovery.kept
+    if Switch.REVIEW in core.gate.switches.on:
+        yield Check("recovery", "fault", f"{what}, and awaits your review; see `waypost recovery`")
+    elif recovery.kept and kept.exists():
+        mend = f"see `waypost recovery`, and delete {kept} once you need nothing from it"
+        yield Check("recovery", "warning", f"{what}; {mend}")
+
+
+def _record_path(core: Core) -> Path:
+    return Path(core.record.one("PRAGMA database_list")["file"])
+
+
 def _disk(core: Core) -> Check:
-    record = Path(core.record.one("PRAGMA database_list")["file"])
+    record = _record_path(core)
     free = shutil.disk_usage(record.parent).free
     if (verdict := core.record.one("PRAGMA quick_check(1)")[0]) != "ok":
-        return Check("disk", "fault", f"the record is damaged ({verdict}); restore a backup")
+        return Check("disk", "fault", str(Damaged(f"SQLite reports {verdict!r}")))
     if free < _LOW_DISK_BYTES:
         return Check(
             "disk", "fault", f"only {free >> 20} MiB is free at {record.parent}; make room"

@@ -7,6 +7,7 @@ import trio
 from pydantic import Field
 
 from ...providers.contract.errors import Refusal
+from ..authority.gaps import current_era, rewound
 from ..core import Core
 from ..record import Event
 from .app_data import may_read
@@ -28,23 +29,26 @@ def read(
     after: SequenceNumber | None = None,
     kinds: Annotated[tuple[str, ...], Field(max_length=64)] = (),
     limit: Annotated[int, Field(gt=0, le=MAX_PAGE)] = _EVENTS_A_TURN,
+    era: SequenceNumber | None = None,
 ) -> Json:
     """What the caller may see of the next `limit` events. Go on from `seq` while `more`."""
-    if (after := core.record.length if after is None else after) > core.record.length:
+    after = core.record.length if after is None else rewound(core.record, after, era)
+    if after > core.record.length:
         raise Refusal(
             "unknown_seq",
-            f"the record ends at {core.record.length}; if it was restored, start again from there",
+            f"the record ends at {core.record.length}; if it was restored, give your `era` too",
         )
     narrator, events = Narrator(core.record, core.book.contacts), core.record.since(after, limit)
     prefixes = tuple(f"{kind}." for kind in kinds or ())
+    place = {"era": current_era(core.record)}
     shown = [
-        narrator.tell(event) | details
+        narrator.tell(event) | details | place
         for event in events
         if not prefixes or f"{event.kind}.".startswith(prefixes)
         if (details := _details(core, caller, event)) is not None
     ]
     seq = events[-1].seq if events else after
-    return {"events": shown, "seq": seq, "more": seq < core.record.length}
+    return {"events": shown, "seq": seq, "more": seq < core.record.length} | place
 
 
 def _details(core: Core, caller: Caller, event: Event) -> Json | None:
@@ -75,7 +79,7 @@ async def follow(
             changed = runtime.feed.changed
             page = await dispatch(runtime, principal, "events.read", params)
             await deliver(page)
-            params = {**params, "after": page["seq"]}
+            params = {**params, "after": page["seq"], "era": page["era"]}
             if not page["more"]:
                 with trio.move_on_after(_KEEP_ALIVE_S):
                     await changed.wait()

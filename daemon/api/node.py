@@ -9,6 +9,7 @@ from ..energy import Work
 from ..executor import JobState
 from ..mail.contacts import Standing
 from .budget import show_battery
+from .recovery import show as show_recovery
 from .table import Json, Runtime, operation
 
 
@@ -33,6 +34,7 @@ def _status(core: Core) -> Json:
         "held": len(core.executor.undecided()),
         "paused_jobs": len(core.jobs.active(JobState.PAUSED)),
         "halted": Switch.HALT in core.gate.switches.on,
+        "recovery": show_recovery(core),
         "shadow": Switch.SHADOW in core.gate.switches.on,
         "mail": asdict(core.post.engine.load()),
         "relay_for": core.airtime.relaying()[0],

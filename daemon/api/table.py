@@ -17,6 +17,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationErr
 
 from ...providers.contract.errors import Refusal
 from ...providers.contract.links import Link
+from ..home import Home
 from ..shell.conversation import Conversations
 from ..shell.feed import Feed
 from ..turns import Turns
@@ -49,6 +50,7 @@ class Runtime:
     links: Mapping[str, Link]
     feed: Feed
     site: Site = field(default_factory=Site, kw_only=True)
+    home: Home | None = field(default=None, kw_only=True)
 
 
 @dataclass(frozen=True)

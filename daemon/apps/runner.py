@@ -8,7 +8,7 @@ import cbor2
 
 from ... import microapps
 from ...microapps import Outcome, Person, Proposal, Reading
-from ...providers.contract.actions import Labels
+from ...providers.contract.actions import UNLABELLED, Labels
 from ...providers.contract.errors import Refusal
 from ..authority import OWNER
 from ..executor import Executor, Step
@@ -77,6 +77,7 @@ class Runner:
         person: Person | None = None,
         principal: str = OWNER.principal,
         causes: Sequence[int] = (),
+        doubt: Labels = UNLABELLED,
     ) -> Result:
         """`principal` set it off. A `Refusal` means that nothing was stored or proposed."""
         app = store.app
@@ -93,7 +94,7 @@ class Runner:
         ]
         store.notes.put({kind: note or None for kind, note in notes.items()}, ran)
         self._keep(store, outcome, ran)
-        origin = Origin(labels=labels(app, principal))
+        origin = Origin(labels=labels(app, principal) | doubt)
         for proposal in outcome.proposals:
             self._propose(app, proposal, origin, ran, result)
         self._sync.send(store, ran)
@@ -106,9 +107,10 @@ class Runner:
         person: Person | None = None,
         principal: str = OWNER.principal,
         causes: Sequence[int] = (),
+        doubt: Labels = UNLABELLED,
     ) -> None:
         try:
-            self.report(store, self.run(store, event, person, principal, causes))
+            self.report(store, self.run(store, event, person, principal, causes, doubt))
         except Refusal as refusal:
             if isinstance(event, microapps.Tick):
                 self.due[store.app.name] = None

@@ -2,6 +2,8 @@
 
 from ...mesh import Content, facts
 from ...microapps import Arrived, Mail, Person, Reading, Tick
+from ...providers.contract.actions import UNLABELLED, Labels
+from ..authority.gaps import DOUBT, doubt_about, precedes_gap
 from ..mail.address_book import AddressBook
 from ..record import Event, Record
 from .installed import Installed, Store
@@ -52,7 +54,8 @@ class Triggers:
             due = self._runner.due.get(name, 0)
             is_due = due is not None and due <= clock.wall()
             if store.app.code.rules and (self._has_news(store, has_events) or is_due):
-                self._runner.run_unattended(store, Tick())
+                doubt = DOUBT if due and precedes_gap(self._record, due) else UNLABELLED
+                self._runner.run_unattended(store, Tick(), doubt=doubt)
             if has_events or self._sync.retry_at.get(name, float("inf")) <= clock.now():
                 self._sync.send(store)
 
@@ -65,8 +68,9 @@ class Triggers:
         for store in self._installed if fact.content == Content.TEXT else ():
             if store.app.authority.hears_mail:
                 writer = Person(self._book.contacts.label(fact.sender))
+                doubt = doubt_about(self._record, fact.written_at)
                 self._runner.run_unattended(
-                    store, Mail(fact.text), writer, event.principal, [event.seq]
+                    store, Mail(fact.text), writer, event.principal, [event.seq], doubt
                 )
 
     def take(self, fact: facts.Received, event: Event) -> None:
@@ -74,7 +78,8 @@ class Triggers:
         if kind == Payload.PACKAGE:
             self._offers.take(fact.sender, fact.data, event)
         elif kind == Payload.EDITS:
-            self._take_edits(fact.sender, fact.data, event.seq)
+            doubt = doubt_about(self._record, fact.written_at)
+            self._take_edits(fact.sender, fact.data, event.seq, doubt)
 
     def _has_news(self, store: Store, has_events: bool) -> bool:
         app = store.app
@@ -86,8 +91,8 @@ class Triggers:
         self._seen[app.name] = after = before | self._runner.readings(app, names)
         return after != before
 
-    def _take_edits(self, sender: str, body: bytes, cause: int) -> None:
+    def _take_edits(self, sender: str, body: bytes, cause: int, doubt: Labels = UNLABELLED) -> None:
         for store, name, news in self._sync.take(sender, body, cause):
             added: list[Arrived | Tick] = [Arrived(name, e.id) for e in news if e.is_added]
             for event in added or [Tick()]:
-                self._runner.run_unattended(store, event, None, f"peer:{sender}", [cause])
+                self._runner.run_unattended(store, event, None, f"peer:{sender}", [cause], doubt)

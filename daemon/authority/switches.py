@@ -1,4 +1,4 @@
-"""The owner's two ways to hold back every grant at once."""
+"""The ways to hold back every grant at once."""
 
 import sqlite3
 from enum import StrEnum
@@ -12,6 +12,8 @@ class Switch(StrEnum):
     """Nothing runs for an agent, app or peer without the owner's approval."""
     SHADOW = "shadow"
     """Agents only propose."""
+    REVIEW = "review"
+    """The record may have lost a revocation with part of its past, and the owner must look."""
 
 
 SWITCHES = View("switches", "name TEXT PRIMARY KEY, is_on INTEGER")

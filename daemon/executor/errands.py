@@ -151,6 +151,11 @@ class Errands:
         else:
             self.queue(step.permit, Task.LOOK_UP)
 
+    def give_up(self, cause: str) -> None:
+        """Makes no further attempt at any, as when the attempts that were made are not known."""
+        for row in list(self._record.rows("SELECT * FROM errands WHERE task != ?", Task.ASK_OWNER)):
+            self._stop_trying(self._steps.get(row["id"]), Task(row["task"]), cause)
+
     def resolve(self, step_id: str, happened: bool) -> Step:
         step = self._steps.get(step_id)
         if not self.is_in_doubt(step.id):
@@ -194,7 +199,11 @@ class Errands:
             self.queue(step.permit, Task.LOOK_UP)
         elif task is not Task.LOOK_UP and row["attempts"] < MAX_ATTEMPTS:
             self.queue(step.permit, task, row["attempts"])
-        elif task is Task.COMPENSATE or effect is Effect.READ:
+        else:
+            self._stop_trying(step, task, cause)
+
+    def _stop_trying(self, step: Step, task: Task, cause: str) -> None:
+        if task is Task.COMPENSATE or self._effect(step) is Effect.READ:
             self._close(step, _failed(step, task, cause, Failure.TIMEOUT))
         else:
             self.queue(step.permit, Task.ASK_OWNER)

@@ -181,6 +181,10 @@ class Jobs:
         self._abort(job, reason, failure)
         return self._stir(job.id)
 
+    def write_off(self, job: Job, reason: str) -> None:
+        """Ends it where it stands, and undoes nothing."""
+        self._change(job.id, JobState.FAILED, reason, Failure.TIMEOUT)
+
     def pause(self, job_id: str) -> Job:
         """What is already under way goes on; no further step starts."""
         job = self._in_state(job_id, JobState.QUEUED, JobState.RUNNING, JobState.PAUSED)

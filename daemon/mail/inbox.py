@@ -7,9 +7,10 @@ from typing import Any
 
 import cbor2
 
-from ...mesh import Content, facts
+from ...mesh import ERA_SPAN, Content, facts
 from ...providers.contract.actions import Labels, Query
 from ..authority import OWNER
+from ..authority.gaps import doubt_about
 from ..record import Event, Record, View
 from ..words.ids import new_id
 from .contacts import Contacts
@@ -56,7 +57,7 @@ def _add_letter(sql: sqlite3.Connection, event: Event) -> None:
     # A letter that was overtaken shares the place of the next one written, and so sorts before it.
     overtaker = sql.execute(
         "SELECT place FROM inbox WHERE sender = :sender AND sequence > :sequence"
-        " ORDER BY sequence LIMIT 1",
+        f" AND sequence < (:sequence / {ERA_SPAN} + 1) * {ERA_SPAN} ORDER BY sequence LIMIT 1",
         dict(event.data),
     ).fetchone()
     place = overtaker["place"] if overtaker else event.seq
@@ -158,4 +159,5 @@ class Inbox:
         }
 
     def _take_mail(self, fact: facts.Received, event: Event) -> None:
-        self.add(Letter.received(fact, "mail", fact.text), event.seq)
+        labels = Labels(frozenset([event.principal])) | doubt_about(self._record, fact.written_at)
+        self.add(Letter.received(fact, "mail", fact.text), event.seq, labels)

@@ -1,6 +1,7 @@
 """What is worth an alert, read from the record, so that nothing else need know about alerts."""
 
 from ...mesh import AlertKind
+from ..authority import Switch
 from ..emergency.calls import Call, Calls
 from ..executor import Executor
 from ..mail.address_book import AddressBook
@@ -9,6 +10,7 @@ from .alerts import Alert, Alerts, Rank
 
 # An owner who is at the terminal decides a held step within this time, and needs no alert.
 HELD_GRACE_S = 60.0
+ABOUT_REVIEW = "review"
 _HELD = "step:"
 _HEADINGS = {"reminder": "Reminder: ", "team": ""}
 
@@ -51,6 +53,8 @@ class Occasions:
         if alert.about.startswith(_HELD):
             step = self._executor.steps.get(alert.about.removeprefix(_HELD))
             return None if step.held else "the step is no longer held"
+        if alert.about == ABOUT_REVIEW and Switch.REVIEW not in self._executor.gate.switches.on:
+            return "you accepted the recovery"
         return None
 
     def call_of(self, alert: Alert) -> Call | None:

@@ -12,6 +12,7 @@ from ...mesh import Content, facts
 from ...providers.contract.errors import Failure
 from ..agents.questions import AskAgent, Questions
 from ..authority import HOUR_S, Actor
+from ..authority.gaps import doubt_about
 from ..authority.reserved import ADMIN, ASK_AGENT
 from ..executor import Executor, Jobs, JobState, Plan, PlannedStep
 from ..mail.address_book import AddressBook
@@ -76,7 +77,7 @@ class Exchange:
             return  # It may have been an answer, so it gets none.
         match message:
             case wire.Request():
-                self._take(fact.sender, ref, message, event.seq)
+                self._take(fact, ref, message, event.seq)
             case wire.Confirmation(nonce):
                 self._challenges.confirm(fact.sender, ref, nonce)
             case wire.Challenge(nonce):
@@ -84,8 +85,8 @@ class Exchange:
             case wire.Answer():
                 self.asked.take_answer(fact, ref, message, event.seq)
 
-    def _take(self, peer: str, ref: bytes, call: wire.Request, cause: int) -> None:
-        if self._requests.find(peer, ref):
+    def _take(self, fact: facts.Received, ref: bytes, call: wire.Request, cause: int) -> None:
+        if self._requests.find(peer := fact.sender, ref):
             return
         recent = [each.phase for each in self._requests.lately(peer, HOUR_S)]
         if refusal := self._refusal(peer, call, len(recent)):
@@ -96,7 +97,8 @@ class Exchange:
         else:
             phase = Phase.ENTERED if call.action == ASK_AGENT else Phase.RUNNING
             request = self._requests.add(peer, ref, phase, cause)
-            plan = Plan(call.action, [PlannedStep(call.action, call.args)], planner="peer")
+            doubt = doubt_about(self._record, fact.written_at)
+            plan = Plan(call.action, [PlannedStep(call.action, call.args)], "peer", labels=doubt)
             self._jobs.open(request.id, Actor(request.principal), plan)
             self._follow(request)
 
@@ -129,7 +131,8 @@ class Exchange:
             job = self._jobs.get(request.job)
             steps = self._jobs.entered(job)
             if request.phase is Phase.ENTERED and job.state is JobState.DONE:
-                question = self._questions.add(request.principal, steps[0].args["text"])
+                text = steps[0].args["text"]
+                question = self._questions.add(request.principal, text, job.plan.labels)
                 self._requests.move(replace(request, job=question.id), Phase.RUNNING)
             elif answer := answer_for(job, steps, self._gate):
                 self._requests.answer(request, answer)

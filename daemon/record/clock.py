@@ -60,6 +60,12 @@ class Clock:
             self._now = max(self._now, wall - self._epoch)
         self._epoch, self._was_dark = wall - self._now, False
 
+    def not_before(self, at: float) -> None:
+        """Takes other proof that it has read this much, which the saved clock may predate."""
+        if self.trusted and self._epoch is not None:
+            self._epoch -= max(0.0, at - self._now)
+        self._now = max(self._now, at)
+
     def now(self) -> float:
         return self._now
 

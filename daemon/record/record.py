@@ -56,7 +56,10 @@ class Record:
     def purge_if_due(self) -> None:
         """Erased content lingers in SQLite's log until it is emptied, between transactions."""
         if self.purge_at is not None and self.clock.now() >= self.purge_at:
+            (patience_ms,) = self.one("PRAGMA busy_timeout")
+            self.one("PRAGMA busy_timeout = 0")  # Mail must not wait for a backup that is reading.
             is_busy = self.one("PRAGMA wal_checkpoint(TRUNCATE)")[0]
+            self.one(f"PRAGMA busy_timeout = {patience_ms}")
             self.purge_at = self.clock.now() + _PURGE_AFTER_S if is_busy else None
 
     def save_hints(self) -> None:

@@ -1,15 +1,15 @@
 """Checks that the record is whole and unaltered."""
 
-from ...providers.contract.errors import Refusal
 from .checkpoint import Checkpoint
+from .damage import Damaged
 from .events import Event, chain_hash, salted_hash
 from .record import Record
 
 
 def verify(record: Record, key: str) -> str:
-    """Returns the hash that commits to all of history, or raises `Refusal` at the first fault."""
+    """Returns the hash that commits to all of history, or raises `Damaged` at the first fault."""
     if (verdict := record.one("PRAGMA quick_check(1)")[0]) != "ok":
-        raise _damaged(f"SQLite reports {verdict!r}")
+        raise Damaged(f"SQLite reports {verdict!r}")
     checkpoint = _verified_checkpoint(record, key)
     absent = {
         blob: fault
@@ -21,9 +21,9 @@ def verify(record: Record, key: str) -> str:
         *columns, stored = row
         length, chained = length + 1, chain_hash(chained, columns)
         if row["seq"] != length:
-            raise _damaged(f"event {length} is missing")
+            raise Damaged(f"event {length} is missing")
         if chained != stored or (length == checkpoint.seq and chained != checkpoint.hash):
-            raise _damaged(f"event {length} was altered")
+            raise Damaged(f"event {length} was altered")
         event = Event.from_row(row)
         for blob in event.blobs.values():
             if fault := _fault(record, blob, f"event {length}"):
@@ -31,22 +31,22 @@ def verify(record: Record, key: str) -> str:
         for blob in event.erases:
             absent.pop(blob, None)
     if length != record.length:
-        raise _damaged(f"it ends at event {length}, but {record.length} were written")
+        raise Damaged(f"it ends at event {length}, but {record.length} were written")
     for fault in absent.values():
-        raise _damaged(fault)
+        raise Damaged(fault)
     return chained.hex()
 
 
 def _verified_checkpoint(record: Record, key: str) -> Checkpoint:
     checkpoints = record.checkpoints
     if not checkpoints.is_signed_by(key):
-        raise _damaged("its checkpoint is not signed by this node")
+        raise Damaged("its checkpoint is not signed by this node")
     checkpoint = checkpoints.current()
     if checkpoints.digest_of_snapshot() != checkpoint.snapshot:
-        raise _damaged("its snapshot was altered")
+        raise Damaged("its snapshot was altered")
     for (first, last), digest in checkpoint.kept.items():
         if checkpoints.digest_of_events(first, last) != digest:
-            raise _damaged(f"one of the events {first} to {last} is missing or was altered")
+            raise Damaged(f"one of the events {first} to {last} is missing or was altered")
     return checkpoint
 
 
@@ -56,9 +56,3 @@ def _fault(record: Record, blob_id: bytes, whose: str) -> str | None:
     if blob is None:
         return f"the content of {whose} is missing"
     return None if salted_hash(*blob) == blob_id else f"the content of {whose} was altered"
-
-
-def _damaged(fault: str) -> Refusal:
-    return Refusal(
-        "record_damaged", f"the record is damaged: {fault}; keep the file, and restore a backup"
-    )

@@ -113,14 +113,14 @@ class _Connection:
         if method != "events.subscribe":
             return await dispatch(self._runtime, self._principal, method, params)
         probe = await dispatch(self._runtime, self._principal, "events.read", params)
-        after = probe["seq"] if params.get("after") is None else params["after"]
-        self._subscription = {**params, "after": after}
-        return {"seq": after}
+        present = {"after": probe["seq"], "era": probe["era"]}
+        self._subscription = {**params, **(present if params.get("after") is None else {})}
+        return {"seq": self._subscription["after"]}
 
     async def _stream_events(self, params: Mapping[str, Any]) -> None:
         async def deliver(page: Message) -> None:
             await self._stream.send_all(b"".join(_notice("event", e) for e in page["events"]))
-            await self._stream.send_all(_notice("head", {"seq": page["seq"]}))
+            await self._stream.send_all(_notice("head", {"seq": page["seq"], "era": page["era"]}))
 
         assert self._principal
         try:

@@ -1,6 +1,7 @@
 """Reads Linux's clocks for the node clock."""
 
 import ctypes
+import os
 import time
 from functools import cache
 from pathlib import Path
@@ -20,6 +21,13 @@ def read_host_time() -> Reading:
         # A phone keeps its date, and Android kills an app that asks the kernel about it.
         trusted=on_termux() or _kernel_is_synchronised(),
     )
+
+
+def use_timezone(name: str) -> None:
+    """With no name, the host's own stays."""
+    if name:
+        os.environ["TZ"] = name
+        time.tzset()
 
 
 @cache

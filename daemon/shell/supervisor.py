@@ -3,7 +3,9 @@
 import math
 import os
 import socket
-from contextlib import suppress
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 import trio
 
@@ -17,6 +19,25 @@ async def report_to_supervisor(turns: Turns) -> None:
     _notify("READY=1")
     if watchdog_us := os.environ.get("WATCHDOG_USEC"):
         await _Reporter(turns, int(watchdog_us) / 1e6).run()
+
+
+@contextmanager
+def feeding_watchdog() -> Iterator[None]:
+    """For long work between two runs of the core, such as a salvage."""
+    is_done = threading.Event()
+
+    def feed(every_s: float) -> None:
+        while True:
+            _notify("WATCHDOG=1")
+            if is_done.wait(every_s):
+                return
+
+    if watchdog_us := os.environ.get("WATCHDOG_USEC"):
+        threading.Thread(target=feed, args=[int(watchdog_us) / 2e6]).start()
+    try:
+        yield
+    finally:
+        is_done.set()
 
 
 class _Reporter:

@@ -6,9 +6,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from ...mesh import Card, facts
+from ...mesh import ERA_SPAN, Card, facts
 from ...providers.contract.errors import Refusal
-from ..authority import OWNER
+from ..authority import OWNER, Switch, Switches
+from ..authority.gaps import current_era
 from ..executor import Step, Steps
 from ..mail.address_book import AddressBook
 from ..mail.post import Post
@@ -75,7 +76,7 @@ class Coordinator:
     def admit(self, card: Card, groups: Iterable[str], known_version: int, cause: int) -> None:
         roster = self.roster()
         members = {key: each for key, each in roster.members.items() if key != card.key}
-        roster = replace(roster, members=members | {card.key: Member(card, roster.version + 1)})
+        roster = replace(roster, members=members | {card.key: Member(card, self._next_version())})
         for name in groups:
             roster = _regrouped(roster, name, add=[card.key])
         self._publish(roster, cause, known={card.key: min(known_version, roster.version)})
@@ -135,9 +136,17 @@ class Coordinator:
         return self._steps.get(copy["step"]) if copy and copy["known"] < copy["version"] else None
 
     def _publish(self, roster: Roster, *causes: int, known: Mapping[str, int] = {}) -> None:
-        event = self._team.adopt(replace(roster, version=roster.version + 1), *causes)
+        # A roster that may have lost a removal must not outrank the members' own, unless the owner
+        # has looked at it.
+        is_unseen = causes and Switch.REVIEW in Switches(self._record).on
+        version = roster.version + 1 if is_unseen else self._next_version()
+        event = self._team.adopt(replace(roster, version=version), *causes)
         for key in self._team.hubs():
             self._send_roster(key, event.seq, known.get(key))
+
+    def _next_version(self) -> int:
+        """Above any that members were sent in a time that this hub has lost."""
+        return max(self.roster().version, current_era(self._record) * ERA_SPAN) + 1
 
     def _send_roster(self, key: str, cause: int, known: int | None = None) -> None:
         roster, copy = self.roster(), self._copy(key)
@@ -153,7 +162,9 @@ class Coordinator:
         roster = self.roster()
         if copy := self._copy(key):
             self._messages.withdraw(copy["step"])
-        self._messages.send(key, Kind.DISMISS, [roster.id, roster.version + 1], self._record.length)
+        self._messages.send(
+            key, Kind.DISMISS, [roster.id, self._next_version()], self._record.length
+        )
 
     def _copy(self, key: str) -> Any:
         return self._record.one("SELECT * FROM team_copies WHERE key = ?", key)

@@ -12,7 +12,7 @@ MAX_MEMBERS = 50
 MAX_GROUPS = 32
 ID_BYTES = 4
 _PREFIX_BYTES = 4
-_MAX_VERSION = 1 << 32
+_MAX_VERSION = 1 << 53
 
 
 class UnknownMember(ValueError):

@@ -30,6 +30,7 @@ _STATUSES = {
     "cross_site": 403,
     "denied_capability": 403,
     "foreign_host": 403,
+    "in_review": 403,
     "unknown_path": 404,
     "unknown_session": 404,
     "wrong_method": 405,

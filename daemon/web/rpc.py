@@ -48,8 +48,10 @@ async def body_of(request: Request) -> bytes:
 
 async def _events(request: Request) -> Response:
     query = request.query_params
+    after, _, era = request.headers.get("last-event-id", "").partition("@")
     params = {
-        "after": request.headers.get("last-event-id") or query.get("after"),
+        "after": after or query.get("after"),
+        "era": (era or None) if after else query.get("era"),
         "kinds": query.get("kinds", "").replace(",", " ").split(),
     }
     return _EventStream(request, await principal_of(request), params)
@@ -84,13 +86,13 @@ class _EventStream(Response):
             await send({"type": "http.response.start", "status": 200, "headers": headers})
         frames = [
             *(_frame("event", e) for e in page["events"]),
-            _frame("head", {"seq": page["seq"]}),
+            _frame("head", {"seq": page["seq"], "era": page["era"]}),
         ]
         await send({"type": "http.response.body", "body": b"".join(frames), "more_body": True})
 
 
 def _frame(name: str, data: Message) -> bytes:
-    position = f"id: {data['seq']}\n" if "seq" in data else ""
+    position = f"id: {data['seq']}@{data['era']}\n" if "seq" in data else ""
     return f"event: {name}\n{position}data: {json.dumps(data)}\n\n".encode()
 
 

@@ -52,6 +52,7 @@ _COMMANDS = {
         "service": ["service"],
         "clock": ["clock"],
         "doctor": ["doctor"],
+        "backups": ["backup", "restore", "recovery"],
     },
     "Check and try": {
         "inspect": ["inspect"],

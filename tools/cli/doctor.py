@@ -33,5 +33,14 @@ def _checks() -> list[dict[str, Any]]:
         if refusal.code != "no_daemon":
             raise
         stopped = {"topic": "daemon", "state": "fault", "text": f"{refusal}, then check its links"}
-        return [stopped, *call("doctor", links=False)]
-    return [{"topic": "daemon", "state": "ok", "text": "running"}, *call("doctor")]
+        return [stopped, *_of_node(links=False)]
+    return [{"topic": "daemon", "state": "ok", "text": "running"}, *_of_node(links=True)]
+
+
+def _of_node(links: bool) -> list[dict[str, Any]]:
+    try:
+        return list(call("doctor", links=links))
+    except Refusal as refusal:
+        if refusal.code != "record_damaged":
+            raise
+        return [{"topic": "disk", "state": "fault", "text": str(refusal)}]

@@ -97,6 +97,11 @@ sensor read pack
 budget
 service install --dry-run
 clock set 2027-03-14 09:30
+backup /media/stick/hub.backup --passphrase
+restore /media/stick/hub.backup
+recovery
+recovery accept
+recovery salvage
 doctor
 inspect
 record verify

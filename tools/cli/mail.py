@@ -119,10 +119,10 @@ def _letters_as_they_come(limit: int | None) -> Iterator[dict[str, Any]]:
     """It outlasts a restart of the daemon, and misses nothing that came meanwhile."""
     from ..companion import Client
 
-    node, after = Client(home().path), call("hello")["seq"]
+    node, place = Client(home().path), call("hello")
     listed = {letter["id"]: letter for letter in _listed("mail.inbox", limit)}
     yield from listed.values()
-    for event in node.notices(after, ["inbox.added"]):
+    for event in node.notices(place["seq"], ["inbox.added"], place["era"]):
         if event["stream"] not in listed:
             yield event["letter"]
 

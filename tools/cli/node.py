@@ -8,6 +8,8 @@ from .budget import battery_line
 from .calls import call, home
 from .output import reports, say
 
+_WEEK_S = 7 * 86400
+
 
 def _show_new(node: dict[str, Any]) -> None:
     say(f"Made the node {node['name']} in {node['home']}.")
@@ -89,6 +91,10 @@ def _show_status(status: dict[str, Any]) -> None:
         )
         if status[field]
     ]
+    if (recovery := status["recovery"]) and (recovery["in_review"] or recovery["age_s"] < _WEEK_S):
+        what = "it was restored" if recovery["cause"] == "restore" else "its record was damaged"
+        waits = ", and tokens, agents, apps and peers wait for you" * recovery["in_review"]
+        lines.append(("Recovery", f"{what}{waits}; see `waypost recovery`"))
     say(f"{status['name']} is running.")
     for label, text in lines:
         say(f"  {label:<9} {text}")

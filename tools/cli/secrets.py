@@ -34,13 +34,10 @@ def secret(name: str, forget: bool) -> object:
 
 
 def keep_secret(name: str, forget: bool) -> None:
-    home = Home(admins_home().path.resolve())  # A service's user may not enter the admin's folder.
+    home = kept_home()
     home.require_node()
-    owner = home.secrets.stat().st_uid
-    if os.geteuid() not in (owner, 0):
-        raise Refusal("not_root", "another user keeps this node's secrets; run this with sudo")
-    typed = None if forget else _read_secret()
-    with _acting_as(owner):
+    typed = None if forget else read_secret("password")
+    with as_keeper(home):
         secrets = read_secrets(home)
         if typed:
             secrets[name] = typed
@@ -49,29 +46,39 @@ def keep_secret(name: str, forget: bool) -> None:
         write_secrets(home, secrets)
 
 
+def kept_home() -> Home:
+    """For a command that handles the node's secrets."""
+    home = Home(admins_home().path.resolve())  # A service's user may not enter the admin's folder.
+    if home.path.exists() and os.geteuid() not in (home.keeper(), 0):
+        raise Refusal("not_root", "another user keeps this node's secrets; run this with sudo")
+    return home
+
+
 @contextmanager
-def _acting_as(user_id: int) -> Iterator[None]:
+def as_keeper(home: Home) -> Iterator[None]:
     """A file that root wrote would be root's, and the daemon could not read it."""
     former = os.geteuid()
-    os.seteuid(user_id)
+    os.seteuid(home.keeper())
     try:
         yield
     finally:
         os.seteuid(former)
 
 
-def _read_secret() -> bytes:
+def read_secret(what: str, twice: bool = False) -> bytes:
     try:
         if sys.stdin.isatty():
-            typed: str = click.prompt("Password", hide_input=True, err=True)
+            typed: str = click.prompt(
+                what.title(), hide_input=True, confirmation_prompt=twice, err=True
+            )
         else:
             typed = sys.stdin.buffer.read(2 * _MAX_BYTES).decode("utf-8-sig").rstrip("\r\n")
         secret = typed.encode()
     except UnicodeError:
-        raise Refusal("invalid_secret", "the password is not UTF-8; convert it first") from None
+        raise Refusal("invalid_secret", f"the {what} is not UTF-8; convert it first") from None
     if not 0 < len(secret) <= _MAX_BYTES or b"\n" in secret or b"\0" in secret:
         raise Refusal(
             "invalid_secret",
-            f"give the password on standard input, as one line of 1 to {_MAX_BYTES} bytes",
+            f"give the {what} on standard input, as one line of 1 to {_MAX_BYTES} bytes",
         )
     return secret

@@ -4,6 +4,7 @@ import base64
 import time
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -67,21 +68,25 @@ class Client:
             before = page[0]["id"]
 
     def events(
-        self, after: int | None = None, kinds: Sequence[str] = ()
+        self, after: int | None = None, kinds: Sequence[str] = (), era: int | None = None
     ) -> Generator[Event, None, None]:
         """Every event after a sequence number, or from now. It waits out a node that is away."""
-        notices = self.notices(self.hello()["seq"] if after is None else after, kinds)
-        return (Event.parse(each) for each in notices)
+        if after is None:
+            after, era = itemgetter("seq", "era")(self.hello())
+        return (Event.parse(each) for each in self.notices(after, kinds, era))
 
-    def notices(self, after: int, kinds: Sequence[str] = ()) -> Iterator[dict[str, Any]]:
+    def notices(
+        self, after: int, kinds: Sequence[str] = (), era: int | None = None
+    ) -> Iterator[dict[str, Any]]:
         """As `events`, with every field that the node sent."""
+        place = {"after": after} if era is None else {"after": after, "era": era}
         while True:
             try:
-                with closing(self._way.subscribe(after, list(kinds))) as notices:
+                with closing(self._way.subscribe(place, list(kinds))) as notices:
                     for name, content in notices:
                         if name == "end":
                             raise refusal_from(content)
-                        after = content["seq"]
+                        place = {"after": content["seq"], "era": content["era"]}
                         if name == "event":
                             yield content
             except Refusal as refusal:

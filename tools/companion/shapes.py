@@ -52,6 +52,8 @@ class Data:
 class Event:
     seq: int
     """Store it, and pass it as `after` to carry on from here."""
+    era: int
+    """Pass it too, and a node that was restored meanwhile goes back for what you would miss."""
     kind: str
     id: str
     """Of the step, letter or data that it is about."""
@@ -66,4 +68,5 @@ class Event:
     def parse(cls, found: Mapping[str, Any]) -> Self:
         letter = Letter.parse(found["letter"]) if "letter" in found else None
         data = Data.parse(found["data"]) if "data" in found else None
-        return cls(found["seq"], found["kind"], found["stream"], found.get("state"), letter, data)
+        place = found["seq"], found["era"]
+        return cls(*place, found["kind"], found["stream"], found.get("state"), letter, data)

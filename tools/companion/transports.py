@@ -12,7 +12,7 @@ from ...daemon.home import Home
 from ...daemon.rpc import client
 from ...providers.contract.errors import Refusal
 
-UNREACHABLE = {"no_daemon", "starting", "no_answer"}
+UNREACHABLE = {"no_daemon", "starting", "no_answer", "in_review"}
 
 Notices = Generator[tuple[str, Any], None, None]
 
@@ -30,9 +30,9 @@ class OverSocket:
         with client.connect(self._home, self._token) as connection:
             return connection.call(method, params)
 
-    def subscribe(self, after: int, kinds: list[str]) -> Notices:
+    def subscribe(self, place: Mapping[str, int], kinds: list[str]) -> Notices:
         with client.connect(self._home, self._token) as connection:
-            yield from connection.subscribe({"after": after, "kinds": kinds})
+            yield from connection.subscribe({**place, "kinds": kinds})
 
 
 class OverHttp:
@@ -49,8 +49,8 @@ class OverHttp:
         with self._request("/rpc", client.encode_request(method, params)) as response:
             return self._result(response)
 
-    def subscribe(self, after: int, kinds: list[str]) -> Notices:
-        query = urlencode({"after": after, "kinds": ",".join(kinds)})
+    def subscribe(self, place: Mapping[str, int], kinds: list[str]) -> Notices:
+        query = urlencode({**place, "kinds": ",".join(kinds)})
         with self._request(f"/rpc/events?{query}") as response:
             if response.getheader("content-type") != "text/event-stream":
                 self._result(response)

@@ -1,0 +1,79 @@
+"""What the record that is being replaced can still tell of the time that its successor lacks."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from ...providers.contract.actions import State
+from ..authority import DAY_S, OWNER, Switch
+from ..core import Core
+from ..mail.contacts import Standing
+from ..record.damage import read_damaged
+
+# Spending is carried over in sums, each dated at the end of such a span.
+_SPAN_S = 600
+_MOST_BELIEVABLE = 1 << 32
+_UNTRUSTED = (Standing.REVOKED, Standing.REMOVED)
+
+
+class Hindsight:
+    """That record may be damaged or absent, so it is believed only where it narrows."""
+
+    def __init__(self, record: Path | None) -> None:
+        self._record = record
+
+    def era(self) -> int:
+        return int(self._greatest("SELECT era FROM recoveries"))
+
+    def clock(self) -> float:
+        return self._greatest("SELECT at FROM events ORDER BY seq DESC LIMIT 1")
+
+    def charge_again(self, core: Core) -> None:
+        """So that going back refills no budget, and no duty cycle."""
+        now = core.clock.now()
+        (known,) = core.record.one("SELECT coalesce(max(at), -1) FROM spending")
+        spans: dict[int, list[tuple[str, str, float]]] = {}
+        for span, resource, account, amount in self._rows(
+            f"""SELECT CAST(at / {_SPAN_S} AS INTEGER), resource, account, max(0, total(amount))
+            FROM spending WHERE at > ? GROUP BY 1, 2, 3""",
+            max(known, now - DAY_S),
+        ):
+            spans.setdefault(span, []).append((resource, account, amount))
+        for span, charges in spans.items():
+            core.ledger.settle(OWNER.principal, charges, min(now, (span + 1) * _SPAN_S))
+
+    def withdrawals(self, core: Core) -> Iterator[tuple[str, Callable[[], object]]]:
+        """What was withdrawn there and stands here, each with the way to withdraw it again."""
+        for (name,) in self._rows("SELECT name FROM switches WHERE is_on"):
+            if name in {Switch.HALT, Switch.SHADOW} - core.gate.switches.on:
+                yield f"{name} is on", partial(core.gate.switches.set, Switch(name), True)
+        for key, standing in self._rows("SELECT key, standing FROM contacts"):
+            contact = core.book.contacts.get(key)
+            if contact and contact.standing is Standing.TRUSTED and standing in _UNTRUSTED:
+                untrusted = replace(contact, standing=Standing(standing))
+                yield f"{contact.name} is {standing}", partial(core.book.save, untrusted)
+        for (principal,) in self._rows("SELECT principal FROM clients WHERE digest IS NULL"):
+            if client := core.clients.get(principal):
+                words = f"the {client.kind} {client.name} is revoked"
+                yield words, partial(core.clients.revoke, client)
+        revoked = {id for (id,) in self._rows("SELECT id FROM grants WHERE revoked")}
+        for grant in [each for each in core.grants if each.id in revoked]:
+            yield f"a grant of {grant.action} is revoked", partial(_revoke, core, grant.id)
+        for (id,) in self._rows("SELECT id FROM steps WHERE state = ?", State.CANCELLED):
+            if (step := core.executor.steps.find(id)) and step.started and step.under_way:
+                yield f"{id} is cancelled", partial(core.executor.stop, step, "it was cancelled")
+
+    def _greatest(self, query: str) -> float:
+        found = (value for (value,) in self._rows(query) if isinstance(value, int | float))
+        return max((value for value in found if 0 <= value < _MOST_BELIEVABLE), default=0)
+
+    def _rows(self, query: str, *values: object) -> list[Any]:
+        return read_damaged(self._record, query, *values)[0] if self._record else []
+
+
+def _revoke(core: Core, grant_id: str) -> None:
+    """It may have gone already, with its token."""
+    if any(grant.id == grant_id for grant in core.grants):
+        core.executor.revoke(grant_id)
