@@ -3,6 +3,7 @@
 import logging
 import socket
 import ssl
+from collections.abc import Awaitable, Callable
 from functools import partial
 from ipaddress import ip_address
 from typing import Any, NoReturn
@@ -24,6 +25,8 @@ from .app import make_app
 _RETRY_S = 30.0
 # Hypercorn cannot cancel a send, so the kernel drops a client that takes nothing for this long.
 _STALLED_MS = 30_000
+MAX_CONNECTIONS = 256
+"""Well under the usual 1,024 open files, which the record and the links need too."""
 
 log = logging.getLogger(__name__)
 
@@ -36,7 +39,8 @@ async def serve_http(
 ) -> NoReturn:
     """Counts as started after its first try. `runtime.site` says how that went."""
     app: Any = make_app(runtime, settings.names)
-    converse = partial(_Connection, ASGIWrapper(app), _Config(), WorkerContext(None), {})
+    connect = partial(_Connection, ASGIWrapper(app), _Config(), WorkerContext(None), {})
+    converse = partial(_if_room, trio.CapacityLimiter(MAX_CONNECTIONS), connect)
     site, address = runtime.site, Address.parse(settings.listen)
     while True:
         try:
@@ -61,6 +65,20 @@ async def serve_http(
         task_status.started()
         task_status = trio.TASK_STATUS_IGNORED
         await trio.sleep(_RETRY_S)
+
+
+async def _if_room(
+    room: trio.CapacityLimiter, connect: Callable[[Any], Awaitable[None]], stream: trio.abc.Stream
+) -> None:
+    """The listener closes a stream whose handler returns."""
+    try:
+        room.acquire_nowait()
+    except trio.WouldBlock:
+        return
+    try:
+        await connect(stream)
+    finally:
+        room.release()
 
 
 class _Config(hypercorn.Config):

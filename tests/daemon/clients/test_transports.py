@@ -2,6 +2,7 @@ import json
 import socket
 import ssl
 import subprocess
+from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 from urllib.request import HTTPCookieProcessor, HTTPSHandler, ProxyHandler, build_opener
@@ -185,3 +186,19 @@ async def test_a_client_that_hangs_up_leaves_nothing_open(hub, monkeypatch):
     with trio.fail_after(20):
         while open_files() > open_before:
             await trio.sleep(0.01)
+
+
+async def test_connections_past_the_limit_are_closed_until_one_ends(tmp_path, monkeypatch):
+    monkeypatch.setattr("waypost.daemon.web.server.MAX_CONNECTIONS", 1)
+    async with serving(tmp_path) as hub:
+        token = await hub.token()
+        first = await hub.open_stream("", token)
+        await first.until("event: head")
+        with pytest.raises(ConnectionError):
+            await hub.rpc(token, "hello")
+        await first.stream.aclose()
+        reply = None
+        while reply is None:
+            with suppress(ConnectionError):
+                reply = await hub.rpc(token, "hello")
+        assert reply.status == 200
