@@ -76,6 +76,8 @@ class Roster:
                 cards = {(each.since, _prefix(each.card.key)): each.card for each in known}
                 listed = [_member(entry, cards) for entry in entries]
                 keys = [each.card.key for each in listed]
+                if len({*keys}) < len(keys) or not all(0 < m.since < _MAX_VERSION for m in listed):
+                    raise ValueError("a member is listed twice, or under no possible version")
                 return cls(
                     *(id, version, read_name(name), dict(zip(keys, listed, strict=True))),
                     {read_name(group): _at(places, keys) for group, places in groups.items()},
