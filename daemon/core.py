@@ -13,71 +13,59 @@ from ..providers.contract.actions import Action, Query
 from ..providers.contract.links import Blocked, Down, LinkEvent, Measured, Up
 from ..providers.contract.texts import TextHeard
 from .actions.notes import FindNotes, WriteNote
-from .actions.reminders import REMINDERS, CancelReminder, ListReminders, Reminders
+from .actions.reminders import CancelReminder, ListReminders, Reminders
 from .actions.status import ReadStatus
-from .actions.tool_servers import TOOL_SERVERS, ToolServers
-from .agents.assistant import MODEL, THOUGHTS, Assistant, starting_grants
+from .actions.tool_servers import ToolServers
+from .agents.assistant import Assistant, starting_grants
 from .agents.changes import change_actions
-from .agents.model_servers import MODEL_SERVERS
-from .agents.procedures import PROCEDURES, Procedures
+from .agents.procedures import Procedures
 from .agents.questions import Questions
 from .agents.subagents import Delegate
-from .agents.wakes import WAKES, WOKEN, Wakes
-from .apps.host import APP_VIEWS, AppHost
+from .agents.wakes import Wakes
+from .apps.host import AppHost
 from .authority import HOUR_S, OWNER, Budgets, Cap, Gate, Grants, Ledger, Limit, Switches, Tier
-from .authority.budgets import BUDGETS
-from .authority.gaps import RECOVERIES, current_era, date_gap
-from .authority.grants import GRANTS
-from .authority.ledger import SPENDING
-from .authority.switches import SWITCHES
-from .callers.clients import CLIENTS, Clients
-from .callers.repeats import ANSWERS, Repeats
+from .authority.gaps import current_era, date_gap
+from .callers.clients import Clients
+from .callers.repeats import Repeats
 from .config import Config
 from .emergency.actions import Acknowledge, CallForHelp, StandDown
-from .emergency.calls import SIGNALS, Calls
+from .emergency.calls import Calls
 from .emergency.guest_calls import GuestCalls
-from .energy import PAUSES, Energy
+from .energy import Energy
 from .executor import Executor, Jobs
-from .executor.errands import ERRANDS
-from .executor.jobs import JOBS
-from .executor.steps import STEPS
 from .guests.commands import Commands
 from .guests.radios import Radios
 from .guests.rights import strangers_grant
 from .guests.roster import Roster
-from .guests.service import GUEST_VIEWS, Guests
+from .guests.service import Guests
 from .guests.texts import Texts, TextTransmission
-from .instances import INSTANCE_VIEWS, Indexer, Instances, Runs
+from .instances import Indexer, Instances, Runs
 from .instances.actions import workspace_actions
 from .mail.actions import CancelMessage, SendMessage
 from .mail.address_book import AddressBook
 from .mail.airtime import AirtimeBudgets, relay_grant
-from .mail.app_data import APP_DATA, AppData, SendData
-from .mail.contacts import CONTACTS
+from .mail.app_data import AppData, SendData
 from .mail.frame_log import FrameLog
-from .mail.groups import GROUPS
 from .mail.hops import HopCapped
-from .mail.inbox import INBOX, Inbox
+from .mail.inbox import Inbox
 from .mail.outbox import Outbox
-from .mail.post import MESH_ROWS, Post
+from .mail.post import Post
 from .mail.reading import ReadMail, SearchMail
-from .mail.threads import THREADS
-from .notify import NOTIFY_VIEWS, Notifier
-from .packages.shelf import PACKAGES, SIGNERS, Shelf
+from .notify import Notifier
+from .packages.shelf import Shelf
 from .peers.admin import AdminStatus, Approve, ListGrants, ListHeld, Revoke
-from .peers.asked import ASKED
 from .peers.exchange import Exchange
 from .peers.guest_questions import GuestQuestions
-from .peers.requests import REQUESTS
 from .record import HostTime, Record
 from .record.archive import Archive, archive_folder
 from .retention import Retention
 from .secret_store import SecretReader, read_named
-from .sensors import SENSORS, Sensors
+from .sensors import Sensors
 from .sensors.reading import ReadSensor, ReadSensors
-from .sessions import SESSIONS, CallClient, Sessions
-from .team import TEAM_VIEWS, Admission, Coordinator, Team
+from .sessions import CallClient, Sessions
+from .team import Admission, Coordinator, Team
 from .team.messages import Messages
+from .views import VIEWS
 
 if TYPE_CHECKING:
     from .apps.service import Apps
@@ -85,45 +73,6 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 Outbound = Transmission | TextTransmission
 
-VIEWS = [
-    GRANTS,
-    CLIENTS,
-    ANSWERS,
-    APP_DATA,
-    SPENDING,
-    STEPS,
-    CONTACTS,
-    GROUPS,
-    MESH_ROWS,
-    INBOX,
-    THREADS,
-    REMINDERS,
-    MODEL,
-    THOUGHTS,
-    MODEL_SERVERS,
-    *APP_VIEWS,
-    SIGNALS,
-    SENSORS,
-    PAUSES,
-    BUDGETS,
-    SWITCHES,
-    RECOVERIES,
-    ERRANDS,
-    JOBS,
-    PROCEDURES,
-    PACKAGES,
-    SIGNERS,
-    *INSTANCE_VIEWS,
-    SESSIONS,
-    WAKES,
-    WOKEN,
-    *TEAM_VIEWS,
-    *GUEST_VIEWS,
-    *NOTIFY_VIEWS,
-    ASKED,
-    REQUESTS,
-    TOOL_SERVERS,
-]
 _NO_SECRETS = partial(read_named, None)
 
 # A power cut loses at most this much of the node clock, while anything has a deadline.
