@@ -36,7 +36,7 @@ from .executor import Executor, Jobs
 from .guests.commands import Commands
 from .guests.radios import Radios
 from .guests.rights import strangers_grant
-from .guests.roster import Roster
+from .guests.roster import GuestRoster
 from .guests.service import Guests
 from .guests.texts import Texts, TextTransmission
 from .instances import Indexer, Instances, Runs
@@ -110,7 +110,7 @@ class Core:
         self.airtime = AirtimeBudgets(self.ledger, self.grants, energy, self.clock, config.airtime)
         self.post = post = Post(record, identity, self._mesh_settings(), self.airtime)
         self.radios = Radios(record)
-        roster = Roster(record, self.radios)
+        roster = GuestRoster(record, self.radios)
         self.book = book = AddressBook(record, post, config.route_policy, roster)
         self.gate.is_revoked = book.is_revoked
         self.inbox = Inbox(record, book.contacts, post)

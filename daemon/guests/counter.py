@@ -17,7 +17,7 @@ from .handover import Handover, in_words
 from .mailbox import Mailbox
 from .phrasing import Split, addressings
 from .radios import Radios, principal_of
-from .roster import Roster
+from .roster import GuestRoster
 
 MAIL_LIFE_S = 7 * DAY_S
 _STATUS_LINES = 3
@@ -39,7 +39,7 @@ class Counter:
         own_name: str,
         executor: Executor,
         book: AddressBook,
-        roster: Roster,
+        roster: GuestRoster,
         radios: Radios,
         mailbox: Mailbox,
         handover: Handover,

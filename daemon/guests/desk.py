@@ -17,7 +17,7 @@ from .commands import Command, Commands, Handler, Question, Reply, Urgent, Visit
 from .handover import Handover
 from .phrasing import bare, find_command
 from .radios import MAX_RADIOS, Radios, principal_of
-from .roster import Roster, Standing, unverified
+from .roster import GuestRoster, Standing, unverified
 from .texts import Texts
 
 # In any hour. Past these the hub falls silent, which is also what ends a loop with another bot.
@@ -67,7 +67,7 @@ class Desk:
         answering: Answering,
         commands: Commands,
         radios: Radios,
-        roster: Roster,
+        roster: GuestRoster,
         texts: Texts,
         handover: Handover,
         inbox: Inbox,

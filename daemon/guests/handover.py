@@ -10,7 +10,7 @@ from ..words.durations import format_duration
 from .hubs import Hubs
 from .mailbox import Ending, GuestLetter, Mailbox, Sort
 from .radios import Radios
-from .roster import Guest, Roster, Standing
+from .roster import Guest, GuestRoster, Standing
 from .texts import Fate, Sending, Texts
 
 MAX_WAITING = 5000
@@ -39,7 +39,7 @@ class Handover:
         self,
         clock: Clock,
         mailbox: Mailbox,
-        roster: Roster,
+        roster: GuestRoster,
         radios: Radios,
         texts: Texts,
         hubs: Hubs,

@@ -20,7 +20,7 @@ from ..record.clock import EARLIEST_BELIEVABLE_WALL
 from ..words.ids import new_id
 from .mailbox import Ending, GuestLetter, Sort
 from .radios import ID_BYTES
-from .roster import Guest, Roster
+from .roster import Guest, GuestRoster
 
 MAX_LETTER_BYTES = 1000
 """Six pages."""
@@ -39,7 +39,7 @@ class _Kind(IntEnum):
 
 
 class Hubs:
-    def __init__(self, record: Record, roster: Roster, book: AddressBook, post: Post) -> None:
+    def __init__(self, record: Record, roster: GuestRoster, book: AddressBook, post: Post) -> None:
         self._record = record
         self._roster = roster
         self._book = book

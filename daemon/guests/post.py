@@ -17,7 +17,7 @@ from ..words.texts import shortened
 from .handover import MAX_WAITING, Handover
 from .hubs import MAX_LETTER_BYTES
 from .mailbox import Ending, GuestLetter, Mailbox, Sort, endings
-from .roster import Roster
+from .roster import GuestRoster
 
 MAX_WAITING_FOR_ONE = 50
 MAX_FROM_STRANGERS_FOR_ONE = 5
@@ -34,7 +34,7 @@ class GuestPost:
         self,
         record: Record,
         own_name: str,
-        roster: Roster,
+        roster: GuestRoster,
         book: AddressBook,
         inbox: Inbox,
         mailbox: Mailbox,

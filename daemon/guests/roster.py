@@ -83,7 +83,7 @@ def _set_guest(sql: sqlite3.Connection, event: Event) -> None:
     sql.execute("REPLACE INTO guests VALUES (?, ?, ?)", row)
 
 
-class Roster:
+class GuestRoster:
     """It names guests by principal. A radio that is on no list is a stranger, named by its id."""
 
     def __init__(self, record: Record, radios: Radios) -> None:

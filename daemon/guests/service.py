@@ -20,7 +20,7 @@ from .mailbox import MAILBOX, Mailbox
 from .post import GuestPost
 from .radios import Radios
 from .rights import follow_standing
-from .roster import ROSTER, Roster
+from .roster import ROSTER, GuestRoster
 from .texts import Texts
 
 GUEST_VIEWS = [ROSTER, MAILBOX]
@@ -36,7 +36,7 @@ class Guests:
         post: Post,
         inbox: Inbox,
         radios: Radios,
-        roster: Roster,
+        roster: GuestRoster,
         texts: Texts,
         commands: Commands,
     ) -> None:
