@@ -55,8 +55,8 @@ def carriers(core: Core) -> list[Json]:
     ]
 
 
-@operation("app.settings", offline=True)
-def settings(core: Core, name: str) -> dict[str, str]:
+@operation("app.inputs", offline=True)
+def inputs(core: Core, name: str) -> dict[str, str]:
     """An installed app's inputs, as they would be typed."""
     return core.apps.reviewer.typed_inputs(core.apps.get(name))
 

@@ -42,14 +42,14 @@ _LISTED = {
         app.library app.review app.install app.remove app.preview
         app.rollback app.history app.notify app.import app.export app.source
         app.share app.resend app.offers app.decline
-        app.settings app.titles app.convert app.draft
+        app.inputs app.titles app.convert app.draft
         grant.list grant.give grant.revoke grant.explain limit.list limit.set authority.halt
         agent.list agent.show agent.run run.start run.show run.list
         instance.list instance.show instance.files instance.search instance.lineage wake.list
         token.list token.revoke
         guest.list guest.radios guest.add guest.remove guest.block chat.read team.status
         notify.status notify.ack
-        mesh.show mesh.carriers mesh.frames record.events record.search record.event
+        mesh.show mesh.carriers mesh.frames record.events record.search record.show
         conversation.delete
     """,
 }

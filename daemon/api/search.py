@@ -102,7 +102,7 @@ def _ways_to_match(core: Core, word: str, in_streams: list[str]) -> list[tuple[s
     return ways + [(sql, each) for each in spellings for sql in in_streams]
 
 
-@operation("record.event", offline=True)
+@operation("record.show", offline=True)
 def event(core: Core, seq: SequenceNumber) -> Json:
     """One event, with all that led to it in `because`, nearest first."""
     if not 0 < seq <= core.record.length:

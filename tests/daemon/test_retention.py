@@ -165,7 +165,7 @@ def test_all_that_was_under_way_goes_on_after_archiving(world):
     assert (told["state"], told["events"][0]["kind"]) == ("delivered", "step.proposed")
     assert ana.texts() == ["tea"]
     with pytest.raises(Refusal, match="event 1 has been archived"):
-        ana.call("record.event", seq=1)
+        ana.call("record.show", seq=1)
 
 
 @pytest.mark.parametrize(

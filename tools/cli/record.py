@@ -103,4 +103,4 @@ def search(words: tuple[str, ...], kind: str, before: int | None, limit: int) ->
 @reports(lambda event: say_lines(_with_causes(event)))
 def show(seq: int) -> object:
     """Show one event, and all that led to it."""
-    return call("record.event", seq=seq)
+    return call("record.show", seq=seq)

@@ -181,7 +181,7 @@ def test_search_finds_events_by_text_name_and_kind_with_causes(world, hub):
     [last] = first["events"]
     assert [cause["kind"] for cause in last["because"]] == ["mesh.delivered"]
     [earlier] = search("diesel", kind="step.result", before=first["next"])["events"]
-    causes = hub.call("record.event", seq=earlier["seq"])["because"]
+    causes = hub.call("record.show", seq=earlier["seq"])["because"]
     assert [cause["kind"] for cause in causes] == ["step.started", "step.proposed"]
 
 

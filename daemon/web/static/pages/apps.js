@@ -96,7 +96,7 @@ export async function installer(node, which, { inputs: proposed, onInstalled } =
   const { memo } = node;
   const [app, names] = await Promise.all([call("app.review", { ...which, inputs: memo.inputs }), addressees()]);
   const settled = app.fields.length ? memo.inputs : {};
-  const current = app.replaces ? await call("app.settings", { name: app.name }) : {};
+  const current = app.replaces ? await call("app.inputs", { name: app.name }) : {};
   const settle = submits(async (values) => {
     const inputs = Object.fromEntries(Object.entries(values).filter(([name, value]) => value.trim() || current[name]));
     await call("app.review", { ...which, inputs });

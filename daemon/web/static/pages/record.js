@@ -48,7 +48,7 @@ export async function search(node, words = "", before) {
 }
 
 export async function event(node, seq) {
-  const found = await call("record.event", { seq });
+  const found = await call("record.show", { seq });
   return {
     title: `Event ${found.seq}`,
     back: to("record"),

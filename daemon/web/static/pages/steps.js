@@ -96,7 +96,7 @@ function timeline(node, events) {
     const when = moment(event.age_s);
     return h("li", { "data-key": event.seq },
       h("p", eventText(event)),
-      note(node.may("record.event") ? h("a", { href: to("event", event.seq) }, when) : when,
+      note(node.may("record.show") ? h("a", { href: to("event", event.seq) }, when) : when,
         waited_s >= LONG_WAIT_S && h("strong", ` after a wait of ${duration(waited_s)}`)));
   }));
 }
