@@ -7,7 +7,7 @@ from typing import Any
 
 import cbor2
 
-from ...providers.contract.actions import Action, LocalAction, Outcome, Permit, State
+from ...providers.contract.actions import Action, Effect, LocalAction, Outcome, Permit, State
 from ...providers.contract.errors import Failure, Refusal
 from ..authority import OWNER, Actor, Cap, Gate, Grant, Payer, Request, Verdict
 from ..record import Record
@@ -145,6 +145,11 @@ class Executor:
 
     def action_of(self, step: Step) -> Action[Any]:
         return self.catalogue.find(step.action, step.provider)
+
+    def only_reads(self, step: Step) -> bool:
+        """False too once its provider is gone, since nothing vouches for it then."""
+        action = self.catalogue.get(step.action, step.provider)
+        return action is not None and action.effect is Effect.READ
 
     def describe(self, step: Step) -> str:
         action = self.catalogue.get(step.action, step.provider)

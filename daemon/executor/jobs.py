@@ -11,7 +11,7 @@ from functools import reduce
 from operator import or_
 from typing import Any
 
-from ...providers.contract.actions import Effect, State
+from ...providers.contract.actions import State
 from ...providers.contract.errors import Failure, Refusal
 from ..authority import Actor, Cap, Payer, Verdict
 from ..authority.reserved import DELEGATE
@@ -327,8 +327,7 @@ class Jobs:
             self._executor.end(step, step.state, reason, Failure.FAILED_COMPENSATION)
 
     def _has_effect(self, step: Step) -> bool:
-        action = self._executor.catalogue.get(step.action, step.provider)
-        is_read = action is not None and action.effect is Effect.READ
+        is_read = self._executor.only_reads(step)
         return step.started and not is_read and step.state not in {*UNSUCCESSFUL, State.COMPENSATED}
 
     def _in_state(self, job_id: str, *states: JobState) -> Job:

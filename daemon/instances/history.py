@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Collection
 
-from ...providers.contract.actions import Effect
 from ...providers.contract.errors import Refusal
 from ..authority import Actor
 from ..authority.reserved import SELF, WORKSPACE
@@ -75,6 +74,5 @@ def _steps(record: Record, executor: Executor, actor: Actor) -> list[Step]:
 
 
 def _had_effect(executor: Executor, step: Step) -> bool:
-    action = executor.catalogue.get(step.action, step.provider)
-    is_read = action is not None and action.effect is Effect.READ
+    is_read = executor.only_reads(step)
     return step.started and not is_read and not step.action.startswith((WORKSPACE, SELF))

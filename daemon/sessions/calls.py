@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import reduce
 from operator import or_
 
-from ...providers.contract.actions import UNLABELLED, Effect, Labels, State
+from ...providers.contract.actions import UNLABELLED, Labels, State
 from ...providers.contract.errors import Refusal
 from ...providers.contract.models import Call
 from ..agents.planning import extended
@@ -61,13 +61,12 @@ class ToolCalls:
     def _done(self, step: Step) -> Ending:
         if step.action == OUTPUT and step.reason == ACCEPTED:
             return Ending(step.reason, json.dumps(step.args, ensure_ascii=False))
-        action = self._executor.catalogue.get(step.action, step.provider)
         words = self._executor.describe(step)
         if step.state is State.COMMITTED:
             words = f"Done. {words}"
         else:
             words += f"\nIt is {step.state}: {step.reason}"
-        is_read = action is not None and action.effect is Effect.READ
+        is_read = self._executor.only_reads(step)
         return Ending(step.result or words, None if is_read else step.result or words)
 
     def _may_confirm(self, step: Step, is_permitted: bool) -> bool:
