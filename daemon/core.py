@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from ..mesh import Heard, Identity, Position, RelayFor, Settings, Transmission
 from ..providers.contract.actions import Action, Query
-from ..providers.contract.links import Blocked, Down, LinkEvent, Measured, Up
+from ..providers.contract.links import Blocked, Down, LinkEvent, LinkState, Measured, Up
 from ..providers.contract.texts import TextHeard
 from .actions.notes import FindNotes, WriteNote
 from .actions.reminders import CancelReminder, ListReminders, Reminders
@@ -95,7 +95,7 @@ class Core:
         self.config, self.secret = config, secret
         self.stale = False
         """Whether memory may differ from the disk, so that the next turn needs `reopened`."""
-        self.links: dict[str, Up | Down | Blocked] = dict.fromkeys(config.links, Down("starting"))
+        self.links: dict[str, LinkState] = dict.fromkeys(config.links, Down("starting"))
         self.record = record = Record(record_path, VIEWS, host_time)
         self.clock = record.clock
         self.grants = Grants(record)

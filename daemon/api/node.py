@@ -2,7 +2,7 @@
 
 from dataclasses import asdict
 
-from ...providers.contract.links import Blocked, Down, Up
+from ...providers.contract.links import LinkState, Up
 from ..authority import Switch
 from ..core import Core
 from ..energy import Work
@@ -54,6 +54,6 @@ def _status(core: Core) -> Json:
     }
 
 
-def _show_link(url: str, state: Up | Down | Blocked) -> Json:
+def _show_link(url: str, state: LinkState) -> Json:
     reason = state.warning if isinstance(state, Up) else state.reason
-    return {"url": url, "state": type(state).__name__.lower(), "reason": reason or ""}
+    return {"url": url, "state": state.name, "reason": reason or ""}

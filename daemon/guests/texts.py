@@ -10,7 +10,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from ...mesh import EMERGENCY_ACCOUNT, RELAY_ACCOUNT
-from ...providers.contract.links import Blocked, Down, Up
+from ...providers.contract.links import LinkState, Up
 from ...providers.contract.texts import (
     MAX_TEXT_BYTES,
     TEXT_GAP_S,
@@ -82,7 +82,7 @@ class _Flight:
 class Texts:
     def __init__(
         self,
-        links: Mapping[str, Up | Down | Blocked],
+        links: Mapping[str, LinkState],
         radios: Radios,
         post: Post,
         airtime: AirtimeBudgets,

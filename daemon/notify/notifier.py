@@ -7,7 +7,7 @@ from contextlib import suppress
 from ...mesh.alerts import MAX_ALERT_TEXT_BYTES
 from ...providers.contract.actions import Labels, State
 from ...providers.contract.errors import Refusal
-from ...providers.contract.links import Blocked, Down, Up
+from ...providers.contract.links import LinkState
 from ...providers.contract.texts import MAX_TEXT_BYTES, TextHeard
 from ..authority import OWNER, Ledger
 from ..config import Config
@@ -42,7 +42,7 @@ class Notifier:
         inbox: Inbox,
         calls: Calls,
         texts: Texts,
-        links: Mapping[str, Up | Down | Blocked],
+        links: Mapping[str, LinkState],
     ) -> None:
         self._executor = executor
         self._inbox = inbox

@@ -3,7 +3,7 @@
 import sqlite3
 from collections.abc import Iterator, Mapping, Sequence
 
-from ...providers.contract.links import Blocked, Down, Up
+from ...providers.contract.links import LinkState, Up
 from ..authority import OWNER
 from ..record import Event, Record, View
 from ..words.durations import format_duration
@@ -26,7 +26,7 @@ def _end_outage(sql: sqlite3.Connection, event: Event) -> None:
 
 class Outages:
     def __init__(
-        self, record: Record, watched: Sequence[str], links: Mapping[str, Up | Down | Blocked]
+        self, record: Record, watched: Sequence[str], links: Mapping[str, LinkState]
     ) -> None:
         self._record = record
         self._watched = watched

@@ -63,7 +63,7 @@ class _Reporter:
     def _after_turn(self, core: Core) -> None:
         if trio.current_time() - self._fed_at > self._watchdog_s / 10:
             self._feed()
-        links = (f"{url} is {type(link).__name__.lower()}" for url, link in core.links.items())
+        links = (f"{url} is {link.name}" for url, link in core.links.items())
         if (status := "; ".join(links)) != self._status:
             self._status = status
             _notify(f"STATUS={status}")

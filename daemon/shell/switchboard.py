@@ -9,7 +9,7 @@ import trio
 
 from ...mesh import Transmission
 from ...providers.contract.errors import Refusal
-from ...providers.contract.links import Blocked, Down, Link, LinkEvent, NotSent, Up
+from ...providers.contract.links import Link, LinkEvent, LinkState, NotSent, Up
 from ...providers.contract.texts import Answer, Text, TextAnswered, TextLink
 from ..core import Core, Outbound
 from ..turns import Turns
@@ -53,14 +53,12 @@ class Switchboard:
         logged = None
         async for event in events:
             work = partial(Core.on_link_event, link=url, event=event)
-            if not isinstance(event, Up | Down | Blocked):
+            if not isinstance(event, LinkState):
                 await turns.submit(work)
                 continue
             if event != logged:
                 detail = event.warning if isinstance(event, Up) else event.reason
-                log.info(
-                    "%s is %s%s", url, type(event).__name__.lower(), f": {detail}" if detail else ""
-                )
+                log.info("%s is %s%s", url, event.name, f": {detail}" if detail else "")
                 logged = event
             with suppress(Refusal):  # A state is told only once, so it may not be dropped.
                 await turns.insist(work)

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator, Mapping
 
-from ...providers.contract.links import Blocked, Down, Up
+from ...providers.contract.links import LinkState, Up
 from .roster import Roster
 
 _REJOIN = "make a new code with `waypost team invite`, and `team join --yes` by it"
 _RETUNE = "make its LoRa settings match in the Meshtastic app"
 
 
-def mismatches(roster: Roster | None, links: Mapping[str, Up | Down | Blocked]) -> Iterator[str]:
+def mismatches(roster: Roster | None, links: Mapping[str, LinkState]) -> Iterator[str]:
     """For each of this hub's radios that differs from the team's, how, and the mend."""
     wanted = roster.tuning if roster else {}
     for url, link in links.items():

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal, NoReturn, Protocol
+from typing import ClassVar, Literal, NoReturn, Protocol
 
 import trio
 
@@ -34,6 +34,7 @@ class Check:
 class Up:
     """The link can send. Reported again whenever its medium changes."""
 
+    name: ClassVar[str] = "up"
     medium: Medium
     warning: str | None = None
     """Something that its owner should mend, such as a missing private channel."""
@@ -47,6 +48,7 @@ class Up:
 class Down:
     """The link is out of reach, and keeps trying."""
 
+    name: ClassVar[str] = "down"
     reason: str
 
 
@@ -54,6 +56,7 @@ class Down:
 class Blocked:
     """The link is reachable but must not send, until its owner mends the reason."""
 
+    name: ClassVar[str] = "blocked"
     reason: str
     checks: tuple[Check, ...] = ()
 
@@ -70,7 +73,8 @@ class Measured:
     `voltage` is the battery's, and an attached power monitor's is `environment_voltage`."""
 
 
-LinkEvent = Up | Down | Blocked | Heard | Measured | TextEvent
+LinkState = Up | Down | Blocked
+LinkEvent = LinkState | Heard | Measured | TextEvent
 
 
 class NotSent(Exception):
