@@ -32,10 +32,10 @@ from .shell.conversation import Conversations
 from .shell.errand_runner import ErrandRunner
 from .shell.feed import Feed
 from .shell.host_time import read_host_time, use_timezone
+from .shell.link_runner import LinkRunner
 from .shell.question_runner import QuestionRunner
 from .shell.sensor_feeds import SensorFeeds
 from .shell.supervisor import feeding_watchdog, report_to_supervisor
-from .shell.switchboard import Switchboard
 from .turns import Turns, read_only, rolled_back
 from .words.addresses import Address
 from .words.names import tidy_name
@@ -182,8 +182,8 @@ async def running(home: Home, core: Core) -> AsyncIterator[Turns]:
     config = core.config
     credentials = {name: each for name, each in read_secrets(home).items() if name != IDENTITY}
     links = {url: open_link(url, config.channel, credentials) for url in config.links}
-    switchboard = Switchboard(links)
-    turns = Turns(core, switchboard.transmit, home.write_fault)
+    link_runner = LinkRunner(links)
+    turns = Turns(core, link_runner.transmit, home.write_fault)
     witness = Witness(home.head)
     turns.after_commit.append(lambda core: witness.note(core.record.length))
     async with trio.open_nursery() as nursery:
@@ -192,7 +192,7 @@ async def running(home: Home, core: Core) -> AsyncIterator[Turns]:
         ErrandRunner(nursery, turns)
         nursery.start_soon(QuestionRunner(turns, conversations.take_up).run)
         nursery.start_soon(turns.run)
-        nursery.start_soon(switchboard.run, turns)
+        nursery.start_soon(link_runner.run, turns)
         nursery.start_soon(SensorFeeds(turns, credentials).run)
         if config.http.listen:
             from .web.server import serve_http

@@ -7,7 +7,7 @@ import trio
 from tests.daemon.helpers import LINK, World
 from tests.daemon.safety.helpers import in_shell
 from tests.providers.meshtastic.helpers import Cable
-from waypost.daemon.shell.switchboard import Switchboard
+from waypost.daemon.shell.link_runner import LinkRunner
 from waypost.providers.contract.links import Down, Up
 from waypost.providers.meshtastic.carrier import PORT
 from waypost.providers.meshtastic.link import RadioLink
@@ -81,7 +81,7 @@ def test_a_radio_that_goes_mute_shows_as_down_within_105_s_and_is_used_again(tmp
         async with virtual_radios() as radios:
             radio = await radios.start("ana")
             link = RadioLink(Cable(nursery, radio).connect, "waypost")
-            nursery.start_soon(Switchboard({LINK: link}).run, turns)
+            nursery.start_soon(LinkRunner({LINK: link}).run, turns)
             await trio.sleep(600)
             states = [await turns.call(state)]
             for is_mute, wait_s in (True, 105.5), (False, 30):

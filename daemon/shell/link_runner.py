@@ -19,7 +19,7 @@ _MAX_QUEUED_FRAMES = 1024
 log = logging.getLogger(__name__)
 
 
-class Switchboard:
+class LinkRunner:
     def __init__(self, links: Mapping[str, Link]) -> None:
         self._links = links
         self._queues = {
