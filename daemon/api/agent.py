@@ -1,7 +1,6 @@
-"""Asking the agent, and choosing its model."""
+"""Asking the agent."""
 
 from dataclasses import asdict
-from pathlib import Path
 
 from ...providers.contract.errors import Failure, Refusal
 from ..actions.reminders import Reminders
@@ -59,19 +58,3 @@ def tools(core: Core, with_sensors: bool = False) -> list[Json]:
     """The actions that the model is told of, or would be if the node had a sensor."""
     has_sensors = with_sensors or bool(core.sensors.names())
     return [asdict(tool) for tool in tools_for(ASSISTANT, core.executor.catalogue, has_sensors)]
-
-
-@operation("model.show", offline=True)
-def show_model(core: Core) -> Json | None:
-    """This node's model, if it has one."""
-    path = core.assistant.model_path
-    return {"name": path.stem, "path": str(path)} if path else None
-
-
-@operation("model.use", offline=True)
-def use_model(core: Core, path: Path) -> Json | None:
-    """Make a GGUF file this node's model."""
-    if not (path.is_absolute() and path.is_file()):
-        raise Refusal("no_model", f"{path} is not a file's full path; use `waypost model pull`")
-    core.assistant.choose_model(path)
-    return show_model(core)

@@ -33,7 +33,8 @@ _COMMANDS = {
         "chat": ["chat"],
     },
     "Agent and apps": {
-        "agent": ["ask", "model"],
+        "ask": ["ask"],
+        "models": ["model"],
         "packages": ["agent"],
         "instances": ["instance"],
         "steps": ["held", "approve", "deny", "undo", "resolve", "do"],

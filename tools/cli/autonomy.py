@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from ...providers.contract.errors import Refusal
-from .agent import show_answer
+from .ask import show_answer
 from .calls import call
 from .options import pairs
 from .output import ago, json_option, print_json, print_table, reports, say

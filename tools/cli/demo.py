@@ -6,7 +6,7 @@ import click
 
 from ...providers.contract.errors import Refusal
 from ...providers.models import DEFAULT_MODEL
-from .agent import pull_with_progress
+from .models import pull_with_progress
 from .output import say, say_lines
 
 

@@ -7,8 +7,8 @@ from typing import Any, TypeVar
 import click
 
 from ...providers.models import DEFAULT_MODEL
-from .agent import pull_with_progress
 from .calls import call_anywhere
+from .models import pull_with_progress
 from .output import print_table, reports, say
 
 T = TypeVar("T")

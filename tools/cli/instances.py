@@ -118,7 +118,7 @@ def _cap_bytes(typed: str) -> int:
 @reports(_show)
 def set_(instance: str, model: str | None, cap: str | None, **params: object) -> object:
     """Store inputs for one instance, or set its model or cap."""
-    from .agent import pull_with_progress
+    from .models import pull_with_progress
 
     cap_bytes = None if cap is None else _cap_bytes(cap)
     call("instance.show", instance=instance)  # Before a long download.

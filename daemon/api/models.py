@@ -1,6 +1,7 @@
-"""Stronger models on other machines."""
+"""This node's model, and stronger ones on other machines."""
 
 from dataclasses import asdict
+from pathlib import Path
 from typing import Annotated
 
 from pydantic import Field
@@ -13,6 +14,22 @@ from ..authority import Actor
 from ..core import Core
 from .actors import find_actors
 from .table import Json, Runtime, ShortName, operation
+
+
+@operation("model.show", offline=True)
+def show_model(core: Core) -> Json | None:
+    """This node's model, if it has one."""
+    path = core.assistant.model_path
+    return {"name": path.stem, "path": str(path)} if path else None
+
+
+@operation("model.use", offline=True)
+def use_model(core: Core, path: Path) -> Json | None:
+    """Make a GGUF file this node's model."""
+    if not (path.is_absolute() and path.is_file()):
+        raise Refusal("no_model", f"{path} is not a file's full path; use `waypost model pull`")
+    core.assistant.choose_model(path)
+    return show_model(core)
 
 
 @operation("model.connect", offline=True)
