@@ -21,7 +21,7 @@ from ..providers.notifiers import notifiers
 from . import api
 from .agents.model_host import ModelHost
 from .config import Config, load_config, new_config
-from .core import VIEWS, Core
+from .core import Core
 from .home import Home
 from .record import Record
 from .record.damage import Damaged, Witness, check_file, is_damage
@@ -37,6 +37,7 @@ from .shell.question_runner import QuestionRunner
 from .shell.sensor_feeds import SensorFeeds
 from .shell.supervisor import feeding_watchdog, report_to_supervisor
 from .turns import Turns, read_only, rolled_back
+from .views import VIEWS
 from .words.addresses import Address
 from .words.names import tidy_name
 

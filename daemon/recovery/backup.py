@@ -16,7 +16,6 @@ from pathlib import Path
 from typing import IO, Any, BinaryIO
 
 from ...providers.contract.errors import Refusal
-from ..core import VIEWS
 from ..home import Home
 from ..record import Record
 from ..record.archive import archive_folder
@@ -24,6 +23,7 @@ from ..record.damage import Damaged, Witness, check_file, is_blank, is_damage, o
 from ..record.verify import verify
 from ..secret_store import read_identity
 from ..shell.host_time import read_host_time
+from ..views import VIEWS
 from .passphrase import MAGIC, Sealing, Unsealing
 from .swap import draft
 

@@ -4,13 +4,13 @@ from collections.abc import Mapping
 from contextlib import closing
 
 from ..authority.gaps import Loss
-from ..core import VIEWS
 from ..home import Home
 from ..record import Record
 from ..record.damage import Witness
 from ..record.salvage import Remains, salvage
 from ..secret_store import read_identity
 from ..shell.host_time import read_host_time
+from ..views import VIEWS
 from .swap import News
 
 _NO_STEP = "NOT IN (SELECT id FROM steps)"

@@ -3,9 +3,9 @@ from contextlib import closing
 
 import pytest
 
-from waypost.daemon.core import VIEWS
 from waypost.daemon.record import Reading, Record, View
 from waypost.daemon.record.verify import verify
+from waypost.daemon.views import VIEWS
 from waypost.providers.contract.errors import Refusal
 
 KEY = "00" * 32
