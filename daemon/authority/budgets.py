@@ -2,9 +2,11 @@
 
 import math
 import sqlite3
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from enum import StrEnum
+from itertools import product
 
 from ..record import Event, Record, View
 from ..words.durations import format_duration
@@ -44,6 +46,7 @@ NODE = "node"
 EACH_OTHER = "others"
 """For each principal but the owner, unless it has a limit of its own."""
 EACH_JOB = "job"
+_GRANT = "grant "
 
 _DEFAULTS: Mapping[tuple[str, str], Limit] = {
     (NODE, Resource.MONEY): Limit(0, DAY_S),
@@ -90,6 +93,8 @@ class Budgets:
         self._ledger = ledger
         self.sponsors: Callable[[str], tuple[str, Actor | None]] = lambda job: (job, None)
         """The job that pays for a job, and the agent's instance. Whoever knows runs sets this."""
+        self._spent_until: defaultdict[str, dict[str, float]] = defaultdict(dict)
+        """By resource and then grant: a quota found empty, and the earliest that it can refill."""
         self.limits = dict(_DEFAULTS)
         for scope, resource, amount, per_s in record.rows("SELECT * FROM budgets"):
             self.limits[scope, resource] = Limit(amount, per_s)
@@ -113,7 +118,11 @@ class Budgets:
 
     def shortfall(self, payer: Payer, cost: Cost) -> Shortfall | None:
         for account, resource, limit in self._bounds(payer, cost):
-            if self._ledger.balance(resource, account, limit).left < cost[resource]:
+            balance = self._ledger.balance(resource, account, limit)
+            if balance.left < cost[resource]:
+                if account.startswith(_GRANT) and not balance.left:
+                    refills_at = balance.refills_at or math.inf
+                    self._spent_until[resource][account.removeprefix(_GRANT)] = refills_at
                 room = Limit(limit.amount - cost[resource] + 1e-9, limit.per_s)
                 whose = "this peer" if account.startswith("peer:") else account
                 return Shortfall(
@@ -123,12 +132,21 @@ class Budgets:
                 )
         return None
 
+    def spent_until(self, cost: Cost) -> dict[str, float]:
+        """For some grants, by id: a time before which they cannot pay this. It reads no ledger."""
+        known: dict[str, float] = {}
+        for resource in filter(cost.get, self._spent_until):
+            known |= self._spent_until[resource]
+        return known
+
     def reserve(self, payer: Payer, cost: Cost, causes: Sequence[int] = ()) -> None:
         self._ledger.spend(payer.principal, self._charges(payer, cost), causes)
 
     def settle(self, payer: Payer, reserved: Cost, actual: Cost, reserved_at: float) -> None:
         """A resource that `actual` does not name stays as reserved."""
         change = {name: amount - reserved.get(name, 0) for name, amount in actual.items()}
+        for resource, grant in product(change, payer.grants):
+            self._spent_until[resource].pop(grant.id, None)
         self._ledger.settle(payer.principal, self._charges(payer, change), reserved_at)
 
     def _charges(self, payer: Payer, cost: Cost) -> list[Charge]:
@@ -144,7 +162,7 @@ class Budgets:
                     yield account, resource.value, limit
             for grant in payer.grants:
                 if resource in grant.limits:
-                    yield f"grant {grant.id}", resource.value, grant.limits[resource]
+                    yield _GRANT + grant.id, resource.value, grant.limits[resource]
 
     def _levels(self, payer: Payer) -> list[tuple[str, list[str]]]:
         """Each account, with the scopes that may set its limit, the most particular first."""

@@ -33,6 +33,7 @@ class Gate:
             shortfall=lambda grants: self.budgets.shortfall(
                 Payer(principal, request.job, grants), request.cost
             ),
+            spent_until=self.budgets.spent_until(request.cost),
             switches=frozenset(self.switches.on),
             ceiling=self._ceiling,
             revoked=self.is_revoked(principal),

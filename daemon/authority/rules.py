@@ -72,6 +72,8 @@ class Situation:
     grants: Callable[[Actor, str], Sequence[Grant]]
     shortfall: Callable[[Sequence[Grant]], Shortfall | None]
     """What keeps the request from being paid for, under these grants."""
+    spent_until: Mapping[str, float] = field(default_factory=dict)
+    """By id, a time before which a grant cannot pay. It saves asking, and changes no verdict."""
     switches: frozenset[Switch] = frozenset()
     ceiling: Tier = Tier.AUTONOMOUS
     revoked: bool = False
@@ -145,8 +147,10 @@ def _by_tier(tier: Tier, request: Request, source: str, grants: Sequence[Grant] 
 def _best(actor: Actor, request: Request, situation: Situation) -> Decision:
     """The highest grant that covers the whole request and can pay for it."""
     held = situation.grants(actor, request.action)
-    refusal = None
+    refusal, refills_at = None, math.inf
     for grant in sorted(held, key=attrgetter("tier"), reverse=True):
+        if refusal and situation.spent_until.get(grant.id, 0) >= refills_at:
+            continue
         if _misfit(grant, request, situation.now):
             continue
         decision = _by_tier(grant.tier, request, f"grant {grant.id}", [grant])
@@ -154,15 +158,18 @@ def _best(actor: Actor, request: Request, situation: Situation) -> Decision:
             break
         if decision.verdict < Verdict.HOLD or not (shortfall := situation.shortfall([grant])):
             return decision
-        if refusal is None or (shortfall.until or math.inf) < (refusal.until or math.inf):
+        if refusal is None or (shortfall.until or math.inf) < refills_at:
+            refills_at = shortfall.until or math.inf
             refusal = Decision(Verdict.DENY, shortfall.reason, Failure.QUOTA, until=shortfall.until)
         if situation.shortfall([]):
             break  # No other grant can lift the node's, the principal's or the job's budget.
-    if refusal:
-        return refusal
+    return refusal or _none_fits(actor, request, held, situation.now)
+
+
+def _none_fits(actor: Actor, request: Request, held: Sequence[Grant], now: float) -> Decision:
     mend = f"`waypost grant {request.action}{_who_option(actor)}` can allow it"
     for grant in reversed(held):
-        if misfit := _misfit(grant, request, situation.now):
+        if misfit := _misfit(grant, request, now):
             return Decision(Verdict.DENY, f"grant {grant.id} {misfit[1]}; {mend}", misfit[0])
     return Decision(Verdict.DENY, ungranted(actor, request.action), Failure.DENIED_CAPABILITY)
 

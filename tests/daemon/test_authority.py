@@ -1,6 +1,6 @@
 import pytest
 
-from waypost.daemon.authority import OWNER, Actor, Grant, Limit, Tier
+from waypost.daemon.authority import OWNER, Actor, Grant, Limit, Payer, Request, Tier
 from waypost.providers.contract.errors import Refusal
 
 AGENT = Actor("owner", via="agent:test")
@@ -72,6 +72,30 @@ def test_a_grant_holds_to_its_destination_quota_and_expiry(world, ana):
     assert fate(submit(ana, *MESSAGE)) == "ran"
     world.run(6000)
     assert "expired" in submit(ana, *MESSAGE).reason
+
+
+def test_spent_grants_are_tried_again_as_each_refills_or_is_refunded(world, ana):
+    quota = {"limits": {"actions": Limit(1, 3600)}}
+    grants = [Grant(AGENT, "message.send", Tier.AUTONOMOUS, **quota) for _ in range(3)]
+    for grant in grants:
+        ana.do(lambda core, grant=grant: core.grants.give(grant))
+    spent_at = {}
+    for grant in reversed(grants):
+        world.run(100)
+        payer = Payer(AGENT.principal, grants=[grant])
+        ana.do(lambda core, payer=payer: core.gate.budgets.reserve(payer, {"actions": 1}))
+        spent_at[grant.id] = ana.core.clock.now()
+    request = Request(actor=AGENT, action="message.send", provider="mesh", cost={"actions": 1})
+
+    def decide():
+        return ana.do(lambda core: core.gate.decide(request))
+
+    assert [decide().until for _ in range(2)] == [spent_at[grants[2].id] + 3600] * 2
+    world.run(3450)
+    assert decide().grants == [grants[2]]
+    refund = Payer(AGENT.principal, grants=[grants[1]]), {"actions": 1}, {"actions": 0}
+    ana.do(lambda core: core.gate.budgets.settle(*refund, spent_at[grants[1].id]))
+    assert decide().grants == [grants[1]]
 
 
 def test_an_approval_survives_a_restart_and_works_once(ana):

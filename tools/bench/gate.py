@@ -42,6 +42,8 @@ async def measure(bench: Bench) -> list[Figure]:
         node.stop()
         title = f"one decision with {_GRANTS} grants, {case}"
         figures.append(Figure(title, median(times_ms), "ms", at_most=1))
+        if case == _EACH_SPENT:
+            figures.append(Figure("the first of those, which finds them so", times_ms[0], "ms"))
     return figures
 
 
