@@ -1,6 +1,7 @@
 """Holding a bundle, ours or another's: trying to deliver it on every link, until it ends."""
 
-from functools import partial
+from collections import defaultdict
+from functools import cache, partial
 
 from .. import facts
 from ..state.given_up import GivenUp
@@ -32,18 +33,26 @@ class Carrier:
             self._watch(held)
 
     def open(self, port: Port) -> None:
-        for held in self._node.store:
-            self._dispatch(held, port)
+        store, permits = self._node.store, cache(port.link.permits)
+        carried = [held for held in store if permits(held.bundle.header.policy)]
+        lanes = defaultdict(list)
+        for held in carried:
+            lanes[held.bundle.header.to, held.account].append(held)
+        for waiting in lanes.values():
+            self._dispatch(waiting, port)
+        if carried:
+            port.scout.add(carried)
 
     def take(self, held: Held) -> None:
         """The caller reports the fact."""
         self._node.store.add(held)
         self._watch(held)
         for port in self._ports.values():
-            if self._dispatch(held, port) and (
-                held.is_urgent or not self._tries_blindly(held, port)
-            ):
-                port.scout.seek()
+            if port.link.permits(held.bundle.header.policy):
+                self._dispatch([held], port)
+                port.scout.add([held])
+                if held.is_urgent or not self._tries_blindly(held, port):
+                    port.scout.seek()
 
     def drop(self, held: Held, answered: bool = False) -> None:
         """The caller reports the fact."""
@@ -76,20 +85,22 @@ class Carrier:
             if isinstance(errand := lane.waiting(label.digest), Delivery):
                 errand.give_way()
 
-    def _dispatch(self, held: Held, port: Port) -> bool:
-        if permitted := port.link.permits(held.bundle.header.policy):
-            errand = Delivery(self._node, port.link, held, self._quotas.airtime(held))
-            port.add(held.bundle.header.to, held.account, errand, self._tries_blindly(held, port))
-            port.scout.add(held)
-        return permitted
+    def _dispatch(self, waiting: list[Held], port: Port) -> None:
+        """They have one recipient and one account."""
+        errands = [
+            Delivery(self._node, port.link, held, self._quotas.airtime(held)) for held in waiting
+        ]
+        blind = any(self._tries_blindly(held, port) for held in waiting)
+        port.add(waiting[0].bundle.header.to, waiting[0].account, *errands, blind=blind)
 
     def _tries_blindly(self, held: Held, port: Port) -> bool:
         """Where radios chatter, one that is not heard is away, and a seek is needed anyway."""
+        if not held.is_ours or held.tries:
+            return False
         to = held.bundle.header.to
         is_unmet = self._node.meetings.last_met_at(to) is None
         is_unheard = is_unmet or port.link.presence.has_fallen_silent(to)
-        is_away = is_unheard and port.scout.cadence.is_chatty and not held.is_urgent
-        return held.is_ours and not held.tries and not is_away
+        return held.is_urgent or not (is_unheard and port.scout.cadence.is_chatty)
 
     def _watch(self, held: Held) -> None:
         timer = Timer(self._node.clock, partial(self._expire, held))

@@ -7,7 +7,7 @@ scout looks for the peer.
 """
 
 from collections import OrderedDict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from itertools import islice
 
@@ -103,9 +103,10 @@ class Lane:
         recent = [errand for errand, _ in self._flying.values()] + [self._latest]
         return next((each for each in recent if each and each.key.startswith(key_prefix)), None)
 
-    def add(self, errand: Errand, blind: bool) -> None:
+    def add(self, errands: Iterable[Errand], blind: bool) -> None:
         """With `blind`, try once even if the peer has not been heard."""
-        self._waiting[errand.key] = errand
+        for errand in errands:
+            self._waiting[errand.key] = errand
         if radio := self.link.presence.in_reach(self.address):
             self._earn(radio)
         self._credit = max(self._credit, blind)

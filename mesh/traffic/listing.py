@@ -37,8 +37,9 @@ class Listing:
         return bool(self._urgent or unplaced)
 
     def add(self, held: Held) -> None:
-        self._rotation(held)[held] = None
-        self._rotation(held).move_to_end(held, last=False)
+        rotation = self._rotation(held)
+        rotation[held] = None
+        rotation.move_to_end(held, last=False)
         self.news_at = max(self.news_at, held.since)
 
     def remove(self, held: Held) -> None:

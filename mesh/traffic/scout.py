@@ -86,8 +86,9 @@ class Scout:
         times = (self._prompted.at, self._unprompted.at)
         return min((at for at in times if at is not None), default=None)
 
-    def add(self, held: Held) -> None:
-        self._listing.add(held)
+    def add(self, bundles: Iterable[Held]) -> None:
+        for held in bundles:
+            self._listing.add(held)
         self.cadence.restart()
         self._unprompted.no_later_than(self.cadence.next_at())
 

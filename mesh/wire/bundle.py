@@ -2,6 +2,7 @@
 
 import struct
 from dataclasses import dataclass
+from functools import lru_cache
 from hashlib import blake2b
 from typing import Self
 
@@ -57,12 +58,18 @@ class Header:
         flags |= _URGENT * self.urgent | _INTRODUCTION * self.introduction
         return _ADDRESSING.pack(self.to, self.origin, flags)
 
-    @classmethod
-    def parse(cls, data: bytes) -> Self:
-        to, origin, flags = _ADDRESSING.unpack_from(data)
-        urgent, introduction = bool(flags & _URGENT), bool(flags & _INTRODUCTION)
-        policy = _POLICIES[flags & _POLICY_BITS]
-        return cls(to, origin, policy, urgent, introduction, flags >> _EPOCH_SHIFT)
+    @staticmethod
+    def parse(data: bytes) -> "Header":
+        return _header(data[: _ADDRESSING.size])
+
+
+@lru_cache(maxsize=1024)
+def _header(addressing: bytes) -> Header:
+    """Bundles between the same two people share one, which counts when thousands are loaded."""
+    to, origin, flags = _ADDRESSING.unpack(addressing)
+    urgent, introduction = bool(flags & _URGENT), bool(flags & _INTRODUCTION)
+    policy = _POLICIES[flags & _POLICY_BITS]
+    return Header(to, origin, policy, urgent, introduction, flags >> _EPOCH_SHIFT)
 
 
 @dataclass(frozen=True, slots=True)
