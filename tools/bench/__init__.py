@@ -13,6 +13,8 @@ BENCHMARKS = (
     "scaling",
     "lossy",
     "lan",
+    "lxmf",
+    "size",
     "cloudy_week",
     "year",
     "gate",
@@ -22,6 +24,8 @@ BENCHMARKS = (
 )
 ONLY_WHEN_NAMED = ("drafts", "bundled", "kills")
 """Two download a model, and one takes a quarter of an hour."""
+NEED_AN_EXTRA = {"lxmf": "LXMF"}
+"""Each is skipped without the extra of its own name, which brings this package."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -29,12 +29,7 @@ _ACK_BYTES, _KIND_BYTES, _SIGNATURE_BYTES = 29, 1, 64
 
 
 async def measure(bench: Bench) -> list[Figure]:
-    if bench.data:
-        source = "field-messages.txt"
-        texts = [line for line in read_text(bench.data / source).split("\n") if line.strip()]
-    else:
-        source = "Waypost's own texts, for want of --data"
-        texts = sorted({message.text for message in valley(1).messages})
+    source, texts = field_texts(bench)
     stock_s = fmean(map(_stock_s, texts))
     figures = [
         Figure(f"texts, from {source}", len(texts), ""),
@@ -47,6 +42,15 @@ async def measure(bench: Bench) -> list[Figure]:
             Figure(f"against stock on firmware {firmware}", ours_s / stock_s, "×", at_most=target),
         ]
     return figures + _group_figures(texts)
+
+
+def field_texts(bench: Bench) -> tuple[str, list[str]]:
+    """Where they are from, and the texts."""
+    if bench.data is None:
+        own = sorted({message.text for message in valley(1).messages})
+        return "Waypost's own texts, for want of --data", own
+    source = "field-messages.txt"
+    return source, [line for line in read_text(bench.data / source).split("\n") if line.strip()]
 
 
 def _stock_s(text: str) -> float:

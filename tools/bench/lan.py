@@ -1,18 +1,17 @@
 """How fast two hubs pass mail over the LAN link, each message on both disks and receipted."""
 
 import json
-import os
 import socket
 import time
 from collections.abc import Iterator
-from pathlib import Path
 
 import trio
 
 from ..stage import Daemon, introduce, open_stage, until
 from . import Bench, Figure
+from .process import cpu_s
 
-_MESSAGES = 3000
+TEXTS = [f"Crate {number} is at the north gate, by the pump" for number in range(3000)]
 _SENDERS = 64
 
 
@@ -28,21 +27,18 @@ async def measure(bench: Bench) -> list[Figure]:
             await introduce(*hubs)
             await ana.reaches(await ana.send("Ben", "ready?"), "delivered")
 
-            texts = [
-                f"Crate {number} is at the north gate, by the pump" for number in range(_MESSAGES)
-            ]
-            started, cpu_before_s = time.perf_counter(), sum(map(_cpu_s, hubs))
+            started, cpu_before_s = time.perf_counter(), sum(map(cpu_s, hubs))
             async with trio.open_nursery() as nursery:
-                unsent = iter(texts)
+                unsent = iter(TEXTS)
                 for _sender in range(_SENDERS):
                     nursery.start_soon(_send_each, ana, unsent)
             await until(lambda: _has_all_receipts(ana))
-            took_s, cpu_s = time.perf_counter() - started, sum(map(_cpu_s, hubs)) - cpu_before_s
+            took_s, used_s = time.perf_counter() - started, sum(map(cpu_s, hubs)) - cpu_before_s
 
-        await _check_after_a_crash(ana, ben, texts)
+        await _check_after_a_crash(ana, ben, TEXTS)
     return [
-        Figure("durable, receipted messages between hubs", _MESSAGES / took_s, "/s", at_least=350),
-        Figure("CPU time for one, in both hubs together", 1000 * cpu_s / _MESSAGES, "ms"),
+        Figure("durable, receipted messages between hubs", len(TEXTS) / took_s, "/s", at_least=350),
+        Figure("CPU time for one, in both hubs together", 1000 * used_s / len(TEXTS), "ms"),
     ]
 
 
@@ -78,10 +74,3 @@ async def _restarted(hub: Daemon, listing: str, field: str) -> list[str]:
     await hub.start()
     _warm_up, *rows = await hub.call(listing)
     return [row[field] for row in rows]
-
-
-def _cpu_s(hub: Daemon) -> float:
-    assert hub.process
-    fields = Path(f"/proc/{hub.process.pid}/stat").read_text().rpartition(")")[2].split()
-    user, system = map(int, fields[11:13])
-    return (user + system) / os.sysconf("SC_CLK_TCK")

@@ -1,11 +1,11 @@
 """What the kernel says that a daemon costs."""
 
+import os
 import re
 from pathlib import Path
+from typing import Protocol
 
 import trio
-
-from ..stage import Daemon
 
 # Two of the radio's own reports, which come each minute.
 IDLE_S = 120
@@ -13,7 +13,18 @@ IDLE_S = 120
 _SETTLE_S = 15
 
 
-def resident_mib(daemon: Daemon) -> float:
+class HasProcess(Protocol):
+    @property
+    def process(self) -> trio.Process | None: ...
+
+
+def cpu_s(daemon: HasProcess) -> float:
+    fields = (_proc(daemon) / "stat").read_text().rpartition(")")[2].split()
+    user, system = map(int, fields[11:13])
+    return (user + system) / os.sysconf("SC_CLK_TCK")
+
+
+def resident_mib(daemon: HasProcess) -> float:
     return _resident_mib(_proc(daemon))
 
 
@@ -25,7 +36,7 @@ def _resident_mib(process: Path) -> float:
     return _total(r"VmRSS:\s*(\d+)", process / "status") / 1024
 
 
-async def wakes_a_second(daemon: Daemon) -> float:
+async def wakes_a_second(daemon: HasProcess) -> float:
     """Leaves it alone, and counts each time that one of its threads went back to sleep."""
     await trio.sleep(_SETTLE_S)
     counts = {thread: _sleeps(thread) for thread in _threads(daemon)}
@@ -37,7 +48,7 @@ async def wakes_a_second(daemon: Daemon) -> float:
     return (sum(counts.values()) - before) / IDLE_S
 
 
-def _threads(daemon: Daemon) -> list[Path]:
+def _threads(daemon: HasProcess) -> list[Path]:
     return list((_proc(daemon) / "task").iterdir())
 
 
@@ -52,6 +63,6 @@ def _total(pattern: str, file: Path) -> int:
     return sum(map(int, re.findall(pattern, file.read_text())))
 
 
-def _proc(daemon: Daemon) -> Path:
+def _proc(daemon: HasProcess) -> Path:
     assert daemon.process
     return Path(f"/proc/{daemon.process.pid}")

@@ -2,13 +2,14 @@
 
 from dataclasses import asdict
 from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import click
 
-from ..bench import BENCHMARKS, ONLY_WHEN_NAMED, Bench
+from ..bench import BENCHMARKS, NEED_AN_EXTRA, ONLY_WHEN_NAMED, Bench
 from .output import print_table, reports
 
 
@@ -41,6 +42,9 @@ def bench(names: tuple[str, ...], data: Path | None) -> object:
 
     figures = []
     for name in names or BENCHMARKS:
+        if name in NEED_AN_EXTRA and not find_spec(NEED_AN_EXTRA[name]):
+            click.echo(f"Skipping {name}, which needs an extra: pip install '.[{name}]'", err=True)
+            continue
         click.echo(f"Measuring {name}...", err=True)
         module = import_module(f"..bench.{name}", __package__)
         with TemporaryDirectory(prefix="waypost-bench-") as folder:

@@ -55,6 +55,7 @@ class Observer:
         self.delivered_s: dict[int, float] = {}
         self.receipted_s: dict[int, float] = {}
         self.airtime_by_minute_s: defaultdict[int, float] = defaultdict(float)
+        self.aired_bytes = 0
         self._arrived: set[int] = set()
         self._duplicates = self._false_receipts = self._garbled = self._transmissions = 0
         self._hours: defaultdict[int, _BusiestHour] = defaultdict(_BusiestHour)
@@ -81,6 +82,7 @@ class Observer:
         if packet.port == POSITION_PORT:
             return
         self._transmissions += 1
+        self.aired_bytes += packet.size_bytes
         self.airtime_by_minute_s[int(transmission.at_s // 60)] += transmission.airtime_s
         if packet.relayer == packet.sender and packet.port != ROUTING_PORT:
             self._hours[packet.sender].add(transmission)
