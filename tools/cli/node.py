@@ -45,6 +45,8 @@ def run() -> None:
     from ...daemon import node
 
     gc.freeze()
+    # Thousands of held bundles are loaded at once, and by default are searched again and again.
+    gc.set_threshold(10_000)
     gc.enable()
     logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
     logging.getLogger("waypost").setLevel(logging.INFO)
