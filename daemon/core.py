@@ -98,67 +98,18 @@ class Core:
         self.links: dict[str, LinkState] = dict.fromkeys(config.links, Down("starting"))
         self.record = record = Record(record_path, VIEWS, host_time)
         self.clock = record.clock
-        self.grants = Grants(record)
-        self.ledger = Ledger(record)
-        budgets, switches = Budgets(record, self.ledger), Switches(record)
-        self.gate = Gate(self.grants, budgets, switches, self.clock, Tier(config.max_tier))
-        self.executor = executor = Executor(record, self.gate)
-        self.clients, self.repeats = Clients(record, executor), Repeats(record)
-        self.jobs = Jobs(record, executor)
-        self.sensors = Sensors(record, executor.catalogue, host_time().boot_id)
-        self.energy = energy = Energy(record, self.ledger, self.sensors, config.energy)
-        self.airtime = AirtimeBudgets(self.ledger, self.grants, energy, self.clock, config.airtime)
-        self.post = post = Post(record, identity, self._mesh_settings(), self.airtime)
-        self.radios = Radios(record)
-        roster = GuestRoster(record, self.radios)
-        self.book = book = AddressBook(record, post, config.route_policy, roster)
-        self.gate.is_revoked = book.is_revoked
-        self.inbox = Inbox(record, book.contacts, post)
-        self.texts = Texts(self.links, self.radios, post, self.airtime, budgets)
-        self.commands = Commands()
-        self.app_data, self.frame_log = AppData(record, book, post), FrameLog()
-        stock = self.radios, roster, self.texts, self.commands
-        self.guests = guests = Guests(record, config, executor, book, post, self.inbox, *stock)
-        self.outbox = Outbox(record, executor, book.contacts, post, self.airtime, guests.post)
-        self.sending = SendMessage(book, post, guests.post, self.outbox)
-        self.reminders = Reminders(record, executor.steps, self.inbox)
-        self.team = Team(record, book, self.inbox, Messages(executor, book, post), identity.key)
-        self.coordinator = Coordinator(record, self.team, executor.steps, book, post)
-        self.admission = Admission(record, self.team, self.coordinator, book, post, self.inbox)
-        self.calls = Calls(record, post, self.inbox)
-        self.notifier = Notifier(
-            record,
-            config,
-            executor,
-            self.ledger,
-            book,
-            self.inbox,
-            self.calls,
-            self.texts,
-            self.links,
-        )
-        self.shelf = Shelf(record, identity.shared_secret(identity.key))
-        self.instances = Instances(record, self.shelf, executor, self.jobs)
-        self.indexer = Indexer(record)
-        self.procedures = Procedures(record, self.jobs, self.instances)
-        saved_plan, catalogue = self.procedures.plan_for, executor.catalogue
-        self.runs = runs = Runs(record, self.instances, self.jobs, saved_plan, catalogue)
-        budgets.sponsors = runs.sponsors
-        self.wakes = Wakes(record, self.jobs, runs, self.inbox, self.sensors)
-        self.assistant = Assistant(record, executor, self.jobs, book, self.sensors, energy, runs)
-        self.questions = Questions(self.jobs, self.gate, runs)
-        self.sessions = Sessions(record, executor, self.jobs, runs, self.assistant, self.questions)
-        self.peers = Exchange(record, executor, self.jobs, self.questions, book, post, self.inbox)
-        self.guest_questions = GuestQuestions(executor, self.jobs, self.questions, guests.desk)
-        self.tool_servers = ToolServers(record, executor, secret)
-        self.archive = Archive(record, identity, archive_folder(Path(record_path)))
-        self.retention = Retention(
-            record, self.archive, config.record, post, self.inbox, self.calls
-        )
-        self._serve_guests()
-        mail = book, post, self.inbox, self.outbox
-        self._app_host = AppHost(record, config.name, executor, *mail, guests, self.commands)
-        executor.catalogue.register(*self._built_in(), *self._for_peers(), *providers)
+        self._wire_authority()
+        self._wire_sensors(host_time().boot_id)
+        self._wire_mail(identity)
+        self._wire_team()
+        self._wire_guests()
+        self._wire_sending()
+        self._wire_alerts()
+        self._wire_agents(identity)
+        self._wire_peers()
+        self._wire_apps()
+        self._wire_upkeep(Archive(record, identity, archive_folder(Path(record_path))))
+        self.executor.catalogue.register(*self._built_in(), *self._for_peers(), *providers)
         if not record.length:
             with self.turn():
                 self._found()
@@ -237,10 +188,10 @@ class Core:
         elif isinstance(event, Down | Blocked):
             self.links[link] = event
             self.airtime.link_down(link)
-            self.post.engine.link_down(self.clock.now(), link)
+            self.post.link_down(link)
         elif isinstance(event, Heard):
             self.frame_log.heard(self.clock.now(), link, event)
-            self.post.engine.hear(self.clock.now(), link, event)
+            self.post.hear(link, event)
             self.guests.sight(link, event)
         elif isinstance(event, Measured):
             self.airtime.hear(link, event)
@@ -254,42 +205,159 @@ class Core:
         self.jobs.retry_budgets()
         self.post.configure(self._mesh_settings())
 
-    def _built_in(self) -> list[Action[Any] | Query]:
-        steps, inbox, mail = self.executor.steps, self.inbox, (self.book, self.post)
-        return [
-            *(self.sending, self.reminders, ReadMail(inbox), SearchMail(inbox)),
-            *(CancelMessage(steps, *mail, self.guests.post), inbox.query, self.outbox.query),
-            *(ListReminders(self.reminders), CancelReminder(self.reminders, self.executor)),
-            *(
-                *(ReadSensor(self.sensors), ReadSensors(self.sensors)),
-                ReadStatus(self.links, self.post, self.executor, self.energy),
-            ),
-            *(WriteNote(), FindNotes(steps), SendData(*mail)),
-            *(*workspace_actions(steps, self.runs, self.book.actor_label), CallClient()),
-            *change_actions(self.executor, self.runs, self.procedures),
-            Delegate(self.executor, self.jobs, self.runs),
-            *(self.team.messages, *self.notifier.actions),
-            CallForHelp(self.calls, *mail, self._whereabouts),
-            *(Acknowledge(self.calls, *mail), StandDown(self.calls, *mail)),
-        ]
+    def _wire_authority(self) -> None:
+        """The gate is made before those who know runs and contacts, so it asks them through us."""
+        record, ceiling = self.record, Tier(self.config.max_tier)
+        self.grants = Grants(record)
+        self.ledger = Ledger(record)
+        self.gate = Gate(
+            self.grants,
+            Budgets(record, self.ledger, sponsors=lambda job: self.runs.sponsors(job)),
+            Switches(record),
+            self.clock,
+            ceiling,
+            is_revoked=lambda principal: self.book.is_revoked(principal),
+        )
+        self.executor = Executor(record, self.gate)
+        self.jobs = Jobs(record, self.executor)
+        self.clients = Clients(record, self.executor)
+        self.repeats = Repeats(record)
 
-    def _serve_guests(self) -> None:
-        guests, mail = self.guests, (self.book, self.post, self.inbox)
-        sos = GuestCalls(self.config.name, self.executor, self.calls, *mail, guests, self.radios)
-        self.executor.catalogue.register(sos, guests.posting)
-        self.commands.provide(lambda: [*sos.commands, *self.guest_questions.commands])
-        self.airtime.is_stranger = guests.roster.is_stranger
-        guests.handover.on_ending = self.outbox.update
-        self.outbox.on_change.append(guests.post.tell_sender)
-        guests.hubs.keys = self.team.hubs
-        self.team.on_change.append(lambda came, went, event: guests.hubs.welcome(came))
+    def _wire_sensors(self, boot_id: str) -> None:
+        self.sensors = Sensors(self.record, self.executor.catalogue, boot_id)
+        self.energy = Energy(self.record, self.ledger, self.sensors, self.config.energy)
+
+    def _wire_mail(self, identity: Identity) -> None:
+        record, config = self.record, self.config
+        self.radios = Radios(record)
+        self._roster = roster = GuestRoster(record, self.radios)
+        self.airtime = AirtimeBudgets(
+            self.ledger, self.grants, self.energy, self.clock, config.airtime, roster.is_stranger
+        )
+        self.post = Post(record, identity, self._mesh_settings(), self.airtime)
+        self.book = AddressBook(record, self.post, config.route_policy, roster)
+        self.inbox = Inbox(record, self.book.contacts, self.post)
+        self.app_data = AppData(record, self.book, self.post)
+        self.frame_log = FrameLog()
+
+    def _wire_team(self) -> None:
+        record, book, post = self.record, self.book, self.post
+        messages = Messages(self.executor, book, post)
+        self.team = Team(record, book, self.inbox, messages, post.identity.key)
+        self.coordinator = Coordinator(record, self.team, self.executor.steps, book, post)
+        self.admission = Admission(record, self.team, self.coordinator, book, post, self.inbox)
+
+    def _wire_guests(self) -> None:
+        self.texts = Texts(self.links, self.radios, self.post, self.airtime, self.gate.budgets)
+        self.commands = Commands()
+        self.guests = Guests(
+            self.record,
+            self.config,
+            self.executor,
+            self.book,
+            self.post,
+            self.inbox,
+            self.team,
+            self.radios,
+            self._roster,
+            self.texts,
+            self.commands,
+        )
+
+    def _wire_sending(self) -> None:
+        """After the guests, since a message may be for them as well as for contacts."""
+        record, book, by_hand = self.record, self.book, self.guests.post
+        self.outbox = Outbox(record, self.executor, book.contacts, self.post, self.airtime, by_hand)
+        self.sending = SendMessage(book, self.post, by_hand, self.outbox)
+
+    def _wire_alerts(self) -> None:
+        record, config, executor = self.record, self.config, self.executor
+        book, post, inbox = self.book, self.post, self.inbox
+        self.reminders = Reminders(record, executor.steps, inbox)
+        self.calls = calls = Calls(record, post, inbox)
+        self._guest_calls = GuestCalls(
+            config.name, executor, calls, book, post, inbox, self.guests, self.radios
+        )
+        self.commands.provide(lambda: self._guest_calls.commands)
+        self.notifier = Notifier(
+            record, config, executor, self.ledger, book, inbox, calls, self.texts, self.links
+        )
+
+    def _wire_agents(self, identity: Identity) -> None:
+        record, executor, jobs, sensors = self.record, self.executor, self.jobs, self.sensors
+        self.shelf = Shelf(record, identity.shared_secret(identity.key))
+        self.instances = Instances(record, self.shelf, executor, jobs)
+        self.indexer = Indexer(record)
+        self.procedures = Procedures(record, jobs, self.instances)
+        self.runs = runs = Runs(
+            record, self.instances, jobs, self.procedures.plan_for, executor.catalogue
+        )
+        self.wakes = Wakes(record, jobs, runs, self.inbox, sensors)
+        self.assistant = Assistant(record, executor, jobs, self.book, sensors, self.energy, runs)
+        self.questions = Questions(jobs, self.gate, runs)
+        self.sessions = Sessions(record, executor, jobs, runs, self.assistant, self.questions)
+        self.tool_servers = ToolServers(record, executor, self.secret)
+
+    def _wire_peers(self) -> None:
+        asking = self.executor, self.jobs, self.questions
+        self.peers = Exchange(self.record, *asking, self.book, self.post, self.inbox)
+        self.guest_questions = GuestQuestions(*asking, self.guests.desk)
+        self.commands.provide(lambda: self.guest_questions.commands)
+
+    def _wire_apps(self) -> None:
+        """After all of the node's own commands for guests, so that no app can take one over."""
+        mail = self.book, self.post, self.inbox, self.outbox
+        self._app_host = AppHost(
+            self.record, self.config.name, self.executor, *mail, self.guests, self.commands
+        )
+
+    def _wire_upkeep(self, archive: Archive) -> None:
+        self.archive = archive
+        self.retention = Retention(
+            self.record, archive, self.config.record, self.post, self.inbox, self.calls
+        )
+
+    def _built_in(self) -> list[Action[Any] | Query]:
+        """A model is told of them in this order."""
+        executor, steps = self.executor, self.executor.steps
+        book, post, inbox = self.book, self.post, self.inbox
+        return [
+            self._guest_calls,
+            self.guests.posting,
+            self.sending,
+            self.reminders,
+            ReadMail(inbox),
+            SearchMail(inbox),
+            CancelMessage(steps, book, post, self.guests.post),
+            inbox.query,
+            self.outbox.query,
+            ListReminders(self.reminders),
+            CancelReminder(self.reminders, executor),
+            ReadSensor(self.sensors),
+            ReadSensors(self.sensors),
+            ReadStatus(self.links, post, executor, self.energy),
+            WriteNote(),
+            FindNotes(steps),
+            SendData(book, post),
+            *workspace_actions(steps, self.runs, book.actor_label),
+            CallClient(),
+            *change_actions(executor, self.runs, self.procedures),
+            Delegate(executor, self.jobs, self.runs),
+            self.team.messages,
+            *self.notifier.actions,
+            CallForHelp(self.calls, book, post, self._whereabouts),
+            Acknowledge(self.calls, book, post),
+            StandDown(self.calls, book, post),
+        ]
 
     def _for_peers(self) -> list[Action[Any]]:
         parts = self.record, self.executor, self.book
         return [
             *self.peers.actions,
             AdminStatus(self.links, self.post, self.executor, self.energy),
-            *(ListHeld(*parts), Approve(*parts), ListGrants(*parts)),
+            ListHeld(*parts),
+            Approve(*parts),
+            ListGrants(*parts),
             Revoke(*parts, Limit(self.config.airtime.each_other, HOUR_S), self.apply_grants),
         ]
 
@@ -307,7 +375,7 @@ class Core:
 
     def _next_deadline(self) -> float | None:
         return _earliest(
-            self.post.engine.wake_at(),
+            self.post.wake_at(),
             self.reminders.wake_at(),
             self.texts.wake_at(),
             self.guests.handover.wake_at(),

@@ -14,6 +14,8 @@ from .grants import OWNER, Actor, Grant
 from .ledger import DAY_S, HOUR_S, Charge, Ledger, Limit
 
 Cost = Mapping[str, float]
+Sponsors = Callable[[str], tuple[str, Actor | None]]
+"""Gives the job that pays for a job, and the agent's instance."""
 
 
 class Resource(StrEnum):
@@ -88,11 +90,10 @@ class Shortfall:
 
 
 class Budgets:
-    def __init__(self, record: Record, ledger: Ledger) -> None:
+    def __init__(self, record: Record, ledger: Ledger, sponsors: Sponsors) -> None:
         self._record = record
         self._ledger = ledger
-        self.sponsors: Callable[[str], tuple[str, Actor | None]] = lambda job: (job, None)
-        """The job that pays for a job, and the agent's instance. Whoever knows runs sets this."""
+        self._sponsors = sponsors
         self._spent_until: defaultdict[str, dict[str, float]] = defaultdict(dict)
         """By resource and then grant: a quota found empty, and the earliest that it can refill."""
         self.limits = dict(_DEFAULTS)
@@ -173,7 +174,7 @@ class Budgets:
         )
         if not payer.job:
             return [(NODE, [NODE]), principal]
-        job, agent = self.sponsors(payer.job)
+        job, agent = self._sponsors(payer.job)
         instance = [(str(agent), [str(agent)])] if agent else []
         return [(NODE, [NODE]), principal, *instance, (job, [job, EACH_JOB])]
 

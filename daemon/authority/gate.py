@@ -12,15 +12,21 @@ from .switches import Switches
 
 class Gate:
     def __init__(
-        self, grants: Grants, budgets: Budgets, switches: Switches, clock: Clock, ceiling: Tier
+        self,
+        grants: Grants,
+        budgets: Budgets,
+        switches: Switches,
+        clock: Clock,
+        ceiling: Tier,
+        is_revoked: Callable[[str], bool],
     ) -> None:
         self.grants = grants
         self.budgets = budgets
         self.switches = switches
         self._clock = clock
         self._ceiling = ceiling
-        self.is_revoked: Callable[[str], bool] = lambda principal: False
-        """Whoever knows the principals sets this."""
+        self.is_revoked = is_revoked
+        """Whether a principal's key is no longer trusted."""
 
     def decide(self, request: Request) -> Decision:
         return judge(request, self.situation(request))

@@ -17,6 +17,7 @@ from ..mail.contacts import GUEST
 from ..mail.post import Post
 from ..record import Event, Record
 from ..record.clock import EARLIEST_BELIEVABLE_WALL
+from ..team import Team
 from ..words.ids import new_id
 from .mailbox import Ending, GuestLetter, Sort
 from .radios import ID_BYTES
@@ -39,19 +40,22 @@ class _Kind(IntEnum):
 
 
 class Hubs:
-    def __init__(self, record: Record, roster: GuestRoster, book: AddressBook, post: Post) -> None:
+    def __init__(
+        self, record: Record, roster: GuestRoster, book: AddressBook, post: Post, team: Team
+    ) -> None:
         self._record = record
         self._roster = roster
         self._book = book
         self._post = post
         self._missed = set(record.hints.saved(_MISSED))
-        self.keys: Callable[[], Sequence[str]] = list
-        """Of the team's other hubs. Whoever knows the team sets this, and calls `welcome`."""
+        self.keys = team.hubs
+        """Of the team's other hubs."""
         self.on_letter: Callable[[GuestLetter, int], None] = lambda letter, cause: None
         self.on_ending: Callable[[str, str, Ending, str, int], None] = lambda *_: None
         """Told the letter's id, its guest, its ending, the hub that says so, and the event."""
         post.receive(Content.GUEST, self._hear)
         roster.on_change.append(self._pass_on)
+        team.on_change.append(lambda came, went, event: self.welcome(came))
 
     def welcome(self, came: Sequence[str]) -> None:
         """Each hub speaks for its own changes, and for those of hubs that have gone."""

@@ -1,6 +1,6 @@
 """The part of `message.send` that no seal protects: to guests, and from them to the owner."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from ...mesh import EMERGENCY_ACCOUNT
 from ...providers.contract.actions import Labels, Outcome, Permit, State
@@ -107,6 +107,9 @@ class GuestPost:
         if any(event.kind == _TO_OWNER for event in history):
             fates[OWNER.principal] = Outcome(State.DELIVERED, f"it is in {self._own_name}'s inbox")
         return fates
+
+    def follow(self, on_ending: Callable[[str, int], None]) -> None:
+        self._handover.on_ending = on_ending
 
     def tell(self, guest: str, text: str, cause: int, is_urgent: bool = False) -> None:
         """A word from the hub itself, which waits for the guest as mail does."""

@@ -10,6 +10,7 @@ from ..mail.address_book import AddressBook
 from ..mail.inbox import Inbox
 from ..mail.post import Post
 from ..record import Record
+from ..team import Team
 from .chat import ChatLog, PostToChannel
 from .commands import Commands
 from .counter import Counter
@@ -35,6 +36,7 @@ class Guests:
         book: AddressBook,
         post: Post,
         inbox: Inbox,
+        team: Team,
         radios: Radios,
         roster: GuestRoster,
         texts: Texts,
@@ -44,7 +46,7 @@ class Guests:
         self._texts = texts
         self.roster = roster
         self.mailbox = mailbox = Mailbox(record)
-        self.hubs = Hubs(record, roster, book, post)
+        self.hubs = Hubs(record, roster, book, post, team)
         self.handover = handover = Handover(record.clock, mailbox, roster, radios, texts, self.hubs)
         self.post = GuestPost(record, config.name, roster, book, inbox, mailbox, handover)
         self.chat = ChatLog(record, radios)

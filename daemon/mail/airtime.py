@@ -51,7 +51,13 @@ def relay_grant(clients: RelayFor, airtime_s: float = DEFAULT_RELAY_AIRTIME_S) -
 
 class AirtimeBudgets:
     def __init__(
-        self, ledger: Ledger, grants: Grants, energy: Energy, clock: Clock, config: Airtime
+        self,
+        ledger: Ledger,
+        grants: Grants,
+        energy: Energy,
+        clock: Clock,
+        config: Airtime,
+        is_stranger: Callable[[str], bool],
     ) -> None:
         self._ledger = ledger
         self._grants = grants
@@ -59,8 +65,7 @@ class AirtimeBudgets:
         self._clock = clock
         self._config = config
         self._channels: dict[str, Channel] = {}
-        self.is_stranger: Callable[[str], bool] = lambda account: False
-        """Whoever knows the guests sets this."""
+        self.is_stranger = is_stranger
 
     def relaying(self) -> tuple[RelayFor, Limit]:
         """Carrying others' mail is a standing grant, so revoking it stops the relay."""

@@ -63,6 +63,12 @@ class HandPost(Protocol):
 
     def fates(self, history: Sequence[Event]) -> dict[str, Outcome]: ...
 
+    def follow(self, on_ending: Callable[[str, int], None]) -> None:
+        """Names who is told the step and the event whenever a letter's wait ends."""
+
+    def tell_sender(self, step: Step, states: list[State]) -> None:
+        """Is told how a message now stands with each of its recipients."""
+
 
 class Outbox:
     def __init__(
@@ -75,8 +81,7 @@ class Outbox:
         by_hand: HandPost,
     ) -> None:
         self._by_hand = by_hand
-        self.on_change: list[Callable[[Step, list[State]], None]] = []
-        """Each is told how a message now stands with each of its recipients."""
+        by_hand.follow(self.update)
         self._airtime = airtime
         self._record = record
         self._executor = executor
@@ -126,8 +131,7 @@ class Outbox:
         if (step := self._executor.steps.find(step_id)) and step.started:
             outcome, states = self._read(step_id)
             self._executor.steps.report(step_id, outcome, [cause])
-            for watcher in self.on_change:
-                watcher(step, states)
+            self._by_hand.tell_sender(step, states)
 
     def _latest_and_waiting(self) -> list[dict[str, Any]]:
         """Newer mail never hides a message that is stuck."""

@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 from ...mesh import (
     Content,
     Engine,
+    Heard,
     Identity,
     Outgoing,
     Progress,
@@ -99,6 +100,12 @@ class Post:
     def link_up(self, link: str, up: Up) -> None:
         self.engine.link_up(self.now, link, up.medium, self._airtime.recent(link), up.kind)
 
+    def link_down(self, link: str) -> None:
+        self.engine.link_down(self.now, link)
+
+    def hear(self, link: str, heard: Heard) -> None:
+        self.engine.hear(self.now, link, heard)
+
     def send(self, message: Outgoing) -> None:
         wall = self._record.clock.wall()
         message = replace(message, payer=self._airtime.bundle_account(message.payer))
@@ -113,6 +120,9 @@ class Post:
 
     def cancel(self, message: str) -> None:
         self.engine.cancel(self.now, message)
+
+    def wake_at(self) -> float | None:
+        return self.engine.wake_at()
 
     def advance(self) -> tuple[Transmission, ...]:
         """Records what the engine has to report. Transmit only once that is committed."""
