@@ -25,7 +25,7 @@ from ..providers.links import check_url
 from .words.addresses import Address
 from .words.invalid import first_fault
 from .words.names import tidy_name
-from .words.toml import MAX_TOML_CHARS, BadToml, parse_toml
+from .words.toml import MAX_TOML_CHARS, InvalidToml, parse_toml
 
 
 def _checked_by(check: Callable[[str], object]) -> AfterValidator:
@@ -267,7 +267,7 @@ def load_config(path: Path) -> Config:
     except ValidationError as error:
         line = _line_of(text, error.errors()[0]["loc"])
         raise Refusal("invalid_config", f"{path}, line {line}: {first_fault(error)}") from None
-    except BadToml as error:
+    except InvalidToml as error:
         raise Refusal("invalid_config", f"{path}, line {error.line}: {error}") from None
     except ValueError as error:
         raise Refusal("invalid_config", f"{path} is not valid TOML: {error}") from None

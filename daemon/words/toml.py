@@ -13,7 +13,7 @@ _PART = r"""(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')"""
 _DEEP_KEY = re.compile(rf"(?:\.[ \t]*+{_PART}[ \t]*+){{{MAX_KEY_PARTS}}}")
 
 
-class BadToml(ValueError):
+class InvalidToml(ValueError):
     """The text names the cause and the mend."""
 
     def __init__(self, cause: str, line: int) -> None:
@@ -23,19 +23,19 @@ class BadToml(ValueError):
 
 def parse_toml(text: str) -> dict[str, Any]:
     if len(text) > MAX_TOML_CHARS:
-        raise BadToml(f"it has over {MAX_TOML_CHARS:,} characters; shorten it", 1)
+        raise InvalidToml(f"it has over {MAX_TOML_CHARS:,} characters; shorten it", 1)
     if deep := _DEEP_KEY.search(text):
         line = text.count("\n", 0, deep.start()) + 1
-        raise BadToml(f"a key may have {MAX_KEY_PARTS} parts; remove the others", line)
+        raise InvalidToml(f"a key may have {MAX_KEY_PARTS} parts; remove the others", line)
     try:
         return tomllib.loads(text + "\n")
     except RecursionError:
-        raise BadToml("its brackets are nested too deeply; remove some", 1) from None
+        raise InvalidToml("its brackets are nested too deeply; remove some", 1) from None
     except ValueError as error:
         raise _explained(text.split("\n"), str(error)) from None
 
 
-def _explained(lines: list[str], message: str) -> BadToml:
+def _explained(lines: list[str], message: str) -> InvalidToml:
     line, found = len(lines), ""
     if place := re.search(r"at line (\d+), column (\d+)", message):
         line = min(int(place[1]), line)
@@ -43,4 +43,4 @@ def _explained(lines: list[str], message: str) -> BadToml:
     mend = 'write lines such as key = "text" or key = 0.5'
     if not found.isascii():  # From a web page or a word processor, and hard to see.
         mend = f"retype or quote the {unicodedata.name(found, 'character').lower()} there"
-    return BadToml(f"not valid TOML ({message.partition(' (at ')[0]}); {mend}", line)
+    return InvalidToml(f"not valid TOML ({message.partition(' (at ')[0]}); {mend}", line)

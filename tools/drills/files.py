@@ -7,7 +7,7 @@ from math import inf
 from pathlib import Path
 from typing import Any
 
-from ...daemon.words.toml import BadToml, parse_toml
+from ...daemon.words.toml import InvalidToml, parse_toml
 from ...profiles.lora import presets, regions
 from ..radios.settings import FIRMWARES, check_choice
 from .plan import MAX_DURATION_S, Fault, FaultKind, Plan
@@ -46,7 +46,7 @@ def load(path: Path) -> Plan:
 def _parse(path: Path, text: str) -> dict[str, Any]:
     try:
         return parse_toml(text)
-    except BadToml as error:
+    except InvalidToml as error:
         with blaming(path, error.line):
             raise
 
