@@ -1,5 +1,6 @@
 """A node's folder, and what is kept where. Standard library only: every CLI call loads this."""
 
+import errno
 import fcntl
 import os
 import shutil
@@ -107,7 +108,8 @@ class Home:
             with TemporaryFile(dir=self.path) as probe:
                 os.posix_fallocate(probe.fileno(), 0, _LEAST_ROOM_BYTES)
         except OSError as error:
-            return f"{self.path} cannot be written ({error.strerror}); make room, or check the disk"
+            if error.errno != errno.EOPNOTSUPP:  # Some file systems cannot reserve room.
+                return f"the node's disk takes no writes ({error.strerror}); make room, or check it"
         return None
 
     @contextmanager

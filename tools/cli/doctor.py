@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from ...providers.contract.errors import Refusal
-from .calls import call
+from .calls import call, home
 from .output import json_option, print_json, print_table
 
 
@@ -28,12 +28,15 @@ def doctor(as_json: bool) -> None:
 
 def _checks() -> list[dict[str, Any]]:
     try:
-        call("status")
+        disk_fault = call("status")["disk_fault"]
     except Refusal as refusal:
         if refusal.code != "no_daemon":
             raise
-        stopped = {"topic": "daemon", "state": "fault", "text": f"{refusal}, then check its links"}
-        return [stopped, *_of_node(links=False)]
+        checks = _of_node(links=False)
+        text = home().write_fault() or f"{refusal}, then check its links"
+        return [{"topic": "daemon", "state": "fault", "text": text}, *checks]
+    if disk_fault:
+        return [{"topic": "daemon", "state": "fault", "text": disk_fault}, *_of_node(links=True)]
     return [{"topic": "daemon", "state": "ok", "text": "running"}, *_of_node(links=True)]
 
 
