@@ -104,7 +104,9 @@ def resolve(core: Core, id: str, happened: bool) -> Json:
 
 def show_receipt(core: Core, step: Step) -> Json:
     events = {event.kind: event.data for event in core.record.stream(step.id)}
-    proposed, started = events["step.proposed"], events.get("step.started", {})
+    lost = {"choice": "", "rule": "unknown, since the record was damaged", "destinations": []}
+    proposed, started = events.get("step.proposed", lost), events.get("step.started", {})
+    authors, private = step.origin.labels.to_data()
     plan = job.plan if (job := core.jobs.find(step.origin.job or "")) else None
     action = core.executor.catalogue.get(step.action, step.provider)
     return {
@@ -112,8 +114,8 @@ def show_receipt(core: Core, step: Step) -> Json:
         "model": plan.model if plan else None,
         "inputs": {
             "args": step.args,
-            "authors": [core.book.actor_label(Actor(each)) for each in proposed["labels"][0]],
-            "private": proposed["labels"][1],
+            "authors": [core.book.actor_label(Actor(each)) for each in authors],
+            "private": private,
         },
         "provider": step.provider,
         "provider_choice": proposed["choice"],

@@ -11,7 +11,7 @@ from ...providers.contract.actions import UNLABELLED, Labels
 from ...providers.contract.errors import Failure
 from .budgets import Shortfall
 from .grants import OWNER, Actor, Grant, Tier
-from .reserved import ADMIN, CALL_CLIENT, REPLY, WORKSPACE, barred
+from .reserved import ADMIN, CALL_CLIENT, MAYBE_REPEATED, REPLY, WORKSPACE, barred
 from .switches import Switch
 
 
@@ -215,12 +215,17 @@ def _restrictions(request: Request, situation: Situation) -> Iterator[Decision]:
     yield _by_tier(situation.ceiling, request, "max_tier in config.toml")
     if Switch.HALT in situation.switches and not _only_looks_in(request):
         yield Decision(Verdict.HOLD, "asked for during a halt, which `waypost halt --lift` ends")
+    if Switch.REVIEW in situation.switches and not _is_guests_mail(request):
+        yield Decision(Verdict.HOLD, "its grant awaits your review; see `waypost recovery`")
     if request.needs_owner:
         yield Decision(Verdict.HOLD, f"it needs your approval: {request.needs_owner}")
     if not request.has_effect:
         return
     if Switch.SHADOW in situation.switches and (request.actor.via or "").startswith("agent:"):
         yield Decision(Verdict.PROPOSE, "agents are in shadow; `waypost shadow off` ends that")
+    if MAYBE_REPEATED in request.labels.authors:
+        rule = "it needs your approval: it may be a repeat from the time that this node lost"
+        yield Decision(Verdict.HOLD, f"{rule}; see `waypost recovery`")
     strangers = request.labels.authors - {OWNER.principal, request.actor.principal}
     if strangers and not (_only_answers(request, strangers) or _is_scripted(request, situation)):
         rule = "it needs your approval: this run has read text that someone else wrote"
@@ -230,6 +235,12 @@ def _restrictions(request: Request, situation: Situation) -> Iterator[Decision]:
 def _only_looks_in(request: Request) -> bool:
     """The owner's other node can still learn that this one is halted, and what waits."""
     return request.action.startswith(ADMIN) and request.reads_only
+
+
+def _is_guests_mail(request: Request) -> bool:
+    """A hub that nobody attends must still carry it, and above all a call for help."""
+    is_guest = request.actor.principal.startswith("guest:") and not request.actor.via
+    return is_guest and request.action in ("message.send", "guest.sos")
 
 
 def _only_answers(request: Request, strangers: frozenset[str]) -> bool:

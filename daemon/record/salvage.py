@@ -33,9 +33,15 @@ _GARBLED = (cbor2.CBORError, zlib.error, ValueError, TypeError, LookupError, Att
 
 
 @dataclass(frozen=True, slots=True)
+class Plan:
+    orphans: Mapping[str, str]
+    """In order and by view, a condition for the rows to leave out."""
+    may_copy: bool = False
+    """Whether to believe a view's own rows, which nothing vouches for."""
+
+
+@dataclass(frozen=True, slots=True)
 class Remains:
-    events: int
-    """How many could be read."""
     is_exact: bool
     """Whether every view was had as it last stood."""
     thinned: Collection[str]
@@ -47,20 +53,18 @@ def salvage(
     target: Path,
     written: int,
     views: Sequence[View],
-    orphans: Mapping[str, str],
+    plan: Plan,
     identity: Identity,
     host_time: HostTime,
 ) -> Remains:
-    """`written` is a length that the record is known to have had.
-
-    `orphans` says, in order and by view, which rows are of no use without another.
-    """
+    """`written` is a length that the record is known to have had."""
     Record(target, views, host_time).close()
     with closing(open_database(target)) as db, db.atomic():
         work = _Salvage(db.conn, views)
-        work.gather(damaged, identity.key)
-        is_exact = work.fill_views(damaged, written)
-        thinned = work.drop_orphans(orphans)
+        # Where single bits have turned, a view's rows may read well and yet be wrong.
+        has_rot = work.gather(damaged, identity.key)
+        is_exact = work.fill_views(damaged, written, plan.may_copy and not has_rot)
+        thinned = work.drop_orphans(plan.orphans)
         checkpoint, missing = work.mend_chain()
         (events,) = db.conn.execute("SELECT count(*) FROM events").fetchone()
     with closing(Record(target, views, host_time)) as record, record.transaction():
@@ -68,7 +72,7 @@ def salvage(
             record.clock.not_before(record.one("SELECT coalesce(max(at), 0) FROM events")[0])
             record.append("record", "record.salvaged", "node", {"events": events}, erases=missing)
             _vouch_for(record, checkpoint, identity)
-    return Remains(events, is_exact, thinned)
+    return Remains(is_exact, thinned)
 
 
 def _vouch_for(record: Record, checkpoint: Checkpoint, identity: Identity) -> None:
@@ -94,7 +98,8 @@ class _Salvage:
         self._head: tuple[int, bytes] = 0, b""
         self._erased: set[bytes] = set()
 
-    def gather(self, damaged: Path, key: str) -> None:
+    def gather(self, damaged: Path, key: str) -> bool:
+        """Returns whether any event that could be read was altered."""
         for rowid, values, is_current in scattered_rows(damaged):
             with suppress(*_GARBLED):
                 self._take_proven(rowid, values)
@@ -104,11 +109,12 @@ class _Salvage:
             self._sql.execute("DELETE FROM checkpoint")
         if not self._checkpoints.current().seq:
             self._sql.execute("DELETE FROM snapshot")
-        self._drop_events([*self._altered()])
+        self._drop_events(altered := [*self._altered()])
         self._erased = {blob for event in self._events() for blob in event.erases}
         self._sql.executemany("DELETE FROM blobs WHERE id = ?", zip(self._erased))
+        return bool(altered)
 
-    def fill_views(self, damaged: Path, written: int) -> bool:
+    def fill_views(self, damaged: Path, written: int, may_copy: bool) -> bool:
         """Returns whether they stand as they last did."""
         checkpoint, stored = self._checkpoints.current(), _stored_head(damaged)
         known = max(written, stored[0] if stored else 0)
@@ -118,7 +124,7 @@ class _Salvage:
         has_snapshot = self._checkpoints.digest_of_snapshot() == checkpoint.snapshot
         is_exact = has_snapshot and self._is_unbroken(checkpoint.seq, end)
         starts: dict[str, int] = {}
-        if stored and not is_exact:
+        if may_copy and stored and not is_exact:
             starts = {view.name: stored[0] for view in self._views if self._copy(damaged, view)}
             is_exact = len(starts) == len(self._views) and self._is_unbroken(stored[0], end)
         others = [view.name for view in self._views if view.name not in starts]
@@ -181,9 +187,10 @@ class _Salvage:
     def _altered(self) -> Iterator[int]:
         """The first event after a hole has nothing to be checked against."""
         checkpoint = self._checkpoints.current()
-        previous, chained = checkpoint.archived, checkpoint.archived_hash
-        query = "SELECT * FROM events WHERE seq > ? ORDER BY seq"
-        for *columns, stored in self._sql.execute(query, [previous]):
+        previous, chained = 0, b""
+        for *columns, stored in self._sql.execute("SELECT * FROM events ORDER BY seq"):
+            if columns[0] == checkpoint.archived + 1:
+                previous, chained = checkpoint.archived, checkpoint.archived_hash
             if columns[0] == previous + 1 and chain_hash(chained, columns) != stored:
                 yield columns[0]
             previous, chained = columns[0], stored

@@ -11,10 +11,12 @@ from ..authority import DAY_S, OWNER, Switch
 from ..core import Core
 from ..mail.contacts import Standing
 from ..record.damage import read_damaged
+from ..record.events import chain_hash
 
 # Spending is carried over in sums, each dated at the end of such a span.
 _SPAN_S = 600
-_MOST_BELIEVABLE = 1 << 32
+# A higher one is damaged, and its sequence numbers might not fit a letter.
+_MOST_ERAS = 1 << 28
 _UNTRUSTED = (Standing.REVOKED, Standing.REMOVED)
 
 
@@ -25,10 +27,15 @@ class Hindsight:
         self._record = record
 
     def era(self) -> int:
-        return int(self._greatest("SELECT era FROM recoveries"))
+        eras = (era for (era,) in self._rows("SELECT era FROM recoveries") if isinstance(era, int))
+        return max((era for era in eras if era < _MOST_ERAS), default=0)
 
     def clock(self) -> float:
-        return self._greatest("SELECT at FROM events ORDER BY seq DESC LIMIT 1")
+        """By an event that is intact, since a leap in time would expire all that waits."""
+        match self._rows("SELECT * FROM events ORDER BY seq DESC LIMIT 2"):
+            case [(*last, chained), (*_, previous)] if chain_hash(previous, last) == chained:
+                return float(last[1])
+        return 0.0
 
     def charge_again(self, core: Core) -> None:
         """So that going back refills no budget, and no duty cycle."""
@@ -62,12 +69,8 @@ class Hindsight:
         for grant in [each for each in core.grants if each.id in revoked]:
             yield f"a grant of {grant.action} is revoked", partial(_revoke, core, grant.id)
         for (id,) in self._rows("SELECT id FROM steps WHERE state = ?", State.CANCELLED):
-            if (step := core.executor.steps.find(id)) and step.started and step.under_way:
+            if (step := core.executor.steps.find(str(id))) and step.started and step.under_way:
                 yield f"{id} is cancelled", partial(core.executor.stop, step, "it was cancelled")
-
-    def _greatest(self, query: str) -> float:
-        found = (value for (value,) in self._rows(query) if isinstance(value, int | float))
-        return max((value for value in found if 0 <= value < _MOST_BELIEVABLE), default=0)
 
     def _rows(self, query: str, *values: object) -> list[Any]:
         return read_damaged(self._record, query, *values)[0] if self._record else []

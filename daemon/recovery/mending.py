@@ -47,10 +47,10 @@ def salvage(home: Home, fault: str) -> None:
     """For whoever holds the home's lock."""
     home.require_keeper()
     log.error("%s is damaged: %s; salvaging what can be read", home.record, fault)
-    for orphans in ATTEMPTS:
+    for plan in ATTEMPTS:
         try:
             with swap.draft(home, swap.SALVAGE) as new:
-                swap.complete(new, salvage_into(new, home, fault, orphans))
+                swap.complete(new, salvage_into(new, home, fault, plan))
                 swap.commit(home, swap.SALVAGE)
             finish(home)
             return
@@ -61,7 +61,7 @@ def salvage(home: Home, fault: str) -> None:
                 "make room, or check the disk",
             ) from None
         except Refusal as refusal:
-            if refusal.code != _UNFIT or orphans is ATTEMPTS[-1]:
+            if refusal.code != _UNFIT or plan is ATTEMPTS[-1]:
                 raise
             log.error("%s; trying again with less", refusal)
 

@@ -1,13 +1,12 @@
 """What a node makes of the remains of its record, and what it says of them."""
 
-from collections.abc import Mapping
 from contextlib import closing
 
 from ..authority.gaps import Loss
 from ..home import Home
 from ..record import Record
 from ..record.damage import Witness
-from ..record.salvage import Remains, salvage
+from ..record.salvage import Plan, Remains, salvage
 from ..secret_store import read_identity
 from ..shell.host_time import read_host_time
 from ..views import VIEWS
@@ -48,14 +47,19 @@ def _all_but(kept: set[str]) -> dict[str, str]:
     return {view.name: "TRUE" for view in VIEWS if view.name not in kept}
 
 
-ATTEMPTS = (_ORPHANS, _ORPHANS | _all_but(_ESSENTIAL), _all_but(set()))
-"""What to leave out. If what is kept does not fit together, the next attempt keeps less."""
+ATTEMPTS = (
+    Plan(_ORPHANS, may_copy=True),
+    Plan(_ORPHANS),
+    Plan(_ORPHANS | _all_but(_ESSENTIAL)),
+    Plan(_all_but({"contacts"})),
+)
+"""If what is kept does not fit together, the next attempt keeps less."""
 
 
-def salvage_into(new: Home, home: Home, fault: str, orphans: Mapping[str, str]) -> News:
+def salvage_into(new: Home, home: Home, fault: str, plan: Plan) -> News:
     new.write(new.record, b"")
     written, identity = Witness(home.head).length, read_identity(home)
-    remains = salvage(home.record, new.record, written, VIEWS, orphans, identity, read_host_time)
+    remains = salvage(home.record, new.record, written, VIEWS, plan, identity, read_host_time)
     loss = _loss(remains)
     text = f"This node's record was damaged: {fault}. It keeps its identity, and {_held(new, loss)}"
     return News("damage", loss, text)

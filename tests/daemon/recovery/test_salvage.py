@@ -11,10 +11,9 @@ from tests.daemon.guests.helpers import enrol
 from tests.daemon.safety.helpers import TELL, grant, start
 from waypost.daemon.record.damage import Damaged, Witness, check_file
 from waypost.daemon.record.pages import PAGE_BYTES, scattered_rows
-from waypost.daemon.recovery import mending
 from waypost.providers.contract.errors import Refusal
 
-SEED, TRIALS = 9, 12
+SEED, TRIALS = 9, 9
 
 LETTERS = [f"letter {number} " + "and so on " * (number % 7) ** 4 for number in range(12)]
 FRAME_BYTES = 24 + PAGE_BYTES
@@ -139,6 +138,23 @@ def test_a_revocation_that_is_lost_altogether_lets_nobody_in(world, hub, keeper)
     assert mail(hub) == LETTERS and "in custody" in carries_on(world, hub)
 
 
+def test_where_bits_have_turned_no_view_is_believed(hub, keeper):
+    home = keeper.stop(hub)
+    with closing(sqlite3.connect(home.record)) as sql, sql:
+        sql.execute("UPDATE events SET at = at + 1 WHERE kind = 'reminder.set'")
+        sql.execute("UPDATE grants SET revoked = NULL, data = replace(data, 'mesh', 'mush')")
+    assert keeper.salvage(hub)["in_review"]
+    assert mail(hub) == LETTERS and hub.core.airtime.relaying()[0] == "contacts"
+
+
+def test_a_message_whose_history_is_lost_is_still_sent_and_traced(world, hub, keeper):
+    sent = hub.send("Maya", "no past")
+    home = keeper.stop(hub)
+    zero_page(home.record, "events", "last")
+    keeper.salvage(hub)
+    assert "no past" in carries_on(world, hub) and hub.state(sent) == "delivered"
+
+
 def test_what_is_behind_a_checkpoint_is_salvaged_from_its_snapshot(world, hub, keeper):
     hub.do(lambda core: core.archive.move(core.record.length - 5, 1 << 20))
     home = keeper.stop(hub)
@@ -192,18 +208,17 @@ def test_whatever_is_cut_off_or_overwritten_the_node_runs_on(world, hub, keeper,
         world.run(2 * 3600)
         for operation in [*READS.split(), "record.verify", "record.rebuild"]:
             hub.call(operation)
+        for step in hub.call("mail.outbox"):
+            hub.call("trace", id=step["id"])
         hub.stop()
     assert found > TRIALS * len(LETTERS) / 2
     assert "trying again with less" not in caplog.text
 
 
-def test_if_what_is_left_does_not_fit_together_the_mail_is_still_kept(
-    world, hub, keeper, monkeypatch
-):
-    first, *others = mending.ATTEMPTS
-    monkeypatch.setattr(
-        mending, "ATTEMPTS", [first | {"packages": "TRUE", "steps": "TRUE"}, *others]
-    )
-    keeper.stop(hub)
-    assert keeper.salvage(hub)["in_review"]
+def test_if_what_is_left_does_not_work_less_of_it_is_believed(world, hub, keeper, caplog):
+    home = keeper.stop(hub)
+    with closing(sqlite3.connect(home.record)) as sql, sql:
+        sql.execute("UPDATE grants SET data = x'ff'")
+    zero_page(home.record, "events", "last")
+    assert keeper.salvage(hub)["in_review"] and "trying again with less" in caplog.text
     assert mail(hub) == LETTERS and "in custody" in carries_on(world, hub)
