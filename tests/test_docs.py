@@ -61,9 +61,11 @@ def parse(command, words, whole):
     except click.BadOptionUsage:
         if whole or not words[-1].startswith("--"):
             raise
-        return parse(command, [*words, "VALUE"], whole)
+        parse(command, [*words, "VALUE"], whole)
+        return
     if isinstance(command, click.Group) and rest:
-        return parse(command.resolve_command(context, rest)[1], rest[1:], whole)
+        parse(command.resolve_command(context, rest)[1], rest[1:], whole)
+        return
     if rest:
         raise click.UsageError(f"too many words: {rest}")
     for param in command.params:
