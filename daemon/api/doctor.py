@@ -9,6 +9,7 @@ from pathlib import Path
 from ...mesh import RelayFor
 from ...providers.contract.actions import State
 from ...providers.contract.links import Blocked, Check, Down, Up
+from ...providers.meshtastic.urls import is_radio
 from ...providers.notifiers import TermuxNotification
 from ..authority import Switch
 from ..authority.gaps import latest_recovery
@@ -40,7 +41,7 @@ def _links(core: Core) -> Iterator[Check]:
     if not core.links:
         yield Check("radio", "fault", "no link is set; list one under `links` in config.toml")
     for url, link in core.links.items():
-        topic = "link" if url.startswith(("lan", "mqtt")) else "radio"
+        topic = "radio" if is_radio(url) else "link"
         match link:
             case Down():
                 yield Check(topic, "fault", f"{url} is down: {link.reason}")
