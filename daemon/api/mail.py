@@ -24,7 +24,7 @@ def inbox(
     return core.inbox.letters(caller.page(limit), before, senders)
 
 
-@operation("mail.outbox")
+@operation("mail.outbox", offline=True)
 def outbox(
     core: Core, caller: Caller, limit: PageSize = None, before: str | None = None
 ) -> list[Json]:

@@ -62,7 +62,7 @@ def test_systemd_accepts_the_unit_and_rates_it_safe(tmp_path):
 
 
 def test_the_unit_outlasts_a_killed_model_and_a_slow_start_and_dumps_no_key():
-    settings = set(systemd.unit_text(systemd.SERVICE_HOME, "waypost").splitlines())
+    settings = set(systemd.unit_text(Path("/var/lib/waypost"), "waypost").splitlines())
     assert {"OOMPolicy=continue", "TimeoutStartSec=1h", "LimitCORE=0"} <= settings
 
 

@@ -51,6 +51,7 @@ _COMMANDS = {
         "sensors": ["sensor"],
         "budget": ["budget"],
         "service": ["service"],
+        "kit": ["kit"],
         "clock": ["clock"],
         "doctor": ["doctor"],
         "backups": ["backup", "restore", "recovery"],

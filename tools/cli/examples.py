@@ -96,6 +96,7 @@ sensor add rain push --unit mm
 sensor read pack
 budget
 service install --dry-run
+kit /media/usb/kit --python 3.13
 clock set 2027-03-14 09:30
 backup /media/stick/hub.backup --passphrase
 restore /media/stick/hub.backup

@@ -44,11 +44,12 @@ def _on_phone(dry_run: bool) -> dict[str, Any]:
 
 
 def _under_systemd(user: str, admin_group: str | None, dry_run: bool) -> dict[str, Any]:
+    from ..kit.installer.node import SERVICE_HOME, UNIT_PATH
     from ..service import systemd
 
     if dry_run:
-        return {"text": systemd.unit_text(systemd.SERVICE_HOME, user)}
-    target, unit = systemd.SERVICE_HOME, systemd.UNIT_PATH
+        return {"text": systemd.unit_text(SERVICE_HOME, user)}
+    target, unit = SERVICE_HOME, UNIT_PATH
     group = systemd.install(admins_home(), target, unit, user, admin_group)
     return {
         "path": str(unit),

@@ -14,17 +14,18 @@ from ...daemon import node
 from ...daemon.home import Home
 from ...providers.contract.errors import Refusal
 from ...providers.files import replacing, sync
+from ..kit.installer.versions import lasting
 
-SERVICE_HOME = Path("/var/lib/waypost")
-UNIT_PATH = Path("/etc/systemd/system/waypost.service")
 WATCHDOG_S = 180
 _RADIO_GROUPS = ("dialout", "bluetooth")
 
 
 def unit_text(home: Path, user: str) -> str:
-    # A checkout holds the folders side by side, and so does the installed package.
-    program = dict.fromkeys([sys.prefix, sys.base_prefix, str(Path(__file__).resolve().parents[2])])
-    command = [sys.executable, "-m", "waypost.tools.cli", "--home", str(home), "run"]
+    prefix, code = Path(sys.prefix), Path(__file__).resolve().parents[2]
+    checkout = [] if code.is_relative_to(prefix.resolve()) else [str(code)]
+    program = dict.fromkeys([str(lasting(prefix)), sys.base_prefix, *checkout])
+    python = sys.executable.replace(sys.prefix, str(lasting(prefix)), 1)
+    command = [python, "-m", "waypost.tools.cli", "--home", str(home), "run"]
     return Template((files("waypost.profiles") / "waypost.service").read_text()).substitute(
         command=_quoted(*command).replace("$", "$$"),
         user=user,
