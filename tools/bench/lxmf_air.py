@@ -89,8 +89,10 @@ async def lxmf_stored(scratch: Path, batches: Sequence[Sequence[str]]) -> dict[s
             await one.call("use_store", store.key)
         for texts in batches:
             await ana.call("send", ben.key, texts, "PROPAGATED", 1)
+            await store.call("holds", len(texts))
             await ben.call("collect")
             await ben.expect(texts)
+            await store.call("holds", 0)
             for visitor in (ana, ben):
                 await visitor.call("leave")
         aired = await _aired(ana, ben, store)

@@ -79,6 +79,10 @@ class Node:
                 self._router.process_deferred_stamps()
                 self._router.process_outbound()
 
+    def holds(self, count: int) -> None:
+        """A store acknowledges a long message before it has filed it."""
+        _until(lambda: len(self._router.propagation_entries) == count)
+
     def collect(self) -> None:
         router = self._router
         router.request_messages_from_propagation_node(self.identity)
