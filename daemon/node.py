@@ -19,7 +19,6 @@ from ..providers.files import make_folder
 from ..providers.links import check_url, open_link
 from ..providers.notifiers import notifiers
 from . import api
-from .agents.model_host import ModelHost
 from .config import Config, load_config, new_config
 from .core import Core
 from .home import Home
@@ -28,11 +27,12 @@ from .record.damage import Damaged, Witness, check_file, is_damage
 from .record.verify import verify
 from .rpc import server
 from .secret_store import IDENTITY, read_identity, read_named, read_secrets, write_secrets
-from .shell.conversation import Conversations
+from .shell.agent_loop import AgentLoop
 from .shell.errand_runner import ErrandRunner
 from .shell.feed import Feed
 from .shell.host_time import read_host_time, use_timezone
 from .shell.link_runner import LinkRunner
+from .shell.model_host import ModelHost
 from .shell.question_runner import QuestionRunner
 from .shell.sensor_feeds import SensorFeeds
 from .shell.supervisor import feeding_watchdog, report_to_supervisor
@@ -188,10 +188,10 @@ async def running(home: Home, core: Core) -> AsyncIterator[Turns]:
     witness = Witness(home.head)
     turns.after_commit.append(lambda core: witness.note(core.record.length))
     async with trio.open_nursery() as nursery:
-        conversations = Conversations(turns, ModelHost(nursery, config.model))
-        runtime = api.Runtime(turns, conversations, links, Feed(turns), home=home)
+        agent = AgentLoop(turns, ModelHost(nursery, config.model))
+        runtime = api.Runtime(turns, agent, links, Feed(turns), home=home)
         ErrandRunner(nursery, turns)
-        nursery.start_soon(QuestionRunner(turns, conversations.take_up).run)
+        nursery.start_soon(QuestionRunner(turns, agent.take_up).run)
         nursery.start_soon(turns.run)
         nursery.start_soon(link_runner.run, turns)
         nursery.start_soon(SensorFeeds(turns, credentials).run)

@@ -24,7 +24,7 @@ async def ask(runtime: Runtime, caller: Caller, text: str, dry_run: bool = False
     actor = Actor(caller.actor.principal, AGENT)
     if actor == ASSISTANT and (drafted := await draft_if_wanted(runtime, text)):
         return drafted
-    job = await runtime.conversations.ask(actor, new_id(), text, dry_run)
+    job = await runtime.agent.ask(actor, new_id(), text, dry_run)
     return await runtime.turns.call(lambda core: show_answer(core, core.jobs.get(job.id)))
 
 

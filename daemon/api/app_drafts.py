@@ -38,7 +38,7 @@ async def draft(runtime: Runtime, text: str, app: str | None = None) -> Json:
         raise Refusal("empty_text", "the request is empty; say what the app should do")
     require_extra("text_to_num")
     prompt = await runtime.turns.call(lambda core: prompt_for(core, text))
-    answer = await runtime.conversations.consult(ASSISTANT, prompt)
+    answer = await runtime.agent.consult(ASSISTANT, prompt)
     return await runtime.turns.call(lambda core: show_draft(core, text, answer.call, app))
 
 

@@ -65,9 +65,9 @@ async def _try(runtime: Runtime, copy: Copy, case: Case) -> Json:
 
 async def _run(runtime: Runtime, turns: Turns, copy: Copy, case: Case) -> Json:
     run = await turns.call(partial(_order, copy, case))
-    conversations = runtime.conversations.on(turns)
+    agent = runtime.agent.on(turns)
     while job := await turns.call(_next_job):
-        await conversations.take_up(job)
+        await agent.take_up(job)
     return await turns.call(partial(show, id=run.id))
 
 

@@ -60,7 +60,7 @@ def disconnect(core: Core, name: ShortName) -> Json:
 @operation("model.servers")
 async def servers(runtime: Runtime) -> list[Json]:
     """Each model server in the order that they are tried, and why it last failed, if it did."""
-    problems = runtime.conversations.remote.problems
+    problems = runtime.agent.remote.problems
     return await runtime.turns.call(
         lambda core: [_show(core, s) | {"problem": problems.get(s)} for s in core.assistant.servers]
     )

@@ -18,7 +18,7 @@ async def status(runtime: Runtime) -> Json:
     """Links, mail in hand, budgets and what waits for the owner."""
     report = await runtime.turns.call(_status)
     if report["model"]:
-        report["model"]["loaded"] = runtime.conversations.models.loaded
+        report["model"]["loaded"] = runtime.agent.models.loaded
     report["disk_fault"] = runtime.turns.disk_fault
     urls = runtime.site.urls()
     return report | {"http": {"urls": urls, "reason": "" if urls else runtime.site.reason}}

@@ -74,7 +74,7 @@ async def run(
         found = core.runs.get(run_id)
         return show_run(core, found) | show_version(core, found.instance)
 
-    await runtime.conversations.until(is_at_rest)
+    await runtime.agent.until(is_at_rest)
     return await runtime.turns.call(show_end)
 
 

@@ -149,7 +149,7 @@ async def follow_turn(
             return Stop(page["stopReason"])
         after = page["after"]
         while not changed.is_set():
-            live_text = runtime.conversations.live_text
+            live_text = runtime.agent.live_text
             grown = live_text.grown
             await deliver(Progress(draft=live_text.of(page["run"])))
             with trio.move_on_after(_PING_S):

@@ -68,7 +68,7 @@ def run(core: Core, caller: Caller, action: str, args: dict[str, Any]) -> Json:
 async def wait(runtime: Runtime, caller: Caller, id: str) -> Json:
     """Wait while an outside provider is `working` on one of the caller's steps."""
     step = await runtime.turns.call(lambda core: own_step(core, caller, id))
-    await runtime.conversations.until(lambda core: not core.executor.errands.is_working(step.id))
+    await runtime.agent.until(lambda core: not core.executor.errands.is_working(step.id))
     return await runtime.turns.call(lambda c: show_accepted(c, c.executor.steps.get(step.id)))
 
 

@@ -18,7 +18,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationErr
 from ...providers.contract.errors import Refusal
 from ...providers.contract.links import Link
 from ..home import Home
-from ..shell.conversation import Conversations
+from ..shell.agent_loop import AgentLoop
 from ..shell.feed import Feed
 from ..turns import Turns
 from ..words.invalid import first_fault
@@ -46,7 +46,7 @@ class Site:
 @dataclass(frozen=True, slots=True)
 class Runtime:
     turns: Turns
-    conversations: Conversations
+    agent: AgentLoop
     links: Mapping[str, Link]
     feed: Feed
     site: Site = field(default_factory=Site, kw_only=True)

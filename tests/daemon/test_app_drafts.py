@@ -10,7 +10,7 @@ from waypost.daemon.api import Runtime, dispatch
 from waypost.daemon.api.app_drafts import prompt_for, show_draft
 from waypost.daemon.apps.wishes import may_want_an_app
 from waypost.daemon.authority import OWNER
-from waypost.daemon.shell.conversation import Conversations
+from waypost.daemon.shell.agent_loop import AgentLoop
 from waypost.microapps.drafting.bundled import BUNDLED
 from waypost.microapps.drafting.corrections import corrected
 from waypost.microapps.drafting.edits import EDITS
@@ -237,7 +237,7 @@ def test_a_requests_text_stays_text(hub):
 
 def called(hub, model, operation, **params):
     def work(turns, _):
-        runtime = Runtime(turns, Conversations(turns, model), {}, None)
+        runtime = Runtime(turns, AgentLoop(turns, model), {}, None)
         return dispatch(runtime, OWNER.principal, operation, params)
 
     use_a_model(hub)

@@ -3,8 +3,8 @@ from pathlib import Path
 import pytest
 import trio
 
-from waypost.daemon.agents import model_host
 from waypost.daemon.config import ModelLimits
+from waypost.daemon.shell import model_host
 from waypost.providers.contract.errors import Refusal
 from waypost.providers.contract.models import Answer, Prompt
 

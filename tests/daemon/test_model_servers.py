@@ -15,8 +15,8 @@ import trio
 
 from tests.daemon.clients.helpers import refusal, serving
 from tests.providers.models.helpers import quietly
-from waypost.daemon.agents.model_host import ModelHost
 from waypost.daemon.secret_store import NAMED, read_secrets, write_secrets
+from waypost.daemon.shell.model_host import ModelHost
 from waypost.providers.contract.errors import Refusal
 from waypost.providers.contract.models import Answer, Call, Prompt, Tool
 from waypost.providers.models import remote

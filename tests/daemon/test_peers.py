@@ -14,7 +14,7 @@ from waypost.daemon.peers.asked import FRESH_S
 from waypost.daemon.peers.exchange import MAX_REFUSALS_AN_HOUR
 from waypost.daemon.peers.replies import CHALLENGE_LIFE_S
 from waypost.daemon.peers.requests import KEPT_S
-from waypost.daemon.shell.conversation import Conversations
+from waypost.daemon.shell.agent_loop import AgentLoop
 from waypost.daemon.shell.question_runner import QuestionRunner
 from waypost.daemon.turns import Turns
 from waypost.mesh import Heard
@@ -267,7 +267,7 @@ async def test_the_shell_puts_waiting_questions_to_the_model_in_turn(world, hub,
     turns.after_commit.append(lambda core: core.questions.are_waiting or idle.set())
     with patience():
         async with trio.open_nursery() as nursery:
-            nursery.start_soon(QuestionRunner(turns, Conversations(turns, Scripted()).take_up).run)
+            nursery.start_soon(QuestionRunner(turns, AgentLoop(turns, Scripted()).take_up).run)
             nursery.start_soon(turns.run)
             await idle.wait()
             nursery.cancel_scope.cancel()

@@ -13,11 +13,11 @@ import click
 import trio
 import yaml
 
-from ...daemon.agents.model_host import ModelHost
 from ...daemon.api.runs import instance_for, show
 from ...daemon.packages.evaluations import Given
 from ...daemon.sandbox import Copy
-from ...daemon.shell.conversation import Conversations
+from ...daemon.shell.agent_loop import AgentLoop
+from ...daemon.shell.model_host import ModelHost
 from ...daemon.shell.replies import NOT_FOUND
 from ...daemon.turns import Turns
 from ...providers.contract.models import Answer, Prompt
@@ -137,7 +137,7 @@ class Trial:
             nursery.start_soon(turns.run)
             run = await turns.call(lambda core: core.runs.order(copy.instance, request, {}))
             while job := await turns.call(lambda core: core.questions.take()):
-                await Conversations(turns, self._model).take_up(job)
+                await AgentLoop(turns, self._model).take_up(job)
             shown = await turns.call(lambda core: show(core, run.id))
             nursery.cancel_scope.cancel()
         tally.cpu_s.append(time.process_time() - started)

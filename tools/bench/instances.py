@@ -14,7 +14,6 @@ from statistics import median
 import trio
 
 from ...daemon import node
-from ...daemon.agents.model_host import ModelHost
 from ...daemon.agents.occasions import Mail, Schedule
 from ...daemon.agents.wakes import Order
 from ...daemon.authority import OWNER, Grant, Tier
@@ -25,7 +24,8 @@ from ...daemon.instances.memory import recall
 from ...daemon.packages.archive import write_json
 from ...daemon.packages.bundle import Bundle
 from ...daemon.packages.package import Package
-from ...daemon.shell.conversation import Conversations
+from ...daemon.shell.agent_loop import AgentLoop
+from ...daemon.shell.model_host import ModelHost
 from ...daemon.shell.question_runner import QuestionRunner
 from ...daemon.turns import Turns
 from ...providers.contract.models import Answer, Call, Prompt
@@ -171,15 +171,15 @@ def _resume_some(folder: Path) -> list[tuple[float, float]]:
 
     async def main() -> list[tuple[float, float]]:
         turns, model, times = Turns(node.open_core(Home(folder)), print), _Stopwatch(), []
-        conversations = Conversations(turns, model)
+        agent = AgentLoop(turns, model)
         async with trio.open_nursery() as nursery:
             nursery.start_soon(turns.run)
-            nursery.start_soon(QuestionRunner(turns, conversations.take_up).run)
+            nursery.start_soon(QuestionRunner(turns, agent.take_up).run)
             for number in range(0, _INSTANCES, _INSTANCES // _RESUMED):
                 await trio.sleep(0.1)
                 wall, cpu = _now_ms()
                 run_id = await turns.call(partial(order, str(number)))
-                await conversations.until(partial(has_output, run_id))
+                await agent.until(partial(has_output, run_id))
                 times.append((model.asked_at[-1][0] - wall, model.asked_at[-1][1] - cpu))
             nursery.cancel_scope.cancel()
         return times

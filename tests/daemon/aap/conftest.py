@@ -3,7 +3,7 @@ import pytest
 from tests.daemon.aap.helpers import App, Obedient, equip
 from tests.daemon.clients.helpers import serving
 from tests.daemon.test_model_servers import server as server
-from waypost.daemon.agents.model_host import ModelHost
+from waypost.daemon.shell.model_host import ModelHost
 
 
 @pytest.fixture

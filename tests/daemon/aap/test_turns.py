@@ -6,7 +6,7 @@ import pytest
 
 from tests.daemon.aap.helpers import TIDES, App, call_in, order, result, user
 from tests.daemon.test_model_servers import completion
-from waypost.daemon.agents.model_host import ModelHost
+from waypost.daemon.shell.model_host import ModelHost
 from waypost.providers.contract.errors import Refusal
 from waypost.providers.contract.models import Answer, Call
 

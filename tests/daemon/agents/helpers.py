@@ -9,7 +9,7 @@ import trio
 
 from tests.daemon.safety.helpers import Model, VirtualTurns, in_shell, use_a_model
 from waypost.daemon import api
-from waypost.daemon.shell.conversation import Conversations
+from waypost.daemon.shell.agent_loop import AgentLoop
 from waypost.daemon.shell.question_runner import QuestionRunner
 from waypost.providers.contract.models import Answer, Call
 
@@ -75,9 +75,9 @@ def use(tool, /, **args):
 
 def serve(node, model, main):
     async def shell(turns, nursery):
-        conversations = Conversations(turns, model)
-        nursery.start_soon(QuestionRunner(turns, conversations.take_up).run)
-        result = await main(api.Runtime(turns, conversations, {}, None))
+        agent = AgentLoop(turns, model)
+        nursery.start_soon(QuestionRunner(turns, agent.take_up).run)
+        result = await main(api.Runtime(turns, agent, {}, None))
         await trio.sleep(0.01)
         return result
 
@@ -97,7 +97,7 @@ def evaluating(node, model, method, **params):
 
     async def call():
         turns = VirtualTurns(node)
-        runtime = api.Runtime(turns, Conversations(turns, model), {}, None)
+        runtime = api.Runtime(turns, AgentLoop(turns, model), {}, None)
         return await api.dispatch(runtime, "owner", method, params)
 
     use_a_model(node)

@@ -21,7 +21,7 @@ from tests.daemon.agents.helpers import (
     zipped,
 )
 from tests.daemon.safety.helpers import Model, grant
-from waypost.daemon.agents import model_host
+from waypost.daemon.shell import model_host
 from waypost.providers.contract.errors import Refusal
 from waypost.providers.contract.models import Answer, Call
 
@@ -94,7 +94,7 @@ def test_no_model_process_serves_two_instances(hub, monkeypatch):
 
     async def main(runtime):
         async with trio.open_nursery() as nursery:
-            runtime.conversations.models = model_host.ModelHost(nursery, hub.config.model)
+            runtime.agent.models = model_host.ModelHost(nursery, hub.config.model)
             for name in ("red", "red", "blue", "red"):
                 await runtime.turns.call(
                     lambda core, name=name: core.runs.order(core.instances.get(name), name, {})

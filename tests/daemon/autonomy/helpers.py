@@ -5,7 +5,7 @@ from pathlib import Path
 import trio
 
 from waypost.daemon.agents.assistant import ASSISTANT
-from waypost.daemon.shell.conversation import Conversations
+from waypost.daemon.shell.agent_loop import AgentLoop
 from waypost.daemon.words.ids import new_id
 from waypost.providers.contract.models import Answer, Call
 
@@ -28,7 +28,7 @@ def ask(node, *answers, request="do it", actor=ASSISTANT, dry_run=False):
     if node.core.assistant.model_path is None:
         node.do(lambda core: core.assistant.choose_model(Path("/scripted.gguf")))
     script = Script(node, answers)
-    job = trio.run(Conversations(script, script).ask, actor, new_id(), request, dry_run)
+    job = trio.run(AgentLoop(script, script).ask, actor, new_id(), request, dry_run)
     assert not script.answers
     return job.id
 

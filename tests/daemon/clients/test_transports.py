@@ -11,7 +11,7 @@ import pytest
 import trio
 
 from tests.daemon.clients.helpers import request, serving
-from waypost.daemon.agents.model_host import ModelHost
+from waypost.daemon.shell.model_host import ModelHost
 from waypost.daemon.web.door import MAX_GUESSES
 from waypost.daemon.words.addresses import Address
 from waypost.mesh import Identity

@@ -3,7 +3,7 @@
 Every report is of a fire.
 """
 
-from waypost.daemon.agents.model_host import ModelHost
+from waypost.daemon.shell.model_host import ModelHost
 from waypost.providers.contract.models import Answer, Call
 from waypost.tools.cli import main
 

@@ -9,9 +9,9 @@ from tests.daemon.clients.helpers import admit
 from tests.daemon.guests.helpers import HOUR_S, enrol, leave, letters
 from tests.daemon.helpers import LINK
 from tests.daemon.safety.helpers import in_shell, limit, use_a_model
-from waypost.daemon.agents import model_host
 from waypost.daemon.guests.commands import Command, Question
-from waypost.daemon.shell.conversation import Conversations
+from waypost.daemon.shell import model_host
+from waypost.daemon.shell.agent_loop import AgentLoop
 from waypost.daemon.shell.question_runner import QuestionRunner
 from waypost.providers.contract.errors import Refusal
 from waypost.providers.contract.models import Answer, Call
@@ -303,8 +303,8 @@ def test_a_model_that_is_slow_fails_or_is_over_budget_puts_nothing_on_a_channel(
             return Answer(Call("status.read", {}), 100)
 
     async def ask(request, turns, nursery):
-        conversations = Conversations(turns, model_host.ModelHost(nursery, hub.config.model))
-        nursery.start_soon(QuestionRunner(turns, conversations.take_up).run)
+        agent = AgentLoop(turns, model_host.ModelHost(nursery, hub.config.model))
+        nursery.start_soon(QuestionRunner(turns, agent.take_up).run)
         heard = TextHeard(ana.radio.number, f"ask {request}", ana.radio.key)
         await turns.call(lambda core: core.on_link_event(LINK, heard))
         await trio.sleep(HOUR_S)

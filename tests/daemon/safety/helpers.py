@@ -11,7 +11,7 @@ from waypost.daemon.agents.assistant import AGENT, ASSISTANT
 from waypost.daemon.api.agent import show_answer
 from waypost.daemon.authority import Actor
 from waypost.daemon.executor import Plan, PlannedStep
-from waypost.daemon.shell.conversation import Conversations
+from waypost.daemon.shell.agent_loop import AgentLoop
 from waypost.daemon.shell.errand_runner import ErrandRunner
 from waypost.daemon.words.ids import new_id
 from waypost.providers.contract.actions import Arguments, Effect, ExternalAction, Outcome, State
@@ -102,7 +102,7 @@ class Model:
 def converse(node, model, request="do it", actor=ASSISTANT):
     """Answers as `agent.ask` does."""
     use_a_model(node)
-    job = in_shell(node, lambda turns, _: Conversations(turns, model).ask(actor, new_id(), request))
+    job = in_shell(node, lambda turns, _: AgentLoop(turns, model).ask(actor, new_id(), request))
     return node.do(lambda core: show_answer(core, job))
 
 

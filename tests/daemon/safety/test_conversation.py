@@ -19,9 +19,9 @@ from tests.daemon.safety.helpers import (
     use_a_model,
     used,
 )
-from waypost.daemon.agents import model_host
 from waypost.daemon.agents.assistant import ASSISTANT
-from waypost.daemon.shell.conversation import Conversations
+from waypost.daemon.shell import model_host
+from waypost.daemon.shell.agent_loop import AgentLoop
 from waypost.daemon.shell.errand_runner import ErrandRunner
 from waypost.daemon.turns import Turns
 from waypost.daemon.words.ids import new_id
@@ -93,7 +93,7 @@ def test_the_model_is_not_woken_beyond_a_budget(ana, tmp_path, resource):
     ana.call("model.use", path=str(weights))
     limit(ana, "others", resource, 0)
     maya = peer(ana, "Maya")
-    job = in_shell(ana, lambda turns, _: Conversations(turns, Model()).ask(maya, new_id(), "hi"))
+    job = in_shell(ana, lambda turns, _: AgentLoop(turns, Model()).ask(maya, new_id(), "hi"))
     assert job.state == "paused" and resource in job.reason
 
 
@@ -107,7 +107,7 @@ def test_the_model_is_not_woken_for_a_revoked_key(ana):
 def test_a_caller_who_hangs_up_still_pays(ana):
     async def give_up(turns, nursery):
         with trio.move_on_after(100):
-            await Conversations(turns, Model(HANG)).ask(ASSISTANT, new_id(), "hi")
+            await AgentLoop(turns, Model(HANG)).ask(ASSISTANT, new_id(), "hi")
 
     use_a_model(ana)
     limit(ana, "owner", "cpu_s", 10_000)
@@ -127,11 +127,11 @@ def test_one_hang_in_a_day_of_questions_stops_neither_mail_nor_later_answers(
             return Answer(Call("status.read", {}), 100)
 
     async def day(turns, nursery):
-        conversations = Conversations(turns, model_host.ModelHost(nursery, ana.config.model))
+        agent = AgentLoop(turns, model_host.ModelHost(nursery, ana.config.model))
 
         async def ask(number):
             try:
-                ends[number] = (await conversations.ask(ASSISTANT, new_id(), str(number))).state
+                ends[number] = (await agent.ask(ASSISTANT, new_id(), str(number))).state
             except Refusal as refusal:
                 ends[number] = refusal.failure
 
@@ -165,7 +165,7 @@ async def test_real_turns_go_on_while_a_model_and_a_provider_hang(ana, pump, nur
         return Outcome(State.COMMITTED, "at last")
 
     async def ask():
-        done.append(await conversations.ask(ASSISTANT, new_id(), "pump"))
+        done.append(await agent.ask(ASSISTANT, new_id(), "pump"))
 
     pump.answers, done = [slowly], []
     grant(ana, "pump.start")
@@ -176,7 +176,7 @@ async def test_real_turns_go_on_while_a_model_and_a_provider_hang(ana, pump, nur
     ana.core = None
     ErrandRunner(nursery, turns)
     nursery.start_soon(turns.run)
-    conversations = Conversations(turns, model := Model(Call("pump.start", {}), HANG))
+    agent = AgentLoop(turns, model := Model(Call("pump.start", {}), HANG))
     with patience():
         nursery.start_soon(ask)
         await begun.wait()

@@ -5,7 +5,7 @@ import trio
 
 from tests.daemon.autonomy.helpers import ask, remind, then_ask_again
 from tests.daemon.safety.helpers import Model, converse, ending, in_shell, limit, states
-from waypost.daemon.shell.conversation import Conversations
+from waypost.daemon.shell.agent_loop import AgentLoop
 from waypost.daemon.shell.question_runner import QuestionRunner
 from waypost.providers.contract.errors import Refusal
 
@@ -14,7 +14,7 @@ HOUR_S = 3600
 
 def serve(node, model, seconds=10):
     async def main(turns, nursery):
-        nursery.start_soon(QuestionRunner(turns, Conversations(turns, model).take_up).run)
+        nursery.start_soon(QuestionRunner(turns, AgentLoop(turns, model).take_up).run)
         await trio.sleep(seconds)
 
     in_shell(node, main)

@@ -13,7 +13,6 @@ import trio
 from ...providers.contract.errors import Failure, Refusal
 from ...providers.contract.models import Answer, Prompt
 from ..agents.assistant import AGENT, Thought
-from ..agents.model_host import ModelHost
 from ..agents.planning import clauses
 from ..authority import Actor
 from ..core import Core
@@ -21,6 +20,7 @@ from ..executor import Job, JobState
 from ..turns import Turns
 from ..words.ids import new_id
 from .live_text import LiveText
+from .model_host import ModelHost
 from .remote_models import RemoteModels
 from .replies import Voice, answer_to
 
@@ -28,7 +28,7 @@ _MAX_CLAUSES = 4
 _SETTLE_WITHIN_S = 2.0
 
 
-class Conversations:
+class AgentLoop:
     def __init__(self, turns: Turns, models: ModelHost) -> None:
         self._turns = turns
         self.models = models
@@ -37,7 +37,7 @@ class Conversations:
         # Waiting here, a request is neither timed out nor charged for the one that is ahead of it.
         self._thinking = trio.Lock()
 
-    def on(self, turns: Turns) -> "Conversations":
+    def on(self, turns: Turns) -> "AgentLoop":
         """For another core, such as a sandbox, which takes turns with this one at the model."""
         other = copy(self)
         other._turns = turns
