@@ -20,7 +20,10 @@ FILES = "open os.* pathlib.Path* shutil.* tempfile.* sqlite3.* logging.*"
 MESH_AND_APPS = "mesh/* microapps/*"
 CORE = "daemon/*"
 LIBRARIES = "mesh/* microapps/* providers/* daemon/*"
-SHELL = "daemon/shell/* daemon/rpc/* daemon/web/* daemon/node.py daemon/turns.py daemon/home.py"
+SHELL = (
+    "daemon/shell/* daemon/rpc/* daemon/web/* daemon/recovery/*"
+    " daemon/node.py daemon/turns.py daemon/home.py"
+)
 OWN_DATA = "mesh/text/* microapps/surfaces/eink.py"
 
 # Where, except where, what is banned, and what to do instead.
