@@ -48,7 +48,7 @@ def rebuild_record(core: Core) -> Json:
 def size(core: Core) -> Json:
     """How much of their caps the record and its archive take."""
     return {
-        "bytes": core.record.size_bytes(),
+        "size_bytes": core.record.size_bytes(),
         "max_bytes": core.retention.max_bytes,
         "archive_bytes": core.archive.size_bytes(),
         "max_archive_bytes": core.retention.max_archive_bytes,

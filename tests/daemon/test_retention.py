@@ -221,7 +221,7 @@ def test_the_cap_never_takes_the_owners_mail_but_says_so(world):
     assert "past its cap of 1 MB" in notice
     assert notice in [check["text"] for check in ana.call("doctor")]
     ana.call("conversation.delete", name="Maya")
-    assert ana.call("record.size")["bytes"] < 1_000_000
+    assert ana.call("record.size")["size_bytes"] < 1_000_000
 
 
 def test_an_archive_that_cannot_be_written_stops_nothing(world):
@@ -244,7 +244,7 @@ def test_days_of_traffic_stay_within_the_caps_and_lose_nothing(tmp_path):
         year.live_a_day()
         blobs.append(hub.core.record.one("SELECT count(*) FROM blobs")[0])
         size = hub.call("record.size")
-        assert size["bytes"] < 1.1 * size["max_bytes"]
+        assert size["size_bytes"] < 1.1 * size["max_bytes"]
         assert size["archive_bytes"] <= size["max_archive_bytes"]
     assert year.delivered == year.sent
     assert hub.core.archive.first_readable() > 1

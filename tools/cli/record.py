@@ -21,7 +21,7 @@ record.add_command(check)
 
 def _show_size(size: dict[str, int]) -> None:
     mb = {name: f"{value / 1e6:,.1f}".removesuffix(".0") for name, value in size.items()}
-    say(f"The record takes {mb['bytes']} of {mb['max_bytes']} MB.")
+    say(f"The record takes {mb['size_bytes']} of {mb['max_bytes']} MB.")
     say(f"Its archive takes {mb['archive_bytes']} of {mb['max_archive_bytes']} MB.")
     say(f"Of {size['events']:,} events, {size['archived']:,} have been archived.")
 
