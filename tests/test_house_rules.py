@@ -1,6 +1,7 @@
 """What each part of the source may not use, and what it should use in its place."""
 
 import ast
+import re
 from fnmatch import fnmatchcase
 from functools import cache
 from pathlib import Path
@@ -103,3 +104,10 @@ def test_the_source_keeps_the_rules(folder):
 )
 def test_a_breach_is_found_however_it_is_spelled(path, source):
     assert breaches(path, source)
+
+
+def test_error_codes_say_invalid_and_unknown():
+    files = [f for folder in (*LIBRARIES.split(), "tools/*") for f in ROOT.glob(f"{folder}*/*.py")]
+    codes = {code for f in files for code in re.findall(r'Refusal\(\s*"(\w+)"', f.read_text())}
+    assert "unknown_name" in codes
+    assert not [code for code in codes if code.startswith(("bad_", "no_such_"))]
