@@ -66,6 +66,8 @@ def import_csv(app: App, name: str, text: str, clock: Clock) -> Import:
     reader = _reader(text, separator)
     try:
         heading: list[str] = next(islice(reader, skipped, None), [])
+        if len(heading) > MAX_COLUMNS:
+            raise Fault(f"it has over {MAX_COLUMNS:,} columns; remove those that are not fields")
         sheet = _Sheet(records, names, heading, separator, _date_order(text), clock)
         sheet.learn_decimal_marks(reader)
         reader = _reader(text, separator)
@@ -145,8 +147,6 @@ class _Sheet:
         clock: Clock,
     ) -> None:
         self._records, self._heading, self._clock = records, heading, clock
-        if len(heading) > MAX_COLUMNS:
-            raise Fault(f"it has over {MAX_COLUMNS:,} columns; remove those that are not fields")
         self._separator = separator
         self._decimal_marks: dict[str, set[str]] = defaultdict(set)
         self._date_order = date_order

@@ -76,7 +76,8 @@ class _Spoken(Wire):
 
     @property
     def calls(self) -> list[ToolUse]:
-        return [block for block in self.content if isinstance(block, ToolUse)]
+        blocks = [] if isinstance(self.content, str) else self.content
+        return [block for block in blocks if isinstance(block, ToolUse)]
 
 
 class System(_Spoken):
