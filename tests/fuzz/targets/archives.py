@@ -48,7 +48,7 @@ def seeds():
     yield from (ZIP + each for each in (zipped(agent()), Package.of(bundle.root.files).archive))
     yield ZIP + signed
     app = parse(LIBRARY["poll"])
-    yield APP + wire.Package.sign(app, _AUTHOR).body
+    yield APP + wire.AppPackage.sign(app, _AUTHOR).body
     yield SIGNED_APP + json.dumps(app.manifest.to_data(fixtures=False)).encode()
 
 
@@ -79,10 +79,10 @@ def _zipped(body):
 
 def _open_app(body):
     try:
-        code = wire.Package.open(body).code
+        code = wire.AppPackage.open(body).code
     except Refusal:
         return
-    again = wire.Package.open(wire.Package.sign(code, _AUTHOR).body)
+    again = wire.AppPackage.open(wire.AppPackage.sign(code, _AUTHOR).body)
     assert again.code.manifest.hash == code.manifest.hash
 
 
