@@ -29,8 +29,8 @@ def _status(core: Core) -> Json:
     return {
         "name": core.config.name,
         "links": [_show_link(url, state) for url, state in core.links.items()],
-        "contacts": len(core.book.contacts.trusted()),
-        "requests": sum(each.standing is Standing.REQUESTED for each in core.book.contacts),
+        "contacts": core.book.contacts.counts[Standing.TRUSTED],
+        "requests": core.book.contacts.counts[Standing.REQUESTED],
         "open_calls": core.calls.count_unanswered(),
         "held": len(core.executor.undecided()),
         "paused_jobs": len(core.jobs.active(JobState.PAUSED)),

@@ -1,7 +1,7 @@
 """The people whose cards we trust. A name finds exactly one of them, or none."""
 
 import sqlite3
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
@@ -64,6 +64,7 @@ class Contacts:
         self._label_guest = label_guest
         self._by_key: dict[str, Contact] = {}
         self._keys_by_name: dict[str, set[str]] = defaultdict(set)
+        self.counts: Counter[Standing] = Counter()
         for key, name, standing, policy, card_name, radio, signature in record.rows(
             "SELECT * FROM contacts"
         ):
@@ -119,9 +120,11 @@ class Contacts:
 
     def _index(self, contact: Contact) -> None:
         if former := self.get(contact.key):
+            self.counts[former.standing] -= 1
             for spelling in _spellings(former):
                 self._keys_by_name[spelling].discard(contact.key)
         self._by_key[contact.key] = contact
+        self.counts[contact.standing] += 1
         for spelling in _spellings(contact):
             self._keys_by_name[spelling].add(contact.key)
 
