@@ -55,9 +55,15 @@ def complete(new: Home, news: News) -> None:
     new.write(new.path / _NEWS, json.dumps(asdict(news)).encode())
 
 
+def require_settled(home: Home) -> None:
+    if home.incoming.exists():
+        raise Refusal("busy", "the node has yet to finish a restore or salvage; start it first")
+
+
 def commit(home: Home, purpose: str) -> None:
     """For whoever holds the home's lock."""
-    if home.incoming.exists() or not (_draft_path(home, purpose) / _NEW / _NEWS).exists():
+    require_settled(home)
+    if not (_draft_path(home, purpose) / _NEW / _NEWS).exists():
         raise Refusal("nothing_to_restore", f"no {purpose} is ready; use `waypost restore FILE`")
     _draft_path(home, purpose).rename(home.incoming)
     sync(home.path)

@@ -36,12 +36,12 @@ def _show_backup(made: dict[str, Any]) -> None:
 def backup(file: Path, seals: bool) -> object:
     """Save the node's keys, settings and record in one file."""
     from ...daemon.config import load_config
-    from ...daemon.recovery import backup
+    from ...daemon.recovery import backup, swap
 
     node = kept_home()
     node.require_node()
-    if node.incoming.exists():
-        raise Refusal("busy", "the node has yet to finish a restore or salvage; start it first")
+    _finish_swap(node)
+    swap.require_settled(node)
     _require_replaceable(file)
     name = load_config(node.config).name
     passphrase = read_secret("passphrase", twice=True).decode() if seals else None
@@ -55,6 +55,15 @@ def backup(file: Path, seals: bool) -> object:
     if file.stat().st_mode & 0o077 and not seals:
         warn(f"The disk of {file} cannot keep it from other users; consider --passphrase.")
     return asdict(manifest) | {"file": str(file), "sealed": seals}
+
+
+def _finish_swap(node: Home) -> None:
+    """Of a restore that was decided, or that a kill cut short. A daemon does this for itself."""
+    from ...daemon.recovery import mending
+
+    if node.incoming.exists() and os.geteuid() == node.keeper() and not node.is_locked():
+        with node.locked():
+            mending.finish(node)
 
 
 def _give_to_admin(file: Path | int) -> None:
@@ -102,6 +111,7 @@ def restore(file: Path, replace: bool) -> object:
         if not node.path.exists():
             make_folder(node.path, 0o700)
             _give_to_admin(node.path)
+        _finish_swap(node)
         with as_keeper(node), mending.prepared_restore(node, source, passphrase, replace):
             kept = swap.next_kept(node)
             is_running = _ask_daemon(node, "recovery.restore")
@@ -111,8 +121,7 @@ def restore(file: Path, replace: bool) -> object:
     if not is_running:
         if os.geteuid() != node.keeper():
             return {"text": "The restore takes effect when the node next starts."}
-        with node.locked():
-            mending.finish(node)
+        _finish_swap(node)
     restored = _outcome()
     if is_running and not kept.exists():
         raise Refusal("not_recovered", "the daemon kept its old files; its log says why")
