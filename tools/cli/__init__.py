@@ -73,6 +73,13 @@ _MODULES = {
 }
 
 
+def _keep_summaries_whole(command: click.Command) -> None:
+    """In a list of commands, click would cut a first sentence short instead of wrapping it."""
+    command.short_help = command.get_short_help_str(sys.maxsize)
+    for below in getattr(command, "commands", {}).values():
+        _keep_summaries_whole(below)
+
+
 class _Waypost(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(_MODULES)
@@ -84,6 +91,7 @@ class _Waypost(click.Group):
             import_module(f".{_MODULES[cmd_name]}", __name__), cmd_name
         )
         add_examples(command, cmd_name)
+        _keep_summaries_whole(command)
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
@@ -92,7 +100,7 @@ class _Waypost(click.Group):
             commands = {name: self.get_command(ctx, name) for name in names}
             with formatter.section(heading):
                 formatter.write_dl(
-                    [(name, each.get_short_help_str(66)) for name, each in commands.items() if each]
+                    [(name, each.get_short_help_str()) for name, each in commands.items() if each]
                 )
 
     def invoke(self, ctx: click.Context) -> Any:

@@ -37,7 +37,10 @@ def _show_figures(figures: list[dict[str, Any]]) -> None:
 )
 @reports(_show_figures)
 def bench(names: tuple[str, ...], data: Path | None) -> object:
-    """Measure this machine against Waypost's targets: those named, or all that are quick."""
+    """Measure this machine against Waypost's targets.
+
+    With no names it runs all but drafts, bundled and kills, which takes many minutes.
+    """
     import trio
 
     figures = []

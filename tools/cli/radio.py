@@ -28,9 +28,9 @@ def _upper(text: str) -> str:
     help="The first radio's port, which the others follow. 0 picks free ones.",
 )
 @click.option("--apart", is_flag=True, help="Start them out of each other's range.")
-@click.option("--region", type=_upper, default="US", metavar="NAME")
-@click.option("--preset", type=_upper, default="SHORT_TURBO", metavar="NAME")
-@click.option("--firmware", default="2.7", metavar="2.7|2.8")
+@click.option("--region", type=_upper, default="US", show_default=True, metavar="NAME")
+@click.option("--preset", type=_upper, default="SHORT_TURBO", show_default=True, metavar="NAME")
+@click.option("--firmware", default="2.7", show_default=True, metavar="2.7|2.8")
 @click.option("--loss", type=click.FloatRange(0, 1), default=0.0, help="Chance to miss a packet.")
 @click.option(
     "--chatter-s",

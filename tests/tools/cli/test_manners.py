@@ -17,11 +17,17 @@ from waypost.tools.cli.examples import EXAMPLES
 @pytest.mark.parametrize("example", EXAMPLES)
 def test_each_example_is_in_its_help_and_uses_real_options(example):
     words, command, path = shlex.split(example.split(" > ")[0].split(" < ")[0]), main, []
-    while isinstance(command, click.Group):
+    while isinstance(command, click.Group) and words:
         path.append(words.pop(0))
         command = command.get_command(click.Context(command), path[-1])
     assert command.make_parser(click.Context(command)).parse_args(words)[1] == []
     assert f"waypost {example}" in CliRunner().invoke(main, [*path, "--help"]).output
+
+
+@pytest.mark.parametrize("group", [[], ["radio"], ["app"]])
+def test_a_list_of_commands_cuts_no_summary_short(group):
+    listed = CliRunner().invoke(main, [*group, "--help"]).output.partition("Options:")[2]
+    assert listed and "...\n" not in listed
 
 
 def test_no_color_strips_styles_even_in_a_terminal(monkeypatch):
