@@ -20,9 +20,8 @@ def _python(_ctx: object, _option: object, text: str) -> str:
 
 def _show(kit: dict[str, Any]) -> None:
     say(f"Built {kit['name']} for Python {kit['python']} on {kit['machine']}, in {kit['folder']}.")
-    say(
-        f"It has {kit['wheels']} wheels and {kit['model'] or 'no model'}: {kit['bytes'] >> 20} MiB."
-    )
+    model, size_mib = kit["model"] or "no model", kit["size_bytes"] >> 20
+    say(f"It has {kit['wheels']} wheels and {model}: {size_mib} MiB.")
     say("Next, in that folder on the hub: sudo python3 install.pyz")
 
 
@@ -67,5 +66,5 @@ def kit(
         "python": python,
         "wheels": len(built.wheels),
         "model": weights and weights.name,
-        "bytes": sum((folder / name).stat().st_size for name in built.hashes),
+        "size_bytes": sum((folder / name).stat().st_size for name in built.hashes),
     }
