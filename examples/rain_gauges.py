@@ -37,15 +37,21 @@ def report(node: Client, to: str, day: date, mm: float) -> str:
 
 def collect(node: Client, log: Path) -> Iterator[dict[str, object]]:
     """The log's last line says where to carry on, so no reading is lost or logged twice."""
-    lines = log.read_text().splitlines() if log.exists() else []
-    for event in node.events(after=json.loads(lines[-1])["seq"] if lines else 0, kinds=["data"]):
+    logged = [json.loads(line) for line in log.read_text().splitlines()] if log.exists() else []
+    last = logged[-1] if logged else {"seq": 0, "era": None}
+    known = {entry["id"] for entry in logged}
+    for event in node.events(after=last["seq"], era=last["era"], kinds=["data"]):
         data = event.data
         if not (data and data.type == TYPE and len(data.payload) == READING.size):
             continue  # Another node wrote these bytes, so they may be anything.
+        if event.id in known:
+            continue  # A node that went back to a backup may tell of it again.
+        known.add(event.id)
         days, tenths = READING.unpack(data.payload)
         day, mm = str(EPOCH + timedelta(days)), tenths / 10
         node.push("rain", mm)
-        entry = {"seq": event.seq, "gauge": data.sender, "day": day, "mm": mm}
+        place = {"id": event.id, "seq": event.seq, "era": event.era}
+        entry = place | {"gauge": data.sender, "day": day, "mm": mm}
         with log.open("a") as file:
             print(json.dumps(entry), file=file)
         yield entry
