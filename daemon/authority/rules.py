@@ -219,8 +219,11 @@ def _restrictions(request: Request, situation: Situation) -> Iterator[Decision]:
         yield Decision(Verdict.HOLD, "its grant awaits your review; see `waypost recovery`")
     if request.needs_owner:
         yield Decision(Verdict.HOLD, f"it needs your approval: {request.needs_owner}")
-    if not request.has_effect:
-        return
+    if request.has_effect:
+        yield from _restrictions_on_effects(request, situation)
+
+
+def _restrictions_on_effects(request: Request, situation: Situation) -> Iterator[Decision]:
     if Switch.SHADOW in situation.switches and (request.actor.via or "").startswith("agent:"):
         yield Decision(Verdict.PROPOSE, "agents are in shadow; `waypost shadow off` ends that")
     if MAYBE_REPEATED in request.labels.authors:
