@@ -143,6 +143,13 @@ async def test_an_install_that_was_cut_short_is_made_again_and_two_versions_are_
     assert "no earlier version" in (await hub.install(second, "--rollback"))[1]
 
 
+async def test_an_install_that_ended_before_it_linked_the_command_is_finished(hub):
+    await hub.install(kit := hub.kit("1"))
+    (command := hub.prefix / "bin/waypost").unlink()
+    assert (await hub.install(kit))[0] == 0
+    assert command.exists()
+
+
 @pytest.mark.parametrize("name", ["kit.json", "wheels/waypost-1-py3-none-any.whl"])
 @pytest.mark.parametrize("damage", [Path.unlink, lambda p: p.write_bytes(p.read_bytes()[:-1])])
 async def test_a_damaged_kit_changes_nothing(hub, name, damage):

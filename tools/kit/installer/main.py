@@ -64,6 +64,8 @@ def _install(kit: Kit, prefix: Path, node: Node | None, agreed: bool) -> None:
     if old and (lost := old.extras - new.extras) and not agreed:
         flags = " and ".join(sorted(lost))
         raise Failure(f"{old} was built with {flags}; build this kit so too, or add --yes")
+    if new == old:
+        versions.use(new)  # The last run may have ended before it linked the command.
     if node:
         switch.upgrade(versions, node, new, agreed)
     elif new != old:
