@@ -109,7 +109,8 @@ class _Salvage:
             self._sql.execute("DELETE FROM checkpoint")
         if not self._checkpoints.current().seq:
             self._sql.execute("DELETE FROM snapshot")
-        self._drop_events(altered := [*self._altered()])
+        altered = [*self._altered()]
+        self._drop_events([*altered, *self._unchecked()] if altered else [])
         self._erased = {blob for event in self._events() for blob in event.erases}
         self._sql.executemany("DELETE FROM blobs WHERE id = ?", zip(self._erased))
         return bool(altered)
@@ -185,7 +186,6 @@ class _Salvage:
                 self._sql.execute(insert, (rowid, *values))
 
     def _altered(self) -> Iterator[int]:
-        """The first event after a hole has nothing to be checked against."""
         checkpoint = self._checkpoints.current()
         previous, chained = 0, b""
         for *columns, stored in self._sql.execute("SELECT * FROM events ORDER BY seq"):
@@ -194,6 +194,12 @@ class _Salvage:
             if columns[0] == previous + 1 and chain_hash(chained, columns) != stored:
                 yield columns[0]
             previous, chained = columns[0], stored
+
+    def _unchecked(self) -> list[int]:
+        """The first event after each hole, which has nothing to be checked against."""
+        query = "SELECT seq FROM events WHERE seq > ? AND seq - 1 NOT IN (SELECT seq FROM events)"
+        first = self._checkpoints.current().archived + 1
+        return [seq for (seq,) in self._sql.execute(query, [first])]
 
     def _last_event(self, known: int) -> tuple[int, bytes]:
         """Its number and hash. One that stands alone past the known end has a damaged number."""
