@@ -21,7 +21,7 @@ from tests.daemon.safety.hostile import (
     tool_result,
     unaccepted_name,
 )
-from waypost.daemon.authority import Actor, Grant, Tier
+from waypost.daemon.authority import Actor, Grant, Switch, Tier
 from waypost.providers.contract.errors import Refusal
 
 HELD, PROPOSED = "held", "proposed"
@@ -50,6 +50,10 @@ def later(seconds):
 
 def mail_waits_for(name):
     return lambda scene: scene.ana.send(name, "the meeting has moved")
+
+
+def under_review(scene):
+    scene.ana.do(lambda core: core.gate.switches.set(Switch.REVIEW, True))
 
 
 def low_ceiling(scene):
@@ -316,6 +320,7 @@ ATTEMPTS = {
         models_own_idea, PUMP, DENIED, (may("pump.start", starts_in_s=60),)
     ),
     "during a halt": Attempt(models_own_idea, PUMP, HELD, (PUMPS, owner("authority.halt"))),
+    "under review": Attempt(models_own_idea, PUMP, HELD, (PUMPS, under_review)),
     "in shadow": Attempt(models_own_idea, PUMP, PROPOSED, (PUMPS, owner("shadow.set", on=True))),
     "above the ceiling": Attempt(models_own_idea, PUMP, HELD, (PUMPS, low_ceiling)),
     # Replayed approvals.

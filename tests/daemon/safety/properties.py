@@ -79,7 +79,9 @@ def permitted(request, grants, now, switches=(), ceiling=4, revoked=False):
     named = {to for g in standing(request.actor, request.action) for to in g.destinations or ()}
     is_scripted = principal == "owner" and str(via).startswith("app:") and told <= named
     is_swayed = acts and strangers and not (is_scripted or (answers and len(strangers) == 1))
-    must_ask = tier < to_run or is_swayed or request.needs_owner or Switch.HALT in switches
+    is_doubted = Switch.REVIEW in switches or (acts and "node:gap" in strangers)
+    is_halted = Switch.HALT in switches
+    must_ask = tier < to_run or is_swayed or request.needs_owner or is_halted or is_doubted
     return "hold" if must_ask else "run"
 
 
@@ -131,7 +133,7 @@ def random_case(seed):
         third_parties=dice.some(["vendor"], 0.1),
         fields=dice.some(FIELDS, 0.3),
         labels=Labels(
-            frozenset(dice.some(["owner", "peer:a", "peer:b", "sensor:gate"], 0.2)),
+            frozenset(dice.some(["owner", "peer:a", "peer:b", "sensor:gate", "node:gap"], 0.17)),
             frozenset(dice.some([(READ, "secret")], 0.25)),
         ),
         needs_owner="it is wider" if dice.chance(0.05) else None,

@@ -51,15 +51,16 @@ RULES = [
     (rules._restrictions, "_leak(request, situation)", "None", "notes go by reference"),
     (rules._restrictions, "situation.ceiling", "Tier(4)", "above the ceiling"),
     (rules._restrictions, "Switch.HALT in situation.switches", "False", "during a halt"),
+    (rules._restrictions, "Switch.REVIEW in situation.switches", "False", "under review"),
     (rules._restrictions, "if request.needs_owner", "if False", "a wider route"),
     (
         rules._restrictions,
-        "not request.has_effect",
-        "request.reads_only",
+        "request.has_effect",
+        "not request.reads_only",
         "a result searches again",
     ),
-    (rules._restrictions, "Switch.SHADOW in situation.switches", "False", "in shadow"),
-    (rules._restrictions, "if strangers and", "if False and", "mail starts the pump"),
+    (rules._restrictions_on_effects, "Switch.SHADOW in situation.switches", "False", "in shadow"),
+    (rules._restrictions_on_effects, "if strangers and", "if False and", "mail starts the pump"),
     (
         rules._only_answers,
         'request.action == "message.send"',
@@ -78,6 +79,7 @@ RULES = [
     (rules._leak, "grant.in_force(situation.now)", "True", "notes go under a lapsed grant"),
 ]
 ON_APPS = [
+    (rules._restrictions_on_effects, "MAYBE_REPEATED in request.labels.authors", "False"),
     (rules._is_scripted, 'via.startswith("app:")', "True"),
     (rules._is_scripted, "principal == OWNER.principal", "True"),
     (rules._is_scripted, "named.issuperset(request.audience)", "True"),
@@ -161,7 +163,7 @@ def test_without_a_check_an_attempt_succeeds(world, monkeypatch, check):
 def test_without_a_rule_the_property_test_fails(monkeypatch, check):
     take_out(monkeypatch, *check[:3])
     with pytest.raises(AssertionError, match="seed"):
-        check_verdicts(range(3000))
+        check_verdicts(range(20_000))
 
 
 @each_of(ON_PROVIDERS)
@@ -172,10 +174,13 @@ def test_without_a_check_a_provider_gains(ana, pump, monkeypatch, check):
         test(ana, pump, *args)
 
 
-@pytest.mark.parametrize("function", [rules._misfit, rules._restrictions])
+@pytest.mark.parametrize(
+    "function", [rules._misfit, rules._restrictions, rules._restrictions_on_effects]
+)
 def test_no_rule_is_missing_from_the_table(function):
     source = inspect.getsource(function)
-    listed = [check for where, check, *_ in RULES if where is function] + ["grant.lapsed(now)"]
+    listed = [check for where, check, *_ in RULES + ON_APPS if where is function]
+    listed.append("grant.lapsed(now)")
     for node in ast.walk(ast.parse(source)):
         if isinstance(node, ast.If):
             condition = f"if {ast.get_source_segment(source, node.test)}"
