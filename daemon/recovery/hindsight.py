@@ -1,10 +1,13 @@
 """What the record that is being replaced can still tell of the time that its successor lacks."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
+
+import cbor2
 
 from ...providers.contract.actions import State
 from ..authority import DAY_S, OWNER, Switch
@@ -12,6 +15,7 @@ from ..core import Core
 from ..mail.contacts import Standing
 from ..record.damage import read_damaged
 from ..record.events import chain_hash
+from ..record.views import FORGOTTEN
 
 # Spending is carried over in sums, each dated at the end of such a span.
 _SPAN_S = 600
@@ -68,9 +72,18 @@ class Hindsight:
         revoked = {id for (id,) in self._rows("SELECT id FROM grants WHERE revoked")}
         for grant in [each for each in core.grants if each.id in revoked]:
             yield f"a grant of {grant.action} is revoked", partial(_revoke, core, grant.id)
-        for (id,) in self._rows("SELECT id FROM steps WHERE state = ?", State.CANCELLED):
+        cancelled = self._rows("SELECT id FROM steps WHERE state = ?", State.CANCELLED)
+        endings = {id: "is cancelled" for (id,) in cancelled}
+        for id, ending in (endings | dict.fromkeys(self._erased(), "has ended")).items():
             if (step := core.executor.steps.find(str(id))) and step.started and step.under_way:
-                yield f"{id} is cancelled", partial(core.executor.stop, step, "it was cancelled")
+                yield f"{id} {ending}", partial(core.executor.stop, step, f"it {ending}")
+
+    def _erased(self) -> Iterator[str]:
+        """Only what has ended is erased, and nothing is left to say that it was not cancelled."""
+        query = "SELECT body FROM events WHERE stream = 'record' AND kind = ?"
+        for (body,) in self._rows(query, FORGOTTEN):
+            with suppress(cbor2.CBORError, TypeError, LookupError):
+                yield from map(str, cbor2.loads(body)[1]["streams"])
 
     def _rows(self, query: str, *values: object) -> list[Any]:
         return read_damaged(self._record, query, *values)[0] if self._record else []
