@@ -31,6 +31,8 @@ VERSION = 1
 
 _MANIFEST = "waypost-backup.json"
 _MAX_MANIFEST_BYTES = 4096
+# For what the daemon writes meanwhile.
+_SPARE_BYTES = 4 << 20
 _PART = re.compile(
     r"config\.toml|secrets\.cbor|record\.db|record-archive/\d{12}\.span|\w[\w.-]{0,99}\.(pem|crt|key)"
 )
@@ -49,6 +51,7 @@ class Manifest:
 
 def pack(home: Home, name: str, file: BinaryIO, passphrase: str | None) -> Manifest:
     """It reads the record beside a daemon, if one runs, and so keeps no mail waiting."""
+    _require_room(home)
     written = Witness(home.head).length
     with draft(home, "backup") as copy, _naming_faults():
         copy.write(copy.secrets, home.secrets.read_bytes())
@@ -130,6 +133,19 @@ def _parts(home: Home) -> list[str]:
     paths = {home.record, *home.path.glob("*"), *archive_folder(home.record).glob("*")}
     names = (str(path.relative_to(home.path)) for path in paths)
     return sorted(filter(_PART.fullmatch, names))
+
+
+def _require_room(home: Home) -> None:
+    """A copy that filled the disk would stop the daemon's mail, and then fail all the same."""
+    if fault := home.write_fault():
+        move = f"to leave that disk, stop the node and copy {home.path} with `cp -a`"
+        raise Refusal("storage_failed", f"no backup was made: {fault}; {move}")
+    size = sum(path.stat().st_size for path in home.path.glob(f"{home.record.name}*"))
+    if (needed := size + _SPARE_BYTES) > (free := shutil.disk_usage(home.path).free):
+        raise Refusal(
+            "storage_failed",
+            f"a backup needs {needed >> 20} MiB in the home, and {free >> 20} are free; make room",
+        )
 
 
 def _copy(record: Path, target: Path) -> None:

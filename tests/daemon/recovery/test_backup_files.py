@@ -121,6 +121,13 @@ def test_another_node_is_replaced_only_on_request_and_is_kept(saved, tmp_path):
     assert not any(path.stat().st_mode & 0o077 for path in other.path.rglob("*"))
 
 
+def test_a_backup_that_would_fill_the_nodes_disk_is_not_begun(ana, keeper, home, monkeypatch):
+    usage = shutil.disk_usage(home.path)._replace(free=home.record.stat().st_size)
+    monkeypatch.setattr(shutil, "disk_usage", lambda path: usage)
+    with pytest.raises(Refusal, match=r"needs \d+ MiB in the home"):
+        keeper.back_up(ana)
+
+
 def test_a_damaged_record_is_not_backed_up(ana, keeper, home, saved):
     home.record.write_bytes(home.record.read_bytes().replace(b"north", b"south"))
     with pytest.raises(Refusal, match="recovery salvage"):

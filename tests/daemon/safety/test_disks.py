@@ -183,10 +183,11 @@ async def test_a_node_starts_on_a_full_disk_and_waits_for_room(ben, rested, pati
     assert await ben.texts() == ["kept", "at once"]
 
 
-async def test_a_read_only_disk_can_be_read_but_runs_no_node(ben, rested):
+async def test_a_read_only_disk_can_be_read_but_runs_no_node(ben, rested, tmp_path):
     rested.remount("ro")
     assert [letter["text"] for letter in await ben.json("inbox")] == ["kept"]
     assert any("Read-only file system" in text for text in await findings(ben))
+    assert b"`cp -a`" in (await ben.cli("backup", str(tmp_path / "ben.backup"))).stderr
     for words in (["run"], ["halt"]):
         done = await ben.cli(*words)
         *_, complaint = done.stderr.decode().splitlines()
