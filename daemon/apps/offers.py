@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 from ... import microapps
-from ...providers.contract.actions import Labels
 from ...providers.contract.errors import Failure, Refusal
 from ..authority import OWNER
 from ..executor import Executor, Step
@@ -97,7 +96,7 @@ class Offers:
             package = AppPackage.open(body)
             self.check_signer(app := App(package.code, package=package))
         except Refusal as refusal:
-            self._tell(sender, f"An app was refused: {refusal}", event.seq)
+            self._tell(sender, f"An app was refused: {refusal}", event, event.seq)
             return
         theirs = {id_: item for id_, item in self._shelf.items.items() if item[0] == sender}
         store = self._installed.stores.get(app.name)
@@ -114,8 +113,7 @@ class Offers:
         gone = dict.fromkeys(outdated or list(theirs)[: 1 - MAX_OFFERS_EACH])
         self._shelf.put(gone | {offer_id: [sender, app.name, event.wall, body]}, [offered.seq])
         text = f"The app {app.name} is offered. To review it: waypost app install {offer_id}"
-        self._tell(sender, text, offered.seq)
+        self._tell(sender, text, event, offered.seq)
 
-    def _tell(self, sender: str, text: str, cause: int) -> None:
-        letter = Letter("app", text, author=self._book.contacts.label(sender))
-        self._inbox.add(letter, cause, Labels(frozenset([f"peer:{sender}"])))
+    def _tell(self, sender: str, text: str, arrival: Event, cause: int) -> None:
+        self._inbox.add(Letter("app", text, sender, arrival.data["sequence"]), cause)

@@ -62,6 +62,16 @@ def test_a_package_holds_no_private_data_and_runs_only_after_review(world, pair)
     assert ben.call("app.offers") == rows(ben, "check-in") == []
 
 
+def test_an_offer_is_part_of_the_conversation_with_its_sender(world, pair):
+    ana, ben = pair
+    install(ana, "check-in", coordinator="Ben")
+    ana.send("Ben", "try this")
+    ana.call("app.share", name="check-in", to="Ben")
+    world.meet(ana, ben, for_s=HOUR_S)
+    assert [each["name"] for each in ben.call("conversation.list")] == ["Ana"]
+    assert ben.call("conversation.delete", name="Ana")["deleted"] == 2
+
+
 def test_a_large_form_crosses_a_lossy_link_whole_or_not_at_all(world, pair):
     ana, ben = pair
     rng = random.Random(6)
