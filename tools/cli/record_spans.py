@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 import click
 
 from ...providers.contract.errors import Refusal
+from ...providers.files import replacing
 from .calls import call
 from .options import seconds
 from .output import print_table, reports, say
@@ -29,7 +30,7 @@ def export(file: Path, **choice: Any) -> object:
     if file.exists():
         raise Refusal("file_exists", f"{file} exists already; name another file")
     first = part = call("record.export", **choice)
-    with file.open("xb") as written:
+    with replacing(file) as written:
         written.write(base64.b64decode(part["span"]))
         while part["last"] < part["until"]:
             rest = {"after": part["last"], "until": part["until"], "within_s": None}
