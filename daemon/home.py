@@ -53,6 +53,10 @@ class Home:
             shutil.copyfileobj(source, kept)
         return self.models / model.name
 
+    def old_records(self) -> list[Path]:
+        """The folders that hold one: replaced, or left by a backup or restore that was killed."""
+        return sorted([*self.kept.glob("*"), *self.path.glob("*.part")])
+
     def require_node(self) -> None:
         if not (self.secrets.exists() or self.incoming.exists()):
             raise Refusal(

@@ -8,6 +8,7 @@ from itertools import islice
 import cbor2
 
 from ..providers.contract.actions import Labels
+from ..providers.contract.errors import Refusal
 from ..providers.notifiers import SHOW
 from .actions.notes import WriteNote
 from .authority import DAY_S, HOUR_S, OWNER
@@ -98,6 +99,7 @@ class Retention:
         self.max_archive_bytes = int(limits.archive_mb * _MB)
         self._look_at = record.clock.now() + _FIRST_LOOK_S
         self._is_busy = False
+        self._archive_fault: str | None = None
 
     def wake_at(self) -> float | None:
         return self._look_at if self._is_busy else None
@@ -139,9 +141,12 @@ class Retention:
         return self._record.size_bytes() > self.max_bytes and bool(self._record.stream(_SIZE, 1))
 
     def outgrown_words(self) -> str:
+        past = f"The record is past its cap of {self._limits.max_mb:g} MB"
+        if self._archive_fault:
+            return f"{past}, and {self._archive_fault}."
         return (
-            f"The record is past its cap of {self._limits.max_mb:g} MB, with only mail and what is "
-            "in use left. Delete conversations, or change max_mb or mail_days in config.toml."
+            f"{past}, with only mail and what is in use left. "
+            "Delete conversations, or change max_mb or mail_days in config.toml."
         )
 
     def _originals(self, messages: Sequence[str]) -> list[str]:
@@ -166,8 +171,9 @@ class Retention:
         if self._record.size_bytes() <= self.max_bytes:
             return False
         recent = self.max_bytes // _CAP_BYTES_FOR_A_RECENT_EVENT
-        if self._record.length - self._archive.last >= recent + recent // 2:
-            return self._move_to_archive(recent // 2)
+        has_old_events = self._record.length - self._archive.last >= recent + recent // 2
+        if has_old_events and self._move_to_archive(recent // 2):
+            return True
         if self._erase([*_MODEL_TEXT, *_ACTIVITY, *_FROM_STRANGERS], days=1):
             return True
         told = self._record.stream(_SIZE, 1)
@@ -179,9 +185,11 @@ class Retention:
     def _move_to_archive(self, count: int) -> bool:
         try:
             self._archive.move(count, self.max_archive_bytes)
-        except OSError as error:  # The events stay where they are, and mail must go on.
-            log.warning("the archive cannot be written: %s", error)
+        except (OSError, Refusal) as error:  # The events stay where they are, and mail must go on.
+            self._archive_fault = f"its archive cannot be written: {error}"
+            log.warning("%s", self._archive_fault)
             return False
+        self._archive_fault = None
         self._record.append("record", "record.archived", "node", {"until": self._archive.last})
         return True
 

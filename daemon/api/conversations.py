@@ -7,14 +7,13 @@ from pydantic import Field
 
 from ...providers.contract.errors import Refusal
 from ..core import Core
+from ..home import Home
 from ..mail.threads import Reader, Thread, Threads
 from ..words.names import fold_name
 from .callers import MAX_PAGE, Caller
 from .contacts import groups
 from .steps import show_step
 from .table import Json, SequenceNumber, operation
-
-_OWNERS_VIEW = Reader(senders=None, principal=None)
 
 
 @operation("conversation.list", offline=True)
@@ -52,27 +51,26 @@ def read(
 
 @operation("conversation.delete", offline=True)
 def delete(core: Core, caller: Caller, name: str, dry_run: bool = False) -> Json:
-    """Erase the mail to and from a person or group. What is still on its way is `kept`."""
+    """Erase the mail with a person or group, but for what is on its way and in old `copies`."""
     threads = _threads(core)
     named = [each for each in threads if fold_name(each.name) == fold_name(name)]
-    found = [
-        (each, rows) for each in named if (rows := threads.entries(each, _OWNERS_VIEW, 1 << 62))
-    ]
+    # No conversation shows what was sent to a group that is no more.
+    named = named or [threads.of_group(name)]
+    found = [(each, ids) for each in named if (ids := threads.all_ids(each))]
     if not found:
         mend = "see `waypost conversation list`"
         raise Refusal("unknown_name", f"there is no conversation with {name!r}; {mend}")
     if found[1:]:
         mend = "rename the contact or group first"
         raise Refusal("ambiguous_name", f"several conversations are called {name!r}; {mend}")
-    [(thread, rows)] = found
-    messages = [row["id"] for row in rows]
+    [(thread, messages)] = found
     done = core.retention.finished(messages)
     if not dry_run:
-        streams = {*done, *core.retention.quoting(done)}
-        core.record.forget(caller.principal, sorted(streams))
-        core.repeats.blank(streams)
+        core.record.forget(caller.principal, sorted({*done, *core.retention.quoting(done)}))
     kept = sorted({*messages} - {*done})
-    return _show_thread(thread) | {"deleted": len(done), "kept": kept}
+    home = Home(core.record.path.parent)
+    copies = [str(each.relative_to(home.path)) for each in home.old_records()]
+    return _show_thread(thread) | {"deleted": len(done), "kept": kept, "copies": copies}
 
 
 def _threads(core: Core) -> Threads:

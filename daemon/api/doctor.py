@@ -4,7 +4,6 @@ import shutil
 from collections.abc import Iterator
 from dataclasses import asdict
 from importlib.util import find_spec
-from pathlib import Path
 
 from ...mesh import RelayFor
 from ...providers.contract.actions import State
@@ -15,6 +14,7 @@ from ..authority import Switch
 from ..authority.gaps import latest_recovery
 from ..core import Core
 from ..energy import Work
+from ..home import Home
 from ..record.damage import Damaged
 from ..team.tuning import mismatches
 from .table import Json, operation
@@ -94,20 +94,16 @@ def _recovery(core: Core) -> Iterator[Check]:
     if (recovery := latest_recovery(core.record)) is None:
         return
     what = "it was restored" if recovery.cause == "restore" else "its record was damaged"
-    kept = _record_path(core).parent / recovery.kept
+    kept = ", ".join(map(str, sorted(Home(core.record.path.parent).kept.glob("*"))))
     if Switch.REVIEW in core.gate.switches.on:
         yield Check("recovery", "fault", f"{what}, and awaits your review; see `waypost recovery`")
-    elif recovery.kept and kept.exists():
+    elif kept:
         mend = f"see `waypost recovery`, and delete {kept} once you need nothing from it"
         yield Check("recovery", "warning", f"{what}; {mend}")
 
 
-def _record_path(core: Core) -> Path:
-    return Path(core.record.one("PRAGMA database_list")["file"])
-
-
 def _disk(core: Core) -> Check:
-    record = _record_path(core)
+    record = core.record.path
     free = shutil.disk_usage(record.parent).free
     if (verdict := core.record.one("PRAGMA quick_check(1)")[0]) != "ok":
         return Check("disk", "fault", str(Damaged(f"SQLite reports {verdict!r}")))

@@ -38,11 +38,16 @@ class KeyedCall:
 class Repeats:
     def __init__(self, record: Record) -> None:
         self._record = record
+        record.on_forget.append(self._blank)
 
     def earlier(self, call: KeyedCall) -> list[Any]:
         """The first answer to this call, in a list that is empty if the call is new."""
         for blob in self._kept(call):
             request, *answer = json.loads(self._record.blob(blob))
+            if not request:
+                raise Refusal(
+                    "outcome_unknown", "that call is not repeated, and its answer has been erased"
+                )
             if request != call.request:
                 raise Refusal(
                     "key_reused", "that idempotency_key was another call's; use a new one"
@@ -65,17 +70,17 @@ class Repeats:
     def forget(self, call: KeyedCall) -> None:
         self._drop(self._kept(call))
 
-    def blank(self, ids: Set[str]) -> None:
+    def advance(self) -> None:
+        """Answers hold private text, so old ones are erased. That is worth no wake of its own."""
+        old = "SELECT answer FROM kept_answers WHERE at < ?"
+        self._drop([blob for (blob,) in self._record.rows(old, self._record.clock.now() - KEPT_S)])
+
+    def _blank(self, ids: Set[str], _events: Sequence[int]) -> None:
         """Erases answers that tell of these. Their keys stay used, so nothing is done twice."""
         query = "SELECT principal, key, content FROM kept_answers JOIN blobs ON blobs.id = answer"
         for principal, key, kept in list(self._record.rows(query)):
             if not ids.isdisjoint(kept.decode().split('"')):
                 self.keep(KeyedCall(principal, key, request=""))
-
-    def advance(self) -> None:
-        """Answers hold private text, so old ones are erased. That is worth no wake of its own."""
-        old = "SELECT answer FROM kept_answers WHERE at < ?"
-        self._drop([blob for (blob,) in self._record.rows(old, self._record.clock.now() - KEPT_S)])
 
     def _drop(self, blobs: Sequence[bytes]) -> None:
         if blobs:

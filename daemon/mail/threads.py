@@ -49,7 +49,7 @@ def _file_received(sql: sqlite3.Connection, event: Event) -> None:
 _ENTRIES = """
     SELECT threads.seq, threads.id, sent_by, coalesce(place, threads.seq) AS place, sequence
     FROM threads LEFT JOIN steps ON steps.seq = threads.seq LEFT JOIN inbox ON inbox.id = threads.id
-    WHERE {} AND {} AND threads.seq < ? AND (sent_by IS NULL OR started)
+    WHERE {} AND {} AND threads.seq < ? AND (sent_by IS NULL OR started OR ?)
     ORDER BY threads.seq DESC LIMIT ?"""
 # DISTINCT would read every row; this leaps from each party to the next.
 _PARTIES = """
@@ -86,6 +86,7 @@ class Reader:
     """Whose letters it may read. None means anyone's."""
     principal: str | None
     """Whose sent mail it may read. None is the owner, who reads all."""
+    sees_unsent: bool = False
 
     def shares(self) -> list[tuple[str, tuple[str | None, ...]]]:
         """What it may read, as conditions that an index answers without passing over the rest."""
@@ -105,7 +106,7 @@ class Threads:
         self._groups = groups
 
     def __iter__(self) -> Iterator[Thread]:
-        yield from map(self._of_group, self._groups)
+        yield from map(self.of_group, self._groups)
         guests = self._book.guests
         enrolled = (each for name in guests.names() for each in guests.named(name))
         by_title = {_AUTHOR + guests.title(each): each for each in enrolled}
@@ -129,7 +130,7 @@ class Threads:
         else:
             groups = json.dumps([*map(fold_name, self._groups)])
             searches = [(_WITH_PERSON, each, groups) for each in thread.parties]
-        bounds = before or self._record.length + 1, limit
+        bounds = before or self._record.length + 1, reader.sees_unsent, limit
         found = (
             row
             for condition, *values in searches
@@ -140,7 +141,12 @@ class Threads:
         )
         return sorted(found, key=lambda row: -row["seq"])[:limit]
 
-    def _of_group(self, name: str) -> Thread:
+    def all_ids(self, thread: Thread) -> list[str]:
+        """With the messages that were held or refused, which no conversation shows."""
+        everything = Reader(senders=None, principal=None, sees_unsent=True)
+        return [row["id"] for row in self.entries(thread, everything, 1 << 62)]
+
+    def of_group(self, name: str) -> Thread:
         group = self._book.groups.find(name)
         members = [*(group.keys if group else ()), *self._book.guests.members(name)]
         return Thread(name, Kind.GROUP, (_SEVERAL,) if members[1:] else (_SEVERAL, *members))

@@ -3,15 +3,15 @@
 The files hold no content, so erasing never has to touch them.
 """
 
-from bisect import bisect_right
-from collections.abc import Iterable, Sequence
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Sequence, Set
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ...mesh import Identity
 from ...providers.contract.errors import Refusal
-from ..home import Home
+from ...providers.files import make_folder, replacing
 from .checkpoint import Checkpoint
 from .record import Record
 
@@ -51,13 +51,12 @@ class Archive:
         """Moves up to `count` events, and deletes the oldest files beyond `max_bytes` in all."""
         checkpoint = self._checkpoints.current()
         span = self.span(checkpoint.archived + 1, checkpoint.archived + count)
-        if max_bytes:  # Before the commit. If that fails, the next try writes it again.
-            self._folder.mkdir(mode=0o700, exist_ok=True)
-            path = self._folder / f"{span.first:012}.span"
-            Home(self._folder).write(path, span.signed(self._identity))
-        for file in reversed(self.files()):
-            if (max_bytes := max_bytes - file.stat().st_size) < 0:
-                file.unlink()
+        signed = span.signed(self._identity)
+        self._prune(max_bytes - len(signed))  # First, since the disk may have no other room.
+        if len(signed) <= max_bytes:  # Before the commit. If that fails, it is written again.
+            make_folder(self._folder, 0o700)
+            with replacing(self._path(span.first), 0o600) as file:
+                file.write(signed)
         if span.last > checkpoint.seq:
             checkpoint = self._with_new_snapshot(checkpoint)
         checkpoint = replace(checkpoint, archived=span.last, archived_hash=self._hash(span.last))
@@ -78,29 +77,51 @@ class Archive:
         return Span(self._identity.key, self._hash(first - 1), rows, {})
 
     def first_readable(self) -> int:
-        return min([self.last + 1, *(int(file.stem) for file in self.files()[:1])])
+        return min(self._firsts(), default=self.last + 1)
 
     def first_since(self, at: float) -> int:
         """The first event from a time on the node clock."""
         query = "SELECT seq FROM events WHERE seq > ? AND at < ? ORDER BY seq DESC LIMIT 1"
         if earlier := self._record.one(query, self.last, at):
             return int(earlier["seq"]) + 1
-        for first in reversed([int(file.stem) for file in self.files()]):
-            rows = self._from_file(first, self.last).rows if first <= self.last else ()
-            if seqs := [seq for seq, when, *_ in rows if when < at]:
-                return int(seqs[-1]) + 1
-        return self.first_readable()
+        firsts = self._firsts()
+        place = bisect_left(firsts, at, key=lambda first: self._read(first).rows[0][1])
+        if not place:
+            return self.first_readable()
+        span = self._from_file(firsts[place - 1], self.last)
+        return span.first + sum(when < at for _, when, *_ in span.rows)
 
-    def _from_file(self, first: int, last: int) -> "Span":
+    def _firsts(self) -> list[int]:
+        """Of the files that are part of this history. A failed turn or a salvage leaves others."""
+        last = self.last
+        return [first for file in self.files() if (first := int(file.stem)) <= last]
+
+    def _path(self, first: int) -> Path:
+        return self._folder / f"{first:012}.span"
+
+    def _prune(self, room: int) -> None:
+        last = self.last
+        for file in reversed(self.files()):
+            if int(file.stem) > last or (room := room - file.stat().st_size) < 0:
+                file.unlink()
+
+    def _read(self, first: int) -> "Span":
         from .span import read_spans
 
-        for path in [each for each in self.files() if int(each.stem) <= first][-1:]:
-            with path.open("rb") as file:
-                span = next(read_spans([file]))
-            if first <= span.last:
-                rows = span.rows[first - span.first : min(last, self.last) + 1 - span.first]
-                return replace(span, previous=span.hash(first - 1), rows=rows)
-        raise Refusal("unknown_seq", f"event {first} is no longer in the archive; start later")
+        with self._path(first).open("rb") as file:
+            return next(read_spans([file]))
+
+    def _from_file(self, first: int, last: int) -> "Span":
+        starts = [*self._firsts(), self.last + 1]
+        place = bisect_right(starts, first)
+        if place and first <= (span := self._read(starts[place - 1])).last:
+            rows = span.rows[first - span.first : min(last, self.last) + 1 - span.first]
+            return replace(span, previous=span.hash(first - 1), rows=rows)
+        end = starts[place] - 1
+        raise Refusal(
+            "unknown_seq",
+            f"the events {first} to {end} are no longer in the archive; start after {end}",
+        )
 
     def _hash(self, seq: int) -> bytes:
         if seq == (checkpoint := self._checkpoints.current()).archived:
@@ -112,7 +133,7 @@ class Archive:
         seq, digest = self._record.length, self._checkpoints.digest_of_snapshot()
         return replace(checkpoint, seq=seq, hash=self._hash(seq), snapshot=digest)
 
-    def _drop_unneeded(self, seqs: Sequence[int]) -> None:
+    def _drop_unneeded(self, _streams: Set[str], seqs: Sequence[int]) -> None:
         checkpoint = self._checkpoints.current()
         spans = sorted(checkpoint.kept)
         firsts = [first for first, _ in spans]

@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -21,6 +21,7 @@ _STREAMS_AN_EVENT = 500
 
 class Record:
     def __init__(self, path: Path | str, views: Sequence[View], host_time: HostTime) -> None:
+        self.path = Path(path)
         self._db = open_database(path)
         self._sql = self._db.conn
         self.views = views
@@ -28,8 +29,8 @@ class Record:
         for view in views:
             for kind, handler in view.handlers.items():
                 self._handlers[kind].append(handler)
-        self.on_forget: list[Callable[[Sequence[int]], None]] = []
-        """Each is told the events of streams that were just forgotten."""
+        self.on_forget: list[Callable[[Set[str], Sequence[int]], None]] = []
+        """Each is told the streams that were just forgotten, and their events."""
         self.checkpoints = Checkpoints(self._sql)
         self.hints = Hints(self._sql)
         self.clock = Clock(host_time, self.hints)
@@ -107,7 +108,7 @@ class Record:
             self.append("record", FORGOTTEN, principal, {"streams": some}, erases=erases)
             forgotten += [event.seq for event in events]
         for listener in self.on_forget:
-            listener(forgotten)
+            listener({*names}, forgotten)
 
     def size_bytes(self) -> int:
         """Without the pages that were freed, which SQLite fills again before the file grows."""

@@ -1,13 +1,16 @@
+import errno
+import os
 import sqlite3
 from contextlib import closing
 from functools import partial
 
 import pytest
 
-from tests.daemon.safety.helpers import Model, converse
+from tests.daemon.safety.helpers import Model, converse, grant, start
 from waypost.daemon import core as wiring
 from waypost.daemon.agents.assistant import ASSISTANT
 from waypost.daemon.authority import DAY_S, HOUR_S
+from waypost.daemon.executor.steps import STEPS
 from waypost.daemon.mail.inbox import Letter
 from waypost.daemon.record import View
 from waypost.providers.contract.errors import Refusal
@@ -106,7 +109,7 @@ def test_a_deleted_conversation_leaves_the_disk_and_mail_goes_on(world):
     world.run(10)
     assert not on_disk(ana, "secret-")
     assert [each["name"] for each in ana.call("conversation.list")] == ["Ben"]
-    with pytest.raises(Refusal, match="idempotency_key"):
+    with pytest.raises(Refusal, match="not repeated"):
         ana.call_as("owner", "step.run", **send, idempotency_key="k")
 
     ana.call("record.rebuild")
@@ -125,6 +128,36 @@ def test_mail_on_its_way_is_not_deleted_until_it_is_cancelled(ana):
     assert not on_disk(ana, "unsent-words")
     with pytest.raises(Refusal, match="no conversation with 'Maya'"):
         ana.call("conversation.delete", name="Maya")
+
+
+def test_a_message_that_never_went_is_deleted_with_the_conversation(ana):
+    grant(ana, "message.send", tier=3)
+    job = start(ana, ("message.send", {"to": "Maya", "text": "drafted-words"}))
+    [held] = ana.call("step.held")
+    assert ana.call("conversation.delete", name="Maya")["kept"] == [held["id"]]
+    ana.call("job.cancel", id=job)
+    assert ana.call("conversation.delete", name="Maya")["deleted"] == 1
+    ana.world.run(10)
+    assert not on_disk(ana, "drafted-words")
+
+
+def test_mail_to_a_group_that_is_no_more_is_deleted_by_its_name(ana):
+    ana.call("group.change", name="Crew", add=["Maya", "Ben"])
+    ana.act("message.cancel", id=ana.send("Crew", "group-words"))
+    ana.call("group.change", name="Crew", remove=["Maya", "Ben"])
+    assert ana.call("group.list") == []
+    assert ana.call("conversation.delete", name="Crew")["deleted"] == 1
+    ana.world.run(10)
+    assert not on_disk(ana, "group-words")
+
+
+def test_an_answer_that_is_kept_for_a_repeat_does_not_outlive_its_mail(world):
+    ana, maya = world.node("Ana", record={"mail_days": 1}), world.node("Maya")
+    ana.trust(maya)
+    send = {"action": "message.send", "args": {"to": "Maya", "text": "keyed-words"}}
+    ana.call_as("owner", "step.run", **send, idempotency_key="k")
+    let_pass(ana, 3)
+    assert not on_disk(ana, "keyed-words")
 
 
 def test_deleting_a_guests_mail_erases_the_step_that_brought_it(ana):
@@ -193,7 +226,7 @@ def test_verify_starts_from_the_checkpoint_and_names_damage(ana, statement, faul
 def test_a_later_release_can_change_and_add_views_behind_the_checkpoint(ana, monkeypatch):
     message = ana.send("Maya", "hello")
     archive_all(ana)
-    wider = View("steps", wiring.STEPS.columns + ", more DEFAULT 7", handlers=wiring.STEPS.handlers)
+    wider = View("steps", STEPS.columns + ", more DEFAULT 7", handlers=STEPS.handlers)
     new = View("begun", "id TEXT")
     new.on("step.started")(lambda sql, e: sql.execute("INSERT INTO begun VALUES (?)", [e.stream]))
     others = [view for view in wiring.VIEWS if view.name != "steps"]
@@ -224,14 +257,23 @@ def test_the_cap_never_takes_the_owners_mail_but_says_so(world):
     assert ana.call("record.size")["size_bytes"] < 1_000_000
 
 
-def test_an_archive_that_cannot_be_written_stops_nothing(world):
+def test_an_archive_that_cannot_be_written_stops_nothing_and_is_named(world, monkeypatch):
+    def fail(descriptor):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
     ana = world.node("Ana", record={"max_mb": 1})
-    (world.folder / f"{ana.path.stem}-archive").touch()
     for number in range(300):
         ana.act("note.write", text=f"{number} {'words ' * 600}")
+    (folder := world.folder / f"{ana.path.stem}-archive").touch()
     let_pass(ana, 1)
-    assert ana.call("record.size")["archived"] == 0
-    (world.folder / f"{ana.path.stem}-archive").unlink()
+    assert "its archive cannot be written" in ana.texts()[-1]
+    folder.unlink()
+    folder.mkdir()
+    with monkeypatch.context() as disk:
+        disk.setattr(os, "fsync", fail)
+        let_pass(ana, 1)
+        assert any("No space left" in check["text"] for check in ana.call("doctor"))
+    assert (ana.call("record.size")["archived"], [*folder.iterdir()]) == (0, [])
     let_pass(ana, 1)
     assert ana.call("record.size")["archived"] > 0
 

@@ -47,3 +47,6 @@ def delete(name: str, yes: bool, as_json: bool) -> None:
     if done["kept"]:
         say(f"Kept, as they are still under way: {', '.join(done['kept'])}.")
         say("Cancel or answer those, and delete again.")
+    if done["copies"]:
+        say(f"Old records in the node's home may still hold them: {', '.join(done['copies'])}.")
+        say("Remove those once you need nothing from them.")

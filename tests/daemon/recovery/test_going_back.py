@@ -232,6 +232,28 @@ def test_the_record_that_is_replaced_still_counts_where_it_narrows(world, ana, m
     assert "I quit" not in mail(maya)
 
 
+def test_mail_that_was_cancelled_and_then_deleted_is_not_sent_after_all(world, ana, maya, keeper):
+    world.pairs.clear()
+    regretted = ana.send("Maya", "I quit")
+    saved = keeper.back_up(ana)
+    world.run(1)
+    ana.act("message.cancel", id=regretted)
+    ana.call("conversation.delete", name="Maya")
+    assert f"{regretted} has ended" in keeper.restore(ana, saved)["text"]
+    world.meet(ana, maya, for_s=HOUR_S)
+    assert "I quit" not in mail(maya)
+
+
+def test_a_deletion_and_the_doctor_name_every_old_record(ana, keeper):
+    ana.act("message.cancel", id=ana.send("Maya", "private"))
+    saved = keeper.back_up(ana)
+    for _ in range(2):
+        keeper.restore(ana, saved)
+    ana.call("recovery.accept")
+    assert ana.call("conversation.delete", name="Maya")["copies"] == ["kept/1", "kept/2"]
+    assert any("kept/1" in check["text"] for check in ana.call("doctor"))
+
+
 def test_a_coordinator_admits_nobody_by_an_old_code_and_its_changes_still_count(world, keeper):
     base, north, south = world.hubs("Base", "North", "South")
     code = base.call("team.invite", radio=base.number)["code"]

@@ -83,6 +83,26 @@ def test_archive_files_verify_and_their_loss_is_named(ana):
     assert checked("rest")["first"] == int(files[1].stem)
 
 
+def test_an_export_across_a_hole_leaves_no_file_and_says_where_to_start(ana, tmp_path):
+    ana.core.archive.files()[1].unlink()
+    end = ana.core.archive.last
+    assert f"start after {end}" in record("export", "x").output
+    assert not (tmp_path / "x").exists()
+    record("export", "x", "--after", end)
+    assert checked("x")["first"] == end + 1
+
+
+def test_a_file_that_the_record_does_not_know_of_is_never_exported(ana):
+    """As a salvage leaves one, if it loses the turn that wrote it."""
+    archive = ana.core.archive
+    first = archive.files()[0]
+    first.with_stem(f"{archive.last + 3:012}").write_bytes(first.read_bytes())
+    ana.do(lambda core: archive.move(core.record.length - archive.last - 1, 1 << 20))
+    record("export", "x", "--after", int(archive.files()[-1].stem) + 3)
+    assert checked("x")["hash"] == ana.call("record.verify")["hash"]
+    assert checked(*archive.files())["last"] == archive.last
+
+
 def test_no_changed_byte_passes(ana, tmp_path):
     record("export", "good", "--last", "90m")
     good = (tmp_path / "good").read_bytes()
