@@ -515,12 +515,12 @@ def drill_file(size, bench):
     return drill(bench, filled(size, "", '[[faults]]\nat_s="{:07}"\nkind="deaf"\nnodes="a"\n'))
 
 
-@trial(tables._MAX_FILE_BYTES, "32 MiB", far=128 << 20, heavy=True)
+@trial(tables._MAX_FILE_BYTES, "33,554,432 bytes", far=128 << 20, heavy=True)
 def drill_contacts(size, bench):
     return drill(bench, contacts=filled(size, "", "{:09} CONN 17 23 down\n"))
 
 
-@trial(tables._MAX_FILE_BYTES, "32 MiB", far=128 << 20, heavy=True)
+@trial(tables._MAX_FILE_BYTES, "33,554,432 bytes", far=128 << 20, heavy=True)
 def drill_messages(size, bench):
     line = "{:09},a,b,3600," + words(60) + "\n"
     return drill(bench, messages=filled(size, "at_s,from,to,ttl_s,text\n", line))
@@ -531,7 +531,7 @@ def drill_nodes(size, bench):
     return drill(bench, contacts="".join(f"1 CONN 0 {number} up\n" for number in range(1, size)))
 
 
-@trial(cases.MAX_FILE_BYTES, "50 MB", far=100_000_000, heavy=True)
+@trial(cases.MAX_FILE_BYTES, "50,000,000 bytes", far=100_000_000, heavy=True)
 def evaluation_file(size, bench):
     line = '{{"request": "{:07} ' + words(500) + '", "expect": null}}\n'
     return partial(cases.read_cases, bench.file("cases.jsonl", filled(size, "", line)))
