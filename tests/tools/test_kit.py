@@ -15,6 +15,7 @@ from waypost.providers.contract.errors import Refusal
 from waypost.tools.kit.build import build, write_installer
 from waypost.tools.kit.installer.contents import Kit, Target
 from waypost.tools.service import systemd
+from waypost.tools.stage import until
 
 ENTRY_POINT = "[console_scripts]\nwaypost = changed:main"
 MIGRATES = """
@@ -113,7 +114,13 @@ async def test_a_rollback_past_a_migration_asks_first_and_saves_the_later_mail(
     assert (status, hub.version) == (0, "1"), said
     saved = json.loads((node.home.path / "rollback-1/mail.json").read_text())
     assert [each["text"] for each in saved["inbox"] + saved["outbox"]] == ["after", "still waiting"]
-    assert (await node.json("inbox"))[0]["text"] == "before"
+    assert "carrying 1 sealed message(s)" in said
+    for each in (ana, node):
+        await each.start()
+    assert (await node.texts())[0] == "before"
+    with patience():
+        stage.meet(node, ana)
+        assert await until(ana.texts) == ["still waiting"]
 
 
 async def test_a_version_that_fails_on_a_copy_or_at_its_start_leaves_the_old_one_in_use(hub, stage):

@@ -64,11 +64,13 @@ def _show_import(done: dict[str, Any]) -> None:
 
 @courier.command("import")
 @_file_argument
+@click.option("--own", is_flag=True, help="Also what this hub wrote, as after a restore.")
 @reports(_show_import)
-def import_(file: Path) -> object:
+def import_(file: Path, own: bool) -> object:
     """Take in what other hubs put in FILE. The file is left as it is."""
     satchel, hubs = read_satchel(file), call("courier.hubs")
-    satchel.bags.pop(hubs["own"], None)
+    if not own:
+        satchel.bags.pop(hubs["own"], None)
     totals: Counter[str] = Counter()
     for batch in _batches(frame for bag in satchel.bags.values() for frame in bag.frames.values()):
         totals.update(call("courier.unpack", frames=batch))

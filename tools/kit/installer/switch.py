@@ -8,9 +8,8 @@ record back before the link is.
 import json
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import count
-from pathlib import Path
 from typing import Any
 
 from . import Failure, say
@@ -18,7 +17,7 @@ from .node import Node
 from .versions import Version, Versions
 
 _WAITING = ("pending", "relay_custody", "partially_delivered")
-_MAIL, _COURIER = "mail.json", "courier.txt"
+_SAVED, _MAIL, _COURIER = "rollback-", "mail.json", "courier.txt"
 
 Mail = dict[str, list[dict[str, Any]]]
 
@@ -103,13 +102,15 @@ def _restore(node: Node, new: Version, old: Version, may_restore: bool) -> None:
             f"nothing was changed. To go back, the node must be restored as it was before {new}, "
             f"but {loss}. To save that mail and go ahead, add --yes"
         )
-    saved = _save(node, new, later) if later else None
+    if later:
+        _save(node, new, later)
     say(node.ask(old, "restore", new.backup)["text"])
     say(f"Of the time under {new}: {loss}.")
-    if saved:
-        carried = node.ask(old, "courier", "import", saved / _COURIER)["carried"]
-        say(f"They are all in {saved / _MAIL}. Those that waited must be sent again.")
-        say(f"The hub goes on carrying {carried} sealed message(s) that it took in that time.")
+    links = sorted(new.backup.parent.glob(f"{_SAVED}*"))
+    for saved in [link.resolve() for link in links if link.exists()]:
+        carried = node.ask(old, "courier", "import", saved / _COURIER, "--own")["carried"]
+        say(f"See {saved / _MAIL}. The hub goes on carrying {carried} sealed message(s).")
+    say("Send again any waiting mail that cannot be relayed, such as direct-only or to a guest.")
 
 
 def _mail(node: Node, version: Version) -> Mail:
@@ -121,11 +122,13 @@ def _since(earlier: Mail, now: Mail) -> Mail:
     return {box: [each for each in now[box] if each["id"] not in known] for box in now}
 
 
-def _save(node: Node, new: Version, mail: Mail) -> Path:
-    folder = next(path for n in count(1) if not (path := node.home / f"rollback-{n}").exists())
+def _save(node: Node, new: Version, mail: Mail) -> None:
+    folder = next(path for n in count(1) if not (path := node.home / f"{_SAVED}{n}").exists())
     node.make_folder(folder)
     (folder / _MAIL).write_text(json.dumps(mail, indent=2, ensure_ascii=False), "utf-8")
     os.chown(folder / _MAIL, folder.stat().st_uid, -1)
     node.ask(new, "courier", "export", folder / _COURIER)
+    # If the power fails after the restore, the next attempt finds no such mail in the record.
+    with suppress(FileExistsError):
+        (new.backup.parent / folder.name).symlink_to(folder)
     os.sync()
-    return folder

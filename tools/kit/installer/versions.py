@@ -5,6 +5,7 @@
     PREFIX/lib/waypost/versions/NAME     a virtual environment; its kit.json is written last
         previous                         -> the version that it replaced
         before/node.backup               the node as that version left it
+        before/rollback-N                -> mail that a rollback saved, in the node's home
 
 All that a rollback needs is inside the version, so one rename switches everything.
 """
