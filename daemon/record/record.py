@@ -1,5 +1,6 @@
 """Appends events, and keeps blobs, views and hints in step with them."""
 
+import json
 import os
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
@@ -104,7 +105,8 @@ class Record:
         for start in range(0, len(names), _STREAMS_AN_EVENT):
             some = names[start : start + _STREAMS_AN_EVENT]
             events = [event for stream in some for event in self.stream(stream)]
-            erases = [blob for e in events if e.kind not in lasting for blob in e.blobs.values()]
+            named = [blob for e in events if e.kind not in lasting for blob in e.blobs.values()]
+            erases = [*dict.fromkeys([*named, *self._shown_by_rows(some)])]
             self.append("record", FORGOTTEN, principal, {"streams": some}, erases=erases)
             forgotten += [event.seq for event in events]
         for listener in self.on_forget:
@@ -164,6 +166,15 @@ class Record:
                     handler(self._sql, Event.from_row(row))
         for row in self.rows("SELECT * FROM events WHERE seq > ? ORDER BY seq", start):
             self._apply(Event.from_row(row))
+
+    def _shown_by_rows(self, streams: Sequence[str]) -> Iterator[bytes]:
+        """Their blobs. After a salvage, a row may be all that still names one."""
+        columns = "SELECT name FROM pragma_table_info(?) WHERE type = 'BLOB'"
+        for view in self.views:
+            for (column,) in [*self.rows(columns, view.name)] if view.stream else ():
+                query = f"""SELECT id FROM blobs WHERE id IN (SELECT {column} FROM {view.name}
+                    WHERE {view.stream} IN (SELECT value FROM json_each(?)))"""
+                yield from (blob for (blob,) in self.rows(query, json.dumps(streams)))
 
     def _store(self, content: bytes) -> bytes:
         salt = os.urandom(SALT_BYTES)
