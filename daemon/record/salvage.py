@@ -38,6 +38,8 @@ class Plan:
     """In order and by view, a condition for the rows to leave out."""
     may_copy: bool = False
     """Whether to believe a view's own rows, which nothing vouches for."""
+    vital: Collection[str] = ()
+    """The views to believe even where bits have turned, if their origin is gone."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,9 +63,8 @@ def salvage(
     Record(target, views, host_time).close()
     with closing(open_database(target)) as db, db.atomic():
         work = _Salvage(db.conn, views)
-        # Where single bits have turned, a view's rows may read well and yet be wrong.
         has_rot = work.gather(damaged, identity.key)
-        is_exact = work.fill_views(damaged, written, plan.may_copy and not has_rot)
+        is_exact = work.fill_views(damaged, written, plan, has_rot)
         thinned = work.drop_orphans(plan.orphans)
         checkpoint, missing = work.mend_chain()
         (events,) = db.conn.execute("SELECT count(*) FROM events").fetchone()
@@ -115,7 +116,7 @@ class _Salvage:
         self._sql.executemany("DELETE FROM blobs WHERE id = ?", zip(self._erased))
         return bool(altered)
 
-    def fill_views(self, damaged: Path, written: int, may_copy: bool) -> bool:
+    def fill_views(self, damaged: Path, written: int, plan: Plan, has_rot: bool) -> bool:
         """Returns whether they stand as they last did."""
         checkpoint, stored = self._checkpoints.current(), _stored_head(damaged)
         known = max(written, stored[0] if stored else 0)
@@ -125,8 +126,12 @@ class _Salvage:
         has_snapshot = self._checkpoints.digest_of_snapshot() == checkpoint.snapshot
         is_exact = has_snapshot and self._is_unbroken(checkpoint.seq, end)
         starts: dict[str, int] = {}
-        if may_copy and stored and not is_exact:
-            starts = {view.name: stored[0] for view in self._views if self._copy(damaged, view)}
+        if plan.may_copy and stored and not is_exact:
+            # Where single bits have turned, a view's rows may read well and yet be wrong.
+            has_origin = has_snapshot if checkpoint.seq else self._has_first_event()
+            vital = () if has_origin else plan.vital
+            believed = [view for view in self._views if not has_rot or view.name in vital]
+            starts = {view.name: stored[0] for view in believed if self._copy(damaged, view)}
             is_exact = len(starts) == len(self._views) and self._is_unbroken(stored[0], end)
         others = [view.name for view in self._views if view.name not in starts]
         self._replay(starts | dict.fromkeys(self._checkpoints.restore(others), checkpoint.seq))
@@ -210,6 +215,9 @@ class _Salvage:
         )
         last = self._sql.execute("SELECT seq, hash FROM events ORDER BY seq DESC").fetchone()
         return (last["seq"], last["hash"]) if last else (0, b"")
+
+    def _has_first_event(self) -> bool:
+        return bool(self._sql.execute("SELECT 1 FROM events WHERE seq = 1").fetchone())
 
     def _is_unbroken(self, after: int, end: int) -> bool:
         (count,) = self._sql.execute(

@@ -48,7 +48,7 @@ def _all_but(kept: set[str]) -> dict[str, str]:
 
 
 ATTEMPTS = (
-    Plan(_ORPHANS, may_copy=True),
+    Plan(_ORPHANS, may_copy=True, vital=_ESSENTIAL - {"grants"}),
     Plan(_ORPHANS),
     Plan(_ORPHANS | _all_but(_ESSENTIAL)),
     Plan(_all_but({"contacts"})),

@@ -155,6 +155,30 @@ def test_a_message_whose_history_is_lost_is_still_sent_and_traced(world, hub, ke
     assert "no past" in carries_on(world, hub) and hub.state(sent) == "delivered"
 
 
+def test_a_letter_whose_event_is_lost_can_still_be_erased(world, hub, keeper):
+    home = keeper.stop(hub)
+    with closing(sqlite3.connect(home.record)) as sql, sql:
+        sql.execute("DELETE FROM events WHERE kind = 'inbox.added'")
+    keeper.salvage(hub)
+    assert hub.call("conversation.delete", name="Ben")["deleted"] == len(LETTERS)
+    world.run(10)
+    assert not any(b"letter 3" in path.read_bytes() for path in home.path.glob("record.db*"))
+
+
+@pytest.mark.parametrize("table", ["checkpoint", "snapshot"])
+def test_contacts_and_mail_outlast_turned_bits_with_the_loss_of_their_origin(hub, keeper, table):
+    hub.do(lambda core: core.archive.move(core.record.length - 1, 1 << 20))
+    hub.send("Maya", "late")
+    home = keeper.stop(hub)
+    with closing(sqlite3.connect(home.record)) as sql, sql:
+        sql.execute(f"DELETE FROM {table}")
+        sql.execute("UPDATE events SET at = at + 1 WHERE seq = (SELECT max(seq) - 1 FROM events)")
+        sql.execute("UPDATE grants SET data = replace(data, 'mesh', 'mush')")
+    assert keeper.salvage(hub)["in_review"]
+    assert (mail(hub), len(hub.call("contact.list"))) == (LETTERS, 2)
+    assert "mush" not in str(hub.call("grant.list"))
+
+
 def test_what_is_behind_a_checkpoint_is_salvaged_from_its_snapshot(world, hub, keeper):
     hub.do(lambda core: core.archive.move(core.record.length - 5, 1 << 20))
     home = keeper.stop(hub)
