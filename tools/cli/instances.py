@@ -10,8 +10,8 @@ import click
 from ...providers.contract.errors import Refusal
 from .calls import call, home
 from .instance_life import COMMANDS
-from .options import output_option
-from .output import ago, print_table, reports, say, say_lines, warn
+from .options import confirm, output_option, yes_option
+from .output import ago, json_option, print_json, print_table, reports, say, say_lines, warn
 from .packages import (
     download,
     existing_path,
@@ -289,7 +289,10 @@ def import_(path: Path, **params: object) -> object:
 
 @instance.command()
 @_instance
-@reports(lambda gone: say(f"Deleted {gone['name']}."))
-def delete(instance: str) -> object:
+@yes_option(help="Erase it without a question.")
+@json_option
+def delete(instance: str, yes: bool, as_json: bool) -> None:
     """Erase it for good: workspace, checkpoints, runs and grants."""
-    return call("instance.delete", instance=instance)
+    confirm(f"Erase {instance} and its workspace for good?", f"to erase {instance}", yes, as_json)
+    gone = call("instance.delete", instance=instance)
+    print_json(gone) if as_json else say(f"Deleted {gone['name']}.")
