@@ -22,7 +22,7 @@ from ...daemon.words.ids import new_id
 from ...providers.contract.models import Answer, Call
 from . import Bench, Figure
 from .process import own_resident_mib
-from .world import World
+from .world import Node, World
 
 DAYS = 365
 LIMITS = {"max_mb": 20, "archive_mb": 5, "mail_days": 90}
@@ -55,6 +55,8 @@ class Year:
         hub.do(lambda core: core.assistant.choose_model(Path("scripted.gguf")))
         self._random = random.Random(seed)
         self.sent = self.delivered = 0
+        """Each day's messages are counted a day later, once their lifetime is over."""
+        self._yesterdays: list[tuple[Node, str]] = []
 
     def live_a_day(self) -> None:
         world, hub, ana, ben = self.world, self.hub, self.ana, self.ben
@@ -71,8 +73,9 @@ class Year:
         self._stranger.say(hub, self._text())
         ana.call("app.press", name="check-in", button="ok", values={})
         world.run(end - world.now)
-        self.sent += len(sent)
-        self.delivered += sum(node.state(step) == "delivered" for node, step in sent)
+        self.sent += len(self._yesterdays)
+        self.delivered += sum(node.state(step) == "delivered" for node, step in self._yesterdays)
+        self._yesterdays = sent
         for log in (world.aired, world.texts, self._guest.texts, self._stranger.texts):
             log.clear()
 
@@ -107,7 +110,7 @@ async def measure(bench: Bench) -> list[Figure]:
     year, costs = Year(bench.folder, LIMITS), {}
     for day in range(1, DAYS + 1):
         year.live_a_day()
-        if day in (10, 120, 240, DAYS):
+        if day in (10, 120, 240, 300, DAYS):
             costs[day] = _cost(year)
     events = year.hub.call("record.rebuild")["events"]
     figures = [
