@@ -68,6 +68,11 @@ class Turns:
         self._committed = trio.Event()
         self._jobs_in, self._jobs = trio.open_memory_channel[_Job[Any]](_MAX_JOBS_A_TURN)
 
+    @property
+    def is_long(self) -> bool:
+        """Whether the latest turn does work that may take minutes."""
+        return self._core.record.is_long_turn
+
     async def call(self, work: Callable[[Core], T]) -> T:
         """Returns once the work is on disk. What it wrote before a `Refusal` stays written."""
         job = _Job(work, is_awaited=True)

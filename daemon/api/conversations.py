@@ -52,6 +52,7 @@ def read(
 @operation("conversation.delete", offline=True)
 def delete(core: Core, caller: Caller, name: str, dry_run: bool = False) -> Json:
     """Erase the mail with a person or group, but for what is on its way and in old `copies`."""
+    core.record.is_long_turn = True
     threads = _threads(core)
     named = [each for each in threads if fold_name(each.name) == fold_name(name)]
     # No conversation shows what was sent to a group that is no more.

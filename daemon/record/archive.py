@@ -129,6 +129,7 @@ class Archive:
         return bytes(self._record.one("SELECT hash FROM events WHERE seq = ?", seq)[0])
 
     def _with_new_snapshot(self, checkpoint: Checkpoint) -> Checkpoint:
+        self._record.is_long_turn = True
         self._checkpoints.take_snapshot(view.name for view in self._record.views)
         seq, digest = self._record.length, self._checkpoints.digest_of_snapshot()
         return replace(checkpoint, seq=seq, hash=self._hash(seq), snapshot=digest)

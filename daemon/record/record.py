@@ -32,6 +32,8 @@ class Record:
                 self._handlers[kind].append(handler)
         self.on_forget: list[Callable[[Set[str], Sequence[int]], None]] = []
         """Each is told the streams that were just forgotten, and their events."""
+        self.is_long_turn = False
+        """Set by work that grows with the record, so that it is not taken for a hang."""
         self.checkpoints = Checkpoints(self._sql)
         self.hints = Hints(self._sql)
         self.clock = Clock(host_time, self.hints)
@@ -48,7 +50,7 @@ class Record:
     @contextmanager
     def transaction(self) -> Iterator[None]:
         """All of it reaches the disk, or none. After a failure, close the record and reopen it."""
-        length = self.length
+        length, self.is_long_turn = self.length, False
         with self._db.atomic():
             yield
             if self.length > length:

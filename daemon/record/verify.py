@@ -8,6 +8,7 @@ from .record import Record
 
 def verify(record: Record, key: str) -> str:
     """Returns the hash that commits to all of history, or raises `Damaged` at the first fault."""
+    record.is_long_turn = True
     if (verdict := record.one("PRAGMA quick_check(1)")[0]) != "ok":
         raise Damaged(f"SQLite reports {verdict!r}")
     checkpoint = _verified_checkpoint(record, key)

@@ -53,12 +53,22 @@ class _Reporter:
     async def run(self) -> None:
         self._turns.after_commit.append(self._after_turn)
         while True:
-            # A turn that is refused still proves that nothing hangs; a restart would not mend it.
-            with suppress(Refusal):
-                await self._turns.call(lambda core: None)
+            async with trio.open_nursery() as meanwhile:
+                meanwhile.start_soon(self._excuse_long_turns)
+                # A refused turn still proves that nothing hangs; a restart would not mend it.
+                with suppress(Refusal):
+                    await self._turns.call(lambda core: None)
+                meanwhile.cancel_scope.cancel()
             with trio.CancelScope() as self._waiting:
                 self._feed()
                 await trio.sleep_forever()
+
+    async def _excuse_long_turns(self) -> None:
+        """A snapshot that the watchdog cut short would be begun again at every start."""
+        while True:
+            await trio.sleep(self._watchdog_s / 4)
+            if self._turns.is_long:
+                self._feed()
 
     def _after_turn(self, core: Core) -> None:
         if trio.current_time() - self._fed_at > self._watchdog_s / 10:

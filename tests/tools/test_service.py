@@ -4,6 +4,7 @@ import socket
 import subprocess
 import sys
 import tempfile
+import threading
 from pathlib import Path
 
 import pytest
@@ -13,6 +14,8 @@ from tests.providers.running import free_port
 from waypost.daemon import node
 from waypost.daemon.home import Home
 from waypost.daemon.secret_store import read_secrets
+from waypost.daemon.shell.supervisor import report_to_supervisor
+from waypost.daemon.turns import Turns
 from waypost.providers.contract.errors import Refusal
 from waypost.tools.service import systemd, termux
 from waypost.tools.stage import Daemon
@@ -122,6 +125,38 @@ async def test_the_daemon_says_that_it_is_ready_and_how_its_links_are_and_feeds_
     assert states[0] == b"READY=1"
     assert states.count(f"STATUS={url} is down".encode()) == 1
     assert states.count(b"WATCHDOG=1") == 6
+
+
+@pytest.mark.parametrize("is_hung", [False, True])
+async def test_the_watchdog_is_fed_through_a_long_turn_but_not_a_hang(
+    tmp_path, monkeypatch, is_hung
+):
+    node.create(home := Home(tmp_path / "hub"), "Hub", [])
+    turns = Turns(node.open_core(home), lambda frame: None)
+    has_begun, may_end = threading.Event(), threading.Event()
+
+    def work(core):
+        if not is_hung:
+            core.archive.move(1, 0)
+        has_begun.set()
+        may_end.wait()
+
+    monkeypatch.setenv("NOTIFY_SOCKET", f"@waypost-long-{os.getpid()}")
+    monkeypatch.setenv("WATCHDOG_USEC", "100000")
+    with trio.socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as supervisor:
+        await supervisor.bind(f"\0waypost-long-{os.getpid()}")
+        async with trio.open_nursery() as nursery:
+            nursery.start_soon(turns.run)
+            await turns.submit(work)
+            await trio.to_thread.run_sync(has_begun.wait)
+            nursery.start_soon(report_to_supervisor, turns)
+            states = []
+            with trio.move_on_after(0.3 if is_hung else 60):
+                while len(states) < 4:
+                    states.append(await supervisor.recv(100))
+            may_end.set()
+            nursery.cancel_scope.cancel()
+    assert states.count(b"WATCHDOG=1") == (0 if is_hung else 3)
 
 
 async def test_the_daemon_runs_on_when_its_supervisor_is_gone(stage, tmp_path, monkeypatch):
