@@ -114,6 +114,7 @@ class Retention:
         needed = {each for (each,) in self._record.rows(_NEEDED)} | {*self._calls.unanswered_ids()}
         for about, steps in self._record.rows("SELECT about, steps FROM alerts"):
             needed |= {about.removeprefix("step:"), *steps.split()}
+        needed.update(self._calls.of_same_incidents(needed))
         progress, now = self._post.engine.progress, self._post.now
         return [*islice((s for s in streams if s not in needed and not progress(now, s)), limit)]
 

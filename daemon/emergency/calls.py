@@ -3,7 +3,7 @@
 import json
 import secrets
 import sqlite3
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from ...mesh import Alert, AlertKind, Content, facts
@@ -47,14 +47,14 @@ def _add_signal(sql: sqlite3.Connection, event: Event) -> None:
     )
 
 
+_OF_SAME_INCIDENTS = """FROM emergency_signals WHERE (caller, incident) IN (SELECT caller, incident
+    FROM emergency_signals WHERE id IN (SELECT value FROM json_each(?)))"""
+
+
 @SIGNALS.on(FORGOTTEN)
 def _drop_incidents(sql: sqlite3.Connection, event: Event) -> None:
     """All of one goes together, or a call would seem unanswered again."""
-    sql.execute(
-        """DELETE FROM emergency_signals WHERE (caller, incident) IN (SELECT caller, incident
-        FROM emergency_signals WHERE id IN (SELECT value FROM json_each(?)))""",
-        [json.dumps(event.data["streams"])],
-    )
+    sql.execute(f"DELETE {_OF_SAME_INCIDENTS}", [json.dumps(event.data["streams"])])
 
 
 _LISTED = 100
@@ -87,6 +87,13 @@ class Calls:
     def unanswered_ids(self) -> list[str]:
         query = f"SELECT id FROM emergency_signals WHERE rowid IN ({_UNANSWERED})"
         return [each for (each,) in self._record.rows(query)]
+
+    def of_same_incidents(self, ids: Iterable[str]) -> list[str]:
+        """The signals that would take any of these with them, if they were forgotten."""
+        return [
+            each
+            for (each,) in self._record.rows(f"SELECT id {_OF_SAME_INCIDENTS}", json.dumps([*ids]))
+        ]
 
     def get(self, call_id: str) -> Call:
         for call in self._select("id = ?", call_id.strip().lower()):

@@ -12,6 +12,7 @@ from waypost.daemon.agents.assistant import ASSISTANT
 from waypost.daemon.authority import DAY_S, HOUR_S
 from waypost.daemon.executor.steps import STEPS
 from waypost.daemon.mail.inbox import Letter
+from waypost.daemon.notify.alerts import Alerts, Rank
 from waypost.daemon.record import View
 from waypost.providers.contract.errors import Refusal
 from waypost.providers.contract.models import Call
@@ -179,6 +180,19 @@ def test_deleting_an_acknowledgement_does_not_reopen_the_call(pair):
     ana.world.run(60)
     assert ana.call("conversation.delete", name="Maya")["deleted"] == 1
     assert ana.core.calls.count_unanswered() == 0
+
+
+def test_no_part_of_an_incident_is_deleted_while_its_alert_is_open(pair):
+    ana, maya = pair
+    own = ana.act("emergency.call", text="hurt", to="Maya")
+    ana.world.run(60)
+    [call] = maya.call("emergency.list")
+    maya.do(lambda core: Alerts(core.record).add("hurt", Rank.CALL, 1, call["id"], after_s=600))
+    ana.act("emergency.stand_down", id=own["id"])
+    ana.world.run(60)
+    assert len(maya.call("conversation.delete", name="Ana")["kept"]) == 2
+    assert maya.call("notify.status")["alerts"] == []
+    assert [each["id"] for each in maya.call("emergency.list")] == [call["id"]]
 
 
 def test_all_that_was_under_way_goes_on_after_archiving(world):
