@@ -16,6 +16,7 @@ from .relay import Relay
 
 _LONGEST_WAIT_BEATS = 10
 _STILL_HEARD_S = 300.0
+_ASKS_OF_A_NAMESAKE = 3
 
 
 class Bidder:
@@ -31,6 +32,8 @@ class Bidder:
         """When an ending was last overheard, by link and tag."""
         self._rivals: Recent[tuple[int, bytes], tuple[float, int]] = Recent(512)
         """When another's bid was last overheard, and its score, by seeker and tag."""
+        self._asks: Recent[tuple[int, bytes], int] = Recent(512)
+        """How often a seeker has asked for a tag whose ending we know."""
 
     def overhear_ending(self, source: Source, lock: bytes) -> None:
         self._told_at.put((source.port.link.name, lock[:TAG_BYTES]), self._node.now)
@@ -43,6 +46,9 @@ class Bidder:
         node = self._node
         source.claims(seek.sender)
         for want in seek.wants:
+            if self._endings.tagged(want.tag):
+                asking = seek.sender, want.tag
+                self._asks.put(asking, (self._asks.get(asking) or 0) + 1)
             for held in node.store.tagged(want.tag):
                 if not held.is_ours and want.bar < NOBODY:
                     held.bar = max(held.bar, want.bar)
@@ -63,8 +69,10 @@ class Bidder:
             if ended := self._endings.tagged(want.tag):
                 if (self._told_at.get((source.port.link.name, want.tag)) or NEVER) <= asked_at:
                     news.append(ended)
-                # A cancel secret tells an origin nothing, so it may still need a relay.
-                if not ended.cancelled:
+                # A cancel secret tells an origin nothing, so it may still need a relay. So may one
+                # who keeps asking: a tag is short, and this proof may be another bundle's.
+                asked = self._asks.get((seek.sender, want.tag)) or 0
+                if not ended.cancelled and asked < _ASKS_OF_A_NAMESAKE:
                     continue
             if self._is_unopened(want):
                 news.append(Unopened(want.tag))

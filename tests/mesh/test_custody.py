@@ -4,7 +4,7 @@ import pytest
 
 from tests.mesh.helpers import DAY, HOUR, MINUTE, Air
 from waypost.mesh import Heard, Policy, RelayFor, Router, Settings, Wait, facts, routing
-from waypost.mesh.wire.items import Offer, Seek, Verdict
+from waypost.mesh.wire.items import Ended, Offer, Seek, Verdict
 
 TEXT = "the north gate is open"
 
@@ -273,3 +273,16 @@ def test_a_full_relay_does_not_outbid_one_with_room(air):
     a.send(b, TEXT)
     air.run(MINUTE)
     assert a.relays == [spare.key]
+
+
+def test_a_relay_carries_a_bundle_whose_tag_an_ended_one_had(air):
+    a, r, b = air.team("ARB")
+    a.send(b, TEXT)
+    [held] = a.engine._node.store
+    r.engine._board.endings.remember(held.bundle.tag + bytes(9), Ended(False, bytes(12)))
+    for _meeting in range(3):
+        air.meet(r, a, for_s=10 * MINUTE)
+        air.run(HOUR)
+    assert a.relays == [r.key]
+    air.meet(b, r)
+    assert b.inbox == [TEXT]
