@@ -111,3 +111,10 @@ def test_error_codes_say_invalid_and_unknown():
     codes = {code for f in files for code in re.findall(r'Refusal\(\s*"(\w+)"', f.read_text())}
     assert "unknown_name" in codes
     assert not [code for code in codes if code.startswith(("bad_", "no_such_"))]
+
+
+def test_no_pattern_repeats_a_group_possessively():
+    """Debian 12's Python, 3.11.2, matches those wrongly. Write `(?>(?:...)*)`."""
+    files = [f for folder in (*LIBRARIES.split(), "tools/*") for f in ROOT.glob(f"{folder}*/*.py")]
+    found = [str(f.relative_to(ROOT)) for f in files if re.search(r"\)[*+?]\+", f.read_text())]
+    assert found == ["daemon/rpc/messages.py"]

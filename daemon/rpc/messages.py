@@ -26,6 +26,7 @@ _STANDARD_ERRORS = {
 _MAX_NESTING = 64
 _MAX_VALUES = 50_000
 """Parsed, an empty list takes thirty times its bytes."""
+# Possessive groups need no memory. Before 3.11.5 they overrun only a string that is never closed.
 _TOO_MANY_VALUES = re.compile(rb'(?:(?:[^",[{]++|"(?:[^"\\]++|\\.)*+")*+[,[{]){%d}' % _MAX_VALUES)
 
 log = logging.getLogger(__name__)

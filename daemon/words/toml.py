@@ -9,7 +9,7 @@ MAX_TOML_CHARS = 1 << 20
 MAX_KEY_PARTS = 32
 """tomllib's memory grows with the square of a key's parts."""
 
-_PART = r"""(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')"""
+_PART = r"""(?:[\w-]++|"(?>(?:[^"\\\n]|\\.)*)"|'[^'\n]*+')"""
 _DEEP_KEY = re.compile(rf"(?:\.[ \t]*+{_PART}[ \t]*+){{{MAX_KEY_PARTS}}}")
 
 

@@ -133,7 +133,7 @@ _NAME = "[A-Za-z][A-Za-z0-9_]*"
 _SHORT = re.compile(rf"{_NAME}(?:\.{_NAME})?")
 _TEXT = r"""'(?:[^']|'')*'|"(?:[^"]|"")*["]"""
 _TOKEN = re.compile(rf"[0-9]{{1,30}}(?:\.[0-9]{{1,30}})?[A-Za-z]*|{_NAME}|{_TEXT}|[=!<>]=|\S")
-_HOLE = re.compile(rf"""\$(?:(\$)|({_SHORT.pattern})|\{{((?:{_TEXT}|[^}}'"])*+)\}}|)""")
+_HOLE = re.compile(rf"""\$(?:(\$)|({_SHORT.pattern})|\{{((?>(?:{_TEXT}|[^}}'"])*))\}}|)""")
 _SPELLINGS = {"=": "==", "true": "yes", "false": "no", "–": "-", "−": "-"}
 
 

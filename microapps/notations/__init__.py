@@ -8,7 +8,7 @@ from .placed import Written
 
 Notation = Literal["yaml", "blocks", "english"]
 
-_COMMENTS = r"(?:[\s\ufeff]|#[^\n]*)*+"
+_COMMENTS = r"(?>(?:[\s\ufeff]+|#[^\n]*)*)"
 
 
 def notation_of(source: str) -> Notation:

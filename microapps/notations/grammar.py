@@ -9,18 +9,18 @@ from .placed import Placed
 from .terms import Expression, Term
 
 _NAME = r"[a-z][a-z0-9_]*+"
-_NUMBER = r"-?[0-9]++(?:\.[0-9]++)?+(?!\w|,[0-9])"
+_NUMBER = r"-?[0-9]++(?>(?:\.[0-9]++)?)(?!\w|,[0-9])"
 _HOLE = rf"\${_NAME}(?:\.{_NAME})?"
 _SPANS = {"minute": "1m", "hour": "1h", "day": "1d", "week": "7d"}
 
 _KINDS: dict[str, Wording] = {
     "name": Term("a name", _NAME, lower=True),
     "listed": Term("a name", rf"{_NAME}(?=\s*(?:[,.;)]|and\b|$))", lower=True),
-    "dotted": Term("a name", r"[a-z][a-z0-9_-]*+(?:\.[a-z][a-z0-9_-]*+)*+", lower=True),
+    "dotted": Term("a name", r"[a-z][a-z0-9_-]*+(?>(?:\.[a-z][a-z0-9_-]*+)*)", lower=True),
     "count": Term("a whole number", r"[0-9]++(?!,[0-9])"),
     "text": Term("'text' in quotes", _NUMBER),
     "value": Term("'text' in quotes, a number or a $name", f"{_NUMBER}|{_HOLE}"),
-    "person": Term("a name", rf"{_HOLE}|[^\W\d]\w*+(?:-\w++)*+", r"\$.*|(?!M[Ee]$)[A-Z].*"),
+    "person": Term("a name", rf"{_HOLE}|[^\W\d]\w*+(?>(?:-\w++)*)", r"\$.*|(?!M[Ee]$)[A-Z].*"),
     "time": Term("a time such as 07:30", r"[0-9]{1,4}(?:[:.][0-9]{2})?(?: ?[ap]m\b)?"),
     "type": Term(f"one of {', '.join(get_args(FieldType))}", _NAME, lower=True),
     "expression": Expression(),

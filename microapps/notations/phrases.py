@@ -14,7 +14,7 @@ from typing import Any, Protocol
 from ..wording import quoted
 from .placed import Mistake, Placed
 
-_GAP = re.compile(r"(?:\s|#[^\n]*)*+")
+_GAP = re.compile(r"(?>(?:\s+|#[^\n]*)*)")
 _MAX_DEPTH = 24
 NAME, VALUE = "@", "="
 """The keys under which a phrase gives an entry of a mapping."""

@@ -12,7 +12,8 @@ from .placed import Mistake
 # Phones and word processors curl quotes. One that a letter follows is an apostrophe.
 _SINGLE, _DOUBLE = "'\u2018\u2019", '"\u201c\u201d'
 _QUOTED = "|".join(
-    rf"[{marks}](?:\\.|[{marks}](?=\w)|[^{marks}\\\n])*+[{marks}]" for marks in (_SINGLE, _DOUBLE)
+    rf"[{marks}](?>(?:\\.|[{marks}](?=\w)|[^{marks}\\\n])*)[{marks}]"
+    for marks in (_SINGLE, _DOUBLE)
 )
 _ESCAPE = re.compile(rf"\\(?:u\{{(10[0-9a-f]{{4}}|[0-9a-f]{{1,5}})\}}|([n\\{_SINGLE}{_DOUBLE}]))")
 
