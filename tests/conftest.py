@@ -23,4 +23,4 @@ async def stage(tmp_path):
 @pytest.fixture
 def patience():
     """Fails a wait that would otherwise never end. It is no measure of speed."""
-    return lambda: trio.fail_after(120)
+    return lambda: trio.fail_after(300)

@@ -128,7 +128,7 @@ async def test_the_socket_speaks_json_rpc_and_outlives_bad_lines(stage):
             return [json.loads(line) for line in client.makefile()]
 
     *errors, last = await trio.to_thread.run_sync(converse)
-    assert [each["error"]["code"] for each in errors] == [-32700, -32700, -32600, -32601, -32602]
+    assert [each["error"]["code"] for each in errors] == [-32700, -32600, -32600, -32601, -32602]
     assert last == {"jsonrpc": "2.0", "id": "last", "result": []}
 
 

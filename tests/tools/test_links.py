@@ -8,7 +8,7 @@ import pytest
 import trio
 from click.testing import CliRunner
 
-from tests.providers.mqtt.helpers import Mosquitto, make_certificate
+from tests.providers.mqtt.helpers import Mosquitto, make_certificate, needs_mosquitto
 from tests.providers.running import free_port
 from waypost.daemon import node
 from waypost.daemon.secret_store import read_secrets
@@ -48,6 +48,7 @@ async def load(hub, kind):
     return (await hub.call("status"))["mail"][kind]
 
 
+@needs_mosquitto
 async def test_a_message_crosses_lora_mqtt_and_a_file_once_and_its_receipt_returns(
     stage, broker, patience, tmp_path
 ):
@@ -83,6 +84,7 @@ async def start_here(nursery):
     return partial(nursery.start, serve)
 
 
+@needs_mosquitto
 async def test_twenty_hubs_on_one_broker_lose_nothing_across_its_restart(
     stage, broker, start_here, patience
 ):
@@ -116,6 +118,7 @@ async def test_twenty_hubs_on_one_broker_lose_nothing_across_its_restart(
         assert sorted(await hub.texts()) == sorted(text for *_, to, text in letters if to is hub)
 
 
+@needs_mosquitto
 async def test_a_password_reaches_a_tls_broker_and_is_kept_only_among_the_secrets(
     stage, broker, patience, tmp_path
 ):

@@ -5,7 +5,7 @@ import trio
 from click.testing import CliRunner
 from paho.mqtt import publish
 
-from tests.providers.mqtt.helpers import Mosquitto
+from tests.providers.mqtt.helpers import Mosquitto, needs_mosquitto
 from waypost.tools.cli.budget import budget
 from waypost.tools.cli.sensors import sensor
 from waypost.tools.stage import until
@@ -60,6 +60,7 @@ async def test_a_file_and_a_radio_feed_a_running_node(stage, tmp_path, patience)
         assert "3.5" in await run(hub, sensor, "history", "cell")
 
 
+@needs_mosquitto
 async def test_a_topic_feeds_a_sensor_that_was_added_before_the_start(stage, tmp_path, patience):
     hub = stage.make("Hub")
     with patience():

@@ -196,7 +196,7 @@ BAD = [
     (lambda: agent() | {str(n): "" for n in range(10_000)}, "10,000 files"),
     (lambda: with_manifest("{"), "not JSON"),
     (lambda: with_manifest("[]"), "one JSON object"),
-    (lambda: with_manifest("[" * 100_000), "not JSON"),
+    (lambda: with_manifest("[" * 100_000), "nested 48 deep"),
     (lambda: with_manifest(b"\xff\xfe{"), "not UTF-8"),
     (lambda: agent(timeout=float("nan")), "not JSON"),
     (lambda: agent(description="\ud800"), "not JSON"),

@@ -1,3 +1,4 @@
+import shutil
 import subprocess
 
 import pytest
@@ -22,6 +23,8 @@ def never_the_real_bus(monkeypatch, tmp_path):
 @pytest.fixture
 def bus(never_the_real_bus, monkeypatch, tmp_path_factory):
     """A private D-Bus, which this process and its children take for the system's."""
+    if not shutil.which("dbus-daemon"):
+        pytest.skip("needs dbus-daemon")
     folder = tmp_path_factory.mktemp("bus")
     (folder / "bus.conf").write_text(_BUS.format(folder=folder))
     command = ["dbus-daemon", "--nofork", "--print-address", f"--config-file={folder}/bus.conf"]

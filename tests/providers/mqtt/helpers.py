@@ -7,9 +7,15 @@ import signal
 import subprocess
 from contextlib import suppress
 
+import pytest
 import trio
 
 from tests.providers.running import free_port
+
+PROGRAM = shutil.which("mosquitto", path=f"{os.environ['PATH']}:/usr/sbin")
+needs_mosquitto = pytest.mark.skipif(
+    not (PROGRAM and shutil.which("openssl")), reason="needs mosquitto and openssl"
+)
 
 
 def make_certificate(folder, name, subject="IP:127.0.0.1"):
@@ -49,10 +55,8 @@ class Mosquitto:
         settings = {"user": getpass.getuser(), "listener": f"{self.port} 127.0.0.1"}
         config = self.folder / "mosquitto.conf"
         config.write_text("".join(f"{k} {v}\n" for k, v in (settings | self._settings).items()))
-        program = shutil.which("mosquitto", path=f"{os.environ['PATH']}:/usr/sbin")
-        assert program, "install Debian's mosquitto"
         with (self.folder / "mosquitto.log").open("ab") as log:
-            self.process = await trio.lowlevel.open_process([program, "-c", config], stderr=log)
+            self.process = await trio.lowlevel.open_process([PROGRAM, "-c", config], stderr=log)
         while self.process.poll() is None:
             with suppress(OSError):
                 return await (await trio.open_tcp_stream("127.0.0.1", self.port)).aclose()

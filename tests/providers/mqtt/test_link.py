@@ -4,7 +4,7 @@ import sys
 import pytest
 import trio
 
-from tests.providers.mqtt.helpers import make_certificate
+from tests.providers.mqtt.helpers import make_certificate, needs_mosquitto
 from tests.providers.running import Running
 from waypost.mesh import LinkKind
 from waypost.providers import mqtt
@@ -15,6 +15,7 @@ from waypost.providers.mqtt.broker import Broker
 from waypost.providers.network.medium import MAX_FRAME_BYTES
 
 
+@needs_mosquitto
 async def test_a_unicast_reaches_one_hub_and_a_broadcast_all_on_its_topic(broker, nursery):
     await broker.start()
     a, b, c = (Running(nursery, broker.url) for _ in range(3))
@@ -32,6 +33,7 @@ async def test_a_unicast_reaches_one_hub_and_a_broadcast_all_on_its_topic(broker
         await a.send(longest + b"!")
 
 
+@needs_mosquitto
 async def test_an_outage_is_reported_and_ends_by_itself(broker, nursery):
     hub = Running(nursery, broker.url)
     assert "connection refused" in await hub.down()
@@ -44,6 +46,7 @@ async def test_an_outage_is_reported_and_ends_by_itself(broker, nursery):
         await hub.down()
 
 
+@needs_mosquitto
 async def test_a_frozen_broker_is_noticed(broker, nursery, monkeypatch):
     monkeypatch.setattr(session, "_KEEPALIVE_S", 1)
     await broker.start()
@@ -53,6 +56,7 @@ async def test_a_frozen_broker_is_noticed(broker, nursery, monkeypatch):
     assert "stopped answering" in await hub.down()
 
 
+@needs_mosquitto
 async def test_tls_needs_a_trusted_certificate_for_that_host(broker, nursery, tmp_path):
     real, other = make_certificate(tmp_path, "real"), make_certificate(tmp_path, "other")
     broker.require_tls(real)
@@ -68,6 +72,7 @@ async def test_tls_needs_a_trusted_certificate_for_that_host(broker, nursery, tm
     await Running(nursery, f"{url}?ca={real}").up()
 
 
+@needs_mosquitto
 async def test_a_password_goes_only_where_it_was_meant_to(broker, nursery):
     broker.require_password("hub", "pässword")
     await broker.start()
@@ -82,6 +87,7 @@ async def test_a_password_goes_only_where_it_was_meant_to(broker, nursery):
     assert "in the clear" in up.warning
 
 
+@needs_mosquitto
 async def test_a_broker_that_silently_drops_our_messages_is_not_up(broker, nursery, monkeypatch):
     monkeypatch.setattr(link, "CONNECT_S", 0.2)
     broker.restrict("topic read waypost/#\n")

@@ -1,12 +1,14 @@
 import pytest
 import trio
 
+from tests.providers.mqtt.helpers import needs_mosquitto
 from waypost.providers import mqtt
 from waypost.providers.contract.errors import Refusal
 from waypost.providers.mqtt.broker import Broker
 from waypost.providers.mqtt.session import MAX_PACKET_BYTES, open_session
 
 
+@needs_mosquitto
 async def test_a_subscription_outlasts_the_broker_and_skips_what_is_too_long(
     broker, nursery, patience
 ):
