@@ -134,7 +134,7 @@ def restore(file: Path, replace: bool) -> object:
 def recovery(context: click.Context, as_json: bool) -> None:
     """Show what was lost when the node was restored or salvaged."""
     if context.invoked_subcommand is None:
-        (print_json if as_json else _show_recovery)(call("recovery.show"))
+        (print_json if as_json else _show_recovery)(_outcome())
 
 
 @recovery.command()
