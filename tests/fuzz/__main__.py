@@ -52,7 +52,7 @@ class Campaign:
                 signal.setitimer(signal.ITIMER_PROF, 0)
         except (Exception, TooSlow) as error:  # noqa: BLE001 - whatever escapes is a finding
             self._keep(data, error)
-        if time.monotonic() - self._began_s >= self._seconds:
+        if time.process_time() - self._began_cpu_s >= self._seconds:
             self._finish()
 
     def _keep(self, data, error):
@@ -110,7 +110,7 @@ def fuzz(name, seconds):
 
 parser = argparse.ArgumentParser("python -m tests.fuzz", description=__doc__)
 parser.add_argument("target", choices=TARGETS)
-parser.add_argument("--seconds", type=float, default=600)
+parser.add_argument("--seconds", type=float, default=600, help="of CPU, however busy the machine")
 options = parser.parse_args()
 with atheris.instrument_imports(include=["waypost"]):
     fuzz(options.target, options.seconds)
