@@ -1,6 +1,7 @@
 """Mail as conversations: what was sent and what came, by whom it is with."""
 
 import sqlite3
+from itertools import islice
 from typing import Annotated
 
 from pydantic import Field
@@ -13,17 +14,19 @@ from ..words.names import fold_name
 from .callers import MAX_PAGE, Caller
 from .contacts import groups
 from .steps import show_step
-from .table import Json, SequenceNumber, operation
+from .table import Json, PageSize, SequenceNumber, operation
 
 
 @operation("conversation.list", offline=True)
-def conversations(core: Core, caller: Caller) -> list[Json]:
-    """Each person or group with mail that the caller may see, and its latest; newest first."""
-    threads, reader = _threads(core), _reader(core, caller)
-    latest = [(each, row) for each in threads for row in threads.entries(each, reader, 1)]
+def conversations(
+    core: Core, caller: Caller, limit: PageSize = None, before: SequenceNumber | None = None
+) -> list[Json]:
+    """Each person or group with mail that the caller may see, newest first, `before` a `seq`."""
+    recent = _threads(core).recent(_reader(core, caller))
+    listed = ((thread, row) for thread, row in recent if before is None or row["seq"] < before)
     return [
-        _show_thread(thread) | {"latest": _show(core, row)}
-        for thread, row in sorted(latest, key=lambda pair: -pair[1]["seq"])
+        _show_thread(thread) | {"seq": row["seq"], "latest": _show(core, row)}
+        for thread, row in islice(listed, caller.page(limit))
     ]
 
 
@@ -44,9 +47,10 @@ def read(
             page = sorted(rows[:limit], key=lambda row: (row["place"], row["sequence"]))
             return _show_thread(thread) | {
                 "messages": [_show(core, row) for row in page],
+                "seq": rows[0]["seq"],
                 "next": rows[limit - 1]["seq"] if rows[limit:] else None,
             }
-    return {"name": name, "kind": None, "messages": [], "next": None}
+    return {"name": name, "kind": None, "messages": [], "seq": None, "next": None}
 
 
 @operation("conversation.delete", offline=True)

@@ -5,6 +5,7 @@ import sqlite3
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from heapq import heappop, heappush
 
 import cbor2
 
@@ -56,7 +57,8 @@ _PARTIES = """
     WITH RECURSIVE parties (name) AS (
         SELECT min(party) FROM threads UNION ALL
         SELECT (SELECT min(party) FROM threads WHERE party > name) FROM parties WHERE name NOTNULL)
-    SELECT name FROM parties WHERE name NOTNULL"""
+    SELECT name, (SELECT max(seq) FROM threads WHERE party = name) AS last
+    FROM parties WHERE name NOTNULL ORDER BY last DESC"""
 _TO_GROUP = "party = ? AND instr((SELECT content FROM blobs WHERE blobs.id = call), ?)"
 _WITH_PERSON = """party = ? AND
     (threads.group_name IS NULL OR threads.group_name NOT IN (SELECT value FROM json_each(?)))"""
@@ -106,17 +108,17 @@ class Threads:
         self._groups = groups
 
     def __iter__(self) -> Iterator[Thread]:
-        yield from map(self.of_group, self._groups)
-        guests = self._book.guests
-        enrolled = (each for name in guests.names() for each in guests.named(name))
-        by_title = {_AUTHOR + guests.title(each): each for each in enrolled}
-        merged: dict[str, tuple[str, ...]] = {}
-        for (party,) in self._record.rows(_PARTIES):
-            person = by_title.get(party, party)
-            merged[person] = (*merged.get(person, ()), party)
-        merged.pop(_SEVERAL, None)
-        for person, parties in merged.items():
-            yield Thread(*self._name(person), parties)
+        return (thread for thread, _ in self._by_activity())
+
+    def recent(self, reader: Reader) -> Iterator[tuple[Thread, sqlite3.Row]]:
+        """Each with the latest entry that the reader may see, newest first, read as needed."""
+        found: list[tuple[int, int, Thread, sqlite3.Row]] = []
+        for number, (thread, none_after) in enumerate(self._by_activity()):
+            while found and -found[0][0] > none_after:
+                yield heappop(found)[2:]
+            for row in self.entries(thread, reader, 1):
+                heappush(found, (-row["seq"], number, thread, row))
+        yield from (each[2:] for each in sorted(found))
 
     def entries(
         self, thread: Thread, reader: Reader, limit: int, before: int | None = None
@@ -150,6 +152,19 @@ class Threads:
         group = self._book.groups.find(name)
         members = [*(group.keys if group else ()), *self._book.guests.members(name)]
         return Thread(name, Kind.GROUP, (_SEVERAL,) if members[1:] else (_SEVERAL, *members))
+
+    def _by_activity(self) -> Iterator[tuple[Thread, int]]:
+        """Each with an event that none of its entries comes after, in falling order of those."""
+        yield from ((self.of_group(name), self._record.length) for name in self._groups)
+        guests = self._book.guests
+        enrolled = (each for name in guests.names() for each in guests.named(name))
+        by_title = {_AUTHOR + guests.title(each): each for each in enrolled}
+        merged: dict[str, dict[str, int]] = {}
+        for party, last in self._record.rows(_PARTIES):
+            merged.setdefault(by_title.get(party, party), {})[party] = last
+        merged.pop(_SEVERAL, None)
+        for person, parties in merged.items():
+            yield Thread(*self._name(person), tuple(parties)), max(parties.values())
 
     def _name(self, party: str) -> tuple[str, Kind]:
         if party == OWNER.principal:

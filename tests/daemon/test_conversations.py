@@ -40,6 +40,23 @@ def test_mail_is_filed_by_person_and_group_through_a_rename(ana, talk):
     assert texts(ana, "nobody") == []
 
 
+@pytest.mark.parametrize("limit", [1, 2, 3])
+def test_the_list_is_paged_in_order_though_a_groups_mail_is_filed_under_its_writer(
+    world, ana, talk, limit
+):
+    # Ben now wrote last of all, but his own conversation is still older than Maya's.
+    world.nodes[2].send("crew", "one more")
+    world.run(120)
+    listed, before = [], None
+    while page := ana.call("conversation.list", limit=limit, before=before):
+        assert len(page) <= limit
+        listed, before = listed + page, page[-1]["seq"]
+    assert [each["name"] for each in listed] == ["Crew", "Maya", "Ben"]
+    assert listed == ana.call("conversation.list")
+    for each in listed:
+        assert ana.call("conversation.read", name=each["name"])["seq"] == each["seq"]
+
+
 def test_a_conversation_is_paged(ana, talk):
     latest = ana.call("conversation.read", name="Maya", limit=2)
     assert [each["text"] for each in latest["messages"]] == ["two", "three"]

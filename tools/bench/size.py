@@ -47,7 +47,7 @@ async def compare(usual: Daemon, big: Daemon) -> list[Figure]:
                 "sending": partial(hub.send, contact_name(number % USUAL.contacts), _TEXT),
                 f"a page of {_PAGE} from the inbox": partial(hub.call, "mail.inbox", limit=_PAGE),
                 f"a page of {_PAGE} from the outbox": partial(hub.call, "mail.outbox", limit=_PAGE),
-                "the list of conversations": partial(hub.call, "conversation.list"),
+                f"{_PAGE} conversations": partial(hub.call, "conversation.list", limit=_PAGE),
                 "status": partial(hub.call, "status"),
             }
             for what, call in calls.items():

@@ -53,7 +53,7 @@ async function survey() {
   const may = (name) => hello.operations.includes(name) || hello.actions.includes(name);
   const read = async (name, params) => (may(name) ? call(name, params) : null);
   const [status, calls, conversations] = await Promise.all(
-    ["status", "emergency.list", "conversation.list"].map((name) => read(name)));
+    [read("status"), read("emergency.list"), mail.listed()]);
   return { name: hello.node, caller: hello.caller, may, read, status, calls, conversations };
 }
 

@@ -11,13 +11,24 @@ const MOST = 500;
 const SYMBOLS = { group: "people", node: "clock", guest: "radio", stranger: "alert" };
 
 /** Each device remembers for itself what it has shown. */
-export const isUnread = ({ name, latest }) =>
-  !latest.sent && localStorage.getItem(`read:${name}`) !== latest.id;
+export const isUnread = ({ name, seq, latest }) =>
+  !latest.sent && localStorage.getItem(`read:${name}`) !== String(seq);
+
+/** One more than a page, which tells whether there is another. */
+export const listed = (before) => call("conversation.list", { limit: PAGE + 1, before });
 
 export async function conversations(node, name) {
   if (name) return conversation(node, name);
-  const body = node.conversations.length
-    ? threads(node)
+  const before = (node.memo.before ??= []);
+  const page = before.length ? await listed(before.at(-1)) : node.conversations;
+  const earlier = () => {
+    before.push(page[PAGE - 1].seq);
+    scrollTo(0, 0);
+  };
+  const body = page.length || before.length
+    ? h("", before.length > 0 && button("Later conversations", () => before.pop()),
+        threads(page),
+        page[PAGE] && button("Earlier conversations", earlier))
     : empty("mail", "No mail yet",
         note("Mail waits for people who are out of range, and relays carry it sealed."),
         node.status?.contacts === 0 && node.may("contact.add") && link("Add a contact", to("add")));
@@ -29,7 +40,7 @@ export async function conversations(node, name) {
 
 const writeLink = (node) => node.may("message.send") && link("Write", to("write"), "primary");
 
-const threads = (node, open) => h("ul.rows.threads", node.conversations.map((each) => row({
+const threads = (page, open) => h("ul.rows.threads", page.slice(0, PAGE).map((each) => row({
   href: to("mail", each.name),
   current: each.name === open,
   lead: avatar(each.name, SYMBOLS[each.kind]),
@@ -43,10 +54,9 @@ const threads = (node, open) => h("ul.rows.threads", node.conversations.map((eac
 
 async function conversation(node, typed) {
   const { memo } = node;
-  const { name, kind, messages, next } =
+  const { name, kind, messages, seq, next } =
     await call("conversation.read", { name: typed, limit: PAGE, before: memo.before?.at(-1) });
-  const latest = node.conversations.find((each) => each.name === name)?.latest;
-  if (latest && !document.hidden && !memo.before?.[0]) localStorage.setItem(`read:${name}`, latest.id);
+  if (seq && !document.hidden && !memo.before?.[0]) localStorage.setItem(`read:${name}`, seq);
   const send = async (text) => {
     await run("message.send", { to: name, text });
     memo.before = [];
@@ -60,7 +70,7 @@ async function conversation(node, typed) {
     title: name,
     back: to("mail"),
     atEnd: true,
-    side: [h(".heading", h("h2", "Mail"), writeLink(node)), node.conversations[0] && threads(node, name)],
+    side: [h(".heading", h("h2", "Mail"), writeLink(node)), node.conversations[0] && threads(node.conversations, name)],
     body: [
       kind === "guest" && notice("info", "radio", "A guest on a stock radio. Hubs can read this mail, and no proof of delivery comes back."),
       kind === "stranger" && notice("warn", "alert", "Not one of your contacts or guests. Anyone can claim a name."),
