@@ -1,7 +1,7 @@
 """The Agent Mesh protocol, sans-IO: identity, bundles, custody, routing and airtime."""
 
 from . import facts
-from .alerts import Alert, AlertKind, Position
+from .distress import Distress, DistressKind, Position
 from .engine import Engine
 from .identity import Card, CardError, Identity, comparison_code
 from .medium import Heard, Medium, Packet
@@ -36,13 +36,13 @@ __all__ = [
     "MAX_TTL_S",
     "MESH_ACCOUNT",
     "RELAY_ACCOUNT",
-    "Alert",
-    "AlertKind",
     "Allowance",
     "Allowances",
     "Card",
     "CardError",
     "Content",
+    "Distress",
+    "DistressKind",
     "Engine",
     "Heard",
     "Holding",

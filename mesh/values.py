@@ -32,7 +32,7 @@ class Content(IntEnum):
     TEXT = 0
     CARD = 1
     """The engine's own, for introductions."""
-    ALERT = 2
+    DISTRESS = 2
     CALL = 3
     RECORD = 4
     ROSTER = 5

@@ -7,8 +7,8 @@ from typing import Annotated, TypeVar
 from pydantic import ConfigDict, Field
 from pydantic.json_schema import SkipJsonSchema
 
-from ...mesh import Alert, AlertKind, Content, Policy, Position
-from ...mesh.alerts import MAX_ALERT_TEXT_BYTES
+from ...mesh import Content, Distress, DistressKind, Policy, Position
+from ...mesh.distress import MAX_DISTRESS_TEXT_BYTES
 from ...providers.contract.actions import Arguments, Binding, LocalAction, Outcome, Permit, State
 from ...providers.contract.errors import Refusal
 from ..mail.address_book import AddressBook, Addressee
@@ -53,10 +53,12 @@ class _Signalling(LocalAction[A]):
         self._book = book
         self._post = post
 
-    def _send(self, permit: Permit, alert: Alert, caller: str, to: Addressee) -> Outcome:
+    def _send(self, permit: Permit, distress: Distress, caller: str, to: Addressee) -> Outcome:
         if to.keys:
-            self._post.send(to.parcel(permit, Content.ALERT, bytes(alert), urgent=True))
-        self._calls.note(permit.step_id, alert, caller, self._calls.own_key, permit.event, to.keys)
+            self._post.send(to.parcel(permit, Content.DISTRESS, bytes(distress), urgent=True))
+        self._calls.note(
+            permit.step_id, distress, caller, self._calls.own_key, permit.event, to.keys
+        )
         return SEALED if to.keys else Outcome(State.COMMITTED, "the guest is told when next heard")
 
 
@@ -72,26 +74,26 @@ class CallForHelp(_Signalling[Plea]):
         self._whereabouts = whereabouts
 
     def bind(self, args: Plea) -> Binding[Plea]:
-        check_text(args.text, MAX_ALERT_TEXT_BYTES)
+        check_text(args.text, MAX_DISTRESS_TEXT_BYTES)
         to = self._addressee(args.to)
         return Binding(args.model_copy(update={"to": to.label}), to.keys)
 
     def describe(self, args: Plea) -> str:
-        alert = Alert(kind=AlertKind.CALL, incident=0, text=args.text, test=args.test)
-        return f"Send {args.to}: {in_words(alert)}"
+        distress = Distress(kind=DistressKind.CALL, incident=0, text=args.text, test=args.test)
+        return f"Send {args.to}: {in_words(distress)}"
 
     def perform(self, permit: Permit, args: Plea) -> Outcome:
         known_fix, battery = self._whereabouts()
         fix = Position(*args.position) if args.position else known_fix
-        alert = Alert(
-            kind=AlertKind.CALL,
+        distress = Distress(
+            kind=DistressKind.CALL,
             incident=self._calls.new_incident(),
             text=args.text,
             position=fix,
             battery_percent=battery,
             test=args.test,
         )
-        return self._send(permit, alert, self._calls.own_key, self._addressee(args.to))
+        return self._send(permit, distress, self._calls.own_key, self._addressee(args.to))
 
     def _addressee(self, name: str) -> Addressee:
         if name and name != EVERYONE:
@@ -104,24 +106,24 @@ class CallForHelp(_Signalling[Plea]):
 
 class _Replying(_Signalling[Reply]):
     arguments = Reply
-    kind: AlertKind
+    kind: DistressKind
 
     def bind(self, args: Reply) -> Binding[Reply]:
         if args.note:
-            check_text(args.note, MAX_ALERT_TEXT_BYTES)
+            check_text(args.note, MAX_DISTRESS_TEXT_BYTES)
         call = self._calls.get(args.id)
         to = self._addressee(call)
         return Binding(Reply(id=call.id, note=args.note, to=to.label), to.keys)
 
     def describe(self, args: Reply) -> str:
-        return f"Send {args.to}: {in_words(Alert(kind=self.kind, incident=0, text=args.note))}"
+        return f"Send {args.to}: {in_words(Distress(kind=self.kind, incident=0, text=args.note))}"
 
     def perform(self, permit: Permit, args: Reply) -> Outcome:
         call = self._calls.get(args.id)
-        alert = Alert(
-            kind=self.kind, incident=call.alert.incident, text=args.note, test=call.alert.test
+        distress = Distress(
+            kind=self.kind, incident=call.distress.incident, text=args.note, test=call.distress.test
         )
-        return self._send(permit, alert, call.caller, self._addressee(call))
+        return self._send(permit, distress, call.caller, self._addressee(call))
 
     def _addressee(self, call: Call) -> Addressee:
         keys = self._recipients(call)
@@ -136,7 +138,7 @@ class _Replying(_Signalling[Reply]):
 class Acknowledge(_Replying):
     name = "emergency.acknowledge"
     summary = "Tell a caller that a person has seen their call for help"
-    kind = AlertKind.ACKNOWLEDGE
+    kind = DistressKind.ACKNOWLEDGE
 
     def _recipients(self, call: Call) -> Sequence[str]:
         if call.guest:
@@ -151,7 +153,7 @@ class Acknowledge(_Replying):
 class StandDown(_Replying):
     name = "emergency.stand_down"
     summary = "Tell those whom you called that no help is needed any more"
-    kind = AlertKind.STAND_DOWN
+    kind = DistressKind.STAND_DOWN
 
     def perform(self, permit: Permit, args: Reply) -> Outcome:
         outcome = super().perform(permit, args)

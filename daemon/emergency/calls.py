@@ -6,7 +6,7 @@ import sqlite3
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
-from ...mesh import Alert, AlertKind, Content, facts
+from ...mesh import Content, Distress, DistressKind, facts
 from ...providers.contract.errors import Refusal
 from ..mail.inbox import Inbox, Letter
 from ..mail.post import Post
@@ -21,7 +21,7 @@ class Call:
     caller: str
     called: Sequence[str]
     """Known only for our own calls."""
-    alert: Alert
+    distress: Distress
     acknowledged_by: Sequence[str]
     stood_down: bool
     at: float
@@ -31,7 +31,7 @@ class Call:
 
 SIGNALS = View(
     "emergency_signals",
-    """caller TEXT, incident INTEGER, kind INTEGER, by TEXT, id TEXT, called TEXT, alert BLOB,
+    """caller TEXT, incident INTEGER, kind INTEGER, by TEXT, id TEXT, called TEXT, distress BLOB,
     at REAL, sequence INTEGER, guest TEXT""",
     indexes=["(caller, incident)", "(id)"],
     stream="id",
@@ -42,7 +42,7 @@ SIGNALS = View(
 def _add_signal(sql: sqlite3.Connection, event: Event) -> None:
     sql.execute(
         "INSERT INTO emergency_signals"
-        " VALUES (:caller, :incident, :kind, :by, :id, :called, :alert, :at, :sequence, :guest)",
+        " VALUES (:caller, :incident, :kind, :by, :id, :called, :distress, :at, :sequence, :guest)",
         {"id": event.stream, "at": event.at, **event.data, **event.blobs},
     )
 
@@ -58,11 +58,11 @@ def _drop_incidents(sql: sqlite3.Connection, event: Event) -> None:
 
 
 _LISTED = 100
-_CALLS = f"SELECT rowid FROM emergency_signals AS call WHERE kind = {AlertKind.CALL.value}"
+_CALLS = f"SELECT rowid FROM emergency_signals AS call WHERE kind = {DistressKind.CALL.value}"
 _UNANSWERED = f"""{_CALLS} AND NOT EXISTS (
     SELECT 1 FROM emergency_signals WHERE (caller, incident) = (call.caller, call.incident)
-    AND (kind = {AlertKind.ACKNOWLEDGE.value} AND at >= call.at
-        OR kind = {AlertKind.STAND_DOWN.value} AND sequence > call.sequence))"""
+    AND (kind = {DistressKind.ACKNOWLEDGE.value} AND at >= call.at
+        OR kind = {DistressKind.STAND_DOWN.value} AND sequence > call.sequence))"""
 
 
 class Calls:
@@ -71,9 +71,9 @@ class Calls:
         self._post = post
         self._inbox = inbox
         self.own_key = post.identity.key
-        self.on_signal: list[Callable[[Alert, str, str, Event], None]] = []
+        self.on_signal: list[Callable[[Distress, str, str, Event], None]] = []
         """Each is also told the keys of the caller and of whoever gave this signal."""
-        post.receive(Content.ALERT, self._hear)
+        post.receive(Content.DISTRESS, self._hear)
 
     def latest(self) -> list[Call]:
         """The latest, and older ones that nobody has answered. Oldest first."""
@@ -110,7 +110,7 @@ class Calls:
 
     def new_incident(self) -> int:
         """Random, since a count would repeat after a restore, and a new call seem stood down."""
-        used = {call.alert.incident for call in self._select("caller = ?", self.own_key)[-1000:]}
+        used = {call.distress.incident for call in self._select("caller = ?", self.own_key)[-1000:]}
         while (incident := secrets.randbits(16)) in used:
             pass
         return incident
@@ -118,7 +118,7 @@ class Calls:
     def note(
         self,
         stream: str,
-        alert: Alert,
+        distress: Distress,
         caller: str,
         by: str,
         cause: int,
@@ -126,7 +126,12 @@ class Calls:
         sequence: int | None = None,
         guest: str | None = None,
     ) -> None:
-        data = {"caller": caller, "incident": alert.incident, "kind": int(alert.kind), "by": by}
+        data = {
+            "caller": caller,
+            "incident": distress.incident,
+            "kind": int(distress.kind),
+            "by": by,
+        }
         event = self._record.append(
             stream,
             "emergency.signal",
@@ -135,38 +140,40 @@ class Calls:
             | {"guest": guest}
             | {"called": " ".join(called), "sequence": cause if sequence is None else sequence},
             causes=[cause],
-            blobs={"alert": bytes(alert)},
+            blobs={"distress": bytes(distress)},
         )
         for watcher in self.on_signal:
-            watcher(alert, caller, by, event)
+            watcher(distress, caller, by, event)
 
     def _hear(self, fact: facts.Received, event: Event) -> None:
         try:
-            alert = Alert.parse(fact.data)
+            distress = Distress.parse(fact.data)
         except ValueError:
             # The sender already has our receipt, so staying silent would be a false comfort.
             unreadable = "An emergency message that this node cannot read. Ask the sender."
             self._inbox.add(Letter.received(fact, "emergency", unreadable), event.seq)
             return
         # Each can speak only of their own calls, or acknowledge one of ours.
-        caller = self.own_key if alert.kind is AlertKind.ACKNOWLEDGE else fact.sender
-        words = in_words(alert)
-        if alert.kind is AlertKind.CALL and self._stood_down(caller, alert.incident, fact.sequence):
+        caller = self.own_key if distress.kind is DistressKind.ACKNOWLEDGE else fact.sender
+        words = in_words(distress)
+        if distress.kind is DistressKind.CALL and self._stood_down(
+            caller, distress.incident, fact.sequence
+        ):
             words += " (already stood down)"
         letter_id = self._inbox.add(Letter.received(fact, "emergency", words), event.seq)
-        self.note(letter_id, alert, caller, fact.sender, event.seq, sequence=fact.sequence)
+        self.note(letter_id, distress, caller, fact.sender, event.seq, sequence=fact.sequence)
 
     def _select(self, condition: str, *values: object) -> list[Call]:
         rows = self._record.rows(
             f"SELECT * FROM emergency_signals WHERE kind = ? AND {condition} ORDER BY rowid",
-            *(AlertKind.CALL, *values),
+            *(DistressKind.CALL, *values),
         )
         return [
             Call(
                 id=row["id"],
                 caller=row["caller"],
                 called=row["called"].split(),
-                alert=Alert.parse(self._record.blob(row["alert"])),
+                distress=Distress.parse(self._record.blob(row["distress"])),
                 acknowledged_by=self._acknowledgers(row),
                 stood_down=self._stood_down(row["caller"], row["incident"], row["sequence"]),
                 at=row["at"],
@@ -179,7 +186,7 @@ class Calls:
         rows = self._record.rows(
             "SELECT DISTINCT by FROM emergency_signals"
             " WHERE (caller, incident, kind) = (?, ?, ?) AND at >= ?",
-            *(call["caller"], call["incident"], AlertKind.ACKNOWLEDGE, call["at"]),
+            *(call["caller"], call["incident"], DistressKind.ACKNOWLEDGE, call["at"]),
         )
         return [key for (key,) in rows]
 
@@ -189,28 +196,28 @@ class Calls:
             self._record.one(
                 "SELECT 1 FROM emergency_signals"
                 " WHERE (caller, incident, kind) = (?, ?, ?) AND sequence > ?",
-                *(caller, incident, AlertKind.STAND_DOWN, sequence),
+                *(caller, incident, DistressKind.STAND_DOWN, sequence),
             )
         )
 
 
 _HEADLINES = {
-    AlertKind.CALL: "CALL FOR HELP",
-    AlertKind.ACKNOWLEDGE: "Call for help acknowledged",
-    AlertKind.STAND_DOWN: "Call for help stood down",
+    DistressKind.CALL: "CALL FOR HELP",
+    DistressKind.ACKNOWLEDGE: "Call for help acknowledged",
+    DistressKind.STAND_DOWN: "Call for help stood down",
 }
 
 
-def in_words(alert: Alert) -> str:
+def in_words(distress: Distress) -> str:
     details = []
-    if fix := alert.position:
+    if fix := distress.position:
         age = f", {format_duration(fix.age_s)} before the call" if fix.age_s >= 60 else ""
         details.append(f"at {fix.latitude:.4f}, {fix.longitude:.4f}{age}")
-    if alert.battery_percent is not None:
-        details.append(f"battery {alert.battery_percent}%")
+    if distress.battery_percent is not None:
+        details.append(f"battery {distress.battery_percent}%")
     return (
-        "TEST ONLY. " * alert.test
-        + _HEADLINES[alert.kind]
-        + (f": {alert.text}" if alert.text else "")
+        "TEST ONLY. " * distress.test
+        + _HEADLINES[distress.kind]
+        + (f": {distress.text}" if distress.text else "")
         + (f" ({'; '.join(details)})" if details else "")
     )

@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from ...mesh import Alert, AlertKind, Content
-from ...mesh.alerts import MAX_ALERT_TEXT_BYTES
+from ...mesh import Content, Distress, DistressKind
+from ...mesh.distress import MAX_DISTRESS_TEXT_BYTES
 from ...providers.contract.actions import (
     Arguments,
     Binding,
@@ -77,25 +77,29 @@ class GuestCalls(LocalAction[Sos]):
         return Binding(args.model_copy(update={"to": _TEAM}), self._called())
 
     def describe(self, args: Sos) -> str:
-        kind = AlertKind.STAND_DOWN if args.cancel else AlertKind.CALL
-        return f"Send {_TEAM}, for a guest: {in_words(Alert(kind=kind, incident=0))} {args.text}"
+        kind = DistressKind.STAND_DOWN if args.cancel else DistressKind.CALL
+        return f"Send {_TEAM}, for a guest: {in_words(Distress(kind=kind, incident=0))} {args.text}"
 
     def perform(self, permit: Permit, args: Sos) -> Outcome:
         if (guest := self._guests.roster.get(permit.principal)) is None:
             raise Refusal("not_a_guest", "this is for guests; use `waypost emergency call`")
         title = self._guests.roster.title(guest.principal)
         words = f"{title}: {args.text}" if args.text else title
-        text = shortened(words, MAX_ALERT_TEXT_BYTES)
+        text = shortened(words, MAX_DISTRESS_TEXT_BYTES)
         if args.cancel:
-            alerts = [
-                Alert(kind=AlertKind.STAND_DOWN, incident=call.alert.incident, text=f"by {title}")
+            bodies = [
+                Distress(
+                    kind=DistressKind.STAND_DOWN,
+                    incident=call.distress.incident,
+                    text=f"by {title}",
+                )
                 for call in self._open_calls(guest.principal)
             ]
         else:
             fix, incident = self._radios.position(guest.radio.number), self._calls.new_incident()
-            alerts = [Alert(kind=AlertKind.CALL, incident=incident, text=text, position=fix)]
-        for index, alert in enumerate(alerts):
-            self._signal(permit, alert, title, is_first=not index)
+            bodies = [Distress(kind=DistressKind.CALL, incident=incident, text=text, position=fix)]
+        for index, distress in enumerate(bodies):
+            self._signal(permit, distress, title, is_first=not index)
         if text != words:
             self._send_in_full(permit, title, words)
         return (
@@ -106,17 +110,19 @@ class GuestCalls(LocalAction[Sos]):
         contacts = [contact.key for contact in self._book.contacts.trusted()]
         return list(self._guests.hubs.keys() or contacts[:MAX_MEMBERS])
 
-    def _signal(self, permit: Permit, alert: Alert, title: str, is_first: bool) -> None:
+    def _signal(self, permit: Permit, distress: Distress, title: str, is_first: bool) -> None:
         if called := self._called():
             parcel = self._book.addressee(_TEAM, called).parcel(
-                permit, Content.ALERT, bytes(alert), urgent=True
+                permit, Content.DISTRESS, bytes(distress), urgent=True
             )
             self._post.send(
-                parcel if is_first else replace(parcel, id=f"{parcel.id} {alert.incident}")
+                parcel if is_first else replace(parcel, id=f"{parcel.id} {distress.incident}")
             )
-        letter_id = self._file(permit, Letter("emergency", in_words(alert), author=title))
+        letter_id = self._file(permit, Letter("emergency", in_words(distress), author=title))
         own = self._calls.own_key
-        self._calls.note(letter_id, alert, own, own, permit.event, called, guest=permit.principal)
+        self._calls.note(
+            letter_id, distress, own, own, permit.event, called, guest=permit.principal
+        )
 
     def _send_in_full(self, permit: Permit, title: str, words: str) -> None:
         """A call must fit one frame, and a guest can write more than that."""
@@ -166,12 +172,16 @@ class GuestCalls(LocalAction[Sos]):
             return "Your call still stands. Write to the team: mail NAME TEXT"
         return Urgent("Your call is stood down, and the team is being told.")
 
-    def _tell_caller(self, alert: Alert, caller: str, by: str, event: Event) -> None:
-        if caller != self._calls.own_key or event.data["guest"] or alert.kind is AlertKind.CALL:
+    def _tell_caller(self, distress: Distress, caller: str, by: str, event: Event) -> None:
+        if (
+            caller != self._calls.own_key
+            or event.data["guest"]
+            or distress.kind is DistressKind.CALL
+        ):
             return
-        if (call := self._calls.own_call(alert.incident)) and call.guest:
+        if (call := self._calls.own_call(distress.incident)) and call.guest:
             name = self._own_name if by == caller else self._book.contacts.label(by)
-            verb = "has seen" if alert.kind is AlertKind.ACKNOWLEDGE else "has stood down"
-            note = f': "{alert.text}"' if alert.text else ""
+            verb = "has seen" if distress.kind is DistressKind.ACKNOWLEDGE else "has stood down"
+            note = f': "{distress.text}"' if distress.text else ""
             words = f"{name} {verb} your call{note}. This is your team, not a rescue service."
             self._guests.post.tell(call.guest, words, event.seq, is_urgent=True)

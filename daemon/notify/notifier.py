@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from contextlib import suppress
 
-from ...mesh.alerts import MAX_ALERT_TEXT_BYTES
+from ...mesh.distress import MAX_DISTRESS_TEXT_BYTES
 from ...providers.contract.actions import Labels, State
 from ...providers.contract.errors import Refusal
 from ...providers.contract.links import LinkState
@@ -97,7 +97,7 @@ class Notifier:
         self.rounds.end(alert, "you acknowledged it")
         if call := self._occasions.call_of(alert):
             with suppress(Refusal):  # The caller may no longer be a contact.
-                args = {"id": call.id, "note": shortened(note, MAX_ALERT_TEXT_BYTES)}
+                args = {"id": call.id, "note": shortened(note, MAX_DISTRESS_TEXT_BYTES)}
                 step = self._executor.submit(OWNER, Acknowledge.name, args)
                 return step.state is not State.FAILED
         return False

@@ -1,6 +1,6 @@
 """What is worth an alert, read from the record, so that nothing else need know about alerts."""
 
-from ...mesh import AlertKind
+from ...mesh import DistressKind
 from ..authority import Switch
 from ..emergency.calls import Call, Calls
 from ..executor import Executor
@@ -78,7 +78,7 @@ class Occasions:
             text = f"{self._book.contacts.label(sender)}: {text}"
         if signal is None:  # It could not be read, so it may be a call.
             self._alerts.add(text, Rank.URGENT, letter.seq)
-        elif signal.data["kind"] != AlertKind.CALL:
+        elif signal.data["kind"] != DistressKind.CALL:
             self._alerts.add(text, Rank.ORDINARY, letter.seq)
         elif all(each.about != signal.stream for each in self._alerts.open()):
             self._alerts.add(text, Rank.CALL, letter.seq, about=signal.stream)

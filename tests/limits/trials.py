@@ -33,7 +33,7 @@ from waypost.daemon.team import admission
 from waypost.daemon.team import roster as team
 from waypost.daemon.web.rpc import body_of
 from waypost.daemon.words import toml
-from waypost.mesh import Identity, alerts, identity
+from waypost.mesh import Identity, distress, identity
 from waypost.microapps import spreadsheet
 from waypost.microapps.language import syntax, values
 from waypost.microapps.manifest import document
@@ -85,7 +85,7 @@ def companion_data(size, bench):
     return action(bench, "data.send", to="Ben", type="a", data=b64(bytes(size)))
 
 
-@trial(alerts.MAX_ALERT_TEXT_BYTES, "140")
+@trial(distress.MAX_DISTRESS_TEXT_BYTES, "140")
 def call_for_help(size, bench):
     return action(bench, "emergency.call", text=words(size))
 

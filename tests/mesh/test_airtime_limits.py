@@ -5,10 +5,10 @@ import pytest
 from tests.mesh.helpers import HOUR, MINUTE, Air, LoRa
 from waypost.mesh import (
     MESH_ACCOUNT,
-    Alert,
-    AlertKind,
     Allowance,
     Content,
+    Distress,
+    DistressKind,
     Identity,
     LinkKind,
     Position,
@@ -92,29 +92,29 @@ def test_twenty_hubs_that_start_together_stay_quiet_and_pass_an_urgent_message(a
     assert set().union(*map(accounts, hubs)) == {"emergency"}
 
 
-def test_an_alert_takes_more_relays_in_one_frame_each(air):
+def test_a_call_for_help_takes_more_relays_in_one_frame_each(air):
     a, b, *relays = air.team("ABCDEF")
     air.join(a, *relays)
     text = "".join(chr(air.random.randrange(0x100, 0x7FF)) for _ in range(70))
     place = Position(-33.85678, 151.21529, 120)
-    alert = Alert(
-        kind=AlertKind.CALL, incident=7, text=text, position=place, battery_percent=0, test=True
+    distress = Distress(
+        kind=DistressKind.CALL, incident=7, text=text, position=place, battery_percent=0, test=True
     )
-    a.send(b, content=Content.ALERT, data=bytes(alert), urgent=True)
+    a.send(b, content=Content.DISTRESS, data=bytes(distress), urgent=True)
     air.run(2 * MINUTE)
     assert all(relay.engine.holdings()[0].urgent for relay in relays)
     air.meet(b, relays[-1])
     (received,) = b.told(facts.Received)
-    heard = Alert.parse(received.data)
+    heard = Distress.parse(received.data)
     assert (received.urgent, heard.text, heard.test, heard.battery_percent) == (True, text, True, 0)
     assert heard.position == pytest.approx(place, abs=2e-5)
     assert not any(sent.has(Piece) for sent in air.log)
 
 
 @pytest.mark.parametrize("data", [b"", b"\x03\0\0", b"\x08\0\0\1", b"\x10\0\0", b"\x10\0\0\xff"])
-def test_a_damaged_alert_is_refused(data):
+def test_a_damaged_call_for_help_is_refused(data):
     with pytest.raises(ValueError):
-        Alert.parse(data)
+        Distress.parse(data)
 
 
 def test_a_job_that_is_queued_while_another_drafts_is_woken_for():

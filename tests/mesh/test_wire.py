@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from waypost.mesh import Alert, AlertKind, Identity, Policy, Position, comparison_code
+from waypost.mesh import Distress, DistressKind, Identity, Policy, Position, comparison_code
 from waypost.mesh.wire import items
 from waypost.mesh.wire.bundle import Header, Malformed, cancel_secret
 from waypost.mesh.wire.frames import decode, encode, must_be_last
@@ -46,8 +46,8 @@ def examples():
 
 
 def vectors():
-    alert = Alert(
-        kind=AlertKind.CALL, incident=7, position=Position(45, -90, 120), battery_percent=80
+    distress = Distress(
+        kind=DistressKind.CALL, incident=7, position=Position(45, -90, 120), battery_percent=80
     )
     values = {
         "Ana's card": str(ANA.card("Ana", 0x12345678)),
@@ -57,7 +57,7 @@ def vectors():
         "proof key": KEYS.proof_key.hex(),
         "letter": bytes(LETTER).hex(),
         "digest": BUNDLE.digest.hex(),
-        "call 7 at 45 N 90 W, 2 minutes old, 80%": bytes(alert).hex(),
+        "call 7 at 45 N 90 W, 2 minutes old, 80%": bytes(distress).hex(),
     }
     return values | {name: encode(item).hex() for name, item in examples().items()}
 

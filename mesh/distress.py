@@ -1,4 +1,4 @@
-"""The body of an emergency message. Send it as `Content.ALERT`, with `urgent` set."""
+"""The body of an emergency message. Send it as `Content.DISTRESS`, with `urgent` set."""
 
 import struct
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 
 from .text import pack, unpack
 
-MAX_ALERT_TEXT_BYTES = 140
+MAX_DISTRESS_TEXT_BYTES = 140
 """With a position and a battery level, this still fits one frame when offered to a relay."""
 
 _HEAD = struct.Struct(">BH")
@@ -17,7 +17,7 @@ _HALF_RANGE = (1 << 23) - 1  # three bytes for each of latitude and longitude: w
 _OLDEST_MINUTES = 0xFFFF
 
 
-class AlertKind(IntEnum):
+class DistressKind(IntEnum):
     CALL = 0
     ACKNOWLEDGE = 1
     """A person has seen the call, which is more than its receipt says."""
@@ -28,14 +28,14 @@ class Position(NamedTuple):
     latitude: float
     longitude: float
     age_s: float = 0.0
-    """How old the fix was when the alert was written."""
+    """How old the fix was when this was written."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Alert:
+class Distress:
     """Making or parsing a bad one raises `ValueError`."""
 
-    kind: AlertKind
+    kind: DistressKind
     incident: int
     """Two bytes that the caller chooses, and that answers repeat."""
     text: str = ""
@@ -46,8 +46,10 @@ class Alert:
 
     def __post_init__(self) -> None:
         place = self.position or Position(0, 0)
-        if len(self.text.encode()) > MAX_ALERT_TEXT_BYTES:
-            raise ValueError(f"an alert's text may take {MAX_ALERT_TEXT_BYTES} bytes; shorten it")
+        if len(self.text.encode()) > MAX_DISTRESS_TEXT_BYTES:
+            raise ValueError(
+                f"a call for help may take {MAX_DISTRESS_TEXT_BYTES} bytes; shorten it"
+            )
         if not (abs(place.latitude) <= 90 and abs(place.longitude) <= 180 and place.age_s >= 0):
             raise ValueError("that position is not on Earth; give latitude, then longitude")
         if not 0 <= (self.battery_percent or 0) <= 100:
@@ -80,11 +82,11 @@ class Alert:
             if flags & _HAS_BATTERY:
                 (battery,), rest = struct.unpack_from("B", rest), rest[1:]
         except struct.error:
-            raise ValueError("the alert is cut short") from None
+            raise ValueError("the call for help is cut short") from None
         return cls(
-            kind=AlertKind(flags & _KIND_BITS),
+            kind=DistressKind(flags & _KIND_BITS),
             incident=incident,
-            text=unpack(flags >> _CODEC_SHIFT, rest, MAX_ALERT_TEXT_BYTES),
+            text=unpack(flags >> _CODEC_SHIFT, rest, MAX_DISTRESS_TEXT_BYTES),
             position=position,
             battery_percent=battery,
             test=bool(flags & _TEST),
