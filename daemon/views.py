@@ -23,10 +23,10 @@ from .guests.service import GUEST_VIEWS
 from .instances import INSTANCE_VIEWS
 from .mail.app_data import APP_DATA
 from .mail.contacts import CONTACTS
+from .mail.conversations import CONVERSATIONS
 from .mail.groups import GROUPS
 from .mail.inbox import INBOX
 from .mail.post import MESH_ROWS
-from .mail.threads import THREADS
 from .notify import NOTIFY_VIEWS
 from .packages.shelf import PACKAGES, SIGNERS
 from .peers.asked import ASKED
@@ -56,7 +56,7 @@ VIEWS = [
     GROUPS,
     MESH_ROWS,
     INBOX,
-    THREADS,
+    CONVERSATIONS,
     APP_DATA,
     REMINDERS,
     SIGNALS,

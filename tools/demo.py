@@ -185,7 +185,7 @@ class Demo:
     async def _tell_news(self) -> None:
         news = []
         for daemon, told in self._told.items():
-            for event in await daemon.call("record.events", after=told):
+            for event in (await daemon.call("events.read", after=told, limit=500))["events"]:
                 self._told[daemon] = event["seq"]
                 if event["kind"] not in _UNTOLD:
                     news.append((event["time"], f"{daemon.name}'s record", event["text"]))

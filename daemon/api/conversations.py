@@ -9,7 +9,7 @@ from pydantic import Field
 from ...providers.contract.errors import Refusal
 from ..core import Core
 from ..home import Home
-from ..mail.threads import Reader, Thread, Threads
+from ..mail.conversations import Conversation, Conversations, Reader
 from ..words.names import fold_name
 from .callers import MAX_PAGE, Caller
 from .contacts import groups
@@ -18,15 +18,15 @@ from .table import Json, PageSize, SequenceNumber, operation
 
 
 @operation("conversation.list", offline=True)
-def conversations(
+def list_(
     core: Core, caller: Caller, limit: PageSize = None, before: SequenceNumber | None = None
 ) -> list[Json]:
     """Each person or group with mail that the caller may see, newest first, `before` a `seq`."""
-    recent = _threads(core).recent(_reader(core, caller))
-    listed = ((thread, row) for thread, row in recent if before is None or row["seq"] < before)
+    recent = _conversations(core).recent(_reader(core, caller))
+    listed = ((each, row) for each, row in recent if before is None or row["seq"] < before)
     return [
-        _show_thread(thread) | {"seq": row["seq"], "latest": _show(core, row)}
-        for thread, row in islice(listed, caller.page(limit))
+        _show_conversation(conversation) | {"seq": row["seq"], "latest": _show(core, row)}
+        for conversation, row in islice(listed, caller.page(limit))
     ]
 
 
@@ -39,13 +39,13 @@ def read(
     limit: Annotated[int, Field(gt=0, le=MAX_PAGE)] = 30,
 ) -> Json:
     """The latest mail to and from a person or group, oldest first. Pass `next` as `before`."""
-    threads, reader = _threads(core), _reader(core, caller)
-    for thread in threads:
-        is_named = fold_name(thread.name) == fold_name(name)
-        if is_named and (rows := threads.entries(thread, reader, limit + 1, before)):
+    filed, reader = _conversations(core), _reader(core, caller)
+    for conversation in filed:
+        is_named = fold_name(conversation.name) == fold_name(name)
+        if is_named and (rows := filed.entries(conversation, reader, limit + 1, before)):
             # As in the inbox, a letter that was overtaken stands before the next one written.
             page = sorted(rows[:limit], key=lambda row: (row["place"], row["sequence"]))
-            return _show_thread(thread) | {
+            return _show_conversation(conversation) | {
                 "messages": [_show(core, row) for row in page],
                 "seq": rows[0]["seq"],
                 "next": rows[limit - 1]["seq"] if rows[limit:] else None,
@@ -57,29 +57,29 @@ def read(
 def delete(core: Core, caller: Caller, name: str, dry_run: bool = False) -> Json:
     """Erase the mail with a person or group, but for what is on its way and in old `copies`."""
     core.record.is_long_turn = True
-    threads = _threads(core)
-    named = [each for each in threads if fold_name(each.name) == fold_name(name)]
+    filed = _conversations(core)
+    named = [each for each in filed if fold_name(each.name) == fold_name(name)]
     # No conversation shows what was sent to a group that is no more.
-    named = named or [threads.of_group(name)]
-    found = [(each, ids) for each in named if (ids := threads.all_ids(each))]
+    named = named or [filed.of_group(name)]
+    found = [(each, ids) for each in named if (ids := filed.all_ids(each))]
     if not found:
         mend = "see `waypost conversation list`"
         raise Refusal("unknown_name", f"there is no conversation with {name!r}; {mend}")
     if found[1:]:
         mend = "rename the contact or group first"
         raise Refusal("ambiguous_name", f"several conversations are called {name!r}; {mend}")
-    [(thread, messages)] = found
+    [(conversation, messages)] = found
     done = core.retention.finished(messages)
     if not dry_run:
         core.record.forget(caller.principal, sorted({*done, *core.retention.quoting(done)}))
     kept = sorted({*messages} - {*done})
     home = Home(core.record.path.parent)
     copies = [str(each.relative_to(home.path)) for each in home.old_records()]
-    return _show_thread(thread) | {"deleted": len(done), "kept": kept, "copies": copies}
+    return _show_conversation(conversation) | {"deleted": len(done), "kept": kept, "copies": copies}
 
 
-def _threads(core: Core) -> Threads:
-    return Threads(core.record, core.book, [group["name"] for group in groups(core)])
+def _conversations(core: Core) -> Conversations:
+    return Conversations(core.record, core.book, [group["name"] for group in groups(core)])
 
 
 def _reader(core: Core, caller: Caller) -> Reader:
@@ -87,8 +87,8 @@ def _reader(core: Core, caller: Caller) -> Reader:
     return Reader(senders, None if caller.as_owner else caller.principal)
 
 
-def _show_thread(thread: Thread) -> Json:
-    return {"name": thread.name, "kind": thread.kind}
+def _show_conversation(conversation: Conversation) -> Json:
+    return {"name": conversation.name, "kind": conversation.kind}
 
 
 def _show(core: Core, row: sqlite3.Row) -> Json:

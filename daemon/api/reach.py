@@ -49,7 +49,7 @@ _LISTED = {
         token.list token.revoke
         guest.list guest.radios guest.add guest.remove guest.block chat.read team.status
         notify.status notify.ack
-        mesh.show mesh.carriers mesh.frames record.events record.search record.show
+        mesh.show mesh.carriers mesh.frames record.search record.show
         conversation.delete
     """,
 }

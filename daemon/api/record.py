@@ -1,4 +1,4 @@
-"""Reading, checking and exporting the record."""
+"""Checking and exporting the record."""
 
 import base64
 from dataclasses import replace
@@ -10,22 +10,11 @@ from ...providers.contract.errors import Refusal
 from ..core import Core
 from ..record.span import Span
 from ..record.verify import verify
-from .callers import Caller
-from .table import Json, PageSize, SequenceNumber, operation
-from .trace import Narrator
+from .table import Json, SequenceNumber, operation
 
 # Letters, and what steps were asked and answered. Other content may hold keys or others' mail.
 _TEXTS = {"inbox.added": "text", "step.proposed": "call", "step.result": "result"}
 _MAX_TEXT_BYTES = 4 << 20
-
-
-@operation("record.events", offline=True)
-def events(
-    core: Core, caller: Caller, after: SequenceNumber = 0, limit: PageSize = 1000
-) -> list[Json]:
-    """The events that follow a sequence number, in plain words."""
-    narrator = Narrator(core.record, core.book.contacts)
-    return [narrator.tell(event) for event in core.record.since(after, caller.page(limit))]
 
 
 @operation("record.verify", offline=True)

@@ -24,7 +24,7 @@ _ORPHANS = {
     "errands": f"id {_NO_STEP}",
     "reminders": f"id {_NO_STEP}",
     "team_copies": f"step {_NO_STEP}",
-    "threads": f"""id {_NO_STEP} AND id NOT IN (SELECT id FROM inbox)""",
+    "conversations": f"""id {_NO_STEP} AND id NOT IN (SELECT id FROM inbox)""",
     "app_data": "seq NOT IN (SELECT seq FROM events)",
     "alerts": f"""about LIKE 'step:%' AND substr(about, 6) {_NO_STEP}
         OR rank = 'call' AND about NOT IN (SELECT id FROM emergency_signals)
@@ -38,9 +38,10 @@ _ORPHANS = {
     "pieces": "entry NOT IN (SELECT id FROM entries)",
 }
 # To lose a row of these is to lose mail, but no decision of the owner's.
-_MAIL = {"inbox", "steps", "threads", "mesh_rows", "app_data", "guest_mail", "kept_answers"}
+_MAIL = {"inbox", "steps", "conversations", "mesh_rows", "app_data", "guest_mail", "kept_answers"}
 _MAIL |= {"errands", "reminders", "alerts", "jobs", "runs", "woken", "emergency_signals"}
-_ESSENTIAL = {"contacts", "contact_groups", "grants", "inbox", "steps", "threads", "mesh_rows"}
+_ESSENTIAL = {"contacts", "contact_groups", "grants"}
+_ESSENTIAL |= {"inbox", "steps", "conversations", "mesh_rows"}
 
 
 def _all_but(kept: set[str]) -> dict[str, str]:

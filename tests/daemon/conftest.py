@@ -10,7 +10,9 @@ def world(tmp_path):
     for node in world.nodes:
         if node.core:
             node.call("record.verify")
-            node.call("record.events", limit=None)  # Every event can be told.
+            page = {"seq": 0, "more": True}
+            while page["more"]:  # Every event can be told.
+                page = node.call("events.read", after=page["seq"], limit=500)
             node.stop()
 
 

@@ -83,7 +83,7 @@ class Hub:
             if node.core.record.length != length:
                 self._changes += 1
                 self.world.run(30)
-                json.dumps(node.call("record.events", after=length), allow_nan=False)
+                json.dumps(node.call("events.read", after=length), allow_nan=False)
             if self._changes == _CHANGES_A_LIFE:
                 self.settle()
         except BaseException:

@@ -10,8 +10,13 @@ import trio
 from click.testing import CliRunner
 
 from waypost.daemon import node
+from waypost.daemon.config import Config
+from waypost.daemon.core import Core
 from waypost.daemon.home import Home
+from waypost.daemon.record import Reading
 from waypost.daemon.rpc import client
+from waypost.daemon.secret_store import IDENTITY, read_secrets
+from waypost.mesh import Identity
 from waypost.providers.contract.errors import Refusal
 from waypost.tools.cli import calls, main
 from waypost.tools.cli.output import plain
@@ -87,6 +92,23 @@ def test_verify_fails_on_an_altered_record(waypost, tmp_path):
         sql.execute("UPDATE events SET wall = 1 WHERE seq = 2")
     for command in ("verify", "rebuild"):
         assert "event 2 was altered" in waypost("record", command).stderr
+
+
+def test_events_are_listed_across_pages_up_to_the_limit(waypost, tmp_path):
+    def seqs(*options):
+        listed = waypost("record", "events", "--json", *options).stdout
+        return [each["seq"] for each in json.loads(listed)]
+
+    home, config = Home(tmp_path / "ana"), Config(name="Ana")
+    identity = Identity(read_secrets(home)[IDENTITY])
+    with closing(Core(home.record, config, identity, lambda: Reading("", 0, 0, False))) as core:
+        with core.turn():
+            for number in range(450):
+                core.book.add(str(Identity(number.to_bytes(32)).card(f"Far {number}")))
+        length = core.record.length
+    assert seqs() == list(range(1, length + 1))
+    assert seqs("--after", "7", "--limit", "300") == list(range(8, 308))
+    assert seqs("--after", str(length)) == []
 
 
 def test_text_cannot_drive_the_terminal():

@@ -61,7 +61,12 @@ def _show_events(events: list[dict[str, Any]]) -> None:
 @reports(_show_events)
 def events(after: int, limit: int) -> object:
     """List events, oldest first."""
-    return call("record.events", after=after, limit=limit)
+    found: list[dict[str, Any]] = []
+    page: dict[str, Any] = {"seq": after, "more": True}
+    while page["more"] and len(found) < limit:
+        page = call("events.read", after=page["seq"])
+        found += page["events"]
+    return found[:limit]
 
 
 def _show_found(found: dict[str, Any]) -> None:

@@ -53,7 +53,7 @@ def test_a_body_with_no_proper_type_is_dropped(world, body):
     )
     maya.do(lambda core: core.post.send(parcel))
     world.meet(hub, maya, for_s=60)
-    kinds = [event["kind"] for event in hub.call("record.events")]
+    kinds = [event["kind"] for event in hub.call("events.read", after=0)["events"]]
     assert "mesh.received" in kinds
     assert "data.received" not in kinds
 

@@ -87,7 +87,7 @@ def test_a_limited_device_sees_only_its_mail_until_it_is_revoked(browser, valley
             valley.run(sender.reaches, sent["id"], "delivered")
     link = {"name": "tablet", "allow": ["mail.inbox"], "to": ["Maya"]}
     with paired(browser, valley, link=link) as page:
-        expect(page.locator(".threads .title")).to_have_text(["Maya"])
+        expect(page.locator(".conversations .title")).to_have_text(["Maya"])
         expect(page.get_by_role("link")).to_have_text([re.compile("^Mail1"), re.compile("New")])
         visit(page, "mail/Hilltop")
         expect(page.get_by_text("Nothing here yet")).to_be_visible()

@@ -13,7 +13,7 @@ def test_an_old_conversation_is_a_page_away_and_can_be_marked_read(phone, valley
         card = Identity(bytes([number]) * 32).card(f"Far {number}")
         valley.call(ana, "contact.add", card=str(card))
         valley.do(ana, "message.send", to=f"Far {number}", text="hello")
-    rows = phone.locator(".page .threads > li")
+    rows = phone.locator(".page .conversations > li")
     expect(rows.first).to_contain_text("Far 29")
     expect(rows).to_have_count(30)
     press(phone, "Earlier conversations")

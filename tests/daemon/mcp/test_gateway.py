@@ -58,7 +58,7 @@ async def test_an_assistant_has_just_its_tokens_rights(stage, patience):
             assert "text: is required" in await complaint(client, "message_send", to="Maya")
             await hub.call("token.revoke", name="helper")
             assert "revoked" in await complaint(client, "mail_inbox")
-    events = await hub.call("record.events", limit=None)
+    events = (await hub.call("events.read", after=0, limit=500))["events"]
     assert "helper did this, through app.press" in [event["text"] for event in events]
 
 

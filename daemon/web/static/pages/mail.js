@@ -27,7 +27,7 @@ export async function conversations(node, name) {
   };
   const body = page.length || before.length
     ? h("", before.length > 0 && button("Later conversations", () => before.pop()),
-        threads(page),
+        rowsOf(page),
         page[PAGE] && button("Earlier conversations", earlier))
     : empty("mail", "No mail yet",
         note("Mail waits for people who are out of range, and relays carry it sealed."),
@@ -40,7 +40,7 @@ export async function conversations(node, name) {
 
 const writeLink = (node) => node.may("message.send") && link("Write", to("write"), "primary");
 
-const threads = (page, open) => h("ul.rows.threads", page.slice(0, PAGE).map((each) => row({
+const rowsOf = (page, open) => h("ul.rows.conversations", page.slice(0, PAGE).map((each) => row({
   href: to("mail", each.name),
   current: each.name === open,
   lead: avatar(each.name, SYMBOLS[each.kind]),
@@ -70,7 +70,7 @@ async function conversation(node, typed) {
     title: name,
     back: to("mail"),
     atEnd: true,
-    side: [h(".heading", h("h2", "Mail"), writeLink(node)), node.conversations[0] && threads(node.conversations, name)],
+    side: [h(".heading", h("h2", "Mail"), writeLink(node)), node.conversations[0] && rowsOf(node.conversations, name)],
     body: [
       kind === "guest" && notice("info", "radio", "A guest on a stock radio. Hubs can read this mail, and no proof of delivery comes back."),
       kind === "stranger" && notice("warn", "alert", "Not one of your contacts or guests. Anyone can claim a name."),
@@ -100,8 +100,8 @@ function when({ kind, written_at, age_s }) {
   return written_s > age_s + 300 ? `Written ${moment(written_s)}, arrived ${moment(age_s)}` : moment(age_s);
 }
 
-const received = (letter, thread) => h("li", { "data-key": letter.id },
-  (letter.from !== thread || letter.group) && h("p.source", capital(letter.from), letter.group && letter.group !== thread && ` to ${letter.group}`),
+const received = (letter, open) => h("li", { "data-key": letter.id },
+  (letter.from !== open || letter.group) && h("p.source", capital(letter.from), letter.group && letter.group !== open && ` to ${letter.group}`),
   bubble(letter.text),
   h("p.standing", h("span", when(letter), !letter.verified && chip("Unverified sender", "alert", "warn"))));
 

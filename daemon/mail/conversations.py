@@ -19,8 +19,8 @@ from .contacts import GUEST
 _SEVERAL = "*"
 _AUTHOR = "author:"
 
-THREADS = View(
-    "threads",
+CONVERSATIONS = View(
+    "conversations",
     "seq INTEGER PRIMARY KEY, id TEXT, party TEXT, group_name TEXT, sender TEXT, sent_by TEXT",
     indexes=[
         "(party, seq)",
@@ -31,37 +31,39 @@ THREADS = View(
 )
 
 
-@THREADS.on("step.proposed")
+@CONVERSATIONS.on("step.proposed")
 def _file_sent(sql: sqlite3.Connection, event: Event) -> None:
     keys = event.data["destinations"]
     if event.data["action"] == SendMessage.name and keys and OWNER.principal not in keys:
         row = event.seq, event.stream, _SEVERAL if keys[1:] else keys[0], event.principal
-        sql.execute("INSERT INTO threads VALUES (?, ?, ?, NULL, NULL, ?)", row)
+        sql.execute("INSERT INTO conversations VALUES (?, ?, ?, NULL, NULL, ?)", row)
 
 
-@THREADS.on("inbox.added")
+@CONVERSATIONS.on("inbox.added")
 def _file_received(sql: sqlite3.Connection, event: Event) -> None:
     sender, author, group = (event.data[name] for name in ("sender", "author", "group"))
     party = _AUTHOR + author if author else sender or OWNER.principal
     row = event.seq, event.stream, party, group and fold_name(group), sender
-    sql.execute("INSERT INTO threads VALUES (?, ?, ?, ?, ?, NULL)", row)
+    sql.execute("INSERT INTO conversations VALUES (?, ?, ?, ?, ?, NULL)", row)
 
 
 _ENTRIES = """
-    SELECT threads.seq, threads.id, sent_by, coalesce(place, threads.seq) AS place, sequence
-    FROM threads LEFT JOIN steps ON steps.seq = threads.seq LEFT JOIN inbox ON inbox.id = threads.id
-    WHERE {} AND {} AND threads.seq < ? AND (sent_by IS NULL OR started OR ?)
-    ORDER BY threads.seq DESC LIMIT ?"""
+    SELECT entry.seq, entry.id, sent_by, coalesce(place, entry.seq) AS place, sequence
+    FROM conversations AS entry
+    LEFT JOIN steps ON steps.seq = entry.seq LEFT JOIN inbox ON inbox.id = entry.id
+    WHERE {} AND {} AND entry.seq < ? AND (sent_by IS NULL OR started OR ?)
+    ORDER BY entry.seq DESC LIMIT ?"""
 # DISTINCT would read every row; this leaps from each party to the next.
 _PARTIES = """
     WITH RECURSIVE parties (name) AS (
-        SELECT min(party) FROM threads UNION ALL
-        SELECT (SELECT min(party) FROM threads WHERE party > name) FROM parties WHERE name NOTNULL)
-    SELECT name, (SELECT max(seq) FROM threads WHERE party = name) AS last
+        SELECT min(party) FROM conversations UNION ALL
+        SELECT (SELECT min(party) FROM conversations WHERE party > name)
+        FROM parties WHERE name NOTNULL)
+    SELECT name, (SELECT max(seq) FROM conversations WHERE party = name) AS last
     FROM parties WHERE name NOTNULL ORDER BY last DESC"""
 _TO_GROUP = "party = ? AND instr((SELECT content FROM blobs WHERE blobs.id = call), ?)"
 _WITH_PERSON = """party = ? AND
-    (threads.group_name IS NULL OR threads.group_name NOT IN (SELECT value FROM json_each(?)))"""
+    (entry.group_name IS NULL OR entry.group_name NOT IN (SELECT value FROM json_each(?)))"""
 
 
 class Kind(StrEnum):
@@ -75,7 +77,7 @@ class Kind(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Thread:
+class Conversation:
     name: str
     kind: Kind
     parties: tuple[str, ...]
@@ -94,44 +96,46 @@ class Reader:
         """What it may read, as conditions that an index answers without passing over the rest."""
         if self.principal is None:
             return [("TRUE", ())]
-        by_one = "threads.sender IS ? AND sent_by IS ?"
+        by_one = "entry.sender IS ? AND sent_by IS ?"
         sent = by_one, (None, self.principal)
         if self.senders is None:
             return [sent, ("sent_by IS NULL", ())]
         return [sent, *((by_one, (sender, None)) for sender in set(self.senders))]
 
 
-class Threads:
+class Conversations:
     def __init__(self, record: Record, book: AddressBook, groups: Sequence[str]) -> None:
         self._record = record
         self._book = book
         self._groups = groups
 
-    def __iter__(self) -> Iterator[Thread]:
-        return (thread for thread, _ in self._by_activity())
+    def __iter__(self) -> Iterator[Conversation]:
+        return (conversation for conversation, _ in self._by_activity())
 
-    def recent(self, reader: Reader) -> Iterator[tuple[Thread, sqlite3.Row]]:
+    def recent(self, reader: Reader) -> Iterator[tuple[Conversation, sqlite3.Row]]:
         """Each with the latest entry that the reader may see, newest first, read as needed."""
-        found: list[tuple[int, int, Thread, sqlite3.Row]] = []
-        for number, (thread, none_after) in enumerate(self._by_activity()):
+        found: list[tuple[int, int, Conversation, sqlite3.Row]] = []
+        for number, (conversation, none_after) in enumerate(self._by_activity()):
             while found and -found[0][0] > none_after:
                 yield heappop(found)[2:]
-            for row in self.entries(thread, reader, 1):
-                heappush(found, (-row["seq"], number, thread, row))
+            for row in self.entries(conversation, reader, 1):
+                heappush(found, (-row["seq"], number, conversation, row))
         yield from (each[2:] for each in sorted(found))
 
     def entries(
-        self, thread: Thread, reader: Reader, limit: int, before: int | None = None
+        self, conversation: Conversation, reader: Reader, limit: int, before: int | None = None
     ) -> list[sqlite3.Row]:
         """The latest that came before an event, newest first."""
-        if thread.kind is Kind.GROUP:
+        if conversation.kind is Kind.GROUP:
             # An event does not name the group that mail went to, since that is private.
-            to = cbor2.dumps("to") + cbor2.dumps(thread.name)
-            searches: list[tuple[object, ...]] = [(_TO_GROUP, each, to) for each in thread.parties]
-            searches.append(("threads.group_name = ?", fold_name(thread.name)))
+            to = cbor2.dumps("to") + cbor2.dumps(conversation.name)
+            searches: list[tuple[object, ...]] = [
+                (_TO_GROUP, each, to) for each in conversation.parties
+            ]
+            searches.append(("entry.group_name = ?", fold_name(conversation.name)))
         else:
             groups = json.dumps([*map(fold_name, self._groups)])
-            searches = [(_WITH_PERSON, each, groups) for each in thread.parties]
+            searches = [(_WITH_PERSON, each, groups) for each in conversation.parties]
         bounds = before or self._record.length + 1, reader.sees_unsent, limit
         found = (
             row
@@ -143,17 +147,17 @@ class Threads:
         )
         return sorted(found, key=lambda row: -row["seq"])[:limit]
 
-    def all_ids(self, thread: Thread) -> list[str]:
+    def all_ids(self, conversation: Conversation) -> list[str]:
         """With the messages that were held or refused, which no conversation shows."""
         everything = Reader(senders=None, principal=None, sees_unsent=True)
-        return [row["id"] for row in self.entries(thread, everything, 1 << 62)]
+        return [row["id"] for row in self.entries(conversation, everything, 1 << 62)]
 
-    def of_group(self, name: str) -> Thread:
+    def of_group(self, name: str) -> Conversation:
         group = self._book.groups.find(name)
         members = [*(group.keys if group else ()), *self._book.guests.members(name)]
-        return Thread(name, Kind.GROUP, (_SEVERAL,) if members[1:] else (_SEVERAL, *members))
+        return Conversation(name, Kind.GROUP, (_SEVERAL,) if members[1:] else (_SEVERAL, *members))
 
-    def _by_activity(self) -> Iterator[tuple[Thread, int]]:
+    def _by_activity(self) -> Iterator[tuple[Conversation, int]]:
         """Each with an event that none of its entries comes after, in falling order of those."""
         yield from ((self.of_group(name), self._record.length) for name in self._groups)
         guests = self._book.guests
@@ -164,7 +168,7 @@ class Threads:
             merged.setdefault(by_title.get(party, party), {})[party] = last
         merged.pop(_SEVERAL, None)
         for person, parties in merged.items():
-            yield Thread(*self._name(person), tuple(parties)), max(parties.values())
+            yield Conversation(*self._name(person), tuple(parties)), max(parties.values())
 
     def _name(self, party: str) -> tuple[str, Kind]:
         if party == OWNER.principal:
