@@ -156,7 +156,7 @@ def salvage() -> object:
     return _outcome()
 
 
-def _outcome() -> object:
+def _outcome() -> Any:
     """A daemon that is starting again drops the calls that reach it meanwhile."""
     while True:
         try:
