@@ -1,7 +1,6 @@
 """Mail as conversations: what was sent and what came, by whom it is with."""
 
 import sqlite3
-from itertools import islice
 from typing import Annotated
 
 from pydantic import Field
@@ -22,12 +21,16 @@ def list_(
     core: Core, caller: Caller, limit: PageSize = None, before: SequenceNumber | None = None
 ) -> list[Json]:
     """Each person or group with mail that the caller may see, newest first, `before` a `seq`."""
-    recent = _conversations(core).recent(_reader(core, caller))
-    listed = ((each, row) for each, row in recent if before is None or row["seq"] < before)
-    return [
-        _show_conversation(conversation) | {"seq": row["seq"], "latest": _show(core, row)}
-        for conversation, row in islice(listed, caller.page(limit))
-    ]
+    page: list[Json] = []
+    most = caller.page(limit)
+    for conversation, row in _conversations(core).recent(_reader(core, caller)):
+        # Mail to a group of one is its member's too, and `before` could not part those two.
+        if most and len(page) >= most and row["seq"] != page[-1]["seq"]:
+            break
+        if before is None or row["seq"] < before:
+            latest = {"seq": row["seq"], "latest": _show(core, row)}
+            page.append(_show_conversation(conversation) | latest)
+    return page
 
 
 @operation("conversation.read")
@@ -38,7 +41,10 @@ def read(
     before: SequenceNumber | None = None,
     limit: Annotated[int, Field(gt=0, le=MAX_PAGE)] = 30,
 ) -> Json:
-    """The latest mail to and from a person or group, oldest first. Pass `next` as `before`."""
+    """The latest mail to and from a person or group, oldest first, up to event `seq`.
+
+    Pass `next` as `before`.
+    """
     filed, reader = _conversations(core), _reader(core, caller)
     for conversation in filed:
         is_named = fold_name(conversation.name) == fold_name(name)

@@ -36,7 +36,7 @@ def read(
     if after > core.record.length:
         raise Refusal(
             "unknown_seq",
-            f"the record ends at {core.record.length}; if it was restored, give your `era` too",
+            f"the record ends at {core.record.length}; after a restore, clients give `era` too",
         )
     narrator, events = Narrator(core.record, core.book.contacts), core.record.since(after, limit)
     prefixes = tuple(f"{kind}." for kind in kinds or ())
@@ -56,7 +56,8 @@ def _details(core: Core, caller: Caller, event: Event) -> Json | None:
     match event.kind:
         case "inbox.added":
             letter = core.inbox.letter(event.stream, caller.correspondents(core, "mail.inbox"))
-            return letter and {"letter": letter}
+            if letter:  # The event outlasts its letter.
+                return {"letter": letter}
         case "data.received" if may_read(core, caller, event):
             return {"data": core.app_data.show(event)}
         case "step.result" if caller.as_owner or event.principal == caller.principal:

@@ -76,6 +76,9 @@ class Kind(StrEnum):
     """Reminders and notices."""
 
 
+_RANKS = {Kind.GROUP: 0, Kind.CONTACT: 1, Kind.GUEST: 2, Kind.NODE: 3, Kind.STRANGER: 4}
+
+
 @dataclass(frozen=True, slots=True)
 class Conversation:
     name: str
@@ -110,7 +113,9 @@ class Conversations:
         self._groups = groups
 
     def __iter__(self) -> Iterator[Conversation]:
-        return (conversation for conversation, _ in self._by_activity())
+        """In an order that new mail leaves alone, so that a shared name keeps its meaning."""
+        found = (conversation for conversation, _ in self._by_activity())
+        return iter(sorted(found, key=lambda each: (_RANKS[each.kind], sorted(each.parties))))
 
     def recent(self, reader: Reader) -> Iterator[tuple[Conversation, sqlite3.Row]]:
         """Each with the latest entry that the reader may see, newest first, read as needed."""

@@ -57,6 +57,31 @@ def test_the_list_is_paged_in_order_though_a_groups_mail_is_filed_under_its_writ
         assert ana.call("conversation.read", name=each["name"])["seq"] == each["seq"]
 
 
+def test_no_page_ends_between_a_group_of_one_and_its_member(ana):
+    ana.call("group.change", name="Solo", add=["Maya"])
+    ana.send("Ben", "first")
+    ana.send("Solo", "second")
+    page = ana.call("conversation.list", limit=1)
+    assert [each["name"] for each in page] == ["Solo", "Maya"]
+    [rest] = ana.call("conversation.list", limit=1, before=page[-1]["seq"])
+    assert rest["name"] == "Ben"
+
+
+def test_a_name_that_two_share_keeps_its_meaning_as_mail_comes(world, ana):
+    ana.call("contact.rename", name="Maya", new_name="This node")
+    ana.send("This node", "to Maya")
+    ana.act("reminder.create", text="to myself", when="in 1 minute")
+    world.run(120)
+    assert [each["kind"] for each in ana.call("conversation.list")] == ["node", "contact"]
+    assert texts(ana, "This node") == ["to Maya"]
+
+
+def test_the_owner_still_sees_the_events_of_erased_letters(ana, talk):
+    assert ana.call("conversation.delete", name="Maya")["deleted"] == 3
+    page = ana.call("events.read", after=0, limit=500)
+    assert [each["seq"] for each in page["events"]] == list(range(1, ana.core.record.length + 1))
+
+
 def test_a_conversation_is_paged(ana, talk):
     latest = ana.call("conversation.read", name="Maya", limit=2)
     assert [each["text"] for each in latest["messages"]] == ["two", "three"]

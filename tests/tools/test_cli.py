@@ -13,6 +13,7 @@ from waypost.daemon import node
 from waypost.daemon.config import Config
 from waypost.daemon.core import Core
 from waypost.daemon.home import Home
+from waypost.daemon.mail.inbox import Letter
 from waypost.daemon.record import Reading
 from waypost.daemon.rpc import client
 from waypost.daemon.secret_store import IDENTITY, read_secrets
@@ -97,6 +98,7 @@ def test_verify_fails_on_an_altered_record(waypost, tmp_path):
 def test_events_are_listed_across_pages_up_to_the_limit(waypost, tmp_path):
     def seqs(*options):
         listed = waypost("record", "events", "--json", *options).stdout
+        assert "a secret" not in listed
         return [each["seq"] for each in json.loads(listed)]
 
     home, config = Home(tmp_path / "ana"), Config(name="Ana")
@@ -105,6 +107,7 @@ def test_events_are_listed_across_pages_up_to_the_limit(waypost, tmp_path):
         with core.turn():
             for number in range(450):
                 core.book.add(str(Identity(number.to_bytes(32)).card(f"Far {number}")))
+            core.inbox.add(Letter("mail", "a secret"), core.record.length)
         length = core.record.length
     assert seqs() == list(range(1, length + 1))
     assert seqs("--after", "7", "--limit", "300") == list(range(8, 308))

@@ -30,7 +30,8 @@ def _plain(methods: str) -> list[Call]:
 
 def pages(step: str) -> dict[str, list[Call]]:
     """What each page asks, by its address. A test in a browser holds this to the truth."""
-    frame = [*_plain("hello status emergency.list"), ("conversation.list", {"limit": 31})]
+    frame = _plain("hello status emergency.list")
+    frame.append(("conversation.list", {"limit": 51}))
     own: dict[str, list[Call]] = {
         "mail": [],
         "mail/Maya": [("conversation.read", {"name": "Maya", "limit": 30})],

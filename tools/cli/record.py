@@ -9,6 +9,8 @@ from .calls import call
 from .output import ago, plain, print_table, reports, say, say_lines
 from .record_spans import check, export
 
+_WRITTEN = {"letter", "data"}
+
 
 @click.group()
 def record() -> None:
@@ -66,7 +68,8 @@ def events(after: int, limit: int) -> object:
     while page["more"] and len(found) < limit:
         page = call("events.read", after=page["seq"])
         found += page["events"]
-    return found[:limit]
+    # A listing gets pasted into reports, so what people wrote stays out of it.
+    return [{key: each[key] for key in each if key not in _WRITTEN} for each in found[:limit]]
 
 
 def _show_found(found: dict[str, Any]) -> None:

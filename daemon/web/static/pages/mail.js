@@ -7,6 +7,7 @@ import { call, run } from "../rpc.js";
 import { actor, ago, capital, moment } from "../words.js";
 
 const PAGE = 30;
+const LISTED = 50;
 const MOST = 500;
 const SYMBOLS = { group: "people", node: "clock", guest: "radio", stranger: "alert" };
 
@@ -14,21 +15,24 @@ const SYMBOLS = { group: "people", node: "clock", guest: "radio", stranger: "ale
 export const isUnread = ({ name, seq, latest }) =>
   !latest.sent && localStorage.getItem(`read:${name}`) !== String(seq);
 
-/** One more than a page, which tells whether there is another. */
-export const listed = (before) => call("conversation.list", { limit: PAGE + 1, before });
+let mostListed = LISTED;
+
+/** One more than are shown, which tells whether there are more. */
+export async function listed() {
+  const found = [];
+  while (found.length <= mostListed) {
+    const limit = Math.min(mostListed + 1 - found.length, MOST);
+    const page = await call("conversation.list", { limit, before: found.at(-1)?.seq });
+    found.push(...page);
+    if (page.length < limit) break;
+  }
+  return found;
+}
 
 export async function conversations(node, name) {
   if (name) return conversation(node, name);
-  const before = (node.memo.before ??= []);
-  const page = before.length ? await listed(before.at(-1)) : node.conversations;
-  const earlier = () => {
-    before.push(page[PAGE - 1].seq);
-    scrollTo(0, 0);
-  };
-  const body = page.length || before.length
-    ? h("", before.length > 0 && button("Later conversations", () => before.pop()),
-        rowsOf(page),
-        page[PAGE] && button("Earlier conversations", earlier))
+  const body = node.conversations.length
+    ? rowsOf(node)
     : empty("mail", "No mail yet",
         note("Mail waits for people who are out of range, and relays carry it sealed."),
         node.status?.contacts === 0 && node.may("contact.add") && link("Add a contact", to("add")));
@@ -40,7 +44,12 @@ export async function conversations(node, name) {
 
 const writeLink = (node) => node.may("message.send") && link("Write", to("write"), "primary");
 
-const rowsOf = (page, open) => h("ul.rows.conversations", page.slice(0, PAGE).map((each) => row({
+const rowsOf = ({ conversations }, open) => [
+  h("ul.rows.conversations", conversations.slice(0, mostListed).map((each) => summary(each, open))),
+  conversations[mostListed] && button("More conversations", () => void (mostListed += LISTED)),
+];
+
+const summary = (each, open) => row({
   href: to("mail", each.name),
   current: each.name === open,
   lead: avatar(each.name, SYMBOLS[each.kind]),
@@ -50,7 +59,7 @@ const rowsOf = (page, open) => h("ul.rows.conversations", page.slice(0, PAGE).ma
     h("span", ago(each.latest.age_s)),
     each.latest.sent ? stateChip(each.latest) : isUnread(each) && chip("New", "mail", "new"),
   ],
-})));
+});
 
 async function conversation(node, typed) {
   const { memo } = node;
@@ -70,7 +79,7 @@ async function conversation(node, typed) {
     title: name,
     back: to("mail"),
     atEnd: true,
-    side: [h(".heading", h("h2", "Mail"), writeLink(node)), node.conversations[0] && rowsOf(node.conversations, name)],
+    side: [h(".heading", h("h2", "Mail"), writeLink(node)), node.conversations[0] && rowsOf(node, name)],
     body: [
       kind === "guest" && notice("info", "radio", "A guest on a stock radio. Hubs can read this mail, and no proof of delivery comes back."),
       kind === "stranger" && notice("warn", "alert", "Not one of your contacts or guests. Anyone can claim a name."),
