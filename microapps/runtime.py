@@ -111,7 +111,8 @@ def keyword(app: App, text: str, *, guest: bool = True) -> Submit | None:
     What follows the keyword fills its fields in order, parted by `;`. Some may still be lacking.
     """
     words = text.split()
-    for count in range(min(len(words), 4), 0, -1):
+    longest = max((len(each.split()) for each in app.keywords), default=0)
+    for count in range(min(len(words), longest), 0, -1):
         name = app.keywords.get(fold(" ".join(words[:count])).rstrip(".,:;!"))
         if name is None or (guest and not app.forms[name].guests):
             continue

@@ -141,6 +141,15 @@ def test_keywords(text, submit):
     assert keyword(bundled("check-in").app, text) == submit
 
 
+def test_a_keyword_may_have_any_number_of_words():
+    app = sandbox("""
+        forms:
+          coming: {keywords: I am on my way, guests: yes, fields: {note: text?}, do: {reply: $note}}
+    """).app
+    assert keyword(app, "I am on my way!") == Submit("coming")
+    assert keyword(app, "i am on my way with rope") == Submit("coming", {"note": "with rope"})
+
+
 @pytest.mark.parametrize(
     ("values", "why"),
     [
