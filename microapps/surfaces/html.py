@@ -61,12 +61,12 @@ _PHONE_COLUMNS = 4
 _PLACEHOLDERS = {"time": "14:30 or 2026-07-16 14:30", "duration": "30m or 2h"}
 
 
-def fragment(view: View, action: str = "", hidden: Mapping[str, str] | None = None) -> str:
-    """An `<article>` for a page that serves `STYLESHEET`. Forms post `hidden` too, to `action`."""
+def fragment(view: View) -> str:
+    """An `<article>` for a page that serves `STYLESHEET`."""
     article = Element("article", {"class": "app", "aria-label": printable(view.title)})
     _add(article, "h2", view.title)
     for node in view.children:
-        _Writer(action, hidden or {}).node(article, node)
+        _section(article, node)
     return tostring(article, encoding="unicode", method="html")
 
 
@@ -95,66 +95,63 @@ def _add(parent: Element, tag: str, text: str = "", /, **attributes: str | float
     return element
 
 
-class _Writer:
-    def __init__(self, action: str, hidden: Mapping[str, str]) -> None:
-        self._action, self._hidden = action, hidden
+def _section(parent: Element, node: Node) -> None:
+    classes = " ".join(filter(None, [node.type, node.state, node.level]))
+    section = _add(parent, "section", class_=classes, aria_label=node.name)
+    if node.level:
+        section.set("role", "status" if node.level == "info" else "alert")
+    if node.label:
+        _add(section, "h3", node.label)
+    _draw(section, node)
+    if node.text:
+        _add(section, "p", node.text, dir="auto")
+    if node.items and not node.is_line_chart:
+        _items(section, node)
+    if node.notice:
+        _add(section, "p", node.notice, class_="notice")
+    if node.forms and node.type != "checklist":
+        _forms(_add(section, "div", class_="forms"), node)
+    if node.children:
+        inside = _add(section, "div")
+        for child in node.children:
+            _section(inside, child)
 
-    def node(self, parent: Element, node: Node) -> None:
-        classes = " ".join(filter(None, [node.type, node.state, node.level]))
-        section = _add(parent, "section", class_=classes, aria_label=node.name)
-        if node.level:
-            section.set("role", "status" if node.level == "info" else "alert")
-        if node.label:
-            _add(section, "h3", node.label)
-        _draw(section, node)
-        if node.text:
-            _add(section, "p", node.text, dir="auto")
-        if node.items and not node.is_line_chart:
-            self._items(section, node)
-        if node.notice:
-            _add(section, "p", node.notice, class_="notice")
-        if node.forms and node.type != "checklist":
-            self._forms(_add(section, "div", class_="forms"), node)
-        if node.children:
-            inside = _add(section, "div")
-            for child in node.children:
-                self.node(inside, child)
 
-    def _items(self, section: Element, node: Node) -> None:
-        if node.columns or node.type == "chart":
-            _table(section, node)
-            return
-        items = _add(section, "ol" if node.type == "map" else "ul")
-        for item in node.items:
-            *lead, text = item.cells
-            entry, mark = _add(items, "li"), {True: "☑ ", False: "☐ ", None: ""}[item.done]
-            if node.forms:
-                toggle = node.forms[0]
-                form = self._form(entry, toggle, {toggle.fields[0].name: text})
-                _add(form, "button", mark + text, aria_pressed=str(item.done).lower())
-                continue
-            for cell in lead:
-                _add(entry, "b", cell).tail = " "
-            _add(entry, "span", mark + text, dir="auto")
+def _items(section: Element, node: Node) -> None:
+    if node.columns or node.type == "chart":
+        _table(section, node)
+        return
+    items = _add(section, "ol" if node.type == "map" else "ul")
+    for item in node.items:
+        *lead, text = item.cells
+        entry, mark = _add(items, "li"), {True: "☑ ", False: "☐ ", None: ""}[item.done]
+        if node.forms:
+            toggle = node.forms[0]
+            form = _form(entry, toggle, {toggle.fields[0].name: text})
+            _add(form, "button", mark + text, aria_pressed=str(item.done).lower())
+            continue
+        for cell in lead:
+            _add(entry, "b", cell).tail = " "
+        _add(entry, "span", mark + text, dir="auto")
 
-    def _forms(self, row: Element, node: Node) -> None:
-        for each in node.forms:
-            place = row
-            if each.fields:
-                place = _add(row, "details", **{"open": ""} if node.type == "form" else {})
-                _add(place, "summary", each.label)
-            form = self._form(place, each, {})
-            for field in each.fields:
-                _field(form, field)
-            _add(form, "button", each.label)
 
-    def _form(self, parent: Element, form: FormNode, given: Mapping[str, str]) -> Element:
-        element = _add(parent, "form", method="post", aria_label=form.label)
-        if self._action:
-            element.set("action", self._action)
-        for name, value in {**given, **self._hidden, FORM_FIELD: form.name}.items():
-            SubElement(element, "input", type="hidden", name=name, value=value)
-        return element
+def _forms(row: Element, node: Node) -> None:
+    for each in node.forms:
+        place = row
+        if each.fields:
+            place = _add(row, "details", **{"open": ""} if node.type == "form" else {})
+            _add(place, "summary", each.label)
+        form = _form(place, each, {})
+        for field in each.fields:
+            _field(form, field)
+        _add(form, "button", each.label)
+
+
+def _form(parent: Element, form: FormNode, given: Mapping[str, str]) -> Element:
+    element = _add(parent, "form", method="post", aria_label=form.label)
+    for name, value in {**given, FORM_FIELD: form.name}.items():
+        SubElement(element, "input", type="hidden", name=name, value=value)
+    return element
 
 
 def _field(form: Element, field: FieldNode) -> None:

@@ -79,9 +79,9 @@ def test_every_component_has_a_label_a_fallback_and_a_picture():
 
 def test_peoples_text_stays_text():
     view = everything()
-    page = Tags(html.fragment(view, "/press", {"csrf": "x"}))
+    page = Tags(html.fragment(view))
     assert [tag for tag, _ in page.found] == [
-        tag for tag, _ in Tags(html.fragment(everything("plain"), "/press", {"csrf": "x"})).found
+        tag for tag, _ in Tags(html.fragment(everything("plain"))).found
     ]
     assert not any(name == "style" or name[:2] == "on" for _, a in page.found for name in a)
     assert "<script>alert(1)</script> [red] $now" in page.text
