@@ -255,8 +255,6 @@ def load(source: str, origin: str, providers: Providers | None = None) -> App:
     Without `providers` it may name any action or query: an installed app outlives its providers.
     """
     written = document(source, origin)
-    if _excessive(written.data):
-        raise written.refusal((), "is too large or too deeply nested; simplify it")
     return _checked(written.data, providers, written.refusal)
 
 
@@ -266,8 +264,6 @@ def from_data(data: Any, providers: Providers | None = None) -> App:
     def refusal(path: Path, problem: str) -> Refusal:
         return Refusal("invalid_manifest", one_line(f"{dotted(path)}: {problem}"))
 
-    if _excessive(data):
-        raise refusal((), "is too large or too deeply nested; simplify it")
     return _checked(data, providers, refusal)
 
 
@@ -293,6 +289,8 @@ def to_yaml(manifest: Manifest, *, fixtures: bool = True) -> str:
 def _checked(
     data: Any, providers: Providers | None, refusal: Callable[[Path, str], Refusal]
 ) -> App:
+    if _excessive(data):
+        raise refusal((), "is too large or too deeply nested; simplify it")
     try:
         app = App(Manifest.model_validate(data))
         if providers:

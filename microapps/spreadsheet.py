@@ -44,9 +44,7 @@ def export_csv(app: App, name: str, rows: Sequence[Row], clock: Clock) -> str:
 
 
 def _cell(value: Value, kind: Kind, clock: Clock) -> str:
-    if isinstance(value, str) and _FORMULA.match(value):
-        return as_text(value)
-    return show(value, kind, clock)
+    return as_text(value) if isinstance(value, str) else show(value, kind, clock)
 
 
 def as_text(cell: str) -> str:

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 
 from ..wording import Fault, quoted
-from .values import MAX_TEXT_CHARS, UNITS_S, Kind
+from .values import UNITS_S, Kind, check_length
 
 MAX_DEPTH = 20
 KEYWORDS = frozenset(["and", "or", "not", "yes", "no", "true", "false"])
@@ -139,7 +139,8 @@ _SPELLINGS = {"=": "==", "true": "yes", "false": "no", "–": "-", "−": "-"}
 
 def parse_expression(text: str) -> Expression:
     """Raises `Fault`."""
-    parser = _Parser(_bounded(text))
+    check_length(text)
+    parser = _Parser(text)
     tree = parser.expression(0, 0)
     parser.expect("")
     _limit_depth(tree, 1)
@@ -148,9 +149,10 @@ def parse_expression(text: str) -> Expression:
 
 def parse_template(text: str) -> Template:
     """Raises `Fault`."""
+    check_length(text)
     parts: list[str | Expression] = []
     plain, end = "", 0
-    for hole in _HOLE.finditer(_bounded(text)):
+    for hole in _HOLE.finditer(text):
         plain, end = plain + text[end : hole.start()] + (hole[1] or ""), hole.end()
         if hole[0] == "$":
             raise Fault("'$' must begin $name or ${expression}; write $$ for a dollar sign")
@@ -158,12 +160,6 @@ def parse_template(text: str) -> Template:
             parts += [plain, parse_expression(hole[2] or hole[3])]
             plain = ""
     return Template(tuple(part for part in [*parts, plain + text[end:]] if part != ""))
-
-
-def _bounded(text: str) -> str:
-    if len(text) > MAX_TEXT_CHARS:
-        raise Fault(f"is over {MAX_TEXT_CHARS} characters; shorten it")
-    return text
 
 
 def children(tree: Expression) -> tuple[Expression, ...]:

@@ -72,10 +72,14 @@ def ago(seconds: float) -> str:
     return f"{span} ago" if seconds > 0 else f"in {span}"
 
 
-def read(text: str, kind: Kind, clock: Clock) -> Value:
-    """What a person typed. Raises `Fault`."""
+def check_length(text: str) -> None:
     if len(text) > MAX_TEXT_CHARS:
         raise Fault(f"is over {MAX_TEXT_CHARS} characters; shorten it")
+
+
+def read(text: str, kind: Kind, clock: Clock) -> Value:
+    """What a person typed. Raises `Fault`."""
+    check_length(text)
     if kind is Kind.TEXT:
         return text.replace("\r\n", "\n").encode(errors="replace").decode().strip()
     if not (typed := fold(text)):
