@@ -1,6 +1,6 @@
 """All that an app can do, derived from what it was compiled to. A manifest cannot ask for more."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -238,5 +238,5 @@ class _Review:
         return data + [f"its state {listed(state)}" for _ in state[:1]]
 
 
-def _fields(fields: Iterable[str], table: str) -> str:
+def _fields(fields: Sequence[str], table: str) -> str:
     return f"{listed(fields)} of {table}" if fields else f"the number of rows in {table}"

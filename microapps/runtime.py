@@ -139,6 +139,7 @@ def run(app: App, data: Data, event: Event, person: Person, run_id: str) -> Outc
             _import(app, work, event)
         case Arrived(name, id_):
             work.added += [(name, row) for row in data.records.get(name, ()) if row["id"] == id_]
+    # `added` rules hear only what a form added, here or elsewhere, and never what a rule did.
     for name, row in [] if isinstance(event, Mail) else list(work.added):
         for rule in app.rules:
             if isinstance(rule.source, Added) and rule.source.added == name:

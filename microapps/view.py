@@ -47,7 +47,7 @@ class Node:
     notice: str = ""
     """The state in words, or how many rows were left out."""
     text: str = ""
-    """All of a text, alert, metric or progress; the summary of a line chart or a map."""
+    """All of a text, alert, metric or progress; the summary of a line chart."""
     level: str = ""
     fraction: float | None = None
     columns: Sequence[str] = ()

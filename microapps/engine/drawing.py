@@ -33,7 +33,7 @@ class Canvas:
     frame: Frame
     guest: bool
     states: Mapping[str, State]
-    """Of queries and records that are not simply ready."""
+    """Of each query that the app reads, by the app's name for it."""
 
 
 Draw = Callable[[Canvas], list[Node]]

@@ -29,8 +29,8 @@ _ATOM = 8
 @dataclass(frozen=True, slots=True)
 class Literal:
     value: str | float | bool
-    kind: Kind
     """A number or duration is never negative: that is `Unary("-", ...)`."""
+    kind: Kind
 
     def __str__(self) -> str:
         if isinstance(self.value, str):
