@@ -33,7 +33,7 @@ async def measure(bench: Bench) -> list[Figure]:
 
 
 def _drawing(folder: Path) -> Iterator[Figure]:
-    world = _world(folder / "drawing")
+    world = World(folder / "drawing")
     hub = world.node("Hub")
     boxes = [microapps.Sandbox(microapps.load(text, n)).fill() for n, text in library().items()]
 
@@ -57,12 +57,12 @@ def _drawing(folder: Path) -> Iterator[Figure]:
         restart += _cpu_ms(partial(hub.call, "app.view", name=name), runs=1)
         yield Figure(f"{title}: a restart and the first view", restart, "ms")
         hub.call("app.remove", name=name)
-    hub.stop()
+    world.stop()
 
 
 def travelling(folder: Path) -> list[Figure]:
     """Counts every frame that the sender transmits, until the other node has it."""
-    world = _world(folder / "travelling")
+    world = World(folder / "travelling")
     ana, base = world.team("Ana", "Base")
     world.meet(ana, base)
 
@@ -79,8 +79,7 @@ def travelling(folder: Path) -> list[Figure]:
     base.call("app.install", name="check-in", inputs={"team": "Ana"})
     check_in = frames("app.press", name="check-in", button="ok", values={"note": "At the ford"})
     assert "At the ford" in base.call("app.view", name="check-in"), "the check-in did not arrive"
-    ana.stop()
-    base.stop()
+    world.stop()
     return [
         Figure("sharing the median library app", median(counts), "frames", at_most=6),
         Figure("sharing the largest library app", max(counts), "frames"),
@@ -90,7 +89,7 @@ def travelling(folder: Path) -> list[Figure]:
 
 def idling(folder: Path) -> list[Figure]:
     """`node-health` is apart, since its job is to report each morning."""
-    world = _world(folder / "idling")
+    world = World(folder / "idling")
     bare, hub, reporter = nodes = [world.node(name) for name in ("Bare", "Hub", "Reporter")]
     for node in nodes:
         node.call("sensor.add", name="tank", source="radio", field="distance")
@@ -106,8 +105,7 @@ def idling(folder: Path) -> list[Figure]:
     before = [node.turns for node in nodes]
     world.run(7 * _DAY_S)
     wakes = {node: node.turns - turns for node, turns in zip(nodes, before, strict=True)}
-    for node in nodes:
-        node.stop()
+    world.stop()
     return [
         Figure("wakes that twenty apps add in a week", wakes[hub] - wakes[bare], "", at_most=0),
         Figure("wakes for a daily report in a week", wakes[reporter] - wakes[bare], ""),
@@ -129,8 +127,3 @@ def _cpu_ms(work: Callable[[], object], runs: int = 9) -> float:
         work()
         spans.append(1000 * (time.process_time() - started))
     return median(spans)
-
-
-def _world(folder: Path) -> World:
-    folder.mkdir()
-    return World(folder)

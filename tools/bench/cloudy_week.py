@@ -86,8 +86,7 @@ class Week:
             self._hub.boot()
         events = self._hub.do(lambda core: core.record.stream("energy"))
         self.outcome.pauses = [each.data["work"] for each in events if each.kind == "energy.paused"]
-        for node in self._world.nodes:
-            node.stop()
+        self._world.stop()
         return self.outcome
 
     def _live(self, at: float) -> None:

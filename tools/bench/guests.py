@@ -18,7 +18,7 @@ async def measure(bench: Bench) -> list[Figure]:
 
 
 def _leave_and_collect(folder: Path, title: str, hub_count: int) -> list[Figure]:
-    world = _world(folder)
+    world = World(folder)
     hubs = world.hubs(*("Base", "North", "South")[:hub_count])
     ana, ben = (_enrolled(world, hubs[0], name) for name in ("Ana", "Ben"))
     ben.visit()
@@ -29,7 +29,7 @@ def _leave_and_collect(folder: Path, title: str, hub_count: int) -> list[Figure]
     ben.say(hubs[-1], "inbox", wait_s=_HOUR_S)
     ana.visit(hubs[0])
     world.run(_HOUR_S)
-    _stop(world)
+    world.stop()
     assert (len(ana.texts), len(ben.texts)) == (2, 1), "it was not kept, collected and confirmed"
     texts_s = sum(sent.airtime_s for *_, sent in world.texts)
     frames_s = sum(sent.airtime_s for *_, sent in world.aired[frames:])
@@ -42,7 +42,7 @@ def _leave_and_collect(folder: Path, title: str, hub_count: int) -> list[Figure]
 
 def crowd(folder: Path, is_enrolled: bool, rounds: int = 6) -> list[Figure]:
     """Each of a hundred radios writes and asks at once, and again every ten minutes."""
-    world = _world(folder)
+    world = World(folder)
     hub, other = world.hubs("Base", "North")
     names = [f"g{number}" for number in range(_CROWD)]
     make = _enrolled if is_enrolled else lambda world, hub, name: world.handset(name, hub)
@@ -58,7 +58,7 @@ def crowd(folder: Path, is_enrolled: bool, rounds: int = 6) -> list[Figure]:
     assert hub.core
     used = hub.core.airtime.balance("others").used, hub.core.airtime.balance("strangers").used
     texts_s = sum(sent.airtime_s for at, _, sent in world.texts if at >= started)
-    _stop(world)
+    world.stop()
     who, limit_s = ("enrolled guests", 120) if is_enrolled else ("strangers", 40)
     return [
         Figure(f"{_CROWD} {who}: airtime in the hour", max(*used, texts_s), "s", at_most=limit_s),
@@ -77,13 +77,3 @@ def _enrolled(world: World, hub: Node, name: str) -> Handset:
     handset = world.handset(name, hub)
     hub.call("guest.add", name=name, radio=handset.radio.id)
     return handset
-
-
-def _world(folder: Path) -> World:
-    folder.mkdir()
-    return World(folder)
-
-
-def _stop(world: World) -> None:
-    for node in world.nodes:
-        node.stop()

@@ -150,6 +150,7 @@ class Handset:
 
 class World:
     def __init__(self, folder: Path) -> None:
+        folder.mkdir(exist_ok=True)
         self.folder = folder
         self.now = 0.0
         self.nodes: list[Node] = []
@@ -210,6 +211,10 @@ class World:
             self.now = max(self.now, due[node]) + 0.001
             node.do(lambda core: None)
         self.now = max(self.now, end)
+
+    def stop(self) -> None:
+        for node in self._running():
+            node.stop()
 
     def _air(self, sender: Node, transmission: Outbound) -> None:
         if isinstance(transmission, TextTransmission):
