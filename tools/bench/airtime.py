@@ -10,19 +10,16 @@ from statistics import fmean
 from ...mesh import Outgoing
 from ...mesh.roles.outbox import compose
 from ...mesh.wire.bundle import AEAD_TAG_BYTES, HEADER_BYTES, SECRET_BYTES
-from ...providers.contract.errors import Refusal
 from ...providers.meshtastic.carrier import Carrier
 from ...providers.meshtastic.firmware import packet_bytes
-from ..drills.plan import Contact, Message, Plan
-from ..drills.runner import run
+from ..drills.plan import Contact, Message
 from ..drills.scenarios import valley
 from ..drills.tables import read_text
 from ..radios.packets import TEXT_PORT
-from ..radios.settings import Settings
 from . import Bench, Figure
+from .drills import RADIO, lossless
 
 _TARGETS = {"2.7": 1.10, "2.8": 1.20}
-_RADIO = Settings("US", "LONG_FAST")  # No duty cycle, so that nothing waits.
 _GAP_S = 120
 _GROUP = 6
 _ACK_BYTES, _KIND_BYTES, _SIGNATURE_BYTES = 29, 1, 64
@@ -55,40 +52,29 @@ def field_texts(bench: Bench) -> tuple[str, list[str]]:
 
 def _stock_s(text: str) -> float:
     message_bytes = packet_bytes(TEXT_PORT, len(text.encode()), pki=True)
-    return _RADIO.modem.airtime_s(message_bytes) + _RADIO.modem.airtime_s(_ACK_BYTES)
+    return RADIO.modem.airtime_s(message_bytes) + RADIO.modem.airtime_s(_ACK_BYTES)
 
 
 def _measured_s(texts: Sequence[str], firmware: str, recipients: int) -> float:
     """The mean airtime of sending a text to all these neighbours, receipts included."""
     names = [f"member{number}" for number in range(recipients)]
-    plan = Plan(
-        name="neighbours",
-        duration_s=len(texts) * _GAP_S,
-        contacts=tuple(Contact(0, "sender", name, True) for name in names),
-        messages=tuple(
-            Message(turn * _GAP_S, "sender", name, 86400, text)
-            for turn, text in enumerate(texts)
-            for name in names
-        ),
-        region=_RADIO.region,
-        preset=_RADIO.preset,
-        firmware=firmware,
-        chatter_s=0,
-    )
-    score = run(plan, "waypost").score
-    if score.receipted < score.sent:
-        missing = score.sent - score.receipted
-        raise Refusal("failed", f"{missing} messages got no receipt, so no figure would be fair.")
+    contacts = [Contact(0, "sender", name, True) for name in names]
+    messages = [
+        Message(turn * _GAP_S, "sender", name, 86400, text)
+        for turn, text in enumerate(texts)
+        for name in names
+    ]
+    score = lossless(contacts, messages, len(texts) * _GAP_S, firmware=firmware).score
     return score.airtime_s / len(texts)
 
 
 def _group_figures(texts: Sequence[str]) -> list[Figure]:
     """The signed bundle is not built, so its cost is computed, with no loss or collision."""
-    carrier = Carrier(1, _RADIO.modem, _RADIO.duty_cycle, _RADIO.hop_limit, _RADIO.version)
+    carrier = Carrier(1, RADIO.modem, RADIO.duty_cycle, RADIO.hop_limit, RADIO.version)
     signed_s = fmean(_signed_s(carrier, text) for text in texts)
     receipts_s = _GROUP * carrier.airtime_s(_KIND_BYTES + SECRET_BYTES, None)
     costs_s = {
-        "by pairwise copies": _measured_s(texts, _RADIO.firmware, _GROUP),
+        "by pairwise copies": _measured_s(texts, RADIO.firmware, _GROUP),
         "by one signed bundle that all hear at once (computed)": signed_s + receipts_s,
         "by one signed bundle, met one at a time (computed)": _GROUP * signed_s + receipts_s,
     }

@@ -1,15 +1,20 @@
-"""The drills that benchmarks run, and the running of one against the clock."""
+"""The drills that benchmarks run, and the running of one for its time or its airtime."""
 
 import time
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from ...providers.contract.errors import Refusal
 from ..drills import files
 from ..drills.observer import Score
-from ..drills.plan import Plan
-from ..drills.runner import run
+from ..drills.plan import Contact, Message, Plan
+from ..drills.runner import Outcome, run
 from ..drills.scenarios import SCENARIOS
+from ..radios.settings import Settings
 from . import Bench
+
+RADIO = Settings("US", "LONG_FAST")
+"""On which airtime is priced, ours and others'. It has no duty cycle, so that nothing waits."""
 
 
 class Timed(NamedTuple):
@@ -30,3 +35,27 @@ def timed(plan: Plan, router: str) -> Timed:
     started = time.process_time()
     score = run(plan, router).score
     return Timed(score, time.process_time() - started)
+
+
+def lossless(
+    contacts: Sequence[Contact],
+    messages: Sequence[Message],
+    duration_s: float,
+    chatter_s: float = 0,
+    firmware: str = RADIO.firmware,
+) -> Outcome:
+    """Waypost on `RADIO` with no loss. Raises `Refusal` unless every message is receipted."""
+    plan = Plan(
+        name="lossless",
+        duration_s=duration_s,
+        contacts=tuple(contacts),
+        messages=tuple(messages),
+        region=RADIO.region,
+        preset=RADIO.preset,
+        firmware=firmware,
+        chatter_s=chatter_s,
+    )
+    outcome = run(plan, "waypost")
+    if missing := len(messages) - outcome.score.receipted:
+        raise Refusal("failed", f"{missing} messages got no receipt, so no figure would be fair.")
+    return outcome

@@ -9,14 +9,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ...providers.contract.errors import Refusal
 from ...providers.meshtastic.firmware import MAX_PACKET_BYTES
-from ..drills.plan import Contact, Message, Plan
-from ..drills.runner import run
-from ..radios.settings import Settings
+from ..drills.plan import Contact, Message
+from .drills import RADIO, lossless
 from .lxmf_stage import LxmfNode, lxmf_node
 
-_RADIO = Settings("US", "LONG_FAST")  # No duty cycle, so that nothing waits.
 _MEETING_S = 1800
 _CHATTER_S = 300
 
@@ -49,18 +46,7 @@ def waypost_stored(batches: Sequence[Sequence[str]]) -> Air:
 
 
 def _drill(contacts: list[Contact], messages: list[Message], for_s: float, chatter_s: float) -> Air:
-    plan = Plan(
-        name="beside LXMF",
-        duration_s=for_s,
-        contacts=tuple(contacts),
-        messages=tuple(messages),
-        region=_RADIO.region,
-        preset=_RADIO.preset,
-        chatter_s=chatter_s,
-    )
-    outcome = run(plan, "waypost")
-    if missing := len(messages) - outcome.score.receipted:
-        raise Refusal("failed", f"{missing} messages got no receipt, so no figure would be fair.")
+    outcome = lossless(contacts, messages, for_s, chatter_s)
     return Air(outcome.observer.aired_bytes, outcome.score.airtime_s).each(len(messages))
 
 
@@ -114,4 +100,4 @@ def _on_lora(packets: Iterable[int]) -> Air:
         for size_bytes in packets
         for start in range(0, size_bytes, MAX_PACKET_BYTES)
     ]
-    return Air(sum(frames), sum(map(_RADIO.modem.airtime_s, frames)))
+    return Air(sum(frames), sum(map(RADIO.modem.airtime_s, frames)))
