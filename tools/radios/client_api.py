@@ -2,9 +2,13 @@
 
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from hashlib import shake_128
 
+from google.protobuf.message import DecodeError
+
+from ...providers.contract.errors import Refusal
 from ...providers.meshtastic.firmware import CHANNEL_SLOTS
 from ...providers.meshtastic.protobufs import (
     admin_pb2,
@@ -134,8 +138,15 @@ class ClientApi:
         self._report_queue(packet.id, self._radio.send(request))
 
     def _administer(self, packet: mesh_pb2.MeshPacket) -> None:
-        """Channels, region and rebroadcast mode. Config is taken only inside a transaction."""
-        message, radio = admin_pb2.AdminMessage.FromString(packet.decoded.payload), self._radio
+        """Channels, region and rebroadcast mode. Config is taken only inside a transaction.
+
+        Whatever the model cannot follow is ignored.
+        """
+        radio = self._radio
+        try:
+            message = admin_pb2.AdminMessage.FromString(packet.decoded.payload)
+        except DecodeError:
+            return
         match message.WhichOneof("payload_variant"):
             case "get_channel_request" if 0 < message.get_channel_request <= CHANNEL_SLOTS:
                 slot = list(self._channels())[message.get_channel_request - 1]
@@ -146,7 +157,8 @@ class ClientApi:
             case "begin_edit_settings":
                 self._edits = radio.settings
             case "set_config" if self._edits:
-                self._edits = _with_config(self._edits, message.set_config)
+                with suppress(Refusal, ValueError):  # A choice that is left out, or has no name.
+                    self._edits = _with_config(self._edits, message.set_config)
             case "commit_edit_settings" if self._edits:
                 radio.settings = replace(self._edits, channels=radio.settings.channels)
                 self._timeline.after(_RESTART_DELAY_S, self.restart, radio.settings)
@@ -283,6 +295,8 @@ class ClientApi:
 
 
 def _with_channel(settings: Settings, slot: channel_pb2.Channel) -> Settings:
+    if slot.index == 0 and slot.role == slot.DISABLED:
+        return settings  # The radio's own packets need a primary channel.
     channels = [*settings.channels, *[None] * (slot.index + 1 - len(settings.channels))]
     channel = Channel(slot.settings.name, slot.settings.psk)
     channels[slot.index] = None if slot.role == slot.DISABLED else channel

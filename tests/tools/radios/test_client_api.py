@@ -1,0 +1,43 @@
+"""Admin messages that the model cannot follow. One client must not bring down every radio."""
+
+import pytest
+
+from waypost.providers.meshtastic.protobufs import admin_pb2, mesh_pb2, portnums_pb2
+from waypost.tools.radios.air import Air
+from waypost.tools.radios.client_api import ClientApi
+from waypost.tools.radios.packets import usual_key
+from waypost.tools.radios.radio import Radio
+from waypost.tools.radios.settings import Settings
+
+NUMBER = 7
+
+
+def admin(**fields):
+    return admin_pb2.AdminMessage(**fields).SerializeToString()
+
+
+@pytest.mark.parametrize(
+    "payload",
+    [
+        admin(set_config={"device": {"rebroadcast_mode": "LOCAL_ONLY"}}),
+        admin(set_config={"lora": {"region": 99}}),
+        admin(set_channel={"index": 0, "role": "DISABLED"}),
+        b"\xff",
+    ],
+    ids=["a mode that is left out", "a region with no name", "no primary channel", "no protobuf"],
+)
+def test_it_is_ignored_and_the_rest_of_the_edit_stands(payload):
+    air = Air(seed=1)
+    radio = Radio(air, NUMBER, Settings())
+    api = ClientApi(radio, air.timeline, {usual_key(NUMBER): "ana"}, wake=lambda: None)
+    api.write(mesh_pb2.ToRadio(want_config_id=1))
+    for each in (
+        admin(begin_edit_settings=True),
+        admin(set_config={"device": {"rebroadcast_mode": "NONE"}}),
+        payload,
+        admin(commit_edit_settings=True),
+    ):
+        decoded = {"portnum": portnums_pb2.ADMIN_APP, "payload": each}
+        api.write(mesh_pb2.ToRadio(packet={"to": NUMBER, "decoded": decoded}))
+    air.timeline.run_until(61)  # Past the first metrics, which come on the primary channel.
+    assert radio.settings == Settings(rebroadcast_mode="NONE")
