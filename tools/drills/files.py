@@ -38,7 +38,8 @@ def load(path: Path) -> Plan:
         if len(nodes) > _MAX_NODES:
             raise ValueError(f"it has {len(nodes)} nodes; use at most {_MAX_NODES}")
     starts = [line for line, each in enumerate(lines, start=1) if _FAULT_HEADER.match(each)]
-    starts = starts or [_line_of("faults", lines, 0) or 0] * len(fault_tables)
+    if len(starts) != len(fault_tables):  # They are inline, or headed in some other way.
+        starts = [_line_of("faults", lines, 0) or 0] * len(fault_tables)
     faults = map(partial(_read_fault, path, lines, nodes), starts, fault_tables)
     return Plan(name=path.stem, faults=tuple(faults), **values)
 

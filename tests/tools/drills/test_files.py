@@ -29,6 +29,11 @@ def test_a_clean_drill(drill):
     assert plan.faults == (Fault(5, FaultKind.CRASH, frozenset({"ana"}), 60),)
 
 
+def test_no_fault_is_lost_for_the_way_its_header_is_written(drill):
+    plan = drill(TOML + FAULT + FAULT.replace("faults", '"faults"'))
+    assert len(plan.faults) == 2
+
+
 @pytest.mark.parametrize(
     "files",
     [
