@@ -14,6 +14,7 @@ from .state.node import Node
 from .state.presence import REACH_S
 from .state.store import Held
 from .traffic.errands import PIECES_PER_ROUND
+from .traffic.lane import DOUBT_AFTER_MISSES
 from .traffic.link import Link
 from .traffic.port import Port
 from .values import EMERGENCY_ACCOUNT, LinkKind, Outgoing
@@ -103,7 +104,8 @@ def routes(node: Node, ports: list[Port], message: Outgoing, to: str) -> list[Ro
             misses = max((lane.misses for lane in port.lanes_to(peer)), default=0)
             route = _route(node, port.link, message, size_bytes, peer, relay, misses)
             trust = 0 if relay is None else 1 if relay in node.contacts else 2
-            rank = bool(route.refusal), not route.in_reach, trust, misses > 2, route.wait_s > 0
+            in_doubt = misses >= DOUBT_AFTER_MISSES
+            rank = bool(route.refusal), not route.in_reach, trust, in_doubt, route.wait_s > 0
             ranked.append(((*rank, port.link.cost, route.hops), route))
     return [route for _, route in sorted(ranked, key=lambda each: each[0])]
 

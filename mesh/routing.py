@@ -8,7 +8,7 @@ from .state.meetings import IN_REACH, SOCIABLE_STEPS
 from .state.node import Node
 from .state.store import Held
 from .values import Router
-from .wire.items import ANYONE, NOBODY
+from .wire.items import ANYONE, NOBODY, SHORTEST_LIFE_S
 
 COPIES = 16
 URGENT_COPIES = 64
@@ -19,8 +19,6 @@ RELAY_MARGIN = 2
 FIRST_REISSUE_SHARE = 1 / 8
 FIRST_REISSUE_S = 6 * 3600.0
 REISSUE_GROWTH = 4
-# A bundle with less life than the wire can state is only delivered, not handed on.
-_SHORTEST_LIFE_S = 60.0
 
 
 def full_copies(urgent: bool) -> int:
@@ -36,7 +34,8 @@ def bar(node: Node, held: Held, free: bool) -> int:
     header, router = held.bundle.header, node.settings.router
     if not uses_relays(node) or not header.policy.allows_relays:
         return NOBODY
-    if not held.is_ours and held.expires_at - node.now < _SHORTEST_LIFE_S:
+    # A bundle with less life than the wire can state is only delivered, not handed on.
+    if not held.is_ours and held.expires_at - node.now < SHORTEST_LIFE_S:
         return NOBODY
     if router is Router.EPIDEMIC or _is_overdue(node, held):
         return ANYONE

@@ -14,18 +14,19 @@ ANYONE = 0
 NOBODY = 63
 """The bar that no score clears."""
 
-_SHORTEST_LIFE_S = 60
+SHORTEST_LIFE_S = 60.0
+"""The least life that the wire can state."""
 _LIFE_STEPS_PER_DOUBLING = 16
 
 
 def life_code(remaining_s: float, round_up: bool) -> int:
     """Remaining life in one byte, in steps of 4%. Relays round down, so no loop prolongs it."""
-    steps = _LIFE_STEPS_PER_DOUBLING * log2(max(remaining_s / _SHORTEST_LIFE_S, 1))
+    steps = _LIFE_STEPS_PER_DOUBLING * log2(max(remaining_s / SHORTEST_LIFE_S, 1))
     return min(255, ceil(steps) if round_up else floor(steps))
 
 
 def life_s(code: int) -> float:
-    return _SHORTEST_LIFE_S * 2 ** (code / _LIFE_STEPS_PER_DOUBLING)
+    return SHORTEST_LIFE_S * 2 ** (code / _LIFE_STEPS_PER_DOUBLING)
 
 
 def piece_count(size_bytes: int) -> int:
