@@ -20,6 +20,7 @@ _CARD_VERSION = 1
 _CARD_HEAD = struct.Struct(">B32sI")  # version, public key, radio number or 0
 _SIGNED_AS = b"waypost card"
 _ASK_AGAIN = "copy the whole line again from `waypost contact card`"
+_ALTERED = f"the card is damaged or was altered; {_ASK_AGAIN}"
 
 
 class CardError(ValueError):
@@ -98,11 +99,12 @@ class Card:
             raise CardError(
                 f"the card is damaged or from a newer Waypost; upgrade, or {_ASK_AGAIN}"
             )
+        if not is_signed(public.hex(), _SIGNED_AS, body, signature):
+            raise CardError(_ALTERED)
         try:
-            VerifyKey(public).verify(_SIGNED_AS + body, signature)
             name = body[_CARD_HEAD.size :].decode()
-        except (BadSignatureError, UnicodeDecodeError):
-            raise CardError(f"the card is damaged or was altered; {_ASK_AGAIN}") from None
+        except UnicodeDecodeError:
+            raise CardError(_ALTERED) from None
         if not is_key(public):
             raise CardError("the card's key is unusable; its owner must run `waypost init` anew")
         _check_name(name)
@@ -120,8 +122,8 @@ class Identity:
 
     def card(self, name: str, radio: int | None = None) -> Card:
         _check_name(name)
-        signed = self._signing.sign(_SIGNED_AS + _card_body(name, self.key, radio))
-        return Card(name, self.key, radio or None, signed.signature)
+        signature = self.sign(_SIGNED_AS, _card_body(name, self.key, radio))
+        return Card(name, self.key, radio or None, signature)
 
     def sign(self, purpose: bytes, data: bytes) -> bytes:
         """No `purpose` may begin another, or one kind of signature could pass for the other."""
