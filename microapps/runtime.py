@@ -25,7 +25,7 @@ from ..providers.contract.errors import Refusal
 from .app import App, complete
 from .engine.drawing import Canvas, form_node
 from .engine.rules import MIN_PERIOD_S
-from .engine.steps import record_id
+from .engine.steps import fold_keyword, record_id
 from .engine.work import Outcome, Work
 from .language.code import Frame
 from .language.values import MAX_TEXT_CHARS, Clock, Row, Value, conform
@@ -113,7 +113,7 @@ def keyword(app: App, text: str, *, guest: bool = True) -> Submit | None:
     words = text.split()
     longest = max((len(each.split()) for each in app.keywords), default=0)
     for count in range(min(len(words), longest), 0, -1):
-        name = app.keywords.get(fold(" ".join(words[:count])).rstrip(".,:;!"))
+        name = app.keywords.get(fold_keyword(" ".join(words[:count])))
         if name is None or (guest and not app.forms[name].guests):
             continue
         fields, rest = app.forms[name].fields, "".join(text.split(None, count)[count:])

@@ -266,6 +266,11 @@ class Form:
     do: Do
 
 
+def fold_keyword(text: str) -> str:
+    """The same for an author's keyword and a guest's text, so that either may end in a stop."""
+    return fold(text).rstrip(".,:;! ")
+
+
 def compile_form(manifest: Manifest, flows: Flows, scope: Scope, name: str) -> Form:
     form, asked = manifest.forms[name], {}
     if form.adds:
@@ -292,7 +297,7 @@ def compile_form(manifest: Manifest, flows: Flows, scope: Scope, name: str) -> F
         for act in acts:
             act(work)
 
-    keywords = tuple(map(fold, form.keywords))
+    keywords = tuple(map(fold_keyword, form.keywords))
     return Form(name, form.label or caption(name), keywords, form.guests, fields, do)
 
 

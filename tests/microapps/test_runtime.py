@@ -141,6 +141,12 @@ def test_keywords(text, submit):
     assert keyword(bundled("check-in").app, text) == submit
 
 
+@pytest.mark.parametrize("written", ["Mayday!", "mayday !", "mayday."])
+def test_a_keyword_that_ends_in_a_stop_is_heard_with_or_without_it(written):
+    app = sandbox(f"forms: {{call: {{keywords: '{written}', guests: yes, do: {{reply: ok}}}}}}").app
+    assert keyword(app, "mayday") == keyword(app, "MAYDAY!") == Submit("call")
+
+
 def test_a_keyword_may_have_any_number_of_words():
     app = sandbox("""
         forms:
