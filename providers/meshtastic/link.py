@@ -157,10 +157,10 @@ class RadioLink:
 
     async def _connect_once(self) -> None:
         try:
-            async with self._holder:
-                with trio.CancelScope() as self._holding:
-                    async with self._connect() as transport:
-                        await self._serve(Session(transport))
+            # The scope covers the wait for the lock, or a second loan would queue behind the link.
+            with trio.CancelScope() as self._holding:
+                async with self._holder, self._connect() as transport:
+                    await self._serve(Session(transport))
         except OSError as error:
             await self._report(Down(unreachable(error)))
 

@@ -346,3 +346,21 @@ async def test_a_reading_from_outside_is_never_our_own(radios, up, fields, autoj
     await ana.far_end.send_all(frame(mesh_pb2.FromRadio(packet=packet)))
     await trio.sleep(1)
     assert not ana.measured
+
+
+async def test_a_loan_that_is_asked_for_during_another_comes_next(up, nursery, autojump_clock):
+    ana = await up("ana")
+    lent_again = trio.Event()
+
+    async def borrow():
+        async with ana.link.lent():
+            lent_again.set()
+
+    async with ana.link.lent():
+        await trio.sleep(60)  # By now the link waits to have its radio back.
+        nursery.start_soon(borrow)
+        await trio.sleep(60)
+        assert not lent_again.is_set()
+    with trio.fail_after(60):
+        await lent_again.wait()
+    await ana.next(Up)
