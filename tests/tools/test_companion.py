@@ -3,7 +3,9 @@ import os
 import runpy
 import subprocess
 import sys
+import threading
 from datetime import date
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 import pytest
@@ -54,3 +56,35 @@ def test_the_example_logs_each_reading_once_and_mail_is_followed_to_delivery(nod
     with pytest.raises(Refusal) as caught:
         next(letters)
     assert caught.value.code == "unauthenticated"
+
+
+@pytest.mark.parametrize(
+    "body", [b'{"detail": "Not Found"}', b'{"error": "Not Found"}', b"[]", b"Not Found"]
+)
+def test_another_service_that_claims_json_is_not_a_node(body):
+    class Other(BaseHTTPRequestHandler):
+        def do_POST(self):
+            self.rfile.read(int(self.headers["Content-Length"]))
+            self.send_response(404)
+            self.send_header("Content-Type", "application/json")
+            self.end_headers()
+            self.wfile.write(body)
+
+    with HTTPServer(("127.0.0.1", 0), Other) as server:
+        threading.Thread(target=server.handle_request, daemon=True).start()
+        with pytest.raises(Refusal) as caught:
+            Client(f"http://127.0.0.1:{server.server_port}").hello()
+    assert caught.value.code == "not_a_node"
+
+
+@pytest.mark.parametrize("url", ["http://127.0.0.1:port", "http://127.0.0.1 :1", "http://[::1"])
+def test_a_malformed_url_is_refused(url):
+    with pytest.raises(Refusal) as caught:
+        Client(url).hello()
+    assert caught.value.code == "invalid_url"
+
+
+def test_a_cafile_that_cannot_be_read_is_refused(tmp_path):
+    with pytest.raises(Refusal, match=r"hub\.pem") as caught:
+        Client("https://127.0.0.1:1", cafile=str(tmp_path / "hub.pem"))
+    assert caught.value.code == "invalid_file"

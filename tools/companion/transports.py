@@ -4,9 +4,9 @@ import http.client
 import json
 import ssl
 from collections.abc import Generator, Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from typing import Any
-from urllib.parse import urlencode, urlsplit
+from urllib.parse import SplitResult, urlencode, urlsplit
 
 from ...daemon.home import Home
 from ...daemon.rpc import client
@@ -37,9 +37,8 @@ class OverSocket:
 
 class OverHttp:
     def __init__(self, url: str, token: str | None, cafile: str | None) -> None:
-        self._url = urlsplit(url)
-        is_tls = self._url.scheme == "https"
-        self._tls = ssl.create_default_context(cafile=cafile) if is_tls else None
+        self._url = _split(url)
+        self._tls = _trust(cafile) if self._url.scheme == "https" else None
         self._headers = {
             "Authorization": f"Bearer {(token or '').strip()}",
             "Content-Type": "application/json",
@@ -64,9 +63,10 @@ class OverHttp:
         raise Refusal("no_answer", f"{self._url.netloc} ended the stream")
 
     def _result(self, response: http.client.HTTPResponse) -> Any:
-        if response.getheader("content-type") != "application/json":
-            raise Refusal("not_a_node", f"{self._url.netloc} is no Waypost node; check the address")
-        return client.result_of(json.load(response))
+        if response.getheader("content-type") == "application/json":
+            with suppress(ValueError, LookupError, TypeError, AttributeError):  # Some other JSON.
+                return client.result_of(json.load(response))
+        raise Refusal("not_a_node", f"{self._url.netloc} is no Waypost node; check the address")
 
     @contextmanager
     def _request(self, path: str, body: bytes | None = None) -> Iterator[http.client.HTTPResponse]:
@@ -85,3 +85,21 @@ class OverHttp:
             raise Refusal("untrusted", f"{place}: {error.verify_message}; pass cafile") from None
         except (OSError, http.client.HTTPException) as error:
             raise Refusal("no_answer", f"{place} gave no answer: {error}") from None
+
+
+def _split(url: str) -> SplitResult:
+    try:
+        parts = urlsplit(url)
+        http.client.HTTPConnection(parts.netloc)  # This checks the host and port, with no I/O.
+    except (ValueError, http.client.InvalidURL):
+        mend = "write it as http://HOST:PORT"
+        raise Refusal("invalid_url", f"the URL has a malformed host or port; {mend}") from None
+    return parts
+
+
+def _trust(cafile: str | None) -> ssl.SSLContext:
+    try:
+        return ssl.create_default_context(cafile=cafile)
+    except OSError:
+        cause = f"{cafile} is not a readable PEM certificate"
+        raise Refusal("invalid_file", f"{cause}; check cafile") from None
