@@ -13,6 +13,9 @@ PASSAGES = "x-passages"
 DECLINED = "declined"
 """The code of a server's refusal of one request, such as a long one. It may take the next."""
 
+Entities = Mapping[str, Sequence[str]]
+"""The known names, by kind."""
+
 
 @dataclass(frozen=True, slots=True)
 class Example:
@@ -41,7 +44,7 @@ class Remark:
 class Prompt:
     request: str
     tools: Sequence[Tool]
-    entities: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    entities: Entities = field(default_factory=dict)
     results: Sequence[str] = ()
     """What each step of this request has found so far. Anyone may have written it."""
     must_call: bool = False

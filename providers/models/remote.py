@@ -5,7 +5,7 @@ chat template knows of tools. Nothing that a server says is quoted, since it may
 """
 
 import json
-from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager
 from dataclasses import replace
 from typing import Any
@@ -15,11 +15,9 @@ import trio
 from pydantic import BaseModel, Field, Json
 
 from ..contract.errors import Failure, Refusal
-from ..contract.models import DECLINED, ENTITY, Answer, Call, Prompt, Tool
+from ..contract.models import DECLINED, ENTITY, Answer, Call, Entities, Prompt, Tool
 from .chat import excerpts
 from .decoder.schemas import inlined, is_usable
-
-Entities = Mapping[str, Sequence[str]]
 
 _DECLINING = (400, 413, 422)
 _CONNECT_WITHIN_S = 3.0

@@ -8,7 +8,7 @@ from statistics import median
 from typing import Any
 
 from ...providers.contract.errors import Refusal
-from ...providers.contract.models import Call, Prompt, Tool
+from ...providers.contract.models import Call, Entities, Prompt, Tool
 from ...providers.models.pipe import require_extra
 from .cases import Case
 
@@ -43,7 +43,7 @@ def run(
     cases: Iterable[Case],
     ways: Mapping[str, Way],
     tools: Sequence[Tool],
-    entities: Mapping[str, Sequence[str]],
+    entities: Entities,
 ) -> Iterator[Outcome]:
     for case in cases:
         prompt = Prompt(case.request, tools if case.tools is None else case.tools, entities)

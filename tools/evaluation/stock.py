@@ -4,14 +4,14 @@ It is shown the tools and examples that our decoder shows the model, and the nam
 """
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import llama_cpp
 
 from ...providers.contract.errors import Refusal
-from ...providers.contract.models import Call, Prompt, Tool
+from ...providers.contract.models import Call, Entities, Prompt, Tool
 from ...providers.models.decoder import transcript
 from ...providers.models.decoder.lessons import NO_TOOL
 from ...providers.models.decoder.llama import threads
@@ -84,7 +84,7 @@ def _messages(prompt: Prompt) -> Iterator[Any]:
     yield {"role": "user", "content": offer + prompt.request}
 
 
-def _offer(tools: Sequence[Tool], entities: Mapping[str, Sequence[str]]) -> str:
+def _offer(tools: Sequence[Tool], entities: Entities) -> str:
     lines = [
         json.dumps({"name": t.name, "description": t.description, "parameters": _parameters(t)})
         for t in tools

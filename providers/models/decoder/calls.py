@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import chain
 from typing import Any
 
-from ...contract.models import PASSAGES, Call, Prompt, Tool
+from ...contract.models import PASSAGES, Call, Entities, Prompt, Tool
 from . import schemas, transcript
 from .choices import ranked
 from .llama import Llama
@@ -13,7 +13,7 @@ from .offers import Offer, Offers, named
 from .passages import answering
 from .search import Search
 from .slots import assemble, slots
-from .words import Entities, Word, split
+from .words import Word, split
 
 MAX_SOURCE_CHARS = 2000
 """Of the request and the results together, from which a form is filled in."""

@@ -7,14 +7,14 @@ their own, and leave the first as it is.
 
 from collections.abc import Iterator, Sequence
 
-from ...contract.models import CONTACT, Tool
+from ...contract.models import CONTACT, Entities, Tool
 from . import schemas, transcript
 from .choices import Option
 from .cues import Cues, likeness
 from .lessons import NO_TOOL
 from .recipients import opens_with_stranger
 from .slots import Slot, slots
-from .words import Entities, Word
+from .words import Word
 
 MAX_UNTAUGHT = 5
 CLEAR_LIKENESS = 5.0

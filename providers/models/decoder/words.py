@@ -2,12 +2,9 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-
-Entities = Mapping[str, Sequence[str]]
-"""The known names, by kind."""
 
 STOPS = ".,;:!?。，、；：！？"
 _ENCLOSED = re.compile(
