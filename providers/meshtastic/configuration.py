@@ -134,10 +134,13 @@ class Configuration:
                 "The radio has transmitting turned off; run: meshtastic --set lora.tx_enabled true"
             )
         modem = _modem(self.lora, region, self.version)
-        max_hops = min(self.lora.hop_limit, MAX_HOPS)
         # The owner's override_duty_cycle lifts the firmware's limit, never ours.
         return Carrier(
-            *(self.address, modem, region.duty_cycle, max_hops, self.version),
+            address=self.address,
+            modem=modem,
+            duty_cycle=region.duty_cycle,
+            max_hops=min(self.lora.hop_limit, MAX_HOPS),
+            version=self.version,
             keyed=frozenset(self.keyed),
             channels=self._channel_names(self.lora),
         )

@@ -100,6 +100,10 @@ def _custody(snapshot: Snapshot) -> Iterator[Row]:
         yield Row(each["bundle"], line, details)
 
 
+def _custody_note(snapshot: Snapshot) -> str:
+    return f"{snapshot.mesh['load']['relayed_bundles']} held"
+
+
 def _queue(snapshot: Snapshot) -> Iterator[Row]:
     """What waits, and below it what ended lately."""
     waiting = snapshot.mesh["waiting"]
@@ -131,11 +135,14 @@ def _queue_note(snapshot: Snapshot) -> str:
 
 def _approvals(snapshot: Snapshot) -> Iterator[Row]:
     for step in snapshot.held:
-        summary = step["summary"].replace(
-            "\n", "\\n"
-        )  # So that it cannot fake the lines around it.
+        # On one line, so that it cannot fake the lines around it.
+        summary = step["summary"].replace("\n", "\\n")
         details = f"Asked for by {step['actor']}:\n\n{summary}\n\nHeld: {step['reason']}"
         yield Row(step["id"], f"{step['actor']}: {summary}", details, "wait")
+
+
+def _approvals_note(snapshot: Snapshot) -> str:
+    return f"{len(snapshot.held)} waiting"
 
 
 def _frames(snapshot: Snapshot) -> Iterator[Row]:
@@ -156,14 +163,8 @@ PANELS = [
     Panel("links", "Links", "none; see config.toml", _links),
     Panel("budgets", "Airtime this hour", "", _budgets),
     Panel("neighbours", "Neighbours", "no radio heard yet", _neighbours),
-    Panel(
-        *("custody", "Custody", "carrying nothing for others", _custody),
-        lambda snapshot: f"{snapshot.mesh['load']['relayed_bundles']} held",
-    ),
+    Panel("custody", "Custody", "carrying nothing for others", _custody, _custody_note),
     Panel("queue", "Transmit queue", "nothing sent yet", _queue, _queue_note),
-    Panel(
-        *("approvals", "Approvals", "nothing waits for you", _approvals),
-        lambda snapshot: f"{len(snapshot.held)} waiting",
-    ),
+    Panel("approvals", "Approvals", "nothing waits for you", _approvals, _approvals_note),
     Panel("frames", "Frames", "none sent or heard since the daemon started", _frames),
 ]
