@@ -1,3 +1,3 @@
-"""Language models that run on this machine: fetching one, and asking it."""
+"""Language models: fetching one, and asking it on this machine or on a server."""
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
