@@ -13,7 +13,6 @@ import sys
 import tempfile
 from collections.abc import Sequence
 from contextlib import suppress
-from pathlib import Path
 from typing import Any, TextIO
 
 import trio
@@ -21,6 +20,7 @@ from mcp import Client, MCPError, StdioServerParameters, stdio_client, types
 from pydantic import ValidationError
 
 from ..contract.errors import Failure
+from ..host import give_way
 from .servers import MAX_LISTING_BYTES, MAX_TOOLS, START_WITHIN_S, Definition, pin
 
 Json = dict[str, Any]
@@ -167,9 +167,7 @@ def _peak_kib() -> int:
 
 def _limit(timeout_s: float) -> None:
     """The server inherits these."""
-    os.nice(10)
-    with suppress(OSError):
-        Path("/proc/self/oom_score_adj").write_text("1000")
+    give_way()
     limits = {
         resource.RLIMIT_CPU: math.ceil(START_WITHIN_S + timeout_s),
         resource.RLIMIT_FSIZE: _MAX_FILE_BYTES,

@@ -3,17 +3,19 @@
 import os
 import sys
 import threading
-from contextlib import suppress
 from pathlib import Path
 from queue import SimpleQueue
 
 from ..contract.errors import Refusal
 from ..contract.models import Answer
+from ..host import give_way
 from . import pipe
 
 
 def main() -> None:
-    _give_way()
+    give_way()
+    # By default llama.cpp's threads spin for milliseconds on one that has lost its core.
+    os.environ.setdefault("GOMP_SPINCOUNT", "3000")
     prompts: SimpleQueue[bytes] = SimpleQueue()
     threading.Thread(target=_listen, args=[prompts], daemon=True).start()
     # Imported only now, so that the slow start is low in priority and ends with the parent too.
@@ -38,15 +40,6 @@ def main() -> None:
                 _say(pipe.encode(Answer(decoder.propose(prompt), llama.evaluated - before)))
         except Refusal as refusal:
             _say(pipe.encode(refusal))
-
-
-def _give_way() -> None:
-    """Mail comes first, for the processor and when memory runs out."""
-    os.nice(10)
-    # By default llama.cpp's threads spin for milliseconds on one that has lost its core.
-    os.environ.setdefault("GOMP_SPINCOUNT", "3000")
-    with suppress(OSError):
-        Path("/proc/self/oom_score_adj").write_text("1000")
 
 
 def _listen(prompts: SimpleQueue[bytes]) -> None:
