@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Protocol
 
 from .contract.errors import Refusal
+from .network.urls import quoted
 
 if TYPE_CHECKING:
     from .contract.links import Link, LinkContext
@@ -47,7 +48,7 @@ def _driver(url: str) -> _Driver:
         kinds = ", ".join(f"{scheme}://" for scheme in _DRIVERS)
         raise Refusal(
             "invalid_url",
-            f"The URL {url!r} starts with none of {kinds}; write a radio as tcp://HOST:PORT, "
+            f"The URL {quoted(url)} starts with none of {kinds}; write a radio as tcp://HOST:PORT, "
             "or find yours with `waypost radio scan`.",
         )
     driver: _Driver = import_module(f".{_DRIVERS[scheme]}", __package__)

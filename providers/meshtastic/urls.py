@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ..contract.errors import Refusal
 from ..host import on_termux
-from ..network.urls import InvalidUrl, split_url
+from ..network.urls import InvalidUrl, quoted, split_url
 
 _TCP_PORT = 4403
 _FORMS = {
@@ -51,7 +51,7 @@ def parse(url: str) -> Address:
     except InvalidUrl as cause:
         form = _FORMS.get(scheme.lower(), _FORMS["tcp"])
         raise Refusal(
-            "invalid_url", f"The radio URL {url!r} {cause}; write it as {form}."
+            "invalid_url", f"The radio URL {quoted(url)} {cause}; write it as {form}."
         ) from None
 
 

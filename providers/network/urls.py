@@ -44,6 +44,11 @@ def split_url(url: str, known_options: Collection[str]) -> Url:
     return Url(parts.scheme, user, host, port, path, options)
 
 
+def quoted(url: str) -> str:
+    """For a refusal, which must not repeat a password."""
+    return repr(f"…@{url.rpartition('@')[2]}" if "@" in url else url)
+
+
 def netloc(host: str, port: int | None) -> str:
     """As it stands in a URL, where an IPv6 address needs brackets."""
     return (f"[{host}]" if ":" in host else host) + ("" if port is None else f":{port}")

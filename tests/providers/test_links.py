@@ -35,6 +35,13 @@ def test_bad_urls_name_the_cause_and_the_mend(url, cause):
         check_url(url)
 
 
+@pytest.mark.parametrize("scheme", ["mqt://", "", "mqtt://", "tcp://", "lan://"])
+def test_a_refusal_does_not_repeat_a_password(scheme):
+    with pytest.raises(Refusal) as refused:
+        check_url(f"{scheme}ana:hunter2@broker.example")
+    assert "hunter2" not in str(refused.value)
+
+
 def test_only_what_is_needed_is_imported_and_the_official_client_still_works():
     script = """
 import sys, threading
