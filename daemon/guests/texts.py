@@ -14,9 +14,9 @@ from ...providers.contract.links import LinkState, Up
 from ...providers.contract.texts import (
     MAX_TEXT_BYTES,
     TEXT_GAP_S,
-    Answer,
     StockRadio,
     Text,
+    TextAnswer,
     TextAnswered,
     TextMedium,
 )
@@ -153,9 +153,9 @@ class Texts:
         if (flight := self._flights.get(event.id)) is None:
             return
         self._pay_for_retries(flight)
-        if event.answer is Answer.REPEATED:
+        if event.answer is TextAnswer.REPEATED:
             flight.was_repeated = True
-        elif event.answer is Answer.IN_DOUBT:
+        elif event.answer is TextAnswer.IN_DOUBT:
             flight.doubt = event.reason
         else:
             self._land(flight, event.answer, event.reason)
@@ -262,24 +262,24 @@ class Texts:
         )
         flight.retries_left = 0
 
-    def _land(self, flight: _Flight, answer: Answer | None, reason: str) -> None:
+    def _land(self, flight: _Flight, answer: TextAnswer | None, reason: str) -> None:
         del self._flights[flight.transmission.text.id]
         sending, self._look_at = flight.sending, self._post.now
         if sending not in self._queue:
             return
-        if answer is Answer.NOT_TAKEN:
+        if answer is TextAnswer.NOT_TAKEN:
             sending.refusals, sending.held_by = sending.refusals + 1, reason
             if sending.refusals >= _MAX_REFUSALS:
                 self._finish(sending, False, reason)
             return
-        sending.aired |= answer is not Answer.FAILED
+        sending.aired |= answer is not TextAnswer.FAILED
         is_direct = isinstance(sending.to, StockRadio)
         is_unanswered = is_direct and answer is None
         # Once a neighbour has repeated it, the firmware leaves even a first try at that.
         sending.is_second_try = is_unanswered and flight.was_repeated and not sending.is_second_try
         if sending.is_second_try:
             return
-        if answer is Answer.FAILED or is_unanswered:
+        if answer is TextAnswer.FAILED or is_unanswered:
             self._finish(sending, False, reason)
             return
         sending.pages.popleft()

@@ -10,7 +10,7 @@ import trio
 from ...mesh import Transmission
 from ...providers.contract.errors import Refusal
 from ...providers.contract.links import Link, LinkEvent, LinkState, NotSent, Up
-from ...providers.contract.texts import Answer, Text, TextAnswered, TextLink
+from ...providers.contract.texts import Text, TextAnswer, TextAnswered, TextLink
 from ..core import Core, Outbound
 from ..turns import Turns
 
@@ -77,7 +77,7 @@ class LinkRunner:
                 await link.send_text(text)
             except NotSent as error:
                 log.info("%s did not take a text: %s", url, error)
-                refusal = TextAnswered(text.id, Answer.NOT_TAKEN, str(error))
+                refusal = TextAnswered(text.id, TextAnswer.NOT_TAKEN, str(error))
                 await turns.submit(partial(Core.on_link_event, link=url, event=refusal))
 
 

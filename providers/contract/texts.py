@@ -53,7 +53,7 @@ class Text:
     hop_limit: int
 
 
-class Answer(Enum):
+class TextAnswer(Enum):
     ACKNOWLEDGED = auto()
     """By the far radio. It proves no reader, and any radio on the channel can forge it."""
     REPEATED = auto()
@@ -69,7 +69,7 @@ class Answer(Enum):
 @dataclass(frozen=True, slots=True)
 class TextAnswered:
     id: int
-    answer: Answer
+    answer: TextAnswer
     reason: str = ""
 
 

@@ -6,10 +6,10 @@ from google.protobuf.message import DecodeError
 
 from ..contract.links import NotSent
 from ..contract.texts import (
-    Answer,
     Introduced,
     StockRadio,
     Text,
+    TextAnswer,
     TextAnswered,
     TextEvent,
     TextHeard,
@@ -90,9 +90,11 @@ def _answered(packet: mesh_pb2.MeshPacket, own: int, destination: int) -> TextAn
     if sender not in (own, destination):
         return None
     if error == _Error.NONE:
-        return TextAnswered(text_id, Answer.REPEATED if sender == own else Answer.ACKNOWLEDGED)
+        return TextAnswered(
+            text_id, TextAnswer.REPEATED if sender == own else TextAnswer.ACKNOWLEDGED
+        )
     if error == _Error.RATE_LIMIT_EXCEEDED:
-        return TextAnswered(text_id, Answer.NOT_TAKEN, "the radio takes a text only every 2 s")
+        return TextAnswered(text_id, TextAnswer.NOT_TAKEN, "the radio takes a text only every 2 s")
     has_left = sender != own or error == _Error.MAX_RETRANSMIT
-    answer = Answer.IN_DOUBT if has_left else Answer.FAILED
+    answer = TextAnswer.IN_DOUBT if has_left else TextAnswer.FAILED
     return TextAnswered(text_id, answer, _FAILURES.get(error, f"radio error {error}"))

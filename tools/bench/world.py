@@ -17,7 +17,7 @@ from ...mesh.airtime import Modem
 from ...providers.contract.actions import Action
 from ...providers.contract.errors import Refusal
 from ...providers.contract.links import LinkEvent, Up
-from ...providers.contract.texts import Answer, Introduced, StockRadio, TextAnswered, TextHeard
+from ...providers.contract.texts import Introduced, StockRadio, TextAnswer, TextAnswered, TextHeard
 from ..radios.packets import TEXT_PORT
 from ..radios.radio import RATE_LIMITS_S
 
@@ -231,7 +231,7 @@ class World:
         text = transmission.text
         if self.now < sender.takes_text_at:
             if sender.core:
-                sender.hear(TextAnswered(text.id, Answer.NOT_TAKEN, "too soon after the last"))
+                sender.hear(TextAnswered(text.id, TextAnswer.NOT_TAKEN, "too soon after the last"))
             return
         sender.takes_text_at = self.now + RATE_LIMITS_S[TEXT_PORT]
         self.now += transmission.airtime_s
@@ -239,7 +239,7 @@ class World:
             if sender in handset.near and handset.radio == text.to:
                 handset.texts.append(text.text)
                 if sender.core:
-                    sender.hear(TextAnswered(text.id, Answer.ACKNOWLEDGED))
+                    sender.hear(TextAnswered(text.id, TextAnswer.ACKNOWLEDGED))
 
     def _running(self) -> list[Node]:
         return [node for node in self.nodes if node.core]

@@ -3,7 +3,7 @@ from itertools import pairwise
 import pytest
 
 from waypost.daemon.guests.pages import pages
-from waypost.providers.contract.texts import Answer, TextAnswered
+from waypost.providers.contract.texts import TextAnswer, TextAnswered
 
 
 @pytest.mark.parametrize("character", ["ж", "😀", "👩🏽‍🚒", "🇳🇴", "e\u0301", "x"])
@@ -38,7 +38,7 @@ def test_a_page_that_only_a_neighbour_heard_is_sent_once_more(world, is_back):
     for tries in 1, 2:
         while len(world.texts) < tries and not fates:
             world.run(1)
-        hub.hear(TextAnswered(world.texts[-1][2].text.id, Answer.REPEATED))
+        hub.hear(TextAnswered(world.texts[-1][2].text.id, TextAnswer.REPEATED))
         ana.near = [hub] * is_back
     world.run(600)
     assert (len(world.texts), ana.texts) == (2, ["hello"] * is_back)

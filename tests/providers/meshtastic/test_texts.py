@@ -3,7 +3,7 @@ import trio
 
 from tests.providers.meshtastic.helpers import Host
 from waypost.providers.contract.links import NotSent, Up
-from waypost.providers.contract.texts import Answer, StockRadio, Text, TextAnswered, TextHeard
+from waypost.providers.contract.texts import StockRadio, Text, TextAnswer, TextAnswered, TextHeard
 from waypost.tools.radios.packets import PRIVATE, PUBLIC, TEXT_PORT, Channel, usual_key
 
 
@@ -33,7 +33,7 @@ async def test_a_direct_text_proves_its_sender_and_is_acknowledged(radios, hosts
         TextHeard(sender.number, f"ж{n}", sender.key) for n in range(3)
     ]
     assert events(ana, TextAnswered) == [
-        TextAnswered(1000 + n, Answer.ACKNOWLEDGED) for n in range(3)
+        TextAnswered(1000 + n, TextAnswer.ACKNOWLEDGED) for n in range(3)
     ]
     assert [(radio, radio.name) for radio in ben.stock[0].radios] == [(sender, "ana")]
 
@@ -63,7 +63,7 @@ async def test_a_radio_that_copies_a_number_can_neither_read_nor_write_as_it(
     await ana.link.send_text(Text(1001, "secret", stock(radios["ben"]), 1))
     await trio.sleep(60)
     assert events(ana, TextHeard) == events(eve, TextHeard) == []
-    assert [each.answer for each in events(ana, TextAnswered)] == [Answer.IN_DOUBT]
+    assert [each.answer for each in events(ana, TextAnswered)] == [TextAnswer.IN_DOUBT]
 
 
 async def test_a_text_does_not_leave_under_another_key(radios, hosts):
