@@ -112,7 +112,8 @@ async def test_twenty_hubs_on_one_broker_lose_nothing_across_its_restart(
         await each_writes(3)
         await broker.start()
         await each_writes(4)
-        for sender, message, _, _ in letters:
+    for sender, message, _, _ in letters:
+        with patience():  # For each, since twenty nodes share the little that one process gets.
             await sender.reaches(message, "delivered")
     for hub in hubs:
         assert sorted(await hub.texts()) == sorted(text for *_, to, text in letters if to is hub)
