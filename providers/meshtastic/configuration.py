@@ -7,8 +7,8 @@ from ...mesh.airtime import Modem
 from ...profiles.lora import Region, presets, regions
 from ..contract.links import Check
 from ..contract.texts import StockRadio
-from .carrier import Carrier
 from .firmware import CHANNEL_SLOTS, MAX_HOPS, Version, parse_version, preset_modem
+from .medium import RadioMedium
 from .protobufs import channel_pb2, config_pb2, mesh_pb2
 from .texts import stock_radio
 
@@ -122,7 +122,7 @@ class Configuration:
         loose = [index for index, found in enabled.items() if found.casefold() == name.casefold()]
         return min(exact or loose, default=None)
 
-    def carrier(self) -> Carrier:
+    def medium(self) -> RadioMedium:
         """Raises `Unusable` when sending would be unlawful, futile or impossible to price."""
         if self.address is None or self.lora is None:
             raise ConnectionError("it left its number or LoRa settings out of the handshake")
@@ -135,7 +135,7 @@ class Configuration:
             )
         modem = _modem(self.lora, region, self.version)
         # The owner's override_duty_cycle lifts the firmware's limit, never ours.
-        return Carrier(
+        return RadioMedium(
             address=self.address,
             modem=modem,
             duty_cycle=region.duty_cycle,

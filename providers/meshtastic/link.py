@@ -15,9 +15,9 @@ from ...mesh.medium import Heard, Packet
 from ..contract.links import Blocked, Down, LinkEvent, Measured, NotSent, Up
 from ..contract.texts import TEXT_GAP_S, Introduced, Text, TextEvent
 from ..network.dialing import keep_trying
-from .carrier import PORT, Carrier
 from .configuration import DEFAULT_CHANNEL, HOW_TO_ADD, Configuration, Slot, Unusable
 from .firmware import BROADCAST, SIGNS_BROADCASTS
+from .medium import PORT, RadioMedium
 from .protobufs import mesh_pb2, portnums_pb2
 from .readings import readings
 from .session import Session
@@ -43,7 +43,7 @@ class _Route:
     """How packets leave while the link is up."""
 
     session: Session
-    carrier: Carrier
+    medium: RadioMedium
     channel_index: int
     slots: dict[int, Slot]
     """As they were at the handshake. Empty if the radio cannot be asked again."""
@@ -80,8 +80,8 @@ class RadioLink:
 
     async def send(self, packet: Packet) -> None:
         async with self._sending() as route:
-            if len(packet.frame) > route.carrier.max_frame_bytes:
-                raise NotSent(f"A frame holds at most {route.carrier.max_frame_bytes} bytes.")
+            if len(packet.frame) > route.medium.max_frame_bytes:
+                raise NotSent(f"A frame holds at most {route.medium.max_frame_bytes} bytes.")
             await self._check_slot(route, route.channel_index)
             await self._send(route, packet)
 
@@ -89,7 +89,7 @@ class RadioLink:
         async with self._text_turn:
             await trio.sleep_until(self._next_text_at)
             async with self._sending() as route:
-                packet = wrap(text, route.carrier)
+                packet = wrap(text, route.medium)
                 if packet.to == BROADCAST:
                     await self._check_slot(route, packet.channel)
                 self._texts.put(text.id, packet.to)
@@ -124,7 +124,7 @@ class RadioLink:
         """Another client can reorder the channels, and the radio tells this one nothing."""
         if index not in route.slots:
             return
-        channel = await route.session.read_channel(route.carrier.address, index)
+        channel = await route.session.read_channel(route.medium.address, index)
         self._unanswered_checks = 0 if channel else self._unanswered_checks + 1
         if self._unanswered_checks >= _UNANSWERED_CHECKS:
             route.slots.clear()
@@ -140,11 +140,11 @@ class RadioLink:
             self._settled = trio.Event()
 
     async def _send(self, route: _Route, packet: Packet) -> None:
-        to = route.carrier.destination(len(packet.frame), packet.to)
+        to = route.medium.destination(len(packet.frame), packet.to)
         wrapped = mesh_pb2.MeshPacket(
             to=to,
             channel=route.channel_index,
-            hop_limit=min(packet.hop_limit, route.carrier.max_hops),
+            hop_limit=min(packet.hop_limit, route.medium.max_hops),
             decoded=mesh_pb2.Data(portnum=portnums_pb2.PRIVATE_APP, payload=packet.frame),
         )
         try:
@@ -153,7 +153,7 @@ class RadioLink:
             if to != BROADCAST:
                 route.unanswered[to] += 1
                 if route.unanswered[to] >= _UNANSWERED_UNICASTS:
-                    self._rekey(route, route.carrier.keyed - {to})
+                    self._rekey(route, route.medium.keyed - {to})
 
     async def _connect_once(self) -> None:
         try:
@@ -197,18 +197,18 @@ class RadioLink:
 
     async def _adopt(self, session: Session, configuration: Configuration) -> None:
         try:
-            carrier = configuration.carrier()
+            medium = configuration.medium()
             index = self._channel_index(configuration)
         except Unusable as problem:
             self._route = None
             await self._report(Blocked(str(problem), configuration.checks(self._channel)))
         else:
             slots = {} if configuration.is_managed else dict(configuration.slots)
-            self._route = _Route(session, carrier, index, slots)
+            self._route = _Route(session, medium, index, slots)
             warning = configuration.warning(self._channel)
             checks = configuration.checks(self._channel)
             tuning = configuration.tuning(self._channel)
-            await self._report(Up(carrier, warning, checks=checks, tuning=tuning))
+            await self._report(Up(medium, warning, checks=checks, tuning=tuning))
             await self._events.send(Introduced(tuple(configuration.keyed.values())))
 
     def _channel_index(self, configuration: Configuration) -> int:
@@ -230,28 +230,28 @@ class RadioLink:
 
     def _hear(self, packet: mesh_pb2.MeshPacket) -> Heard | None:
         route, sender = self._route, getattr(packet, "from")
-        if route is None or sender == route.carrier.address or not _is_nearby(packet):
+        if route is None or sender == route.medium.address or not _is_nearby(packet):
             return None
-        if route.carrier.version >= SIGNS_BROADCASTS and _shows_key(packet):
+        if route.medium.version >= SIGNS_BROADCASTS and _shows_key(packet):
             del route.unanswered[sender]
-            self._rekey(route, route.carrier.keyed | {sender})
+            self._rekey(route, route.medium.keyed | {sender})
         hops = packet.hop_start - packet.hop_limit
         frame = packet.decoded.payload if packet.decoded.portnum == PORT else None
         if frame is not None:
             del route.unanswered[sender]
         # Firmware before 2.3 leaves hop_start at 0, so its distance is unknown.
-        return Heard(sender, hops if hops >= 0 else route.carrier.max_hops, frame)
+        return Heard(sender, hops if hops >= 0 else route.medium.max_hops, frame)
 
     def _stock(self, packet: mesh_pb2.MeshPacket) -> TextEvent | None:
-        return text_event(packet, self._route.carrier, self._texts.entries) if self._route else None
+        return text_event(packet, self._route.medium, self._texts.entries) if self._route else None
 
     def _rekey(self, route: _Route, keyed: frozenset[int]) -> None:
-        if route is self._route and isinstance(self._state, Up) and keyed != route.carrier.keyed:
-            # While nobody reads events, the old carrier stays: its prices are the known ones.
+        if route is self._route and isinstance(self._state, Up) and keyed != route.medium.keyed:
+            # While nobody reads events, the old medium stays: its prices are the known ones.
             with suppress(trio.WouldBlock):
-                carrier = replace(route.carrier, keyed=keyed)
-                self._events.send_nowait(state := replace(self._state, medium=carrier))
-                route.carrier, self._state = carrier, state
+                medium = replace(route.medium, keyed=keyed)
+                self._events.send_nowait(state := replace(self._state, medium=medium))
+                route.medium, self._state = medium, state
 
 
 def unreachable(error: OSError) -> str:

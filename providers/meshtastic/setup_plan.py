@@ -73,7 +73,7 @@ def problems(radio: Survey, wish: Wish) -> list[str]:
     """What would still keep mail from moving, and is for the owner to mend."""
     found = [radio.warning(wish.channel)]
     try:
-        radio.carrier()
+        radio.medium()
     except Unusable as problem:
         found.append(str(problem))
     if wish.join and wish.join.HasField("lora_config"):

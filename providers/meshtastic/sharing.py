@@ -23,7 +23,7 @@ async def share(connect: Connect, channel: str, link: str | None, may_rekey: boo
     """Adding a channel harms nobody, but a new key for one cuts off its other users."""
     radio = await survey(connect)
     try:
-        radio.carrier()
+        radio.medium()
     except Unusable as problem:
         raise Refusal("radio_blocked", str(problem)) from None
     offer = read_link(link) if link else None

@@ -14,8 +14,8 @@ from ..contract.texts import (
     TextEvent,
     TextHeard,
 )
-from .carrier import Carrier
 from .firmware import BROADCAST
+from .medium import RadioMedium
 from .protobufs import mesh_pb2, portnums_pb2
 
 _KEY_BYTES = 32
@@ -30,18 +30,18 @@ _FAILURES = {
 }
 
 
-def wrap(text: Text, carrier: Carrier) -> mesh_pb2.MeshPacket:
+def wrap(text: Text, medium: RadioMedium) -> mesh_pb2.MeshPacket:
     data = mesh_pb2.Data(portnum=portnums_pb2.TEXT_MESSAGE_APP, payload=text.text.encode())
-    hops = min(text.hop_limit, carrier.max_hops)
+    hops = min(text.hop_limit, medium.max_hops)
     packet = mesh_pb2.MeshPacket(id=text.id, decoded=data, hop_limit=hops)
     # With no sender, the firmware's complaint about a text that came too soon goes on the air.
-    setattr(packet, "from", carrier.address)
+    setattr(packet, "from", medium.address)
     if isinstance(text.to, StockRadio):
         # Naming the key makes the radio refuse, rather than use another or the channel's.
         packet.to, packet.pki_encrypted, packet.public_key = text.to.number, True, text.to.key
         packet.want_ack = hops > 0  # It would raise a limit of 0 to the radio's own.
-    elif text.to and text.to in carrier.channels:
-        packet.to, packet.channel = BROADCAST, carrier.channels.index(text.to)
+    elif text.to and text.to in medium.channels:
+        packet.to, packet.channel = BROADCAST, medium.channels.index(text.to)
     else:
         raise NotSent(f"The radio has no channel named {text.to!r}.")
     return packet
@@ -56,25 +56,25 @@ def _whole(key: bytes) -> bytes:
 
 
 def text_event(
-    packet: mesh_pb2.MeshPacket, carrier: Carrier, sent: Mapping[int, int]
+    packet: mesh_pb2.MeshPacket, medium: RadioMedium, sent: Mapping[int, int]
 ) -> TextEvent | None:
     """`sent` gives the destination of each recent text by its id."""
     sender, data = getattr(packet, "from"), packet.decoded
     try:
         if data.portnum == portnums_pb2.ROUTING_APP and data.request_id in sent:
-            return _answered(packet, carrier.address, sent[data.request_id])
-        if sender in (0, BROADCAST, carrier.address):
+            return _answered(packet, medium.address, sent[data.request_id])
+        if sender in (0, BROADCAST, medium.address):
             return None
         if data.portnum == portnums_pb2.NODEINFO_APP:
             return Introduced((stock_radio(sender, mesh_pb2.User.FromString(data.payload)),))
     except DecodeError:
         return None
-    return _heard(packet, carrier) if data.portnum == portnums_pb2.TEXT_MESSAGE_APP else None
+    return _heard(packet, medium) if data.portnum == portnums_pb2.TEXT_MESSAGE_APP else None
 
 
-def _heard(packet: mesh_pb2.MeshPacket, carrier: Carrier) -> TextHeard:
-    is_direct = packet.to == carrier.address
-    channel = dict(enumerate(carrier.channels)).get(packet.channel) or f"slot {packet.channel}"
+def _heard(packet: mesh_pb2.MeshPacket, medium: RadioMedium) -> TextHeard:
+    is_direct = packet.to == medium.address
+    channel = dict(enumerate(medium.channels)).get(packet.channel) or f"slot {packet.channel}"
     return TextHeard(
         number=getattr(packet, "from"),
         text=packet.decoded.payload.decode(errors="replace").strip("\a\0"),

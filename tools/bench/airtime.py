@@ -10,8 +10,8 @@ from statistics import fmean
 from ...mesh import Outgoing
 from ...mesh.roles.outbox import compose
 from ...mesh.wire.bundle import AEAD_TAG_BYTES, HEADER_BYTES, SECRET_BYTES
-from ...providers.meshtastic.carrier import Carrier
 from ...providers.meshtastic.firmware import packet_bytes
+from ...providers.meshtastic.medium import RadioMedium
 from ..drills.plan import Contact, Message
 from ..drills.scenarios import valley
 from ..drills.tables import read_text
@@ -70,9 +70,9 @@ def _measured_s(texts: Sequence[str], firmware: str, recipients: int) -> float:
 
 def _group_figures(texts: Sequence[str]) -> list[Figure]:
     """The signed bundle is not built, so its cost is computed, with no loss or collision."""
-    carrier = Carrier(1, RADIO.modem, RADIO.duty_cycle, RADIO.hop_limit, RADIO.version)
-    signed_s = fmean(_signed_s(carrier, text) for text in texts)
-    receipts_s = _GROUP * carrier.airtime_s(_KIND_BYTES + SECRET_BYTES, None)
+    medium = RadioMedium(1, RADIO.modem, RADIO.duty_cycle, RADIO.hop_limit, RADIO.version)
+    signed_s = fmean(_signed_s(medium, text) for text in texts)
+    receipts_s = _GROUP * medium.airtime_s(_KIND_BYTES + SECRET_BYTES, None)
     costs_s = {
         "by pairwise copies": _measured_s(texts, RADIO.firmware, _GROUP),
         "by one signed bundle that all hear at once (computed)": signed_s + receipts_s,
@@ -81,11 +81,11 @@ def _group_figures(texts: Sequence[str]) -> list[Figure]:
     return [Figure(f"a group of {_GROUP} {how}", cost_s, "s") for how, cost_s in costs_s.items()]
 
 
-def _signed_s(carrier: Carrier, text: str) -> float:
+def _signed_s(medium: RadioMedium, text: str) -> float:
     """An ordinary bundle with a signature and a lock for each member, in the fewest frames."""
     letter = bytes(compose(Outgoing(id="", to=(), payer="", text=text)))
     size_bytes = _KIND_BYTES + HEADER_BYTES + len(letter) + AEAD_TAG_BYTES
     size_bytes += (_GROUP - 1) * SECRET_BYTES + _SIGNATURE_BYTES
-    room = carrier.max_frame_bytes
+    room = medium.max_frame_bytes
     frames = (min(room, size_bytes - start) for start in range(0, size_bytes, room))
-    return sum(carrier.airtime_s(frame_bytes, None) for frame_bytes in frames)
+    return sum(medium.airtime_s(frame_bytes, None) for frame_bytes in frames)

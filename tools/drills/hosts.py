@@ -8,7 +8,7 @@ from random import Random
 
 from ... import mesh
 from ...mesh import facts
-from ...providers.meshtastic.carrier import PORT, Carrier
+from ...providers.meshtastic.medium import PORT, RadioMedium
 from ..radios.packets import PRIVATE, ROUTING_PORT, TEXT_PORT, AirPacket, Request, Result
 from ..radios.radio import HOST_QUEUE_PACKETS, RATE_LIMITS_S, Radio
 from ..radios.timeline import Timeline
@@ -22,7 +22,7 @@ _LEDGER_S = 62 * 60
 
 
 @dataclass(slots=True)
-class Stage:
+class Arena:
     """What the hosts of one drill share."""
 
     timeline: Timeline
@@ -37,14 +37,14 @@ class Stage:
 class Host(ABC):
     """While a host is stopped, its user's mail and its radio's packets wait for it."""
 
-    def __init__(self, name: str, radio: Radio, stage: Stage) -> None:
-        self.name, self.radio, self.stage = name, radio, stage
+    def __init__(self, name: str, radio: Radio, arena: Arena) -> None:
+        self.name, self.radio, self.arena = name, radio, arena
         self.clock_offset_s = 0.0
         self._is_running = False
         self._unsent: list[tuple[int, Message]] = []
         self.backlog: list[AirPacket] = []
         radio.to_host = self._from_radio
-        stage.radios[name] = radio.number
+        arena.radios[name] = radio.number
 
     def start(self) -> None:
         self._is_running = True
@@ -62,7 +62,7 @@ class Host(ABC):
         self.clock_offset_s += by_s
 
     def write(self, index: int, message: Message) -> None:
-        left_s = message.ttl_s - (self.stage.timeline.now_s - message.at_s)
+        left_s = message.ttl_s - (self.arena.timeline.now_s - message.at_s)
         if not self._is_running:
             self._unsent.append((index, message))
         elif left_s > 0:
@@ -89,41 +89,41 @@ class StockHost(Host):
     _free_at_s = 0.0
 
     def _send(self, index: int, message: Message) -> None:
-        to, packet_id = self.stage.radios[message.recipient], index + 1
+        to, packet_id = self.arena.radios[message.recipient], index + 1
         request = Request(TEXT_PORT, message.text.encode(), to, want_ack=True, id=packet_id)
-        self.stage.indexes[self.radio.number, packet_id] = index
-        at_s = max(self.stage.timeline.now_s, self._free_at_s)
+        self.arena.indexes[self.radio.number, packet_id] = index
+        at_s = max(self.arena.timeline.now_s, self._free_at_s)
         self._free_at_s = at_s + RATE_LIMITS_S[TEXT_PORT]
-        self.stage.timeline.at(at_s, self.radio.send, request)
+        self.arena.timeline.at(at_s, self.radio.send, request)
 
     def _hear(self, packet: AirPacket) -> None:
-        stage, now_s = self.stage, self.stage.timeline.now_s
+        arena, now_s = self.arena, self.arena.timeline.now_s
         if packet.port == TEXT_PORT:
-            index = stage.indexes.get((packet.sender, packet.id))
-            stage.observer.see_arrival(now_s, self.name, index, packet.payload.decode())
+            index = arena.indexes.get((packet.sender, packet.id))
+            arena.observer.see_arrival(now_s, self.name, index, packet.payload.decode())
         elif packet.port == ROUTING_PORT and packet.sender != self.radio.number:
-            index = stage.indexes.get((self.radio.number, packet.request_id))
+            index = arena.indexes.get((self.radio.number, packet.request_id))
             if index is not None and packet.payload == Result.OK.payload:
-                stage.observer.see_receipt(now_s, index)
+                arena.observer.see_receipt(now_s, index)
 
 
 class MeshHost(Host):
-    """The real engine with its default settings, a dict for a disk and the link's own carrier."""
+    """The real engine with its default settings, a dict for a disk and the link's own medium."""
 
-    def __init__(self, name: str, radio: Radio, stage: Stage, router: mesh.Router) -> None:
-        super().__init__(name, radio, stage)
-        self._entropy = Random(f"{stage.seed} host {name}").randbytes
+    def __init__(self, name: str, radio: Radio, arena: Arena, router: mesh.Router) -> None:
+        super().__init__(name, radio, arena)
+        self._entropy = Random(f"{arena.seed} host {name}").randbytes
         self._identity = mesh.Identity(self._entropy(32))
         self._settings = mesh.Settings(name=f"node {radio.number}", router=router)
         self._rows: dict[bytes, bytes] = {}
         self._ledger: list[tuple[float, float]] = []
         self._alarm_s = inf
-        stage.cards[name] = self._identity.card(self._settings.name, radio.number)
+        arena.cards[name] = self._identity.card(self._settings.name, radio.number)
 
     def start(self) -> None:
         """A restart has the facts' rows but none of the hints, which is the worst that may be."""
         radio, settings = self.radio, self.radio.settings
-        self._carrier = Carrier(
+        self._medium = RadioMedium(
             radio.number,
             settings.modem,
             settings.duty_cycle,
@@ -134,11 +134,11 @@ class MeshHost(Host):
         self._channel_index = settings.channels.index(PRIVATE)
         rows = mesh.rows_in(dict(self._rows))
         self.engine = mesh.Engine(self._identity, self._entropy, rows, self._settings)
-        for name, card in self.stage.cards.items():
+        for name, card in self.arena.cards.items():
             if name != self.name:
                 self.engine.add_contact(card)
         self._ledger = [entry for entry in self._ledger if entry[0] > self._now - _LEDGER_S]
-        self.engine.link_up(self._now, _LINK, self._carrier, self._ledger)
+        self.engine.link_up(self._now, _LINK, self._medium, self._ledger)
         super().start()
         self._poll()
 
@@ -149,10 +149,10 @@ class MeshHost(Host):
 
     @property
     def _now(self) -> float:
-        return self.stage.timeline.now_s + self.clock_offset_s
+        return self.arena.timeline.now_s + self.clock_offset_s
 
     def _send(self, index: int, message: Message) -> None:
-        to = (self.stage.cards[message.recipient].key,)
+        to = (self.arena.cards[message.recipient].key,)
         outgoing = mesh.Outgoing(
             id=str(index), to=to, payer="owner", text=message.text, ttl_s=message.ttl_s
         )
@@ -177,7 +177,7 @@ class MeshHost(Host):
             alarm_s = wake_at - self.clock_offset_s + 1e-6
             if alarm_s < self._alarm_s:
                 self._alarm_s = alarm_s
-                self.stage.timeline.at(alarm_s, self._wake, alarm_s)
+                self.arena.timeline.at(alarm_s, self._wake, alarm_s)
 
     def _wake(self, alarm_s: float) -> None:
         if alarm_s == self._alarm_s:
@@ -193,19 +193,19 @@ class MeshHost(Host):
                 self._rows[key] = value
 
     def _show(self, fact: facts.Fact) -> None:
-        stage, now_s = self.stage, self.stage.timeline.now_s
+        arena, now_s = self.arena, self.arena.timeline.now_s
         match fact:
             case facts.Sealed(bundle=bundle, message=message):
-                stage.indexes[bundle] = int(message)
+                arena.indexes[bundle] = int(message)
             case facts.Received(bundle=bundle, text=text):
-                stage.observer.see_arrival(now_s, self.name, stage.indexes.get(bundle), text)
+                arena.observer.see_arrival(now_s, self.name, arena.indexes.get(bundle), text)
             case facts.Delivered(message=message):
-                stage.observer.see_receipt(now_s, int(message))
+                arena.observer.see_receipt(now_s, int(message))
 
     def _transmit(self, transmission: mesh.Transmission) -> None:
         packet = transmission.packet
         self._ledger.append((self._now, transmission.airtime_s))
-        to = self._carrier.destination(len(packet.frame), packet.to)
-        hop_limit = min(packet.hop_limit, self._carrier.max_hops)
+        to = self._medium.destination(len(packet.frame), packet.to)
+        hop_limit = min(packet.hop_limit, self._medium.max_hops)
         if self.radio.send(Request(PORT, packet.frame, to, self._channel_index, hop_limit)):
             self.engine.refused(self._now, transmission)

@@ -7,7 +7,7 @@ from ...mesh import Router
 from ..radios.air import Air
 from ..radios.radio import Radio
 from ..radios.settings import Settings
-from .hosts import Host, MeshHost, Stage, StockHost
+from .hosts import Arena, Host, MeshHost, StockHost
 from .observer import Observer, Score
 from .plan import Contact, Fault, FaultKind, Message, Plan
 from .reach import earliest_arrivals_s
@@ -55,7 +55,7 @@ class _World:
     def _make_hosts(self, router: str) -> dict[str, Host]:
         plan, hosts = self._plan, dict[str, Host]()
         settings = Settings(plan.region, plan.preset, plan.firmware)
-        stage = Stage(self.air.timeline, self.observer, plan.seed)
+        arena = Arena(self.air.timeline, self.observer, plan.seed)
         numbers = dict(enumerate(plan.nodes, start=0x1001))
         everyone = set(numbers)
         for number, name in numbers.items():
@@ -63,9 +63,9 @@ class _World:
             radio.keyed = everyone
             radio.chatter(plan.chatter_s, _POSITION, plan.seed)
             if router == "stock":
-                hosts[name] = StockHost(name, radio, stage)
+                hosts[name] = StockHost(name, radio, arena)
             else:
-                hosts[name] = MeshHost(name, radio, stage, Router(router))
+                hosts[name] = MeshHost(name, radio, arena, Router(router))
         return hosts
 
     def _write(self, index: int, message: Message) -> None:

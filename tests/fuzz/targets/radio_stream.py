@@ -76,11 +76,11 @@ def _understand(messages):
         configuration.absorb(message)
     configuration.checks("waypost")
     try:
-        carrier = configuration.carrier()
+        medium = configuration.medium()
     except Unusable:
         return
     configuration.tuning("waypost")
-    assert 0 < carrier.airtime_s(carrier.max_frame_bytes, None) < math.inf
+    assert 0 < medium.airtime_s(medium.max_frame_bytes, None) < math.inf
     for message in messages:
         json.dumps(readings(message.packet.decoded), allow_nan=False)
-        text_event(message.packet, carrier, {9: 5})
+        text_event(message.packet, medium, {9: 5})

@@ -31,7 +31,7 @@ def configuration(version=(2, 7, 26), **lora):
     ],
 )
 def test_the_modem_is_the_one_that_the_firmware_runs(settings, modem):
-    assert configuration(**settings).carrier().modem == modem
+    assert configuration(**settings).medium().modem == modem
 
 
 @pytest.mark.parametrize(
@@ -39,20 +39,20 @@ def test_the_modem_is_the_one_that_the_firmware_runs(settings, modem):
 )
 def test_what_cannot_be_priced_or_sealed_is_unusable(settings):
     with pytest.raises(Unusable):
-        configuration(**settings).carrier()
+        configuration(**settings).medium()
 
 
 def test_the_firmwares_override_does_not_lift_our_duty_cycle():
-    assert configuration(override_duty_cycle=True).carrier().duty_cycle == 0.1
+    assert configuration(override_duty_cycle=True).medium().duty_cycle == 0.1
 
 
 def test_without_the_radios_own_entry_only_a_channel_key_rules_out_ham_mode():
     radio = configuration()
     radio.licensed = None
     with pytest.raises(Unusable, match="ham"):
-        radio.carrier()
+        radio.medium()
     radio.slots[0] = Slot("", True, key_bytes=1)
-    assert radio.carrier().address == 1
+    assert radio.medium().address == 1
 
 
 @pytest.mark.parametrize("port", [1, 256])
@@ -91,4 +91,4 @@ def test_only_settings_that_lose_mail_are_warned_of(device, saves_power, warning
 def test_a_nameless_channel_is_called_what_the_firmware_calls_it(preset, name):
     radio = configuration(modem_preset=preset)
     radio.slots[0] = Slot("", True, 1)
-    assert radio.carrier().channels[0] == name
+    assert radio.medium().channels[0] == name

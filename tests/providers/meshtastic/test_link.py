@@ -52,7 +52,7 @@ async def test_a_closed_port_is_down_with_its_cause(nursery):
     ("firmware", "size", "is_unicast"),
     [("2.7", 60, False), ("2.8", 60, True), ("2.8", 165, True), ("2.8", 166, False)],
 )
-async def test_the_cheapest_carrier_is_used_and_priced(
+async def test_the_cheapest_packet_is_used_and_priced(
     radios, up, firmware, size, is_unicast, autojump_clock
 ):
     radios["ana"].reboot(firmware=firmware)

@@ -9,8 +9,8 @@ from tests.daemon.safety.helpers import in_shell
 from tests.providers.meshtastic.helpers import Cable
 from waypost.daemon.shell.link_runner import LinkRunner
 from waypost.providers.contract.links import Down, Up
-from waypost.providers.meshtastic.carrier import PORT
 from waypost.providers.meshtastic.link import RadioLink
+from waypost.providers.meshtastic.medium import PORT
 from waypost.tools.radios.packets import PRIVATE, PUBLIC, Channel
 from waypost.tools.radios.virtual import virtual_radios
 from waypost.tools.stage import introduce

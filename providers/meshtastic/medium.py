@@ -11,7 +11,7 @@ _TEXT_PORT = 1
 
 
 @dataclass(frozen=True, slots=True)
-class Carrier:
+class RadioMedium:
     """A radio as a `Medium`.
 
     Up to firmware 2.7 a broadcast on the channel is always cheapest. 2.8 adds a 66-byte signature
@@ -27,7 +27,7 @@ class Carrier:
     keyed: frozenset[int] = frozenset()
     """The radios that this one can reach by PKI."""
     max_frame_bytes: int = 219
-    """What a PKI unicast holds, so that a frame fits whichever carrier it meets."""
+    """What a PKI unicast holds, so that a frame fits whichever way it is sent."""
     channels: tuple[str, ...] = ()
 
     def destination(self, frame_bytes: int, to: int | None) -> int:
