@@ -8,7 +8,7 @@ from ...microapps.manifest.model import Fixtures
 from ...microapps.notations.writing import write
 from ...providers.contract.errors import Failure, Refusal
 from ...providers.contract.models import Call, Prompt
-from ...providers.models.pipe import require_extra
+from ...providers.extras import require_extra
 from ..agents.assistant import ASSISTANT, OverBudget
 from ..apps.wishes import may_want_an_app
 from ..core import Core
@@ -36,7 +36,7 @@ async def draft(runtime: Runtime, text: str, app: str | None = None) -> Json:
     """Have the model draft an app, or a change to the installed `app`. Nothing is installed."""
     if not text.strip():
         raise Refusal("empty_text", "the request is empty; say what the app should do")
-    require_extra("text_to_num")
+    require_extra("llm", "text_to_num")
     prompt = await runtime.turns.call(lambda core: prompt_for(core, text))
     answer = await runtime.agent.consult(ASSISTANT, prompt)
     return await runtime.turns.call(lambda core: show_draft(core, text, answer.call, app))

@@ -8,12 +8,12 @@ import sys
 import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from importlib.util import find_spec
 from typing import Any
 
 import trio
 
 from ..contract.errors import Failure, Refusal
+from ..extras import require_extra
 
 Definition = Mapping[str, Any]
 """A tool as its server lists it."""
@@ -55,13 +55,6 @@ def pin(definition: Definition) -> str:
     return hashlib.sha256(json.dumps(definition, sort_keys=True).encode()).hexdigest()
 
 
-def require_sdk() -> None:
-    if not find_spec("mcp"):
-        raise Refusal(
-            "missing_extra", "MCP needs an extra; in Waypost's folder: pip install '.[mcp]'"
-        )
-
-
 async def list_tools(server: Server, credentials: Mapping[str, str]) -> list[Definition]:
     try:
         with trio.fail_after(server.visit_s):
@@ -85,7 +78,7 @@ async def call_tool(
 async def _visit(
     server: Server, credentials: Mapping[str, str], call: Mapping[str, Any] | None
 ) -> dict[str, Any]:
-    require_sdk()
+    require_extra("mcp", "mcp")
     with tempfile.TemporaryDirectory(prefix="waypost-mcp-", ignore_cleanup_errors=True) as scratch:
         env = {"PATH": os.environ.get("PATH", os.defpath), "LANG": "C.UTF-8"}
         env |= {"HOME": scratch, "TMPDIR": scratch}

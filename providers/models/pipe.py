@@ -10,28 +10,20 @@ import json
 import sys
 from collections.abc import Mapping
 from dataclasses import is_dataclass
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 from ..contract.errors import Refusal
 from ..contract.models import Answer, Call, Example, Prompt, Remark, Tool
+from ..extras import require_extra
 
 READY: Mapping[str, Any] = {}
 PROGRESS = "progress"
 """The key of a line that comes before the answer. Its value is any text that was just written."""
 
 
-def require_extra(*modules: str) -> None:
-    if not all(map(find_spec, modules)):
-        raise Refusal(
-            "missing_extra",
-            "Local models need the llm extra; in Waypost's folder, run `pip install '.[llm]'`.",
-        )
-
-
 def command(model: Path) -> list[str]:
-    require_extra("llama_cpp")
+    require_extra("llm", "llama_cpp")
     return [sys.executable, "-P", "-m", f"{__package__}.child", str(model)]
 
 

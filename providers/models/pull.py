@@ -12,6 +12,7 @@ import subprocess
 from pathlib import Path
 
 from ..contract.errors import Refusal
+from ..extras import require_extra
 from ..files import make_folder, sync
 from . import pipe
 from .cache import cache_folder
@@ -21,7 +22,7 @@ from .sources import Remote, parse
 
 def pull(source: str, progress: Progress) -> Path:
     """Blocks until the model is in the cache. `sources.parse` lists the forms of `source`."""
-    pipe.require_extra("llama_cpp", "gguf", "huggingface_hub")
+    require_extra("llm", "llama_cpp", "gguf", "huggingface_hub")
     cache = cache_folder("models")
     try:
         origin = parse(source)

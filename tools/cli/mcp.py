@@ -35,9 +35,9 @@ def mcp(ctx: click.Context) -> None:
         connection.call("mcp.offers", {})
     import trio
 
-    from ...providers.mcp.servers import require_sdk
+    from ...providers.extras import require_extra
 
-    require_sdk()
+    require_extra("mcp", "mcp")
     from ..mcp_server import Gateway
 
     trio.run(Gateway(home(), token).serve)

@@ -9,7 +9,7 @@ from typing import Any
 
 from ...providers.contract.errors import Refusal
 from ...providers.contract.models import Call, Entities, Prompt, Tool
-from ...providers.models.pipe import require_extra
+from ...providers.extras import require_extra
 from .cases import Case
 
 Way = Callable[[Prompt], Call | None]
@@ -30,7 +30,7 @@ class Outcome:
 
 
 def load_ways(model: Path, with_stock: bool) -> dict[str, Way]:
-    require_extra("llama_cpp")
+    require_extra("llm", "llama_cpp")
     from ...providers.models.decoder.calls import Decoder
     from ...providers.models.decoder.llama import Llama
     from .stock import Stock
