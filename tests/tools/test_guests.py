@@ -105,10 +105,19 @@ async def test_guests_leave_mail_and_call_for_help_across_three_hubs(stage):
             radios.connect("Eve", "Base")
             radios["Eve"].announce()
             await eve.say("inbox", radios["Base"])
-            await until(partial(waits_at, south))
+            await until(partial(letters_waiting, south, 1))
+            # South's radio would repeat the other hubs' tries to Ben, and so could give him two.
+            for hub in (base, north):
+                stage.part(hub, south)
             radios.connect("Ben", "South")
             await ben.say("inbox", radios["South"])
             assert (await ben.hears("моста")).startswith("Ana, ")
+            await until(partial(letters_waiting, south, 0))
+            await ben.say("inbox", radios["South"])
+            await ben.hears("No new mail")
+            radios.disconnect("Ben", "South")
+            for hub in (base, north):
+                stage.meet(south, hub)
             await ana.hears("ben's radio got")
             [sent] = await north.call("mail.outbox")
             assert sent["state"] == "provider_accepted" and "to South" in sent["reason"]
@@ -144,5 +153,5 @@ def is_repeated(radios, port, sender, by):
     return (port, radios[sender].number, radios[by].number) in on_air
 
 
-async def waits_at(hub):
-    return any(guest["waiting"] for guest in await hub.call("guest.list"))
+async def letters_waiting(hub, count):
+    return sum(guest["waiting"] for guest in await hub.call("guest.list")) == count
