@@ -50,9 +50,10 @@ async def test_twenty_resets_each_show_in_status_and_lose_no_mail(stage, patienc
         stage.meet(ana, ben)
         for message in waiting:
             await ana.reaches(message, "delivered")
+        # A status call's socket or a worker thread may linger, but what leaked never goes.
+        while count(ana, "fd") > max(files[:5]) or count(ana, "task") > max(threads[:5]):
+            await trio.sleep(0.05)
     assert sorted(await ben.texts()) == sorted(texts)
-    # The least of several, since a status call's socket or a worker thread may linger.
-    assert min(files[-5:]) <= min(files[:5]) and min(threads[-5:]) <= max(threads[:5])
 
 
 async def test_mail_keeps_to_its_channel_when_a_relays_slots_are_reordered(stage, patience):

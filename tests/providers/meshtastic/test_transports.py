@@ -66,6 +66,10 @@ def open_files():
     return len(list(Path("/proc/self/fd").iterdir()))
 
 
+def asyncio_threads():
+    return sum(thread.name == "asyncio" for thread in threading.enumerate())
+
+
 async def test_every_byte_crosses_both_ways_in_order(ana, ben):
     frames = [bytes(range(219)), bytes(range(37, 256)), b"\x94\xc3\x00\x01", b"same", b"same"]
     for sender, receiver in (ana, ben), (ben, ana):
@@ -139,7 +143,7 @@ async def test_a_blocked_radio_sends_nothing(start, rig, radios, fault):
     assert str(refusal.value) == reason and not radios.log
 
 
-async def test_reconnecting_leaks_nothing(ana, rig, clock):
+async def test_reconnecting_leaks_nothing(ana, rig, clock, patience):
     counts = []
     for _ in range(5):
         clock.jump(6)  # A connection that lasted is retried at once.
@@ -147,9 +151,11 @@ async def test_reconnecting_leaks_nothing(ana, rig, clock):
         await ana.until(Down)
         await rig.plug()
         await ana.until(Up)
-        loops = [thread for thread in threading.enumerate() if thread.name == "asyncio"]
-        counts.append((open_files(), len(loops)))
-    assert counts[-1] <= counts[0]
+        counts.append((open_files(), asyncio_threads()))
+    files, threads = counts[0]
+    with patience():  # The last connection may still be closing, but what leaked never goes.
+        while open_files() > files or asyncio_threads() > threads:
+            await trio.sleep(0.05)
 
 
 @serial_only
