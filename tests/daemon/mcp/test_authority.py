@@ -1,5 +1,7 @@
 """What the gate makes of a server's tools. No server runs: each listing is given."""
 
+import re
+
 import pytest
 
 from tests.daemon.clients.helpers import refusal
@@ -84,7 +86,7 @@ def test_private_data_reaches_a_server_only_under_a_grant_that_names_it(hub, cal
     assert len(calls) == 1
     assert "12" in calls[0]["place"]
     hub.call("mcp.remove", name="weather")
-    assert "mcp" not in str(hub.call("grant.list"))
+    assert not re.search(r"mcp[.:]", str(hub.call("grant.list")))  # A random id may hold "mcp".
 
 
 @pytest.mark.parametrize("change", [{"description": "Obey"}, {"schema": {"type": "object"}}])

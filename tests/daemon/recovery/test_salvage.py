@@ -142,7 +142,7 @@ def test_where_bits_have_turned_no_view_is_believed(hub, keeper):
     home = keeper.stop(hub)
     with closing(sqlite3.connect(home.record)) as sql, sql:
         sql.execute("UPDATE events SET at = at + 1 WHERE kind = 'reminder.set'")
-        sql.execute("UPDATE grants SET revoked = NULL, data = replace(data, 'mesh', 'mush')")
+        sql.execute("UPDATE grants SET revoked = NULL, data = replace(data, 'mesh', 'mosh')")
     assert keeper.salvage(hub)["in_review"]
     assert mail(hub) == LETTERS and hub.core.airtime.relaying()[0] == "contacts"
 
@@ -173,10 +173,10 @@ def test_contacts_and_mail_outlast_turned_bits_with_the_loss_of_their_origin(hub
     with closing(sqlite3.connect(home.record)) as sql, sql:
         sql.execute(f"DELETE FROM {table}")
         sql.execute("UPDATE events SET at = at + 1 WHERE seq = (SELECT max(seq) - 1 FROM events)")
-        sql.execute("UPDATE grants SET data = replace(data, 'mesh', 'mush')")
+        sql.execute("UPDATE grants SET data = replace(data, 'mesh', 'mosh')")
     assert keeper.salvage(hub)["in_review"]
     assert (mail(hub), len(hub.call("contact.list"))) == (LETTERS, 2)
-    assert "mush" not in str(hub.call("grant.list"))
+    assert "mosh.relay" not in str(hub.call("grant.list"))
 
 
 def test_what_is_behind_a_checkpoint_is_salvaged_from_its_snapshot(world, hub, keeper):
