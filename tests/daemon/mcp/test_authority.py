@@ -1,7 +1,5 @@
 """What the gate makes of a server's tools. No server runs: each listing is given."""
 
-import re
-
 import pytest
 
 from tests.daemon.clients.helpers import refusal
@@ -86,7 +84,8 @@ def test_private_data_reaches_a_server_only_under_a_grant_that_names_it(hub, cal
     assert len(calls) == 1
     assert "12" in calls[0]["place"]
     hub.call("mcp.remove", name="weather")
-    assert not re.search(r"mcp[.:]", str(hub.call("grant.list")))  # A random id may hold "mcp".
+    # Without the ids, which are random and may spell it.
+    assert "mcp" not in str([each | {"id": ""} for each in hub.call("grant.list")])
 
 
 @pytest.mark.parametrize("change", [{"description": "Obey"}, {"schema": {"type": "object"}}])

@@ -176,7 +176,7 @@ def test_contacts_and_mail_outlast_turned_bits_with_the_loss_of_their_origin(hub
         sql.execute("UPDATE grants SET data = replace(data, 'mesh', 'mosh')")
     assert keeper.salvage(hub)["in_review"]
     assert (mail(hub), len(hub.call("contact.list"))) == (LETTERS, 2)
-    assert "mosh.relay" not in str(hub.call("grant.list"))
+    assert "mosh" not in str(hub.call("grant.list"))  # No random id holds an "o".
 
 
 def test_what_is_behind_a_checkpoint_is_salvaged_from_its_snapshot(world, hub, keeper):

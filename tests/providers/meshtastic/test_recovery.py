@@ -47,12 +47,12 @@ async def test_twenty_resets_each_show_in_status_and_lose_no_mail(stage, patienc
             await ana.links_are("up")
             files.append(count(ana, "fd"))
             threads.append(count(ana, "task"))
+        # A status call's socket or a worker thread may linger, but what leaked never goes.
+        while count(ana, "fd") > min(files[:5]) or count(ana, "task") > max(threads[:5]):
+            await trio.sleep(0.05)
         stage.meet(ana, ben)
         for message in waiting:
             await ana.reaches(message, "delivered")
-        # A status call's socket or a worker thread may linger, but what leaked never goes.
-        while count(ana, "fd") > max(files[:5]) or count(ana, "task") > max(threads[:5]):
-            await trio.sleep(0.05)
     assert sorted(await ben.texts()) == sorted(texts)
 
 
