@@ -3,7 +3,6 @@ import socket
 import ssl
 import subprocess
 from contextlib import suppress
-from pathlib import Path
 from urllib.parse import urlsplit
 from urllib.request import HTTPCookieProcessor, HTTPSHandler, ProxyHandler, build_opener
 
@@ -11,6 +10,7 @@ import pytest
 import trio
 
 from tests.daemon.clients.helpers import request, serving
+from tests.leaks import falls_to, open_files
 from waypost.daemon.shell.model_host import ModelHost
 from waypost.daemon.web.door import MAX_GUESSES
 from waypost.daemon.words.addresses import Address
@@ -174,18 +174,12 @@ def test_an_address_is_loopback_unless_it_says_otherwise(typed):
     assert Address.parse(typed) == ("127.0.0.1", 8080)
 
 
-def open_files():
-    return len([*Path("/proc/self/fd").iterdir()])
-
-
 async def test_a_client_that_hangs_up_leaves_nothing_open(hub, monkeypatch):
     monkeypatch.setattr("hypercorn.Config.keep_alive_timeout", 3600)
     token, open_before = await hub.token(), open_files()
     for _ in range(10):
         await hub.rpc(token, "hello")
-    with trio.fail_after(20):
-        while open_files() > open_before:
-            await trio.sleep(0.01)
+    await falls_to(open_before, open_files)
 
 
 async def test_connections_past_the_limit_are_closed_until_one_ends(tmp_path, monkeypatch):

@@ -1,11 +1,10 @@
 """Real daemons with mail waiting, while their radios misbehave."""
 
-from pathlib import Path
-
 import trio
 
 from tests.daemon.helpers import LINK, World
 from tests.daemon.safety.helpers import in_shell
+from tests.leaks import falls_to, open_files, threads
 from tests.providers.meshtastic.helpers import Cable
 from waypost.daemon.shell.link_runner import LinkRunner
 from waypost.providers.contract.links import Down, Up
@@ -25,10 +24,6 @@ main()
 """
 
 
-def count(daemon, kind):
-    return len(list(Path(f"/proc/{daemon.process.pid}/{kind}").iterdir()))
-
-
 async def test_twenty_resets_each_show_in_status_and_lose_no_mail(stage, patience):
     [ben], radio = await stage.team("Ben"), await stage.radios.start("Ana")
     ana = stage.make("Ana", radio.url)
@@ -39,17 +34,16 @@ async def test_twenty_resets_each_show_in_status_and_lose_no_mail(stage, patienc
         await introduce(ana, ben)
         texts = ["one", "two", "three"]
         waiting = [await ana.send("Ben", text) for text in texts]
-        files, threads = [], []
+        pid, file_counts, thread_counts = ana.process.pid, [], []
         for _ in range(20):
             radio.switch_off()
             await ana.links_are("down")
             radio.reboot()
             await ana.links_are("up")
-            files.append(count(ana, "fd"))
-            threads.append(count(ana, "task"))
-        # A status call's socket or a worker thread may linger, but what leaked never goes.
-        while count(ana, "fd") > min(files[:5]) or count(ana, "task") > max(threads[:5]):
-            await trio.sleep(0.05)
+            file_counts.append(open_files(pid))
+            thread_counts.append(threads(pid))
+        await falls_to(min(file_counts[:5]), open_files, pid)
+        await falls_to(max(thread_counts[:5]), threads, pid)
         stage.meet(ana, ben)
         for message in waiting:
             await ana.reaches(message, "delivered")

@@ -6,12 +6,12 @@ The clock runs at its real rate, and jumps where a test would otherwise wait.
 import fcntl
 import termios
 import threading
-from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
 import trio
 
+from tests.leaks import falls_to, open_files
 from tests.providers.meshtastic.bluez import BlueZ
 from tests.providers.meshtastic.helpers import Host
 from waypost.mesh.medium import Heard, Packet
@@ -60,10 +60,6 @@ async def frames_cross(ana, ben):
     for sender, receiver in (ana, ben), (ben, ana):
         await sender.link.send(Packet(b"hello", None, 0))
         assert (await receiver.until(Heard)).frame == b"hello"
-
-
-def open_files():
-    return len(list(Path("/proc/self/fd").iterdir()))
 
 
 def asyncio_threads():
@@ -143,7 +139,7 @@ async def test_a_blocked_radio_sends_nothing(start, rig, radios, fault):
     assert str(refusal.value) == reason and not radios.log
 
 
-async def test_reconnecting_leaks_nothing(ana, rig, clock, patience):
+async def test_reconnecting_leaks_nothing(ana, rig, clock):
     counts = []
     for _ in range(5):
         clock.jump(6)  # A connection that lasted is retried at once.
@@ -153,9 +149,8 @@ async def test_reconnecting_leaks_nothing(ana, rig, clock, patience):
         await ana.until(Up)
         counts.append((open_files(), asyncio_threads()))
     files, threads = counts[0]
-    with patience():  # The last connection may still be closing, but what leaked never goes.
-        while open_files() > files or asyncio_threads() > threads:
-            await trio.sleep(0.05)
+    await falls_to(files, open_files)
+    await falls_to(threads, asyncio_threads)
 
 
 @serial_only
