@@ -15,9 +15,12 @@ from waypost.daemon.authority import DAY_S
 from waypost.daemon.config import new_config
 from waypost.daemon.home import Home
 from waypost.daemon.record.archive import archive_folder
+from waypost.daemon.recovery import backup
 from waypost.daemon.secret_store import IDENTITY, write_secrets
 from waypost.providers.contract.models import Call
+from waypost.providers.courier import Bag, write_satchel
 
+PASSPHRASE = "grüne Wiese"
 LONG_TEXT = " ".join(f"{number * 7919 % 1000} ж" for number in range(150))
 READS = [
     *("mail.inbox", "mail.outbox", "conversation.list", "contact.list", "group.list"),
@@ -65,6 +68,10 @@ def freeze_home(world, release):
     verified = ana.call("record.verify")
     span = ana.call("record.export", after=ana.core.archive.last, with_text=True)["span"]
     (release / "export.span").write_bytes(base64.b64decode(span))
+    instance = ana.call("instance.export", instance="log")["archive"]
+    (release / "log.instance").write_bytes(base64.b64decode(instance))
+    bags = {ana.call("courier.hubs")["own"]: Bag.of(ana.call("courier.pack"))}
+    write_satchel(release / "courier.txt", bags)
     ana.stop()
 
     home = Home(world.folder / "home")
@@ -75,7 +82,10 @@ def freeze_home(world, release):
     shutil.copytree(archive_folder(ana.path), archive_folder(home.record))
     shutil.make_archive(release / "home", "zip", home.path)
     facts = {"at": world.now, "verified": verified, "waiting": waiting, "token": token["token"]}
-    write(release / "home.json", facts | {"answers": answers})
+    write(release / "home.json", facts | {"passphrase": PASSPHRASE, "answers": answers})
+    for name, passphrase in ("plain", None), ("sealed", PASSPHRASE):
+        with (release / f"{name}.backup").open("wb") as file:
+            backup.pack(home, "Ana", file, passphrase)
 
 
 def promised(value):

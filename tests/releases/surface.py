@@ -1,23 +1,60 @@
-"""Every public name, one a line: commands, flags, operations, settings and the Python client."""
+"""Every public name, one a line: commands, flags, operations, errors, settings and the client."""
 
 import inspect
+import re
+import tempfile
+from fnmatch import fnmatch
+from pathlib import Path
 
 import click
+import trio
 from pydantic import BaseModel
 
 from waypost.daemon import api
 from waypost.daemon.config import Config
+from waypost.providers.contract.errors import Failure
 from waypost.tools import companion
 from waypost.tools.cli import main
+from waypost.tools.stage import open_stage
+
+ROOT = Path(__file__).parents[2]
 
 
 def public_names():
-    operations = (
-        f"operation {name} {parameter}".strip()
-        for name, operation in api.OPERATIONS.items()
-        for parameter in ("", *operation.parameters.model_fields)
-    )
-    return sorted({*_commands(main, "waypost"), *operations, *_settings(Config), *_client()})
+    names = {*_commands(main, "waypost"), *_operations(), *_errors(), *_settings(Config)}
+    return sorted({*names, *_client(), *_fields(trio.run(_status), "field status")})
+
+
+def _operations():
+    manual = (ROOT / "docs" / "interfaces.md").read_text()
+    unpromised = re.findall("`(.+?)`", manual.split("and may change:")[1].split("\n\n")[0])
+    for name, operation in api.OPERATIONS.items():
+        if not any(fnmatch(name, pattern) for pattern in unpromised):
+            yield f"operation {name}"
+            yield from (f"operation {name} {each}" for each in operation.parameters.model_fields)
+
+
+def _errors():
+    """Each kind of failure, and each code that the daemon spells out where it refuses."""
+    source = "".join(path.read_text() for path in (ROOT / "daemon").rglob("*.py"))
+    return (f"error {code}" for code in (*Failure, *re.findall(r'Refusal\(\s*"(\w+)"', source)))
+
+
+async def _status():
+    with tempfile.TemporaryDirectory() as folder:
+        async with open_stage(Path(folder)) as stage:
+            [ana] = await stage.team("Ana")
+            return await ana.call("status") | {"counters": {}}  # Those come as they are counted.
+
+
+def _fields(value, path):
+    if isinstance(value, dict):
+        for name, each in value.items():
+            yield f"{path}.{name}"
+            yield from _fields(each, f"{path}.{name}")
+    elif isinstance(value, list):
+        for each in value:
+            yield from _fields(each, path)
 
 
 def _commands(command, path):

@@ -8,7 +8,7 @@ import pytest
 
 from tests.daemon.helpers import World
 from tests.releases.surface import public_names
-from tests.tools.cli.virtual import waypost
+from tests.tools.cli.virtual import attach, waypost
 from waypost.daemon.apps.wire import AppPackage
 from waypost.daemon.record.archive import archive_folder
 from waypost.mesh import Card, Heard
@@ -84,6 +84,28 @@ def test_what_a_home_had_begun_is_finished(release, ana):
     assert ana.state(frozen["waiting"]) == "delivered"
     assert ana.texts()[-1] == "check the pump"
     assert ana.do(lambda core: core.clients.holding(frozen["token"])).name == "gauge"
+
+
+@pytest.mark.parametrize("kind", ["plain", "sealed"])
+def test_a_backup_is_restored(release, kind, tmp_path):
+    frozen, at_home = read(release, "home.json"), f"--home {tmp_path / 'restored'}"
+    waypost(f"{at_home} restore {release / kind}.backup", typed=frozen["passphrase"])
+    answers = {name: answer for name, _, answer in frozen["answers"]}
+    texts = {letter["text"] for letter in json.loads(waypost(f"{at_home} inbox --json"))}
+    assert {letter["text"] for letter in answers["mail.inbox"]} < texts  # The rest tells of it.
+    card = Card.parse(waypost(f"{at_home} contact card"))
+    assert card.key == Card.parse(answers["contact.card"]["card"]).key
+
+
+def test_a_couriers_file_and_an_exported_instance_are_taken_in(release, ana, monkeypatch):
+    relay, ben = ana.world.node("Relay"), attach(monkeypatch, ana.world.node("Ben"))
+    ben.trust(ana, relay)
+    report = json.loads(waypost(f"courier import {release / 'courier.txt'} --json"))
+    assert (report["unreadable"], report["lost"], report["contents_lost"]) == (0, [], False)
+    assert {"carried for the relay", "still on its way"} <= {*ben.texts()}
+    waypost(f"instance import {release / 'log.instance'}")
+    assert waypost("instance get log fields.txt") == "The east well is dry.\n"
+    assert "two lambs born" in waypost("instance search log lambs")
 
 
 def items(frames):

@@ -19,7 +19,7 @@ def attach(monkeypatch, node):
     return node
 
 
-def waypost(line, status=0):
-    result = CliRunner().invoke(main, shlex.split(line), catch_exceptions=False)
+def waypost(line, status=0, typed=None):
+    result = CliRunner().invoke(main, shlex.split(line), typed, catch_exceptions=False)
     assert result.exit_code == status, result.output
     return result.output
