@@ -83,5 +83,5 @@ def _held(new: Home, loss: Loss) -> str:
         )
     return (
         f"what could be read: {contacts} contact(s), {letters} letter(s) and {bundles} sealed "
-        "message(s) on their way. Others may be lost."
+        "message(s) on their way. Others may be lost; `waypost restore` can bring back a backup."
     )
