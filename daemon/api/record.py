@@ -60,7 +60,8 @@ def export(
     if within_s is not None:
         first = max(first, core.archive.first_since(core.clock.now() - within_s))
     if first > until:
-        raise Refusal("unknown_seq", f"no event lies there; the record ends at {until}")
+        where = f"from {first} to {until}; the record ends at {core.record.length}"
+        raise Refusal("unknown_seq", f"no event lies there, {where}")
     span = core.archive.span(first, until)
     span = _with_text(core, span) if with_text else span
     signed = base64.b64encode(span.signed(core.post.identity)).decode()

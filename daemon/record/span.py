@@ -8,7 +8,7 @@ import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import reduce
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NoReturn
 
 import cbor2
 
@@ -18,10 +18,12 @@ from .events import Event, chain_hash, salted_hash
 
 MAX_BYTES = 64 << 20
 """Of one span, packed or not. Those that we write are far smaller."""
+MAX_DEPTH = 200
 
 _MAGIC = b"waypost span"
 _VERSION = 1
 _HEAD = struct.Struct(f">{len(_MAGIC)}sB32sI")  # magic, version, the node's key, the body's size
+_REFERENCE_TAGS = (25, 29)
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,13 +50,13 @@ class Span:
         return reduce(chain_hash, self.rows[:count], self.previous)
 
     def events(self) -> Iterator[Event]:
-        return map(Event.from_columns, self.rows)
+        return (Event(*header, *_load(body)) for *header, body in self.rows)
 
     def disclosed(self, event: Event) -> dict[str, Any]:
         """By role, its texts and a step's arguments."""
         held = {role: self.content[it][1] for role, it in event.blobs.items() if it in self.content}
         return {
-            role: cbor2.loads(content)[1] if role == "call" else content.decode()
+            role: _load(content)[1] if role == "call" else content.decode()
             for role, content in held.items()
         }
 
@@ -91,7 +93,7 @@ def _read(head: bytes, file: BinaryIO) -> Span:
     if not is_signed(key.hex(), _MAGIC, signed, file.read(SIGNATURE_BYTES)):
         raise _invalid(file, "it was altered or cut short, since its signature does not fit")
     try:
-        span = Span(key.hex(), *cbor2.loads(zlib.decompressobj().decompress(body, MAX_BYTES)))
+        span = Span(key.hex(), *_load(zlib.decompressobj().decompress(body, MAX_BYTES)))
         is_sound = _is_sound(span)
     except (zlib.error, cbor2.CBORError, ValueError, TypeError, LookupError, AttributeError):
         is_sound = False
@@ -105,13 +107,22 @@ def _is_sound(span: Span) -> bool:
     named = {blob for event in events for blob in event.blobs.values()}
     return (
         isinstance(span.previous, bytes)
-        and all(
-            [*map(type, row)] == [int, float, float, str, str, str, bytes] and row[0] == seq
-            for seq, row in enumerate(span.rows, span.first)
-        )
+        and all([*map(type, row)] == [int, float, float, str, str, str, bytes] for row in span.rows)
+        and all(row[0] == seq for seq, row in enumerate(span.rows, span.first))
         and all(blob in named and salted_hash(*text) == blob for blob, text in span.content.items())
-        and all(isinstance({**each.data, **span.disclosed(each)}, dict) for each in events)
+        # Each must be fit to show, which a number of thousands of digits is not.
+        and all(repr((each, {**each.data, **span.disclosed(each)})) for each in events)
     )
+
+
+def _load(data: bytes) -> Any:
+    """Anyone can sign a span, and by references a few bytes could hold a loop, or gigabytes."""
+    refused = dict.fromkeys(_REFERENCE_TAGS, _refuse_reference)
+    return cbor2.loads(data, max_depth=MAX_DEPTH, semantic_decoders=refused)
+
+
+def _refuse_reference(*_: object) -> NoReturn:
+    raise ValueError("it refers to itself")
 
 
 def _invalid(file: BinaryIO, why: str) -> Refusal:

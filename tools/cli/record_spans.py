@@ -1,6 +1,7 @@
 """Handing a span of the record to someone else, and checking one that was handed over."""
 
 import base64
+import math
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
@@ -30,7 +31,7 @@ def export(file: Path, **choice: Any) -> object:
     if file.exists():
         raise Refusal("file_exists", f"{file} exists already; name another file")
     first = part = call("record.export", **choice)
-    with replacing(file) as written:
+    with replacing(file, 0o600 if choice["with_text"] else 0o666) as written:
         written.write(base64.b64decode(part["span"]))
         while part["last"] < part["until"]:
             rest = {"after": part["last"], "until": part["until"], "within_s": None}
@@ -55,8 +56,10 @@ def _show_check(found: dict[str, Any]) -> None:
         say(f"They are signed by the key {found['key']}. To see whose it is, add --card CARD")
 
 
-def _when(time: float) -> str:
-    return f"{datetime.fromtimestamp(time, UTC):%Y-%m-%d %H:%M:%S}" if 0 <= time < 1e10 else "?"
+def _when(time: float | str) -> str:
+    if isinstance(time, str) or not 0 <= time < 1e10:
+        return "?"
+    return f"{datetime.fromtimestamp(time, UTC):%Y-%m-%d %H:%M:%S}"
 
 
 def _details(event: dict[str, Any]) -> str:
@@ -99,7 +102,7 @@ def _events(span: "Span") -> Iterator[dict[str, Any]]:
     for event in span.events():
         yield {
             "seq": event.seq,
-            "time": event.wall,
+            "time": _for_json(event.wall),
             "stream": event.stream,
             "kind": event.kind,
             "principal": event.principal,
@@ -117,4 +120,6 @@ def _for_json(value: object) -> Any:
             return [*map(_for_json, value)]
         case bytes():
             return value.hex()
+        case float() if not math.isfinite(value):
+            return str(value)
     return value if isinstance(value, str | int | float | None) else str(value)

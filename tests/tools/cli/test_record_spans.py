@@ -1,13 +1,17 @@
 import json
+import math
 import zlib
 from dataclasses import replace
+from pathlib import Path
 
+import cbor2
 import pytest
 from click.testing import CliRunner
 
 from tests.daemon.helpers import World
 from tests.tools.cli.virtual import attach
-from waypost.daemon.record.span import MAX_BYTES, read_spans
+from waypost.daemon.record.span import MAX_BYTES, MAX_DEPTH, Span, read_spans
+from waypost.mesh import Identity
 from waypost.tools.cli import main
 
 
@@ -63,6 +67,7 @@ def test_someone_with_no_node_checks_the_whole_record_against_a_card(ana):
 def test_texts_are_disclosed_only_on_request_and_for_the_time_asked(ana, last, texts):
     record("export", "some.span", "--last", last, "--with-text")
     assert sent(checked("some.span")) == texts
+    assert not Path("some.span").stat().st_mode & 0o077
 
 
 def test_any_run_of_events_ends_at_the_hash_that_the_next_begins_with(ana):
@@ -72,6 +77,8 @@ def test_any_run_of_events_ends_at_the_hash_that_the_next_begins_with(ana):
     assert checked("a", "b")["hash"] == ana.call("record.verify")["hash"]
     assert "does not follow on" in record("check", "b", "a").output
     assert "no event lies there" in record("export", "c", "--after", 10**6).output
+    ends = f"from 11 to 5; the record ends at {ana.core.record.length}"
+    assert ends in record("export", "c", "--after", 10, "--until", 5).output
 
 
 def test_archive_files_verify_and_their_loss_is_named(ana):
@@ -125,3 +132,38 @@ def test_the_signer_cannot_swap_a_text_or_leave_out_an_event(ana, tmp_path, monk
     for signed in (*files, span.signed(ana.identity)):
         (tmp_path / "bad").write_bytes(signed)
         assert "not as recorded" in record("check", "bad").output
+
+
+def signed_by_a_stranger(path, value, seq=1, time=0.0):
+    """One event, whose data holds a value that is given in CBOR."""
+    stranger = Identity(bytes(32))
+    body = cbor2.dumps([[], {"it": "?"}, {}, []]).replace(cbor2.dumps("?"), value)
+    row = [seq, 0.0, time, "node", "clock.set", "owner", body]
+    path.write_bytes(Span(stranger.key, b"", [row], {}).signed(stranger))
+    return path
+
+
+STRANGE = {
+    "a loop": {"value": bytes.fromhex("d81c81d81d00")},
+    "a text by reference": {"value": cbor2.dumps(["abcd"] * 2, string_referencing=True)},
+    "too deep": {"value": b"\x81" * MAX_DEPTH + b"\0"},
+    "a vast number": {"value": cbor2.dumps(10**5000)},
+    "a vast place": {"value": b"\0", "seq": 10**5000},
+    "an infinite place": {"value": b"\0", "seq": math.inf},
+}
+
+
+@pytest.mark.parametrize("name", STRANGE)
+def test_what_no_record_holds_is_refused_though_it_is_signed(tmp_path, name):
+    path = signed_by_a_stranger(tmp_path / "x", **STRANGE[name])
+    assert "not as recorded" in record("check", path, "--list").output
+
+
+def test_odd_values_are_listed_as_valid_json(tmp_path):
+    deep = b"\x81" * (MAX_DEPTH - 3) + b"\0"
+    path = signed_by_a_stranger(
+        tmp_path / "x", b"\x82" + cbor2.dumps(math.inf) + deep, time=math.nan
+    )
+    [event] = checked(path)["events"]
+    assert (event["time"], event["data"]["it"]) == ("nan", ["inf", cbor2.loads(deep)])
+    assert record("check", path, "--list").exit_code == 0
