@@ -1,25 +1,28 @@
 """Exports of the record, as they are and signed anew: a stranger can sign whatever they like."""
 
+import io
 import json
 import struct
 import zlib
 from base64 import b64decode
+from contextlib import redirect_stdout
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import cbor2
-from click.testing import CliRunner
 
 from tests.daemon.helpers import World
 from tests.fuzz.trees import reshaped_cbor
 from waypost.mesh import Identity
-from waypost.tools.cli import main
+from waypost.providers.contract.errors import Refusal
+from waypost.tools.cli import record_spans
 
 RAW, SIGNED = b"r", b"s"
 _MAGIC, _SIGNER = b"waypost span", Identity(bytes(32))
 _BODY = slice(len(_MAGIC) + 37, -64)
 _FOLDER = TemporaryDirectory()
 _PATH = Path(_FOLDER.name, "export.span")
+_OUTPUT = io.StringIO()  # Click never frees a stream that it has written to.
 
 
 def seeds():
@@ -48,12 +51,11 @@ def reshape(data, random):
 
 def check(data):
     _PATH.write_bytes(_signed(data[1:]) if data[:1] == SIGNED else data[1:])
-    shown, listed = _run(), _run("--json")
-    assert shown.exit_code == listed.exit_code
-    if listed.exit_code:
-        assert "does not verify" in shown.output
+    try:
+        found = json.loads(_listing(as_json=True))
+    except Refusal:
         return
-    found = json.loads(listed.stdout)
+    assert "are whole" in _listing(as_json=False)
     assert [each["seq"] for each in found["events"]] == [*range(found["first"], found["last"] + 1)]
     json.dumps(found, allow_nan=False)
 
@@ -64,6 +66,8 @@ def _signed(body):
     return _MAGIC + signed + _SIGNER.sign(_MAGIC, signed)
 
 
-def _run(*flags):
-    words = ["record", "check", str(_PATH), "--list", *flags]
-    return CliRunner().invoke(main, words, catch_exceptions=False)
+def _listing(as_json):
+    _OUTPUT.truncate(_OUTPUT.seek(0))
+    with redirect_stdout(_OUTPUT):
+        record_spans.check.callback([_PATH], card=None, is_listed=True, as_json=as_json)
+    return _OUTPUT.getvalue()
