@@ -13,9 +13,9 @@ def threads(pid):
     return len([*Path(f"/proc/{pid}/task").iterdir()])
 
 
-async def falls_to(most, count, *args):
+async def falls_to(most, count, *args, within_s=60):
     """A closing socket or an idle worker thread lingers a while, but what leaked never goes."""
-    with trio.move_on_after(60):
+    with trio.move_on_after(within_s):
         while count(*args) > most:
             await trio.sleep(0.05)
         return

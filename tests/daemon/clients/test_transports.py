@@ -179,7 +179,7 @@ async def test_a_client_that_hangs_up_leaves_nothing_open(hub, monkeypatch):
     token, open_before = await hub.token(), open_files()
     for _ in range(10):
         await hub.rpc(token, "hello")
-    await falls_to(open_before, open_files)
+    await falls_to(open_before, open_files, within_s=20)
 
 
 async def test_connections_past_the_limit_are_closed_until_one_ends(tmp_path, monkeypatch):
