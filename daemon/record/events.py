@@ -1,7 +1,7 @@
 """What an event is, and how it and its blobs are hashed."""
 
 import sqlite3
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from hashlib import blake2b
 from typing import Any, Self
@@ -37,9 +37,11 @@ class Event:
         return cls.from_columns(row[:-1])
 
     @classmethod
-    def from_columns(cls, columns: Sequence[Any]) -> Self:
+    def from_columns(
+        cls, columns: Sequence[Any], load: Callable[[bytes], Any] = cbor2.loads
+    ) -> Self:
         *header, body = columns
-        return cls(*header, *cbor2.loads(body))
+        return cls(*header, *load(body))
 
 
 def chain_hash(previous: bytes, columns: Sequence[object]) -> bytes:
