@@ -11,16 +11,11 @@ from random import Random
 
 import pytest
 
+from tests.daemon.recovery.helpers import named, tarred
 from waypost.daemon import node
 from waypost.daemon.home import Home
 from waypost.daemon.recovery import backup, mending, passphrase, swap
 from waypost.providers.contract.errors import Refusal
-
-
-def named(content):
-    file = io.BytesIO(content)
-    file.name = "a.backup"
-    return file
 
 
 def files(folder):
@@ -38,11 +33,7 @@ def repacked(content, change):
     with tarfile.open(fileobj=io.BytesIO(content)) as tar:
         parts = {part.name: tar.extractfile(part).read() for part in tar}
     change(parts)
-    with tarfile.open(fileobj=(out := io.BytesIO()), mode="w") as tar:
-        for name, data in parts.items():
-            (part := tarfile.TarInfo(name)).size = len(data)
-            tar.addfile(part, io.BytesIO(data))
-    return gzip.compress(out.getvalue())
+    return gzip.compress(tarred(parts))
 
 
 @pytest.fixture

@@ -1,12 +1,12 @@
 """A backup as far as it is read before anything is written: its gzip, its tar and its manifest."""
 
 import gzip
-import io
 import json
 import tarfile
 from contextlib import suppress
 from dataclasses import asdict
 
+from tests.daemon.recovery.helpers import named, tarred
 from tests.fuzz.trees import reshaped_json
 from waypost.daemon.recovery import backup
 from waypost.providers.contract.errors import Refusal
@@ -30,20 +30,13 @@ def check(data):
     layer, content = data[:1], data[1:]
     if layer in (TAR, MANIFEST):
         content = gzip.compress(_tar(content) if layer == MANIFEST else _summed(content), 1)
-    file = io.BytesIO(content)
-    file.name = "a.backup"
     with suppress(Refusal):
-        json.dumps(asdict(backup.check(file, None)), allow_nan=False)
+        json.dumps(asdict(backup.check(named(content), None)), allow_nan=False)
 
 
 def _tar(manifest, parts=_PARTS, form=tarfile.PAX_FORMAT):
-    file = io.BytesIO()
-    with tarfile.open(fileobj=file, mode="w", format=form) as tar:
-        for name, content in ({"waypost-backup.json": manifest} | parts).items():
-            part = tarfile.TarInfo(name)
-            part.size = len(content)
-            tar.addfile(part, io.BytesIO(content))
-    return file.getvalue().rstrip(b"\0") + bytes(3 * tarfile.BLOCKSIZE)
+    tar = tarred({"waypost-backup.json": manifest} | parts, form)
+    return tar.rstrip(b"\0") + bytes(3 * tarfile.BLOCKSIZE)
 
 
 def _summed(tar):
