@@ -6,11 +6,9 @@ from hashlib import blake2b
 from ...mesh.airtime import Modem
 from ...profiles.lora import Region, presets, regions
 from ..contract.links import Check
-from ..contract.texts import StockRadio
 from .firmware import CHANNEL_SLOTS, MAX_HOPS, Version, parse_version, preset_modem
 from .medium import RadioMedium
 from .protobufs import channel_pb2, config_pb2, mesh_pb2
-from .texts import stock_radio
 
 DEFAULT_CHANNEL = "waypost"
 HAM_MODE = (
@@ -73,7 +71,10 @@ class Configuration:
     is_managed: bool = False
     """A managed radio ignores its host's admin messages."""
     slots: dict[int, Slot] = field(default_factory=dict)
-    keyed: dict[int, StockRadio] = field(default_factory=dict)
+    user: mesh_pb2.User | None = None
+    """The radio's own name and public key."""
+    nodes: dict[int, mesh_pb2.NodeInfo] = field(default_factory=dict)
+    """Its table of other radios, by number."""
 
     def absorb(self, message: mesh_pb2.FromRadio) -> None:
         match message.WhichOneof("payload_variant"):
@@ -82,10 +83,10 @@ class Configuration:
             case "metadata":
                 self.version = parse_version(message.metadata.firmware_version)
             case "node_info" if message.node_info.num == self.address:
-                self.licensed = message.node_info.user.is_licensed
-            case "node_info" if message.node_info.user.public_key:
-                node = message.node_info
-                self.keyed[node.num] = stock_radio(node.num, node.user)
+                self.user = message.node_info.user
+                self.licensed = self.user.is_licensed
+            case "node_info":
+                self.nodes[message.node_info.num] = message.node_info
             case "channel":
                 self.slots[message.channel.index] = Slot.of(message.channel)
             case "config" if message.config.HasField("lora"):
@@ -141,7 +142,7 @@ class Configuration:
             duty_cycle=region.duty_cycle,
             max_hops=min(self.lora.hop_limit, MAX_HOPS),
             version=self.version,
-            keyed=frozenset(self.keyed),
+            keyed=frozenset(num for num, node in self.nodes.items() if node.user.public_key),
             channels=self._channel_names(self.lora),
         )
 

@@ -21,7 +21,7 @@ from .medium import PORT, RadioMedium
 from .protobufs import mesh_pb2, portnums_pb2
 from .readings import readings
 from .session import Session
-from .texts import text_event, wrap
+from .texts import stock_radio, text_event, wrap
 from .transports import Connect
 
 # How long a send waits for a handshake that is under way.
@@ -209,7 +209,8 @@ class RadioLink:
             checks = configuration.checks(self._channel)
             tuning = configuration.tuning(self._channel)
             await self._report(Up(medium, warning, checks=checks, tuning=tuning))
-            await self._events.send(Introduced(tuple(configuration.keyed.values())))
+            radios = (stock_radio(num, node.user) for num, node in configuration.nodes.items())
+            await self._events.send(Introduced(tuple(each for each in radios if each.key)))
 
     def _channel_index(self, configuration: Configuration) -> int:
         """Only a radio that never had the default channel falls back to its primary one."""
