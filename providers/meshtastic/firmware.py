@@ -26,6 +26,11 @@ def parse_version(text: str) -> Version:
     return tuple(map(int, match[0].split("."))) if match else ()
 
 
+def text_tries(version: Version) -> int:
+    """How often the radio transmits a direct text that gets no ACK."""
+    return 5 if version >= (2, 8, 1) else 3
+
+
 def packet_bytes(
     port: int, payload_bytes: int, *, pki: bool = False, sign: bool = False, extra_bytes: int = 0
 ) -> int:

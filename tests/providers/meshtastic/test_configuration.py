@@ -2,7 +2,7 @@ import pytest
 
 from waypost.mesh.airtime import Modem
 from waypost.providers.meshtastic.configuration import Configuration, Slot, Unusable
-from waypost.providers.meshtastic.firmware import packet_bytes
+from waypost.providers.meshtastic.firmware import packet_bytes, parse_version, text_tries
 from waypost.providers.meshtastic.protobufs import config_pb2, mesh_pb2
 
 
@@ -60,6 +60,11 @@ def test_without_the_radios_own_entry_only_a_channel_key_rules_out_ham_mode():
 def test_sizes_match_the_protobufs(port, payload_bytes):
     data = mesh_pb2.Data(portnum=port, payload=bytes(payload_bytes), bitfield=0)
     assert packet_bytes(port, payload_bytes) == 16 + data.ByteSize()
+
+
+def test_a_direct_text_gets_five_tries_from_2_8_1():
+    versions = "2.7.26.54e0d8d", "2.8.0.7754068", "2.8.1", "2.10.0"
+    assert [text_tries(parse_version(each)) for each in versions] == [3, 3, 5, 5]
 
 
 def test_a_signature_is_added_only_where_it_fits():
