@@ -1,9 +1,11 @@
 import pytest
 
+from waypost.tools.radios.packets import PUBLIC
+
 
 async def test_it_reports_delivery_hops_and_the_airtime_that_the_radio_really_spent(stage):
     ana, ben = await stage.team("Ana", "Ben")
-    await stage.radios.start("between")
+    await stage.radios.start("between", channels=(PUBLIC,))
     stage.radios.connect("Ana", "between")
     stage.radios.connect("between", "Ben")
     report = await ana.json("drill", "live", "ben", "--count", "2")

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import partial
 from math import inf
 from pathlib import Path
@@ -10,11 +11,12 @@ from typing import Any
 from ...daemon.words.toml import InvalidToml, parse_toml
 from ...profiles.lora import presets, regions
 from ..radios.settings import FIRMWARES, check_choice
-from .plan import MAX_DURATION_S, Fault, FaultKind, Plan
+from .plan import MAX_DURATION_S, Fault, FaultKind, Plan, radios_in
 from .tables import blaming, node_name, read_contacts, read_messages, read_text
 
 _MAX_NODES = 2000
 _FAULT_HEADER = re.compile(r"\s*\[\[\s*faults\s*\]\]", re.IGNORECASE)
+_DAEMON_FAULTS = (FaultKind.CRASH, FaultKind.CLOCK_JUMP)
 
 _Reader = Callable[[str, Any], Any]
 
@@ -24,24 +26,30 @@ def load(path: Path) -> Plan:
     text = read_text(path)
     table = _parse(path, text)
     lines = text.split("\n")
-    readers = SETTINGS | {"contacts": _as_is(str), "messages": _as_is(str), "faults": _as_is(list)}
+    readers: dict[str, _Reader] = {
+        **SETTINGS,
+        "contacts": partial(_file_beside, path),
+        "messages": partial(_file_beside, path),
+        "stock_radios": _names,
+        "faults": _tables,
+    }
     values = _read_table(path, lines, 0, table, readers, ("duration_s", "contacts", "messages"))
-    for key, read in ("contacts", read_contacts), ("messages", read_messages):
-        named = path.parent / values[key].replace("\\", "/")
-        with blaming(path, _line_of(key, lines, 0)):
-            if not named.is_file():
-                raise ValueError(f"there is no file {str(named)!r}; give its path from this file")
-        values[key] = read(named)
     fault_tables = values.pop("faults", [])
-    nodes = set(Plan(name=path.stem, **values).nodes)
+    stock_radios = values.get("stock_radios", frozenset())
+    values["contacts"] = read_contacts(values["contacts"])
+    with blaming(path, _line_of("stock_radios", lines, 0)):
+        _check_known("radio", stock_radios, radios_in(values["contacts"]))
+    values["messages"] = read_messages(values["messages"], stock_radios)
+    plan = Plan(name=path.stem, **values)
+    radios = {*plan.nodes, *stock_radios}
     with blaming(path, _line_of("contacts", lines, 0)):
-        if len(nodes) > _MAX_NODES:
-            raise ValueError(f"it has {len(nodes)} nodes; use at most {_MAX_NODES}")
+        if len(radios) > _MAX_NODES:
+            raise ValueError(f"it has {len(radios)} nodes; use at most {_MAX_NODES}")
     starts = [line for line, each in enumerate(lines, start=1) if _FAULT_HEADER.match(each)]
     if len(starts) != len(fault_tables):  # They are inline, or headed in some other way.
         starts = [_line_of("faults", lines, 0) or 0] * len(fault_tables)
-    faults = map(partial(_read_fault, path, lines, nodes), starts, fault_tables)
-    return Plan(name=path.stem, faults=tuple(faults), **values)
+    faults = map(partial(_read_fault, path, lines, radios, stock_radios), starts, fault_tables)
+    return replace(plan, faults=tuple(faults))
 
 
 def _parse(path: Path, text: str) -> dict[str, Any]:
@@ -52,13 +60,18 @@ def _parse(path: Path, text: str) -> dict[str, Any]:
             raise
 
 
-def _read_fault(path: Path, lines: list[str], known: set[str], start: int, table: Any) -> Fault:
+def _read_fault(
+    path: Path,
+    lines: list[str],
+    radios: set[str],
+    stock_radios: frozenset[str],
+    start: int,
+    table: Any,
+) -> Fault:
     def nodes(key: str, value: Any) -> frozenset[str]:
-        names = [node_name(str(each)) for each in (value if isinstance(value, list) else [value])]
-        for name in names:
-            if name not in known:
-                check_choice("node", name, sorted(known))
-        return frozenset(names)
+        names = _names(key, value)
+        _check_known("node", names, radios)
+        return names
 
     def kind(key: str, value: Any) -> FaultKind:
         return FaultKind(_choice([each.value for each in FaultKind], key, value))
@@ -76,6 +89,9 @@ def _read_fault(path: Path, lines: list[str], known: set[str], start: int, table
             raise ValueError(f"a {fault.kind} fault takes `{needed}`, and no `{unused}`")
         if fault.kind is FaultKind.CLOCK_JUMP and fault.for_s == inf:
             raise ValueError("a clock_jump fault needs `for_s`, the length of the jump")
+        if fault.kind in _DAEMON_FAULTS and (stock := fault.nodes & stock_radios):
+            mend = "name a node, or use power_cut"
+            raise ValueError(f"{min(stock)} is a stock radio, which has no daemon; {mend}")
     return fault
 
 
@@ -102,19 +118,38 @@ def _read_table(
 
 
 def _line_of(key: str, lines: list[str], start: int) -> int | None:
-    pattern = re.compile(rf"""[\s\["']*{re.escape(key)}["']?\s*[=\].]""", re.IGNORECASE)
+    spellings = "[-_]".join(map(re.escape, re.split("[-_]", key)))
+    pattern = re.compile(rf"""[\s\["']*{spellings}["']?\s*[=\].]""", re.IGNORECASE)
     found = (n + 1 for n in range(start, len(lines)) if pattern.match(lines[n]))
     return next(found, None)
 
 
-def _as_is(kind: type) -> _Reader:
-    def read(key: str, value: Any) -> Any:
-        if not isinstance(value, kind):
-            form = "a path in quotes" if kind is str else f"tables headed [[{key}]]"
-            raise ValueError(f"`{key}` is {value!r:.40}; give {form}")
-        return value
+def _file_beside(path: Path, key: str, value: Any) -> Path:
+    if not isinstance(value, str):
+        raise ValueError(f"`{key}` is {value!r:.40}; give a path in quotes")
+    if not (named := path.parent / value.replace("\\", "/")).is_file():
+        raise ValueError(f"there is no file {str(named)!r}; give its path from this file")
+    return named
 
-    return read
+
+def _tables(key: str, value: Any) -> list[Any]:
+    if not isinstance(value, list):
+        raise ValueError(f"`{key}` is {value!r:.40}; give tables headed [[{key}]]")
+    return value
+
+
+def _names(key: str, value: Any) -> frozenset[str]:
+    """A list, or one name. A trace's names hold no commas, so those part names in quotes too."""
+    written = value if isinstance(value, list) else [value]
+    if not all(type(each) in (str, int, float) for each in written):
+        raise ValueError(f'`{key}` is {value!r:.40}; give a list of names, such as ["hut", "7"]')
+    parts = (part for each in written for part in re.split("[,;]", str(each)))
+    return frozenset(node_name(part) for part in parts if part.strip())
+
+
+def _check_known(what: str, names: frozenset[str], known: set[str]) -> None:
+    if unknown := names - known:
+        check_choice(what, min(unknown), sorted(known))
 
 
 def _number(low: float, high: float, key: str, value: Any) -> float:

@@ -1,5 +1,6 @@
 """All that happens to the nodes in a drill. Only the runner and the observer see it."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 from math import inf
@@ -57,6 +58,8 @@ class Plan:
     """In order of time."""
     messages: tuple[Message, ...]
     faults: tuple[Fault, ...] = ()
+    stock_radios: frozenset[str] = frozenset()
+    """Radios in the trace that repeat and chatter, but run no Waypost and are nobody's contact."""
     seed: int = 1
     region: str = "EU_868"
     preset: str = "LONG_FAST"
@@ -67,15 +70,17 @@ class Plan:
 
     @property
     def nodes(self) -> list[str]:
-        return sorted(self._in_trace() | self._in_messages())
+        """The radios that run Waypost."""
+        return sorted((radios_in(self.contacts) | self._in_messages()) - self.stock_radios)
 
     @property
     def isolated(self) -> list[str]:
         """Nodes with mail that never meet anyone, which may be a slip in a name."""
-        return sorted(self._in_messages() - self._in_trace())
-
-    def _in_trace(self) -> set[str]:
-        return {node for each in self.contacts for node in (each.first, each.second)}
+        return sorted(self._in_messages() - radios_in(self.contacts))
 
     def _in_messages(self) -> set[str]:
         return {node for each in self.messages for node in (each.sender, each.recipient)}
+
+
+def radios_in(contacts: Iterable[Contact]) -> set[str]:
+    return {name for each in contacts for name in (each.first, each.second)}

@@ -73,8 +73,11 @@ def span(seconds: float | None) -> str:
 
 def conditions(plan: Plan) -> str:
     chatter = f"a position every {span(plan.chatter_s)}" if plan.chatter_s else "no chatter"
+    cast = f"{len(plan.nodes)} nodes"
+    if stock := len(plan.stock_radios):
+        cast += f" and {stock} stock radio{'s' * (stock > 1)}"
     return (
-        f"{len(plan.nodes)} nodes for {span(plan.duration_s)}; {plan.region}, {plan.preset}, "
+        f"{cast} for {span(plan.duration_s)}; {plan.region}, {plan.preset}, "
         f"firmware {plan.firmware}; {plan.loss:.0%} loss; {chatter}; seed {plan.seed}"
     )
 

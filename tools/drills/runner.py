@@ -1,10 +1,11 @@
 """Plays a plan: moves radios in and out of range, hands out the mail and injects the faults."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ...mesh import Router
 from ..radios.air import Air
+from ..radios.packets import PUBLIC
 from ..radios.radio import Radio
 from ..radios.settings import Settings
 from .hosts import Arena, Host, MeshHost, StockHost
@@ -39,6 +40,7 @@ class _World:
         self.observer = Observer(plan)
         self.air.on_transmission = self.observer.see_transmission
         self._plan = plan
+        self._radios = self._make_radios()
         self._hosts = self._make_hosts(router)
         self._in_range: dict[tuple[str, str], None] = {}  # A set that keeps its order.
         self._faults: list[Fault] = []
@@ -52,16 +54,22 @@ class _World:
         for index, message in enumerate(plan.messages):
             timeline.at(message.at_s, self._write, index, message)
 
+    def _make_radios(self) -> dict[str, Radio]:
+        plan, radios = self._plan, dict[str, Radio]()
+        ours = Settings(plan.region, plan.preset, plan.firmware)
+        stock = replace(ours, channels=(PUBLIC,))
+        for number, name in enumerate([*plan.nodes, *sorted(plan.stock_radios)], start=0x1001):
+            radios[name] = Radio(self.air, number, stock if name in plan.stock_radios else ours)
+            radios[name].chatter(plan.chatter_s, _POSITION, plan.seed)
+        return radios
+
     def _make_hosts(self, router: str) -> dict[str, Host]:
-        plan, hosts = self._plan, dict[str, Host]()
-        settings = Settings(plan.region, plan.preset, plan.firmware)
-        arena = Arena(self.air.timeline, self.observer, plan.seed)
-        numbers = dict(enumerate(plan.nodes, start=0x1001))
-        everyone = set(numbers)
-        for number, name in numbers.items():
-            radio = Radio(self.air, number, settings)
+        hosts = dict[str, Host]()
+        arena = Arena(self.air.timeline, self.observer, self._plan.seed)
+        radios = {name: self._radios[name] for name in self._plan.nodes}
+        everyone = {radio.number for radio in radios.values()}
+        for name, radio in radios.items():
             radio.keyed = everyone
-            radio.chatter(plan.chatter_s, _POSITION, plan.seed)
             if router == "stock":
                 hosts[name] = StockHost(name, radio, arena)
             else:
@@ -84,8 +92,8 @@ class _World:
         is_heard = (speaker, listener) in self._in_range and not any(
             _silences(fault, speaker, listener) for fault in self._faults
         )
-        chip = self._hosts[listener].radio.transceiver
-        self._hosts[speaker].radio.transceiver.reach(chip, is_heard)
+        chip = self._radios[listener].transceiver
+        self._radios[speaker].transceiver.reach(chip, is_heard)
 
     def _begin(self, fault: Fault) -> None:
         if fault.kind is FaultKind.CLOCK_JUMP:
@@ -108,23 +116,27 @@ class _World:
         for pair in self._in_range:
             self._set_reach(*pair)
         stopping = (FaultKind.CRASH, FaultKind.POWER_CUT)
-        was_stopped, is_stopped = _nodes(before, *stopping), _nodes(faults, *stopping)
+        was_stopped, is_stopped = (
+            _nodes(each, *stopping) - self._plan.stock_radios for each in (before, faults)
+        )
         was_dark, is_dark = _nodes(before, FaultKind.POWER_CUT), _nodes(faults, FaultKind.POWER_CUT)
         for name in sorted(is_stopped - was_stopped):
             self._hosts[name].stop()
         for name in sorted(is_dark ^ was_dark):
-            self._set_power(self._hosts[name], name in was_dark)
+            self._set_power(name, name in was_dark)
         for name in sorted(was_stopped - is_stopped):
             self._hosts[name].start()
 
-    def _set_power(self, host: Host, is_on: bool) -> None:
-        # The two shifts add up to the length of the cut, which the node clock misses.
-        now_s = self.air.timeline.now_s
-        host.shift_clock(-now_s if is_on else now_s)
+    def _set_power(self, name: str, is_on: bool) -> None:
+        radio = self._radios[name]
         if is_on:
-            host.radio.boot(host.radio.settings)
+            radio.boot(radio.settings)
         else:
-            host.radio.switch_off()
+            radio.switch_off()
+        if host := self._hosts.get(name):
+            # The two shifts add up to the length of the cut, which the node clock misses.
+            now_s = self.air.timeline.now_s
+            host.shift_clock(-now_s if is_on else now_s)
             host.backlog.clear()
 
 

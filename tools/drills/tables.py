@@ -79,7 +79,7 @@ def _contact(text: str) -> Contact:
     return Contact(_seconds("time", found["time"]), first, second, found["state"].lower() == "up")
 
 
-def read_messages(path: Path) -> tuple[Message, ...]:
+def read_messages(path: Path, stock_radios: frozenset[str] = frozenset()) -> tuple[Message, ...]:
     lines = list(_lines(path))
     with blaming(path, 1):
         header_line, separator, header = _find_header(lines)
@@ -94,7 +94,7 @@ def read_messages(path: Path) -> tuple[Message, ...]:
             if row is None:
                 return tuple(messages)
             if "".join(row).strip() and not _COMMENT.match(row[0]) and _titles(row) != header:
-                messages.append(_message(header, row, separator))
+                messages.append(_message(header, row, separator, stock_radios))
 
 
 def _find_header(lines: list[str]) -> tuple[int, str, list[str]]:
@@ -110,7 +110,9 @@ def _titles(row: list[str]) -> list[str]:
     return [re.sub(r"\W+", "_", title.casefold()).strip("_") for title in row]
 
 
-def _message(header: list[str], row: list[str], separator: str) -> Message:
+def _message(
+    header: list[str], row: list[str], separator: str, stock_radios: frozenset[str]
+) -> Message:
     cells = dict(zip(header, row, strict=False))
     if "".join(row[len(header) :]).strip() or (cells.get("", "").strip() and header[0]):
         raise ValueError("it has more cells than the header; quote text that holds the separator")
@@ -123,6 +125,9 @@ def _message(header: list[str], row: list[str], separator: str) -> Message:
     sender, recipient, text = node_name(cells["from"]), node_name(cells["to"]), cells["text"]
     if sender == recipient:
         raise ValueError(f"node {sender} writes to itself; name two different nodes")
+    if stock := stock_radios & {sender, recipient}:
+        mend = "name a node, or take it out of `stock_radios`"
+        raise ValueError(f"{min(stock)} is a stock radio, which has no mail; {mend}")
     if not 0 < ttl_s <= MAX_TTL_S:
         raise ValueError(f"`ttl_s` is {ttl_s:.0f}; give more than 0 and at most {MAX_TTL_S:.0f}")
     if len(text.encode()) > MAX_BODY_BYTES:

@@ -31,6 +31,14 @@ def test_json_has_the_fixed_fields_and_notes_go_to_stderr(file):
     assert "meet nobody in the trace: c" in result.stderr
 
 
+def test_stock_radios_are_named_in_the_conditions_and_join_two_nodes(file):
+    (file.parent / "trace.tsv").write_text("0 CONN a mast up\n0 CONN mast b up\n")
+    file.write_text(file.read_text() + 'stock_radios = ["Mast"]\n')
+    assert "3 nodes and 1 stock radio for" in call("run", file).stdout
+    scores = json.loads(call("compare", file, "--json").stdout)
+    assert [(each["possible"], each["delivered"]) for each in scores] == [(1, 1)] * 4
+
+
 def test_options_override_the_file(file):
     assert json.loads(call("run", file, "--json", "--loss", 1).stdout)["delivered"] == 0
     assert call("run", file, "--loss", 2).exit_code == 2

@@ -8,6 +8,7 @@ TOML = 'duration_s = 600\ncontacts = "trace.tsv"\nmessages = "mail.csv"\n'
 TRACE = "0\tCONN\t1\tana\tup\n90.5\tCONN\t1\tana\tdown\n"
 HEADER = "at_s,from,to,ttl_s,text\n"
 MAIL = HEADER + '10.5,ana,1,3600,"Yes, café"\n'
+MASTS = "0 CONN ana mast up\n0 CONN 0 7 up\n"
 FAULT = '[[faults]]\nat_s = 5\nkind = "crash"\nnodes = ["ana"]\n'
 
 
@@ -27,6 +28,14 @@ def test_a_clean_drill(drill):
     assert plan.contacts == (Contact(0, "1", "ana", True), Contact(90.5, "1", "ana", False))
     assert plan.messages == (Message(10.5, "ana", "1", 3600, "Yes, café"),)
     assert plan.faults == (Fault(5, FaultKind.CRASH, frozenset({"ana"}), 60),)
+
+
+@pytest.mark.parametrize(
+    "written", ['["mast", "0", "7"]', '["MAST", 0, 7.0, "07"]', '"7,0, Mast,"', '["mast; 7", 0]']
+)
+def test_stock_radios_however_they_are_written_are_no_nodes(drill, written):
+    plan = drill(f"{TOML}stock_radios = {written}\n", TRACE + MASTS)
+    assert (plan.stock_radios, plan.nodes) == ({"mast", "0", "7"}, ["1", "ana"])
 
 
 def test_no_fault_is_lost_for_the_way_its_header_is_written(drill):
@@ -67,6 +76,14 @@ def test_files_as_people_save_them_read_the_same(drill, files):
         ({"toml": TOML + FAULT + FAULT.replace("ana", "anna")}, "line 11: There is no node 'anna'"),
         ({"toml": TOML + FAULT.replace("crash", "loss")}, "line 4: a loss fault takes `loss`"),
         ({"toml": TOML + "faults = [1]"}, "line 4: a fault must be a table"),
+        ({"toml": TOML + 'Stock-Radios = ["anna"]'}, "line 4: There is no radio 'anna'; try ana"),
+        ({"toml": TOML + "stock_radios = true"}, "line 4: `stock_radios` is True; give a list"),
+        ({"toml": TOML + 'stock_radios = ["ANA"]'}, "mail.csv, line 2: ana is a stock radio"),
+        ({"toml": TOML + "stock_radios = 1"}, "mail.csv, line 2: 1 is a stock radio"),
+        (
+            {"toml": TOML + "stock_radios = 7\n" + FAULT.replace("ana", "7"), "trace": MASTS},
+            "line 5: 7 is a stock radio, which has no daemon",
+        ),
         ({"trace": TRACE + "95 CONN 1 ana sideways"}, "trace.tsv, line 3: .* is no contact"),
         ({"trace": "5 CON 1 ana up\n" + TRACE}, "trace.tsv, line 1: .* is no contact"),
         ({"trace": TRACE + "-5 CONN 1 ana up"}, "line 3: `time` is '-5'"),

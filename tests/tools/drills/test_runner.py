@@ -1,4 +1,5 @@
 from dataclasses import replace
+from itertools import pairwise
 
 import pytest
 
@@ -30,6 +31,13 @@ CARRIED = Plan(
 TOGETHER = replace(CARRIED, contacts=meeting("a", "b", 0, 6000))
 
 
+def across(count):
+    """A row of stock radios is all that joins a and b."""
+    masts = [f"mast{number}" for number in range(count)]
+    contacts = tuple(Contact(0, *pair, True) for pair in pairwise(["a", *masts, "b"]))
+    return replace(CARRIED, contacts=contacts, stock_radios=frozenset(masts))
+
+
 def fault(at_s, kind, node, for_s):
     return Fault(at_s, FaultKind(kind), frozenset({node}), for_s)
 
@@ -42,6 +50,47 @@ def test_every_router_reaches_a_neighbour_and_only_carriers_go_further(router, f
         assert (score.sent, score.possible) == (1, 1)
         assert (score.delivered, score.receipted) == (arrives, arrives)
         assert (score.duplicates, score.false_receipts, score.garbled) == (0, 0, 0)
+
+
+@pytest.mark.parametrize("firmware", ["2.7", "2.8"])
+@pytest.mark.parametrize("router", ROUTERS)
+def test_stock_radios_repeat_within_the_hop_limit_and_carry_nothing(router, firmware):
+    passing = replace(CARRIED, stock_radios=frozenset({"relay"}))
+    for plan, arrives in (across(1), 1), (across(3), 1), (across(4), 0), (passing, 0):
+        score = run(replace(plan, firmware=firmware, chatter_s=600), router).score
+        assert (score.possible, score.delivered, score.receipted) == (arrives,) * 3
+        assert (score.duplicates, score.false_receipts, score.garbled) == (0, 0, 0)
+
+
+def test_a_stock_radios_repeats_are_airtime_but_nobodys_duty():
+    near = run(replace(TOGETHER, chatter_s=0), "stock").score
+    far = run(replace(across(1), chatter_s=0), "stock").score
+    assert far.max_duty == near.max_duty and far.airtime_s > 1.5 * near.airtime_s
+
+
+@pytest.mark.parametrize("router", ROUTERS)
+def test_nodes_with_no_mail_spend_nothing_on_strangers(router):
+    assert run(replace(across(4), messages=()), router).score.airtime_s == 0
+
+
+@pytest.mark.parametrize("kind", ["power_cut", "partition", "deaf"])
+def test_a_fault_at_a_stock_radio_holds_mail_until_it_ends(kind):
+    score = run(replace(across(1), faults=(fault(0, kind, "mast0", 1000),)), "waypost").score
+    assert (score.delivered, score.duplicates) == (1, 0) and score.latency_p50_s > 990
+
+
+@pytest.mark.parametrize("last", range(4))
+def test_a_way_through_stock_radios_opens_with_its_last_link(last):
+    for count, arrivals_s in (3, {0: 500}), (4, {}):
+        contacts = list(across(count).contacts)
+        contacts.append(contacts.pop(last)._replace(at_s=500))
+        assert earliest_arrivals_s(replace(across(count), contacts=tuple(contacts))) == arrivals_s
+
+
+def test_a_node_in_a_row_of_stock_radios_starts_the_hops_afresh():
+    plan = across(7)
+    plan = replace(plan, stock_radios=plan.stock_radios - {"mast3"})
+    assert earliest_arrivals_s(plan) == {0: 10}
 
 
 def test_one_seed_gives_one_result():
