@@ -129,7 +129,7 @@ class MeshHost(Host):
             settings.duty_cycle,
             settings.hop_limit,
             settings.version,
-            frozenset(radio.keyed),
+            radio.keyed,
         )
         self._channel_index = settings.channels.index(PRIVATE)
         rows = mesh.rows_in(dict(self._rows))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from itertools import permutations
 
 from ...mesh import Router
 from ..radios.air import Air
@@ -56,20 +57,21 @@ class _World:
 
     def _make_radios(self) -> dict[str, Radio]:
         plan, radios = self._plan, dict[str, Radio]()
-        ours = Settings(plan.region, plan.preset, plan.firmware)
+        names = [*plan.nodes, *sorted(plan.stock_radios)]
+        ours = Settings(plan.region, plan.preset, plan.firmware, max_nodes=len(names))
         stock = replace(ours, channels=(PUBLIC,))
-        for number, name in enumerate([*plan.nodes, *sorted(plan.stock_radios)], start=0x1001):
+        for number, name in enumerate(names, start=0x1001):
             radios[name] = Radio(self.air, number, stock if name in plan.stock_radios else ours)
             radios[name].chatter(plan.chatter_s, _POSITION, plan.seed)
+        for radio, other in permutations(radios.values(), 2):
+            radio.meet(other)
         return radios
 
     def _make_hosts(self, router: str) -> dict[str, Host]:
         hosts = dict[str, Host]()
         arena = Arena(self.air.timeline, self.observer, self._plan.seed)
         radios = {name: self._radios[name] for name in self._plan.nodes}
-        everyone = {radio.number for radio in radios.values()}
         for name, radio in radios.items():
-            radio.keyed = everyone
             if router == "stock":
                 hosts[name] = StockHost(name, radio, arena)
             else:

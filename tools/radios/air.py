@@ -19,8 +19,9 @@ _SNR_RANGE_DB = (-15.0, 10.0)
 
 
 class Air:
-    def __init__(self, seed: int, loss: float = 0.0) -> None:
+    def __init__(self, seed: int, loss: float = 0.0, start_unix_s: float = 1.8e9) -> None:
         self.timeline = Timeline()
+        self.start_unix_s = start_unix_s
         self.random = Random(seed)
         self.loss = loss
         """The chance that one radio misses one transmission, on top of collisions."""

@@ -1,7 +1,7 @@
 """The firmware's side of the client API for one modelled radio, in protobufs. No I/O."""
 
 from collections import deque
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from hashlib import shake_128
@@ -20,6 +20,7 @@ from ...providers.meshtastic.protobufs import (
 )
 from . import packets
 from .air import QUEUE_PACKETS
+from .nodes import Node
 from .packets import AirPacket, Channel, Request, Result
 from .radio import HOST_QUEUE_PACKETS, RATE_LIMITS_S, Radio
 from .settings import FIRMWARES, Settings
@@ -36,13 +37,10 @@ _REPLAYED_PORTS = (packets.POSITION_PORT, packets.TELEMETRY_PORT)
 
 
 class ClientApi:
-    def __init__(
-        self, radio: Radio, timeline: Timeline, users: Mapping[bytes, str], wake: Callable[[], None]
-    ) -> None:
-        """`users` names every radio by key, and `wake` is told when there is more to read."""
+    def __init__(self, radio: Radio, timeline: Timeline, wake: Callable[[], None]) -> None:
+        """`wake` is told when there is more to read."""
         self._radio = radio
         self._timeline = timeline
-        self._users = users
         self._wake = wake
         self._replies: deque[mesh_pb2.FromRadio] = deque()
         self._packets: deque[mesh_pb2.MeshPacket] = deque()
@@ -51,7 +49,6 @@ class ClientApi:
         self._replay: deque[mesh_pb2.MeshPacket] = deque()
         self._recent_ids: deque[int] = deque(maxlen=_REMEMBERED_IDS)
         self._last_sent_s: dict[int, float] = {}
-        self.battery = telemetry_pb2.DeviceMetrics(battery_level=101)  # None is fitted.
         self.restart: Callable[[Settings], None] = lambda settings: None
         """Called when a host's change of config needs a restart, with the new settings."""
         self.boot()
@@ -61,7 +58,6 @@ class ClientApi:
     def boot(self) -> None:
         self.disconnect()
         self._packets.clear()
-        self._booted_s = self._timeline.now_s
         self._edits: Settings | None = None
 
     def disconnect(self) -> None:
@@ -86,7 +82,7 @@ class ClientApi:
                 self._replay = deque(self._last_reports.values() if replays else ())
                 self._is_greeted = True
             case "heartbeat" if message.heartbeat.nonce == _ANNOUNCING_HEARTBEAT:
-                self.announce()
+                self._radio.announce()
             case "heartbeat":
                 self._report_queue(0, Result.OK)
             case "packet" if message.packet.to == self._radio.number:
@@ -98,11 +94,6 @@ class ClientApi:
             case "disconnect":
                 self.disconnect()
         self._wake()
-
-    def announce(self) -> None:
-        """Broadcast the radio's name and public key."""
-        user = self._user(self._radio.number)
-        self._radio.flood(packets.NODEINFO_PORT, user.SerializeToString())
 
     def publish(self, port: int, payload: bytes) -> None:
         """Give a reading to the host and to the mesh, as the firmware's sensor modules do."""
@@ -162,6 +153,20 @@ class ClientApi:
             case "commit_edit_settings" if self._edits:
                 radio.settings = replace(self._edits, channels=radio.settings.channels)
                 self._timeline.after(_RESTART_DELAY_S, self.restart, radio.settings)
+            case _:
+                self._edit_nodes(message)
+
+    def _edit_nodes(self, message: admin_pb2.AdminMessage) -> None:
+        radio = self._radio
+        match message.WhichOneof("payload_variant"):
+            case "add_contact" if message.add_contact.HasField("user"):
+                radio.nodes.add_contact(message.add_contact.node_num, message.add_contact.user)
+            case "remove_by_nodenum":
+                radio.nodes.remove(message.remove_by_nodenum)
+            case "set_favorite_node":
+                radio.nodes.set_favorite(message.set_favorite_node, True)
+            case "remove_favorite_node":
+                radio.nodes.set_favorite(message.remove_favorite_node, False)
 
     def _report_queue(self, packet_id: int, result: Result) -> None:
         free = QUEUE_PACKETS - len(self._radio.transceiver.queue)
@@ -223,13 +228,7 @@ class ClientApi:
         self._timeline.after(_METRICS_INTERVAL_S, self._report_metrics)
         if self._packets or not self._is_greeted:
             return
-        now_s, radio = self._timeline.now_s, self._radio
-        metrics = telemetry_pb2.DeviceMetrics(
-            channel_utilization=100 * radio.transceiver.utilisation.share(now_s),
-            air_util_tx=100 * radio.transceiver.sent.share(now_s),
-            uptime_seconds=int(now_s - self._booted_s),
-        )
-        metrics.MergeFrom(self.battery)
+        metrics = self._radio.metrics()
         payload = telemetry_pb2.Telemetry(device_metrics=metrics).SerializeToString()
         self._tell_host(packets.TELEMETRY_PORT, payload)
 
@@ -242,7 +241,7 @@ class ClientApi:
         radio = self._radio
         if nonce != _ONLY_NODES:
             yield mesh_pb2.FromRadio(my_info=mesh_pb2.MyNodeInfo(my_node_num=radio.number))
-        yield self._node_info(radio.number)
+        yield _node_info(Node(radio.number, radio.user, is_favorite=True, last_heard=radio.unix_s))
         if nonce != _ONLY_NODES:
             version = f"{FIRMWARES[radio.settings.firmware]}.virtual"
             metadata = mesh_pb2.DeviceMetadata(firmware_version=version, hasPKC=True)
@@ -250,22 +249,8 @@ class ClientApi:
             yield from (mesh_pb2.FromRadio(channel=slot) for slot in self._channels())
             yield from (mesh_pb2.FromRadio(config=section) for section in self._config())
         if nonce != _WITHOUT_NODES:
-            yield from map(self._node_info, sorted(radio.keyed))
+            yield from map(_node_info, radio.nodes)
         yield mesh_pb2.FromRadio(config_complete_id=nonce)
-
-    def _node_info(self, number: int) -> mesh_pb2.FromRadio:
-        return mesh_pb2.FromRadio(node_info=mesh_pb2.NodeInfo(num=number, user=self._user(number)))
-
-    def _user(self, number: int) -> mesh_pb2.User:
-        key = self._radio.key_of(number)
-        return mesh_pb2.User(
-            id=f"!{number:08x}",
-            long_name=self._users[key],
-            short_name=self._users[key][:4],
-            hw_model=mesh_pb2.PORTDUINO,
-            is_licensed=number == self._radio.number and self._radio.settings.licensed,
-            public_key=key,
-        )
 
     def _channels(self) -> Iterator[channel_pb2.Channel]:
         channels = dict(enumerate(self._radio.settings.channels))
@@ -280,7 +265,7 @@ class ClientApi:
     def _config(self) -> Iterator[config_pb2.Config]:
         config, settings = config_pb2.Config, self._radio.settings
         mode = config.DeviceConfig.RebroadcastMode.Value(settings.rebroadcast_mode)
-        yield config(device=config.DeviceConfig(rebroadcast_mode=mode))
+        yield config(device=config.DeviceConfig(role=self._radio.user.role, rebroadcast_mode=mode))
         yield config(
             lora=config.LoRaConfig(
                 use_preset=True,
@@ -290,8 +275,20 @@ class ClientApi:
                 tx_enabled=settings.tx_enabled,
             )
         )
-        own_key = self._radio.key_of(self._radio.number)
-        yield config(security=config.SecurityConfig(public_key=own_key))
+        yield config(security=config.SecurityConfig(public_key=self._radio.key))
+
+
+def _node_info(node: Node) -> mesh_pb2.FromRadio:
+    info = mesh_pb2.NodeInfo(
+        num=node.number,
+        user=node.user,
+        snr=node.snr_db,
+        last_heard=node.last_heard,
+        channel=node.channel_index,
+        hops_away=node.hops_away,
+        is_favorite=node.is_favorite,
+    )
+    return mesh_pb2.FromRadio(node_info=info)
 
 
 def _with_channel(settings: Settings, slot: channel_pb2.Channel) -> Settings:
@@ -306,7 +303,8 @@ def _with_channel(settings: Settings, slot: channel_pb2.Channel) -> Settings:
 def _with_config(settings: Settings, config: config_pb2.Config) -> Settings:
     if config.HasField("device"):
         mode = config.device.RebroadcastMode.Name(config.device.rebroadcast_mode)
-        return replace(settings, rebroadcast_mode=mode)
+        role = config.device.Role.Name(config.device.role)
+        return replace(settings, rebroadcast_mode=mode, role=role)
     if config.HasField("lora"):
         lora = config.lora
         return replace(

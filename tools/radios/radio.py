@@ -6,8 +6,11 @@ hiding what cannot be decrypted. docs/virtual-radios.md lists what is left out.
 
 from collections import OrderedDict
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from random import Random
+
+from google.protobuf.message import DecodeError
 
 from ...providers.meshtastic.firmware import (
     BROADCAST,
@@ -16,7 +19,9 @@ from ...providers.meshtastic.firmware import (
     SIGNS_BROADCASTS,
     packet_bytes,
 )
+from ...providers.meshtastic.protobufs import config_pb2, mesh_pb2, telemetry_pb2
 from .air import Air, Transceiver
+from .nodes import NodeTable
 from .packets import (
     ALERT_PORT,
     NODEINFO_PORT,
@@ -32,6 +37,8 @@ from .packets import (
     usual_key,
 )
 from .settings import Settings
+from .stock import SOMEWHERE, Place, StockBroadcasts
+from .timeline import Args
 
 HOST_QUEUE_PACKETS = 32
 RATE_LIMITS_S = {
@@ -65,10 +72,11 @@ class _Retry:
 class Radio:
     def __init__(self, air: Air, number: int, settings: Settings) -> None:
         self.number = number
-        self.keyed: set[int] = set()
-        """The radios whose public keys this one holds."""
-        self.keys = {number: usual_key(number)}
-        """Its own, and any that it has learnt which may not be the usual one."""
+        self.key = usual_key(number)
+        self.short_name = f"{number & 0xFFFF:04x}"
+        self.long_name = f"Meshtastic {self.short_name}"
+        self.nodes = NodeTable(air.timeline)
+        self.battery = telemetry_pb2.DeviceMetrics(battery_level=101)  # None is fitted.
         self.to_host: Callable[[AirPacket, float], None] = lambda packet, snr_db: None
         self.transceiver = Transceiver(air, self._receive)
         self._air = air
@@ -78,21 +86,87 @@ class Radio:
         self._retries: dict[_Key, _Retry] = {}
         self._next_hops: dict[int, int] = {}
         self._chatter: Random | None = None
+        self._stock: StockBroadcasts | None = None
+        self._life = 0
         self.boot(settings)
+
+    @property
+    def user(self) -> mesh_pb2.User:
+        """What its NodeInfo says."""
+        return mesh_pb2.User(
+            id=f"!{self.number:08x}",
+            long_name=self.long_name,
+            short_name=self.short_name,
+            macaddr=self.key[:6],
+            hw_model=mesh_pb2.PORTDUINO,
+            is_licensed=self.settings.licensed,
+            role=config_pb2.Config.DeviceConfig.Role.Value(self.settings.role),
+            public_key=self.key,
+            is_unmessagable=self.settings.is_router,
+        )
+
+    @property
+    def keyed(self) -> frozenset[int]:
+        """The radios whose public keys this one holds."""
+        return frozenset(node.number for node in self.nodes if node.key)
+
+    @property
+    def unix_s(self) -> int:
+        return int(self._air.start_unix_s + self._timeline.now_s)
+
+    def metrics(self) -> telemetry_pb2.DeviceMetrics:
+        now_s = self._timeline.now_s
+        metrics = telemetry_pb2.DeviceMetrics(
+            channel_utilization=100 * self.transceiver.utilisation.share(now_s),
+            air_util_tx=100 * self.transceiver.sent.share(now_s),
+            uptime_seconds=int(now_s - self._booted_s),
+        )
+        metrics.MergeFrom(self.battery)
+        return metrics
 
     def boot(self, settings: Settings) -> None:
         self.switch_off()
         self.settings = settings
         self._is_2_8 = settings.version >= SIGNS_BROADCASTS
+        self._booted_s = self._timeline.now_s
+        self.nodes.load(settings)
+        if self._stock:
+            self._stock.start()
         if settings.region != "UNSET":
             self._duty_cycle = settings.duty_cycle
             self.transceiver.switch_on(settings.region, settings.modem)
 
     def switch_off(self) -> None:
-        """Lose the queue, the retries and the hour's airtime. Keys and routes are in flash."""
+        """Lose the queue, the retries and the hour's airtime. Routes are in flash."""
+        self._life += 1
         self.transceiver.switch_off()
         self._seen.clear()
         self._retries.clear()
+
+    def after(self, delay_s: float, call: Callable[[*Args], object], *args: *Args) -> None:
+        """Set a timer that is lost with the power."""
+        life = self._life
+        self._timeline.after(delay_s, lambda: life == self._life and call(*args))
+
+    def meet(self, other: "Radio") -> None:
+        """Hold another radio's name and key, as if it had been heard long ago."""
+        if other.number != self.number:
+            self.nodes.preload(other.number, other.user, self.unix_s)
+
+    def behave_as_stock(
+        self, *, place: Place = SOMEWHERE, position: bool | None = None, telemetry: bool = False
+    ) -> None:
+        """Make the firmware's own broadcasts, as if it had booted now, and after each boot.
+
+        The defaults are the version's: only 2.7 sends its position unless told otherwise.
+        """
+        sends_position = not self._is_2_8 if position is None else position
+        self._stock = StockBroadcasts(self, place if sends_position else None, telemetry)
+        self._stock.start()
+
+    def announce(self) -> None:
+        """Broadcast the radio's name and public key."""
+        self.flood(NODEINFO_PORT, self.user.SerializeToString())
 
     def send(self, request: Request) -> Result:
         """Queue a packet of this radio's own. OK says nothing of whether it was transmitted."""
@@ -115,7 +189,7 @@ class Radio:
 
         def report(interval_s: float, is_due: bool) -> None:
             if self._chatter is random:
-                if is_due and self._has_air_to_spare():
+                if is_due and self.has_air_to_spare():
                     self.flood(POSITION_PORT, position)
                 self._timeline.after(random.expovariate(1 / interval_s), report, interval_s, True)
 
@@ -127,21 +201,10 @@ class Radio:
         hop_limit = self.settings.hop_limit
         return self.send(Request(port, payload, hop_limit=hop_limit, priority=_BACKGROUND))
 
-    def key_of(self, number: int) -> bytes:
-        return self.keys.get(number) or usual_key(number)
-
-    def learn_key(self, number: int, key: bytes) -> None:
-        """The first key for a number sticks."""
-        if number not in self.keyed and number != self.number:
-            self.keyed.add(number)
-            self.keys[number] = key
-
     def can_read(self, packet: AirPacket) -> bool:
         if packet.channel is None:
-            if packet.to != self.number or packet.sender not in self.keyed:
-                return False
-            keys = self.key_of(packet.sender), self.key_of(self.number)
-            return keys == (packet.sender_key, packet.to_key)
+            keys = self.nodes.key_of(packet.sender), self.key
+            return packet.to == self.number and keys == (packet.sender_key, packet.to_key)
         return packet.channel in self.settings.channels
 
     def tell_host(self, packet_id: int, result: Result) -> None:
@@ -183,8 +246,8 @@ class Radio:
             want_response=request.want_response,
             next_hop=self._next_hops.get(to, 0),
             relayer=self.number,
-            sender_key=self.key_of(self.number),
-            to_key=self.key_of(to) if pki else b"",
+            sender_key=self.key,
+            to_key=self.nodes.key_of(to) if pki else b"",
             emoji=request.emoji,
         )
 
@@ -195,7 +258,7 @@ class Radio:
             return Result.NO_CHANNEL
         if packet.size_bytes > MAX_PACKET_BYTES:
             return Result.TOO_LARGE
-        if packet.channel is None and packet.to not in self.keyed:
+        if packet.channel is None and not packet.to_key:
             return Result.PKI_SEND_FAIL_PUBLIC_KEY
         if request.to_key and request.to_key != packet.to_key:
             return Result.PKI_FAILED
@@ -205,7 +268,7 @@ class Radio:
         """The firmware counts only what it has sent, so a full queue can overshoot the limit."""
         return self.transceiver.sent.share(self._timeline.now_s) > self._duty_cycle
 
-    def _has_air_to_spare(self) -> bool:
+    def has_air_to_spare(self) -> bool:
         now_s, chip = self._timeline.now_s, self.transceiver
         return (
             chip.tuning is not None
@@ -260,8 +323,10 @@ class Radio:
         readable = self.can_read(packet)
         if readable and self._drops_port(packet.port):
             return
-        if readable and packet.port == NODEINFO_PORT:
-            self.learn_key(packet.sender, packet.sender_key)
+        if readable and packet.port == NODEINFO_PORT and packet.channel:
+            with suppress(DecodeError):
+                user = mesh_pb2.User.FromString(packet.payload)
+                self.nodes.learn(packet.sender, user, self.settings.channels.index(packet.channel))
         if readable and packet.request_id:
             self._notice_answer(packet)
         if packet.to == self.number:
@@ -269,6 +334,8 @@ class Radio:
         elif packet.hop_limit:
             self._relay(packet, snr_db)
         if packet.to in (BROADCAST, self.number) and (readable or not self._is_2_8):
+            if readable:
+                self.nodes.hear(packet.sender, self.unix_s, packet.hops, snr_db)
             self.to_host(packet, snr_db)
 
     def _receive_again(self, packet: AirPacket, snr_db: float) -> None:
@@ -303,7 +370,8 @@ class Radio:
         if packet.next_hop and packet.next_hop != self.number:
             return
         settings = self.settings
-        if settings.rebroadcast_mode == "NONE" or not settings.tx_enabled or self._is_over_duty():
+        is_mute = settings.rebroadcast_mode == "NONE" or settings.role == "CLIENT_MUTE"
+        if is_mute or not settings.tx_enabled or self._is_over_duty():
             return
         next_hop = self._next_hops.get(packet.to, 0)
         copy = packet._replace(
@@ -324,7 +392,7 @@ class Radio:
             return
         result = Result.OK
         if not readable:
-            has_tried = packet.channel or packet.sender in self.keyed
+            has_tried = packet.channel or self.nodes.key_of(packet.sender)
             result = Result.NO_CHANNEL if has_tried else Result.PKI_UNKNOWN_PUBKEY
         goes_back = packet.want_ack and not packet.request_id and not is_repeat
         channels = self.settings.channels

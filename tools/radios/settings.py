@@ -27,12 +27,20 @@ class Settings:
     licensed: bool = False
     tx_enabled: bool = True
     rebroadcast_mode: str = "ALL"
+    role: str = "CLIENT"
+    max_nodes: int = 100
+    """The size of its node table, its own entry included."""
 
     def __post_init__(self) -> None:
         check_choice("region", self.region, [*regions(), "UNSET"])
         check_choice("preset", self.preset, presets())
         check_choice("firmware", self.firmware, FIRMWARES)
         check_choice("mode", self.rebroadcast_mode, ["ALL", "NONE", "CORE_PORTNUMS_ONLY"])
+        check_choice("role", self.role, ["CLIENT", "CLIENT_MUTE", "ROUTER", "ROUTER_LATE"])
+
+    @property
+    def is_router(self) -> bool:
+        return self.role in ("ROUTER", "ROUTER_LATE")
 
     @property
     def version(self) -> Version:

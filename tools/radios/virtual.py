@@ -7,6 +7,7 @@ async with virtual_radios() as radios:
 """
 
 import os
+import time
 from collections import deque
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
@@ -17,13 +18,23 @@ from zlib import crc32
 import trio
 
 from ...providers.contract.errors import Refusal
+from ...providers.meshtastic.firmware import BROADCAST
 from ...providers.meshtastic.framing import FramedStream
 from ...providers.meshtastic.protobufs import config_pb2, mesh_pb2, portnums_pb2, telemetry_pb2
 from .air import Air
 from .client_api import ClientApi
-from .packets import POSITION_PORT, TELEMETRY_PORT, Channel, Transmission, usual_key
+from .packets import (
+    POSITION_PORT,
+    TELEMETRY_PORT,
+    TEXT_PORT,
+    Channel,
+    Request,
+    Transmission,
+    usual_key,
+)
 from .radio import Radio
 from .settings import Settings, check_choice
+from .stock import SOMEWHERE, Place
 
 _HOST = "127.0.0.1"
 _LOGGED_TRANSMISSIONS = 100_000
@@ -59,22 +70,24 @@ class _Clock:
 class VirtualRadio:
     """One radio, which serves one client at a time: a new one evicts the old."""
 
-    def __init__(
-        self, model: Radio, name: str, names: dict[bytes, str], url: str, clock: _Clock
-    ) -> None:
+    def __init__(self, model: Radio, name: str, url: str, clock: _Clock) -> None:
         self.name = name
-        self.number = model.number
         self.url = url
+        """Empty if it has no listener."""
         self.model = model
         self.connections = 0
         """How many clients it has accepted so far."""
         self._clock = clock
         self._readable = trio.Event()
-        self._api = ClientApi(model, clock.timeline, names, lambda: self._readable.set())
+        self._api = ClientApi(model, clock.timeline, lambda: self._readable.set())
         self._api.restart = self._boot
         self._client = trio.CancelScope()
         self.is_on = True
         self._is_mute = False
+
+    @property
+    def number(self) -> int:
+        return self.model.number
 
     def hears(self, other: "VirtualRadio") -> bool:
         return self.model.transceiver in other.model.transceiver.listeners
@@ -92,23 +105,48 @@ class VirtualRadio:
         """
         fields: dict[str, Any] = {f"{kind}_metrics": values}
         telemetry = telemetry_pb2.Telemetry(**fields)
-        self._api.battery.MergeFrom(telemetry.device_metrics)
-        self._publish(TELEMETRY_PORT, telemetry.SerializeToString())
+        self.model.battery.MergeFrom(telemetry.device_metrics)
+        self._report(TELEMETRY_PORT, telemetry.SerializeToString())
 
     def send_fix(self, latitude: float, longitude: float, altitude: int | None = None) -> None:
         """Report a position to its host and the mesh."""
         position = mesh_pb2.Position(
             latitude_i=round(latitude * 1e7), longitude_i=round(longitude * 1e7), altitude=altitude
         )
-        self._publish(POSITION_PORT, position.SerializeToString())
+        self._report(POSITION_PORT, position.SerializeToString())
 
     def send_detection(self, text: str) -> None:
         """Report a detection sensor's alert, such as `Gate detected`."""
-        self._publish(portnums_pb2.DETECTION_SENSOR_APP, text.encode())
+        self._report(portnums_pb2.DETECTION_SENSOR_APP, text.encode())
 
-    def _publish(self, port: int, payload: bytes) -> None:
+    def _report(self, port: int, payload: bytes) -> None:
         with self._clock.present():
             self._api.publish(port, payload)
+
+    def send_text(self, text: str, to: "VirtualRadio | None" = None, channel: int = 0) -> None:
+        """Write to a channel or to one radio, as its owner's app does."""
+        self.publish(TEXT_PORT, text.encode(), to=to, channel=channel, want_ack=True)
+
+    def publish(
+        self,
+        port: int,
+        payload: bytes,
+        to: "VirtualRadio | None" = None,
+        channel: int = 0,
+        **fields: Any,
+    ) -> None:
+        """Send on any port, with any other fields of a `Request`. Its host is not told."""
+        number, hop_limit = to.number if to else BROADCAST, self.model.settings.hop_limit
+        request = Request(port, payload, number, channel, hop_limit)._replace(**fields)
+        with self._clock.present():
+            self.model.send(request)
+
+    def behave_as_stock(
+        self, *, place: Place = SOMEWHERE, position: bool | None = None, telemetry: bool = False
+    ) -> None:
+        """Make the firmware's own broadcasts from now on: see `Radio.behave_as_stock`."""
+        with self._clock.present():
+            self.model.behave_as_stock(place=place, position=position, telemetry=telemetry)
 
     def chatter(self, mean_interval_s: float | None) -> None:
         """Flood positions at random times from now on. None stops it."""
@@ -118,7 +156,7 @@ class VirtualRadio:
     def announce(self) -> None:
         """Flood its name and public key, which the radios that hear it keep."""
         with self._clock.present():
-            self._api.announce()
+            self.model.announce()
 
     def reset(self) -> None:
         """Drop the client's connection, as a Wi-Fi reset does. Packets wait for its return."""
@@ -195,7 +233,6 @@ class VirtualRadios:
         self._nursery = nursery
         self._settings = settings
         self._radios: dict[str, VirtualRadio] = {}
-        self._names: dict[bytes, str] = {}
         self._clock = _Clock(air)
         nursery.start_soon(self._clock.run)
 
@@ -210,33 +247,38 @@ class VirtualRadios:
         self,
         name: str,
         *,
-        port: int = 0,
+        port: int | None = 0,
+        long_name: str | None = None,
+        short_name: str | None = None,
         swap_keys: bool = True,
         posing_as: str | None = None,
         **changes: Any,
     ) -> VirtualRadio:
         """Add a radio, with any of the `Settings` changed. Its name decides its node number.
 
+        With `port` None, it has no listener. On the air it goes by its name, unless given others.
         With `swap_keys`, it and the radios so far know each other's keys, as if they had met.
         With `posing_as`, it copies that radio's name and number, but has a key of its own.
         """
         settings = _servable(replace(self._settings, **changes))
-        number = crc32(name.encode())
-        if (key := usual_key(number)) in self._names:
+        if name in self._radios:
             raise Refusal("name_taken", f"There is already a radio {name!r}; choose another name.")
-        listener = await _listen(port)
-        self._names[key] = posing_as or name
-        number = self[posing_as].number if posing_as else number
+        own_number = crc32(name.encode())
+        number = self[posing_as].number if posing_as else own_number
+        listener = None if port is None else await _listen(port)
+        url = f"tcp://{_HOST}:{listener.socket.getsockname()[1]}" if listener else ""
         with self._clock.present():
             model = Radio(self.air, number, settings)
-            model.keys[number] = key
-            url = f"tcp://{_HOST}:{listener.socket.getsockname()[1]}"
-            radio = VirtualRadio(model, name, self._names, url, self._clock)
-        for other in self if swap_keys else ():
-            other.model.learn_key(number, key)
-            model.learn_key(other.number, other.model.key_of(other.number))
+            model.key = usual_key(own_number)
+            model.long_name = (posing_as or name) if long_name is None else long_name
+            model.short_name = _clip(model.long_name, 4) if short_name is None else short_name
+            radio = VirtualRadio(model, name, url, self._clock)
+            for other in self if swap_keys else ():
+                other.model.meet(model)
+                model.meet(other.model)
         self._radios[name] = radio
-        await self._nursery.start(trio.serve_listeners, radio.serve, [listener])
+        if listener:
+            await self._nursery.start(trio.serve_listeners, radio.serve, [listener])
         return radio
 
     def connect(self, first: str, second: str, *, one_way: bool = False) -> None:
@@ -264,7 +306,7 @@ async def virtual_radios(
     defaults = _servable(Settings(**settings))
     try:
         async with trio.open_nursery() as nursery:
-            yield VirtualRadios(nursery, defaults, Air(seed, loss))
+            yield VirtualRadios(nursery, defaults, Air(seed, loss, time.time()))
             nursery.cancel_scope.cancel()
     except BaseExceptionGroup as group:
         if len(group.exceptions) > 1:
@@ -278,6 +320,10 @@ async def _listen(port: int) -> trio.SocketListener:
     except OSError as error:
         cause = os.strerror(error.errno or 0).lower()
         raise Refusal("port_taken", f"Cannot use port {port}: {cause}; choose another.") from None
+
+
+def _clip(text: str, size_bytes: int) -> str:
+    return text.encode()[:size_bytes].decode(errors="ignore")
 
 
 def _servable(settings: Settings) -> Settings:

@@ -70,7 +70,7 @@ async def test_a_radio_that_lacks_our_key_is_reached_by_broadcast_in_the_end(
 ):
     for radio in radios:
         radio.reboot(firmware="2.8")
-    radios["ben"].model.keyed.clear()
+    radios["ben"].model.nodes.remove(radios["ana"].number)
     ana, ben, to = await up("ana"), await up("ben"), radios["ben"].number
     for attempt in b"1234":
         await ana.link.send(Packet(bytes([attempt]), to, 0))
@@ -113,7 +113,7 @@ async def test_a_slow_replay_of_the_node_table_gives_neither_presence_nor_readin
         far = await radios.start(f"far{number}", swap_keys=False)
         radios.connect("ana", far.name)
         far.send_telemetry("environment", temperature=number)
-        await trio.sleep(5)
+        await trio.sleep(4.5)
         radios.disconnect("ana", far.name)
     ana, read = Host(nursery, radios["ana"]), []
     ana.read_s, ana.is_deaf_to = 0.1, read.append  # As over Bluetooth.

@@ -5,7 +5,6 @@ import pytest
 from waypost.providers.meshtastic.protobufs import admin_pb2, mesh_pb2, portnums_pb2
 from waypost.tools.radios.air import Air
 from waypost.tools.radios.client_api import ClientApi
-from waypost.tools.radios.packets import usual_key
 from waypost.tools.radios.radio import Radio
 from waypost.tools.radios.settings import Settings
 
@@ -29,7 +28,7 @@ def admin(**fields):
 def test_it_is_ignored_and_the_rest_of_the_edit_stands(payload):
     air = Air(seed=1)
     radio = Radio(air, NUMBER, Settings())
-    api = ClientApi(radio, air.timeline, {usual_key(NUMBER): "ana"}, wake=lambda: None)
+    api = ClientApi(radio, air.timeline, wake=lambda: None)
     api.write(mesh_pb2.ToRadio(want_config_id=1))
     for each in (
         admin(begin_edit_settings=True),

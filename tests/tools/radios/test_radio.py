@@ -23,7 +23,8 @@ class Mesh:
         self.radios = {number: Radio(self.air, number, settings) for number in numbers}
         self.heard = {number: [] for number in numbers}
         for number, radio in self.radios.items():
-            radio.keyed = set(numbers)
+            for other in self.radios.values():
+                radio.meet(other)
             radio.to_host = lambda packet, snr_db, heard=self.heard[number]: heard.append(packet)
         for pair in pairs:
             for speaker, listener in pair, pair[::-1]:

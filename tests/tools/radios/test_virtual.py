@@ -1,5 +1,6 @@
 """The virtual radios, as the official Meshtastic client finds them."""
 
+from collections import Counter
 from functools import partial
 from queue import Queue
 
@@ -9,6 +10,7 @@ from meshtastic.tcp_interface import TCPInterface
 from pubsub import pub
 
 from waypost.providers.contract.errors import Refusal
+from waypost.tools.radios.packets import NODEINFO_PORT, POSITION_PORT, TELEMETRY_PORT
 from waypost.tools.radios.virtual import virtual_radios
 
 
@@ -109,3 +111,17 @@ async def test_mistakes_are_refused(radios):
         await radios.start("ana")
     with pytest.raises(Refusal, match="already in use"):
         await radios.start("cy", port=int(radios["ana"].url.rpartition(":")[2]))
+
+
+async def test_a_stock_radio_makes_itself_known_and_then_keeps_its_intervals(autojump_clock):
+    async with virtual_radios() as radios:
+        ana = await radios.start("ana", port=None)
+        fox = await radios.start("fox", port=None, long_name="🦊🦊", swap_keys=False)
+        radios.connect("ana", "fox")
+        fox.behave_as_stock(telemetry=True)
+        await trio.sleep(3.5 * 3600)
+        user = ana.model.nodes.get(fox.number).user
+        assert (fox.url, user.long_name, user.short_name) == ("", "🦊🦊", "🦊")
+        own = [each.packet for each in radios.log if each.packet.relayer == fox.number]
+        ports = Counter(packet.port for packet in own if packet.sender == fox.number)
+        assert ports == {NODEINFO_PORT: 2, POSITION_PORT: 4, TELEMETRY_PORT: 4}
