@@ -86,6 +86,10 @@ class Engine:
         """Also when its medium changes. `recent_airtime` is (at, seconds) for 62 minutes back."""
         if medium.max_frame_bytes < MIN_FRAME_BYTES:
             raise ValueError(f"a link must carry frames of {MIN_FRAME_BYTES} bytes")
+        if (port := self._board.ports.get(link)) and port.link.can_carry_on_with(kind, medium):
+            self._node.clock.advance(now)
+            port.link.medium = medium
+            return
         self.link_down(now, link)
         self._board.open(Link(self._node, link, kind, medium, recent_airtime))
 
@@ -156,9 +160,8 @@ class Engine:
         return [explain.progress(self._node, self._board, held) for held in waiting]
 
     def neighbours(self) -> list[Neighbour]:
-        """The radios heard since their links came up, latest first."""
-        found = (each for link in self._links() for each in explain.neighbours(self._node, link))
-        return sorted(found, key=lambda each: -each.heard_at)
+        """The radios heard since the node started, latest first, also on links that are down."""
+        return sorted(explain.neighbours(self._node), key=lambda each: -each.heard_at)
 
     def holdings(self) -> list[Holding]:
         return [

@@ -30,7 +30,7 @@ def progress(node: Node, board: Switchboard, held: Held) -> Progress:
     ports = [port for port in board.ports.values() if port.link.permits(header.policy)]
     reason, next_try_at = _wait(held, ports, held.mail.to in board.outbox.suspects)
     radios = (port.link.presence.radio_of(header.to) for port in ports)
-    heard_at = max((radio.heard_at for radio in radios if radio), default=-inf)
+    heard_at = max((radio.last_heard_at for radio in radios if radio), default=-inf)
     return Progress(
         to=held.mail.to,
         reason=reason,
@@ -69,16 +69,17 @@ def _wait(held: Held, ports: list[Port], key_changed: bool) -> tuple[Wait, float
     return Wait.OUT_OF_REACH, next_at
 
 
-def neighbours(node: Node, link: Link) -> Iterator[Neighbour]:
-    for radio in link.presence.heard_within(inf):
-        keys = (key for address in radio.addresses for key in node.contacts.at(address))
-        yield Neighbour(
-            link=link.name,
-            radio=radio.number,
-            key=next(keys, None),
-            heard_at=radio.heard_at,
-            hops=radio.hops,
-        )
+def neighbours(node: Node) -> Iterator[Neighbour]:
+    for link, presence in node.presences.items():
+        for radio in presence.ever_heard():
+            keys = (key for address in radio.addresses for key in node.contacts.at(address))
+            yield Neighbour(
+                link=link,
+                radio=radio.number,
+                key=next(keys, None),
+                heard_at=radio.last_heard_at,
+                hops=radio.hops,
+            )
 
 
 def quote(links: list[Link], message: Outgoing) -> Quote:

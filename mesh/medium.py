@@ -19,6 +19,10 @@ class Medium(Protocol):
         """The highest hop limit that the link's owner allows."""
 
     @property
+    def max_answer_hops(self) -> int:
+        """The same for an answer, which is of no use unless it goes as far as the question came."""
+
+    @property
     def duty_cycle(self) -> float:
         """The share of any hour that this node may spend transmitting, up to 1."""
 

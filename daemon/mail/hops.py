@@ -16,5 +16,9 @@ class HopCapped:
     def max_hops(self) -> int:
         return int(min(self._medium.max_hops, self._budgets.cap(Cap.HOPS)))
 
+    @property
+    def max_answer_hops(self) -> int:
+        return int(min(self._medium.max_answer_hops, self._budgets.cap(Cap.HOPS)))
+
     def airtime_s(self, frame_bytes: int, to: int | None) -> float:
         return self._medium.airtime_s(frame_bytes, to)

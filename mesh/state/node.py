@@ -32,7 +32,7 @@ class Node:
         self.store = Store(self.journal)
         self.meetings = Meetings(self.clock, self.journal)
         self.card_radios: dict[str, int] = {}
-        self._presence: dict[str, Presence] = {}
+        self.presences: dict[str, Presence] = {}
         for key, fields in self.journal.load(Table.RADIOS):
             self.presence(key.rpartition(b"\0")[0].decode()).restore(*fields)
 
@@ -42,6 +42,6 @@ class Node:
 
     def presence(self, link: str) -> Presence:
         """It outlasts the link's outages."""
-        if link not in self._presence:
-            self._presence[link] = Presence(link, self.clock, self.journal)
-        return self._presence[link]
+        if link not in self.presences:
+            self.presences[link] = Presence(link, self.clock, self.journal)
+        return self.presences[link]

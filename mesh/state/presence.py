@@ -48,6 +48,8 @@ class Radio:
     hops: int = 0
     hops_at: float = NEVER
     heard_at: float = NEVER
+    """Since the link last came up."""
+    last_heard_at: float = NEVER
     spoke_at: float = NEVER
     """When its daemon last named itself."""
     usual_gap_s: float = _PARTED_S
@@ -102,7 +104,7 @@ class Presence:
             radio.beside.extend(now, min(_STAY_S, 2 * usual_s))
         elif heard.hops >= _WIDE_HOPS:
             radio.afar.extend(now, _STAY_S)
-        radio.heard_at = now
+        radio.heard_at = radio.last_heard_at = now
         return radio
 
     def note_card(self, number: int, address: int) -> None:
@@ -154,6 +156,9 @@ class Presence:
     def heard_within(self, span_s: float) -> Iterator[Radio]:
         earliest = self._clock.now - span_s
         return (r for r in self._radios.entries.values() if r.heard_at > earliest)
+
+    def ever_heard(self) -> Iterator[Radio]:
+        return (r for r in self._radios.entries.values() if r.last_heard_at > NEVER)
 
     def lose_touch(self) -> None:
         """The link went down, so whoever is heard next is met anew."""

@@ -31,6 +31,7 @@ class _Answer:
     compose: Callable[[], tuple[Item, ...]]
     to: int | None
     hop_limit: int
+    asker_hops: int
     account: str
     meter: Bucket | None
     stale_at: float
@@ -41,7 +42,7 @@ class _Answer:
             self.node.journal.count("answers_withheld")
             return None
         items = self.compose()
-        return Draft(items, self.to, self.hop_limit, self._sent) if items else None
+        return Draft(items, self.to, self.hop_limit, self._sent, self.asker_hops) if items else None
 
     def refused(self) -> None:
         self.link.submit(self)
@@ -62,7 +63,7 @@ class Answers:
         """Confirm what was just stored. Only a peer that proved itself can cause this."""
         self._count_repeat((asker.number, item))
         account = EMERGENCY_ACCOUNT if urgent else MESH_ACCOUNT
-        self._submit(lambda: (item,), asker.number, asker.hops, account, None, 0.0)
+        self._submit(asker, lambda: (item,), asker.number, asker.hops, account, None, 0.0)
 
     def say(self, asker: Radio, item: Item) -> None:
         self.say_later(asker, item, lambda: (item,), 0.0)
@@ -81,10 +82,11 @@ class Answers:
         # A repeated question may mean that our unicast fails, or that the way back is longer.
         to = None if repeats % 2 else asker.number
         hop_limit = asker.hops + (repeats % 4 == 3)
-        self._submit(compose, to, hop_limit, MESH_ACCOUNT, self._meter, wait_s)
+        self._submit(asker, compose, to, hop_limit, MESH_ACCOUNT, self._meter, wait_s)
 
     def _submit(
         self,
+        asker: Radio,
         compose: Callable[[], tuple[Item, ...]],
         to: int | None,
         hop_limit: int,
@@ -94,7 +96,8 @@ class Answers:
     ) -> None:
         node, link = self._node, self._link
         at = node.now + wait_s
-        answer = _Answer(node, link, compose, to, hop_limit, account, meter, at + _STALE_S)
+        stale_at = at + _STALE_S
+        answer = _Answer(node, link, compose, to, hop_limit, asker.hops, account, meter, stale_at)
         if link.queued >= _MAX_QUEUED:
             node.journal.count("answers_withheld")
         elif wait_s:

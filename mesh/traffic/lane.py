@@ -176,9 +176,11 @@ class Lane:
             return None
         # A unicast can fail in silence and a path can grow, so later tries vary both.
         to = radio.number if radio and self.misses % 2 == 0 else None
-        hops = min(self.link.medium.max_hops, distance + (self.misses % 4 == 3))
+        # Word about a call for help must get back to the caller, however far the call came.
+        asker_hops = distance if self.rank is Rank.URGENT else 0
+        hops = min(self.link.most_hops(asker_hops), distance + (self.misses % 4 == 3))
         errands, items = zip(*chosen, strict=True)
-        return Draft(items, to, hops, partial(self._sent, errands, hops))
+        return Draft(items, to, hops, partial(self._sent, errands, hops), asker_hops)
 
     def refused(self) -> None:
         if self._credit and self.misses < REST_AFTER_MISSES:

@@ -41,6 +41,8 @@ class Draft:
     hop_limit: int
     sent: Callable[[float], None]
     """Called with the airtime, if it does go."""
+    asker_hops: int = 0
+    """For an answer: how far its question came, which may be past the link's usual limit."""
 
 
 class Job(Protocol):
@@ -131,6 +133,18 @@ class Link:
 
     def permits(self, policy: Policy) -> bool:
         return self.kind is not LinkKind.BROKER or policy is Policy.INFRASTRUCTURE
+
+    def most_hops(self, asker_hops: int) -> int:
+        return max(self.medium.max_hops, min(asker_hops, self.medium.max_answer_hops))
+
+    def can_carry_on_with(self, kind: LinkKind, medium: Medium) -> bool:
+        """Whether a new medium differs only in its prices for particular radios, or in its hops."""
+        old, beat_s = self.medium, medium.airtime_s(_SHORT_FRAME_BYTES, None)
+        return (
+            (kind, beat_s) == (self.kind, self.beat_s)
+            and (medium.address, medium.duty_cycle) == (old.address, old.duty_cycle)
+            and medium.max_frame_bytes == old.max_frame_bytes
+        )
 
     def patience_s(self, airtime_s: float, hops: int) -> float:
         """How long an answer may take.
@@ -245,7 +259,7 @@ class Link:
         now, leader, charges = self._node.now, parts[0].draft, self._charges(parts)
         frame = b"".join(part.data for part in parts)
         airtime_s = self.medium.airtime_s(len(frame), leader.to)
-        hop_limit = min(leader.hop_limit, self.medium.max_hops)
+        hop_limit = min(leader.hop_limit, self.most_hops(leader.asker_hops))
         self.duty.spend(now, airtime_s)
         for account, share_s in charges.items():
             purse.spent_s[account] = purse.spent_s.get(account, 0.0) + share_s

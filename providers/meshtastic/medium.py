@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from ...mesh.airtime import Modem
-from .firmware import BROADCAST, SIGNS_BROADCASTS, Version, packet_bytes
+from .firmware import BROADCAST, MAX_HOPS, SIGNS_BROADCASTS, Version, packet_bytes, text_tries
 
 PORT = 256
 """Meshtastic's PRIVATE_APP, which the firmware never rate-limits."""
@@ -29,6 +29,11 @@ class RadioMedium:
     max_frame_bytes: int = 219
     """What a PKI unicast holds, so that a frame fits whichever way it is sent."""
     channels: tuple[str, ...] = ()
+    max_answer_hops = MAX_HOPS
+
+    @property
+    def text_tries(self) -> int:
+        return text_tries(self.version)
 
     def destination(self, frame_bytes: int, to: int | None) -> int:
         """What to put in the packet's `to`, from which the radio picks the encryption."""

@@ -14,7 +14,7 @@ class Network:
     address: int = field(default_factory=lambda: secrets.randbits(8 * ADDRESS.size))
     """New at each start. Peers learn it from the engine's roll call."""
     max_frame_bytes = MAX_FRAME_BYTES
-    max_hops = 0
+    max_hops = max_answer_hops = 0
     duty_cycle = 1.0
 
     def airtime_s(self, frame_bytes: int, to: int | None) -> float:

@@ -21,6 +21,7 @@ class LoRa:
     duty_cycle: float = 0.1
     max_frame_bytes = 219
     max_hops = 3
+    max_answer_hops = 7
 
     def airtime_s(self, frame_bytes, to):
         return self.modem.airtime_s(frame_bytes + 23)
@@ -30,7 +31,7 @@ class LoRa:
 class Wire:
     address: int
     max_frame_bytes = 65535
-    max_hops = 0
+    max_hops = max_answer_hops = 0
     duty_cycle = 1.0
 
     def airtime_s(self, frame_bytes, to):

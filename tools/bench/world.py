@@ -32,6 +32,8 @@ class Radio:
     address: int
     max_frame_bytes: int = 219
     max_hops: int = 3
+    max_answer_hops: int = 7
+    text_tries: int = 3
     duty_cycle: float = 0.1
     channels: tuple[str, ...] = ("LongFast", "waypost")
 
@@ -157,6 +159,7 @@ class World:
         self.pairs: set[frozenset[Node]] = set()
         self.handsets: list[Handset] = []
         self.texts: list[tuple[float, Node, TextTransmission]] = []
+        self.introductions: list[tuple[float, Node, TextTransmission]] = []
         self.in_flight: list[tuple[Node, Outbound]] = []
         self.aired: list[tuple[float, Node, Transmission]] = []
         self.is_lost: Callable[[], bool] = lambda: False
@@ -227,8 +230,9 @@ class World:
                 node.hear(Heard(sender.number, 0, transmission.packet.frame))
 
     def _air_text(self, sender: Node, transmission: TextTransmission) -> None:
-        self.texts.append((self.now, sender, transmission))
         text = transmission.text
+        log = self.introductions if text.text is None else self.texts
+        log.append((self.now, sender, transmission))
         if self.now < sender.takes_text_at:
             if sender.core:
                 sender.hear(TextAnswered(text.id, TextAnswer.NOT_TAKEN, "too soon after the last"))
@@ -237,7 +241,7 @@ class World:
         self.now += transmission.airtime_s
         for handset in self.handsets:
             if sender in handset.near and handset.radio == text.to:
-                handset.texts.append(text.text)
+                handset.texts += [] if text.text is None else [text.text]
                 if sender.core:
                     sender.hear(TextAnswered(text.id, TextAnswer.ACKNOWLEDGED))
 

@@ -206,6 +206,5 @@ class MeshHost(Host):
         packet = transmission.packet
         self._ledger.append((self._now, transmission.airtime_s))
         to = self._medium.destination(len(packet.frame), packet.to)
-        hop_limit = min(packet.hop_limit, self._medium.max_hops)
-        if self.radio.send(Request(PORT, packet.frame, to, self._channel_index, hop_limit)):
+        if self.radio.send(Request(PORT, packet.frame, to, self._channel_index, packet.hop_limit)):
             self.engine.refused(self._now, transmission)
