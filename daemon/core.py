@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from ..mesh import Heard, Identity, Position, RelayFor, Settings, Transmission
 from ..providers.contract.actions import Action, Query
 from ..providers.contract.links import Blocked, Down, LinkEvent, LinkState, Measured, Up
-from ..providers.contract.texts import TextHeard
+from ..providers.contract.texts import Introduced, TextHeard
 from .actions.notes import FindNotes, WriteNote
 from .actions.reminders import CancelReminder, ListReminders, Reminders
 from .actions.status import ReadStatus
@@ -75,7 +75,7 @@ Outbound = Transmission | TextTransmission
 
 _NO_SECRETS = partial(read_named, None)
 
-# A power cut loses at most this much of the node clock, while anything has a deadline.
+# A power cut loses at most this much of the node clock while anything has a deadline, and of chat.
 _SAVE_CLOCK_EVERY_S = 600.0
 
 
@@ -98,6 +98,7 @@ class Core:
         self.links: dict[str, LinkState] = dict.fromkeys(config.links, Down("starting"))
         self.record = record = Record(record_path, VIEWS, host_time)
         self.clock = record.clock
+        self.started_at = self.clock.now()
         self._wire_authority()
         self._wire_sensors(host_time().boot_id)
         self._wire_mail(identity)
@@ -160,7 +161,7 @@ class Core:
             self.notifier.advance()
             self.retention.advance()
             transmissions += self.texts.advance()
-            if self.clock.now() >= self._save_clock_at() and self._next_deadline() is not None:
+            if self.clock.now() >= self._save_clock_at() and self._must_save(self._next_deadline()):
                 self.record.save_hints()
         self.frame_log.sent(self.clock.now(), transmissions)
 
@@ -172,19 +173,22 @@ class Core:
     def wake_at(self) -> float | None:
         """When the next turn is due if nothing else happens, on the node clock."""
         deadline = self._next_deadline()
-        save_at = None if deadline is None else self._save_clock_at()
+        save_at = self._save_clock_at() if self._must_save(deadline) else None
         by_date = self.energy.wake_at(), self._app_host.wake_at(), self.wakes.wake_at()
         upkeep = self.record.purge_at, self.indexer.wake_at(), self.retention.wake_at()
         return _earliest(deadline, save_at, *by_date, *upkeep)
 
     def on_link_event(self, link: str, event: LinkEvent) -> None:
         if isinstance(event, Up):
+            if isinstance(former := self.links.get(link), Up) and former.tuning != event.tuning:
+                self.post.link_down(link)  # Other radios are in reach now.
             self.links[link] = event
             self.airtime.link_up(link, event.medium.duty_cycle)
             self.post.link_up(
                 link, replace(event, medium=HopCapped(event.medium, self.gate.budgets))
             )
             self.texts.look_again()
+            self.guests.introductions.link_up(link)
         elif isinstance(event, Down | Blocked):
             self.links[link] = event
             self.airtime.link_down(link)
@@ -198,7 +202,9 @@ class Core:
             self.sensors.hear(event)
             self.radios.locate(event)
         elif not (isinstance(event, TextHeard) and self.notifier.takes(event)):
-            self.guests.hear(event)
+            if isinstance(event, Introduced):
+                self.sensors.pin_keys(event.radios)
+            self.guests.hear(link, event)
 
     def apply_grants(self) -> None:
         """After a change of grants or limits, which relaying and paused jobs depend on."""
@@ -279,9 +285,8 @@ class Core:
             config.name, executor, calls, book, post, inbox, self.guests, self.radios
         )
         self.commands.provide(lambda: self._guest_calls.commands)
-        self.notifier = Notifier(
-            record, config, executor, self.ledger, book, inbox, calls, self.texts, self.links
-        )
+        radio = self.texts, self.guests.pins, self.links
+        self.notifier = Notifier(record, config, executor, self.ledger, book, inbox, calls, *radio)
 
     def _wire_agents(self, identity: Identity) -> None:
         record, executor, jobs, sensors = self.record, self.executor, self.jobs, self.sensors
@@ -386,6 +391,9 @@ class Core:
             self.executor.steps.next_expiry(),
             self.executor.errands.wake_at(),
         )
+
+    def _must_save(self, deadline: float | None) -> bool:
+        return deadline is not None or self.record.hints.has_precious
 
     def _save_clock_at(self) -> float:
         return self.clock.saved_at + _SAVE_CLOCK_EVERY_S

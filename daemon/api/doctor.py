@@ -17,6 +17,7 @@ from ..energy import Work
 from ..home import Home
 from ..record.damage import Damaged
 from ..team.tuning import mismatches
+from .silence import silence
 from .table import Json, operation
 
 _LOW_DISK_BYTES = 100 << 20
@@ -53,6 +54,8 @@ def _links(core: Core) -> Iterator[Check]:
             case Up():
                 yield Check(topic, "ok", f"{url} is up")
                 yield from link.checks
+        if words := silence(core, url):
+            yield Check("neighbours", "warning", words)
 
 
 def _sensors(core: Core) -> Iterator[Check]:

@@ -13,6 +13,7 @@ from .table import Json, operation
 
 
 def _show_radio(core: Core, radio: StockRadio) -> Json:
+    radio = core.radios.current(radio)
     seen = core.radios.sighting(radio.number)
     return {
         "radio": core.radios.label(radio),

@@ -2,7 +2,7 @@
 
 from dataclasses import asdict
 
-from ...providers.contract.links import LinkState, Up
+from ...providers.contract.links import Up
 from ..authority import Switch
 from ..core import Core
 from ..energy import Work
@@ -10,7 +10,10 @@ from ..executor import JobState
 from ..mail.contacts import Standing
 from .budget import show_battery
 from .recovery import show as show_recovery
+from .silence import silence
 from .table import Json, Runtime, operation
+
+_SETTLING_S = 900.0
 
 
 @operation("status")
@@ -28,7 +31,7 @@ def _status(core: Core) -> Json:
     model = core.assistant.model_path
     return {
         "name": core.config.name,
-        "links": [_show_link(url, state) for url, state in core.links.items()],
+        "links": [_show_link(core, url) for url in core.links],
         "contacts": core.book.contacts.counts[Standing.TRUSTED],
         "requests": core.book.contacts.counts[Standing.REQUESTED],
         "open_calls": core.calls.count_unanswered(),
@@ -55,6 +58,8 @@ def _status(core: Core) -> Json:
     }
 
 
-def _show_link(url: str, state: LinkState) -> Json:
+def _show_link(core: Core, url: str) -> Json:
+    state = core.links[url]
     reason = state.warning if isinstance(state, Up) else state.reason
-    return {"url": url, "state": state.name, "reason": reason or ""}
+    reasons = reason, silence(core, url, _SETTLING_S)
+    return {"url": url, "state": state.name, "reason": " ".join(filter(None, reasons))}

@@ -27,7 +27,7 @@ def status(core: Core) -> Json:
     radio = core.notifier.radio.pinned
     return {
         "providers": [outlet.provider for outlet in core.notifier.rounds.outlets()],
-        "radio": radio and radio.id,
+        "radio": radio and core.radios.current(radio).id,
         "alerts": [_show(core, alert) for alert in core.notifier.open()],
     }
 

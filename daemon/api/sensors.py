@@ -69,6 +69,7 @@ def add(
         battery=_battery(battery, cells, capacity_wh),
     )
     core.sensors.add(sensor)
+    core.sensors.pin_keys(core.radios)
     return _show(core, sensor)
 
 

@@ -96,7 +96,8 @@ class GuestCalls(LocalAction[Sos]):
                 for call in self._open_calls(guest.principal)
             ]
         else:
-            fix, incident = self._radios.position(guest.radio.number), self._calls.new_incident()
+            fix = self._radios.position(self._radios.current(guest.radio).number)
+            incident = self._calls.new_incident()
             bodies = [Distress(kind=DistressKind.CALL, incident=incident, text=text, position=fix)]
         for index, distress in enumerate(bodies):
             self._signal(permit, distress, title, is_first=not index)

@@ -2,23 +2,26 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import cbor2
 
-from ...mesh import Recent
 from ...providers.contract.actions import Arguments, Binding, LocalAction, Outcome, Permit, State
 from ...providers.contract.errors import Refusal
-from ...providers.contract.texts import MAX_TEXT_BYTES, StockRadio, TextHeard
-from ..authority import OWNER
+from ...providers.contract.texts import MAX_TEXT_BYTES, StockRadio, TextHeard, TextKind
+from ..authority import DAY_S, OWNER
 from ..executor import Steps
-from ..record import Record
+from ..record import Clock, Record
 from ..words.names import fold_name
-from ..words.texts import check_text
+from ..words.texts import check_text, shortened
 from .radios import Radios
 from .texts import MAX_QUEUED, Fate, Texts
 
 MAX_LINES = 500
+"""For each channel."""
+_CHANNELS = 8
+_QUOTED_BYTES = 30
+_LONGEST_WAIT_S = 30 * DAY_S
 _TOPIC = "channel chat"
 
 
@@ -29,36 +32,77 @@ def find_channel(typed: str, names: Sequence[str]) -> str:
     return typed if typed in alike else alike[0]
 
 
+def waited_s(heard: TextHeard, clock: Clock) -> float:
+    """How long a text waited in the radio, or 0 if the two clocks cannot tell."""
+    age_s = clock.wall() - (heard.received_at or 0)
+    return age_s if heard.received_at and 0 < age_s < _LONGEST_WAIT_S else 0.0
+
+
+class _Line(NamedTuple):
+    channel: str
+    author: str
+    text: str
+    at: float
+    id: int = 0
+    subject: str = ""
+
+
 class ChatLog:
     """Hints, not events: a busy public channel must not wear out the card or fill the record."""
 
     def __init__(self, record: Record, radios: Radios) -> None:
         self._record = record
         self._radios = radios
-        self._lines = Recent(MAX_LINES, sorted(record.hints.saved(_TOPIC).items()))
+        saved = sorted(record.hints.saved(_TOPIC).items())
+        self._lines = {key: _Line(*cbor2.loads(line)) for key, line in saved}
 
     def hear(self, heard: TextHeard) -> None:
-        radio_id = StockRadio(heard.number).id
-        claims = [radio.name for radio in self._radios if radio.number == heard.number]
-        if heard.channel is not None and heard.text.strip():
-            self.add(
-                heard.channel, f"{claims[0]} {radio_id}".strip() if claims else radio_id, heard.text
-            )
+        if heard.channel is None or not heard.text.strip():
+            return
+        name, clock = self._radios.claimed_names().get(heard.number, ""), self._record.clock
+        line = _Line(
+            channel=heard.channel,
+            author=f"{name} {StockRadio(heard.number).id}".strip(),
+            text="[alert] " * (heard.kind is TextKind.ALERT) + heard.text + self._quote(heard),
+            at=clock.now() - waited_s(heard, clock),
+            id=heard.id,
+            subject=heard.subject and f"{heard.number} {heard.subject}",
+        )
+        self._keep(line)
 
     def add(self, channel: str, author: str, text: str) -> None:
-        key = (int.from_bytes(next(reversed(self._lines.entries), b"")) + 1).to_bytes(8)
-        line = cbor2.dumps([channel, author, text, self._record.clock.now()])
-        self._record.hints.set(_TOPIC, key, line)
-        if oldest := self._lines.put(key, line):
-            self._record.hints.set(_TOPIC, oldest[0], None)
+        self._keep(_Line(channel, author, text, self._record.clock.now()))
 
     def lines(self, channel: str | None = None) -> list[dict[str, Any]]:
         now = self._record.clock.now()
         return [
             {"channel": name, "from": author, "text": text, "age_s": max(0.0, now - at)}
-            for name, author, text, at in map(cbor2.loads, self._lines.entries.values())
+            for name, author, text, at, *_ in self._lines.values()
             if channel is None or fold_name(name) == fold_name(channel)
         ]
+
+    def _quote(self, heard: TextHeard) -> str:
+        """A reaction or a reply means little without the text that it answers."""
+        for line in self._lines.values() if heard.answers else ():
+            if (line.channel, line.id) == (heard.channel, heard.answers):
+                return f' (to "{shortened(line.text, _QUOTED_BYTES)}")'
+        return ""
+
+    def _keep(self, line: _Line) -> None:
+        """Each channel has room of its own, so that a busy one pushes out no other's lines."""
+        hints, key = self._record.hints, int.from_bytes(next(reversed(self._lines), b"")) + 1
+        alike = {key: each for key, each in self._lines.items() if each.channel == line.channel}
+        outdated = [k for k, each in alike.items() if line.subject and each.subject == line.subject]
+        if not outdated and len(alike) >= MAX_LINES:
+            outdated = [next(iter(alike))]
+        elif not outdated and len(self._lines) >= _CHANNELS * MAX_LINES:
+            outdated = [next(iter(self._lines))]
+        for each in outdated:
+            del self._lines[each]
+            hints.set(_TOPIC, each, None)
+        self._lines[key.to_bytes(8)] = line
+        hints.set(_TOPIC, key.to_bytes(8), cbor2.dumps(line))
+        hints.has_precious |= not line.subject
 
 
 class Posting(Arguments):

@@ -30,6 +30,8 @@ class Visit:
     """What followed the command's word, or the whole answer to a `Question`."""
     whole: str
     """The message as it was typed."""
+    age_s: float = 0.0
+    """How long it waited in the radio, as far as that is known."""
 
 
 @dataclass(frozen=True, slots=True)

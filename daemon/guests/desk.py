@@ -6,13 +6,14 @@ from dataclasses import dataclass, field, replace
 from ...mesh import EMERGENCY_ACCOUNT, Recent
 from ...providers.contract.actions import Labels
 from ...providers.contract.errors import Refusal
-from ...providers.contract.texts import MAX_TEXT_BYTES, StockRadio, TextHeard
+from ...providers.contract.texts import MAX_TEXT_BYTES, StockRadio, TextHeard, TextKind
 from ..authority import HOUR_S, Actor
 from ..config import Answering
 from ..mail.inbox import Inbox, Letter
 from ..record import Record
 from ..words.names import fold_name
 from ..words.texts import cut
+from .chat import waited_s
 from .commands import Command, Commands, Handler, Question, Reply, Urgent, Visit
 from .handover import Handover
 from .phrasing import bare, find_command
@@ -91,7 +92,7 @@ class Desk:
             radio_id = StockRadio(heard.number).id
             if self._strangers.chats.admits(self._record.clock.now(), STRANGERS_CHATS):
                 letter = Letter("chat", heard.text, author=unverified(radio_id, ""), verified=False)
-                self._file(f"radio:{radio_id}", letter)
+                self._file(f"radio:{radio_id}", letter, waited_s(heard, self._record.clock))
             return
         visit = self._identify(heard)
         principal = visit.actor.principal
@@ -99,12 +100,13 @@ class Desk:
             return
         self._handover.greet(principal)
         talk = self._talk(principal)
-        if heard.is_reaction or _is_bot(heard.text, talk) or not self._is_answered(visit):
-            self.file(visit)
-        elif found := self._interpret(visit, talk):
+        is_typed = heard.kind in (TextKind.TYPED, TextKind.ALERT)
+        is_answered = is_typed and not _is_bot(heard.text, talk) and self._is_answered(visit)
+        if is_answered and (found := self._interpret(visit, talk)):
             self._serve(*found, talk)
         else:
-            self.file(visit)
+            rings = heard.kind is TextKind.ALERT and visit.is_enrolled
+            self.file(visit, rings and talk.urgent.admits(self._record.clock.now(), URGENT_EACH))
 
     def file(self, visit: Visit, is_urgent: bool = False) -> None:
         """Puts what a guest wrote into the owner's inbox: as ordinary chat, or with an alert."""
@@ -114,9 +116,8 @@ class Desk:
             and (visit.is_enrolled or self._strangers.chats.admits(now, STRANGERS_CHATS))
         ):
             title, kind = self._roster.title(principal), "emergency" if is_urgent else "chat"
-            self._file(
-                principal, Letter(kind, visit.text, author=title, verified=visit.is_enrolled)
-            )
+            letter = Letter(kind, visit.text, author=title, verified=visit.is_enrolled)
+            self._file(principal, letter, visit.age_s)
 
     def reply(self, visit: Visit, reply: Reply) -> None:
         """Also for an answer that comes later than its command."""
@@ -137,12 +138,13 @@ class Desk:
         talk.said.append(fold_name(page))
 
     def _identify(self, heard: TextHeard) -> Visit:
-        radio, principal = self._radios.prove(heard.number, heard.key), principal_of(heard.key)
+        radio, principal = self._radios.prove(heard), principal_of(heard.key)
         guest = self._roster.get(principal)
         if guest and guest.radio != radio and guest.standing is Standing.ENROLLED:
             self._roster.change(replace(guest, radio=radio))  # Firmware 2.8 renumbers a radio.
         name, is_enrolled = self._roster.label(principal), self._roster.is_enrolled(principal)
-        return Visit(Actor(principal), radio, name, is_enrolled, heard.text, heard.text)
+        age_s = waited_s(heard, self._record.clock)
+        return Visit(Actor(principal), radio, name, is_enrolled, heard.text, heard.text, age_s)
 
     def _is_answered(self, visit: Visit) -> bool:
         return self._answering == "anyone" or (self._answering == "enrolled" and visit.is_enrolled)
@@ -185,9 +187,9 @@ class Desk:
         self._talks.put(principal, talk := self._talks.get(principal) or _Talk())
         return talk
 
-    def _file(self, principal: str, letter: Letter) -> None:
+    def _file(self, principal: str, letter: Letter, age_s: float) -> None:
         event = self._record.append("chat", "chat.heard", principal)
-        letter = replace(letter, written_at=event.wall)
+        letter = replace(letter, written_at=event.wall - age_s)
         self._inbox.add(letter, event.seq, Labels(frozenset([principal])))
 
 

@@ -14,8 +14,6 @@ from .roster import Guest, GuestRoster, Standing
 from .texts import Fate, Sending, Texts
 
 MAX_WAITING = 5000
-_STILL_NEAR_S = 900.0
-"""A stock radio that has a position sends it about this often."""
 # A radio that hears us while we miss its ACKs gets a copy at every try, so tries grow rare fast.
 _FIRST_REST_S = 120.0
 _LONGEST_REST_S = 6 * 3600.0
@@ -119,8 +117,7 @@ class Handover:
             self._share(self._unshared.pop())
 
     def _is_near(self, guest: str) -> bool:
-        seen = (radio := self._roster.radio(guest)) and self._radios.sighting(radio.number)
-        return bool(seen and self._clock.now() < seen.at + _STILL_NEAR_S)
+        return bool((radio := self._roster.radio(guest)) and self._radios.lately(radio.number))
 
     def _schedule(self, guest: str) -> None:
         """Hubs that hear one radio take turns, so that the first can tell the rest not to."""

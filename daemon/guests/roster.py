@@ -117,7 +117,7 @@ class GuestRoster:
 
     def radio(self, principal: str) -> StockRadio | None:
         guest = self.get(principal)
-        return guest.radio if guest else self._radios.get(principal)
+        return self._radios.current(guest.radio) if guest else self._radios.get(principal)
 
     def names(self) -> list[str]:
         enrolled = self.enrolled()
@@ -222,7 +222,8 @@ class GuestRoster:
     def _places(self, guest: Guest | None) -> list[list[str]]:
         if guest is None or guest.standing is not Standing.ENROLLED:
             return []
-        spellings = {fold_name(guest.name), fold_name(_tagged(guest)), guest.radio.id}
+        ids = guest.radio.id, guest.radio.upgraded.id
+        spellings = {fold_name(guest.name), fold_name(_tagged(guest)), *ids}
         return [self._by_spelling.setdefault(each, []) for each in spellings] + [
             self._by_group.setdefault(each, []) for each in set(map(fold_name, guest.groups))
         ]

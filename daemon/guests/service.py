@@ -3,7 +3,14 @@
 from functools import partial
 
 from ...mesh import Heard
-from ...providers.contract.texts import Introduced, TextAnswered, TextEvent
+from ...providers.contract.texts import (
+    Introduced,
+    RadioNotice,
+    TextAnswered,
+    TextEvent,
+    TextHeard,
+    Unannounced,
+)
 from ..config import Config
 from ..executor import Executor
 from ..mail.address_book import AddressBook
@@ -17,7 +24,10 @@ from .counter import Counter
 from .desk import Desk
 from .handover import Handover
 from .hubs import Hubs
+from .introductions import Introductions
 from .mailbox import MAILBOX, Mailbox
+from .notices import Notices
+from .pins import Pins
 from .post import GuestPost
 from .radios import Radios
 from .rights import follow_standing
@@ -45,6 +55,9 @@ class Guests:
         self._radios = radios
         self._texts = texts
         self.roster = roster
+        self.pins = Pins(roster, radios)
+        self.introductions = Introductions(record, self.pins, radios, texts)
+        self._notices = Notices(record, inbox)
         self.mailbox = mailbox = Mailbox(record)
         self.hubs = Hubs(record, roster, book, post, team)
         self.handover = handover = Handover(record.clock, mailbox, roster, radios, texts, self.hubs)
@@ -60,19 +73,28 @@ class Guests:
 
     def sight(self, link: str, heard: Heard) -> None:
         self._radios.sight(link, heard)
+        self.introductions.sight(link, heard.address)
         self.handover.hear(heard.address)
 
-    def hear(self, event: TextEvent) -> None:
-        if isinstance(event, Introduced):
-            for radio in event.radios:
-                self._radios.introduce(radio)
-        elif isinstance(event, TextAnswered):
-            self._texts.hear(event)
-        elif event.channel is None:
-            self.desk.hear(event)
-        else:
-            self.chat.hear(event)
+    def hear(self, link: str, event: TextEvent) -> None:
+        match event:
+            case Introduced():
+                for radio in event.radios:
+                    self._radios.introduce(radio)
+            case Unannounced():
+                self.introductions.announce(link)
+            case RadioNotice():
+                self._notices.hear(event)
+            case TextAnswered():
+                self._texts.hear(event)
+            case TextHeard(channel=None):
+                if event.key:
+                    self.introductions.note_known(link, event.key)
+                self.desk.hear(event)
+            case TextHeard():
+                self.chat.hear(event)
 
     def advance(self) -> None:
+        self.introductions.advance()
         self.posting.advance()
         self.handover.advance()

@@ -3,7 +3,6 @@
 The queue is in memory. Whoever must not lose a text keeps it on the record until `done` is called.
 """
 
-import math
 import secrets
 from collections import deque
 from collections.abc import Callable, Mapping
@@ -12,6 +11,7 @@ from dataclasses import dataclass
 from ...mesh import EMERGENCY_ACCOUNT, RELAY_ACCOUNT
 from ...providers.contract.links import LinkState, Up
 from ...providers.contract.texts import (
+    INTRODUCTION_BYTES,
     MAX_TEXT_BYTES,
     TEXT_GAP_S,
     StockRadio,
@@ -25,6 +25,7 @@ from ..mail.airtime import AirtimeBudgets
 from ..mail.post import Post
 from .pages import pages
 from .radios import Radios
+from .reach import UNANSWERED, Reach
 
 MAX_QUEUED = 256
 MAX_QUEUED_FOR_ONE = 8
@@ -32,8 +33,7 @@ MAX_QUEUED_FOR_ONE = 8
 _RANKS = {EMERGENCY_ACCOUNT: 0, OWNER.principal: 1}
 _MAX_REFUSALS = 3
 _RECHECK_S = 60.0
-# The firmware sends a direct text up to three times, at least two airtimes and this far apart.
-_TRANSMISSIONS = 3
+# The firmware's tries of a direct text are at least two airtimes and this far apart.
 _RETRY_GAP_S = 4.5
 
 
@@ -55,7 +55,7 @@ class TextTransmission:
 @dataclass(eq=False, slots=True)
 class Sending:
     to: StockRadio | str
-    pages: deque[str]
+    pages: deque[str | None]
     account: str
     done: Callable[[Fate], None]
     give_up_at: float
@@ -75,7 +75,8 @@ class _Flight:
     lost_at: float
     retries_left: int
     """That the firmware may yet make, and nobody has paid for."""
-    doubt: str = "their radio did not answer"
+    doubt: str
+    may_go_further: bool
     was_repeated: bool = False
 
 
@@ -97,11 +98,13 @@ class Texts:
         self._flights: dict[int, _Flight] = {}
         self._free_at: dict[str, float] = {}
         self._look_at: float | None = None
+        self.on_unanswered: Callable[[StockRadio, str, str], None] = lambda *_: None
+        """Told the radio that did not acknowledge a text, the link, and the account."""
 
     def send(
         self,
         to: StockRadio | str,
-        text: str,
+        text: str | None,
         account: str,
         done: Callable[[Fate], None] = lambda fate: None,
         patience_s: float = 600.0,
@@ -109,7 +112,8 @@ class Texts:
         """To a radio with its key, or a channel by name. None if the queue is full.
 
         `account` pays: a principal, or `EMERGENCY_ACCOUNT`, which goes first. `done` is called in
-        a later turn, unless the node restarts or the text is withdrawn.
+        a later turn, unless the node restarts or the text is withdrawn. With no text, it sends our
+        radio's name and key, to just the number given.
         """
         assert isinstance(to, str) or to.key, "a direct text goes only to a key"
         rank = self._rank(account)
@@ -117,7 +121,8 @@ class Texts:
         own = sum(each.account == account for each in alike)
         if len(alike) >= MAX_QUEUED or (account not in _RANKS and own >= MAX_QUEUED_FOR_ONE):
             return None
-        sending = Sending(to, deque(pages(text)), account, done, self._post.now + patience_s)
+        parts = deque[str | None]([None] if text is None else pages(text))
+        sending = Sending(to, parts, account, done, self._post.now + patience_s)
         self._queue.append(sending)
         self._look_at = self._post.now
         return sending
@@ -134,8 +139,8 @@ class Texts:
     def can_pay(self, account: str, text: str) -> bool:
         """Whether the account has airtime now for a direct text's first page."""
         size = min(len(text.encode()), MAX_TEXT_BYTES)
-        page_s = max((each.text_airtime_s(size, True) for each in self.media().values()), default=0)
-        return self._airtime.get(account).left_s >= _TRANSMISSIONS * page_s
+        costs_s = (m.text_tries * m.text_airtime_s(size, True) for m in self.media().values())
+        return self._airtime.get(account).left_s >= max(costs_s, default=0)
 
     def media(self) -> dict[str, TextMedium]:
         """By link, for those that are up."""
@@ -156,7 +161,7 @@ class Texts:
         if event.answer is TextAnswer.REPEATED:
             flight.was_repeated = True
         elif event.answer is TextAnswer.IN_DOUBT:
-            flight.doubt = event.reason
+            flight.doubt = event.reason if flight.doubt == UNANSWERED else flight.doubt
         else:
             self._land(flight, event.answer, event.reason)
 
@@ -193,40 +198,50 @@ class Texts:
         self._look_at = self._post.now
 
     def _launch(self, sending: Sending, media: Mapping[str, TextMedium]) -> TextTransmission | None:
-        if (route := self._route(sending.to, media)) is None:
+        to, page, now = sending.to, sending.pages[0], self._post.now
+        if isinstance(to, StockRadio) and page is not None:
+            to = self._radios.current(to)
+        if (link := self._link_to(to, media)) is None:
             return None
-        (link, wanted_hops), now = route, self._post.now
         if now < (free_at := self._free_at.get(link, now)):
             sending.held_by = "it waits its turn on the air"
             self._look_no_later_than(free_at)
             return None
-        medium, is_direct = media[link], isinstance(sending.to, StockRadio)
-        airtime_s = medium.text_airtime_s(len(sending.pages[0].encode()), is_direct)
-        retries = (_TRANSMISSIONS - 1) * is_direct
+        medium, is_direct = media[link], isinstance(to, StockRadio)
+        size = INTRODUCTION_BYTES if page is None else len(page.encode())
+        airtime_s = medium.text_airtime_s(size, is_direct)
+        retries = (medium.text_tries - 1) * is_direct
         if not self._affords(sending, link, airtime_s * (1 + retries)):
             return None
         self._pay(link, sending.account, airtime_s)
         sending.held_by = "it is on the air, with no ACK so far"
-        hops = int(min(wanted_hops, medium.max_hops, self._budgets.cap(Cap.HOPS)))
-        text = Text(secrets.randbits(31) | 1 << 31, sending.pages[0], sending.to, hops)
+        reach = self._reach(to, medium, sending.account == EMERGENCY_ACCOUNT)
+        hops = reach.most if sending.is_second_try else reach.first
+        text = Text(secrets.randbits(31) | 1 << 31, page, to, hops)
         transmission = TextTransmission(link, text, airtime_s)
-        # Longer than the firmware's three tries, and than the far radio's three ACKs.
-        wait_s = 30 + 10 * airtime_s * (1 + hops) if is_direct else TEXT_GAP_S
-        self._flights[text.id] = _Flight(sending, transmission, now, now + wait_s, retries)
+        # Longer than all of the firmware's tries, and than the far radio's three ACKs.
+        wait_s = medium.text_tries * (10 + airtime_s * (1 + hops) * 10 / 3)
+        lost_at = now + (wait_s if is_direct else TEXT_GAP_S)
+        self._flights[text.id] = _Flight(
+            sending, transmission, now, lost_at, retries, reach.doubt, hops < reach.most
+        )
         self._free_at[link] = now + max(TEXT_GAP_S, airtime_s * (2 + hops))
         self._look_no_later_than(self._free_at[link])
         return transmission
 
-    def _route(
-        self, to: StockRadio | str, media: Mapping[str, TextMedium]
-    ) -> tuple[str, float] | None:
-        """The link that last heard the radio, and one hop more than that took."""
-        if isinstance(to, StockRadio):
-            seen = self._radios.sighting(to.number)
-            if seen and seen.link in media:
-                return seen.link, seen.hops + 1
-        able = (link for link in media if isinstance(to, StockRadio) or to in media[link].channels)
-        return next(((link, math.inf) for link in able), None)
+    def _link_to(self, to: StockRadio | str, media: Mapping[str, TextMedium]) -> str | None:
+        if isinstance(to, str):
+            return next((link for link in media if to in media[link].channels), None)
+        seen = self._radios.sighting(to.number)
+        return seen.link if seen and seen.link in media else next(iter(media), None)
+
+    def _reach(self, to: StockRadio | str, medium: TextMedium, is_urgent: bool) -> Reach:
+        cap = self._budgets.cap(Cap.HOPS)
+        if isinstance(to, str):
+            return Reach.of(None, 0, medium.max_hops, cap)
+        seen, wrote = self._radios.sighting(to.number), self._radios.text_hops(to.number)
+        needed = max(wrote, seen.hops) if seen and is_urgent else wrote
+        return Reach.of(seen.hops if seen else None, needed, medium.max_hops, cap)
 
     def _affords(self, sending: Sending, link: str, airtime_s: float) -> bool:
         now, account = self._post.now, sending.account
@@ -276,11 +291,17 @@ class Texts:
         is_direct = isinstance(sending.to, StockRadio)
         is_unanswered = is_direct and answer is None
         # Once a neighbour has repeated it, the firmware leaves even a first try at that.
-        sending.is_second_try = is_unanswered and flight.was_repeated and not sending.is_second_try
+        is_worth_more = flight.was_repeated or (
+            flight.may_go_further and sending.account == EMERGENCY_ACCOUNT
+        )
+        sending.is_second_try = is_unanswered and is_worth_more and not sending.is_second_try
         if sending.is_second_try:
             return
         if answer is TextAnswer.FAILED or is_unanswered:
             self._finish(sending, False, reason)
+            sent = flight.transmission
+            if is_unanswered and isinstance(sent.text.to, StockRadio) and sent.text.text:
+                self.on_unanswered(sent.text.to, sent.link, sending.account)
             return
         sending.pages.popleft()
         if not sending.pages:

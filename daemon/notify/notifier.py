@@ -14,6 +14,7 @@ from ..config import Config
 from ..emergency.actions import Acknowledge
 from ..emergency.calls import Calls
 from ..executor import Executor
+from ..guests.pins import Pins
 from ..guests.texts import Texts
 from ..mail.address_book import AddressBook
 from ..mail.inbox import Inbox, Letter
@@ -42,13 +43,14 @@ class Notifier:
         inbox: Inbox,
         calls: Calls,
         texts: Texts,
+        pins: Pins,
         links: Mapping[str, LinkState],
     ) -> None:
         self._executor = executor
         self._inbox = inbox
         self._texts = texts
         self._alerts = alerts = Alerts(record)
-        self.radio = OwnerRadio(record, executor.steps, texts)
+        self.radio = OwnerRadio(record, executor.steps, texts, pins)
         self.rounds = Rounds(alerts, executor, self.radio, ledger, record.clock, config.alerts)
         self._occasions = Occasions(record, alerts, executor, book, calls)
         self._outages = Outages(record, config.links, links)

@@ -10,6 +10,7 @@ from ...providers.contract.texts import MAX_TEXT_BYTES, StockRadio, TextHeard
 from ...providers.notifiers import OWNER_ONLY, SHOW, Showing
 from ..authority import OWNER
 from ..executor import Steps
+from ..guests.pins import Pins
 from ..guests.texts import Fate, Sending, Texts
 from ..record import Event, Record, View
 from ..words.texts import shortened
@@ -32,19 +33,22 @@ class OwnerRadio(LocalAction[Showing]):
     in_person = True
     arguments = Showing
 
-    def __init__(self, record: Record, steps: Steps, texts: Texts) -> None:
+    def __init__(self, record: Record, steps: Steps, texts: Texts, pins: Pins) -> None:
         self._record = record
+        self._pins = pins
         self._steps = steps
         self._texts = texts
         self.waiting: dict[str, Sending] = {}
         """By step. A restart empties it, and the alert's next round makes up for that."""
         row = record.one("SELECT * FROM owner_radio")
         self.pinned = StockRadio(*row) if row else None
+        pins.choose_owners(self.pinned)
 
     def pin(self, radio: StockRadio | None) -> None:
         data = {"number": radio.number, "key": radio.key} if radio else {}
         self._record.append("alerts", "alert.radio_chosen", OWNER.principal, data)
         self.pinned = radio
+        self._pins.choose_owners(radio)
 
     def recognise(self, heard: TextHeard) -> StockRadio | None:
         """The pinned radio, if its key sealed this direct message."""

@@ -2,7 +2,7 @@
 
 import sqlite3
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict, dataclass
 from typing import Any, NamedTuple
 
@@ -12,6 +12,7 @@ from ...mesh import Position
 from ...providers.contract.actions import Query
 from ...providers.contract.errors import Refusal
 from ...providers.contract.links import Measured
+from ...providers.contract.texts import StockRadio
 from ..authority import OWNER
 from ..executor import Catalogue
 from ..record import Event, Record, View
@@ -21,12 +22,17 @@ from .history import History, Sample
 
 MAX_SENSORS = 64
 
-SENSORS = View("sensors", "id TEXT PRIMARY KEY, data BLOB")
+SENSORS = View("sensors", "id TEXT PRIMARY KEY, data BLOB, radio_key BLOB")
 
 
 @SENSORS.on("sensor.added")
 def _add_sensor(sql: sqlite3.Connection, event: Event) -> None:
-    sql.execute("INSERT INTO sensors VALUES (?, ?)", (event.stream, cbor2.dumps(event.data)))
+    sql.execute("INSERT INTO sensors VALUES (?, ?, NULL)", (event.stream, cbor2.dumps(event.data)))
+
+
+@SENSORS.on("sensor.pinned")
+def _pin_key(sql: sqlite3.Connection, event: Event) -> None:
+    sql.execute("UPDATE sensors SET radio_key = ? WHERE id = ?", (event.data["key"], event.stream))
 
 
 @SENSORS.on("sensor.removed")
@@ -46,7 +52,14 @@ class _Entry:
     id: str
     sensor: Sensor
     history: History
+    radio_key: bytes | None
     problem: str = ""
+
+    def listens_to(self, number: int | None) -> bool:
+        """To its radio, also under the number that an upgrade gives it."""
+        upgraded = self.radio_key and StockRadio(0, self.radio_key).upgraded.id
+        ids = self.sensor.address, upgraded or None
+        return self.sensor.source is Source.RADIO and radio_id(number) in ids
 
 
 class Sensors:
@@ -59,8 +72,8 @@ class Sensors:
         self.on_change: Callable[[], object] = lambda: None
         """Called inside the turn that adds or removes a sensor."""
         self.on_reading: list[Callable[[Sensor], object]] = []
-        for sensor_id, data in list(record.rows("SELECT id, data FROM sensors ORDER BY rowid")):
-            self._enter(sensor_id, Sensor.from_data(cbor2.loads(data)))
+        for sensor_id, data, key in list(record.rows("SELECT * FROM sensors ORDER BY rowid")):
+            self._enter(sensor_id, Sensor.from_data(cbor2.loads(data)), key)
 
     def __iter__(self) -> Iterator[Sensor]:
         return (entry.sensor for entry in self._entries.values())
@@ -144,6 +157,15 @@ class Sensors:
         if entry := self._entry_of(sensor):
             entry.problem = problem
 
+    def pin_keys(self, radios: Iterable[StockRadio]) -> None:
+        """Ties each sensor on another radio to the first key that is heard for its number."""
+        for radio in radios:
+            for entry in self._entries.values():
+                if radio.key and not entry.radio_key and entry.sensor.address == radio.id:
+                    data = {"name": entry.sensor.name, "key": radio.key}
+                    self._record.append(entry.id, "sensor.pinned", OWNER.principal, data)
+                    entry.radio_key = radio.key
+
     def hear(self, report: Measured) -> None:
         values: dict[str, Value] = dict(report.values)
         if "latitude" in values and "longitude" in values:
@@ -153,7 +175,7 @@ class Sensors:
                 self._fix = north, east, self._record.clock.now()
         for entry in self._entries.values():
             sensor = entry.sensor
-            if (sensor.source, sensor.address) != (Source.RADIO, radio_id(report.address)):
+            if not entry.listens_to(report.address):
                 continue
             if sensor.field in values:
                 self.observe(Observation(sensor, values[sensor.field]))
@@ -173,8 +195,8 @@ class Sensors:
         )
         raise Refusal("unknown_sensor", f"there is no sensor {name!r}; {mend}")
 
-    def _enter(self, sensor_id: str, sensor: Sensor) -> None:
-        entry = _Entry(sensor_id, sensor, History(self._record, sensor_id))
+    def _enter(self, sensor_id: str, sensor: Sensor, radio_key: bytes | None = None) -> None:
+        entry = _Entry(sensor_id, sensor, History(self._record, sensor_id), radio_key)
         self._entries[sensor.key] = entry
         self._catalogue.register(*self._queries(entry))
 

@@ -10,7 +10,7 @@ import trio
 from ...mesh import Transmission
 from ...providers.contract.errors import Refusal
 from ...providers.contract.links import Link, LinkEvent, LinkState, NotSent, Up
-from ...providers.contract.texts import Text, TextAnswer, TextAnswered, TextLink
+from ...providers.contract.texts import PinnedKeys, Text, TextAnswer, TextAnswered, TextLink
 from ..core import Core, Outbound
 from ..turns import Turns
 
@@ -22,6 +22,7 @@ log = logging.getLogger(__name__)
 class LinkRunner:
     def __init__(self, links: Mapping[str, Link]) -> None:
         self._links = links
+        self._pinned = PinnedKeys()
         self._queues = {
             url: trio.open_memory_channel[Transmission](_MAX_QUEUED_FRAMES) for url in links
         }
@@ -38,6 +39,7 @@ class LinkRunner:
             log.warning("%s is not keeping up, so a frame was dropped", transmission.link)
 
     async def run(self, turns: Turns) -> None:
+        turns.after_commit.append(self._pass_keys)
         async with trio.open_nursery() as nursery:
             for url, link in self._links.items():
                 events_in, events = trio.open_memory_channel[LinkEvent](0)
@@ -46,6 +48,13 @@ class LinkRunner:
                 nursery.start_soon(self._send, url, turns)
                 if isinstance(link, TextLink):
                     nursery.start_soon(self._send_texts, url, link, turns)
+
+    def _pass_keys(self, core: Core) -> None:
+        if (keys := core.guests.pins.keys) is not self._pinned:
+            self._pinned = keys
+            for link in self._links.values():
+                if isinstance(link, TextLink):
+                    link.pin(keys)
 
     async def _report(
         self, url: str, events: trio.abc.ReceiveChannel[LinkEvent], turns: Turns

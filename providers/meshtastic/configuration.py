@@ -143,11 +143,13 @@ class Configuration:
             max_hops=min(self.lora.hop_limit, MAX_HOPS),
             version=self.version,
             keyed=frozenset(num for num, node in self.nodes.items() if node.user.public_key),
-            channels=self._channel_names(self.lora),
+            channels=self.channel_names,
         )
 
-    def _channel_names(self, lora: config_pb2.Config.LoRaConfig) -> tuple[str, ...]:
+    @property
+    def channel_names(self) -> tuple[str, ...]:
         """The stock apps call a channel with no name after the preset, such as LongFast."""
+        lora = self.lora or _LoRa()
         preset = _PRESET_NAMES.get(lora.modem_preset, "") if lora.use_preset else ""
         unnamed = preset.title().replace("_", "").replace("Moderate", "Mod") or "Custom"
         slots = (self.slots.get(index) for index in range(CHANNEL_SLOTS))

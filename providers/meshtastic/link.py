@@ -1,27 +1,28 @@
 """A Meshtastic radio as a `Link`: stays connected, judges the radio's setup, carries frames."""
 
 import math
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field, replace
 from typing import NoReturn
 
 import trio
-from google.protobuf.message import DecodeError
 
 from ...mesh import Recent
 from ...mesh.medium import Heard, Packet
-from ..contract.links import Blocked, Down, LinkEvent, Measured, NotSent, Up
-from ..contract.texts import TEXT_GAP_S, Introduced, Text, TextEvent
+from ..contract.links import Blocked, Check, Down, LinkEvent, Measured, NotSent, Up
+from ..contract.texts import TEXT_GAP_S, Introduced, PinnedKeys, RadioNotice, StockRadio, Text
 from ..network.dialing import keep_trying
 from .configuration import DEFAULT_CHANNEL, HOW_TO_ADD, Configuration, Slot, Unusable
 from .firmware import BROADCAST, SIGNS_BROADCASTS
 from .medium import PORT, RadioMedium
+from .origins import came_over_the_air, hops_taken, is_nearby, sender_of
 from .protobufs import mesh_pb2, portnums_pb2
 from .readings import readings
-from .session import Session
-from .texts import stock_radio, text_event, wrap
+from .session import Session, Transport
+from .stock import StockTraffic
+from .texts import claimed_user, wrap
 from .transports import Connect
 
 # How long a send waits for a handshake that is under way.
@@ -36,6 +37,7 @@ _RECHECK_BLOCKED_S = 300
 # One lost answer is noise. After this many in a row, the radio is taken for one that gives none.
 _UNANSWERED_CHECKS = 2
 _REMEMBERED_TEXTS = 256
+_RETRY_KEYS_S = 60
 
 
 @dataclass(slots=True)
@@ -43,12 +45,31 @@ class _Route:
     """How packets leave while the link is up."""
 
     session: Session
+    stock: StockTraffic
+    up: Up
+    """As the radio's settings have it, whatever the keys."""
     medium: RadioMedium
     channel_index: int
     slots: dict[int, Slot]
     """As they were at the handshake. Empty if the radio cannot be asked again."""
     unanswered: Counter[int] = field(default_factory=Counter)
     sending: trio.CancelScope = field(default_factory=trio.CancelScope)
+
+
+@dataclass(slots=True)
+class _Borrowed:
+    """A transport that keeps the packets which its borrower would throw away."""
+
+    transport: Transport
+    packets: deque[mesh_pb2.MeshPacket]
+
+    async def send(self, message: mesh_pb2.ToRadio) -> None:
+        await self.transport.send(message)
+
+    async def receive(self) -> mesh_pb2.FromRadio:
+        if (message := await self.transport.receive()).HasField("packet"):
+            self.packets.append(message.packet)
+        return message
 
 
 class RadioLink:
@@ -69,11 +90,15 @@ class RadioLink:
         self._next_text_at = -math.inf
         self._texts: Recent[int, int] = Recent(_REMEMBERED_TEXTS)
         """Where the latest texts went, by their ids."""
+        self._keys = PinnedKeys()
+        self._keys_due = trio.Event()
+        self._heard_on_loan: deque[mesh_pb2.MeshPacket] = deque(maxlen=_EVENTS_AHEAD)
         self._events, self._unread = trio.open_memory_channel[LinkEvent](_EVENTS_AHEAD)
 
     async def run(self, events: trio.abc.SendChannel[LinkEvent]) -> NoReturn:
         async with trio.open_nursery() as nursery:
             nursery.start_soon(keep_trying, self._connect_once)
+            nursery.start_soon(self._keep_keys)
             async for event in self._unread:
                 await events.send(event)
         raise AssertionError("the link's own channel is never closed")
@@ -89,14 +114,41 @@ class RadioLink:
         async with self._text_turn:
             await trio.sleep_until(self._next_text_at)
             async with self._sending() as route:
-                packet = wrap(text, route.medium)
-                if packet.to == BROADCAST:
+                packet = wrap(text, route.medium, route.stock.user)
+                if not isinstance(text.to, StockRadio):
                     await self._check_slot(route, packet.channel)
+                elif packet.pki_encrypted:
+                    route.stock.table.lend(text.to, self._keys)
+                    with suppress(NotSent):  # The radio may hold the key all the same.
+                        await self._supply_keys(route)
                 self._texts.put(text.id, packet.to)
                 try:
                     await route.session.send(packet)
                 finally:
                     self._next_text_at = trio.current_time() + TEXT_GAP_S
+
+    def pin(self, keys: PinnedKeys) -> None:
+        self._keys = keys
+        self._keys_due.set()
+
+    async def _keep_keys(self) -> NoReturn:
+        while True:
+            await self._keys_due.wait()
+            self._keys_due = trio.Event()
+            try:
+                if self._route:
+                    async with self._sending() as route:
+                        await self._supply_keys(route)
+            except NotSent:
+                with trio.move_on_after(_RETRY_KEYS_S):
+                    await self._keys_due.wait()
+                self._keys_due.set()
+
+    async def _supply_keys(self, route: _Route) -> None:
+        route.stock.needs_keys = False
+        for command in route.stock.table.commands(self._keys):
+            await route.session.instruct(route.medium.address, command)
+        self._update(route, route.medium)
 
     @asynccontextmanager
     async def _sending(self) -> AsyncIterator[_Route]:
@@ -118,7 +170,12 @@ class RadioLink:
         self._holding.cancel()
         async with self._holder:
             self._state = None  # So that whatever is found afterwards is reported.
-            yield self._connect
+            yield self._connect_for_borrower
+
+    @asynccontextmanager
+    async def _connect_for_borrower(self) -> AsyncIterator[Transport]:
+        async with self._connect() as transport:
+            yield _Borrowed(transport, self._heard_on_loan)
 
     async def _check_slot(self, route: _Route, index: int) -> None:
         """Another client can reorder the channels, and the radio tells this one nothing."""
@@ -144,7 +201,7 @@ class RadioLink:
         wrapped = mesh_pb2.MeshPacket(
             to=to,
             channel=route.channel_index,
-            hop_limit=min(packet.hop_limit, route.medium.max_hops),
+            hop_limit=min(packet.hop_limit, route.medium.max_answer_hops),
             decoded=mesh_pb2.Data(portnum=portnums_pb2.PRIVATE_APP, payload=packet.frame),
         )
         try:
@@ -160,7 +217,7 @@ class RadioLink:
             # The scope covers the wait for the lock, or a second loan would queue behind the link.
             with trio.CancelScope() as self._holding:
                 async with self._holder, self._connect() as transport:
-                    await self._serve(Session(transport))
+                    await self._serve(Session(transport, self._pass_notice))
         except OSError as error:
             await self._report(Down(unreachable(error)))
 
@@ -171,46 +228,71 @@ class RadioLink:
                 configuration = Configuration()
                 backlog = await session.handshake(configuration)
                 self._listening = trio.CancelScope()
-                await self._adopt(session, configuration)
+                stock = await self._adopt(session, configuration)
                 self._settled.set()
+                self._keys_due.set()
+                backlog[:0] = self._heard_on_loan
+                self._heard_on_loan.clear()
                 # What waited is of unknown age, so it gives neither presence nor readings.
                 for waited in backlog:
                     if (heard := self._hear(waited)) and heard.frame is not None:
                         await self._events.send(heard)
-                    elif stock := self._stock(waited):
-                        await self._events.send(stock)
-                await self._listen(session, configuration.address)
+                    await self._pass_stock(stock, waited, has_waited=True)
+                await self._listen(session, stock, configuration.address)
         finally:
             if self._route:
                 self._route.sending.cancel()
             self._route = None
             self._settled.set()
 
-    async def _listen(self, session: Session, address: int | None) -> None:
+    async def _listen(self, session: Session, stock: StockTraffic, address: int | None) -> None:
         """Until the radio's configuration has to be read again."""
         self._listening.relative_deadline = math.inf if self._route else _RECHECK_BLOCKED_S
         with self._listening:
             while (packet := await session.next_packet()) is not None:
-                for event in (self._hear(packet), _measured(packet, address), self._stock(packet)):
+                for event in (self._hear(packet), _measured(packet, address)):
                     if event:
                         await self._events.send(event)
+                await self._pass_stock(stock, packet)
 
-    async def _adopt(self, session: Session, configuration: Configuration) -> None:
+    async def _pass_stock(
+        self, stock: StockTraffic, packet: mesh_pb2.MeshPacket, has_waited: bool = False
+    ) -> None:
+        for event in stock.hear(packet, self._keys, has_waited):
+            await self._events.send(event)
+        if stock.needs_keys:
+            self._keys_due.set()
+
+    def _pass_notice(self, notice: mesh_pb2.ClientNotification) -> None:
+        """One about a packet of ours says what the packet's own answer does."""
+        if notice.message and not notice.reply_id:
+            with suppress(trio.WouldBlock):
+                self._events.send_nowait(RadioNotice(f"The radio says: {notice.message}"))
+
+    async def _adopt(self, session: Session, configuration: Configuration) -> StockTraffic:
         try:
             medium = configuration.medium()
             index = self._channel_index(configuration)
         except Unusable as problem:
-            self._route = None
+            self._route, stock = None, StockTraffic(configuration, self._texts.entries)
             await self._report(Blocked(str(problem), configuration.checks(self._channel)))
         else:
+            stock = StockTraffic(configuration, self._texts.entries)
             slots = {} if configuration.is_managed else dict(configuration.slots)
-            self._route = _Route(session, medium, index, slots)
             warning = configuration.warning(self._channel)
             checks = configuration.checks(self._channel)
-            tuning = configuration.tuning(self._channel)
-            await self._report(Up(medium, warning, checks=checks, tuning=tuning))
-            radios = (stock_radio(num, node.user) for num, node in configuration.nodes.items())
-            await self._events.send(Introduced(tuple(each for each in radios if each.key)))
+            up = Up(medium, warning, checks=checks, tuning=configuration.tuning(self._channel))
+            self._route = _Route(session, stock, up, medium, index, slots)
+            await self._report(self._up(self._route, medium))
+        await self._events.send(Introduced(stock.table.radios()))
+        return stock
+
+    def _up(self, route: _Route, medium: RadioMedium) -> Up:
+        up = replace(route.up, medium=medium)
+        if problem := route.stock.table.problem(self._keys):
+            checks = (*up.checks, Check("keys", "warning", problem))
+            return replace(up, warning=f"{up.warning or ''} {problem}".strip(), checks=checks)
+        return up
 
     def _channel_index(self, configuration: Configuration) -> int:
         """Only a radio that never had the default channel falls back to its primary one."""
@@ -230,28 +312,27 @@ class RadioLink:
             await self._events.send(state)
 
     def _hear(self, packet: mesh_pb2.MeshPacket) -> Heard | None:
-        route, sender = self._route, getattr(packet, "from")
-        if route is None or sender == route.medium.address or not _is_nearby(packet):
+        route, sender = self._route, sender_of(packet)
+        if route is None or sender == route.medium.address or not is_nearby(packet):
             return None
         if route.medium.version >= SIGNS_BROADCASTS and _shows_key(packet):
             del route.unanswered[sender]
             self._rekey(route, route.medium.keyed | {sender})
-        hops = packet.hop_start - packet.hop_limit
         frame = packet.decoded.payload if packet.decoded.portnum == PORT else None
         if frame is not None:
             del route.unanswered[sender]
-        # Firmware before 2.3 leaves hop_start at 0, so its distance is unknown.
-        return Heard(sender, hops if hops >= 0 else route.medium.max_hops, frame)
-
-    def _stock(self, packet: mesh_pb2.MeshPacket) -> TextEvent | None:
-        return text_event(packet, self._route.medium, self._texts.entries) if self._route else None
+        return Heard(sender, hops_taken(packet, route.medium.max_hops), frame)
 
     def _rekey(self, route: _Route, keyed: frozenset[int]) -> None:
-        if route is self._route and isinstance(self._state, Up) and keyed != route.medium.keyed:
+        if keyed != route.medium.keyed:
+            self._update(route, replace(route.medium, keyed=keyed))
+
+    def _update(self, route: _Route, medium: RadioMedium) -> None:
+        is_current = route is self._route and isinstance(self._state, Up)
+        if is_current and (state := self._up(route, medium)) != self._state:
             # While nobody reads events, the old medium stays: its prices are the known ones.
             with suppress(trio.WouldBlock):
-                medium = replace(route.medium, keyed=keyed)
-                self._events.send_nowait(state := replace(self._state, medium=medium))
+                self._events.send_nowait(state)
                 route.medium, self._state = medium, state
 
 
@@ -260,39 +341,16 @@ def unreachable(error: OSError) -> str:
     return f"Cannot reach the radio: {error}. {mend}."
 
 
-def _is_nearby(packet: mesh_pb2.MeshPacket) -> bool:
-    """Whether a radio of this mesh has just sent it, and not one somewhere on the internet."""
-    is_from_mqtt = packet.via_mqtt or packet.transport_mechanism == packet.TRANSPORT_MQTT
-    has_sender = getattr(packet, "from") not in (0, BROADCAST)
-    return has_sender and not is_from_mqtt and not _is_replayed(packet)
-
-
-def _is_replayed(packet: mesh_pb2.MeshPacket) -> bool:
-    """After a handshake, 2.8 passes off each node's last position and readings as just heard.
-
-    Over BLE that lasts for minutes. A real packet has a signal strength, and has no priority,
-    which is never on the air.
-    """
-    claims_lora = packet.transport_mechanism == packet.TRANSPORT_LORA
-    return claims_lora and packet.priority == packet.BACKGROUND and not packet.rx_rssi
-
-
 def _measured(packet: mesh_pb2.MeshPacket, own_address: int | None) -> Measured | None:
-    sender = getattr(packet, "from")
-    if not _is_nearby(packet) or not (values := readings(packet.decoded)):
+    if not is_nearby(packet) or not (values := readings(packet.decoded)):
         return None
-    if sender != own_address:
-        return Measured(sender, values)
-    # Anyone can put our number on a packet, and the battery's reading decides what is shed.
-    came_over_the_air = packet.transport_mechanism or packet.rx_snr or packet.rx_rssi
-    return None if came_over_the_air else Measured(None, values)
+    if sender_of(packet) != own_address:
+        return Measured(sender_of(packet), values)
+    # The battery's reading decides what is shed.
+    return None if came_over_the_air(packet) else Measured(None, values)
 
 
 def _shows_key(packet: mesh_pb2.MeshPacket) -> bool:
     """Whether our radio must hold the key of the packet's sender by now."""
-    if packet.decoded.portnum != portnums_pb2.NODEINFO_APP:
-        return packet.pki_encrypted
-    try:
-        return bool(mesh_pb2.User.FromString(packet.decoded.payload).public_key)
-    except DecodeError:
-        return False
+    user = claimed_user(packet.decoded)
+    return bool(user.public_key) if user else packet.pki_encrypted

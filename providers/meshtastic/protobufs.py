@@ -12,10 +12,13 @@ from importlib.util import find_spec, module_from_spec
 __all__ = [
     "admin_pb2",
     "apponly_pb2",
+    "atak_pb2",
     "channel_pb2",
     "config_pb2",
     "mesh_pb2",
+    "paxcount_pb2",
     "portnums_pb2",
+    "storeforward_pb2",
     "telemetry_pb2",
 ]
 
@@ -41,9 +44,12 @@ with _skipping_init("meshtastic"):
     from meshtastic.protobuf import (
         admin_pb2,
         apponly_pb2,
+        atak_pb2,
         channel_pb2,
         config_pb2,
         mesh_pb2,
+        paxcount_pb2,
         portnums_pb2,
+        storeforward_pb2,
         telemetry_pb2,
     )

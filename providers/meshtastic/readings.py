@@ -4,15 +4,17 @@ import math
 
 from google.protobuf.message import DecodeError
 
-from .protobufs import mesh_pb2, portnums_pb2, telemetry_pb2
+from .protobufs import mesh_pb2, paxcount_pb2, portnums_pb2, telemetry_pb2
 
 Values = dict[str, float | str]
 
 # LocalStats and the like reuse these variants' field names, and describe no surroundings.
 _VARIANTS = ("device_metrics", "environment_metrics", "power_metrics", "air_quality_metrics")
+# Nor may a patient's temperature pass for the weather's.
+_PREFIXES = {"health_metrics": "health_", "host_metrics": "host_"}
 # A board's battery and a power monitor wired to it both report a `voltage`.
 _RENAMED = {("environment_metrics", "voltage"): "environment_voltage"}
-_DEGREES = 10_000_000
+DEGREES = 10_000_000
 
 
 def readings(data: mesh_pb2.Data) -> Values:
@@ -23,6 +25,9 @@ def readings(data: mesh_pb2.Data) -> Values:
                 return _telemetry(telemetry_pb2.Telemetry.FromString(data.payload))
             case portnums_pb2.POSITION_APP:
                 return _position(mesh_pb2.Position.FromString(data.payload))
+            case portnums_pb2.PAXCOUNTER_APP:
+                count = paxcount_pb2.Paxcount.FromString(data.payload)
+                return {"pax_wifi": count.wifi, "pax_ble": count.ble}
             case portnums_pb2.DETECTION_SENSOR_APP:
                 # The module can append a bell, to make other radios ring.
                 text = data.payload.decode(errors="replace").strip("\a\0 ")
@@ -34,11 +39,11 @@ def readings(data: mesh_pb2.Data) -> Values:
 
 def _telemetry(telemetry: telemetry_pb2.Telemetry) -> Values:
     variant = telemetry.WhichOneof("variant")
-    if variant not in _VARIANTS:
+    if variant not in (*_VARIANTS, *_PREFIXES):
         return {}
     # Seven digits are all that a 32-bit float holds: 3.7 V arrives as 3.700000047683716.
     return {
-        _RENAMED.get((variant, field.name), field.name): (
+        _RENAMED.get((variant, field.name), _PREFIXES.get(variant, "") + field.name): (
             float(f"{value:.7g}") if isinstance(value, float) else value
         )
         for field, value in getattr(telemetry, variant).ListFields()
@@ -47,7 +52,7 @@ def _telemetry(telemetry: telemetry_pb2.Telemetry) -> Values:
 
 
 def _position(position: mesh_pb2.Position) -> Values:
-    latitude, longitude = position.latitude_i / _DEGREES, position.longitude_i / _DEGREES
+    latitude, longitude = position.latitude_i / DEGREES, position.longitude_i / DEGREES
     has_no_fix = latitude == longitude == 0
     if has_no_fix or abs(latitude) > 90 or abs(longitude) > 180:
         return {}

@@ -1,6 +1,7 @@
 """One connection to a radio's client API, whatever carries it."""
 
 import random
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Protocol
@@ -74,8 +75,13 @@ class _Outstanding:
 class Session:
     """One task calls `handshake` and `next_packet`; one other at a time may send or read."""
 
-    def __init__(self, transport: Transport) -> None:
+    def __init__(
+        self,
+        transport: Transport,
+        on_notice: Callable[[mesh_pb2.ClientNotification], None] = lambda notice: None,
+    ) -> None:
         self._transport = transport
+        self._on_notice = on_notice
         self._writing = trio.Lock()
         self._outstanding: _Outstanding | None = None
         self._heard_at = self._packet_at = self._heartbeat_at = trio.current_time()
@@ -136,6 +142,12 @@ class Session:
                 return answer.get_channel_response
         return None
 
+    async def instruct(self, address: int, message: admin_pb2.AdminMessage) -> None:
+        """As `command`, but beside `next_packet`, and it waits until the radio has acted on it."""
+        await self.send(_admin_packet(address, message))
+        # It obeys in order, and drops what waits beyond four. So ask it something, and wait.
+        await self.read_channel(address, 0)
+
     async def command(self, address: int, message: admin_pb2.AdminMessage) -> None:
         """Give this radio an admin message, while no task is in `next_packet`. It uses no air."""
         try:
@@ -185,6 +197,8 @@ class Session:
     async def _receive(self) -> mesh_pb2.FromRadio:
         message = await self._transport.receive()
         self._heard_at = trio.current_time()
+        if message.HasField("clientNotification"):
+            self._on_notice(message.clientNotification)
         if self._outstanding and self._outstanding.take(message):
             self._outstanding = None
         return message

@@ -15,7 +15,7 @@ from waypost.daemon.shell.agent_loop import AgentLoop
 from waypost.daemon.shell.question_runner import QuestionRunner
 from waypost.providers.contract.errors import Refusal
 from waypost.providers.contract.models import Answer, Call
-from waypost.providers.contract.texts import TextHeard
+from waypost.providers.contract.texts import TextHeard, TextKind
 
 
 @pytest.mark.parametrize(
@@ -110,7 +110,7 @@ def test_nothing_is_answered_in_public_nor_without_a_key_nor_for_a_reaction_or_b
     for heard in [
         TextHeard(number, "help", channel="LongFast"),
         TextHeard(number, "inbox"),
-        TextHeard(number, "👍", key, is_reaction=True),
+        TextHeard(number, "👍", key, kind=TextKind.REACTION),
         TextHeard(number, "m@i hello", key),
     ]:
         hub.hear(heard)

@@ -3,11 +3,12 @@
 import json
 import math
 
+from waypost.providers.contract.texts import PinnedKeys, StockRadio
 from waypost.providers.meshtastic.configuration import Configuration, Unusable
 from waypost.providers.meshtastic.framing import Deframer, frame
 from waypost.providers.meshtastic.protobufs import mesh_pb2, telemetry_pb2
 from waypost.providers.meshtastic.readings import readings
-from waypost.providers.meshtastic.texts import text_event
+from waypost.providers.meshtastic.stock import StockTraffic
 
 FromRadio = mesh_pb2.FromRadio
 
@@ -81,6 +82,10 @@ def _understand(messages):
         return
     configuration.tuning("waypost")
     assert 0 < medium.airtime_s(medium.max_frame_bytes, None) < math.inf
+    stock, keys = StockTraffic(configuration, {9: 5}), PinnedKeys((StockRadio(5, b"k" * 32),))
     for message in messages:
         json.dumps(readings(message.packet.decoded), allow_nan=False)
-        text_event(message.packet, medium, {9: 5})
+        list(stock.hear(message.packet, keys))
+        for command in stock.table.commands(keys):
+            command.SerializeToString()
+    stock.table.problem(keys)

@@ -1,0 +1,80 @@
+"""What one radio's packets mean for people with the stock app: texts, ACKs and keys. No I/O."""
+
+from collections.abc import Iterator, Mapping
+
+from ..contract.texts import Introduced, PinnedKeys, RadioNotice, TextEvent, Unannounced
+from .configuration import Configuration
+from .firmware import BROADCAST
+from .medium import PORT
+from .node_table import NodeTable
+from .origins import came_over_the_air, sender_of
+from .protobufs import config_pb2, mesh_pb2
+from .texts import claimed_user, routing_error, stock_radio, text_answered, text_heard
+
+_NO_KEY, _OTHER_KEY = mesh_pb2.Routing.PKI_SEND_FAIL_PUBLIC_KEY, mesh_pb2.Routing.PKI_FAILED
+_UNREADABLE = (
+    "A direct message from !{:08x}, the number of a guest's radio or your own, could not be "
+    "opened. If that radio was reset, it has a new key and must be added again; see "
+    "`waypost guest radios`."
+)
+
+
+class StockTraffic:
+    """It lasts from one handshake to the next, also for a radio that must not send."""
+
+    def __init__(self, configuration: Configuration, sent: Mapping[int, int]) -> None:
+        """`sent` gives the destination of each recent text by its id."""
+        assert configuration.address is not None
+        self.table = NodeTable(configuration)
+        self.user = configuration.user
+        self.needs_keys = True
+        """Whether the table may have commands for the radio."""
+        self._address = configuration.address
+        self._channels = configuration.channel_names
+        device = configuration.device or config_pb2.Config.DeviceConfig()
+        self._may_announce = device.role != device.CLIENT_HIDDEN
+        self._sent = sent
+
+    def hear(
+        self, packet: mesh_pb2.MeshPacket, keys: PinnedKeys, has_waited: bool = False
+    ) -> Iterator[TextEvent]:
+        sender = sender_of(packet)
+        if packet.decoded.request_id in self._sent:
+            yield from self._answer(packet, keys)
+        if sender in (0, BROADCAST, self._address):
+            return
+        if self._may_announce and self._holds_back_announcement(packet):
+            self._may_announce = False
+            yield Unannounced()
+        if user := claimed_user(packet.decoded):
+            self.table.learn(sender, user)
+            yield Introduced((stock_radio(sender, user),))
+        elif heard := text_heard(packet, self._address, self._channels, has_waited):
+            yield heard
+        elif packet.decoded.portnum == PORT:  # Another node, whose frames may come as unicasts.
+            self.needs_keys |= self.table.save(sender)
+        elif packet.encrypted and packet.to == self._address and sender in keys.by_number:
+            yield RadioNotice(_UNREADABLE.format(sender))
+        self.needs_keys |= self.table.need(sender, keys)
+
+    def _answer(self, packet: mesh_pb2.MeshPacket, keys: PinnedKeys) -> Iterator[TextEvent]:
+        text_id, sender = packet.decoded.request_id, sender_of(packet)
+        to, error = self._sent[text_id], routing_error(packet.decoded)
+        if error is None or sender not in (self._address, to):
+            return
+        # Where the radio holds another key for that number, only a pinned one may replace it.
+        lacks_key = error == _NO_KEY or (error == _OTHER_KEY and to in keys.by_number)
+        if lacks_key and sender == self._address and not came_over_the_air(packet):
+            self.table.lost(to)
+        yield text_answered(text_id, error, is_own=sender == self._address)
+
+    def _holds_back_announcement(self, packet: mesh_pb2.MeshPacket) -> bool:
+        """A radio greets an unknown one, or answers a greeting, on the channel that it came by.
+
+        It then sends its name and key nowhere else for ten minutes, and if its broadcast was due
+        meanwhile, the next is three hours off.
+        """
+        if not packet.channel or not packet.HasField("decoded"):
+            return False
+        is_greeting = packet.decoded.want_response and claimed_user(packet.decoded) is not None
+        return is_greeting or not self.table.knows(sender_of(packet))
