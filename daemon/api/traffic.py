@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import asdict, fields
 
 from ...mesh.identity import address_of
+from ...mesh.reports import Neighbour
 from ...mesh.wire.bundle import Label, Malformed
 from ...mesh.wire.frames import decode
 from ...mesh.wire.items import Item
@@ -22,17 +23,19 @@ _SHOWN_BYTES = 4
 def show(core: Core) -> Json:
     """Radios in reach, own mail that waits, and others' in custody: at most 100 of each."""
     engine, now, label = core.post.engine, core.clock.now(), core.book.contacts.label
+    names = _radio_names(core)
     return {
         "load": asdict(engine.load()),
         "neighbours": [
             {
                 "name": each.key and label(each.key),
                 "radio": radio_id(each.radio),
+                **names.get(each.radio, {"guest": None, "calls_itself": None}),
                 "link": each.link,
                 "hops": each.hops,
                 "heard_s": now - each.heard_at,
             }
-            for each in engine.neighbours()[:_MAX_ROWS]
+            for each in _worth_showing(engine.neighbours(), names)
         ],
         "waiting": _waiting(core),
         "custody": [
@@ -46,6 +49,22 @@ def show(core: Core) -> Json:
             for each in engine.holdings()[:_MAX_ROWS]
         ],
     }
+
+
+def _worth_showing(heard: list[Neighbour], names: dict[int, Json]) -> list[Neighbour]:
+    """In a town, strangers alone would fill the list and hide the node's own people."""
+    ours_first = sorted(heard, key=lambda n: not (n.key or names.get(n.radio, {}).get("guest")))
+    return sorted(ours_first[:_MAX_ROWS], key=lambda each: -each.heard_at)
+
+
+def _radio_names(core: Core) -> dict[int, Json]:
+    """Anyone can send from any number, so even a guest's name here is a hint."""
+    roster, claims = core.guests.roster, core.radios.claimed_names()
+    guests = {
+        core.radios.current(each.radio).number: roster.label(each.principal)
+        for each in roster.enrolled()
+    }
+    return {n: {"guest": guests.get(n), "calls_itself": claims.get(n)} for n in {*guests, *claims}}
 
 
 def _waiting(core: Core) -> list[Json]:

@@ -83,9 +83,11 @@ def _budgets(snapshot: Snapshot) -> Iterator[Row]:
 
 def _neighbours(snapshot: Snapshot) -> Iterator[Row]:
     for each in snapshot.mesh["neighbours"]:
-        name, ago = each["name"] or each["radio"], f"{format_duration(each['heard_s'])} ago"
+        name = each["name"] or each["guest"] or each["radio"]
+        ago = f"{format_duration(each['heard_s'])} ago"
         way = f"{each['hops']} hop(s)" if each["hops"] else "direct"
         details = f"{name} was heard {ago}, {way}, as {each['radio']} on {each['link']}."
+        details += f" It calls itself {each['calls_itself']}." if each["calls_itself"] else ""
         yield Row(each["link"] + each["radio"], f"{name:<12} {way:<8} {ago}", details)
 
 

@@ -1,7 +1,7 @@
 // Links, who was heard, what is in hand, and the node's alerts and clock.
 
 import { h, svg } from "../dom.js";
-import { actions, button, chip, list, note, row, said, section, stateChip, to } from "../parts.js";
+import { actions, button, chip, fold, list, note, row, said, section, stateChip, to } from "../parts.js";
 import { call } from "../rpc.js";
 import { ago, count, duration, hops } from "../words.js";
 
@@ -39,26 +39,34 @@ async function setClock() {
   return "The clock is set.";
 }
 
+/** A contact's or guest's name, as the owner gave it. */
+const trustedName = (neighbour) => neighbour.name ?? neighbour.guest;
+
 function whoWasHeard(own, neighbours, carriers) {
-  const heardRow = (each) => row({
-    title: each.name ?? `Unknown radio ${each.radio}`, detail: `Heard ${hops(each.hops)}`, aside: ago(each.heard_s),
+  const heardRow = (title, each, ...more) => row({
+    key: each.link + each.radio, title, detail: [`Heard ${hops(each.hops)}`, ...more].join(" · "), aside: ago(each.heard_s),
   });
+  const knownRow = (each) => heardRow(trustedName(each), each, ...(each.name ? [] : ["guest"]));
+  // A stranger can take anyone's name, so its id comes first.
+  const strangerRow = (each) => heardRow([`Radio ${each.radio}`, each.calls_itself && [" “", h("bdi", each.calls_itself), "”"]], each);
   const carriedRow = (each) =>
     row({ title: each.to, detail: `${each.relay} took mail for them`, aside: ago(each.age_s) });
-  const rows = [...neighbours.map(heardRow), ...carriers.map(carriedRow)];
+  const strangers = neighbours.filter((each) => !trustedName(each));
+  const rows = [...neighbours.filter(trustedName).map(knownRow), ...carriers.map(carriedRow)];
   return section("Who was heard",
-    rows[0] && h("figure.card", picture(own, neighbours, carriers),
+    (rows[0] || strangers[0]) && h("figure.card", picture(own, neighbours, carriers),
       h("figcaption.note", "The inner ring is in direct range. A hollow mark was not heard in the last half hour. A dashed line is mail that a relay took.")),
-    list(rows, "No radio has been heard since the links came up."));
+    list(rows, strangers[0] ? "None of your contacts or guests has been heard." : "No radio has been heard since the node started."),
+    strangers[0] && fold("Other radios", note("Anyone can give a radio any name."), list(strangers.map(strangerRow))));
 }
 
 /** Rings by hops. It is no map: a direction means nothing. */
 function picture(own, neighbours, carriers) {
   const marks = new Map();
-  const mark = (name, rest) => marks.has(name) || marks.size >= MOST_DRAWN || marks.set(name, { name, ...rest });
-  for (const each of neighbours.filter((one) => one.name)) mark(each.name, each);
+  const mark = (name, rest) => marks.has(name) || marks.size >= MOST_DRAWN || marks.set(name, { ...rest, name });
+  for (const each of neighbours.filter(trustedName)) mark(trustedName(each), each);
   for (const each of carriers) [each.relay, each.to].forEach((name) => mark(name, { hops: name === each.to ? 1 : 0 }));
-  for (const each of neighbours.filter((one) => !one.name)) mark(each.radio, each);
+  for (const each of neighbours.filter((one) => !trustedName(one))) mark(each.radio, each);
   const placed = [...marks.values()].sort((a, b) => a.name.localeCompare(b.name));
   placed.forEach((each, index) => {
     const [angle, reach] = [(2 * Math.PI * index) / Math.max(3, placed.length) - 2.6, each.hops ? 1 : 0.62];
