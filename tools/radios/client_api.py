@@ -1,37 +1,23 @@
 """The firmware's side of the client API for one modelled radio, in protobufs. No I/O."""
 
 from collections import deque
-from collections.abc import Callable, Iterator
-from contextlib import suppress
-from dataclasses import replace
+from collections.abc import Callable
 from hashlib import shake_128
 
 from google.protobuf.message import DecodeError
 
-from ...providers.contract.errors import Refusal
-from ...providers.meshtastic.firmware import CHANNEL_SLOTS
-from ...providers.meshtastic.protobufs import (
-    admin_pb2,
-    channel_pb2,
-    config_pb2,
-    mesh_pb2,
-    portnums_pb2,
-    telemetry_pb2,
-)
-from . import packets
+from ...providers.meshtastic.protobufs import admin_pb2, mesh_pb2, telemetry_pb2
+from . import handshake, packets
+from .admin import Admin
 from .air import QUEUE_PACKETS
-from .nodes import Node
-from .packets import AirPacket, Channel, Request, Result
+from .packets import AirPacket, Request, Result
 from .radio import HOST_QUEUE_PACKETS, RATE_LIMITS_S, Radio
-from .settings import FIRMWARES, Settings
 from .timeline import Timeline
 
 _REMEMBERED_IDS = 20
 _PAYLOAD_BUFFER_BYTES = 233
 _METRICS_INTERVAL_S = 60
 _NOISE_FLOOR_DBM = -114
-_RESTART_DELAY_S = 0.1  # The firmware takes 7 s. This is time enough to answer first.
-_WITHOUT_NODES, _ONLY_NODES = 69420, 69421
 _ANNOUNCING_HEARTBEAT = 1
 _REPLAYED_PORTS = (packets.POSITION_PORT, packets.TELEMETRY_PORT)
 
@@ -49,8 +35,8 @@ class ClientApi:
         self._replay: deque[mesh_pb2.MeshPacket] = deque()
         self._recent_ids: deque[int] = deque(maxlen=_REMEMBERED_IDS)
         self._last_sent_s: dict[int, float] = {}
-        self.restart: Callable[[Settings], None] = lambda settings: None
-        """Called when a host's change of config needs a restart, with the new settings."""
+        self.restart: Callable[[], None] = lambda: None
+        """Called when the radio restarts itself."""
         self.boot()
         radio.to_host = self._deliver
         timeline.after(_METRICS_INTERVAL_S, self._report_metrics)
@@ -58,7 +44,7 @@ class ClientApi:
     def boot(self) -> None:
         self.disconnect()
         self._packets.clear()
-        self._edits: Settings | None = None
+        self._admin = Admin(self._radio, lambda: self.restart())
 
     def disconnect(self) -> None:
         """Packets for the host keep queueing, and follow the next handshake."""
@@ -77,17 +63,16 @@ class ClientApi:
     def write(self, message: mesh_pb2.ToRadio) -> None:
         match message.WhichOneof("payload_variant"):
             case "want_config_id":
-                self._replies = deque(self._handshake(message.want_config_id))
-                replays = self._radio.settings.version >= (2, 8)
-                self._replay = deque(self._last_reports.values() if replays else ())
+                self._replies = deque(handshake.messages(self._radio, message.want_config_id))
+                self._replay = deque(self._last_reports.values() if self._radio.is_2_8 else ())
                 self._is_greeted = True
             case "heartbeat" if message.heartbeat.nonce == _ANNOUNCING_HEARTBEAT:
-                self._radio.announce()
+                self._radio.introductions.offer(want_response=True, is_urgent=True)
             case "heartbeat":
                 self._report_queue(0, Result.OK)
             case "packet" if message.packet.to == self._radio.number:
                 self._report_queue(message.packet.id, Result.OK)
-                if message.packet.decoded.portnum == portnums_pb2.ADMIN_APP:
+                if message.packet.decoded.portnum == packets.ADMIN_PORT:
                     self._administer(message.packet)
             case "packet":
                 self._submit(message.packet)
@@ -129,44 +114,16 @@ class ClientApi:
         self._report_queue(packet.id, self._radio.send(request))
 
     def _administer(self, packet: mesh_pb2.MeshPacket) -> None:
-        """Channels, region and rebroadcast mode. Config is taken only inside a transaction.
-
-        Whatever the model cannot follow is ignored.
-        """
-        radio = self._radio
         try:
-            message = admin_pb2.AdminMessage.FromString(packet.decoded.payload)
+            answer = self._admin.obey(admin_pb2.AdminMessage.FromString(packet.decoded.payload))
         except DecodeError:
             return
-        match message.WhichOneof("payload_variant"):
-            case "get_channel_request" if 0 < message.get_channel_request <= CHANNEL_SLOTS:
-                slot = list(self._channels())[message.get_channel_request - 1]
-                answer = admin_pb2.AdminMessage(get_channel_response=slot)
-                self._tell_host(portnums_pb2.ADMIN_APP, answer.SerializeToString(), packet.id)
-            case "set_channel" if 0 <= message.set_channel.index < CHANNEL_SLOTS:
-                radio.settings = _with_channel(radio.settings, message.set_channel)
-            case "begin_edit_settings":
-                self._edits = radio.settings
-            case "set_config" if self._edits:
-                with suppress(Refusal, ValueError):  # A choice that is left out, or has no name.
-                    self._edits = _with_config(self._edits, message.set_config)
-            case "commit_edit_settings" if self._edits:
-                radio.settings = replace(self._edits, channels=radio.settings.channels)
-                self._timeline.after(_RESTART_DELAY_S, self.restart, radio.settings)
-            case _:
-                self._edit_nodes(message)
-
-    def _edit_nodes(self, message: admin_pb2.AdminMessage) -> None:
-        radio = self._radio
-        match message.WhichOneof("payload_variant"):
-            case "add_contact" if message.add_contact.HasField("user"):
-                radio.nodes.add_contact(message.add_contact.node_num, message.add_contact.user)
-            case "remove_by_nodenum":
-                radio.nodes.remove(message.remove_by_nodenum)
-            case "set_favorite_node":
-                radio.nodes.set_favorite(message.set_favorite_node, True)
-            case "remove_favorite_node":
-                radio.nodes.set_favorite(message.remove_favorite_node, False)
+        if not isinstance(answer, Result):
+            self._tell_host(packets.ADMIN_PORT, answer.SerializeToString(), packet.id)
+        elif packet.decoded.want_response:
+            self._tell_host(packets.ROUTING_PORT, answer.payload, packet.id)
+        elif packet.want_ack:
+            self._tell_host(packets.ROUTING_PORT, Result.OK.payload, packet.id)
 
     def _report_queue(self, packet_id: int, result: Result) -> None:
         free = QUEUE_PACKETS - len(self._radio.transceiver.queue)
@@ -203,6 +160,7 @@ class ClientApi:
             hop_start=packet.hop_start,
             hop_limit=packet.hop_limit,
             want_ack=packet.want_ack,
+            rx_time=self._radio.unix_s,
             rx_snr=snr_db,
             relay_node=packet.relayer & 0xFF,
         )
@@ -221,7 +179,7 @@ class ClientApi:
         if packet.channel is None:
             received.pki_encrypted, received.public_key = True, packet.sender_key
         else:
-            received.channel = self._radio.settings.channels.index(packet.channel)
+            received.channel = self._radio.channel_index(packet)
         return received
 
     def _report_metrics(self) -> None:
@@ -236,82 +194,3 @@ class ClientApi:
         number, channel = self._radio.number, self._radio.settings.channels[0]
         packet = AirPacket(number, 0, number, port, payload, channel, request_id=request_id)
         self._deliver(packet, 0.0)
-
-    def _handshake(self, nonce: int) -> Iterator[mesh_pb2.FromRadio]:
-        radio = self._radio
-        if nonce != _ONLY_NODES:
-            yield mesh_pb2.FromRadio(my_info=mesh_pb2.MyNodeInfo(my_node_num=radio.number))
-        yield _node_info(Node(radio.number, radio.user, is_favorite=True, last_heard=radio.unix_s))
-        if nonce != _ONLY_NODES:
-            version = f"{FIRMWARES[radio.settings.firmware]}.virtual"
-            metadata = mesh_pb2.DeviceMetadata(firmware_version=version, hasPKC=True)
-            yield mesh_pb2.FromRadio(metadata=metadata)
-            yield from (mesh_pb2.FromRadio(channel=slot) for slot in self._channels())
-            yield from (mesh_pb2.FromRadio(config=section) for section in self._config())
-        if nonce != _WITHOUT_NODES:
-            yield from map(_node_info, radio.nodes)
-        yield mesh_pb2.FromRadio(config_complete_id=nonce)
-
-    def _channels(self) -> Iterator[channel_pb2.Channel]:
-        channels = dict(enumerate(self._radio.settings.channels))
-        for index in range(CHANNEL_SLOTS):
-            slot = channel_pb2.Channel(index=index)
-            if channel := channels.get(index):
-                slot.role = slot.SECONDARY if index else slot.PRIMARY
-                slot.settings.name = channel.name
-                slot.settings.psk = b"" if self._radio.settings.licensed else channel.key
-            yield slot
-
-    def _config(self) -> Iterator[config_pb2.Config]:
-        config, settings = config_pb2.Config, self._radio.settings
-        mode = config.DeviceConfig.RebroadcastMode.Value(settings.rebroadcast_mode)
-        yield config(device=config.DeviceConfig(role=self._radio.user.role, rebroadcast_mode=mode))
-        yield config(
-            lora=config.LoRaConfig(
-                use_preset=True,
-                modem_preset=config.LoRaConfig.ModemPreset.Value(settings.preset),
-                region=config.LoRaConfig.RegionCode.Value(settings.region),
-                hop_limit=settings.hop_limit,
-                tx_enabled=settings.tx_enabled,
-            )
-        )
-        yield config(security=config.SecurityConfig(public_key=self._radio.key))
-
-
-def _node_info(node: Node) -> mesh_pb2.FromRadio:
-    info = mesh_pb2.NodeInfo(
-        num=node.number,
-        user=node.user,
-        snr=node.snr_db,
-        last_heard=node.last_heard,
-        channel=node.channel_index,
-        hops_away=node.hops_away,
-        is_favorite=node.is_favorite,
-    )
-    return mesh_pb2.FromRadio(node_info=info)
-
-
-def _with_channel(settings: Settings, slot: channel_pb2.Channel) -> Settings:
-    if slot.index == 0 and slot.role == slot.DISABLED:
-        return settings  # The radio's own packets need a primary channel.
-    channels = [*settings.channels, *[None] * (slot.index + 1 - len(settings.channels))]
-    channel = Channel(slot.settings.name, slot.settings.psk)
-    channels[slot.index] = None if slot.role == slot.DISABLED else channel
-    return replace(settings, channels=tuple(channels))
-
-
-def _with_config(settings: Settings, config: config_pb2.Config) -> Settings:
-    if config.HasField("device"):
-        mode = config.device.RebroadcastMode.Name(config.device.rebroadcast_mode)
-        role = config.device.Role.Name(config.device.role)
-        return replace(settings, rebroadcast_mode=mode, role=role)
-    if config.HasField("lora"):
-        lora = config.lora
-        return replace(
-            settings,
-            region=lora.RegionCode.Name(lora.region),
-            preset=lora.ModemPreset.Name(lora.modem_preset),
-            hop_limit=lora.hop_limit,
-            tx_enabled=lora.tx_enabled,
-        )
-    return settings

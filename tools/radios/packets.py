@@ -4,16 +4,19 @@ from enum import IntEnum
 from hashlib import sha256
 from typing import NamedTuple
 
-from ...providers.meshtastic.firmware import BROADCAST
+from ...providers.meshtastic.firmware import BROADCAST, MAX_PACKET_BYTES
 
 TEXT_PORT = 1
 POSITION_PORT = 3
 NODEINFO_PORT = 4
 ROUTING_PORT = 5
+ADMIN_PORT = 6
 WAYPOINT_PORT = 8
 ALERT_PORT = 11
 TELEMETRY_PORT = 67
 TRACEROUTE_PORT = 70
+
+_SIGNATURE_BYTES = 66
 
 
 class Result(IntEnum):
@@ -25,6 +28,7 @@ class Result(IntEnum):
     TOO_LARGE = 7
     DUTY_CYCLE_LIMIT = 9
     QUEUE_FULL = 32
+    BAD_REQUEST = 32
     TRANSMIT_DISABLED = 34
     PKI_FAILED = 34
     PKI_UNKNOWN_PUBKEY = 35
@@ -37,6 +41,15 @@ class Result(IntEnum):
         return bytes((0x18, self))
 
 
+class Priority(IntEnum):
+    BACKGROUND = 10
+    DEFAULT = 64
+    RELIABLE = 70
+    RESPONSE = 80
+    HIGH = 100
+    ACK = 120
+
+
 class Channel(NamedTuple):
     name: str
     key: bytes
@@ -47,7 +60,7 @@ PRIVATE = Channel("waypost", b"virtual radios keep no secrets..")
 
 
 def usual_key(number: int) -> bytes:
-    """The public key of a radio that copies nobody's number."""
+    """The public key of a radio that had this number on 2.7, and copies nobody's."""
     return sha256(number.to_bytes(4)).digest()
 
 
@@ -90,6 +103,17 @@ class AirPacket(NamedTuple):
     sender_key: bytes = b""
     to_key: bytes = b""
     emoji: int = 0
+    is_signed: bool = False
+
+    @property
+    def has_room_for_signature(self) -> bool:
+        return self.size_bytes + _SIGNATURE_BYTES <= MAX_PACKET_BYTES
+
+    def with_signature(self) -> "AirPacket":
+        return self._replace(is_signed=True, size_bytes=self.size_bytes + _SIGNATURE_BYTES)
+
+    def without_signature(self) -> "AirPacket":
+        return self._replace(is_signed=False, size_bytes=self.size_bytes - _SIGNATURE_BYTES)
 
     @property
     def hops(self) -> int:
@@ -100,3 +124,14 @@ class Transmission(NamedTuple):
     at_s: float
     airtime_s: float
     packet: AirPacket
+    frequency_mhz: float = 0.0
+
+
+def usual_priority(packet: Request | AirPacket) -> Priority:
+    if packet.port == ROUTING_PORT:
+        return Priority.ACK
+    if packet.port == TEXT_PORT:
+        return Priority.HIGH
+    if packet.request_id:
+        return Priority.RESPONSE
+    return Priority.RELIABLE if packet.want_ack or packet.want_response else Priority.DEFAULT

@@ -34,7 +34,8 @@ class StockBroadcasts:
             self._radio.after(60, self._repeat, self._send_telemetry, interval_s, 60)
 
     def _announce(self) -> None:
-        self._radio.announce()
+        if not self._radio.is_over_duty(part=0.5):
+            self._radio.introductions.offer()
         self._radio.after(3 * _HOUR_S, self._announce)
 
     def _repeat(self, send: Callable[[], None], interval_s: float, retry_s: float) -> None:

@@ -12,6 +12,7 @@ from collections import deque
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
 from dataclasses import replace
+from itertools import permutations
 from typing import Any, NoReturn
 from zlib import crc32
 
@@ -30,7 +31,6 @@ from .packets import (
     Channel,
     Request,
     Transmission,
-    usual_key,
 )
 from .radio import Radio
 from .settings import Settings, check_choice
@@ -80,14 +80,21 @@ class VirtualRadio:
         self._clock = clock
         self._readable = trio.Event()
         self._api = ClientApi(model, clock.timeline, lambda: self._readable.set())
-        self._api.restart = self._boot
+        self._api.restart = lambda: self._boot(model.saved)
         self._client = trio.CancelScope()
-        self.is_on = True
         self._is_mute = False
 
     @property
     def number(self) -> int:
         return self.model.number
+
+    @property
+    def key(self) -> bytes:
+        return self.model.key
+
+    @property
+    def is_on(self) -> bool:
+        return self.model.is_on
 
     def hears(self, other: "VirtualRadio") -> bool:
         return self.model.transceiver in other.model.transceiver.listeners
@@ -170,22 +177,25 @@ class VirtualRadio:
 
     def switch_off(self) -> None:
         with self._clock.present():
-            self.is_on = False
             self.reset()
             self.model.switch_off()
 
     def reboot(self, **changes: Any) -> None:
-        """Start afresh, also after `switch_off`, with any of the `Settings` changed."""
-        settings = _servable(replace(self.model.settings, **changes))
+        """Start afresh, also after `switch_off`, with any of the `Settings` changed.
+
+        What was not saved is lost. An upgrade to 2.8 gives it a new number.
+        """
+        settings = _servable(self.model.saved.changed(**changes))
         with self._clock.present():
             self._boot(settings)
 
     def set_channels(self, *channels: Channel | None) -> None:
         """Change the slots behind its client's back, as an app does: there is no restart."""
-        self.model.settings = replace(self.model.settings, channels=channels)
+        with self._clock.present():
+            self.model.change(replace(self.model.settings, channels=channels))
+            self.model.save()
 
     def _boot(self, settings: Settings) -> None:
-        self.is_on = True
         self.reset()
         self.model.boot(settings)
         self._api.boot()
@@ -260,16 +270,14 @@ class VirtualRadios:
         With `swap_keys`, it and the radios so far know each other's keys, as if they had met.
         With `posing_as`, it copies that radio's name and number, but has a key of its own.
         """
-        settings = _servable(replace(self._settings, **changes))
+        settings = _servable(self._settings.changed(**changes))
         if name in self._radios:
             raise Refusal("name_taken", f"There is already a radio {name!r}; choose another name.")
-        own_number = crc32(name.encode())
-        number = self[posing_as].number if posing_as else own_number
+        victim = self[posing_as].number if posing_as else None
         listener = None if port is None else await _listen(port)
         url = f"tcp://{_HOST}:{listener.socket.getsockname()[1]}" if listener else ""
         with self._clock.present():
-            model = Radio(self.air, number, settings)
-            model.key = usual_key(own_number)
+            model = Radio(self.air, crc32(name.encode()), settings, victim)
             model.long_name = (posing_as or name) if long_name is None else long_name
             model.short_name = _clip(model.long_name, 4) if short_name is None else short_name
             radio = VirtualRadio(model, name, url, self._clock)
@@ -281,21 +289,34 @@ class VirtualRadios:
             await self._nursery.start(trio.serve_listeners, radio.serve, [listener])
         return radio
 
-    def connect(self, first: str, second: str, *, one_way: bool = False) -> None:
-        """Bring two radios into range. With `one_way`, only the second hears the first."""
-        self._reach(first, second, True)
-        self._reach(second, first, not one_way)
+    def swap_keys(self) -> None:
+        """Have all the radios know each other, as they may no longer after an upgrade."""
+        with self._clock.present():
+            for radio, other in permutations(self, 2):
+                radio.model.meet(other.model)
+
+    def connect(
+        self, first: str, second: str, *, one_way: bool = False, snr_db: float | None = None
+    ) -> None:
+        """Bring two radios into range. With `one_way`, only the second hears the first.
+
+        Unless given, each direction's SNR is drawn at random.
+        """
+        self._reach(first, second, True, snr_db)
+        self._reach(second, first, not one_way, snr_db)
 
     def disconnect(self, first: str, second: str) -> None:
         self._reach(first, second, False)
         self._reach(second, first, False)
 
-    def _reach(self, speaker: str, listener: str, in_range: bool) -> None:
+    def _reach(
+        self, speaker: str, listener: str, in_range: bool, snr_db: float | None = None
+    ) -> None:
         if speaker == listener:
             raise Refusal("same_radio", "A radio cannot hear itself; name two different ones.")
         chips = self[speaker].model.transceiver, self[listener].model.transceiver
         with self._clock.present():
-            chips[0].reach(chips[1], in_range)
+            chips[0].reach(chips[1], in_range, snr_db)
 
 
 @asynccontextmanager
@@ -303,7 +324,7 @@ async def virtual_radios(
     *, seed: int = 0, loss: float = 0.0, **settings: Any
 ) -> AsyncIterator[VirtualRadios]:
     """An air for radios that have these `Settings` unless started with others."""
-    defaults = _servable(Settings(**settings))
+    defaults = _servable(Settings().changed(**settings))
     try:
         async with trio.open_nursery() as nursery:
             yield VirtualRadios(nursery, defaults, Air(seed, loss, time.time()))

@@ -56,6 +56,7 @@ async def test_the_cheapest_packet_is_used_and_priced(
     radios, up, firmware, size, is_unicast, autojump_clock
 ):
     radios["ana"].reboot(firmware=firmware)
+    radios.swap_keys()
     ana, ben, to = await up("ana"), await up("ben"), radios["ben"].number
     await ana.link.send(Packet(bytes(size), to, 0))
     assert (await ben.next(Heard)).frame == bytes(size)
@@ -70,6 +71,7 @@ async def test_a_radio_that_lacks_our_key_is_reached_by_broadcast_in_the_end(
 ):
     for radio in radios:
         radio.reboot(firmware="2.8")
+    radios.swap_keys()
     radios["ben"].model.nodes.remove(radios["ana"].number)
     ana, ben, to = await up("ana"), await up("ben"), radios["ben"].number
     for attempt in b"1234":
@@ -81,7 +83,7 @@ async def test_a_radio_that_lacks_our_key_is_reached_by_broadcast_in_the_end(
 
 
 async def test_any_packet_is_presence_with_its_hops(radios, up, autojump_clock):
-    far = await radios.start("far", channels=(Channel("other", bytes(16)),))
+    far = await radios.start("far", channels=(Channel("", bytes(16)),))
     radios.connect("far", "ben")
     ana = await up("ana")
     far.send_position()

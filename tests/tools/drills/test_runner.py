@@ -64,7 +64,7 @@ def test_stock_radios_repeat_within_the_hop_limit_and_carry_nothing(router, firm
 
 def test_a_stock_radios_repeats_are_airtime_but_nobodys_duty():
     near = run(replace(TOGETHER, chatter_s=0), "stock").score
-    far = run(replace(across(1), chatter_s=0), "stock").score
+    far = run(replace(across(2), chatter_s=0), "stock").score
     assert far.max_duty == near.max_duty and far.airtime_s > 1.5 * near.airtime_s
 
 
