@@ -148,14 +148,20 @@ class Session:
         # It obeys in order, and drops what waits beyond four. So ask it something, and wait.
         await self.read_channel(address, 0)
 
-    async def command(self, address: int, message: admin_pb2.AdminMessage) -> None:
+    async def command(
+        self, address: int, message: admin_pb2.AdminMessage, *, wants_reply: bool = False
+    ) -> admin_pb2.AdminMessage:
         """Give this radio an admin message, while no task is in `next_packet`. It uses no air."""
+        packet = _admin_packet(address, message)
+        packet.decoded.want_response = wants_reply
         try:
             with trio.fail_after(_QUEUE_STATUS_S):
-                outstanding = await self._post(_admin_packet(address, message))
+                outstanding = await self._post(packet)
                 while not outstanding.answered.is_set():
-                    await self._receive()
-        except (OSError, trio.TooSlowError):
+                    if (await self._receive()).rebooted:
+                        raise ConnectionError("it has restarted")
+            return admin_pb2.AdminMessage.FromString(outstanding.reply)
+        except (OSError, DecodeError, trio.TooSlowError):
             raise NotSent("The radio did not say whether it took the command.") from None
 
     def _heartbeat_due_at(self) -> float:
