@@ -6,18 +6,28 @@ from ...providers.contract.links import LinkState, Up
 from .roster import Roster
 
 _REJOIN = "make a new code with `waypost team invite`, and `team join --yes` by it"
-_RETUNE = "make its LoRa settings match in the Meshtastic app"
 
 
 def mismatches(roster: Roster | None, links: Mapping[str, LinkState]) -> Iterator[str]:
-    """For each of this hub's radios that differs from the team's, how, and the mend."""
-    wanted = roster.tuning if roster else {}
+    """For each of this hub's radios that differs from the team's, every way how, and the mend."""
     for url, link in links.items():
         own = link.tuning if isinstance(link, Up) else {}
-        if setting := next(
-            (each for each in own if wanted.get(each, own[each]) != own[each]), None
-        ):
-            yield (
-                f"mismatched {setting}: {url} has {own[setting]}, but the team has "
-                f"{wanted[setting]}; {_REJOIN if setting.startswith('channel') else _RETUNE}"
-            )
+        if roster and own and (found := "; ".join(_findings(url, own, roster.tuning))):
+            yield found
+
+
+def _findings(url: str, own: Mapping[str, str], team: Mapping[str, str]) -> Iterator[str]:
+    from ...providers.meshtastic.tuning import Difference, differences, how_to_match
+
+    on_channel = [
+        Difference(key, own[key], team[key])
+        for key in ("channel", "channel key")
+        if key in own and team.get(key, own[key]) != own[key]
+    ]
+    on_air = differences(own, team)
+    for each in on_channel + on_air:
+        yield f"mismatched {each.setting}: {url} has {each.own}, but the team has {each.theirs}"
+    if on_channel:
+        yield _REJOIN
+    if on_air:
+        yield how_to_match(own, team)

@@ -1,27 +1,44 @@
 """Meshtastic's links for sharing channels: a protobuf in the fragment of a URL. No I/O."""
 
 from base64 import b64decode, urlsafe_b64encode
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 from google.protobuf.message import DecodeError
 
 from ..contract.errors import Refusal
-from .protobufs import apponly_pb2, channel_pb2, config_pb2
+from .lora_config import LoRa
+from .protobufs import apponly_pb2, channel_pb2
+from .tuning import Tuning, tolerance_hz
 
 # With `add`, apps keep the channels that a radio already has.
 _PREFIX = "https://meshtastic.org/e/?add=true#"
 
 
-def make_link(settings: channel_pb2.ChannelSettings, lora: config_pb2.Config.LoRaConfig) -> str:
+@dataclass(frozen=True, slots=True)
+class ChannelLink:
+    settings: Sequence[channel_pb2.ChannelSettings] = field(repr=False)
+    lora: LoRa | None = None
+    primary: str | None = None
+    """The name of its maker's primary channel. A link that only adds channels does not say."""
+
+
+def make_link(settings: channel_pb2.ChannelSettings, lora: LoRa, tuning: Tuning) -> str:
     """The LoRa settings go along because some clients apply them even when there are none."""
     shared = apponly_pb2.ChannelSet(settings=[settings], lora_config=lora)
-    for own in ("override_duty_cycle", "frequency_offset", "ignore_incoming"):
+    # The default slot follows the primary channel and the firmware, and the link holds neither.
+    shared.lora_config.channel_num = tuning.slot
+    for own in ("override_duty_cycle", "ignore_incoming"):
         shared.lora_config.ClearField(own)
+    if abs(lora.frequency_offset) * 1e6 <= tolerance_hz(tuning.modem.bandwidth_hz):
+        shared.lora_config.ClearField("frequency_offset")
     return _PREFIX + urlsafe_b64encode(shared.SerializeToString()).decode().rstrip("=")
 
 
-def read_link(link: str) -> apponly_pb2.ChannelSet:
+def read_link(link: str) -> ChannelLink:
     """A link holds keys, so no message repeats it."""
-    fragment = "".join(link.split()).partition("#")[2].partition("?")[0].rstrip("=>\"'.")
+    link = "".join(link.split())
+    fragment = link.partition("#")[2].partition("?")[0].rstrip("=>\"'.")
     try:
         data = b64decode(fragment + "=" * (-len(fragment) % 4), altchars=b"-_", validate=True)
         shared = apponly_pb2.ChannelSet.FromString(data)
@@ -33,4 +50,6 @@ def read_link(link: str) -> apponly_pb2.ChannelSet:
             "That is not a whole Meshtastic channel link; copy all of it, from "
             "https://meshtastic.org/e/ to its end, and put it in quotes.",
         )
-    return shared
+    only_adds = link.startswith("#") or "add=true" in link.lower()  # A team's code drops the URL.
+    lora = shared.lora_config if shared.HasField("lora_config") else None
+    return ChannelLink(shared.settings, lora, None if only_adds else shared.settings[0].name)

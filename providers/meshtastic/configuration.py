@@ -1,14 +1,15 @@
 """What a radio tells of itself in the handshake, and whether Waypost may send through it."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from hashlib import blake2b
 
-from ...mesh.airtime import Modem
-from ...profiles.lora import Region, presets, regions
 from ..contract.links import Check
-from .firmware import CHANNEL_SLOTS, MAX_HOPS, Version, parse_version, preset_modem
+from .firmware import CHANNEL_SLOTS, MAX_HOPS, Version, parse_version
+from .lora_config import LoRa, modem_fault, region_fault, tuning_of, unnamed_channel
 from .medium import RadioMedium
 from .protobufs import channel_pb2, config_pb2, mesh_pb2
+from .signatures import SignaturePolicy, policy_of
+from .tuning import Tuning
 
 DEFAULT_CHANNEL = "waypost"
 HAM_MODE = (
@@ -17,25 +18,12 @@ HAM_MODE = (
 )
 HOW_TO_ADD = "run `waypost radio setup`, with --join LINK if your group has the channel already."
 
-_LoRa = config_pb2.Config.LoRaConfig
 _Device = config_pb2.Config.DeviceConfig
 _SLEEPING_ROLES = (_Device.TRACKER, _Device.SENSOR, _Device.TAK_TRACKER)
-_REGION_NAMES = {number: name for name, number in _LoRa.RegionCode.items()}
-_PRESET_NAMES = {number: name for name, number in _LoRa.ModemPreset.items()}
-# The config holds whole kilohertz, and these stand for the chips' odd bandwidths.
-_ROUNDED_BANDWIDTHS_HZ = {
-    8: 7_800,
-    10: 10_400,
-    16: 15_625,
-    21: 20_800,
-    31: 31_250,
-    42: 41_700,
-    62: 62_500,
-    200: 203_125,
-    400: 406_250,
-    800: 812_500,
-    1600: 1_625_000,
-}
+_STRICT = (
+    "The radio's signature policy is STRICT, so it drops all mail from radios before firmware 2.8, "
+    "longer mail from any radio, and the ACKs of guests; run `waypost radio setup`."
+)
 
 
 class Unusable(Exception):
@@ -50,12 +38,14 @@ class Slot:
     """0 is no encryption, and 1 picks a key that everyone knows."""
     key_mark: str = ""
     """Tells two keys apart, and is no help in finding either."""
+    is_primary: bool = False
 
     @classmethod
     def of(cls, channel: channel_pb2.Channel) -> "Slot":
         settings = channel.settings
         mark = blake2b(settings.psk, digest_size=3, person=b"wp1 channel").hexdigest()
-        return cls(settings.name, channel.role != channel.DISABLED, len(settings.psk), mark)
+        is_enabled, is_primary = channel.role != channel.DISABLED, channel.role == channel.PRIMARY
+        return cls(settings.name, is_enabled, len(settings.psk), mark, is_primary)
 
 
 @dataclass(slots=True)
@@ -64,7 +54,7 @@ class Configuration:
 
     address: int | None = None
     version: Version = ()
-    lora: config_pb2.Config.LoRaConfig | None = None
+    lora: LoRa | None = None
     licensed: bool | None = None
     device: config_pb2.Config.DeviceConfig | None = None
     saves_power: bool = False
@@ -75,6 +65,7 @@ class Configuration:
     """The radio's own name and public key."""
     nodes: dict[int, mesh_pb2.NodeInfo] = field(default_factory=dict)
     """Its table of other radios, by number."""
+    signature_policy: int = SignaturePolicy.COMPATIBLE
 
     def absorb(self, message: mesh_pb2.FromRadio) -> None:
         match message.WhichOneof("payload_variant"):
@@ -97,6 +88,7 @@ class Configuration:
                 self.saves_power = message.config.power.is_power_saving
             case "config" if message.config.HasField("security"):
                 self.is_managed = message.config.security.is_managed
+                self.signature_policy = policy_of(message.config.security)
 
     @property
     def is_whole(self) -> bool:
@@ -116,6 +108,24 @@ class Configuration:
         # channel key, so any key rules it out.
         return not any(slot.key_bytes for slot in self.slots.values())
 
+    @property
+    def channel_names(self) -> tuple[str, ...]:
+        """By slot. A channel with no name is called after the preset, such as LongFast."""
+        unnamed = unnamed_channel(self.lora or LoRa(), self.version)
+        slots = (self.slots.get(index) for index in range(CHANNEL_SLOTS))
+        return tuple((slot.name or unnamed) if slot and slot.is_enabled else "" for slot in slots)
+
+    @property
+    def on_air(self) -> Tuning | None:
+        """None unless the radio runs the region and the modem settings that it shows."""
+        if self._region_fault() or self._modem_fault():
+            return None
+        return tuning_of(self.lora or LoRa(), self.version, self._primary)
+
+    @property
+    def _primary(self) -> str:
+        return next((slot.name for slot in self.slots.values() if slot.is_primary), "")
+
     def find_channel(self, name: str) -> int | None:
         """Slots differ between radios and can be reordered, so only the name identifies one."""
         enabled = {index: slot.name for index, slot in self.slots.items() if slot.is_enabled}
@@ -127,60 +137,65 @@ class Configuration:
         """Raises `Unusable` when sending would be unlawful, futile or impossible to price."""
         if self.address is None or self.lora is None:
             raise ConnectionError("it left its number or LoRa settings out of the handshake")
-        region = _region(self.lora)
-        if region.licensed or self.is_licensed:
+        if (tuning := self.on_air) is None:
+            raise Unusable(self._region_fault() or self._modem_fault())
+        if tuning.region.licensed or self.is_licensed:
             raise Unusable(HAM_MODE)
         if not self.lora.tx_enabled:
             raise Unusable(
                 "The radio has transmitting turned off; run: meshtastic --set lora.tx_enabled true"
             )
-        modem = _modem(self.lora, region, self.version)
         # The owner's override_duty_cycle lifts the firmware's limit, never ours.
         return RadioMedium(
             address=self.address,
-            modem=modem,
-            duty_cycle=region.duty_cycle,
+            modem=tuning.modem,
+            duty_cycle=tuning.region.duty_cycle,
             max_hops=min(self.lora.hop_limit, MAX_HOPS),
             version=self.version,
             keyed=frozenset(num for num, node in self.nodes.items() if node.user.public_key),
             channels=self.channel_names,
         )
 
-    @property
-    def channel_names(self) -> tuple[str, ...]:
-        """The stock apps call a channel with no name after the preset, such as LongFast."""
-        lora = self.lora or _LoRa()
-        preset = _PRESET_NAMES.get(lora.modem_preset, "") if lora.use_preset else ""
-        unnamed = preset.title().replace("_", "").replace("Moderate", "Mod") or "Custom"
-        slots = (self.slots.get(index) for index in range(CHANNEL_SLOTS))
-        return tuple((slot.name or unnamed) if slot and slot.is_enabled else "" for slot in slots)
-
     def warning(self, channel: str) -> str | None:
-        return " ".join(filter(None, (self._deafness(), self._exposure(channel)))) or None
+        found = self._deafness(), self._strictness(), self._exposure(channel)
+        return " ".join(filter(None, found)) or None
 
     def tuning(self, channel: str) -> dict[str, str]:
-        """For a radio that is usable. Without the channel, frames take its primary one."""
-        lora, slot = self.lora or _LoRa(), self.slots.get(self.find_channel(channel) or 0)
-        preset = _PRESET_NAMES[lora.modem_preset] if lora.use_preset else "custom"
+        """Without the channel, frames take the radio's primary one."""
+        slot, tuning = self.slots.get(self.find_channel(channel) or 0), self.on_air
         found = {"channel": slot.name or "(primary)", "channel key": slot.key_mark} if slot else {}
-        return found | {"region": _REGION_NAMES[lora.region], "preset": preset}
+        return found | (tuning.settings if tuning else {})
 
     def checks(self, channel: str) -> tuple[Check, ...]:
         deafness, exposure = self._deafness(), self._exposure(channel)
         slot = self.slots.get(self.find_channel(channel) or 0)
         private = f"{channel!r} is private, and its key has the mark {slot and slot.key_mark}"
         return (
-            self._region_check(),
+            *self._lora_checks(),
             Check("channel", "warning" if exposure else "ok", exposure or private),
             Check("relay mode", "fault" if deafness else "ok", deafness or "it lets mail in"),
+            *([Check("signatures", "fault", _STRICT)] if self._strictness() else []),
         )
 
-    def _region_check(self) -> Check:
-        try:
-            region = _region(self.lora or _LoRa())
-        except Unusable as problem:
-            return Check("region", "fault", str(problem))
-        return Check("region", "ok", f"{region.name}, with a duty cycle of {region.duty_cycle:.0%}")
+    def _lora_checks(self) -> tuple[Check, ...]:
+        if fault := self._region_fault():
+            return (Check("region", "fault", fault),)
+        tuning = tuning_of(self.lora or LoRa(), self.version, self._primary)
+        region, fault = tuning.region, self._modem_fault()
+        return (
+            Check("region", "ok", f"{region.name}, with a duty cycle of {region.duty_percent:g}%"),
+            Check("preset", "fault" if fault else "ok", fault or str(tuning)),
+        )
+
+    def _region_fault(self) -> str | None:
+        return region_fault(self.lora or LoRa(), self.version, self._primary)
+
+    def _modem_fault(self) -> str | None:
+        return modem_fault(self.lora or LoRa(), self.version, self._primary)
+
+    def _strictness(self) -> str | None:
+        """No cause to block: the radio still sends, and still hears a guest's call for help."""
+        return _STRICT if self.signature_policy == SignaturePolicy.STRICT else None
 
     def _deafness(self) -> str | None:
         device = self.device or _Device()
@@ -216,42 +231,3 @@ class Configuration:
                 "sends and when; run `waypost radio setup` and share the channel again."
             )
         return None
-
-
-def _region(lora: config_pb2.Config.LoRaConfig) -> Region:
-    if lora.region == _LoRa.UNSET:
-        raise Unusable(
-            "The radio has no region, so it neither sends nor receives; set yours, as in: "
-            "waypost radio setup --region EU_868"
-        )
-    name = _REGION_NAMES.get(lora.region, str(lora.region))
-    if name not in regions():
-        raise Unusable(
-            f"The duty cycle of the radio's region ({name}) is unknown here; "
-            "upgrade Waypost and the meshtastic package."
-        )
-    return regions()[name]
-
-
-def _modem(lora: config_pb2.Config.LoRaConfig, region: Region, version: Version) -> Modem:
-    has_coding_rate = 5 <= lora.coding_rate <= 8
-    if not lora.use_preset:
-        if not (has_coding_rate and 5 <= lora.spread_factor <= 12 and lora.bandwidth):
-            raise Unusable(
-                "The radio's custom modem settings are incomplete, so airtime cannot be counted; "
-                "run: meshtastic --set lora.use_preset true"
-            )
-        bandwidth_hz = _ROUNDED_BANDWIDTHS_HZ.get(lora.bandwidth, lora.bandwidth * 1000)
-        return Modem(lora.spread_factor, bandwidth_hz, lora.coding_rate)
-    name = _PRESET_NAMES.get(lora.modem_preset, str(lora.modem_preset))
-    if name not in presets():
-        raise Unusable(
-            f"The airtime of the radio's preset ({name}) is unknown here; "
-            "choose another, or upgrade Waypost and the meshtastic package."
-        )
-    modem = preset_modem(region, presets()[name], version)
-    if not has_coding_rate or version < (2, 7, 18):
-        return modem
-    # From 2.8 a coding rate of the owner's can only add to the preset's.
-    least = modem.coding_rate if version >= (2, 8) else 0
-    return replace(modem, coding_rate=max(least, lora.coding_rate))

@@ -13,6 +13,7 @@ MAX_HOPS = 7
 MAX_PACKET_BYTES = 255
 CHANNEL_SLOTS = 8
 SIGNS_BROADCASTS: Version = (2, 8)
+NEWEST: Version = (2, 8, 1)
 CHECKS_LORA: Version = (2, 8)
 """From here the firmware refuses or corrects LoRa settings that it cannot run."""
 

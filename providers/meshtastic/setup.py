@@ -1,7 +1,14 @@
-"""Reads and changes a radio's settings, as its one client. Nothing here goes on the air."""
+"""Reads and changes a radio's settings, as its one client. Nothing here goes on the air.
 
-from collections.abc import AsyncIterator
+A radio shows a change at once, but saves config only at the commit, and may undo it as it starts
+up. So config counts only as it reads back after a restart. A channel needs no restart, and is saved
+as it is set.
+"""
+
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import trio
 
@@ -10,51 +17,142 @@ from ..contract.links import NotSent
 from .link import unreachable
 from .protobufs import admin_pb2
 from .session import Session
-from .setup_plan import Change, Survey, Wish, changes
+from .setup_plan import Change, Survey, Wish, changes, pinned, power_repair
 from .transports import Connect
 
-# A radio restarts 7 s after a change of config, and then has to rejoin its Wi-Fi.
-_RESTART_S = 90
+Tell = Callable[[str], None]
+"""Tells the owner what is being waited for."""
+
+_Admin = admin_pb2.AdminMessage
+# Outside a transaction, the first change of config would restart the radio and cut us off.
+_BEGIN = _Admin(begin_edit_settings=True)
+_COMMIT = _Admin(commit_edit_settings=True)
+# A radio restarts 7 s after a commit, and then has to rejoin its Wi-Fi.
+_LEAVE_S = 15
+_RETURN_S = 90
 _RETRY_S = 1
 
 
+class _Commit(NamedTuple):
+    passkey: bytes
+    """The radio's, just before."""
+    has_left: bool
+    """Whether the session ended soon after."""
+
+
+@dataclass(slots=True)
+class _Visit:
+    session: Session
+    radio: Survey
+
+    async def read(self) -> None:
+        self.radio = radio = Survey()
+        await self.session.handshake(radio)
+        if radio.address is None or radio.lora is None or not radio.has_every_slot:
+            raise ConnectionError("noise keeps damaging its answers")
+
+    async def command(self, message: _Admin, *, wants_reply: bool = False) -> _Admin:
+        assert self.radio.address is not None
+        return await self.session.command(self.radio.address, message, wants_reply=wants_reply)
+
+    async def passkey(self) -> bytes:
+        """The radio draws a new one whenever it starts, and puts it in every admin reply."""
+        reply = await self.command(_Admin(get_channel_request=1), wants_reply=True)
+        return reply.session_passkey
+
+
 async def survey(connect: Connect) -> Survey:
-    async with _visit(connect) as (_, radio):
-        return radio
+    async with _visit(connect) as visit:
+        return visit.radio
 
 
-async def apply(connect: Connect, wish: Wish, agreed: list[Change]) -> Survey:
+async def apply(connect: Connect, wish: Wish, agreed: list[Change], tell: Tell) -> Survey:
     """Make the changes that the owner agreed to, and return the radio as it then reads back."""
-    async with _visit(connect) as (session, radio):
-        needed = changes(radio, wish)
+    async with _visit(connect) as visit:
+        before, needed = visit.radio, changes(visit.radio, wish)
         if [each.description for each in needed] != [each.description for each in agreed]:
             raise Refusal("radio_changed", "The radio changed meanwhile; run the command again.")
-        assert radio.address is not None
-        with suppress(NotSent):  # It may restart before it answers. Reading back decides.
-            for message in _transaction([change.message for change in needed]):
-                await session.command(radio.address, message)
-    radio = await _survey_after_restart(connect)
+        wish = pinned(before, wish)
+        if needs_restart := any(each.message.HasField("set_config") for each in needed):
+            await visit.command(_BEGIN)
+        await _make(visit, needed)
+        if needs_restart:
+            # With its first region a radio may take a preset of its own choosing.
+            await _make(visit, changes(visit.radio, wish))
+            commit = await _commit(visit, tell)
+    radio = await _restarted(connect, commit, tell) if needs_restart else visit.radio
     if left := changes(radio, wish):
-        raise Refusal(
-            "not_applied",
-            f"The radio did not take this change, so make it in its app: {left[0].description}",
-        )
+        if repair := power_repair(before, radio):
+            await _repair(connect, repair, tell)
+        told = (f"{each.description} {each.if_refused}" for each in left)
+        raise Refusal("not_applied", " ".join(["The radio did not keep this:", *told]))
     return radio
 
 
-def _transaction(messages: list[admin_pb2.AdminMessage]) -> list[admin_pb2.AdminMessage]:
-    """A channel needs no restart. Config does, and outside a transaction would cut us off."""
-    if not any(message.HasField("set_config") for message in messages):
-        return messages
-    admin = admin_pb2.AdminMessage
-    return [admin(begin_edit_settings=True), *messages, admin(commit_edit_settings=True)]
+async def _repair(connect: Connect, repair: Change, tell: Tell) -> None:
+    tell(repair.description)
+    async with _visit(connect) as visit:
+        await visit.command(_BEGIN)
+        await _make(visit, [repair])
+        commit = await _commit(visit, tell)
+    await _restarted(connect, commit, tell)
 
 
-async def _survey_after_restart(connect: Connect) -> Survey:
-    with trio.move_on_after(_RESTART_S):
+async def _make(visit: _Visit, needed: list[Change]) -> None:
+    for change in needed:
+        await visit.command(change.message)
+        # A first region can renumber the radio, which then refuses what goes to its old number.
+        await visit.read()
+
+
+async def _commit(visit: _Visit, tell: Tell) -> _Commit:
+    passkey = await visit.passkey()
+    tell("Waiting for the radio to save the changes and restart, which takes about 10 s.")
+    return _Commit(passkey, await _leaves_after(visit, _COMMIT))
+
+
+async def _leaves_after(visit: _Visit, *messages: _Admin) -> bool:
+    """Whether the radio ends the session, as a restart does.
+
+    It has to be asked: a board on Wi-Fi restarts without closing its socket, and one behind a
+    serial chip without closing its port.
+    """
+    try:
+        for message in messages:
+            await visit.command(message)
+        deadline = trio.current_time() + _LEAVE_S
+        while trio.current_time() < deadline:
+            await trio.sleep(_RETRY_S)
+            await visit.passkey()
+    except NotSent:
+        return True
+    return False
+
+
+async def _restarted(connect: Connect, commit: _Commit, tell: Tell) -> Survey:
+    """A session also ends when a cable slips or another client comes, so the passkey is checked."""
+    if commit.has_left and (radio := await _returned(connect, commit.passkey)):
+        return radio
+    tell("The radio has not restarted, so it is being told to.")
+    async with _visit(connect) as visit:
+        has_left = await _leaves_after(visit, _COMMIT, _Admin(reboot_seconds=1))
+    if has_left and (radio := await _returned(connect, commit.passkey)):
+        return radio
+    raise Refusal(
+        "not_restarted",
+        "The radio did not restart, so it may not have saved the changes; switch it off and on, "
+        "and run the command again.",
+    )
+
+
+async def _returned(connect: Connect, old_passkey: bytes) -> Survey | None:
+    """The radio once it answers again, or None if it turns out never to have restarted."""
+    with trio.move_on_after(_RETURN_S):
         while True:
             with suppress(Refusal):
-                return await survey(connect)
+                async with _visit(connect) as visit:
+                    is_same_run = old_passkey and await visit.passkey() == old_passkey
+                    return None if is_same_run else visit.radio
             await trio.sleep(_RETRY_S)
     raise Refusal(
         "radio_unreachable",
@@ -63,13 +161,17 @@ async def _survey_after_restart(connect: Connect) -> Survey:
 
 
 @asynccontextmanager
-async def _visit(connect: Connect) -> AsyncIterator[tuple[Session, Survey]]:
+async def _visit(connect: Connect) -> AsyncIterator[_Visit]:
     try:
         async with connect() as transport:
-            session, radio = Session(transport), Survey()
-            await session.handshake(radio)
-            if radio.address is None or radio.lora is None or not radio.has_every_slot:
-                raise ConnectionError("noise keeps damaging its answers")
-            yield session, radio
+            visit = _Visit(Session(transport), Survey())
+            await visit.read()
+            yield visit
     except OSError as error:
         raise Refusal("radio_unreachable", unreachable(error)) from None
+    except NotSent:
+        raise Refusal(
+            "radio_unreachable",
+            "The radio stopped answering before it had saved the changes; switch it off and on, "
+            "and run the command again.",
+        ) from None

@@ -1,56 +1,70 @@
 """What `waypost radio setup` would change on a radio. No I/O.
 
-Of the LoRa settings it writes only the region, and only where there is none, so it cannot raise
-the power or lift a duty cycle. A link gives a channel's name and key, and nothing else.
+Of the LoRa settings it writes the preset, and the region only where there is no usable one, so it
+cannot raise the power or lift a duty cycle.
 """
 
 import secrets
 from copy import deepcopy
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from ...profiles.lora import regions
 from ..contract.errors import Refusal
-from .channel_links import make_link
+from .channel_links import ChannelLink, make_link
 from .configuration import HAM_MODE, Configuration, Unusable
-from .protobufs import admin_pb2, apponly_pb2, channel_pb2, config_pb2, mesh_pb2
+from .firmware import NEWEST
+from .lora_config import LoRa, modem_fault, preset_of, region_fault, region_of, tuning_of
+from .lora_plan import planned
+from .protobufs import admin_pb2, channel_pb2, config_pb2, mesh_pb2
+from .signatures import Security, SignaturePolicy, with_policy
+from .tuning import differences, how_to_match
 
-_LoRa = config_pb2.Config.LoRaConfig
 _Channel = channel_pb2.Channel
 _NAME_BYTES = 11
 _PRIVATE_KEY_BYTES = (16, 32)
-_TUNING = ("region", "modem_preset", "channel_num", "override_frequency", "use_preset")
 
 
 @dataclass(slots=True)
 class Survey(Configuration):
-    """A configuration that does keep the channels' keys."""
+    """A configuration that does keep the radio's and the channels' keys."""
 
     channels: dict[int, _Channel] = field(default_factory=dict, repr=False)
+    security: Security | None = field(default=None, repr=False)
 
     def absorb(self, message: mesh_pb2.FromRadio) -> None:
         Configuration.absorb(self, message)
         if message.HasField("channel"):
             self.channels[message.channel.index] = message.channel
+        elif message.config.HasField("security"):
+            self.security = message.config.security
 
 
 @dataclass(frozen=True, slots=True)
 class Wish:
     channel: str
-    join: apponly_pb2.ChannelSet | None = field(default=None, repr=False)
+    join: ChannelLink | None = None
     region: str | None = None
+    preset: str | None = None
+    may_relax_signatures: bool = False
+    """Only where the owner is shown the changes first."""
 
 
 class Change(NamedTuple):
     description: str
     message: admin_pb2.AdminMessage
+    if_refused: str = "Try it in the Meshtastic app."
 
 
 def changes(radio: Survey, wish: Wish) -> list[Change]:
     """Empty once the radio is as wished. Raises `Refusal` where it cannot be made so."""
     if radio.is_licensed:
         raise Refusal("ham_mode", HAM_MODE)
-    steps = _channel(radio, wish), _rebroadcast_mode(radio), _region(radio, wish.region)
+    steps = (
+        _channel(radio, wish),
+        _rebroadcast_mode(radio),
+        _policy(radio, wish),
+        _lora(radio, wish),
+    )
     needed = [change for change in steps if change]
     if needed and radio.is_managed:
         raise Refusal(
@@ -60,13 +74,41 @@ def changes(radio: Survey, wish: Wish) -> list[Change]:
     return needed
 
 
-def link_for_others(radio: Survey, wish: Wish) -> str | None:
-    """None while the radio has no region, which some clients would copy from the link."""
-    index = radio.find_channel(wish.channel)
-    assert index is not None and radio.lora is not None
-    if radio.lora.region == _LoRa.UNSET:
+def foreseen(radio: Survey, needed: list[Change]) -> Survey:
+    """The radio as it will be after the changes."""
+    radio = deepcopy(radio)
+    for message in (each.message for each in needed):
+        if message.HasField("set_channel"):
+            radio.absorb(mesh_pb2.FromRadio(channel=message.set_channel))
+        else:
+            radio.absorb(mesh_pb2.FromRadio(config=message.set_config))
+    return radio
+
+
+def pinned(radio: Survey, wish: Wish) -> Wish:
+    """The wish, naming the preset that the owner was shown, so that no other passes for success."""
+    preset = preset_of(change.message.set_config.lora) if (change := _lora(radio, wish)) else None
+    return replace(wish, preset=preset.name) if preset else wish
+
+
+def power_repair(before: Survey, after: Survey) -> Change | None:
+    """A radio that tries a region and gives it up stays at that region's power for good."""
+    assert before.lora is not None and after.lora is not None
+    if after.lora.region != LoRa.UNSET or after.lora.tx_power == before.lora.tx_power:
         return None
-    return make_link(radio.channels[index].settings, radio.lora)
+    config = config_pb2.Config(lora=after.lora)
+    config.lora.tx_power = before.lora.tx_power
+    return Change(
+        "The radio gave up the region but kept its power limit, so that is being put back.",
+        admin_pb2.AdminMessage(set_config=config),
+    )
+
+
+def link_for_others(radio: Survey, wish: Wish) -> str | None:
+    """None while the radio's region or preset is unusable, since some clients copy them."""
+    index, tuning = radio.find_channel(wish.channel), radio.on_air
+    assert index is not None and radio.lora is not None
+    return make_link(radio.channels[index].settings, radio.lora, tuning) if tuning else None
 
 
 def problems(radio: Survey, wish: Wish) -> list[str]:
@@ -76,16 +118,36 @@ def problems(radio: Survey, wish: Wish) -> list[str]:
         radio.medium()
     except Unusable as problem:
         found.append(str(problem))
-    if wish.join and wish.join.HasField("lora_config"):
-        theirs = wish.join.lora_config
-        if differing := [
-            key for key in _TUNING if getattr(theirs, key) != getattr(radio.lora, key)
-        ]:
-            found.append(
-                f"The link comes from a radio with another {' and '.join(differing)}, so the two "
-                "may not hear each other; make their LoRa settings match in the Meshtastic app."
-            )
+    if wish.join:
+        found.append(_mismatch(radio, wish.join))
     return [problem for problem in found if problem]
+
+
+def _mismatch(radio: Survey, link: ChannelLink) -> str | None:
+    lora, primary = link.lora, link.primary or ""
+    if radio.on_air is None or lora is None or lora.region == LoRa.UNSET:
+        return None
+    # A link does not name its maker's firmware. This radio's is the best guess where one is needed.
+    for version in (NEWEST, radio.version) if lora.channel_num else (radio.version, NEWEST):
+        if not (region_fault(lora, version, primary) or modem_fault(lora, version, primary)):
+            break
+    else:
+        return (
+            "The link's region or preset is unknown here, so the two radios may not hear each "
+            "other; compare `waypost doctor` on both."
+        )
+    own, theirs = radio.on_air.settings, tuning_of(lora, version, primary).settings
+    if not (found := differences(own, theirs)):
+        return None
+    named = [f"{each.setting} ({each.theirs} there, {each.own} here)" for each in found]
+    if own["region"] != theirs["region"] and found[0].setting == "frequency":
+        named.insert(0, f"region ({theirs['region']} there, {own['region']} here)")
+    is_guess = link.primary is None and not (lora.channel_num or lora.override_frequency)
+    doubt = " Its frequency is a guess, which holds if its primary channel has no name."
+    return (
+        f"The link comes from a radio with another {' and '.join(named)}, so the two will not "
+        f"hear each other; {how_to_match(own, theirs)}.{doubt if is_guess else ''}"
+    )
 
 
 def _channel(radio: Survey, wish: Wish) -> Change | None:
@@ -116,7 +178,7 @@ def _channel(radio: Survey, wish: Wish) -> Change | None:
     return Change(description, admin_pb2.AdminMessage(set_channel=slot))
 
 
-def _offered(link: apponly_pb2.ChannelSet, name: str) -> channel_pb2.ChannelSettings:
+def _offered(link: ChannelLink, name: str) -> channel_pb2.ChannelSettings:
     private = [each for each in link.settings if each.name and len(each.psk) in _PRIVATE_KEY_BYTES]
     for each in private:
         if each.name.casefold() == name.casefold():
@@ -147,33 +209,39 @@ def _rebroadcast_mode(radio: Survey) -> Change | None:
     )
 
 
-def _region(radio: Survey, typed: str | None) -> Change | None:
-    assert radio.lora is not None
-    if typed is None:
+def _policy(radio: Survey, wish: Wish) -> Change | None:
+    if not wish.may_relax_signatures or radio.signature_policy != SignaturePolicy.STRICT:
         return None
-    known = set(_LoRa.RegionCode.keys())
-    free = {_bare(name): name for name in known & set(regions()) if not regions()[name].licensed}
-    if (name := free.get(_bare(typed))) is None:
-        choices = ", ".join(sorted(free.values()))
-        raise Refusal(
-            "unknown_region", f"There is no licence-free region {typed!r}; try {choices}."
-        )
-    region = _LoRa.RegionCode.Value(name)
-    if radio.lora.region == region:
-        return None
-    if radio.lora.region != _LoRa.UNSET:
-        raise Refusal(
-            "region_is_set",
-            "The radio has a region already, and another could raise its power or duty cycle; "
-            "if it is wrong, change it in the Meshtastic app.",
-        )
-    config = config_pb2.Config(lora=radio.lora)
-    config.lora.region = region
+    assert radio.security is not None
+    # The radio's keys go back as they came: firmware may take a missing key as a wish for new ones.
+    config = config_pb2.Config(security=with_policy(radio.security, SignaturePolicy.BALANCED))
     return Change(
-        f"Set the region to {name}. The radio will start to transmit, within that region's limits.",
+        "Change the signature policy from STRICT, which drops mail, to BALANCED. The radio will "
+        "take unsigned packets again, except those that it knows their sender would have signed.",
         admin_pb2.AdminMessage(set_config=config),
     )
 
 
-def _bare(region: str) -> str:
-    return "".join(filter(str.isalnum, region.upper()))
+def _lora(radio: Survey, wish: Wish) -> Change | None:
+    old = radio.lora
+    assert old is not None
+    theirs = wish.join.lora if wish.join else None
+    new = planned(old, radio.version, wish.region, wish.preset, theirs)
+    if new == old:
+        return None
+    region, preset = region_of(new), preset_of(new)
+    assert region is not None
+    told = []
+    if is_new_region := new.region != old.region:
+        told.append(f"Set the region to {region.name}.")
+    if preset and preset != preset_of(old):
+        told.append(f"Set the preset to {preset.name}.")
+    if new.channel_num != old.channel_num:
+        told.append(f"Use the default frequency slot, as there will be no slot {old.channel_num}.")
+    if is_new_region:
+        told.append("The radio will transmit within that region's limits.")
+    change = Change(" ".join(told), admin_pb2.AdminMessage(set_config=config_pb2.Config(lora=new)))
+    if is_new_region:
+        band = f"{region.from_mhz:g} to {region.to_mhz:g} MHz"
+        return change._replace(if_refused=f"Check that its LoRa chip is made for {band}.")
+    return change

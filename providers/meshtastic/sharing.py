@@ -6,8 +6,9 @@ from ..contract.errors import Refusal
 from . import setup_plan
 from .channel_links import read_link
 from .configuration import Unusable
-from .setup import apply, survey
+from .setup import Tell, apply, survey
 from .transports import Connect
+from .tuning import LABELS
 
 
 @dataclass(frozen=True, slots=True)
@@ -15,11 +16,14 @@ class Shared:
     address: int | None
     link: str = field(repr=False)
     tuning: dict[str, str]
+    """For the roster, whose every byte costs airtime."""
     changes: list[str]
     problems: list[str]
 
 
-async def share(connect: Connect, channel: str, link: str | None, may_rekey: bool) -> Shared:
+async def share(
+    connect: Connect, channel: str, link: str | None, may_rekey: bool, tell: Tell = lambda _: None
+) -> Shared:
     """Adding a channel harms nobody, but a new key for one cuts off its other users."""
     radio = await survey(connect)
     try:
@@ -36,7 +40,7 @@ async def share(connect: Connect, channel: str, link: str | None, may_rekey: boo
             )
             if is_rekeying and not may_rekey:
                 raise Refusal("not_confirmed", f"{change.description} To go ahead, add --yes.")
-        radio = await apply(connect, wish, changes)
+        radio = await apply(connect, wish, changes, tell)
     problems = setup_plan.problems(radio, wish)
     if wish.channel.casefold() != channel.casefold():
         problems.append(f'Put channel = "{wish.channel}" in config.toml, and restart the daemon.')
@@ -45,7 +49,7 @@ async def share(connect: Connect, channel: str, link: str | None, may_rekey: boo
     return Shared(
         radio.address,
         own_link,
-        radio.tuning(wish.channel),
+        {key: value for key, value in radio.tuning(wish.channel).items() if key not in LABELS},
         [each.description for each in changes],
         problems,
     )

@@ -1,7 +1,10 @@
-"""Giving a radio the private channel."""
+"""Giving a radio its region, its preset and the private channel."""
+
+from __future__ import annotations
 
 import sys
-from typing import Any
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -10,14 +13,22 @@ from ...providers.contract.errors import Refusal
 from ...providers.meshtastic import urls
 from .calls import home
 from .options import text_or_stdin, yes_option
-from .output import json_option, plain, print_json, say
+from .output import json_option, plain, print_json, say, warn
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from ...providers.meshtastic.backlog import Backlog
+    from ...providers.meshtastic.setup_plan import Change, Survey
+    from ...providers.meshtastic.tuning import Tuning
 
 
 @click.command()
 @click.option("--radio", "url", metavar="URL", help="The radio, if it is not this node's only one.")
 @click.option("--join", metavar="LINK", help="Take the channel from a Meshtastic link; - is stdin.")
 @click.option("--channel", metavar="NAME", help="The channel, if not the one in config.toml.")
-@click.option("--region", metavar="REGION", help="For a radio that has none yet, such as EU_868.")
+@click.option("--region", metavar="REGION", help="For a radio with no usable one, such as EU_868.")
+@click.option("--preset", metavar="PRESET", help="The one that your mesh uses, such as LongFast.")
 @click.option("--dry-run", is_flag=True, help="Only show what would change.")
 @yes_option(help="Make the changes without asking.")
 @json_option
@@ -26,6 +37,7 @@ def setup(
     join: str | None,
     channel: str | None,
     region: str | None,
+    preset: str | None,
     dry_run: bool,
     yes: bool,
     as_json: bool,
@@ -37,38 +49,70 @@ def setup(
     import trio
 
     from ...providers.meshtastic import setup_plan
+    from ...providers.meshtastic.backlog import Backlog
     from ...providers.meshtastic.channel_links import read_link
     from ...providers.meshtastic.setup import apply, survey
     from ...providers.meshtastic.transports import connector
 
     links, node_channel = _node_settings()
     url = url or _only_radio(links)
-    connect = connector(url)
+    backlog = Backlog(connector(url))
     context = click.get_current_context()
     shared = None if join is None else read_link(text_or_stdin(context, None, join))
-    wish = setup_plan.Wish(channel or node_channel, shared, region)
+    wish = setup_plan.Wish(
+        channel or node_channel, shared, region, preset, may_relax_signatures=True
+    )
     _leave_to_daemon(url)
 
-    radio = trio.run(survey, connect)
-    changes = setup_plan.changes(radio, wish)
-    descriptions = [change.description for change in changes]
-    report: dict[str, Any] = {"url": url, "changes": descriptions, "applied": False}
-    if not as_json:
-        say(f"To change on {url}:" if changes else f"Nothing to change on {url}.")
-        for description in descriptions:
-            say(f"  {description}")
-    if changes and not dry_run:
-        if not yes:
-            _confirm(descriptions if as_json else [])
-        radio, report["applied"] = trio.run(apply, connect, wish, changes), True
-    if changes and dry_run:
-        report |= {"link": None, "problems": []}
+    try:
+        radio = trio.run(survey, backlog.connect)
+        changes = setup_plan.changes(radio, wish)
+        outcome = setup_plan.foreseen(radio, changes)
+        plan = _plan(changes, outcome)
+        if not as_json:
+            show_texts(backlog, say)  # Before any question, since one may be a call for help.
+            say(f"To change on {url}:" if changes else f"Nothing to change on {url}.")
+            for line in plan:
+                say(f"  {line}")
+        if is_applied := bool(changes) and not dry_run:
+            if not yes:
+                _confirm(plan if as_json else [])
+            outcome = trio.run(apply, backlog.connect, wish, changes, warn)
+        texts = backlog.take() if as_json else []
+    finally:
+        show_texts(backlog, warn if as_json else say)
+
+    report: dict[str, Any] = {
+        "url": url,
+        "changes": [change.description for change in changes],
+        "applied": is_applied,
+        "tuning": outcome.on_air and outcome.on_air.settings,
+        "texts": [asdict(text) for text in texts],
+        "link": None if changes and dry_run else setup_plan.link_for_others(outcome, wish),
+        "problems": setup_plan.problems(outcome, wish),
+    }
+    if wish.channel.casefold() != node_channel.casefold():
+        mend = f'To use this channel, put channel = "{wish.channel}" in config.toml.'
+        report["problems"].append(mend)
+    if as_json:
+        print_json(report)
     else:
-        problems = setup_plan.problems(radio, wish)
-        if wish.channel.casefold() != node_channel.casefold():
-            problems.append(f'To use this channel, put channel = "{wish.channel}" in config.toml.')
-        report |= {"link": setup_plan.link_for_others(radio, wish), "problems": problems}
-    (print_json if as_json else _show_outcome)(report)
+        _show_outcome(report, None if changes and dry_run else outcome.on_air)
+
+
+def show_texts(backlog: Backlog, show: Callable[[str], None]) -> None:
+    if texts := backlog.take():
+        show("The radio held these texts. Nothing else has kept or answered them:")
+    for text in texts:
+        sender = f"{text.radio} ({text.name})" if text.name else text.radio
+        show(f"  {sender}, {f'on {text.channel}' if text.channel else 'direct'}: {text.text}")
+
+
+def _plan(changes: list[Change], outcome: Survey) -> list[str]:
+    lines = [change.description for change in changes]
+    if lines and outcome.on_air:
+        lines.append(f"It will run {outcome.on_air}, and hear only radios that do too.")
+    return lines
 
 
 def _node_settings() -> tuple[list[str], str]:
@@ -111,9 +155,12 @@ def _confirm(unseen: list[str]) -> None:
         raise Refusal("not_confirmed", "nothing was changed")
 
 
-def _show_outcome(report: dict[str, Any]) -> None:
+def _show_outcome(report: dict[str, Any], tuning: Tuning | None) -> None:
     if report["applied"]:
         say("Done, and read back from the radio.")
+    if tuning:
+        say(f"The radio runs {tuning}.")
+        say("It will not hear neighbours on another preset or frequency; --preset changes it.")
     for problem in report["problems"]:
         say(f"Still to do: {problem}")
     if report["link"]:

@@ -12,6 +12,7 @@ from .calls import call, home
 from .options import seconds, text_or_stdin, yes_option
 from .output import print_table, reports, say, warn
 from .qr import qr_options, show_qr
+from .radio_setup import show_texts
 
 _no_radio_option = click.option(
     "--no-radio", is_flag=True, help="Leave the radio's channel out of it."
@@ -31,6 +32,7 @@ def _share_channel(link: str | None, may_rekey: bool) -> dict[str, Any]:
     config = load_config(home().config)
     if (url := next(filter(urls.is_radio, config.links), None)) is None:
         return {}
+    warn("Checking the radio. If it has to restart, that can take a minute or two.")
     try:
         return dict(call("team.channel", link=link, may_rekey=may_rekey))
     except Refusal as refusal:
@@ -38,10 +40,15 @@ def _share_channel(link: str | None, may_rekey: bool) -> dict[str, Any]:
             raise
     import trio
 
+    from ...providers.meshtastic.backlog import Backlog
     from ...providers.meshtastic.sharing import share
     from ...providers.meshtastic.transports import connector
 
-    return asdict(trio.run(share, connector(url), config.channel, link, may_rekey))
+    backlog = Backlog(connector(url))
+    try:
+        return asdict(trio.run(share, backlog.connect, config.channel, link, may_rekey, warn))
+    finally:
+        show_texts(backlog, warn)
 
 
 def _radio_report(shared: dict[str, Any]) -> dict[str, Any]:

@@ -17,7 +17,8 @@ def configuration(version=(2, 7, 26), **lora):
         ({}, Modem(11, 250_000, 5)),
         ({"modem_preset": "SHORT_TURBO"}, Modem(11, 250_000, 5)),
         ({"modem_preset": "SHORT_TURBO", "region": "US"}, Modem(7, 500_000, 5)),
-        ({"modem_preset": "VERY_LONG_SLOW"}, Modem(11, 250_000, 5)),
+        ({"modem_preset": 16, "region": "US", "version": (2, 8, 1)}, Modem(9, 500_000, 5)),
+        ({"modem_preset": "VERY_LONG_SLOW", "version": (2, 6, 4)}, Modem(12, 62_500, 8)),
         ({"modem_preset": "VERY_LONG_SLOW", "version": (2, 5, 20)}, Modem(12, 62_500, 8)),
         ({"coding_rate": 8}, Modem(11, 250_000, 8)),
         ({"coding_rate": 8, "version": (2, 7, 15)}, Modem(11, 250_000, 5)),
@@ -40,6 +41,38 @@ def test_the_modem_is_the_one_that_the_firmware_runs(settings, modem):
 def test_what_cannot_be_priced_or_sealed_is_unusable(settings):
     with pytest.raises(Unusable):
         configuration(**settings).medium()
+
+
+@pytest.mark.parametrize(
+    ("settings", "reason"),
+    [
+        ({"region": "EU_866"}, r"EU_866.*\(2.7.26\) lacks.*came with 2.8.*906.875 MHz.*--region"),
+        ({"region": "EU_874"}, "as in the US, on 906.875 MHz"),
+        ({"region": "BR_902", "version": (2, 7, 3)}, "came with 2.7.4"),
+        ({"region": "KZ_863", "version": (2, 7, 15)}, "wrong bandwidth"),
+        ({"region": 99, "version": (2, 9)}, "upgrade Waypost"),
+        ({"modem_preset": "NARROW_FAST"}, "NARROW_FAST.*runs LONG_FAST.*869.525 MHz.*--preset"),
+        ({"modem_preset": "LONG_TURBO", "version": (2, 7, 15)}, "came with 2.7.17"),
+        ({"modem_preset": "VERY_LONG_SLOW"}, "ended with 2.6.4.*runs LONG_FAST"),
+        ({"modem_preset": 99, "version": (2, 9)}, "upgrade Waypost"),
+    ],
+)
+def test_a_region_or_preset_that_the_version_lacks_blocks_and_says_what_it_does(settings, reason):
+    radio = configuration(**settings)
+    with pytest.raises(Unusable, match=reason) as problem:
+        radio.medium()
+    faults = [check.text for check in radio.checks("waypost") if check.state == "fault"]
+    assert faults == [str(problem.value)]
+
+
+@pytest.mark.parametrize(("policy", "is_fault"), [(0, False), (1, False), (2, True)])
+def test_only_the_strict_signature_policy_is_a_fault(policy, is_fault):
+    radio = configuration(version=(2, 8))
+    radio.slots[1] = Slot("waypost", True, key_bytes=32)
+    security = config_pb2.Config.SecurityConfig.FromString(bytes([0x48, policy]))
+    radio.absorb(mesh_pb2.FromRadio(config={"security": security}))
+    assert ("STRICT" in (radio.warning("waypost") or "")) == is_fault
+    assert any(check.state == "fault" for check in radio.checks("waypost")) == is_fault
 
 
 def test_the_firmwares_override_does_not_lift_our_duty_cycle():
