@@ -85,9 +85,9 @@ class Admin:
             self._change(_with_security(old, config.security), needs_restart=True)
         elif config.HasField("lora"):
             new = _with_lora(old, config.lora)
-            if new.is_2_8 and new.region == "LORA_24" and not new.has_2_4_ghz:
+            if new.is_2_8 and bands.lacks_chip(new):
                 return Result.BAD_REQUEST
-            is_retuned = (new.region, new.preset) != (old.region, old.preset)
+            is_retuned = replace(new, hop_limit=old.hop_limit, tx_enabled=old.tx_enabled) != old
             self._change(bands.vet(old, new), needs_restart=is_retuned and not old.is_2_8)
         return Result.OK
 
@@ -120,6 +120,7 @@ def _with_lora(settings: Settings, lora: config_pb2.Config.LoRaConfig) -> Settin
         region=lora.RegionCode.Name(lora.region),
         preset=lora.ModemPreset.Name(lora.modem_preset),
         hop_limit=lora.hop_limit,
+        coding_rate=lora.coding_rate if 5 <= lora.coding_rate <= 8 else 5,
         tx_enabled=lora.tx_enabled or (settings.region == "UNSET" and lora.region != lora.UNSET),
     )
 

@@ -111,7 +111,13 @@ class ClientApi:
             to_key=packet.public_key if packet.pki_encrypted else b"",
             emoji=data.emoji,
         )
-        self._report_queue(packet.id, self._radio.send(request))
+        result = self._radio.send(request)
+        self._report_queue(packet.id, result)
+        if result is Result.DUTY_CYCLE_LIMIT:
+            notice = mesh_pb2.ClientNotification(
+                reply_id=packet.id, level=mesh_pb2.LogRecord.WARNING, message="Duty cycle spent."
+            )
+            self._replies.append(mesh_pb2.FromRadio(clientNotification=notice))
 
     def _administer(self, packet: mesh_pb2.MeshPacket) -> None:
         try:

@@ -49,6 +49,7 @@ def config(radio: Radio) -> Iterator[config_pb2.Config]:
             use_preset=True,
             modem_preset=section.LoRaConfig.ModemPreset.Value(settings.preset),
             region=section.LoRaConfig.RegionCode.Value(settings.region),
+            coding_rate=settings.coding_rate,
             hop_limit=settings.hop_limit,
             tx_enabled=settings.tx_enabled,
         )

@@ -139,7 +139,9 @@ class Radio:
                 self._renumber()
 
     def save(self) -> None:
-        self.saved = bands.after_restart(self.settings)
+        settings = self.settings = bands.as_tuned(self.settings)
+        # It finds that it lacks the chip for its region only when it starts again.
+        self.saved = replace(settings, region="UNSET") if bands.lacks_chip(settings) else settings
         if self.is_on:
             self._tune()
 

@@ -32,6 +32,8 @@ class Settings:
     role: str = "CLIENT"
     max_nodes: int = 100
     """The size of its node table, its own entry included."""
+    coding_rate: int = 0
+    """From 5 to 8 it overrules the preset's, though on 2.8 only upwards."""
     signature_policy: str = "COMPATIBLE"
     """Only 2.8 has one."""
     has_2_4_ghz: bool = False

@@ -1,4 +1,6 @@
-"""Admin messages that the model cannot follow. One client must not bring down every radio."""
+"""Admin messages that no recording of the firmware covers."""
+
+from zlib import crc32
 
 import pytest
 
@@ -15,6 +17,12 @@ def admin(**fields):
     return admin_pb2.AdminMessage(**fields).SerializeToString()
 
 
+def administer(api, *payloads):
+    for payload in payloads:
+        decoded = {"portnum": portnums_pb2.ADMIN_APP, "payload": payload}
+        api.write(mesh_pb2.ToRadio(packet={"to": NUMBER, "decoded": decoded}))
+
+
 @pytest.mark.parametrize(
     "payload",
     [
@@ -25,18 +33,28 @@ def admin(**fields):
     ],
     ids=["a mode that is left out", "a region with no name", "no primary channel", "no protobuf"],
 )
-def test_it_is_ignored_and_the_rest_of_the_edit_stands(payload):
+def test_what_the_model_cannot_follow_is_ignored_and_the_rest_of_the_edit_stands(payload):
+    """One client must not bring down every radio."""
     air = Air(seed=1)
     radio = Radio(air, NUMBER, Settings())
     api = ClientApi(radio, air.timeline, wake=lambda: None)
     api.write(mesh_pb2.ToRadio(want_config_id=1))
-    for each in (
+    administer(
+        api,
         admin(begin_edit_settings=True),
         admin(set_config={"device": {"rebroadcast_mode": "NONE"}}),
         payload,
         admin(commit_edit_settings=True),
-    ):
-        decoded = {"portnum": portnums_pb2.ADMIN_APP, "payload": each}
-        api.write(mesh_pb2.ToRadio(packet={"to": NUMBER, "decoded": decoded}))
+    )
     air.timeline.run_until(61)  # Past the first metrics, which come on the primary channel.
     assert radio.settings == Settings(rebroadcast_mode="NONE")
+
+
+def test_2_8_1_takes_a_new_number_with_its_first_region_and_so_misses_the_commit():
+    air = Air(seed=1)
+    radio = Radio(air, NUMBER, Settings("UNSET", firmware="2.8.1"))
+    api = ClientApi(radio, air.timeline, wake=lambda: None)
+    region = admin(set_config={"lora": {"region": "US"}})
+    administer(api, admin(begin_edit_settings=True), region, admin(commit_edit_settings=True))
+    assert radio.number == crc32(radio.key)
+    assert (radio.settings.region, radio.saved.region) == ("US", "UNSET")

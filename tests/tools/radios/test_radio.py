@@ -171,3 +171,57 @@ def test_a_router_in_its_default_mode_drops_private_ports():
     mesh.send(1, hop_limit=3)
     mesh.run()
     assert mesh.speakers == [1] and not mesh.heard[2]
+
+
+@pytest.mark.parametrize(("snr_db", "heard"), [(6, [1]), (5, []), (-5, []), (-6, [3])])
+@pytest.mark.parametrize("first", [1, 3])
+def test_of_two_overlapping_frames_one_that_is_6_db_stronger_survives(first, snr_db, heard):
+    mesh = line(3)
+    for number, strength in (1, snr_db), (3, 0):
+        mesh.radios[number].transceiver.reach(mesh.radios[2].transceiver, True, strength)
+    mesh.send(first)
+    mesh.run(0.3)
+    mesh.send(4 - first)
+    mesh.run()
+    assert [packet.sender for packet in mesh.heard[2]] == heard
+
+
+def test_a_late_router_that_hears_a_relay_puts_off_its_own():
+    mesh = Mesh(3, combinations((1, 2, 3), 2))
+    for number, role in (2, "ROUTER_LATE"), (3, "ROUTER"):
+        mesh.radios[number].boot(Settings("EU_868", "LONG_FAST", role=role))
+    mesh.radios[1].transceiver.reach(mesh.radios[2].transceiver, True, 10)
+    mesh.send(1, hop_limit=3)
+    mesh.run()
+    _, early, late = mesh.log
+    assert mesh.speakers == [1, 3, 2]
+    assert late.at_s - early.at_s - early.airtime_s > 7.6  # The longest that a client waits.
+
+
+@pytest.mark.parametrize(("firmware", "tries", "relays"), [("2.8", 3, 0), ("2.8.1", 5, 5)])
+def test_2_8_1_tries_a_text_five_times_and_its_routers_relay_it(firmware, tries, relays):
+    mesh = Mesh(3, [(1, 2)], firmware=firmware, rebroadcast_mode="CORE_PORTNUMS_ONLY")
+    ana, router, absent = (radio.number for radio in mesh.radios.values())
+    mesh.send(1, TEXT_PORT, to=absent, want_ack=True)
+    mesh.run()
+    assert (mesh.speakers.count(ana), mesh.speakers.count(router)) == (tries, relays)
+
+
+@pytest.mark.parametrize(("policy", "heard"), [("COMPATIBLE", 3), ("BALANCED", 2)])
+def test_a_balanced_radio_drops_what_a_known_signer_could_have_signed(policy, heard):
+    mesh = line(3, firmware="2.8", signature_policy=policy)
+    mesh.send(1, hop_limit=1)
+    mesh.run()
+    mesh.radios[2].boot(Settings("EU_868", "LONG_FAST"))  # 2.7 relays without the signature.
+    for size in 100, 200:
+        mesh.send(1, payload=bytes(size), hop_limit=1)
+        mesh.run()
+    assert len(mesh.heard[3]) == heard
+
+
+def test_only_a_new_american_radio_from_2_8_1_is_given_long_turbo():
+    new = [("2.8", "US"), ("2.8.1", "EU_868"), ("2.8.1", "US")]
+    given = [
+        Settings(region, firmware=firmware).changed(preset="DEFAULT") for firmware, region in new
+    ]
+    assert [settings.preset for settings in given] == ["LONG_FAST", "LONG_FAST", "LONG_TURBO"]
