@@ -3,7 +3,8 @@
 A radio broadcasts its key only every three hours, and greets nobody whose key it was given.
 """
 
-from dataclasses import dataclass
+from collections import deque
+from dataclasses import dataclass, field
 from functools import partial
 from math import inf
 
@@ -19,15 +20,21 @@ from .texts import Fate, Texts
 
 _ANNOUNCE_EVERY_S = 3 * HOUR_S
 """At most, which is as often as the firmware does."""
-_RESTS_S = (600, 600, HOUR_S, 6 * HOUR_S, DAY_S, 7 * DAY_S)
+_MOST_AN_HOUR = 3
+_RESTS_S = (30, 600, HOUR_S, 6 * HOUR_S, DAY_S, 7 * DAY_S)
 """Before the next try, by how many in a row went unanswered."""
 _OWN = b""
 
 
 @dataclass(slots=True)
 class _Tries:
-    latest_at: float = -inf
+    times: deque[float] = field(default_factory=lambda: deque([-inf], _MOST_AN_HOUR))
     failures: int = 0
+
+    def next_at(self, is_urgent: bool) -> float:
+        rest_s = _RESTS_S[min(self.failures, len(_RESTS_S) - 1)]
+        rest_s = min(rest_s, HOUR_S) if is_urgent else rest_s
+        return max(self.times[-1] + rest_s, self.times[0] + HOUR_S)
 
 
 class Introductions:
@@ -67,8 +74,14 @@ class Introductions:
         if radio := self._pins.keys.by_number.get(number):
             self._consider(radio, link)
 
+    def answer(self, link: str, asker: StockRadio) -> None:
+        """Our radio answers each asker only once in twelve hours, whatever it has lost since."""
+        if self._pins.keys.by_number.get(asker.number) == asker:
+            self._due[asker] = link
+
     def note_known(self, link: str, key: bytes) -> None:
         """That radio has shown that it holds our radio's key, under its present number."""
+        self._due = {radio: at for radio, at in self._due.items() if (radio.key, at) != (key, link)}
         if (number := self._number(link)) not in (None, self._number_known(link, key)):
             self._known_as.put(key + link.encode(), number, is_precious=True)
 
@@ -80,15 +93,11 @@ class Introductions:
                     self._consider(radio, seen.link)
         while self._due and not self._is_sending:
             link = self._due.pop(radio := next(iter(self._due)))
-            if self._is_unaware(radio, link):
-                self._is_sending = self._introduce(radio, link, MESH_ACCOUNT)
+            self._is_sending = self._introduce(radio, link, MESH_ACCOUNT)
 
     def _consider(self, radio: StockRadio, link: str) -> None:
-        if self._is_unaware(radio, link):
+        if self._number(link) not in (None, self._number_known(link, radio.key)):
             self._due[radio] = link
-
-    def _is_unaware(self, radio: StockRadio, link: str) -> bool:
-        return self._number(link) not in (None, self._number_known(link, radio.key))
 
     def _doubt(self, radio: StockRadio, link: str, account: str) -> None:
         """A radio that lost our key, or took a new number, is as silent as one that has left."""
@@ -101,10 +110,9 @@ class Introductions:
 
     def _introduce(self, radio: StockRadio, link: str, account: str) -> bool:
         tries, now = self._tries.setdefault(radio, _Tries()), self._clock.now()
-        rest_s = _RESTS_S[min(tries.failures, len(_RESTS_S) - 1)]
-        if now < tries.latest_at + min(rest_s, HOUR_S if account == EMERGENCY_ACCOUNT else inf):
+        if now < tries.next_at(is_urgent=account == EMERGENCY_ACCOUNT):
             return False
-        tries.latest_at = now
+        tries.times.append(now)
         return bool(self._texts.send(radio, None, account, partial(self._land, radio, link)))
 
     def _land(self, radio: StockRadio, link: str, fate: Fate) -> None:

@@ -81,6 +81,8 @@ class Guests:
             case Introduced():
                 for radio in event.radios:
                     self._radios.introduce(radio)
+                    if event.is_asking:
+                        self.introductions.answer(link, radio)
             case Unannounced():
                 self.introductions.announce(link)
             case RadioNotice():

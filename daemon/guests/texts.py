@@ -76,7 +76,6 @@ class _Flight:
     retries_left: int
     """That the firmware may yet make, and nobody has paid for."""
     doubt: str
-    may_go_further: bool
     was_repeated: bool = False
 
 
@@ -180,7 +179,7 @@ class Texts:
         if not self._queue or self._look_at is None or now < self._look_at:
             return []
         self._look_at, transmissions = now + _RECHECK_S, []
-        busy = {flight.sending.to for flight in self._flights.values()}
+        busy = {flight.transmission.text.to for flight in self._flights.values()}
         media = self.media()
         flying = {flight.sending for flight in self._flights.values()}
         for sending in sorted(self._queue, key=lambda each: self._rank(each.account)):
@@ -188,8 +187,10 @@ class Texts:
                 self._finish(sending, False, sending.held_by)
             elif now < sending.rests_until:
                 self._look_no_later_than(sending.rests_until)
-            elif sending.to not in busy and (transmission := self._launch(sending, media)):
-                busy.add(sending.to)
+            elif sending in flying or (to := self._destination(sending)) in busy:
+                continue
+            elif transmission := self._launch(sending, to, media):
+                busy.add(to)
                 transmissions.append(transmission)
         return transmissions
 
@@ -197,10 +198,15 @@ class Texts:
         """A link came up, so what waits may be able to go."""
         self._look_at = self._post.now
 
-    def _launch(self, sending: Sending, media: Mapping[str, TextMedium]) -> TextTransmission | None:
-        to, page, now = sending.to, sending.pages[0], self._post.now
-        if isinstance(to, StockRadio) and page is not None:
-            to = self._radios.current(to)
+    def _destination(self, sending: Sending) -> StockRadio | str:
+        if isinstance(sending.to, str) or sending.pages[0] is None:
+            return sending.to
+        return self._radios.current(sending.to)
+
+    def _launch(
+        self, sending: Sending, to: StockRadio | str, media: Mapping[str, TextMedium]
+    ) -> TextTransmission | None:
+        page, now = sending.pages[0], self._post.now
         if (link := self._link_to(to, media)) is None:
             return None
         if now < (free_at := self._free_at.get(link, now)):
@@ -222,9 +228,7 @@ class Texts:
         # Longer than all of the firmware's tries, and than the far radio's three ACKs.
         wait_s = medium.text_tries * (10 + airtime_s * (1 + hops) * 10 / 3)
         lost_at = now + (wait_s if is_direct else TEXT_GAP_S)
-        self._flights[text.id] = _Flight(
-            sending, transmission, now, lost_at, retries, reach.doubt, hops < reach.most
-        )
+        self._flights[text.id] = _Flight(sending, transmission, now, lost_at, retries, reach.doubt)
         self._free_at[link] = now + max(TEXT_GAP_S, airtime_s * (2 + hops))
         self._look_no_later_than(self._free_at[link])
         return transmission
@@ -290,18 +294,19 @@ class Texts:
         sending.aired |= answer is not TextAnswer.FAILED
         is_direct = isinstance(sending.to, StockRadio)
         is_unanswered = is_direct and answer is None
+        sent = flight.transmission
+        if is_unanswered and isinstance(sent.text.to, StockRadio) and sent.text.text:
+            self.on_unanswered(sent.text.to, sent.link, sending.account)
         # Once a neighbour has repeated it, the firmware leaves even a first try at that.
-        is_worth_more = flight.was_repeated or (
-            flight.may_go_further and sending.account == EMERGENCY_ACCOUNT
-        )
+        is_urgent = sending.account == EMERGENCY_ACCOUNT and sent.text.text is not None
+        is_worth_more = flight.was_repeated or is_urgent
         sending.is_second_try = is_unanswered and is_worth_more and not sending.is_second_try
         if sending.is_second_try:
+            # Behind whatever `on_unanswered` sent, which may find the radio or mend its keys.
+            self._queue.append(self._queue.pop(self._queue.index(sending)))
             return
         if answer is TextAnswer.FAILED or is_unanswered:
             self._finish(sending, False, reason)
-            sent = flight.transmission
-            if is_unanswered and isinstance(sent.text.to, StockRadio) and sent.text.text:
-                self.on_unanswered(sent.text.to, sent.link, sending.account)
             return
         sending.pages.popleft()
         if not sending.pages:

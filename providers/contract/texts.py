@@ -57,6 +57,8 @@ class Introduced:
     """What radios have claimed of themselves, just now or at any earlier time."""
 
     radios: tuple[StockRadio, ...]
+    is_asking: bool = False
+    """It wants our radio's name and key in return, as one does that has just started."""
 
 
 @dataclass(frozen=True, slots=True)

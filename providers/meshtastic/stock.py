@@ -48,7 +48,7 @@ class StockTraffic:
             yield Unannounced()
         if user := claimed_user(packet.decoded):
             self.table.learn(sender, user)
-            yield Introduced((stock_radio(sender, user),))
+            yield Introduced((stock_radio(sender, user),), packet.decoded.want_response)
         elif heard := text_heard(packet, self._address, self._channels, has_waited):
             yield heard
         elif packet.decoded.portnum == PORT:  # Another node, whose frames may come as unicasts.

@@ -243,6 +243,7 @@ class World:
             if sender in handset.near and handset.radio == text.to:
                 handset.texts += [] if text.text is None else [text.text]
                 if sender.core:
+                    sender.hear(Heard(handset.radio.number, 0))
                     sender.hear(TextAnswered(text.id, TextAnswer.ACKNOWLEDGED))
 
     def _running(self) -> list[Node]:

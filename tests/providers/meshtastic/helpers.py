@@ -5,10 +5,14 @@ from types import SimpleNamespace
 import trio.testing
 
 from waypost.providers.contract.links import Measured
-from waypost.providers.contract.texts import TextEvent
+from waypost.providers.contract.texts import StockRadio, TextEvent
 from waypost.providers.meshtastic.framing import FramedStream
 from waypost.providers.meshtastic.link import RadioLink
 from waypost.providers.meshtastic.protobufs import mesh_pb2
+
+
+def stock(radio):
+    return StockRadio(radio.number, radio.model.key)
 
 
 class Cable:
@@ -63,6 +67,10 @@ class Host(Cable):
             self.stock.append(event)
         else:
             await self._unread.send(event)
+
+    def of(self, kind):
+        """The events of one kind about stock radios."""
+        return [event for event in self.stock if isinstance(event, kind)]
 
     async def next(self, kind, within_s=60):
         with trio.fail_after(within_s):

@@ -1,48 +1,40 @@
 import pytest
 import trio
 
-from tests.providers.meshtastic.helpers import Host
+from tests.providers.meshtastic.helpers import Host, stock
 from waypost.providers.contract.links import NotSent, Up
 from waypost.providers.contract.texts import StockRadio, Text, TextAnswer, TextAnswered, TextHeard
-from waypost.tools.radios.packets import PRIVATE, PUBLIC, TEXT_PORT, Channel, usual_key
-
-
-def stock(radio):
-    return StockRadio(radio.number, usual_key(radio.number))
-
-
-def events(host, kind):
-    return [event for event in host.stock if isinstance(event, kind)]
+from waypost.tools.radios.packets import PRIVATE, PUBLIC, TEXT_PORT, Channel
 
 
 @pytest.fixture
-async def hosts(autojump_clock, nursery, radios):
+async def hosts(nursery, radios):
     hosts = [Host(nursery, radios[name]) for name in ("ana", "ben")]
     for host in hosts:
         await host.until(Up)
     return hosts
 
 
-async def test_a_direct_text_proves_its_sender_and_is_acknowledged(radios, hosts):
+async def test_a_direct_text_proves_its_sender_and_is_acknowledged(autojump_clock, radios, hosts):
     ana, ben = hosts
     for number in range(3):
         await ana.link.send_text(Text(1000 + number, f"ж{number}", stock(radios["ben"]), 1))
     await trio.sleep(10)
     sender = stock(radios["ana"])
-    assert events(ben, TextHeard) == [
-        TextHeard(sender.number, f"ж{n}", sender.key) for n in range(3)
-    ]
-    assert events(ana, TextAnswered) == [
+    assert ben.of(TextHeard) == [TextHeard(sender.number, f"ж{n}", sender.key) for n in range(3)]
+    assert ana.of(TextAnswered) == [
         TextAnswered(1000 + n, TextAnswer.ACKNOWLEDGED) for n in range(3)
     ]
     assert [(radio, radio.name) for radio in ben.stock[0].radios] == [(sender, "ana")]
 
 
-async def test_a_channel_text_proves_nothing_and_never_takes_another_channel(radios, hosts):
+async def test_a_channel_text_proves_nothing_and_never_takes_another_channel(
+    autojump_clock, radios, hosts
+):
     ana, ben = hosts
     await ana.link.send_text(Text(1000, "hello", "ShortTurbo", 1))
     await trio.sleep(5)
-    assert events(ben, TextHeard) == [TextHeard(radios["ana"].number, "hello", b"", "ShortTurbo")]
+    assert ben.of(TextHeard) == [TextHeard(radios["ana"].number, "hello", b"", "ShortTurbo")]
     radios["ana"].set_channels(PUBLIC, Channel("other", b"k" * 16), PRIVATE)
     for channel in ("waypost", "nowhere"):
         with pytest.raises(NotSent):
@@ -51,7 +43,7 @@ async def test_a_channel_text_proves_nothing_and_never_takes_another_channel(rad
 
 
 async def test_a_radio_that_copies_a_number_can_neither_read_nor_write_as_it(
-    radios, hosts, nursery
+    autojump_clock, radios, hosts, nursery
 ):
     ana, _ben = hosts
     radios.disconnect("ana", "ben")
@@ -62,11 +54,11 @@ async def test_a_radio_that_copies_a_number_can_neither_read_nor_write_as_it(
     await eve.link.send_text(Text(1000, "inbox", stock(radios["ana"]), 1))
     await ana.link.send_text(Text(1001, "secret", stock(radios["ben"]), 1))
     await trio.sleep(60)
-    assert events(ana, TextHeard) == events(eve, TextHeard) == []
-    assert [each.answer for each in events(ana, TextAnswered)] == [TextAnswer.IN_DOUBT]
+    assert ana.of(TextHeard) == eve.of(TextHeard) == []
+    assert [each.answer for each in ana.of(TextAnswered)] == [TextAnswer.IN_DOUBT]
 
 
-async def test_a_text_does_not_leave_under_another_key(radios, hosts):
+async def test_a_text_does_not_leave_under_another_key(autojump_clock, radios, hosts):
     with pytest.raises(NotSent):
         await hosts[0].link.send_text(
             Text(1000, "x", StockRadio(radios["ben"].number, b"k" * 32), 1)
@@ -81,4 +73,4 @@ async def test_a_text_that_waited_in_the_radio_arrives(autojump_clock, nursery, 
     await trio.sleep(600)
     ben = Host(nursery, radios["ben"])
     await trio.sleep(10)
-    assert [each.text for each in events(ben, TextHeard)] == ["sos"]
+    assert [each.text for each in ben.of(TextHeard)] == ["sos"]
