@@ -1,7 +1,7 @@
 """A radio on Wi-Fi or Ethernet, or meshtasticd."""
 
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 
 import trio
 
@@ -9,6 +9,8 @@ from ..network.dialing import cause_of, dial
 from .framing import FramedStream
 from .protobufs import mesh_pb2
 from .session import Transport
+
+_LEAVE_S = 1
 
 
 @asynccontextmanager
@@ -20,4 +22,10 @@ async def connect(host: str, port: int) -> AsyncIterator[Transport]:
     except OSError as error:
         raise ConnectionError(f"{cause_of(error)} at {host} port {port}") from None
     async with stream:
-        yield FramedStream(stream, mesh_pb2.FromRadio)
+        transport = FramedStream(stream, mesh_pb2.FromRadio)
+        try:
+            yield transport
+        finally:
+            # meshtasticd does not see a socket close, and would write the next packet to nobody.
+            with trio.move_on_after(_LEAVE_S, shield=True), suppress(OSError):
+                await transport.send(mesh_pb2.ToRadio(disconnect=True))
