@@ -31,6 +31,7 @@ _COMMIT = _Admin(commit_edit_settings=True)
 _LEAVE_S = 15
 _RETURN_S = 90
 _RETRY_S = 1
+_ANSWER_S = 5
 
 
 class _Commit(NamedTuple):
@@ -123,8 +124,9 @@ async def _leaves_after(visit: _Visit, *messages: _Admin) -> bool:
         deadline = trio.current_time() + _LEAVE_S
         while trio.current_time() < deadline:
             await trio.sleep(_RETRY_S)
-            await visit.passkey()
-    except NotSent:
+            with trio.fail_after(_ANSWER_S):
+                await visit.passkey()
+    except (NotSent, trio.TooSlowError):
         return True
     return False
 

@@ -1,7 +1,7 @@
 """What `waypost radio setup` would change on a radio. No I/O.
 
 Of the LoRa settings it writes the preset, and the region only where there is no usable one, so it
-cannot raise the power or lift a duty cycle.
+does not raise the power or lift a duty cycle.
 """
 
 import secrets

@@ -11,7 +11,7 @@ import trio
 from tests.providers.meshtastic.bluez import ADDRESS, NAME
 from waypost.providers.meshtastic import serial_port
 from waypost.providers.meshtastic.channel_links import read_link
-from waypost.tools.radios.packets import PRIVATE, PUBLIC, Channel
+from waypost.tools.radios.packets import PRIVATE, PUBLIC, ROUTING_PORT, Channel
 
 
 @pytest.fixture
@@ -31,7 +31,9 @@ def run(tmp_path):
 
 async def test_a_new_radio_gets_a_region_and_a_channel_over_any_transport(run, rig, radios):
     rig.radio.reboot(region="UNSET", channels=(PUBLIC,), rebroadcast_mode="CORE_PORTNUMS_ONLY")
+    rig.radio.reboot(firmware="2.8.1", reboot_delay_s=2)  # Its first region renumbers it.
     done = await run("setup", "--radio", rig.url, "--region", "eu-868", "--yes", "--json")
+    rig.radio.reboot()
     report, settings = json.loads(done.out), rig.radio.model.settings
     assert report["applied"] and len(report["changes"]) == 3 and not report["problems"]
     assert (settings.region, settings.rebroadcast_mode) == ("EU_868", "ALL")
@@ -49,6 +51,33 @@ async def test_another_radio_joins_by_the_printed_link(run, radios):
     done = await run("setup", "--radio", ben.url, "--join", "-", "--yes", stdin=link.encode())
     assert "in slot 2" in done.out and "with another region" in done.out
     assert ben.model.settings.channels[2] == PRIVATE and ben.model.settings.region == "EU_868"
+
+
+async def test_a_region_that_the_firmware_lacks_is_refused_and_mended(run, radios):
+    radio = radios["ana"]
+    radio.reboot(region="EU_866", preset="LONG_FAST", reboot_delay_s=0.1)
+    done = await run("setup", "--radio", radio.url, "--region", "EU_866", "--yes")
+    assert done.status == 1 and "(2.7.26) lacks" in done.err
+    words = "--region", "EU_868", "--preset", "medium fast", "--yes"
+    done = await run("setup", "--radio", radio.url, *words)
+    assert "runs MEDIUM_FAST (SF9 at 250 kHz) on 869.525 MHz" in done.out and "restart" in done.err
+    assert radio.model.settings.region == "EU_868"
+
+
+@pytest.mark.parametrize("words", [(), ("--json",), ("--json", "--preset", "quick")])
+async def test_texts_that_waited_in_the_radio_are_shown_whatever_happens(run, radios, words):
+    ana, ben = radios
+    ben.send_text("sos \x1b[2J", to=ana)
+    with trio.fail_after(30):
+        while not any(each.packet.port == ROUTING_PORT for each in radios.log):
+            await trio.sleep(0.01)
+    done = await run("setup", "--radio", ana.url, *words)
+    sender = f"!{ben.number:08x}"
+    if words == ("--json",):
+        text = {"radio": sender, "name": "ben", "channel": None, "text": "sos \x1b[2J"}
+        assert json.loads(done.out)["texts"] == [text]
+    else:
+        assert f"{sender} (ben), direct: sos \\x1b[2J" in (done.err if words else done.out)
 
 
 @pytest.mark.parametrize(

@@ -13,6 +13,7 @@ from waypost.providers.meshtastic.setup_plan import (
     changes,
     foreseen,
     link_for_others,
+    power_repair,
     problems,
 )
 from waypost.providers.meshtastic.signatures import Security, SignaturePolicy
@@ -242,3 +243,10 @@ def test_strict_is_relaxed_only_when_shown_first_and_the_keys_stay():
     relaxed = after(survey, may_relax_signatures=True)
     assert relaxed.signature_policy == SignaturePolicy.BALANCED
     assert relaxed.security.ListFields() == keys.ListFields()
+
+
+def test_the_power_is_put_back_only_after_a_region_that_was_given_up():
+    before = ready(region="UNSET", lora={"tx_power": 30})
+    repair = power_repair(before, ready(region="UNSET", lora={"tx_power": 10}))
+    assert repair.message.set_config.lora == before.lora
+    assert power_repair(before, ready(region="EU_433", lora={"tx_power": 10})) is None
