@@ -14,7 +14,7 @@ def pytest_collection_modifyitems(items):
 
 @pytest.fixture
 async def stage(tmp_path):
-    async with open_stage(tmp_path, preset="SHORT_TURBO", region="US") as stage:
+    async with open_stage(tmp_path, strangers=True, preset="SHORT_TURBO", region="US") as stage:
         yield stage
     for daemon in stage.daemons:
         assert not daemon.log.exists() or "Traceback" not in daemon.log.read_text()

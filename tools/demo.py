@@ -48,7 +48,8 @@ class Demo:
     @classmethod
     async def begin(cls, stage: Stage, consoles: bool = False) -> "Demo":
         _scene("Ana, Maya and a relay called Hilltop start their daemons and swap cards.")
-        click.echo("  The radios are virtual and nobody is in range. All else is the real thing.")
+        click.echo("  The radios are virtual, and so are the strangers around each of them.")
+        click.echo("  The three are out of each other's range. All else is the real thing.")
         http = "127.0.0.1:0" if consoles else None
         demo = cls(stage, *await stage.team("Ana", "Hilltop", "Maya", http=http))
         await demo._catch_up()
@@ -195,7 +196,7 @@ class Demo:
 
 def _show_range(playground: Playground) -> None:
     for radio in playground.state():
-        hears = " and ".join(radio["hears"]) or "nobody"
+        hears = " and ".join(radio["hears"]) or "only strangers"
         click.secho(f"  {radio['name']} {f'hears {hears}' if radio['on'] else 'is off'}", fg="cyan")
 
 

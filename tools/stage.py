@@ -16,6 +16,7 @@ from ..daemon import node
 from ..daemon.home import Home
 from ..daemon.rpc import client
 from ..providers.contract.errors import Refusal
+from .radios.strangers import Crowd
 from .radios.virtual import VirtualRadios, virtual_radios
 
 T = TypeVar("T")
@@ -93,8 +94,15 @@ class Daemon:
 
 
 class Stage:
-    def __init__(self, folder: Path, radios: VirtualRadios, cast: type[Daemon]) -> None:
+    """With `strangers`, each node's radio is in a crowd of its own."""
+
+    def __init__(
+        self, folder: Path, radios: VirtualRadios, cast: type[Daemon], strangers: bool
+    ) -> None:
         self._cast = cast
+        self._has_strangers = strangers
+        self.crowds: dict[str, Crowd] = {}
+        """By the name of the node in their midst."""
         self.folder = folder
         self.radios = radios
         self.daemons: list[Daemon] = []
@@ -104,18 +112,27 @@ class Stage:
         daemon = self._cast(name, Home(self.folder / name))
         node.create(daemon.home, name, links, http)
         self.daemons.append(daemon)
+        for radio in self.radios if self._has_strangers else ():
+            if radio.url in links and name not in self.crowds:
+                self.crowds[name] = Crowd(self.radios.air, radio.model)
         return daemon
 
     async def team(self, *names: str, http: str | None = None) -> list[Daemon]:
         """Running nodes, each on a radio, who hold each other's cards and are out of range."""
         team = [self.make(name, (await self.radios.start(name)).url, http=http) for name in names]
-        async with trio.open_nursery() as nursery:
-            for daemon in team:
-                nursery.start_soon(daemon.start)
-        for daemon in team:
-            await daemon.links_are("up")
+        await self.start(*team)
         await introduce(*team)
         return team
+
+    async def start(self, *daemons: Daemon) -> None:
+        """Returns when their links are up, and each has just heard the strangers around it."""
+        async with trio.open_nursery() as nursery:
+            for daemon in daemons:
+                nursery.start_soon(daemon.start)
+        for daemon in daemons:
+            await daemon.links_are("up")
+            if crowd := self.crowds.get(daemon.name):
+                crowd.be_heard()
 
     def meet(self, one: Daemon, other: Daemon) -> None:
         """Brings two radios into range, where one happens to send its ordinary position."""
@@ -140,10 +157,10 @@ async def until(check: Callable[[], Awaitable[T]]) -> T:
 
 @asynccontextmanager
 async def open_stage(
-    folder: Path, cast: type[Daemon] = Daemon, **radio_settings: Any
+    folder: Path, cast: type[Daemon] = Daemon, *, strangers: bool = False, **radio_settings: Any
 ) -> AsyncIterator[Stage]:
     async with virtual_radios(**radio_settings) as radios:
-        stage = Stage(folder, radios, cast)
+        stage = Stage(folder, radios, cast, strangers)
         try:
             yield stage
         finally:

@@ -4,8 +4,13 @@ from tests.daemon.helpers import World
 
 
 @pytest.fixture
-def world(tmp_path):
-    world = World(tmp_path)
+def strangers():
+    return False
+
+
+@pytest.fixture
+def world(tmp_path, strangers):
+    world = World(tmp_path, strangers)
     yield world
     for node in world.nodes:
         if node.core:

@@ -4,7 +4,7 @@ from functools import partial
 
 import trio
 
-from tests.tools.test_guests import apps, has
+from tests.tools.test_guests import apps, has, radio_id
 from waypost.tools.stage import until
 
 
@@ -42,7 +42,7 @@ async def test_an_exercise_on_three_daemons(stage, tmp_path):
             for name, guest, hub in [("Ana", ana, shelter), ("Ben", ben, depot)]:
                 await guest.say("ok", radios[hub.name])
                 await guest.hears("not enrolled")
-                await hub.call("guest.add", name=name)
+                await hub.call("guest.add", name=name, radio=radio_id(radios[name]))
             await ben.say("Ok!", radios["Depot"])
             await ana.say("ics213 007; Flood; EOC; Shelter; Cots; ; 40 by dark", radios["Shelter"])
             await ana.hears("Recorded.")

@@ -15,7 +15,7 @@ from waypost.tools.demo import Demo
 from waypost.tools.stage import open_stage
 
 async def main():
-    async with open_stage(pathlib.Path(sys.argv[1]), preset="SHORT_TURBO", region="US") as stage:
+    async with open_stage(pathlib.Path(sys.argv[1]), strangers=True) as stage:
         await (await Demo.begin(stage, consoles=True)).stay()
 
 trio.run(main)

@@ -1,4 +1,4 @@
-"""Three real daemons, and guests who have only the official Meshtastic client."""
+"""Three real daemons among strangers, and guests who have only the official Meshtastic client."""
 
 from contextlib import asynccontextmanager
 from functools import partial
@@ -12,6 +12,7 @@ from pubsub import pub
 from waypost.providers.contract.texts import TEXT_GAP_S
 from waypost.providers.meshtastic.firmware import BROADCAST
 from waypost.tools.radios.packets import POSITION_PORT, TEXT_PORT
+from waypost.tools.radios.strangers import CHAT
 from waypost.tools.stage import until
 
 
@@ -64,11 +65,7 @@ async def apps(air, *radios):
 
 async def form_team(stage, *names):
     hubs = [stage.make(name, (await stage.radios.start(name)).url) for name in names]
-    async with trio.open_nursery() as nursery:
-        for hub in hubs:
-            nursery.start_soon(hub.start)
-    for hub in hubs:
-        await hub.links_are("up")
+    await stage.start(*hubs)
     code = (await hubs[0].json("team", "invite", "--name", "Ridge"))["code"]
     for pair in combinations(hubs, 2):
         stage.meet(*pair)
@@ -78,6 +75,10 @@ async def form_team(stage, *names):
     for hub in hubs:
         await until(partial(has, hub, "contact.list", len(hubs) - 1))
     return hubs
+
+
+def radio_id(radio):
+    return f"!{radio.number:08x}"
 
 
 async def has(hub, listing, count):
@@ -96,7 +97,11 @@ async def test_guests_leave_mail_and_call_for_help_across_three_hubs(stage):
             await ana.say("  HELP ", radios["North"])
             assert "mail NAME TEXT" in await ana.hears("Hub North")
             await north.call("guest.add", name="Ana")
-            await south.json("guest", "add", "ben", "--group", "crew")
+            by_name = await south.cli("guest", "add", "ben")  # A stranger calls itself that too.
+            assert by_name.returncode == 1 and radio_id(radios["Ben"]).encode() in by_name.stderr
+            await south.json(
+                "guest", "add", "ben", "--radio", radio_id(radios["Ben"]), "--group", "crew"
+            )
             for hub in (base, north, south):
                 await until(partial(has, hub, "guest.list", 2))
 
@@ -133,18 +138,17 @@ async def test_guests_leave_mail_and_call_for_help_across_three_hubs(stage):
             await chief.say("Ack, on my way", radios["Base"])
             await ana.hears('Base has seen your call: "on my way"')
 
-            while not await north.call("chat.read"):
+            while not any("Ana" in line["from"] for line in await north.call("chat.read")):
                 await ana.say("help")
                 await silence(radios)
             on_air = [each.packet for each in radios.log if each.packet.port == TEXT_PORT]
-            assert {each.sender for each in on_air if each.to == BROADCAST} == {
-                radios["Ana"].number
-            }
+            in_public = {each.sender for each in on_air if each.to == BROADCAST}
+            assert {radio.name for radio in radios if radio.number in in_public} == {"Ana"}
             while "all is well" not in ana.texts:
                 await north.json("chat", "post", "shortturbo", "all is well")
                 await silence(radios)
             assert sum("моста" in text for text in ben.texts) == 1
-            assert set(eve.texts) <= {"help", "all is well"}
+            assert set(eve.texts) <= {"help", "all is well", *(line.text for line in CHAT)}
             assert "👍" in await north.texts()
 
 

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from hashlib import sha256
 from itertools import combinations, count
+from math import inf
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -18,8 +19,10 @@ from ...providers.contract.actions import Action
 from ...providers.contract.errors import Refusal
 from ...providers.contract.links import LinkEvent, Up
 from ...providers.contract.texts import Introduced, StockRadio, TextAnswer, TextAnswered, TextHeard
+from ..radios.air import Air
 from ..radios.packets import TEXT_PORT
 from ..radios.radio import RATE_LIMITS_S
+from .neighbours import Neighbours
 
 T = TypeVar("T")
 
@@ -57,6 +60,7 @@ class Node:
         self.turns = 0
         self.takes_text_at = 0.0
         self.providers: list[Action[Any]] = []
+        self.neighbours = world.air and Neighbours(world.air, number, Radio(number).channels)
         self.start()
 
     def read_time(self) -> Reading:
@@ -67,6 +71,9 @@ class Node:
         self.core = Core(self.path, self.config, self.identity, self.read_time, self.providers)
         self.core.record.one("PRAGMA synchronous = OFF")  # No power cut here reaches the disk.
         self.do(lambda core: core.on_link_event(LINK, Up(Radio(self.number))))
+        if self.neighbours:
+            self.hear(self.neighbours.known())
+            self.hear_neighbours()
 
     def stop(self) -> None:
         assert self.core
@@ -125,6 +132,10 @@ class Node:
     def hear(self, heard: LinkEvent) -> None:
         self.do(lambda core: core.on_link_event(LINK, heard))
 
+    def hear_neighbours(self) -> None:
+        for event in self.neighbours.news() if self.neighbours else ():
+            self.hear(event)
+
 
 @dataclass(eq=False)
 class Handset:
@@ -151,10 +162,14 @@ class Handset:
 
 
 class World:
-    def __init__(self, folder: Path) -> None:
+    """With `strangers`, each node is in a crowd. It repeats their texts, and collides with none."""
+
+    def __init__(self, folder: Path, strangers: bool = False) -> None:
         folder.mkdir(exist_ok=True)
         self.folder = folder
         self.now = 0.0
+        self.air = Air(seed=0) if strangers else None
+        """The one that the strangers use."""
         self.nodes: list[Node] = []
         self.pairs: set[frozenset[Node]] = set()
         self.handsets: list[Handset] = []
@@ -209,6 +224,8 @@ class World:
                 self._air(*self.in_flight.pop(0))
             due = {node: node.due for node in self._running() if node.due is not None}
             node = min(due, key=due.__getitem__, default=None)
+            if self._let_strangers_speak(min(end, due[node] if node else inf)):
+                continue
             if node is None or due[node] > end:
                 break
             self.now = max(self.now, due[node]) + 0.001
@@ -218,6 +235,19 @@ class World:
     def stop(self) -> None:
         for node in self._running():
             node.stop()
+
+    def _let_strangers_speak(self, until: float) -> bool:
+        """Plays their next event, if there is one by then."""
+        if self.air is None:
+            return False
+        timeline = self.air.timeline
+        is_due = timeline.next_s <= until
+        timeline.run_until(min(timeline.next_s, until))
+        if is_due:
+            self.now = max(self.now, timeline.now_s)
+            for node in self._running():
+                node.hear_neighbours()
+        return is_due
 
     def _air(self, sender: Node, transmission: Outbound) -> None:
         if isinstance(transmission, TextTransmission):
@@ -239,6 +269,8 @@ class World:
             return
         sender.takes_text_at = self.now + RATE_LIMITS_S[TEXT_PORT]
         self.now += transmission.airtime_s
+        if sender.core and sender.neighbours and isinstance(text.to, StockRadio) and text.hop_limit:
+            sender.hear(TextAnswered(text.id, TextAnswer.REPEATED))
         for handset in self.handsets:
             if sender in handset.near and handset.radio == text.to:
                 handset.texts += [] if text.text is None else [text.text]

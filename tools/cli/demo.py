@@ -41,7 +41,7 @@ async def _play(model: Path | None, stay: bool) -> None:
     from ..stage import open_stage
 
     with TemporaryDirectory(prefix="waypost-demo-") as folder:
-        async with open_stage(Path(folder)) as stage:
+        async with open_stage(Path(folder), strangers=True) as stage:
             demo = await Demo.begin(stage, consoles=stay)
             if model:
                 await demo.play_agent(model)

@@ -28,6 +28,11 @@ def _upper(text: str) -> str:
     help="The first radio's port, which the others follow. 0 picks free ones.",
 )
 @click.option("--apart", is_flag=True, help="Start them out of each other's range.")
+@click.option(
+    "--strangers/--no-strangers",
+    default=True,
+    help="Put other people's radios around each, or leave the channel empty.",
+)
 @click.option("--region", type=_upper, default="US", show_default=True, metavar="NAME")
 @click.option("--preset", type=_upper, default="SHORT_TURBO", show_default=True, metavar="NAME")
 @click.option("--firmware", default="2.7", show_default=True, metavar="2.7|2.8")
@@ -63,6 +68,8 @@ def virtual(names: tuple[str, ...], as_json: bool, **options: Any) -> None:
         async with open_playground(names or ("ana", "ben", "cy"), **options) as playground:
             show(playground)
             if not as_json:
+                if options["strangers"]:
+                    say("Each also hears strangers of its own, unless you give --no-strangers.")
                 _suggest(playground.state())
                 say(f"Type here to move the radios: {COMMANDS}")
             await playground.obey_stdin(show, warn)

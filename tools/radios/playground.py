@@ -11,6 +11,7 @@ from typing import Any
 import trio
 
 from ...providers.contract.errors import Refusal
+from .strangers import Crowd
 from .virtual import VirtualRadios, virtual_radios
 
 COMMANDS = "meet A B..., part A B..., part A, off A, on A, loss 0.2, show, quit"
@@ -91,7 +92,13 @@ class Playground:
 
 @asynccontextmanager
 async def open_playground(
-    names: Sequence[str], *, port: int, apart: bool, chatter_s: float, **settings: Any
+    names: Sequence[str],
+    *,
+    port: int,
+    apart: bool,
+    strangers: bool,
+    chatter_s: float,
+    **settings: Any,
 ) -> AsyncIterator[Playground]:
     if len(names) > _MAX_RADIOS:
         raise Refusal("too_many_radios", f"Start at most {_MAX_RADIOS}; a drill can hold more.")
@@ -101,6 +108,8 @@ async def open_playground(
     async with virtual_radios(**settings) as radios:
         for offset, name in enumerate(names):
             radio = await radios.start(name.casefold(), port=port and port + offset)
+            if strangers:
+                Crowd(radios.air, radio.model)
             radio.chatter(chatter_s)
         for first, second in () if apart else combinations(radios, 2):
             radios.connect(first.name, second.name)

@@ -22,7 +22,7 @@ HOST = "hub.test"
 
 
 class Valley:
-    """Ana, who has a console, with her contacts Hilltop and Maya. Nobody is in range at first."""
+    """Ana, who has a console, with her contacts Hilltop and Maya. Each hears only strangers."""
 
     def __init__(self, portal, stage):
         self._portal, self.stage = portal, stage
@@ -38,11 +38,7 @@ class Valley:
         script = Path(__file__).with_name("scripted.py")
         ana.command = [sys.executable, "-P", str(script), "--home", str(ana.home.path)]
         team = [ana, *(self.stage.make(each.name, each.url) for each in radios[1:])]
-        async with trio.open_nursery() as nursery:
-            for daemon in team:
-                nursery.start_soon(daemon.start)
-        for daemon in team:
-            await daemon.links_are("up")
+        await self.stage.start(*team)
         await introduce(*team)
         return team
 
@@ -73,7 +69,7 @@ class Valley:
 
 @contextmanager
 def open_valley(folder):
-    staging = open_stage(folder, preset="SHORT_TURBO", region="US")
+    staging = open_stage(folder, strangers=True, preset="SHORT_TURBO", region="US")
     with start_blocking_portal("trio") as portal:
         with portal.wrap_async_context_manager(staging) as stage:
             yield Valley(portal, stage)

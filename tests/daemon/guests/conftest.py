@@ -4,6 +4,11 @@ from tests.daemon.guests.helpers import enrol
 
 
 @pytest.fixture
+def strangers():
+    return True
+
+
+@pytest.fixture
 def hub(world):
     return world.node("Base")
 

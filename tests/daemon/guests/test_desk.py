@@ -74,11 +74,13 @@ def test_a_reply_can_be_passed_on(hub, ana, ben):
 
 def test_the_owners_phone_enrols_a_guest_and_chats(world, hub):
     phone, zed = admit(hub, "owner", name="phone"), world.handset("Zed", hub)
-    phone("guest.add", name="Zed", radio=phone("guest.radios")[0]["radio"])
+    [radio] = [each["radio"] for each in phone("guest.radios") if each["name"] == "Zed"]
+    phone("guest.add", name="Zed", radio=radio)
     assert zed.say(hub, "status")[0].startswith("You are Zed")
+    before = len(phone("chat.read"))
     phone("step.run", action="chat.post", args={"channel": "LongFast", "text": "net at eight"})
     world.run(30)
-    assert [line["text"] for line in phone("chat.read")] == ["net at eight"]
+    assert [line["text"] for line in phone("chat.read")[before:]] == ["net at eight"]
 
 
 def test_the_owner_can_answer_a_stranger_by_id_but_not_by_its_claimed_name(world, hub):
@@ -117,7 +119,8 @@ def test_nothing_is_answered_in_public_nor_without_a_key_nor_for_a_reaction_or_b
     world.run(600)
     assert world.texts == []
     assert [text for _, text in letters(hub)] == ["inbox", "👍", "m@i hello"]
-    assert [line["text"] for line in hub.call("chat.read", channel="longfast")] == ["help"]
+    lines = hub.call("chat.read", channel="longfast")
+    assert [line["text"] for line in lines if ana.radio.id in line["from"]] == ["help"]
 
 
 @pytest.mark.parametrize(("answer", "most"), [(lambda text: text, 1), (lambda text: "status", 13)])

@@ -40,13 +40,14 @@ def test_an_ack_ends_as_provider_accepted_for_good_and_silence_as_expired(world,
     assert "Ana" in hub.call("trace", id=got)["events"][2]["text"]
 
 
-def test_a_radio_that_never_acknowledges_is_tried_ever_more_rarely(world, hub, ana):
+@pytest.mark.parametrize(("strangers", "texts_a_try"), [(False, 1), (True, 2)])
+def test_a_radio_that_never_acknowledges_is_tried_ever_more_rarely(world, hub, ana, texts_a_try):
     ana.visit()
     hub.send("Ana", "hello")
     for _ in range(DAY_S // 600):
         hub.hear(Heard(ana.radio.number, 0))
         world.run(600)
-    assert 4 <= len(world.texts) <= 9
+    assert 4 <= len(world.texts) / texts_a_try <= 9
 
 
 def test_mail_left_at_one_hub_is_collected_once_at_another(world):

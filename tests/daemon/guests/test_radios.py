@@ -123,7 +123,7 @@ def test_the_owners_cap_on_hops_holds_and_is_named(world, hub, ana):
 def test_a_guest_gets_the_hubs_key_once_unless_they_have_shown_it(world, hub):
     ben = world.handset("Ben", hub)
     ben.say(hub, "hello")
-    hub.call("guest.add", name="Ben")
+    hub.call("guest.add", name="Ben", radio=ben.radio.id)
     ana = enrol(hub, "Ana")
     world.run(HOUR_S)
     hub.power_cut()
@@ -143,14 +143,15 @@ def test_a_guest_who_asks_for_the_key_gets_it_but_not_without_end(world, hub, an
     assert introduced(world, since=HOUR_S) == [ana.radio] * 3
 
 
-def test_a_guest_who_never_acknowledges_gets_the_key_ever_more_rarely(world, hub):
+@pytest.mark.parametrize(("strangers", "sends_a_try"), [(False, 1), (True, 2)])
+def test_a_guest_who_never_acknowledges_gets_the_key_ever_more_rarely(world, hub, sends_a_try):
     ana = world.handset("Ana", hub)
     ana.visit()
     hub.call("guest.add", name="Ana")
     for _ in range(3 * DAY_S // 1800):
         hub.hear(Heard(ana.radio.number, 0))
         world.run(1800)
-    assert introduced(world) == [ana.radio] * 5
+    assert introduced(world) == [ana.radio] * 5 * sends_a_try
 
 
 def test_an_announcement_that_was_held_back_is_made_up_for_once(world, hub):
@@ -198,13 +199,13 @@ def test_a_busy_channel_pushes_out_no_other_channels_chat(hub):
 
 
 def test_chat_shows_what_is_answered_and_only_the_latest_of_a_series(world, hub):
-    hub.hear(TextHeard(5, "bridge is open", channel="LongFast", id=77))
+    hub.hear(TextHeard(5, "bridge is open", channel="waypost", id=77))
     for number in range(3):
-        hub.hear(TextHeard(6, f"seq {number}", channel="LongFast", subject="range test"))
-    hub.hear(TextHeard(6, "👍", channel="LongFast", kind=TextKind.REACTION, answers=77))
+        hub.hear(TextHeard(6, f"seq {number}", channel="waypost", subject="range test"))
+    hub.hear(TextHeard(6, "👍", channel="waypost", kind=TextKind.REACTION, answers=77))
     world.run(601)
     hub.power_cut()
-    assert chat(hub, "LongFast") == ["bridge is open", "seq 2", '👍 (to "bridge is open")']
+    assert chat(hub, "waypost") == ["bridge is open", "seq 2", '👍 (to "bridge is open")']
 
 
 def test_a_text_that_waited_in_the_radio_keeps_its_age(world, hub, ana):

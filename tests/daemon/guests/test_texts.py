@@ -45,13 +45,15 @@ def test_a_page_that_only_a_neighbour_heard_is_sent_once_more(world, is_back):
     assert [fate.acknowledged for fate in fates] == [is_back]
 
 
-def test_an_unanswered_text_is_charged_for_the_radios_retries(world):
+@pytest.mark.parametrize(("strangers", "texts", "tries"), [(False, 1, 3), (True, 2, 2)])
+def test_an_unanswered_text_is_charged_for_the_radios_retries(world, texts, tries):
+    """A stranger's repeat ends the radio's own tries, so the hub makes the second."""
     hub, fates, absent = world.node("hub"), [], world.handset("ana")
     hub.do(lambda core: core.texts.send(absent.radio, "hello", "owner", fates.append))
     world.run(300)
-    [(_, _, sent)], [fate] = world.texts, fates
-    assert (fate.acknowledged, fate.aired) == (False, True)
-    assert hub.core.airtime.balance("owner").used == pytest.approx(3 * sent.airtime_s)
+    (_, _, sent), [fate] = world.texts[0], fates
+    assert (len(world.texts), fate.acknowledged, fate.aired) == (texts, False, True)
+    assert hub.core.airtime.balance("owner").used == pytest.approx(tries * sent.airtime_s)
 
 
 def test_the_radio_refuses_texts_that_come_too_fast_and_they_still_arrive(world):

@@ -4,6 +4,7 @@ import subprocess
 import sys
 
 import pytest
+from meshtastic.tcp_interface import TCPInterface
 
 COMMAND = [sys.executable, "-m", "waypost.tools.cli", "radio", "virtual", "--port", "0"]
 
@@ -31,6 +32,19 @@ def test_a_newcomer_is_told_what_to_type():
 def test_a_mistake_is_one_line(words):
     result = play(*words)
     assert (result.returncode, len(result.stderr.splitlines())) == (1, 1)
+
+
+@pytest.mark.parametrize(("words", "count"), [([], 11), (["--no-strangers"], 1)])
+def test_the_official_client_finds_strangers_unless_the_channel_is_to_be_empty(words, count):
+    with subprocess.Popen(
+        [*COMMAND, "--json", "ana", *words], stdin=subprocess.DEVNULL, stdout=subprocess.PIPE
+    ) as process:
+        try:
+            port = int(json.loads(process.stdout.readline())[0]["url"].rpartition(":")[2])
+            with TCPInterface("127.0.0.1", portNumber=port) as client:
+                assert sum("publicKey" in node["user"] for node in client.nodes.values()) == count
+        finally:
+            process.kill()
 
 
 def test_the_radios_outlast_their_input():
