@@ -3,6 +3,8 @@
 const SVG = "http://www.w3.org/2000/svg";
 // Controls and direction overrides could make an action read as something that it is not.
 const UNSEEN = /[\0-\x08\x0b\x0c\x0e-\x1f\x7f\u202a-\u202e\u2066-\u2069]/g;
+const RIGHT_TO_LEFT = /[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]/;
+const RADIO_ID = /![0-9a-f]{8}/g;
 const HANDLERS = ["onclick", "onsubmit", "oninput", "onchange", "onkeydown"];
 // These are the user's doing, so a refresh leaves them alone.
 const USERS_OWN = ["open", "aria-busy"];
@@ -29,12 +31,15 @@ function fill(element, classes, rest) {
   for (const name of classes) element.classList.add(name);
   for (const child of rest.flat(Infinity).filter(Boolean)) {
     const isKept = child instanceof Node || element.localName === "textarea";
-    element.append(isKept ? child : String(child).replace(UNSEEN, spelledOut));
+    element.append(isKept ? child : withIdsWhole(String(child).replace(UNSEEN, spelledOut)));
   }
   return element;
 }
 
 const spelledOut = (letter) => `\\u${letter.charCodeAt(0).toString(16).padStart(4, "0")}`;
+
+/** A right-to-left name would pull the first digits of the radio's id over to its far side. */
+const withIdsWhole = (text) => (RIGHT_TO_LEFT.test(text) ? text.replace(RADIO_ID, "\u200e$&") : text);
 
 /** Gives `shown` the children of `wanted`, keeping focus, scroll and whatever is half typed. */
 export function patch(shown, wanted) {

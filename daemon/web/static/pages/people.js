@@ -50,7 +50,10 @@ function groupSection(node, groups, contacts) {
 }
 
 function guestSection(guests, radios) {
-  const strangers = radios.filter((each) => !each.guest).map((each) => [each.radio, `${each.name} (${each.radio})`]);
+  // Among dozens, some of one name, the radio that has just written is the likeliest.
+  const strangers = radios.filter((each) => !each.guest)
+    .sort((one, other) => (one.heard_s ?? Number.MAX_VALUE) - (other.heard_s ?? Number.MAX_VALUE))
+    .map((each) => [each.radio, `${each.name} (${each.radio}). ${heard(each)}`]);
   const guestRow = ({ name, standing, waiting, heard_s }) => {
     const isBlocked = standing === "blocked";
     const end = (label, verb, ask) => button(label, () => call(`guest.${verb}`, { name }), { ask, about: name });
