@@ -21,8 +21,10 @@ def silence(core: Core, url: str, patience_s: float = 0.0) -> str | None:
         return None
     span = format_duration(quiet_s)
     when = f"since the node started, {span} ago" if heard_at is None else f"for {span}"
-    settings = " ".join(filter(None, (link.tuning.get(each) for each in ("region", "preset"))))
+    settings = (
+        "{preset} at {MHz} MHz".format_map(link.tuning) if "MHz" in link.tuning else "its settings"
+    )
     return (
         f"No other radio has been heard {when}. If some are in range, check the antenna, and that "
-        f"they too are on {settings or 'these settings'}; see `waypost radio setup --preset`."
+        f"they too are on {settings}; see `waypost radio setup --preset`."
     )

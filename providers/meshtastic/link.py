@@ -5,6 +5,7 @@ from collections import Counter, deque
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import NoReturn
 
 import trio
@@ -20,10 +21,10 @@ from .medium import PORT, RadioMedium
 from .origins import came_over_the_air, hops_taken, is_nearby, sender_of
 from .protobufs import mesh_pb2, portnums_pb2
 from .readings import readings
-from .session import Session, Transport
+from .session import Session
 from .stock import StockTraffic
 from .texts import claimed_user, wrap
-from .transports import Connect
+from .transports import Connect, tapped
 
 # How long a send waits for a handshake that is under way.
 _SETTLE_S = 10
@@ -54,22 +55,6 @@ class _Route:
     """As they were at the handshake. Empty if the radio cannot be asked again."""
     unanswered: Counter[int] = field(default_factory=Counter)
     sending: trio.CancelScope = field(default_factory=trio.CancelScope)
-
-
-@dataclass(slots=True)
-class _Borrowed:
-    """A transport that keeps the packets which its borrower would throw away."""
-
-    transport: Transport
-    packets: deque[mesh_pb2.MeshPacket]
-
-    async def send(self, message: mesh_pb2.ToRadio) -> None:
-        await self.transport.send(message)
-
-    async def receive(self) -> mesh_pb2.FromRadio:
-        if (message := await self.transport.receive()).HasField("packet"):
-            self.packets.append(message.packet)
-        return message
 
 
 class RadioLink:
@@ -170,12 +155,11 @@ class RadioLink:
         self._holding.cancel()
         async with self._holder:
             self._state = None  # So that whatever is found afterwards is reported.
-            yield self._connect_for_borrower
+            yield partial(tapped, self._connect, self._keep_for_later)
 
-    @asynccontextmanager
-    async def _connect_for_borrower(self) -> AsyncIterator[Transport]:
-        async with self._connect() as transport:
-            yield _Borrowed(transport, self._heard_on_loan)
+    def _keep_for_later(self, message: mesh_pb2.FromRadio) -> None:
+        if message.HasField("packet"):
+            self._heard_on_loan.append(message.packet)
 
     async def _check_slot(self, route: _Route, index: int) -> None:
         """Another client can reorder the channels, and the radio tells this one nothing."""

@@ -1,10 +1,12 @@
 """Chooses what carries the client API, and imports that alone."""
 
-from collections.abc import Callable
-from contextlib import AbstractAsyncContextManager
+from collections.abc import AsyncIterator, Callable
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from dataclasses import dataclass
 from functools import partial
 
 from . import urls
+from .protobufs import mesh_pb2
 from .session import Transport
 
 Connect = Callable[[], AbstractAsyncContextManager[Transport]]
@@ -25,3 +27,25 @@ def connector(url: str) -> Connect:
             from . import ble
 
             return partial(ble.connect, address)
+
+
+@asynccontextmanager
+async def tapped(
+    connect: Connect, listener: Callable[[mesh_pb2.FromRadio], None]
+) -> AsyncIterator[Transport]:
+    """A radio hands over each packet only once, so this shows them to a listener on the way."""
+    async with connect() as transport:
+        yield _Tap(transport, listener)
+
+
+@dataclass(frozen=True, slots=True)
+class _Tap:
+    transport: Transport
+    listener: Callable[[mesh_pb2.FromRadio], None]
+
+    async def send(self, message: mesh_pb2.ToRadio) -> None:
+        await self.transport.send(message)
+
+    async def receive(self) -> mesh_pb2.FromRadio:
+        self.listener(message := await self.transport.receive())
+        return message
