@@ -1,10 +1,11 @@
 """The Agent Mesh protocol, sans-IO: identity, bundles, custody, routing and airtime."""
 
 from . import facts
-from .distress import Distress, DistressKind, Position
+from .distress import Distress, DistressKind
 from .engine import Engine
 from .identity import Card, CardError, Identity, comparison_code
 from .medium import Heard, Medium, Packet
+from .position import Position
 from .reports import Holding, Load, Neighbour, Progress, Quote, Route, Wait
 from .state.journal import Rows, rows_in
 from .state.limits import Recent

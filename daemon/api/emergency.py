@@ -1,5 +1,6 @@
 """Calls for help."""
 
+from ...mesh import Position
 from ..core import Core
 from ..emergency.calls import in_words
 from .table import Json, operation
@@ -17,9 +18,9 @@ def calls(core: Core) -> list[Json]:
             "id": call.id,
             "from": core.guests.roster.title(call.guest) if call.guest else name(call.caller),
             "text": call.distress.text,
-            "summary": in_words(call.distress),
+            "summary": in_words(call.distress, core.clock.now() - call.at),
             "test": call.distress.test,
-            "position": call.distress.position and call.distress.position[:2],
+            **_whereabouts(call.distress.position, core.clock.now() - call.at),
             "battery_percent": call.distress.battery_percent,
             "acknowledged_by": [*map(name, call.acknowledged_by)],
             "stood_down": call.stood_down,
@@ -27,3 +28,12 @@ def calls(core: Core) -> list[Json]:
         }
         for call in core.calls.latest()
     ]
+
+
+def _whereabouts(fix: Position | None, since_s: float) -> Json:
+    return {
+        "position": fix and fix.rounded()[:2],
+        "within_m": fix and fix.within_m,
+        "position_age_s": fix and fix.age_s + since_s,
+        "place": fix and str(fix),
+    }

@@ -208,11 +208,13 @@ _HEADLINES = {
 }
 
 
-def in_words(distress: Distress) -> str:
+def in_words(distress: Distress, since_s: float | None = None) -> str:
+    """Given the time since the call, it tells the position's age now. If not, it stays true."""
     details = []
     if fix := distress.position:
-        age = f", {format_duration(fix.age_s)} before the call" if fix.age_s >= 60 else ""
-        details.append(f"at {fix.latitude:.4f}, {fix.longitude:.4f}{age}")
+        age_s = fix.age_s + (since_s or 0)
+        age = f", {format_duration(age_s)} {'before the call' if since_s is None else 'old'}"
+        details.append(f"at {fix}{age * (age_s >= 60)}")
     if distress.battery_percent is not None:
         details.append(f"battery {distress.battery_percent}%")
     return (

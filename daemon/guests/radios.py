@@ -80,9 +80,10 @@ class Radios:
         self._sightings.put(heard.address, sighting)
 
     def locate(self, report: Measured) -> None:
-        fix = [report.values.get(name) for name in ("latitude", "longitude")]
-        if report.address is not None and None not in fix:
-            self._fixes.put(report.address.to_bytes(4), [*fix, self._record.clock.now()])
+        clock = self._record.clock
+        if report.address is not None and (fix := report.position(clock.wall())):
+            kept = [fix.latitude, fix.longitude, clock.now() - fix.age_s, fix.within_m]
+            self._fixes.put(report.address.to_bytes(4), kept)
 
     def sighting(self, number: int) -> Sighting | None:
         return self._sightings.get(number)
@@ -107,8 +108,9 @@ class Radios:
     def position(self, number: int) -> Position | None:
         if (fix := self._fixes.get(number.to_bytes(4))) is None:
             return None
-        latitude, longitude, at = fix
-        return Position(latitude, longitude, max(0.0, self._record.clock.now() - at))
+        latitude, longitude, at, *rest = fix
+        within_m = rest[0] if rest else None  # Version 0.1.0 kept no precision.
+        return Position(latitude, longitude, max(0.0, self._record.clock.now() - at), within_m)
 
     def get(self, principal: str) -> StockRadio | None:
         return (known := self._known.get(principal)) and self.current(known)

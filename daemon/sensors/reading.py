@@ -113,7 +113,9 @@ def fresh_reading(sensors: Sensors, name: str) -> Outcome:
         case Kind.TEXT:
             labels = Labels(authors=frozenset([f"sensor:{sensor.key}"]))
         case Kind.POSITION:
-            value = f"{reading['latitude']:.5f}, {reading['longitude']:.5f}"
+            value = reading["place"]
+            if reading["age_s"] >= 60:
+                value += f", {format_duration(reading['age_s'])} old"
             labels = Labels(private=frozenset([(ReadSensor.name, sensor.key)]))
     result = f"{sensor.name}: {value} {sensor.unit}".strip()
     return Outcome(State.COMMITTED, "a fresh reading", result=result, labels=labels)

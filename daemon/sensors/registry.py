@@ -68,7 +68,8 @@ class Sensors:
         self._catalogue = catalogue
         self._boot = zlib.crc32(boot_id.encode())
         self._entries: dict[str, _Entry] = {}
-        self._fix: tuple[float, float, float] | None = None
+        self._fix: tuple[Position, float] | None = None
+        """With when it was heard."""
         self.on_change: Callable[[], object] = lambda: None
         """Called inside the turn that adds or removes a sensor."""
         self.on_reading: list[Callable[[Sensor], object]] = []
@@ -91,8 +92,8 @@ class Sensors:
         """Where this node's own radio last said it was. That needs no sensor, and is not stored."""
         if self._fix is None:
             return None
-        latitude, longitude, at = self._fix
-        return Position(latitude, longitude, self._record.clock.now() - at)
+        fix, heard_at = self._fix
+        return fix._replace(age_s=fix.age_s + self._record.clock.now() - heard_at)
 
     def add(self, sensor: Sensor) -> None:
         if sensor.key in self._entries:
@@ -168,17 +169,20 @@ class Sensors:
 
     def hear(self, report: Measured) -> None:
         values: dict[str, Value] = dict(report.values)
-        if "latitude" in values and "longitude" in values:
-            north, east = float(report.values["latitude"]), float(report.values["longitude"])
-            values["position"] = [north, east]
+        ages_s = {}
+        if fix := report.position(self._record.clock.wall()):
+            north, east, *_ = fix.rounded()
+            values |= {"latitude": north, "longitude": east}
+            values["position"] = [fix.latitude, fix.longitude, fix.within_m or 0]
+            ages_s = dict.fromkeys(("position", "latitude", "longitude", "altitude"), fix.age_s)
             if report.address is None and abs(north) <= 90 and abs(east) <= 180:
-                self._fix = north, east, self._record.clock.now()
+                self._fix = fix, self._record.clock.now()
         for entry in self._entries.values():
             sensor = entry.sensor
             if not entry.listens_to(report.address):
                 continue
             if sensor.field in values:
-                self.observe(Observation(sensor, values[sensor.field]))
+                self.observe(Observation(sensor, values[sensor.field], ages_s.get(sensor.field, 0)))
             elif entry.history.latest is None:
                 entry.problem = f"no {sensor.field} so far; its last report had {', '.join(values)}"
 
@@ -216,5 +220,15 @@ class Sensors:
             "age_s": self._record.clock.now() - sample.at if sample else None,
         }
         if sensor.kind is Kind.POSITION:
-            row["latitude"], row["longitude"] = value if isinstance(value, list) else (None, None)
+            row |= _position_fields(value)
         return row
+
+
+def _position_fields(value: Value | None) -> dict[str, Any]:
+    if not isinstance(value, list):
+        return dict.fromkeys(("latitude", "longitude", "within_m", "place"))
+    # Version 0.1.0 kept no precision.
+    fix = Position(value[0], value[1], within_m=value[2] if value[2:] else None)
+    north, east, _, within_m = fix.rounded()
+    parts = {"latitude": north, "longitude": east, "within_m": within_m}
+    return {"value": [north, east], **parts, "place": str(fix)}

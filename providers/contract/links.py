@@ -7,6 +7,7 @@ from typing import ClassVar, Literal, NoReturn, Protocol
 import trio
 
 from ...mesh.medium import Heard, Medium, Packet
+from ...mesh.position import Position
 from ...mesh.values import LinkKind
 from .texts import TextEvent
 
@@ -68,9 +69,20 @@ class Measured:
     address: int | None
     """None for this node's own radio."""
     values: Mapping[str, float | str]
-    """By Meshtastic's field names, such as `voltage`, `air_util_tx` or `temperature`; a position
-    as `latitude`, `longitude` and `altitude`; a detection sensor's text as `detection`.
-    `voltage` is the battery's, and an attached power monitor's is `environment_voltage`."""
+    """By Meshtastic's field names, such as `voltage`, `air_util_tx` or `temperature`; a detection
+    sensor's text as `detection`. `voltage` is the battery's, and an attached power monitor's is
+    `environment_voltage`. A position is `latitude`, `longitude` and `altitude`, with `within_m` if
+    it is blurred, and `fixed_at` and `sent_at` in Unix seconds if the radio gives them."""
+
+    def position(self, wall: float) -> Position | None:
+        """With its age at that time, or by the radio's clock if that is later than ours."""
+        match self.values:
+            case {"latitude": north, "longitude": east}:
+                now = max(wall, float(self.values.get("sent_at", 0)))
+                age_s = max(0.0, now - float(self.values.get("fixed_at", now)))
+                within_m = float(self.values.get("within_m", 0))
+                return Position(float(north), float(east), age_s, within_m)
+        return None
 
 
 LinkState = Up | Down | Blocked

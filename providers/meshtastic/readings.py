@@ -4,6 +4,7 @@ import math
 
 from google.protobuf.message import DecodeError
 
+from ...mesh.position import METRES_PER_DEGREE
 from .protobufs import mesh_pb2, paxcount_pb2, portnums_pb2, telemetry_pb2
 
 Values = dict[str, float | str]
@@ -15,6 +16,8 @@ _PREFIXES = {"health_metrics": "health_", "host_metrics": "host_"}
 # A board's battery and a power monitor wired to it both report a `voltage`.
 _RENAMED = {("environment_metrics", "voltage"): "environment_voltage"}
 DEGREES = 10_000_000
+_BLURRING_BITS = range(1, 23)
+"""More bits blur less than a GPS errs, and 0 means that the field is not set."""
 
 
 def readings(data: mesh_pb2.Data) -> Values:
@@ -56,5 +59,12 @@ def _position(position: mesh_pb2.Position) -> Values:
     has_no_fix = latitude == longitude == 0
     if has_no_fix or abs(latitude) > 90 or abs(longitude) > 180:
         return {}
-    altitude = {"altitude": position.altitude} if position.HasField("altitude") else {}
-    return {"latitude": latitude, "longitude": longitude, **altitude}
+    values: Values = {"latitude": latitude, "longitude": longitude}
+    if position.HasField("altitude"):
+        values["altitude"] = position.altitude
+    if position.precision_bits in _BLURRING_BITS:
+        # The radio keeps that many of each angle's 32 bits, and gives the middle of the cell.
+        half_cell = (1 << (31 - position.precision_bits)) / DEGREES
+        values["within_m"] = math.ceil(half_cell * METRES_PER_DEGREE)
+    times = {"fixed_at": position.timestamp or position.time, "sent_at": position.time}
+    return values | {name: unix_s for name, unix_s in times.items() if unix_s}

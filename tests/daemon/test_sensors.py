@@ -113,5 +113,5 @@ def test_a_call_for_help_carries_the_radios_position_and_the_battery(world):
     ana.act("emergency.call", text="fell")
     world.meet(ana, ben, for_s=60)
     (call,) = ben.core.calls.latest()
-    assert call.distress.position == pytest.approx((47.5, 8.25, 600), abs=1e-4)
+    assert call.distress.position == pytest.approx((47.5, 8.25, 600, 0), abs=1e-4)
     assert call.distress.battery_percent == 50

@@ -96,7 +96,7 @@ def test_a_call_for_help_takes_more_relays_in_one_frame_each(air):
     a, b, *relays = air.team("ABCDEF")
     air.join(a, *relays)
     text = "".join(chr(air.random.randrange(0x100, 0x7FF)) for _ in range(70))
-    place = Position(-33.85678, 151.21529, 120)
+    place = Position(-33.85678, 151.21529, 120, within_m=None)
     distress = Distress(
         kind=DistressKind.CALL, incident=7, text=text, position=place, battery_percent=0, test=True
     )

@@ -47,7 +47,10 @@ def examples():
 
 def vectors():
     distress = Distress(
-        kind=DistressKind.CALL, incident=7, position=Position(45, -90, 120), battery_percent=80
+        kind=DistressKind.CALL,
+        incident=7,
+        position=Position(45, -90, 120, None),
+        battery_percent=80,
     )
     values = {
         "Ana's card": str(ANA.card("Ana", 0x12345678)),

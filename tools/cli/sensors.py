@@ -19,8 +19,8 @@ def _value(reading: dict[str, Any]) -> str:
     match reading["value"]:
         case None:
             return "no reading"
-        case [latitude, longitude]:
-            return f"{latitude:.5f}, {longitude:.5f}"
+        case [_, _]:
+            return str(reading["place"])
         case str(text):
             return text
         case number:

@@ -13,7 +13,7 @@ def test_a_call_reaches_the_team_with_a_position_and_the_caller_hears_who_acknow
     assert "Nobody has seen it yet" in reply and "No rescue service" in reply
     [call] = base.call("emergency.list")
     assert call["summary"] == (
-        "CALL FOR HELP: Ana (guest): broken leg (at 46.5000, 7.9000, 10 min before the call)"
+        "CALL FOR HELP: Ana (guest): broken leg (at 46.5000, 7.9000, 11 min old)"
     )
     base.act("emergency.acknowledge", id=call["id"], note="20 min away")
     world.run(60)

@@ -46,7 +46,7 @@ function callCard(node, call) {
     h("blockquote", { dir: "auto" }, call.text),
     facts({
       When: ago(call.age_s),
-      Position: call.position?.map((each) => each.toFixed(5)).join(", ") ?? "Not known",
+      Position: call.place ? `${call.place}, ${ago(call.position_age_s)}` : "Not known",
       Battery: call.battery_percent !== null && `${call.battery_percent}%`,
     }),
     !call.stood_down && actions(
