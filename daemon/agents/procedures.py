@@ -9,7 +9,7 @@ from ..executor import Job, Jobs, Plan
 from ..instances import Instance, Instances
 from ..record import Event, Record, View
 from ..words.ids import new_id
-from ..words.names import fold_name, tidy_name
+from ..words.names import ambiguous, closest, name_key, tidy_name
 
 _OF_ACTOR = "principal = ? AND via IS ?"
 
@@ -55,17 +55,19 @@ class Procedures:
         return self._select("TRUE")
 
     def get(self, name: str, actor: Actor | None = None) -> Procedure:
-        found = [e for e in self._select("key = ?", fold_name(name)) if actor in (None, e.actor)]
+        found = self._called(name, actor)
         if not found:
             mend = "see `waypost procedure list`"
             raise Refusal("unknown_procedure", f"no procedure is called {name!r}; {mend}")
+        if len({name_key(each.name) for each in found}) > 1:
+            raise ambiguous(name, (each.name for each in found))
         if found[1:]:
             raise Refusal("ambiguous_name", f"several are called {name!r}; add --who agent:NAME")
         return found[0]
 
     def save(self, name: str, job_id: str) -> Procedure:
         name, job = tidy_name(name), self._jobs.get(job_id)
-        if self.find(job.actor, name):
+        if self._called(name, job.actor):
             raise Refusal(
                 "name_taken", f"a procedure is called {name!r}; remove it, or pick another name"
             )
@@ -75,7 +77,7 @@ class Procedures:
             raise Refusal("unfit_plan", f"job {job.id} has no steps; see `waypost job list`")
         self._require_unswayed(job)
         self._jobs.rehearse(job.actor, job.plan)
-        data = {"key": fold_name(name), "name": name, "job": job.id}
+        data = {"key": name_key(name), "name": name, "job": job.id}
         self._record.append(
             *("procedures", "procedure.saved", OWNER.principal),
             data | {"principal": job.actor.principal, "via": job.actor.via},
@@ -85,7 +87,7 @@ class Procedures:
         return self.get(name, job.actor)
 
     def remove(self, saved: Procedure) -> Procedure:
-        data = {"key": fold_name(saved.name), "job": saved.job}
+        data = {"key": name_key(saved.name), "job": saved.job}
         query = "SELECT plan FROM procedures WHERE key = ? AND job = ?"
         erases = [*self._record.one(query, *data.values())]
         self._record.append("procedures", "procedure.removed", OWNER.principal, data, erases=erases)
@@ -100,10 +102,12 @@ class Procedures:
         return self._afresh(saved) if saved else None
 
     def find(self, actor: Actor, name: str) -> Procedure | None:
-        found = self._select(
-            f"key = ? AND {_OF_ACTOR}", fold_name(name), actor.principal, actor.via
-        )
-        return found[0] if found else None
+        found = self._called(name, actor)
+        return found[0] if len(found) == 1 else None
+
+    def _called(self, name: str, actor: Actor | None) -> list[Procedure]:
+        saved = self._select(_OF_ACTOR, actor.principal, actor.via) if actor else self.all()
+        return closest(name, saved, lambda each: [each.name])
 
     def _afresh(self, saved: Procedure) -> Plan:
         """Its steps get new ids, so no approval of an earlier run reaches them."""

@@ -28,7 +28,7 @@ from ..authority import (
 )
 from ..executor import Executor, Job, Jobs, Step
 from ..record import Event, Record
-from ..words.names import fold_name
+from ..words.names import name_key
 from ..words.spoken_time import parse_moment
 from .assistant import ASSISTANT
 
@@ -234,7 +234,7 @@ def _same_value(proposed: Any, done: Any, delay_s: float) -> bool:
     if (first := _moment(proposed)) and (second := _moment(done)):
         # "In two hours", typed later, is later by just that delay.
         return any(abs(second - first - shift_s) <= _SAME_TIME_S for shift_s in (0, delay_s))
-    return fold_name(proposed).rstrip(".!") == fold_name(done).rstrip(".!")
+    return name_key(proposed).rstrip(".!") == name_key(done).rstrip(".!")
 
 
 def _moment(text: str) -> float | None:

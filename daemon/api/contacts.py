@@ -8,7 +8,7 @@ from ..config import TypedPolicy
 from ..core import Core
 from ..mail.contacts import Contact, Standing
 from ..mail.groups import Group
-from ..words.names import fold_name
+from ..words.names import name_key
 from .table import Json, operation
 
 
@@ -81,7 +81,7 @@ def decline(core: Core, name: str) -> Json:
 def revoke(core: Core, name: str) -> Json:
     """Refuse a lost device's key for good, and cancel the mail that waits for it."""
     contacts = core.book.contacts
-    is_removed = contacts.named(name, Standing.REMOVED) and not contacts.named(name)
+    is_removed = contacts.meant(name, Standing.REMOVED) and not contacts.meant(name)
     contact = contacts.resolve(name, Standing.REMOVED if is_removed else Standing.TRUSTED)
     return _show(core, core.book.save(replace(contact, standing=Standing.REVOKED)))
 
@@ -94,7 +94,7 @@ def set_policy(core: Core, name: str, policy: TypedPolicy | None) -> Json:
 
 def _show_group(core: Core, group: Group) -> Json:
     keys = [member.key for member in core.book.still_trusted(group.keys)]
-    members = [*keys, *core.book.guests.members(group.name)]
+    members = [*keys, *core.book.guests_in(group.name)]
     return {"name": group.name, "members": [*map(core.book.contacts.label, members)]}
 
 
@@ -102,7 +102,7 @@ def _show_group(core: Core, group: Group) -> Json:
 def groups(core: Core) -> list[Json]:
     """Each group with its members."""
     of_guests = [Group(name, ()) for each in core.guests.roster.enrolled() for name in each.groups]
-    by_name = {fold_name(group.name): group for group in (*of_guests, *core.book.groups.all())}
+    by_name = {name_key(group.name): group for group in (*of_guests, *core.book.groups.all())}
     return [_show_group(core, group) for _, group in sorted(by_name.items())]
 
 

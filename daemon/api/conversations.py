@@ -9,7 +9,7 @@ from ...providers.contract.errors import Refusal
 from ..core import Core
 from ..home import Home
 from ..mail.conversations import Conversation, Conversations, Reader
-from ..words.names import fold_name
+from ..words.names import closest
 from .callers import MAX_PAGE, Caller
 from .contacts import groups
 from .steps import show_step
@@ -46,9 +46,8 @@ def read(
     Pass `next` as `before`.
     """
     filed, reader = _conversations(core), _reader(core, caller)
-    for conversation in filed:
-        is_named = fold_name(conversation.name) == fold_name(name)
-        if is_named and (rows := filed.entries(conversation, reader, limit + 1, before)):
+    for conversation in closest(name, filed, lambda each: [each.name]):
+        if rows := filed.entries(conversation, reader, limit + 1, before):
             # As in the inbox, a letter that was overtaken stands before the next one written.
             page = sorted(rows[:limit], key=lambda row: (row["place"], row["sequence"]))
             return _show_conversation(conversation) | {
@@ -64,7 +63,7 @@ def delete(core: Core, caller: Caller, name: str, dry_run: bool = False) -> Json
     """Erase the mail with a person or group, but for what is on its way and in old `copies`."""
     core.record.is_long_turn = True
     filed = _conversations(core)
-    named = [each for each in filed if fold_name(each.name) == fold_name(name)]
+    named = closest(name, filed, lambda each: [each.name])
     # No conversation shows what was sent to a group that is no more.
     named = named or [filed.of_group(name)]
     found = [(each, ids) for each in named if (ids := filed.all_ids(each))]

@@ -11,7 +11,7 @@ from ...providers.contract.errors import Refusal
 from ..authority import OWNER, Actor, Grant
 from ..executor import Executor
 from ..record import Event, Record, View
-from ..words.names import fold_name, tidy_name
+from ..words.names import ambiguous, closest, tidy_name
 
 MAX_CLIENTS = 256
 LINK_LIFETIME_S = 600.0
@@ -87,8 +87,11 @@ class Clients:
         return next(iter(self._select("digest = ?", _digest(secret))), None)
 
     def named(self, typed: str) -> Client:
-        if client := self._find(typed):
-            return client
+        found = self._find(typed)
+        if found[1:]:
+            raise ambiguous(typed, (each.name for each in found))
+        if found:
+            return found[0]
         raise Refusal(
             "unknown_name", f"no token or device is called {typed!r}; see `waypost token list`"
         )
@@ -154,12 +157,8 @@ class Clients:
             raise Refusal("too_many", f"a node has at most {MAX_CLIENTS} tokens; revoke one first")
         return tidy_name(name)
 
-    def _find(self, typed: str) -> Client | None:
-        wanted = fold_name(typed)
-        for each in self:
-            if wanted in map(fold_name, (each.name, each.principal, f"{each.kind}:{each.name}")):
-                return each
-        return None
+    def _find(self, typed: str) -> list[Client]:
+        return closest(typed, self, lambda one: (one.name, one.principal, f"{one.kind}:{one.name}"))
 
     def _select(self, condition: str, *values: object) -> list[Client]:
         rows = self._record.rows(

@@ -1,22 +1,37 @@
 """Contacts, guests and groups as one set of names, kept in step with the mesh engine."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from ...mesh import Card, CardError, Content, Outgoing, Policy, facts
 from ...providers.contract.actions import Permit
 from ...providers.contract.errors import Refusal
 from ..authority import DAY_S, OWNER, Actor
 from ..record import Event, Record
-from ..words.names import fold_name, tidy_name
+from ..words.names import ambiguous, closest, fold_name, name_key, tidy_name
 from .contacts import GUEST, Contact, Contacts, Standing
 from .groups import Group, Groups
 from .post import Post
 
 
+class ListedGuest(Protocol):
+    @property
+    def principal(self) -> str: ...
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def groups(self) -> tuple[str, ...]: ...
+
+
 class GuestList(Protocol):
     """People with only a stock radio, each known by a principal that begins with `GUEST`."""
+
+    def __iter__(self) -> Iterator[ListedGuest]: ...
+
+    def get(self, principal: str) -> ListedGuest | None: ...
 
     def names(self) -> list[str]: ...
 
@@ -77,6 +92,13 @@ class Addressee:
         )
 
 
+class _Name(NamedTuple):
+    spelling: str
+    offer: str
+    """How to tell it from others that are written alike."""
+    is_current: bool = True
+
+
 class AddressBook:
     def __init__(
         self, record: Record, post: Post, default_policy: Policy, guests: GuestList
@@ -110,43 +132,62 @@ class AddressBook:
             not self.still_trusted([key]) if kind == "peer" else self.guests.is_blocked(principal)
         )
 
-    def knows(self, typed: str) -> bool:
-        return self._is_group(typed) or bool(self.contacts.named(typed) or self.guests.named(typed))
+    def knows(self, words: str) -> bool:
+        """Whether words from a sentence are a name. A full stop is the sentence's or the name's."""
+        has_stop = name_key(words).endswith(".")
+        names = (each.spelling for each in self._meant(words) if each.is_current)
+        return any(name.endswith(".") == has_stop for name in names)
+
+    def spelt(self, typed: str) -> str:
+        """The name as it is stored, however it was typed. An unknown one stays as it is."""
+        found = self._meant(typed)
+        if len({name_key(each.spelling) for each in found}) > 1:
+            raise ambiguous(typed, dict.fromkeys(each.offer for each in found))
+        return found[0].spelling if found else typed
 
     def reach(self, typed: str) -> Addressee:
         """Anyone who can get a text: a contact, a guest, a group of either, or `owner`."""
-        guests, policy = self.guests.named(typed), self._default_policy
-        group, members = self.groups.find(typed), tuple(self.guests.members(typed))
+        name, policy = self.spelt(typed), self._default_policy
+        guests, contacts = self._guests_named(name), self.contacts.named(name)
+        group, members = self.groups.find(name), self.guests_in(name)
         if guests:
-            options = [contact.tagged_name for contact in self.contacts.named(typed)]
+            options = [contact.tagged_name for contact in contacts]
             options += [*map(self.guests.tagged, guests), *["a group"] * bool(group or members)]
             if options[1:]:
-                listed = " or ".join(options)
-                raise Refusal("ambiguous_name", f"{typed.strip()!r} could be {listed}; say which")
+                raise ambiguous(typed, options)
             label = self.guests.label(guests[0])
             is_shared = self.contacts.named(label) or self._is_group(label)
             label = self.guests.tagged(guests[0]) if is_shared else label
             return Addressee(label, (), policy, guests=(guests[0],))
         if group and self.still_trusted(group.keys):
-            return replace(self.resolve(typed), guests=members)
-        if members and not self.contacts.named(typed):
-            return Addressee(tidy_name(typed), (), policy, is_group=True, guests=members)
-        if fold_name(typed) == OWNER.principal and not self.knows(typed):
+            return replace(self.resolve(name), guests=members)
+        if members and not contacts:
+            return Addressee(name, (), policy, is_group=True, guests=members)
+        if fold_name(name) == OWNER.principal and not (group or contacts):
             return Addressee(OWNER.principal, (), policy, is_owner=True)
-        is_new = not group and not any(self.contacts.named(typed, each) for each in Standing)
+        is_new = not group and not self.contacts.alike(name)
         if is_new and (advice := self.guests.how_to_reach(typed)):
             raise Refusal("unknown_name", f"no contact is called {typed.strip()!r}; {advice}")
         addressee = self.resolve(typed)
-        if not addressee.is_group and self.guests.named(addressee.label):
-            return replace(addressee, label=self.contacts.resolve(typed).tagged_name)
+        if not addressee.is_group and self._guests_named(addressee.label):
+            return replace(addressee, label=self.contacts.resolve(name).tagged_name)
         return addressee
 
     def resolve(self, typed: str) -> Addressee:
         """Contacts only, for what must be sealed."""
-        if group := self.groups.find(typed):
+        name = self.spelt(typed)
+        if group := self.groups.find(name):
             return self.addressee(group.name, group.keys, is_group=True)
-        contact = self.contacts.resolve(typed)
+        if self.contacts.meant(name) and not self.contacts.named(name):
+            raise Refusal("unknown_name", f"{name!r} is not a contact; see `waypost contact list`")
+        contact = self.contacts.resolve(name)
         return self.addressee(self.contacts.label(contact.key), [contact.key])
+
+    def guests_in(self, group: str) -> tuple[str, ...]:
+        """The enrolled guests in the group that has just this name."""
+        guests = filter(None, map(self.guests.get, self.guests.members(group)))
+        key = name_key(group)
+        return tuple(each.principal for each in guests if key in map(name_key, each.groups))
 
     def addressee(self, label: str, keys: Iterable[str], is_group: bool = False) -> Addressee:
         members = self.still_trusted(keys)
@@ -183,10 +224,11 @@ class AddressBook:
         return contact
 
     def change_group(self, name: str, add: Sequence[str], remove: Sequence[str]) -> Group:
+        name = name if self._is_group(name) else self.spelt(name)
         group = self.groups.find(name)
         if not self._is_group(name) and not add:
             raise Refusal("unknown_name", f"no group is called {name!r}; see `waypost group list`")
-        if self.contacts.named(name) or self.guests.named(name):
+        if self.contacts.named(name) or self._guests_named(name):
             raise Refusal("name_taken", f"someone is called {name!r}; pick another name")
         group = group or Group(name, ())
         changes = {self.person(each): each not in remove for each in (*add, *remove)}
@@ -199,16 +241,45 @@ class AddressBook:
 
     def person(self, typed: str) -> str:
         """A contact's key, or an enrolled guest's principal."""
-        if not any(map(self.guests.is_enrolled, self.guests.named(typed))):
+        if not any(map(self.guests.is_enrolled, self._guests_named(self.spelt(typed)))):
             return self.contacts.resolve(typed).key
         return self.reach(typed).guests[0]
 
     def _is_group(self, name: str) -> bool:
-        return bool(self.groups.find(name) or self.guests.members(name))
+        return bool(self.groups.find(name) or self.guests_in(name))
+
+    def _meant(self, typed: str) -> list[_Name]:
+        """One who has left keeps their own name, or their mail would go to a near namesake."""
+        key, names = name_key(typed), [*self._names_like(typed)]
+        if not any(name_key(each.spelling) == key for each in names):
+            names += [_Name(each.name, each.name, is_current=False) for each in self.guests]
+        names = [each for each in names if each.is_current or name_key(each.spelling) == key]
+        return closest(typed, names, lambda each: [each.spelling])
+
+    def _names_like(self, typed: str) -> Iterator[_Name]:
+        """Every name that folds like this, among some others."""
+        for contact in self.contacts.alike(typed):
+            is_trusted = contact.standing is Standing.TRUSTED
+            yield from (_Name(each, contact.tagged_name, is_trusted) for each in contact.spellings)
+        for guest in self.guests.named(typed):
+            yield _Name(self._guest_spelling(guest, typed), self.guests.tagged(guest))
+        yield from (_Name(group.name, group.name) for group in self.groups.all())
+        for member in filter(None, map(self.guests.get, self.guests.members(typed))):
+            yield from (_Name(group, group) for group in member.groups)
+
+    def _guests_named(self, name: str) -> list[str]:
+        """Those who have just this name."""
+        alike, key = self.guests.named(name), name_key(name)
+        return [each for each in alike if name_key(self._guest_spelling(each, name)) == key]
+
+    def _guest_spelling(self, principal: str, typed: str) -> str:
+        """Their name, if that is what was typed. An id or a tag is theirs in any spelling."""
+        guest = self.guests.get(principal)
+        return guest.name if guest and fold_name(guest.name) == fold_name(typed) else typed
 
     def _to_replace(self, typed: str, new: Contact, name: str | None) -> Contact:
         """A wrong paste must not hand one person's waiting mail to another."""
-        others = [each for each in self.contacts.named(typed) if each.key != new.key]
+        others = [each for each in self.contacts.meant(typed) if each.key != new.key]
         former = others[0] if len(others) == 1 else self.contacts.resolve(typed)
         if fold_name(new.card.name) in map(fold_name, (former.name, former.card.name)):
             return former

@@ -11,7 +11,7 @@ from ...mesh import Card, Policy
 from ...providers.contract.errors import Refusal
 from ..authority import OWNER
 from ..record import Event, Record, View
-from ..words.names import fold_name, tidy_name
+from ..words.names import ambiguous, closest, fold_name, name_key, tidy_name
 
 GUEST = "guest:"
 """Begins the principal of a stock radio, which is also its address."""
@@ -40,6 +40,10 @@ class Contact:
     @property
     def tagged_name(self) -> str:
         return f"{self.name}{_tag(self.key)}"
+
+    @property
+    def spellings(self) -> tuple[str, ...]:
+        return self.name, self.tagged_name, _tag(self.key)
 
 
 CONTACTS = View(
@@ -80,19 +84,28 @@ class Contacts:
     def trusted(self) -> list[Contact]:
         return [contact for contact in self if contact.standing is Standing.TRUSTED]
 
-    def named(self, typed: str, standing: Standing = Standing.TRUSTED) -> list[Contact]:
-        keys = sorted(self._keys_by_name.get(fold_name(typed), ()))
-        return [self._by_key[key] for key in keys if self._by_key[key].standing is standing]
+    def alike(self, typed: str) -> list[Contact]:
+        """Of any standing, with a name that folds like this."""
+        return [self._by_key[key] for key in sorted(self._keys_by_name.get(fold_name(typed), ()))]
+
+    def named(self, name: str, standing: Standing = Standing.TRUSTED) -> list[Contact]:
+        """Those who have just this name."""
+        alike = (each for each in self.alike(name) if each.standing is standing)
+        return [each for each in alike if name_key(name) in map(name_key, each.spellings)]
+
+    def meant(self, typed: str, standing: Standing = Standing.TRUSTED) -> list[Contact]:
+        """However it was typed. A former contact's own name never stands for another's."""
+        found = closest(typed, self.alike(typed), lambda each: each.spellings)
+        return [each for each in found if each.standing is standing]
 
     def resolve(self, typed: str, standing: Standing = Standing.TRUSTED) -> Contact:
-        match self.named(typed, standing):
+        match self.meant(typed, standing):
             case [contact]:
                 return contact
             case []:
                 raise Refusal("unknown_name", self._not_found(typed.strip(), standing))
             case several:
-                options = " or ".join(contact.tagged_name for contact in several)
-                raise Refusal("ambiguous_name", f"{typed.strip()!r} could be {options}; say which")
+                raise ambiguous(typed, (contact.tagged_name for contact in several))
 
     def label(self, key: str) -> str:
         """A name that `resolve` takes back, and that no stranger's card can pass for."""
@@ -121,19 +134,19 @@ class Contacts:
     def _index(self, contact: Contact) -> None:
         if former := self.get(contact.key):
             self.counts[former.standing] -= 1
-            for spelling in _spellings(former):
+            for spelling in map(fold_name, former.spellings):
                 self._keys_by_name[spelling].discard(contact.key)
         self._by_key[contact.key] = contact
         self.counts[contact.standing] += 1
-        for spelling in _spellings(contact):
+        for spelling in map(fold_name, contact.spellings):
             self._keys_by_name[spelling].add(contact.key)
 
     def _not_found(self, typed: str, standing: Standing) -> str:
         if standing is Standing.REQUESTED:
             return f"nobody called {typed!r} has asked to be a contact; see `waypost contact list`"
-        if self.named(typed, Standing.REQUESTED):
+        if self.meant(typed, Standing.REQUESTED):
             return f"{typed!r} is not a contact yet; accept them: waypost contact accept NAME"
-        if self.named(typed, Standing.REVOKED):
+        if self.meant(typed, Standing.REVOKED):
             return f"the key of {typed!r} was revoked; add a new card: waypost contact add CARD"
         names = {fold_name(contact.name): contact.name for contact in self.trusted()}
         if close := get_close_matches(fold_name(typed), names, n=3):
@@ -144,7 +157,3 @@ class Contacts:
 
 def _tag(key: str) -> str:
     return f"#{key[:_TAG_CHARS]}"
-
-
-def _spellings(contact: Contact) -> set[str]:
-    return {fold_name(contact.name), fold_name(contact.tagged_name), _tag(contact.key)}

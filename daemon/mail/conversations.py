@@ -11,7 +11,7 @@ import cbor2
 
 from ..authority import OWNER
 from ..record import Event, Record, View
-from ..words.names import fold_name
+from ..words.names import name_key
 from .actions import SendMessage
 from .address_book import AddressBook
 from .contacts import GUEST
@@ -43,7 +43,7 @@ def _file_sent(sql: sqlite3.Connection, event: Event) -> None:
 def _file_received(sql: sqlite3.Connection, event: Event) -> None:
     sender, author, group = (event.data[name] for name in ("sender", "author", "group"))
     party = _AUTHOR + author if author else sender or OWNER.principal
-    row = event.seq, event.stream, party, group and fold_name(group), sender
+    row = event.seq, event.stream, party, group and name_key(group), sender
     sql.execute("INSERT INTO conversations VALUES (?, ?, ?, ?, ?, NULL)", row)
 
 
@@ -137,9 +137,9 @@ class Conversations:
             searches: list[tuple[object, ...]] = [
                 (_TO_GROUP, each, to) for each in conversation.parties
             ]
-            searches.append(("entry.group_name = ?", fold_name(conversation.name)))
+            searches.append(("entry.group_name = ?", name_key(conversation.name)))
         else:
-            groups = json.dumps([*map(fold_name, self._groups)])
+            groups = json.dumps([*map(name_key, self._groups)])
             searches = [(_WITH_PERSON, each, groups) for each in conversation.parties]
         bounds = before or self._record.length + 1, reader.sees_unsent, limit
         found = (
@@ -159,7 +159,7 @@ class Conversations:
 
     def of_group(self, name: str) -> Conversation:
         group = self._book.groups.find(name)
-        members = [*(group.keys if group else ()), *self._book.guests.members(name)]
+        members = [*(group.keys if group else ()), *self._book.guests_in(name)]
         return Conversation(name, Kind.GROUP, (_SEVERAL,) if members[1:] else (_SEVERAL, *members))
 
     def _by_activity(self) -> Iterator[tuple[Conversation, int]]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from ...providers.contract.errors import Refusal
 from ..authority import OWNER
 from ..record import Event, Record, View
-from ..words.names import fold_name, tidy_name
+from ..words.names import name_key, tidy_name
 
 MAX_MEMBERS = 100
 
@@ -24,9 +24,9 @@ GROUPS = View("contact_groups", "folded TEXT PRIMARY KEY, name TEXT, keys TEXT")
 @GROUPS.on("group.set")
 def _set_group(sql: sqlite3.Connection, event: Event) -> None:
     name, keys = event.data["name"], event.data["keys"]
-    sql.execute("DELETE FROM contact_groups WHERE folded = ?", (fold_name(name),))
+    sql.execute("DELETE FROM contact_groups WHERE folded = ?", (name_key(name),))
     if keys:
-        row = fold_name(name), name, " ".join(keys)
+        row = name_key(name), name, " ".join(keys)
         sql.execute("INSERT INTO contact_groups VALUES (?, ?, ?)", row)
 
 
@@ -37,8 +37,8 @@ class Groups:
     def all(self) -> list[Group]:
         return [_group(row) for row in self._record.rows("SELECT * FROM contact_groups ORDER BY 1")]
 
-    def find(self, typed: str) -> Group | None:
-        row = self._record.one("SELECT * FROM contact_groups WHERE folded = ?", fold_name(typed))
+    def find(self, name: str) -> Group | None:
+        row = self._record.one("SELECT * FROM contact_groups WHERE folded = ?", name_key(name))
         return _group(row) if row else None
 
     def save(self, name: str, keys: Iterable[str]) -> Group:

@@ -8,7 +8,7 @@ from typing import Any, Self
 from ...profiles.power import chemistries
 from ...providers.contract.errors import Refusal
 from ...providers.sensors.payloads import as_number, as_text, finite, unreadable
-from ..words.names import fold_name
+from ..words.names import name_key
 
 PERCENT = "percent"
 """In place of a chemistry, for a sensor that already gives the charge."""
@@ -125,7 +125,7 @@ class Sensor:
 
 def sensor_key(name: str) -> str:
     """Equal for `Water tank`, `water-tank` and `water_tank`."""
-    return re.sub(r"[\s_.-]+", "_", fold_name(name))
+    return re.sub(r"[\s_.-]+", "_", name_key(name))
 
 
 def radio_id(number: int | None) -> str:

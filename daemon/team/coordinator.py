@@ -14,7 +14,7 @@ from ..executor import Step, Steps
 from ..mail.address_book import AddressBook
 from ..mail.post import Post
 from ..record import Event, Record, View
-from ..words.names import fold_name, tidy_name
+from ..words.names import ambiguous, closest, fold_name, tidy_name
 from .messages import Kind
 from .roster import ID_BYTES, MAX_GROUPS, MAX_MEMBERS, Member, Roster
 from .team import STREAM, Team
@@ -84,9 +84,7 @@ class Coordinator:
     def member(self, typed: str) -> str:
         """By the name on their card too, since the owner may have revoked the contact already."""
         members, contacts = self.roster().members, self._book.contacts
-        named = [
-            key for key, m in members.items() if fold_name(typed) in _names(m, contacts.label(key))
-        ]
+        named = closest(typed, members, lambda key: (members[key].card.name, contacts.label(key)))
         if len(named) == 1:
             return named[0]
         if self._book.guests.named(typed) and not contacts.named(typed):
@@ -195,14 +193,12 @@ class Coordinator:
             self._send_roster(sender, cause, known=0)
 
 
-def _names(member: Member, label: str) -> set[str]:
-    return {fold_name(member.card.name), fold_name(label)}
-
-
 def _regrouped(
     roster: Roster, typed: str, add: Sequence[str], remove: Sequence[str] = ()
 ) -> Roster:
-    name = next((n for n in roster.groups if fold_name(n) == fold_name(typed)), tidy_name(typed))
+    name, *others = closest(typed, roster.groups, lambda each: [each]) or [tidy_name(typed)]
+    if others:
+        raise ambiguous(typed, [name, *others])
     if name not in roster.groups and len(roster.groups) >= MAX_GROUPS:
         return roster
     keys = tuple(

@@ -14,7 +14,7 @@ from ..mail.address_book import AddressBook
 from ..mail.contacts import Contact, Standing
 from ..mail.inbox import Inbox, Letter
 from ..record import Event, Record, View
-from ..words.names import fold_name
+from ..words.names import name_key
 from .messages import Kind, Messages
 from .roster import Member, Roster, UnknownMember
 
@@ -133,7 +133,7 @@ class Team:
 
     def _share_groups(self) -> None:
         """A name that the owner already uses is left to them; the team's name then goes first."""
-        groups, ours = self._book.groups, set(map(fold_name, self._groups))
+        groups, ours = self._book.groups, set(map(name_key, self._groups))
         roster = self.roster
         shared = {**roster.groups, roster.name: tuple(roster.members)} if roster else {}
         self._groups = []
@@ -142,7 +142,7 @@ class Team:
             for spelling in (name, f"{self.current().name} {name}") if others else ():
                 found = groups.find(spelling)
                 if self._book.contacts.named(spelling) or (
-                    found and fold_name(spelling) not in ours
+                    found and name_key(spelling) not in ours
                 ):
                     continue
                 with suppress(Refusal):  # The two names together may be too long.
@@ -150,7 +150,7 @@ class Team:
                         groups.save(spelling, others)
                     self._groups.append(spelling)
                 break
-        for ended in ours - set(map(fold_name, self._groups)):
+        for ended in ours - set(map(name_key, self._groups)):
             if found := groups.find(ended):
                 groups.save(found.name, ())
 

@@ -2,14 +2,31 @@
 
 import re
 import unicodedata
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from difflib import get_close_matches
+from typing import TypeVar
 
 from ...mesh.identity import MAX_NAME_BYTES
 from ...providers.contract.errors import Refusal
 
+T = TypeVar("T")
+
 _JOINERS = dict.fromkeys([0x200C, 0x200D])  # Invisible, yet emoji and some scripts need them.
 _EMOJI_STYLE = dict.fromkeys([0xFE0E, 0xFE0F])  # Keyboards differ on whether they add these.
+_PLAINER = str.maketrans(
+    dict.fromkeys("\u2018\u2019\u201a\u201b\u02bb\u02bc\u2032`", "'")
+    | dict.fromkeys("\u201c\u201d\u201e", '"')
+    | dict.fromkeys("\u2010\u2011\u2012\u2013\u2014\u2015\u2212", "-")
+    | {"\u3002": "."}
+    # Unicode does not count these letters as accented, though people type them so.
+    | {"\u0131": "i", "ø": "o", "ł": "l", "đ": "d", "ð": "d", "ħ": "h", "æ": "ae", "œ": "oe"}
+)
+_LONE_ACUTE = " \u0301"  # What NFKC makes of the accent key, which many use as an apostrophe.
+_OFTEN_LEFT_OFF = re.compile(
+    "[\u0300-\u036f"  # Accents. The marks of Indic scripts, Thai and kana make another word.
+    "\u05b0-\u05bd\u05c1\u05c2\u0640\u064b-\u0655"  # Hebrew's and Arabic's vowel points.
+    "\ufe00-\ufe0f]"  # Variation selectors.
+)
 
 
 def tidy_name(name: str) -> str:
@@ -21,9 +38,34 @@ def tidy_name(name: str) -> str:
     return name
 
 
-def fold_name(name: str) -> str:
-    """Equal for names that differ only in case, spacing or Unicode form."""
+def name_key(name: str) -> str:
+    """Equal for one and the same name, whatever its case, spacing or Unicode form.
+
+    Things are stored under it, so it must never change.
+    """
     return " ".join(unicodedata.normalize("NFKC", name).translate(_EMOJI_STYLE).casefold().split())
+
+
+def fold_name(name: str) -> str:
+    """Equal for the ways in which keyboards and people write a name. Two names may fold alike."""
+    key = name_key(name)
+    letters = unicodedata.normalize("NFD", key.replace(_LONE_ACUTE, "'"))
+    letters = _OFTEN_LEFT_OFF.sub("", letters)
+    visible = "".join(each for each in letters if unicodedata.category(each) != "Cf")
+    plain = unicodedata.normalize("NFC", visible.translate(_PLAINER))
+    return " ".join(plain.split()).lstrip("@ ").rstrip(". ") or key
+
+
+def closest(typed: str, things: Iterable[T], names: Callable[[T], Iterable[str]]) -> list[T]:
+    """Those that have just this name, or else those with a name that folds like it."""
+    key, folded = name_key(typed), fold_name(typed)
+    alike = [each for each in things if folded in map(fold_name, names(each))]
+    return [each for each in alike if key in map(name_key, names(each))] or alike
+
+
+def ambiguous(typed: str, options: Iterable[str]) -> Refusal:
+    listed = " or ".join(options)
+    return Refusal("ambiguous_name", f"{typed.strip()!r} could be {listed}; say which")
 
 
 def short_name(typed: str) -> str:
