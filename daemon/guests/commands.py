@@ -64,6 +64,8 @@ class Command:
     """Whether `help` names it to this guest."""
     is_urgent: bool = False
     """It interrupts a dialogue, and an enrolled guest has a separate quota for it."""
+    is_plea: bool = False
+    """It calls for help. The desk makes the call first, and drops the handler's reply."""
 
     @property
     def usage(self) -> str:
@@ -73,6 +75,8 @@ class Command:
 class Commands:
     def __init__(self) -> None:
         self._sources: list[Callable[[], Iterable[Command]]] = []
+        self.plead: Handler = lambda visit: None
+        """Calls for help in a guest's name, once for each message, and gives any answer to send."""
 
     def provide(self, source: Callable[[], Iterable[Command]]) -> None:
         """It is asked anew for each text. A word belongs to the first source that has it."""
