@@ -31,6 +31,7 @@ from .config import Config
 from .emergency.actions import Acknowledge, CallForHelp, StandDown
 from .emergency.calls import Calls
 from .emergency.guest_calls import GuestCalls
+from .emergency.pleas import Pleas
 from .energy import Energy
 from .executor import Executor, Jobs
 from .guests.commands import Commands
@@ -201,7 +202,10 @@ class Core:
             self.airtime.hear(link, event)
             self.sensors.hear(event)
             self.radios.locate(event)
-        elif not (isinstance(event, TextHeard) and self.notifier.takes(event)):
+        elif isinstance(event, TextHeard) and event.key:
+            if self.guests.replays.is_new(event.key, event.id) and not self.notifier.takes(event):
+                self.guests.hear(link, event)
+        else:
             if isinstance(event, Introduced):
                 self.sensors.pin_keys(event.radios)
             self.guests.hear(link, event)
@@ -281,12 +285,14 @@ class Core:
         book, post, inbox = self.book, self.post, self.inbox
         self.reminders = Reminders(record, executor.steps, inbox)
         self.calls = calls = Calls(record, post, inbox)
-        self._guest_calls = GuestCalls(
-            config.name, executor, calls, book, post, inbox, self.guests, self.radios
+        name, guests, radios, ledger = config.name, self.guests, self.radios, self.ledger
+        self._guest_calls = guest_calls = GuestCalls(name, calls, book, post, inbox, guests, radios)
+        self.notifier = notifier = Notifier(
+            record, config, executor, ledger, book, inbox, calls, self.texts, guests, self.links
         )
-        self.commands.provide(lambda: self._guest_calls.commands)
-        radio = self.texts, self.guests.pins, self.links
-        self.notifier = Notifier(record, config, executor, self.ledger, book, inbox, calls, *radio)
+        Pleas(
+            name, executor, ledger, guest_calls, guests, radios, self.commands, notifier.can_alert
+        )
 
     def _wire_agents(self, identity: Identity) -> None:
         record, executor, jobs, sensors = self.record, self.executor, self.jobs, self.sensors

@@ -12,11 +12,11 @@ from ..providers.contract.errors import Refusal
 from ..providers.notifiers import SHOW
 from .actions.notes import WriteNote
 from .authority import DAY_S, HOUR_S, OWNER
+from .authority.reserved import SOS
 from .config import RecordLimits
 from .emergency.actions import Acknowledge, CallForHelp, StandDown
 from .emergency.calls import Calls
 from .executor.jobs import ACTIVE
-from .guests.rights import SOS
 from .mail.actions import SendMessage
 from .mail.contacts import GUEST
 from .mail.inbox import Inbox, Letter

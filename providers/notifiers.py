@@ -26,6 +26,8 @@ class Showing(Arguments):
     urgent: bool = False
     account: str = "owner"
     """Who pays for any airtime."""
+    caller: str = ""
+    """Who calls for help, if this is the first word of it."""
 
 
 class _Program(ExternalAction[Showing]):

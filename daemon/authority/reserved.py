@@ -15,6 +15,7 @@ DELEGATE = WORKSPACE + "delegate"
 SELF = "self."
 """Begins the name of every action by which an agent changes itself."""
 CALL_CLIENT = "client.call"
+SOS = "guest.sos"
 MAYBE_REPEATED = "node:gap"
 """Stands among the authors of what may have come before, in a time that the record has lost."""
 

@@ -11,7 +11,7 @@ from ...providers.contract.actions import UNLABELLED, Labels
 from ...providers.contract.errors import Failure
 from .budgets import Shortfall
 from .grants import OWNER, Actor, Grant, Tier
-from .reserved import ADMIN, CALL_CLIENT, MAYBE_REPEATED, REPLY, WORKSPACE, barred
+from .reserved import ADMIN, CALL_CLIENT, MAYBE_REPEATED, REPLY, SOS, WORKSPACE, barred
 from .switches import Switch
 
 
@@ -97,6 +97,8 @@ def judge(request: Request, situation: Situation) -> Decision:
         return Decision(Verdict.DENY, reason, Failure.DENIED_CAPABILITY)
     if request.action == REPLY:
         return Decision(Verdict.RUN, "a reply within an exchange needs no grant")
+    if request.action == SOS and _is_guest(request.actor):
+        return Decision(Verdict.RUN, "no grant, budget or halt holds a call for help")
     if request.actor == OWNER:
         return Decision(Verdict.RUN, "the owner's own command")
     if request.action.startswith(WORKSPACE):
@@ -241,9 +243,12 @@ def _only_looks_in(request: Request) -> bool:
 
 
 def _is_guests_mail(request: Request) -> bool:
-    """A hub that nobody attends must still carry it, and above all a call for help."""
-    is_guest = request.actor.principal.startswith("guest:") and not request.actor.via
-    return is_guest and request.action in ("message.send", "guest.sos")
+    """A hub that nobody attends must still carry it."""
+    return _is_guest(request.actor) and request.action == "message.send"
+
+
+def _is_guest(actor: Actor) -> bool:
+    return actor.principal.startswith("guest:") and not actor.via
 
 
 def _only_answers(request: Request, strangers: frozenset[str]) -> bool:

@@ -1,9 +1,10 @@
-"""A guest's `sos`: this hub calls its team in their name, and tells them who acknowledged."""
+"""A call for help in a guest's name: this hub calls its team, and tells them who acknowledged."""
 
+from contextlib import suppress
 from dataclasses import replace
 
-from ...mesh import Content, Distress, DistressKind
-from ...mesh.distress import MAX_DISTRESS_TEXT_BYTES
+from ...mesh import Content, Distress, DistressKind, Outgoing
+from ...mesh.distress import text_room
 from ...providers.contract.actions import (
     Arguments,
     Binding,
@@ -14,10 +15,8 @@ from ...providers.contract.actions import (
     State,
 )
 from ...providers.contract.errors import Refusal
-from ..executor import Executor
-from ..guests.commands import Command, Reply, Urgent, Visit
-from ..guests.radios import Radios
-from ..guests.rights import SOS
+from ..authority.reserved import SOS
+from ..guests.radios import Radios, principal_of
 from ..guests.service import Guests
 from ..mail.address_book import AddressBook
 from ..mail.groups import MAX_MEMBERS
@@ -25,11 +24,9 @@ from ..mail.inbox import Inbox, Letter
 from ..mail.outbox import PROVIDER
 from ..mail.post import SEALED, Post
 from ..record import Event
-from ..words.durations import format_duration
 from ..words.texts import shortened
 from .calls import Call, Calls, in_words
 
-_NO_SERVICE = "No rescue service has been called."
 _TEAM = "the team"
 
 
@@ -51,7 +48,6 @@ class GuestCalls(LocalAction[Sos]):
     def __init__(
         self,
         own_name: str,
-        executor: Executor,
         calls: Calls,
         book: AddressBook,
         post: Post,
@@ -60,118 +56,97 @@ class GuestCalls(LocalAction[Sos]):
         radios: Radios,
     ) -> None:
         self._own_name = own_name
-        self._executor = executor
         self._calls = calls
         self._book = book
         self._post = post
         self._inbox = inbox
         self._guests = guests
         self._radios = radios
-        self.commands = [
-            Command("sos", self._call, "TEXT", lambda visit: visit.is_enrolled, is_urgent=True),
-            Command("sos cancel", self._cancel, listed=lambda visit: False, is_urgent=True),
-        ]
         calls.on_signal.append(self._tell_caller)
 
+    def is_trusted(self, principal: str) -> bool:
+        """An enrolled guest, or the owner on their own radio. Others' calls stay at this hub."""
+        owners = [principal_of(radio.key) for radio in self._guests.pins.keys.radios[:1]]
+        return self._guests.roster.is_enrolled(principal) or principal in owners
+
+    def open_calls(self, guest: str) -> list[Call]:
+        return [call for call in self._calls.of_guest(guest) if not call.stood_down]
+
+    def is_sent_on(self, guest: str) -> bool:
+        """Whether their latest call is on its way to other hubs."""
+        return bool(self._calls.of_guest(guest)[-1].called)
+
     def bind(self, args: Sos) -> Binding[Sos]:
-        return Binding(args.model_copy(update={"to": _TEAM}), self._called())
+        return Binding(args.model_copy(update={"to": _TEAM}), self._team())
 
     def describe(self, args: Sos) -> str:
         kind = DistressKind.STAND_DOWN if args.cancel else DistressKind.CALL
         return f"Send {_TEAM}, for a guest: {in_words(Distress(kind=kind, incident=0))} {args.text}"
 
     def perform(self, permit: Permit, args: Sos) -> Outcome:
-        if (guest := self._guests.roster.get(permit.principal)) is None:
+        if (radio := self._guests.roster.radio(permit.principal)) is None:
             raise Refusal("not_a_guest", "this is for guests; use `waypost emergency call`")
-        title = self._guests.roster.title(guest.principal)
-        words = f"{title}: {args.text}" if args.text else title
-        text = shortened(words, MAX_DISTRESS_TEXT_BYTES)
         if args.cancel:
-            bodies = [
-                Distress(
-                    kind=DistressKind.STAND_DOWN,
-                    incident=call.distress.incident,
-                    text=f"by {title}",
-                )
-                for call in self._open_calls(guest.principal)
-            ]
-        else:
-            fix = self._radios.position(self._radios.current(guest.radio).number)
-            incident = self._calls.new_incident()
-            bodies = [Distress(kind=DistressKind.CALL, incident=incident, text=text, position=fix)]
-        for index, distress in enumerate(bodies):
-            self._signal(permit, distress, title, is_first=not index)
+            return self._stand_down(permit)
+        title, fix = self._title(permit.principal), self._radios.position(radio.number)
+        words = f"{title}: {args.text}" if args.text else title
+        text, incident = shortened(words, text_room(fix)), self._calls.new_incident()
+        distress = Distress(kind=DistressKind.CALL, incident=incident, text=text, position=fix)
+        team = self._team() if self.is_trusted(permit.principal) else []
+        called = self._signal(permit, distress, team, permit.step_id)
         if text != words:
-            self._send_in_full(permit, title, words)
-        return (
-            SEALED if self._called() else Outcome(State.COMMITTED, "there is no other hub to call")
-        )
+            self._send_in_full(permit, called, words)
+        return _outcome(called)
 
-    def _called(self) -> list[str]:
+    def _stand_down(self, permit: Permit) -> Outcome:
+        told: list[str] = []
+        for call in self.open_calls(permit.principal):
+            incident, by = call.distress.incident, f"by {self._title(permit.principal)}"
+            text = shortened(by, text_room(None))
+            distress = Distress(kind=DistressKind.STAND_DOWN, incident=incident, text=text)
+            parcel_id = f"{permit.step_id} {incident}" if told else permit.step_id
+            told += self._signal(permit, distress, list(call.called), parcel_id)
+        return _outcome(told)
+
+    def _team(self) -> list[str]:
         contacts = [contact.key for contact in self._book.contacts.trusted()]
         return list(self._guests.hubs.keys() or contacts[:MAX_MEMBERS])
 
-    def _signal(self, permit: Permit, distress: Distress, title: str, is_first: bool) -> None:
-        if called := self._called():
-            parcel = self._book.addressee(_TEAM, called).parcel(
-                permit, Content.DISTRESS, bytes(distress), urgent=True
-            )
-            self._post.send(
-                parcel if is_first else replace(parcel, id=f"{parcel.id} {distress.incident}")
-            )
-        letter_id = self._file(permit, Letter("emergency", in_words(distress), author=title))
-        own = self._calls.own_key
-        self._calls.note(
-            letter_id, distress, own, own, permit.event, called, guest=permit.principal
-        )
+    def _title(self, principal: str) -> str:
+        roster = self._guests.roster
+        is_owner = self.is_trusted(principal) and not roster.is_enrolled(principal)
+        return f"{self._own_name} (own radio)" if is_owner else roster.title(principal)
 
-    def _send_in_full(self, permit: Permit, title: str, words: str) -> None:
+    def _signal(self, permit: Permit, distress: Distress, to: list[str], id: str) -> list[str]:
+        """Returns those whom it was sent to. If it cannot be sent, it still stands at this hub."""
+        called: list[str] = []
+        with suppress(Refusal):
+            self._post.send(replace(self._parcel(permit, to, Content.DISTRESS, distress), id=id))
+            called = to
+        letter_id = self._file(permit, "emergency", in_words(distress))
+        own, guest = self._calls.own_key, permit.principal
+        self._calls.note(letter_id, distress, own, own, permit.event, called, guest=guest)
+        return called
+
+    def _send_in_full(self, permit: Permit, called: list[str], words: str) -> None:
         """A call must fit one frame, and a guest can write more than that."""
         text = f"The whole call for help from {words}"
-        self._file(permit, Letter("mail", text, author=title))
-        if called := self._called():
-            parcel = self._book.addressee(_TEAM, called).parcel(permit, Content.TEXT, b"")
+        self._file(permit, "mail", text)
+        with suppress(Refusal):
+            parcel = self._parcel(permit, called, Content.TEXT, None)
             self._post.send(replace(parcel, id=f"{parcel.id} in full", text=text))
 
-    def _file(self, permit: Permit, letter: Letter) -> str:
-        return self._inbox.add(letter, permit.event, Labels(frozenset([permit.principal])))
+    def _parcel(
+        self, permit: Permit, to: list[str], content: Content, distress: Distress | None
+    ) -> Outgoing:
+        """Raises `Refusal` if there is nobody to send it to."""
+        data = bytes(distress) if distress else b""
+        return self._book.addressee(_TEAM, to).parcel(permit, content, data, urgent=bool(data))
 
-    def _open_calls(self, guest: str) -> list[Call]:
-        return [call for call in self._calls.of_guest(guest) if not call.stood_down]
-
-    def _call(self, visit: Visit) -> Reply:
-        step = visit.is_enrolled and self._executor.submit(visit.actor, SOS, {"text": visit.text})
-        if not step or not step.started or step.state is State.FAILED:
-            self._guests.desk.file(
-                replace(visit, text=f"sos {visit.text}".strip()), visit.is_enrolled
-            )
-            cause = "The hub is not allowed to" if step else "You are not enrolled, so it cannot"
-            words = (
-                f"NOT sent on. {cause} call the team. It is in {self._own_name}'s inbox, "
-                f"which may go unread. {_NO_SERVICE}"
-            )
-            return Urgent(words) if visit.is_enrolled else words
-        fix = self._radios.position(visit.radio.number)
-        where = (
-            f"Position {format_duration(fix.age_s)} old."
-            if fix
-            else "No position: send sos with where you are."
-        )
-        passing = " and is passing it to the team" * bool(self._called())
-        may_mean_cancel = visit.text.casefold().startswith("cancel")
-        undo = " To stand down, send only: sos cancel" * may_mean_cancel
-        return Urgent(
-            f"The hub has your call{passing}. Nobody has seen it yet; you will hear who does. "
-            f"{where} {_NO_SERVICE}{undo}"
-        )
-
-    def _cancel(self, visit: Visit) -> Reply:
-        if not self._open_calls(visit.actor.principal):
-            return "You have no open call at this hub."
-        step = self._executor.submit(visit.actor, SOS, {"cancel": True})
-        if not step.started:
-            return "Your call still stands. Write to the team: mail NAME TEXT"
-        return Urgent("Your call is stood down, and the team is being told.")
+    def _file(self, permit: Permit, kind: str, text: str) -> str:
+        guest = permit.principal
+        letter = Letter(kind, text, author=self._title(guest), verified=self.is_trusted(guest))
+        return self._inbox.add(letter, permit.event, Labels(frozenset([guest])))
 
     def _tell_caller(self, distress: Distress, caller: str, by: str, event: Event) -> None:
         if (
@@ -184,5 +159,10 @@ class GuestCalls(LocalAction[Sos]):
             name = self._own_name if by == caller else self._book.contacts.label(by)
             verb = "has seen" if distress.kind is DistressKind.ACKNOWLEDGE else "has stood down"
             note = f': "{distress.text}"' if distress.text else ""
-            words = f"{name} {verb} your call{note}. This is your team, not a rescue service."
+            who = "your team" if self.is_trusted(call.guest) else "a private hub"
+            words = f"{name} {verb} your call{note}. This is {who}, not a rescue service."
             self._guests.post.tell(call.guest, words, event.seq, is_urgent=True)
+
+
+def _outcome(called: list[str]) -> Outcome:
+    return SEALED if called else Outcome(State.COMMITTED, "it stands at this hub alone")

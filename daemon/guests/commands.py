@@ -11,15 +11,17 @@ becomes the reply.
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from typing import Protocol
 
-from ...providers.contract.texts import StockRadio
+from ...providers.contract.texts import StockRadio, TextHeard
 from ..authority import Actor
 from ..words.names import fold_name
+from .plea_words import Plea
 
 
 @dataclass(frozen=True, slots=True)
 class Visit:
-    """One direct message from a radio that proved its key."""
+    """One direct message. A command's handler gets only those that proved their radio's key."""
 
     actor: Actor
     radio: StockRadio
@@ -28,15 +30,17 @@ class Visit:
     is_enrolled: bool
     text: str
     """What followed the command's word, or the whole answer to a `Question`."""
-    whole: str
-    """The message as it was typed."""
-    age_s: float = 0.0
-    """How long it waited in the radio, as far as that is known."""
+    message: TextHeard
+
+    @property
+    def whole(self) -> str:
+        """The message as it was typed."""
+        return self.message.text
 
 
 @dataclass(frozen=True, slots=True)
 class Question:
-    """The guest's next text goes to `then`, unless it is `sos`, `more` or `cancel`, or is late."""
+    """The guest's next text goes to `then`, unless it is late, a plea, `cancel` or a command."""
 
     text: str
     then: "Handler"
@@ -44,7 +48,7 @@ class Question:
 
 @dataclass(frozen=True, slots=True)
 class Urgent:
-    """Goes first, whole, and on the emergency budget."""
+    """Goes first, whole, and on the emergency budget. For an enrolled guest it waits on disk."""
 
     text: str
 
@@ -54,6 +58,11 @@ Reply = str | Question | Urgent | None
 Handler = Callable[[Visit], Reply]
 
 
+class Pleading(Protocol):
+    def __call__(self, visit: Visit, plea: Plea = Plea.CLEAR) -> Reply:
+        """Calls for help in a guest's name, once for each message, and gives the answer to send."""
+
+
 @dataclass(frozen=True, slots=True)
 class Command:
     word: str
@@ -61,7 +70,7 @@ class Command:
     arguments: str = ""
     """As `help` shows them, such as `NAME TEXT`. With none, a longer text is ordinary chat."""
     listed: Callable[[Visit], bool] = lambda visit: True
-    """Whether `help` names it to this guest."""
+    """Whether `help` names it to this guest. If so, it also gets them out of a dialogue."""
     is_urgent: bool = False
     """It interrupts a dialogue, and an enrolled guest has a separate quota for it."""
     is_plea: bool = False
@@ -75,8 +84,7 @@ class Command:
 class Commands:
     def __init__(self) -> None:
         self._sources: list[Callable[[], Iterable[Command]]] = []
-        self.plead: Handler = lambda visit: None
-        """Calls for help in a guest's name, once for each message, and gives any answer to send."""
+        self.plead: Pleading
 
     def provide(self, source: Callable[[], Iterable[Command]]) -> None:
         """It is asked anew for each text. A word belongs to the first source that has it."""

@@ -1,7 +1,5 @@
 """The commands that every hub has: `help`, `mail`, `inbox` and `status`."""
 
-from dataclasses import replace
-
 from ...providers.contract.actions import State
 from ...providers.contract.errors import Failure, Refusal
 from ..authority import DAY_S, OWNER
@@ -66,12 +64,12 @@ class Counter:
         commands.provide(lambda: own)
 
     def _help(self, visit: Visit) -> Reply:
-        """Whoever writes `help, I fell` needs more than a list."""
+        """The desk has taken any plea that it could tell, but this may be one all the same."""
         asked = self._commands.by_word().get(fold_name(visit.text))
         if asked and asked.listed(visit) and not asked.is_urgent:
             return f"Send: {asked.usage}"
         if visit.text:
-            self._desk.file(replace(visit, text=visit.whole))
+            self._desk.file(visit)
             urgent = "To call the team for help, send: sos TEXT" if visit.is_enrolled else ""
             return f"Left in {self._own_name}'s inbox. Nobody was alerted. {urgent}".strip()
         listed = [each for each in self._commands.by_word().values() if each.listed(visit)]

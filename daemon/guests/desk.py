@@ -1,7 +1,9 @@
-"""Takes each direct message: a command gets one page in reply, and all else goes to the inbox."""
+"""Takes each direct message: a plea first, then a command, and all else goes to the inbox."""
 
 from collections import deque
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from ...mesh import EMERGENCY_ACCOUNT, Recent
 from ...providers.contract.actions import Labels
@@ -17,9 +19,11 @@ from .chat import waited_s
 from .commands import Command, Commands, Handler, Question, Reply, Urgent, Visit
 from .handover import Handover
 from .phrasing import bare, find_command
+from .plea_words import Plea, weigh
+from .post import GuestPost
 from .radios import MAX_RADIOS, Radios, principal_of
 from .roster import GuestRoster, Standing, unverified
-from .texts import Texts
+from .texts import Haste, Texts
 
 # In any hour. Past these the hub falls silent, which is also what ends a loop with another bot.
 COMMANDS_EACH = {True: 40, False: 12}
@@ -32,6 +36,8 @@ URGENT_EACH = 20
 _ANSWER_WITHIN_S = 900.0
 _BOT_MARK = "m@i"
 """How other Meshtastic bots begin a text that no bot should answer."""
+_TYPED = (TextKind.TYPED, TextKind.ALERT)
+_PLEA_WORDS = ("sos", "help")
 _MORE = "\n(send more)"
 
 
@@ -71,6 +77,7 @@ class Desk:
         roster: GuestRoster,
         texts: Texts,
         handover: Handover,
+        post: GuestPost,
         inbox: Inbox,
     ) -> None:
         self._record = record
@@ -80,6 +87,7 @@ class Desk:
         self._roster = roster
         self._texts = texts
         self._handover = handover
+        self._post = post
         self._inbox = inbox
         self._talks: Recent[str, _Talk] = Recent(MAX_RADIOS)
         self._strangers = _Talk()
@@ -88,54 +96,101 @@ class Desk:
     def hear(self, heard: TextHeard) -> None:
         if not heard.text.strip():
             return
-        if not heard.key:  # Anyone on the channel could have written it, and could read a reply.
-            radio_id = StockRadio(heard.number).id
-            if self._strangers.chats.admits(self._record.clock.now(), STRANGERS_CHATS):
-                letter = Letter("chat", heard.text, author=unverified(radio_id, ""), verified=False)
-                self._file(f"radio:{radio_id}", letter, waited_s(heard, self._record.clock))
+        if not heard.key:
+            self._hear_unproved(heard)
             return
         visit = self._identify(heard)
-        principal = visit.actor.principal
-        if self._roster.is_blocked(principal):
+        if self._roster.is_blocked(principal := visit.actor.principal):
             return
         self._handover.greet(principal)
         talk = self._talk(principal)
-        is_typed = heard.kind in (TextKind.TYPED, TextKind.ALERT)
-        is_answered = is_typed and not _is_bot(heard.text, talk) and self._is_answered(visit)
-        if is_answered and (found := self._interpret(visit, talk)):
-            self._serve(*found, talk)
-        else:
-            rings = heard.kind is TextKind.ALERT and visit.is_enrolled
-            self.file(visit, rings and talk.urgent.admits(self._record.clock.now(), URGENT_EACH))
+        if _is_bot(heard.text, talk):
+            self.file(visit)
+            return
+        is_typed = heard.kind in _TYPED
+        command, rest = find_command(heard.text, self._commands) if is_typed else (None, "")
+        plea = self._weigh(visit, command, rest, is_answer=self._is_asked(talk))
+        if plea:
+            words = rest if command and command.word == "sos" else heard.text.strip()
+            self.reply(visit, self._commands.plead(replace(visit, text=words), plea))
+        if plea is Plea.CLEAR:
+            talk.then = None
+            if command and command.is_plea:
+                with suppress(Refusal):
+                    command.handle(replace(visit, text=rest))
+        elif plea and command and command.word in _PLEA_WORDS:
+            return
+        elif not (is_typed and self._obey(visit, command, rest, talk)) and not plea:
+            self.file(visit)
 
-    def file(self, visit: Visit, is_urgent: bool = False) -> None:
+    def overhear(self, heard: TextHeard) -> None:
+        """A frightened person may write on whichever channel is open. It is never answered."""
+        if heard.kind in _TYPED and weigh(heard.text) is Plea.CLEAR:
+            marked = replace(heard, text=f"[on the channel {heard.channel}] {heard.text}")
+            self._commands.plead(_unproved(marked))
+
+    def file(self, visit: Visit, is_plea: bool = False) -> None:
         """Puts what a guest wrote into the owner's inbox: as ordinary chat, or with an alert."""
         now, principal = self._record.clock.now(), visit.actor.principal
-        if is_urgent or (
+        if not is_plea and not (
             self._talk(principal).chats.admits(now, CHATS_EACH)
             and (visit.is_enrolled or self._strangers.chats.admits(now, STRANGERS_CHATS))
         ):
-            title, kind = self._roster.title(principal), "emergency" if is_urgent else "chat"
-            letter = Letter(kind, visit.text, author=title, verified=visit.is_enrolled)
-            self._file(principal, letter, visit.age_s)
+            return
+        title = self._roster.title(principal) if visit.radio.key else unverified(visit.name, "")
+        event = self._record.append("chat", "chat.heard", principal)
+        letter = Letter(
+            "emergency" if is_plea else "chat",
+            visit.whole,
+            written_at=event.wall - waited_s(visit.message, self._record.clock),
+            author=title,
+            verified=visit.is_enrolled,
+        )
+        self._inbox.add(letter, event.seq, Labels(frozenset([principal])))
 
     def reply(self, visit: Visit, reply: Reply) -> None:
         """Also for an answer that comes later than its command."""
         principal = visit.actor.principal
-        if reply is None or self._roster.is_blocked(principal):
+        if reply is None or not visit.radio.key or self._roster.is_blocked(principal):
             return
         talk = self._talk(principal)
         if isinstance(reply, Question):
             talk.then, talk.asked_at = reply.then, self._record.clock.now()
         page, talk.rest = reply if isinstance(reply, str) else reply.text, ""
-        if isinstance(reply, Urgent):
-            self._texts.send(visit.radio, page, EMERGENCY_ACCOUNT)
-        else:
+        if not isinstance(reply, Urgent):
             if len(page.encode()) > MAX_TEXT_BYTES:
                 page, talk.rest = cut(page, MAX_TEXT_BYTES - len(_MORE))
                 page += _MORE
             self._texts.send(visit.radio, page, principal)
+        elif visit.is_enrolled:
+            self._post.answer(principal, page)
+        else:
+            self._texts.send(visit.radio, page, EMERGENCY_ACCOUNT, haste=Haste.SPARE)
         talk.said.append(fold_name(page))
+
+    def _hear_unproved(self, heard: TextHeard) -> None:
+        """Anyone on the channel could have written it, and could read a reply."""
+        if plea := weigh(heard.text):
+            self._commands.plead(_unproved(heard), plea)
+        else:
+            self.file(_unproved(heard))
+
+    def _weigh(self, visit: Visit, command: Command | None, rest: str, is_answer: bool) -> Plea:
+        kind = visit.message.kind
+        if command and command.is_plea and not (is_answer and rest):
+            return Plea.CLEAR
+        if command and command.is_urgent and not command.arguments:
+            return Plea.NONE  # It stands a call down.
+        if command and command.word == "help" and (topic := self._topic(rest)):
+            return Plea.DOUBTFUL if topic.is_urgent or topic.is_plea else Plea.NONE
+        plea = max(weigh(visit.whole), Plea.DOUBTFUL if kind is TextKind.ALERT else Plea.NONE)
+        # Words in a letter or on a waypoint may be about someone else, or about nobody.
+        is_for_others = command and command.listed(visit) and command.word not in _PLEA_WORDS
+        return min(plea, Plea.DOUBTFUL) if is_for_others or kind not in _TYPED else plea
+
+    def _topic(self, typed: str) -> Command | None:
+        command, rest = find_command(typed, self._commands)
+        return None if rest else command
 
     def _identify(self, heard: TextHeard) -> Visit:
         radio, principal = self._radios.prove(heard), principal_of(heard.key)
@@ -143,21 +198,29 @@ class Desk:
         if guest and guest.radio != radio and guest.standing is Standing.ENROLLED:
             self._roster.change(replace(guest, radio=radio))  # Firmware 2.8 renumbers a radio.
         name, is_enrolled = self._roster.label(principal), self._roster.is_enrolled(principal)
-        age_s = waited_s(heard, self._record.clock)
-        return Visit(Actor(principal), radio, name, is_enrolled, heard.text, heard.text, age_s)
+        return Visit(Actor(principal), radio, name, is_enrolled, heard.text, heard)
 
-    def _is_answered(self, visit: Visit) -> bool:
-        return self._answering == "anyone" or (self._answering == "enrolled" and visit.is_enrolled)
+    def _is_asked(self, talk: _Talk) -> bool:
+        return bool(talk.then) and self._record.clock.now() < talk.asked_at + _ANSWER_WITHIN_S
 
-    def _interpret(self, visit: Visit, talk: _Talk) -> tuple[Command, Visit] | None:
-        command, rest = find_command(visit.text, self._commands)
-        whole = bare(visit.text)
-        is_asked = self._record.clock.now() < talk.asked_at + _ANSWER_WITHIN_S
-        if talk.then and is_asked and not (command and (command.is_urgent or whole == "more")):
+    def _obey(self, visit: Visit, command: Command | None, rest: str, talk: _Talk) -> bool:
+        """Returns whether the text was a command, or the answer to a question."""
+        if not (self._is_served(visit) or (command and command.is_urgent)):
+            return False
+        is_for_more = command is not None and command.word == "more"
+        if talk.then and self._is_asked(talk) and not is_for_more:
             then, talk.then = talk.then, None
-            handle = (lambda _: "Cancelled.") if whole == "cancel" else then
-            return Command("", handle), replace(visit, text=visit.text.strip())
-        return (command, replace(visit, text=rest)) if command else None
+            if command and _leaves_dialogue(command, visit):
+                command = replace(command, handle=partial(_after_leaving, command.handle))
+            else:
+                handle = (lambda _: "Cancelled.") if bare(visit.text) == "cancel" else then
+                command, rest = Command("", handle), visit.text.strip()
+        if command:
+            self._serve(command, replace(visit, text=rest), talk)
+        return command is not None
+
+    def _is_served(self, visit: Visit) -> bool:
+        return self._answering == "anyone" or (self._answering == "enrolled" and visit.is_enrolled)
 
     def _serve(self, command: Command, visit: Visit, talk: _Talk) -> None:
         now = self._record.clock.now()
@@ -175,7 +238,7 @@ class Desk:
                 self.reply(visit, str(refusal))
             return
         if command.is_urgent:
-            self.file(replace(visit, text=visit.whole))
+            self.file(visit)
         may_warn = not is_admitted and talk.warnings.admits(now, 1)
         if may_warn:
             self.reply(visit, "Too many requests: that one was not done. Try again in an hour.")
@@ -187,10 +250,20 @@ class Desk:
         self._talks.put(principal, talk := self._talks.get(principal) or _Talk())
         return talk
 
-    def _file(self, principal: str, letter: Letter, age_s: float) -> None:
-        event = self._record.append("chat", "chat.heard", principal)
-        letter = replace(letter, written_at=event.wall - age_s)
-        self._inbox.add(letter, event.seq, Labels(frozenset([principal])))
+
+def _unproved(heard: TextHeard) -> Visit:
+    radio = StockRadio(heard.number)
+    return Visit(Actor(f"radio:{radio.id}"), radio, radio.id, False, heard.text, heard)
+
+
+def _leaves_dialogue(command: Command, visit: Visit) -> bool:
+    """The hub's own commands do. An app's keyword, such as `ok` or `3`, may be the answer."""
+    return command.is_urgent or command.word in ("help", "inbox old") or command.listed(visit)
+
+
+def _after_leaving(handle: Handler, visit: Visit) -> Reply:
+    reply = handle(visit)
+    return f"{reply}\n(The form was not sent.)" if isinstance(reply, str) else reply
 
 
 def _is_bot(text: str, talk: _Talk) -> bool:

@@ -49,6 +49,8 @@ class Handover:
         self._texts = texts
         self._hubs = hubs
         self._rounds = {letter.guest: _Round() for letter in mailbox.waiting()}
+        for letter in mailbox.waiting("sort = ? AND origin ISNULL", Sort.URGENT):
+            self._rounds[letter.guest].due_at = clock.now()
         self._unshared = set(self._rounds)
         """Guests who may have letters that only this hub knows of."""
         self.on_ending: Callable[[str, int], None] = lambda letter_id, cause: None
@@ -62,15 +64,13 @@ class Handover:
         self._unshared.add(letter.guest)
         is_worth_a_guess = letter.payer == OWNER.principal or letter.sort is Sort.URGENT
         if letter.sort is Sort.URGENT:
-            state.rests_until = 0.0
+            state.rests_until, state.due_at = 0.0, None
         sending = state.sending
-        if (
-            sending
-            and self._texts.can_give_way(sending)
-            and self._next(letter.guest).id == letter.id
-        ):
-            self._texts.withdraw(sending)
-            state.sending, state.due_at = None, self._clock.now()
+        if sending and self._next(letter.guest).id == letter.id:
+            sending.is_in_the_way = letter.sort is Sort.URGENT
+            if self._texts.can_give_way(sending):
+                self._texts.withdraw(sending)
+                state.sending, state.due_at = None, self._clock.now()
         if is_worth_a_guess or self._is_near(letter.guest):
             self._schedule(letter.guest)
 
@@ -166,6 +166,8 @@ class Handover:
         state.rests_until = self._clock.now() + (_FIRST_REST_S if is_urgent else rest_s)
         is_near = self._is_near(letter.guest) and (state.failures == 1 or not fate.aired)
         state.due_at = state.rests_until if is_near else None
+        if is_urgent and letter.sort is not Sort.URGENT:  # That one has not had its try yet.
+            state.due_at = self._clock.now()
         self._unshared.add(letter.guest)
 
     def _share(self, guest: str) -> None:
@@ -225,4 +227,6 @@ class Handover:
 def in_words(letter: GuestLetter, now: float) -> str:
     age_s = now - letter.written_at
     age = f"{format_duration(age_s)} ago" if age_s >= 60 else "just now"
+    if not letter.author:
+        return letter.text if age_s < 60 else f"{age}: {letter.text}"
     return f"{letter.author}, {age}: {letter.text}"

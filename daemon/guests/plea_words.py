@@ -30,7 +30,7 @@ _WEIGHTS = {
     "hurries": (1, 2),
     "calm": (-3, 2),
 }
-_DOUBTFUL_FROM, _CLEAR_FROM = 4, 6
+_DOUBTFUL_FROM = 4
 _FEW_WORDS = 3
 
 _BELL = re.compile(r"🔔|\a|alert bell( character)?", re.I)
@@ -46,16 +46,18 @@ _ARABIC = "\u0600-\u06ff"
 def weigh(text: str) -> Plea:
     words = _words(_BELL.sub(" ", _MORSE_SOS.sub(" sos ", text)))
     rest = _list("innocent").sub("_", words)
-    if _opening_signal().match(rest):
-        return Plea.CLEAR
+    if _opening_signal().match(words):
+        return Plea.CLEAR if _opening_signal().match(rest) else Plea.DOUBTFUL
+    if re.fullmatch(r"[^\w!]*help[\s.?]*", _letters(text)) and words == "help":
+        return Plea.NONE  # It asks for the list of commands.
     found = {name: len({each[0] for each in _list(name).finditer(rest)}) for name in _WEIGHTS}
     score = sum(weight * min(found[name], most) for name, (weight, most) in _WEIGHTS.items())
     asks = any(found[name] for name in ("signals", "cries", "asks"))
     is_brief = len(words.split()) <= _FEW_WORDS and not found["calm"]
     if asks:
         # Someone who opens with "help", shouts it or says nothing else is seldom chatting.
-        score += bool(_list("asks").match(rest)) + (text.isupper() or "!" in text) + is_brief
-    if asks and not found["calm"] and _is_sure(found, is_brief) and score >= _CLEAR_FROM:
+        score += 2 * bool(_list("asks").match(rest)) + (text.isupper() or "!" in text) + is_brief
+    if asks and not found["calm"] and _is_sure(found, is_brief):
         return Plea.CLEAR
     rings = bool(_BELL.search(text)) and (not words or "\a" in text or "character" in text.lower())
     return Plea.DOUBTFUL if score >= _DOUBTFUL_FROM or rings else Plea.NONE

@@ -1,11 +1,12 @@
 """The part of `message.send` that no seal protects: to guests, and from them to the owner."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from ...mesh import EMERGENCY_ACCOUNT
 from ...providers.contract.actions import Labels, Outcome, Permit, State
 from ...providers.contract.errors import Failure, Refusal
-from ..authority import DAY_S, OWNER, Actor
+from ..authority import DAY_S, HOUR_S, OWNER, Actor
 from ..executor import Step
 from ..mail.actions import SendMessage
 from ..mail.address_book import AddressBook, Addressee
@@ -113,8 +114,19 @@ class GuestPost:
 
     def tell(self, guest: str, text: str, cause: int, is_urgent: bool = False) -> None:
         """A word from the hub itself, which waits for the guest as mail does."""
+        if not self._roster.is_blocked(guest):
+            self._handover.hold(self._notice(guest, text, is_urgent), cause)
+
+    def answer(self, guest: str, text: str) -> None:
+        """To a plea. It outlasts a restart, but is true only of this hub, and not for long."""
+        notice = self._notice(guest, text, is_urgent=True)
+        expires_at = notice.written_at + HOUR_S
+        answer = replace(notice, author="", may_share=False, expires_at=expires_at)
+        self._handover.hold(answer, self._record.length)
+
+    def _notice(self, guest: str, text: str, is_urgent: bool) -> GuestLetter:
         now = self._record.clock.now()
-        notice = GuestLetter(
+        return GuestLetter(
             id=new_id(),
             guest=guest,
             sort=Sort.URGENT if is_urgent else Sort.NOTICE,
@@ -124,8 +136,6 @@ class GuestPost:
             written_at=now,
             expires_at=now + DAY_S,
         )
-        if not self._roster.is_blocked(guest):
-            self._handover.hold(notice, cause)
 
     def tell_sender(self, step: Step, states: list[State]) -> None:
         """Once, when a guest's message has got as far as it will; again if that was too soon."""

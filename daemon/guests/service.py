@@ -30,6 +30,7 @@ from .notices import Notices
 from .pins import Pins
 from .post import GuestPost
 from .radios import Radios
+from .replays import Replays
 from .rights import follow_standing
 from .roster import ROSTER, GuestRoster
 from .texts import Texts
@@ -65,8 +66,17 @@ class Guests:
         self.chat = ChatLog(record, radios)
         self.posting = PostToChannel(executor.steps, texts, self.chat)
         self.desk = Desk(
-            record, config.answer_guests, commands, radios, roster, texts, handover, inbox
+            record,
+            config.answer_guests,
+            commands,
+            radios,
+            roster,
+            texts,
+            handover,
+            self.post,
+            inbox,
         )
+        self.replays = Replays(record)
         people = book, roster, radios
         Counter(record, config.name, executor, *people, mailbox, handover, self.desk, commands)
         roster.on_change.append(partial(follow_standing, executor))
@@ -95,6 +105,7 @@ class Guests:
                 self.desk.hear(event)
             case TextHeard():
                 self.chat.hear(event)
+                self.desk.overhear(event)
 
     def advance(self) -> None:
         self.introductions.advance()

@@ -7,6 +7,7 @@ import secrets
 from collections import deque
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from enum import IntEnum
 
 from ...mesh import EMERGENCY_ACCOUNT, RELAY_ACCOUNT
 from ...providers.contract.links import LinkState, Up
@@ -20,7 +21,7 @@ from ...providers.contract.texts import (
     TextAnswered,
     TextMedium,
 )
-from ..authority import OWNER, Budgets, Cap
+from ..authority import HOUR_S, OWNER, Budgets, Cap
 from ..mail.airtime import AirtimeBudgets
 from ..mail.post import Post
 from .pages import pages
@@ -35,6 +36,20 @@ _MAX_REFUSALS = 3
 _RECHECK_S = 60.0
 # The firmware's tries of a direct text are at least two airtimes and this far apart.
 _RETRY_GAP_S = 4.5
+
+
+class Haste(IntEnum):
+    """The order of texts on the emergency account."""
+
+    FIRST = 0
+    """The first word of a call, to the owner. Only the region's duty cycle can hold it."""
+    ANSWER = 1
+    SPARE = 2
+    """Repeats, and what concerns a radio that is not enrolled."""
+
+
+# What each leaves for those before it, as shares of the emergency budget and of the duty cycle.
+_LEFT_FOR_OTHERS = {Haste.FIRST: (0, 0), Haste.ANSWER: (0, 0.04), Haste.SPARE: (0.4, 0.08)}
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,12 +74,15 @@ class Sending:
     account: str
     done: Callable[[Fate], None]
     give_up_at: float
+    haste: Haste
     held_by: str = "no radio is up; see `waypost status`"
     rests_until: float = 0.0
     refusals: int = 0
     aired: bool = False
     is_second_try: bool = False
     """Of the page that is next."""
+    is_in_the_way: bool = False
+    """Of something urgent, so it gets no second try."""
 
 
 @dataclass(slots=True)
@@ -107,6 +125,7 @@ class Texts:
         account: str,
         done: Callable[[Fate], None] = lambda fate: None,
         patience_s: float = 600.0,
+        haste: Haste = Haste.ANSWER,
     ) -> Sending | None:
         """To a radio with its key, or a channel by name. None if the queue is full.
 
@@ -115,13 +134,12 @@ class Texts:
         radio's name and key, to just the number given.
         """
         assert isinstance(to, str) or to.key, "a direct text goes only to a key"
-        rank = self._rank(account)
-        alike = [each for each in self._queue if self._rank(each.account) == rank]
+        parts = deque[str | None]([None] if text is None else pages(text))
+        sending = Sending(to, parts, account, done, self._post.now + patience_s, haste)
+        alike = [each for each in self._queue if self._rank(each) == self._rank(sending)]
         own = sum(each.account == account for each in alike)
         if len(alike) >= MAX_QUEUED or (account not in _RANKS and own >= MAX_QUEUED_FOR_ONE):
             return None
-        parts = deque[str | None]([None] if text is None else pages(text))
-        sending = Sending(to, parts, account, done, self._post.now + patience_s)
         self._queue.append(sending)
         self._look_at = self._post.now
         return sending
@@ -134,6 +152,11 @@ class Texts:
         """Whether it has not begun, or has stalled between two pages."""
         is_flying = any(flight.sending is sending for flight in self._flights.values())
         return not is_flying and (not sending.aired or self._post.now < sending.rests_until)
+
+    def is_first_in_line(self, sending: Sending) -> bool:
+        """Whether it is the first word of a call, and has yet to begin."""
+        is_waiting = sending in self._queue and not sending.aired and self.can_give_way(sending)
+        return is_waiting and sending.haste is Haste.FIRST
 
     def can_pay(self, account: str, text: str) -> bool:
         """Whether the account has airtime now for a direct text's first page."""
@@ -182,16 +205,17 @@ class Texts:
         busy = {flight.transmission.text.to for flight in self._flights.values()}
         media = self.media()
         flying = {flight.sending for flight in self._flights.values()}
-        for sending in sorted(self._queue, key=lambda each: self._rank(each.account)):
+        for sending in sorted(self._queue, key=self._rank):
             if now >= sending.give_up_at and sending not in flying:
                 self._finish(sending, False, sending.held_by)
             elif now < sending.rests_until:
                 self._look_no_later_than(sending.rests_until)
-            elif sending in flying or (to := self._destination(sending)) in busy:
-                continue
-            elif transmission := self._launch(sending, to, media):
-                busy.add(to)
-                transmissions.append(transmission)
+            elif sending not in flying:
+                to = self._destination(sending)
+                is_free = to not in busy or sending.haste is Haste.FIRST
+                if is_free and (transmission := self._launch(sending, to, media)):
+                    busy.add(to)
+                    transmissions.append(transmission)
         return transmissions
 
     def look_again(self) -> None:
@@ -217,7 +241,7 @@ class Texts:
         size = INTRODUCTION_BYTES if page is None else len(page.encode())
         airtime_s = medium.text_airtime_s(size, is_direct)
         retries = (medium.text_tries - 1) * is_direct
-        if not self._affords(sending, link, airtime_s * (1 + retries)):
+        if not self._affords(sending, link, medium, airtime_s * (1 + retries)):
             return None
         self._pay(link, sending.account, airtime_s)
         sending.held_by = "it is on the air, with no ACK so far"
@@ -247,13 +271,19 @@ class Texts:
         needed = max(wrote, seen.hops) if seen and is_urgent else wrote
         return Reach.of(seen.hops if seen else None, needed, medium.max_hops, cap)
 
-    def _affords(self, sending: Sending, link: str, airtime_s: float) -> bool:
+    def _affords(self, sending: Sending, link: str, medium: TextMedium, airtime_s: float) -> bool:
         now, account = self._post.now, sending.account
         owed_s = sum(
             flight.retries_left * flight.transmission.airtime_s for flight in self._flights.values()
         )
         allowance = self._airtime.get(account)
-        if allowance.left_s < airtime_s + owed_s:
+        is_short = allowance.left_s < airtime_s + owed_s
+        if account == EMERGENCY_ACCOUNT:
+            of_budget, of_duty = _LEFT_FOR_OTHERS[sending.haste]
+            kept_s = of_budget * self._airtime.limit(account).amount
+            is_short |= self._airtime.balance(account).left < airtime_s + kept_s
+            airtime_s += of_duty * medium.duty_cycle * HOUR_S
+        if is_short and sending.haste is not Haste.FIRST:
             self._hold(sending, self._airtime.why_held(account), allowance.more_at, owed_s)
             return False
         share = account if account in _RANKS else RELAY_ACCOUNT
@@ -299,11 +329,12 @@ class Texts:
             self.on_unanswered(sent.text.to, sent.link, sending.account)
         # Once a neighbour has repeated it, the firmware leaves even a first try at that.
         is_urgent = sending.account == EMERGENCY_ACCOUNT and sent.text.text is not None
-        is_worth_more = flight.was_repeated or is_urgent
+        is_worth_more = (flight.was_repeated or is_urgent) and not sending.is_in_the_way
         sending.is_second_try = is_unanswered and is_worth_more and not sending.is_second_try
         if sending.is_second_try:
             # Behind whatever `on_unanswered` sent, which may find the radio or mend its keys.
             self._queue.append(self._queue.pop(self._queue.index(sending)))
+            sending.haste = max(sending.haste, Haste.ANSWER)
             return
         if answer is TextAnswer.FAILED or is_unanswered:
             self._finish(sending, False, reason)
@@ -322,6 +353,7 @@ class Texts:
         if at is not None and at > self._post.now:
             self._look_at = at if self._look_at is None else min(at, self._look_at)
 
-    def _rank(self, account: str) -> int:
+    def _rank(self, sending: Sending) -> tuple[int, Haste]:
         """Strangers go last, and so have a queue of their own to fill."""
-        return _RANKS.get(account, len(_RANKS) + self._airtime.is_stranger(account))
+        rank = _RANKS.get(sending.account, len(_RANKS) + self._airtime.is_stranger(sending.account))
+        return rank, sending.haste

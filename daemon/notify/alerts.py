@@ -18,6 +18,7 @@ class Rank(StrEnum):
     """Each has its own budget, so that none can crowd out another."""
 
     CALL = "call"
+    STRANGERS_CALL = "stranger"
     URGENT = "urgent"
     ORDINARY = "ordinary"
 
@@ -27,7 +28,8 @@ class Alert:
     id: str
     rank: Rank
     about: str
-    """The id of the call or held step, or the URL of the link, whose end also ends the alert."""
+    """The id of the call or held step, or the URL of the link, whose end also ends the alert. For
+    a plea that is no call, its writer."""
     payer: str
     text: str
     at: float
@@ -40,6 +42,10 @@ class Alert:
     @property
     def is_urgent(self) -> bool:
         return self.rank is not Rank.ORDINARY
+
+    @property
+    def is_plea(self) -> bool:
+        return self.rank in (Rank.CALL, Rank.STRANGERS_CALL)
 
     @property
     def tag(self) -> str:
@@ -102,9 +108,11 @@ class Alerts:
         payer: str = OWNER.principal,
         after_s: float = 0.0,
     ) -> str | None:
-        """None if too many are open."""
+        """None if too many are open. A new call takes the place of the oldest instead."""
         if self._record.one("SELECT count(*) FROM alerts WHERE rank = ?", rank)[0] >= MAX_OPEN:
-            return None
+            if rank not in (Rank.CALL, Rank.STRANGERS_CALL):
+                return None
+            self.end(self._select("rank = ? ORDER BY at LIMIT 1", rank)[0], "newer calls came")
         data = {"rank": rank.value, "about": about, "due_at": self._record.clock.now() + after_s}
         return self._record.append(
             new_id(), "alert.raised", payer, data, causes=[cause], blobs={"text": text.encode()}

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from contextlib import suppress
+from itertools import takewhile
 
 from ...mesh.distress import MAX_DISTRESS_TEXT_BYTES
 from ...providers.contract.actions import Labels, State
@@ -14,9 +15,10 @@ from ..config import Config
 from ..emergency.actions import Acknowledge
 from ..emergency.calls import Calls
 from ..executor import Executor
-from ..guests.pins import Pins
+from ..guests.service import Guests
 from ..guests.texts import Texts
 from ..mail.address_book import AddressBook
+from ..mail.contacts import GUEST
 from ..mail.inbox import Inbox, Letter
 from ..record import Record
 from ..words.texts import shortened
@@ -25,7 +27,7 @@ from .alerts import TAG_CHARS, Alert, Alerts, Rank
 from .occasions import Occasions
 from .outages import Outages
 from .owner_radio import OwnerRadio
-from .rounds import Rounds
+from .rounds import Rounds, is_news
 
 _GLIMPSE_BYTES = 50
 _ACK = re.compile(r"\W*ack\b(?P<rest>(?P<gap>\W*)(?P<word>\w*)(?P<after>.*))", re.I | re.S)
@@ -43,14 +45,17 @@ class Notifier:
         inbox: Inbox,
         calls: Calls,
         texts: Texts,
-        pins: Pins,
+        guests: Guests,
         links: Mapping[str, LinkState],
     ) -> None:
         self._executor = executor
         self._inbox = inbox
         self._texts = texts
+        self._guests = guests
+        self._own_name = config.name
+        self._has_resumed = False
         self._alerts = alerts = Alerts(record)
-        self.radio = OwnerRadio(record, executor.steps, texts, pins)
+        self.radio = OwnerRadio(record, executor.steps, texts, guests.pins)
         self.rounds = Rounds(alerts, executor, self.radio, ledger, record.clock, config.alerts)
         self._occasions = Occasions(record, alerts, executor, book, calls)
         self._outages = Outages(record, config.links, links)
@@ -69,8 +74,16 @@ class Notifier:
             if can_show:
                 self._alerts.add(words, Rank.ORDINARY, event.seq, about=link)
         self._occasions.advance(can_show)
+        if can_show and not self._has_resumed:
+            self._has_resumed = True
+            for alert in self.open():
+                if alert.is_plea and self.rounds.was_cut_off(alert):
+                    self.rounds.show(alert, self._occasions.caller_of(alert))
         for rank in self._alerts.due_at() if can_show else ():
             self._show_due(rank)
+
+    def can_alert(self) -> bool:
+        return bool(self.rounds.outlets())
 
     def open(self) -> list[Alert]:
         return [alert for alert in self._alerts.open() if not self._why_ended(alert)]
@@ -102,6 +115,10 @@ class Notifier:
                 args = {"id": call.id, "note": shortened(note, MAX_DISTRESS_TEXT_BYTES)}
                 step = self._executor.submit(OWNER, Acknowledge.name, args)
                 return step.state is not State.FAILED
+        elif alert.about.startswith(GUEST):
+            words = f"{self._own_name} has seen your message" + (f': "{note}"' if note else ".")
+            self._guests.post.tell(alert.about, words, alert.last_event, is_urgent=True)
+            return True
         return False
 
     def takes(self, heard: TextHeard) -> bool:
@@ -110,6 +127,7 @@ class Notifier:
             ack := _ACK.fullmatch(heard.text)
         ):
             return False
+        self._guests.replays.keep(heard.key, heard.id)
         tag, note = self._tag_and_note(ack)
         try:
             alert = self.find(tag)
@@ -130,11 +148,11 @@ class Notifier:
         return None, ack["rest"].strip(_AROUND_NOTE)
 
     def _show_due(self, rank: Rank) -> None:
-        for alert in self._alerts.due(rank) if self.rounds.affords(rank) else ():
+        for alert in takewhile(self.rounds.affords, self._alerts.due(rank)):
             if reason := self._why_ended(alert):
                 self.rounds.end(alert, reason)
-            elif self.rounds.affords(rank):
-                self.rounds.show(alert)
+            else:
+                self.rounds.show(alert, self._occasions.caller_of(alert) * is_news(alert))
 
     def _why_ended(self, alert: Alert) -> str | None:
         return self._occasions.is_over(alert) or self.rounds.is_done(alert)

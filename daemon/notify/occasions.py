@@ -1,10 +1,14 @@
 """What is worth an alert, read from the record, so that nothing else need know about alerts."""
 
+import cbor2
+
 from ...mesh import DistressKind
+from ...providers.contract.actions import Labels
 from ..authority import Switch
 from ..emergency.calls import Call, Calls
 from ..executor import Executor
 from ..mail.address_book import AddressBook
+from ..mail.contacts import GUEST
 from ..record import Event, Record
 from .alerts import Alert, Alerts, Rank
 
@@ -50,6 +54,9 @@ class Occasions:
             if self._calls.own_key in call.acknowledged_by:
                 return "you acknowledged the call"
             return "the caller stood down" if call.stood_down else None
+        if alert.about.startswith(GUEST) and alert.rounds:
+            calls = self._calls.of_guest(alert.about)
+            return "they have called for help" if calls and calls[-1].at > alert.at else None
         if alert.about.startswith(_HELD):
             step = self._executor.steps.get(alert.about.removeprefix(_HELD))
             return None if step.held else "the step is no longer held"
@@ -58,7 +65,17 @@ class Occasions:
         return None
 
     def call_of(self, alert: Alert) -> Call | None:
-        return self._calls.get(alert.about) if alert.rank is Rank.CALL else None
+        is_call = alert.is_plea and alert.about and not alert.about.startswith(GUEST)
+        return self._calls.get(alert.about) if is_call else None
+
+    def caller_of(self, alert: Alert) -> str:
+        """A short name. Empty unless it is a plea from an enrolled guest or a contact."""
+        if alert.rank is not Rank.CALL:
+            return ""
+        call = self.call_of(alert)
+        if guest := call.guest if call else alert.about:
+            return self._book.guests.label(guest)
+        return self._book.contacts.label(call.caller) if call else "a contact"
 
     def _read_letter(self, event: Event) -> None:
         kind = event.data["kind"]
@@ -76,12 +93,16 @@ class Occasions:
         text = self._text_of(letter)
         if sender := letter.data["sender"]:
             text = f"{self._book.contacts.label(sender)}: {text}"
-        if signal is None:  # It could not be read, so it may be a call.
-            self._alerts.add(text, Rank.URGENT, letter.seq)
+        rank = Rank.CALL if letter.data["verified"] else Rank.STRANGERS_CALL
+        if signal is None:  # It is doubtful or could not be read, so it may be a call.
+            authors = Labels.from_data(cbor2.loads(letter.data["labels"])).authors
+            guest = next((each for each in authors if each.startswith(GUEST)), "")
+            doubt = f"{author} MAY NEED HELP: " if (author := letter.data["author"]) else ""
+            self._alerts.add(doubt + text, rank, letter.seq, about=guest)
         elif signal.data["kind"] != DistressKind.CALL:
             self._alerts.add(text, Rank.ORDINARY, letter.seq)
         elif all(each.about != signal.stream for each in self._alerts.open()):
-            self._alerts.add(text, Rank.CALL, letter.seq, about=signal.stream)
+            self._alerts.add(text, rank, letter.seq, about=signal.stream)
 
     def _text_of(self, letter: Event) -> str:
         return self._record.blob(letter.blobs["text"]).decode()

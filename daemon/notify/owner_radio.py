@@ -11,7 +11,7 @@ from ...providers.notifiers import OWNER_ONLY, SHOW, Showing
 from ..authority import OWNER
 from ..executor import Steps
 from ..guests.pins import Pins
-from ..guests.texts import Fate, Sending, Texts
+from ..guests.texts import Fate, Haste, Sending, Texts
 from ..record import Event, Record, View
 from ..words.texts import shortened
 from .alerts import TAG_CHARS
@@ -40,6 +40,8 @@ class OwnerRadio(LocalAction[Showing]):
         self._texts = texts
         self.waiting: dict[str, Sending] = {}
         """By step. A restart empties it, and the alert's next round makes up for that."""
+        self._summary: Sending | None = None
+        self._summed_up: list[str] = []
         row = record.one("SELECT * FROM owner_radio")
         self.pinned = StockRadio(*row) if row else None
         pins.choose_owners(self.pinned)
@@ -73,7 +75,11 @@ class OwnerRadio(LocalAction[Showing]):
         is_call = args.account == EMERGENCY_ACCOUNT  # Its position comes last, so it goes whole.
         text = args.text if is_call else shortened(args.text, MAX_TEXT_BYTES - len(ending))
         done = partial(self._report, permit)
-        if not (sending := self._texts.send(self.pinned, text + ending, args.account, done)):
+        haste = Haste.SPARE if is_call else Haste.ANSWER
+        if args.caller:
+            haste = Haste.ANSWER if self._sum_up(self.pinned, args.caller) else Haste.FIRST
+        sending = self._texts.send(self.pinned, text + ending, args.account, done, haste=haste)
+        if not sending:
             raise Refusal(Failure.QUOTA, "too many texts are waiting for the radio")
         self.waiting[permit.step_id] = sending
         return Outcome(State.PENDING, "waiting for the radio")
@@ -83,6 +89,20 @@ class OwnerRadio(LocalAction[Showing]):
             self._texts.withdraw(sending)
         stopped = Outcome(State.CANCELLED, "stopped before your radio acknowledged it")
         self._steps.report(permit.step_id, stopped, [permit.event])
+
+    def _sum_up(self, radio: StockRadio, caller: str) -> bool:
+        """Each text takes seconds, so a call that would queue is first named in a summary."""
+        firsts = (each for each in [*self.waiting.values(), self._summary] if each)
+        if not (queued := [each for each in firsts if self._texts.is_first_in_line(each)]):
+            return False
+        if self._summary in queued:
+            self._texts.withdraw(self._summary)
+        else:
+            self._summed_up.clear()
+        self._summed_up += [caller] * (caller not in self._summed_up)
+        words = f"MORE CALLS FOR HELP, details follow: {', '.join(self._summed_up)}"
+        self._summary = self._texts.send(radio, words, EMERGENCY_ACCOUNT, haste=Haste.FIRST)
+        return True
 
     def _report(self, permit: Permit, fate: Fate) -> None:
         del self.waiting[permit.step_id]

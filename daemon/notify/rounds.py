@@ -15,8 +15,13 @@ from .owner_radio import OwnerRadio
 
 ORDINARY_ROUNDS = 5
 """For an alert that is not urgent, while no way of showing it works."""
-_LONGEST_GAP_S = {Rank.CALL: 600.0, Rank.URGENT: HOUR_S, Rank.ORDINARY: HOUR_S}
+_LONGEST_GAP_S = dict.fromkeys(Rank, HOUR_S) | {Rank.CALL: 600.0}
 _RESOURCE = "alerts"
+
+
+def is_news(alert: Alert) -> bool:
+    """The first round for a plea never waits, and is not counted against the hourly limit."""
+    return alert.is_plea and not alert.rounds
 
 
 class Rounds:
@@ -48,8 +53,12 @@ class Rounds:
         due = self._alerts.due_at() if self.outlets() else {}
         return min((max(at, self._affordable_at(rank)) for rank, at in due.items()), default=None)
 
-    def affords(self, rank: Rank) -> bool:
-        return self._clock.now() >= self._affordable_at(rank)
+    def affords(self, alert: Alert) -> bool:
+        return is_news(alert) or self._clock.now() >= self._affordable_at(alert.rank)
+
+    def was_cut_off(self, alert: Alert) -> bool:
+        """Whether the node stopped while the latest round still waited for the radio."""
+        return any(self._is_lost(step) for step in self.latest(alert))
 
     def is_done(self, alert: Alert) -> str | None:
         """Why an alert that is not urgent needs no further round."""
@@ -59,10 +68,18 @@ class Rounds:
             return f"it went out through {' and '.join(took)}"
         return "no way of showing it worked" if alert.rounds >= ORDINARY_ROUNDS else None
 
-    def show(self, alert: Alert) -> None:
-        self._ledger.spend(alert.payer, [(_RESOURCE, alert.rank.value, 1)], [alert.last_event])
+    def show(self, alert: Alert, caller: str = "") -> None:
+        """`caller` names an enrolled guest or a contact whose plea the owner has yet to hear of."""
+        if not is_news(alert):
+            self._ledger.spend(alert.payer, [(_RESOURCE, alert.rank.value, 1)], [alert.last_event])
+        account = EMERGENCY_ACCOUNT if alert.is_plea else alert.payer
+        args = Showing(
+            alert=alert.id, text=alert.text, urgent=alert.is_urgent, account=account, caller=caller
+        )
         latest = {step.provider: step for step in self.latest(alert)}
-        steps = [self._through(each, alert, latest.get(each.provider)) for each in self.outlets()]
+        steps = [
+            self._through(each, args, alert, latest.get(each.provider)) for each in self.outlets()
+        ]
         longest_s = max(self._repeat_s, _LONGEST_GAP_S[alert.rank])
         gap_s = min(self._repeat_s * 2 ** min(alert.rounds, 10), longest_s)
         self._alerts.note_round(alert, [step.id for step in steps], gap_s)
@@ -73,13 +90,17 @@ class Rounds:
                 self._executor.stop(step, reason)
         self._alerts.end(alert, reason)
 
-    def _through(self, outlet: Action[Any], alert: Alert, former: Step | None) -> Step:
-        if outlet is self._radio and former and former.state is State.PENDING:
-            if former.id in self._radio.waiting:
-                return former
+    def _is_lost(self, step: Step) -> bool:
+        is_queued = step.provider == self._radio.provider and step.state is State.PENDING
+        return is_queued and step.id not in self._radio.waiting
+
+    def _through(
+        self, outlet: Action[Any], args: Showing, alert: Alert, former: Step | None
+    ) -> Step:
+        if former and self._is_lost(former):
             self._executor.stop(former, "the node stopped")
-        account = EMERGENCY_ACCOUNT if alert.rank is Rank.CALL else alert.payer
-        args = Showing(alert=alert.id, text=alert.text, urgent=alert.is_urgent, account=account)
+        elif former and former.id in self._radio.waiting:
+            return former
         proposal = self._executor.catalogue.propose(OWNER, outlet, dict(args), Origin())
         return self._executor.enter(new_id(), proposal, [alert.last_event])
 

@@ -147,6 +147,9 @@ class TextMedium(Protocol):
     def max_hops(self) -> int: ...
 
     @property
+    def duty_cycle(self) -> float: ...
+
+    @property
     def channels(self) -> tuple[str, ...]:
         """Names by slot, the primary first. An unused slot's is empty."""
 

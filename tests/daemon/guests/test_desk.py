@@ -145,10 +145,15 @@ def test_two_people_each_get_three_pages_asked_for_at_once(world, hub, ana, ben)
     assert ana.say(hub, "more")[0].startswith("Nothing more")
 
 
-def test_a_dialogue_takes_the_next_text_unless_it_is_a_call_for_help_or_late(world, hub, ana):
+def test_a_dialogue_takes_the_next_text_unless_it_is_a_command_a_call_or_late(world, hub, ana):
     ask = Question("How many?", lambda visit: f"{visit.name}: {visit.text}")
     hub.core.commands.provide(lambda: [Command("ok", lambda visit: ask)])
-    assert ana.say(hub, "OK") + ana.say(hub, "status") == ["How many?", "Ana: status"]
+    assert ana.say(hub, "OK") + ana.say(hub, "two") == ["How many?", "Ana: two"]
+    assert ana.say(hub, "ok") + ana.say(hub, "Status") == [
+        "How many?",
+        "You are Ana at Base. Mail waiting: 0.\n(The form was not sent.)",
+    ]
+    assert ana.say(hub, "3") == []
     assert ana.say(hub, "ok") + ana.say(hub, "cancel") == ["How many?", "Cancelled."]
     ana.say(hub, "ok"), ana.say(hub, "sos")
     assert len(hub.call("emergency.list")) == 1
@@ -191,7 +196,8 @@ def test_a_copy_of_a_guests_radio_gets_none_of_their_mail_or_rights(
     for word in ("inbox", "inbox old", "status", "sos help", "mail Ben trust me"):
         eve.say(hub, word, wait_s=120)
     assert len(eve.texts) >= 5 and "secret" not in "".join(eve.texts)
-    assert hub.call("emergency.list") == []
+    [call] = hub.call("emergency.list")
+    assert call["from"].startswith(eve.radio.id) and "(unverified" in call["from"]
     assert ben.texts[-1].startswith(eve.radio.id) and "(unverified" in ben.texts[-1]
     ana.visit(hub)
     assert len(ana.say(hub, "inbox", wait_s=60)) == 3

@@ -182,7 +182,8 @@ def test_a_direct_waypoint_is_no_command_and_a_guests_alert_rings(world, hub, an
     hub.hear(TextHeard(number, "rockfall", key, kind=TextKind.ALERT))
     world.run(60)
     assert letters(hub) == [("Ana (guest)", "status"), ("Ana (guest)", "rockfall")]
-    assert ana.texts == [] and pocket.texts[0].startswith("rockfall")
+    assert pocket.texts[0].startswith("Ana (guest) MAY NEED HELP: rockfall")
+    assert [text[:21] for text in ana.texts] == ["Base is being alerted"]
 
 
 def chat(hub, channel):

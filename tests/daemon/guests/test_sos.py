@@ -55,7 +55,7 @@ def test_a_call_passes_spent_quotas_and_has_its_own_limit(world, hub, ana, ben):
         ana.say(hub, f"sos again {number}")
     assert len(hub.call("emergency.list")) == 10
     assert letters(hub)[-1] == ("Ana (guest)", "sos again 11")
-    assert ana.texts[-1].startswith("NOT sent on")
+    assert ana.texts[-1].startswith("The hub has your call, which stands.")
 
 
 def test_a_long_call_loses_nothing(world):
@@ -64,14 +64,6 @@ def test_a_long_call_loses_nothing(world):
     enrol(base, "Ana").say(base, f"sos {words}", wait_s=300)
     assert len(north.call("emergency.list")) == 1
     assert north.texts()[-1].endswith(words)
-
-
-def test_a_stranger_or_a_plain_help_is_told_that_nobody_was_called(world, hub, ana):
-    [reply] = world.handset("Zed", hub).say(hub, "sos lost")
-    assert reply.startswith("NOT sent on") and "No rescue service" in reply
-    assert "send: sos TEXT" in ana.say(hub, "help I fell")[0]
-    assert hub.texts() == ["sos lost", "help I fell"]
-    assert hub.call("emergency.list") == []
 
 
 def test_word_of_an_acknowledgement_passes_mail_that_waits_for_airtime(world, hub, ana, ben):

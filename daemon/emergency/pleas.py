@@ -1,0 +1,160 @@
+"""The one path for a plea from a stock radio, and the true answer to it.
+
+Nothing refuses a plea. The limits here only keep repeats, and radios that anyone can make up, from
+using the air and the attention that a new call needs.
+"""
+
+from collections.abc import Callable
+
+from ...mesh import Position
+from ...mesh.position import span
+from ...providers.contract.actions import State
+from ..authority import DAY_S, HOUR_S, Ledger, Limit
+from ..authority.reserved import SOS
+from ..executor import Executor
+from ..guests.commands import Command, Commands, Reply, Urgent, Visit
+from ..guests.plea_words import Plea
+from ..guests.radios import Radios
+from ..guests.service import Guests
+from ..words.durations import format_duration
+from .guest_calls import GuestCalls
+
+CALLS_EACH = 10
+"""In an hour. After them, a guest whose call is open adds to it by alerts to this hub's owner."""
+PLEAS_EACH = 20
+"""In an hour. After them, one in five minutes."""
+STRANGERS_PLEAS_EACH, STRANGERS_PLEAS, STRANGERS_PLEAS_A_DAY = 3, 12, 40
+_SLOWED = Limit(1, 300)
+_ROUGH_M = 200
+_OLD_S = HOUR_S
+_NO_SERVICE = "No rescue service has been called."
+
+
+class Pleas:
+    def __init__(
+        self,
+        own_name: str,
+        executor: Executor,
+        ledger: Ledger,
+        calls: GuestCalls,
+        guests: Guests,
+        radios: Radios,
+        commands: Commands,
+        can_alert: Callable[[], bool],
+    ) -> None:
+        self._own_name = own_name
+        self._executor = executor
+        self._ledger = ledger
+        self._calls = calls
+        self._guests = guests
+        self._radios = radios
+        self._can_alert = can_alert
+        self._latest: tuple[object, Reply] = None, None
+        cancels = (
+            Command(words, self._cancel, listed=lambda visit: False, is_urgent=True)
+            for words in ("sos cancel", "cancel sos")
+        )
+        own = [Command("sos", self.hear, "TEXT", lambda visit: visit.is_enrolled, True), *cancels]
+        commands.provide(lambda: own)
+        commands.plead = self.hear
+
+    def hear(self, visit: Visit, plea: Plea = Plea.CLEAR) -> Reply:
+        """An app may pass on a message that the desk has passed on already."""
+        if self._latest[0] is not visit.message:
+            is_trusted = self._calls.is_trusted(visit.actor.principal)
+            reply = self._of_guest(visit, plea) if is_trusted else self._of_stranger(visit, plea)
+            self._latest = visit.message, reply
+        return self._latest[1]
+
+    def _of_guest(self, visit: Visit, plea: Plea) -> Reply:
+        guest = visit.actor.principal
+        self._guests.replays.keep(visit.message.key, visit.message.id)
+        has_call = bool(self._calls.open_calls(guest))
+        if plea is Plea.CLEAR and (self._admits("calls", (guest, CALLS_EACH)) or not has_call):
+            if self._call(visit):
+                return Urgent(self._called(visit))
+            has_call = False
+        elif not (self._admits("pleas", (guest, PLEAS_EACH)) or self._is_due(guest)):
+            self._guests.desk.file(visit)
+            return None
+        self._guests.desk.file(visit, is_plea=True)
+        if has_call:
+            return Urgent(f"The hub has your call, which stands. {self._who_has_it('this too')}")
+        advice = "To call the team for help, send: sos TEXT"
+        return Urgent(f"{self._who_has_it('your message')} {advice}")
+
+    def _of_stranger(self, visit: Visit, plea: Plea) -> Reply:
+        """Each kind is counted apart, so that chat which only might be a plea holds up no call."""
+        kind = plea.name.lower() if visit.message.key else "unproved"
+        resource, radio = f"strangers' {kind} pleas", visit.actor.principal
+        limits = (radio, STRANGERS_PLEAS_EACH), ("all", STRANGERS_PLEAS)
+        if not self._admits(resource, *limits, a_day=STRANGERS_PLEAS_A_DAY):
+            self._guests.desk.file(visit)
+            is_told = plea is Plea.CLEAR and self._admits("refusals", (radio, 1), limits[1])
+            words = f"NOT passed on: too many calls from radios not enrolled here. {_NO_SERVICE}"
+            return Urgent(words) if is_told else None
+        if plea is Plea.CLEAR and visit.message.key and self._call(visit):
+            return Urgent(
+                f"The hub has your call. {self._who_has_it('it')} You are not enrolled, so no "
+                f"team is called. {_NO_SERVICE}"
+            )
+        self._guests.desk.file(visit, is_plea=True)
+        return Urgent(f"{self._who_has_it('your message')} {_NO_SERVICE}")
+
+    def _call(self, visit: Visit) -> bool:
+        step = self._executor.submit(visit.actor, SOS, {"text": visit.text})
+        return step.started and step.state is not State.FAILED
+
+    def _called(self, visit: Visit) -> str:
+        where = _whereabouts(self._radios.position(visit.radio.number))
+        if visit.text.casefold().startswith("cancel"):
+            where += " To stand down, send only: sos cancel."
+        unseen = "Nobody has seen it yet; you will hear who does."
+        if self._calls.is_sent_on(visit.actor.principal):
+            state = f" and is passing it to the team. {unseen}"
+        elif self._can_alert():
+            state = f". {unseen}"
+        else:
+            state = ", but can alert nobody: it may go unread."
+        return f"The hub has your call{state} {where} {_NO_SERVICE}"
+
+    def _who_has_it(self, what: str) -> str:
+        if self._can_alert():
+            return f"{self._own_name} is being alerted to {what}."
+        return f"Nobody was alerted: {self._own_name}'s inbox has {what}, and may go unread."
+
+    def _cancel(self, visit: Visit) -> Reply:
+        guest = visit.actor.principal
+        if self._calls.is_trusted(guest) or self._calls.open_calls(guest):
+            self._guests.replays.keep(visit.message.key, visit.message.id)
+        if not self._calls.open_calls(guest):
+            return "You have no open call at this hub."
+        step = self._executor.submit(visit.actor, SOS, {"cancel": True})
+        if step.state is State.FAILED:
+            return Urgent("Your call still stands. Write to the team: mail NAME TEXT")
+        told = ", and the team is being told" * (step.state is State.PENDING)
+        return Urgent(f"Your call is stood down{told}. If you still need help, send: sos")
+
+    def _is_due(self, guest: str) -> bool:
+        if is_due := self._ledger.balance("pleas", guest, _SLOWED).left >= 1:
+            self._ledger.spend(guest, [("pleas", guest, 1)])
+        return is_due
+
+    def _admits(self, resource: str, *hourly: tuple[str, int], a_day: int | None = None) -> bool:
+        """Counts one against each account, if all have room. `a_day` is for the last of them."""
+        limits = [(account, Limit(most, HOUR_S)) for account, most in hourly]
+        limits += [(hourly[-1][0], Limit(a_day, DAY_S))] if a_day else []
+        if any(self._ledger.balance(resource, *each).left < 1 for each in limits):
+            return False
+        self._ledger.spend(hourly[0][0], [(resource, account, 1) for account, _ in hourly])
+        return True
+
+
+def _whereabouts(fix: Position | None) -> str:
+    ask = "send sos with where you are."
+    if fix is None:
+        return f"No position: {ask}"
+    if (fix.within_m or 0) > _ROUGH_M:
+        return f"Position ±{span(fix.within_m or 0)}: {ask}"
+    age = format_duration(fix.age_s)
+    return f"Position {age} old: {ask}" if fix.age_s > _OLD_S else f"Position {age} old."
