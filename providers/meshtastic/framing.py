@@ -92,10 +92,13 @@ class FramedStream(Generic[M]):
     def __init__(self, stream: trio.abc.Stream, incoming: type[M]) -> None:
         self._stream = stream
         self._deframer = Deframer(incoming)
+        self._writing = trio.Lock()
 
     async def send(self, message: Message) -> None:
+        """Writers take turns, since the task that leaves may not be the one that is writing."""
         try:
-            await self._stream.send_all(frame(message))
+            async with self._writing:
+                await self._stream.send_all(frame(message))
         except (trio.BrokenResourceError, trio.ClosedResourceError) as error:
             raise ConnectionError("the connection broke") from error
 

@@ -11,15 +11,23 @@ import trio
 T = TypeVar("T")
 
 _WIND_DOWN_S = 2
+_STOPPED = "the connection was closed"
 
 
 class SideLoop:
     def __init__(self, loop: asyncio.AbstractEventLoop) -> None:
         self._loop = loop
         self._trio = trio.lowlevel.current_trio_token()
+        self._is_stopped = False
 
     async def call(self, coroutine: Coroutine[Any, Any, T]) -> T:
-        """Run a coroutine on the loop. Cancelling the call cancels it, without waiting."""
+        """Run a coroutine on the loop. Cancelling the call cancels it, without waiting.
+
+        A call that the loop does not live to finish raises `ConnectionError`.
+        """
+        if self._is_stopped:
+            coroutine.close()
+            raise ConnectionError(_STOPPED)
         done = trio.Event()
         future = asyncio.run_coroutine_threadsafe(coroutine, self._loop)
         future.add_done_callback(lambda _: self.tell_trio(done.set))
@@ -27,7 +35,13 @@ class SideLoop:
             await done.wait()
         finally:
             future.cancel()
+        if future.cancelled():
+            raise ConnectionError(_STOPPED)
         return future.result()
+
+    def stop(self) -> None:
+        self._is_stopped = True
+        self._loop.call_soon_threadsafe(self._loop.stop)
 
     def tell_trio(self, callback: Callable[[], object]) -> None:
         """From any thread. The callback must not raise: that would end trio's whole run."""
@@ -47,9 +61,10 @@ async def side_loop() -> AsyncIterator[SideLoop]:
 
     thread = threading.Thread(target=run, name="asyncio", daemon=True)
     thread.start()
+    side = SideLoop(loop)
     try:
-        yield SideLoop(loop)
+        yield side
     finally:
-        loop.call_soon_threadsafe(loop.stop)
+        side.stop()
         with trio.CancelScope(shield=True):
             await trio.to_thread.run_sync(thread.join, _WIND_DOWN_S)

@@ -19,6 +19,7 @@ from waypost.providers.contract.links import Blocked, Down, Measured, NotSent, U
 from waypost.providers.links import open_link
 from waypost.providers.meshtastic.framing import frame
 from waypost.providers.meshtastic.protobufs import mesh_pb2
+from waypost.providers.meshtastic.transports import connector
 
 serial_only = pytest.mark.parametrize("kind", ["serial"], indirect=True)
 ble_only = pytest.mark.parametrize("kind", ["ble"], indirect=True)
@@ -98,6 +99,37 @@ async def test_an_unplugged_radio_is_down_and_comes_back_within_30_s(ana, ben, r
     await skip(clock, 20)
     await ana.until(Up, within_s=10)
     await frames_cross(ana, ben)
+
+
+async def test_leaving_while_another_task_writes_fails_only_that_write(rig):
+    beat = mesh_pb2.ToRadio(heartbeat=mesh_pb2.Heartbeat(nonce=7))
+    writing = trio.Event()
+
+    async def write():
+        with pytest.raises(OSError):
+            while True:
+                await transport.send(beat)
+                writing.set()
+
+    with trio.fail_after(30):
+        async with trio.open_nursery() as nursery, connector(rig.url)() as transport:
+            nursery.start_soon(write)
+            await writing.wait()
+        with pytest.raises(OSError):
+            await transport.send(beat)
+
+
+@ble_only
+async def test_a_write_that_outlasts_its_connection_fails_as_one_to_a_lost_radio(rig):
+    async def write():
+        with pytest.raises(OSError):
+            await transport.send(mesh_pb2.ToRadio(want_config_id=7))
+
+    with trio.fail_after(30):
+        async with trio.open_nursery() as nursery, connector(rig.url)() as transport:
+            rig.bluez.stalls = {"WriteValue", "Disconnect"}
+            nursery.start_soon(write)
+            await trio.sleep(0.1)
 
 
 async def test_a_rebooted_radio_is_read_again(ana, ben, rig):
