@@ -29,6 +29,7 @@ from .callers.clients import Clients
 from .callers.repeats import Repeats
 from .config import Config
 from .emergency.actions import Acknowledge, CallForHelp, StandDown
+from .emergency.call_post import CallPost
 from .emergency.calls import Calls
 from .emergency.guest_calls import GuestCalls
 from .emergency.pleas import Pleas
@@ -284,7 +285,8 @@ class Core:
         record, config, executor = self.record, self.config, self.executor
         book, post, inbox = self.book, self.post, self.inbox
         self.reminders = Reminders(record, executor.steps, inbox)
-        self.calls = calls = Calls(record, post, inbox)
+        self.calls = calls = Calls(record, post)
+        self.call_post = CallPost(record, calls, book, post, inbox, self.guests.hubs.keys)
         name, guests, radios, ledger = config.name, self.guests, self.radios, self.ledger
         self._guest_calls = guest_calls = GuestCalls(name, calls, book, post, inbox, guests, radios)
         self.notifier = notifier = Notifier(
@@ -357,8 +359,8 @@ class Core:
             self.team.messages,
             *self.notifier.actions,
             CallForHelp(self.calls, book, post, self._whereabouts),
-            Acknowledge(self.calls, book, post),
-            StandDown(self.calls, book, post),
+            Acknowledge(self.calls, book, post, self.call_post),
+            StandDown(self.calls, book, post, self.call_post),
         ]
 
     def _for_peers(self) -> list[Action[Any]]:

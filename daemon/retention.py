@@ -16,6 +16,7 @@ from .authority.reserved import SOS
 from .config import RecordLimits
 from .emergency.actions import Acknowledge, CallForHelp, StandDown
 from .emergency.calls import Calls
+from .emergency.signals import WITHOUT_A_CALL
 from .executor.jobs import ACTIVE
 from .mail.actions import SendMessage
 from .mail.contacts import GUEST
@@ -55,6 +56,7 @@ _MODEL_TEXT = [
 _ACTIVITY = [
     f"SELECT id FROM steps WHERE created_at < ? AND {_IS_OTHER}",
     "SELECT id FROM app_data WHERE at < ?",
+    WITHOUT_A_CALL,
 ]
 _MAIL = [
     "SELECT id FROM inbox WHERE at < ?",

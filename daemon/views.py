@@ -14,7 +14,7 @@ from .authority.ledger import SPENDING
 from .authority.switches import SWITCHES
 from .callers.clients import CLIENTS
 from .callers.repeats import ANSWERS
-from .emergency.calls import SIGNALS
+from .emergency.signals import SIGNALS
 from .energy import PAUSES
 from .executor.errands import ERRANDS
 from .executor.jobs import JOBS

@@ -2,13 +2,14 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Annotated, TypeVar
 
 from pydantic import ConfigDict, Field
 from pydantic.json_schema import SkipJsonSchema
 
-from ...mesh import Content, Distress, DistressKind, Policy, Position
-from ...mesh.distress import MAX_DISTRESS_TEXT_BYTES
+from ...mesh import Content, Distress, DistressKind, Position
+from ...mesh.distress import MAX_DISTRESS_TEXT_BYTES, text_room
 from ...providers.contract.actions import Arguments, Binding, LocalAction, Outcome, Permit, State
 from ...providers.contract.errors import Refusal
 from ..mail.address_book import AddressBook, Addressee
@@ -16,7 +17,9 @@ from ..mail.groups import MAX_MEMBERS
 from ..mail.outbox import PROVIDER
 from ..mail.post import SEALED, Post
 from ..words.texts import check_text
+from .call_post import CallPost
 from .calls import Call, Calls, in_words
+from .news import Answer, content_of
 
 EVERYONE = "all contacts"
 
@@ -45,6 +48,14 @@ class Reply(Arguments):
     """Filled in from the call."""
 
 
+class Ending(Reply):
+    here_only: SkipJsonSchema[bool] = False
+    """Clears another node's call from this one, and tells nobody."""
+
+
+R = TypeVar("R", bound=Reply)
+
+
 class _Signalling(LocalAction[A]):
     provider = PROVIDER
 
@@ -53,13 +64,12 @@ class _Signalling(LocalAction[A]):
         self._book = book
         self._post = post
 
-    def _send(self, permit: Permit, distress: Distress, caller: str, to: Addressee) -> Outcome:
-        if to.keys:
-            self._post.send(to.parcel(permit, Content.DISTRESS, bytes(distress), urgent=True))
-        self._calls.note(
-            permit.step_id, distress, caller, self._calls.own_key, permit.event, to.keys
-        )
-        return SEALED if to.keys else Outcome(State.COMMITTED, "the guest is told when next heard")
+    def _send(self, permit: Permit, keys: Sequence[str], body: Distress | Answer) -> None:
+        to = self._book.addressee("those called", keys)
+        self._post.send(to.parcel(permit, content_of(body), bytes(body), urgent=True))
+
+    def _note(self, permit: Permit, distress: Distress, caller: str, keys: Sequence[str]) -> None:
+        self._calls.note(permit.step_id, distress, caller, self._calls.own_key, permit.event, keys)
 
 
 class CallForHelp(_Signalling[Plea]):
@@ -93,7 +103,14 @@ class CallForHelp(_Signalling[Plea]):
             battery_percent=battery,
             test=args.test,
         )
-        return self._send(permit, distress, self._calls.own_key, self._addressee(args.to))
+        to = self._addressee(args.to)
+        self._send(permit, to.keys, distress)
+        self._note(permit, distress, self._calls.own_key, to.keys)
+        if len(args.text.encode()) > text_room(fix):
+            parcel = to.parcel(permit, Content.TEXT, b"")
+            text = f"The whole call for help: {args.text}"
+            self._post.send(replace(parcel, id=f"{parcel.id} in full", text=text))
+        return SEALED
 
     def _addressee(self, name: str) -> Addressee:
         if name and name != EVERYONE:
@@ -104,65 +121,98 @@ class CallForHelp(_Signalling[Plea]):
         return self._book.addressee(EVERYONE, keys)
 
 
-class _Replying(_Signalling[Reply]):
-    arguments = Reply
+class _Replying(_Signalling[R]):
     kind: DistressKind
 
-    def bind(self, args: Reply) -> Binding[Reply]:
+    def __init__(self, calls: Calls, book: AddressBook, post: Post, call_post: CallPost) -> None:
+        super().__init__(calls, book, post)
+        self._call_post = call_post
+
+    def bind(self, args: R) -> Binding[R]:
         if args.note:
             check_text(args.note, MAX_DISTRESS_TEXT_BYTES)
         call = self._calls.get(args.id)
-        to = self._addressee(call)
-        return Binding(Reply(id=call.id, note=args.note, to=to.label), to.keys)
+        keys = self._recipients(call, args)
+        nobody_else = self._book.guests.label(call.guest) if call.guest else "nobody"
+        to = ", ".join(map(self._book.contacts.label, keys)) or nobody_else
+        return Binding(args.model_copy(update={"id": call.id, "to": to}), keys)
 
-    def describe(self, args: Reply) -> str:
+    def describe(self, args: R) -> str:
         return f"Send {args.to}: {in_words(Distress(kind=self.kind, incident=0, text=args.note))}"
 
-    def perform(self, permit: Permit, args: Reply) -> Outcome:
+    def perform(self, permit: Permit, args: R) -> Outcome:
         call = self._calls.get(args.id)
-        distress = Distress(
+        answer = Distress(
             kind=self.kind, incident=call.distress.incident, text=args.note, test=call.distress.test
         )
-        return self._send(permit, distress, call.caller, self._addressee(call))
+        if keys := self._recipients(call, args):
+            self._tell(permit, call, answer, keys)
+        self._note(permit, answer, call.caller, keys)
+        if keys:
+            return SEALED
+        reason = "the guest is told when next heard" if call.guest else "noted on this node alone"
+        return Outcome(State.COMMITTED, reason)
 
-    def _addressee(self, call: Call) -> Addressee:
-        keys = self._recipients(call)
-        if call.guest and not keys:
-            return Addressee(self._book.guests.label(call.guest), (), Policy.DIRECT_ONLY)
-        return self._book.addressee(", ".join(map(self._book.contacts.label, keys)), keys)
+    def _everyone(self, call: Call) -> list[str]:
+        """Of the caller and those called, all to whom we can still write."""
+        caller = [contact.key for contact in self._book.still_trusted([call.caller])]
+        return caller + self._call_post.others(call)
 
     @abstractmethod
-    def _recipients(self, call: Call) -> Sequence[str]: ...
+    def _recipients(self, call: Call, args: R) -> Sequence[str]: ...
+
+    @abstractmethod
+    def _tell(self, permit: Permit, call: Call, answer: Distress, keys: Sequence[str]) -> None: ...
 
 
-class Acknowledge(_Replying):
+class Acknowledge(_Replying[Reply]):
     name = "emergency.acknowledge"
     summary = "Tell a caller that a person has seen their call for help"
+    arguments = Reply
     kind = DistressKind.ACKNOWLEDGE
 
-    def _recipients(self, call: Call) -> Sequence[str]:
-        if call.guest:
-            return []
-        if call.caller == self._calls.own_key:
+    def _recipients(self, call: Call, args: Reply) -> Sequence[str]:
+        if call.person == self._calls.own_key:
             raise Refusal(
                 "own_call", f"that is your call; to end it: emergency stand-down {call.id}"
             )
-        return [call.caller]
+        return self._everyone(call)
+
+    def _tell(self, permit: Permit, call: Call, answer: Distress, keys: Sequence[str]) -> None:
+        if call.caller in keys:
+            self._send(permit, [call.caller], answer)
+            self._call_post.tell_others(permit.step_id, call, answer)
+        else:
+            self._send(permit, keys, Answer(call.caller, answer))
 
 
-class StandDown(_Replying):
+class StandDown(_Replying[Ending]):
     name = "emergency.stand_down"
     summary = "Tell those whom you called that no help is needed any more"
+    arguments = Ending
     kind = DistressKind.STAND_DOWN
 
-    def perform(self, permit: Permit, args: Reply) -> Outcome:
+    def perform(self, permit: Permit, args: Ending) -> Outcome:
         outcome = super().perform(permit, args)
         self._post.cancel(args.id)
         return outcome
 
-    def _recipients(self, call: Call) -> Sequence[str]:
-        if call.caller != self._calls.own_key:
-            raise Refusal("not_own_call", "only the caller can stand down; write to them instead")
+    def _recipients(self, call: Call, args: Ending) -> Sequence[str]:
         if call.stood_down:
             raise Refusal("too_late", f"{call.id} is already stood down")
-        return call.called
+        if call.caller == self._calls.own_key and args.here_only:
+            raise Refusal("own_call", "this node made that call, so those it called must be told")
+        if args.here_only:
+            return []
+        if call.caller == self._calls.own_key or call.is_for_guest:
+            return self._everyone(call)
+        if self._book.still_trusted([call.caller]):
+            raise Refusal(
+                "not_own_call",
+                "only the caller can stand down; write to them, or clear it with --here-only",
+            )
+        return []
+
+    def _tell(self, permit: Permit, call: Call, answer: Distress, keys: Sequence[str]) -> None:
+        is_own = call.caller == self._calls.own_key
+        self._send(permit, keys, answer if is_own else Answer(call.caller, answer))

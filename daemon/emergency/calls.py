@@ -2,16 +2,21 @@
 
 import json
 import secrets
-import sqlite3
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
-from ...mesh import Content, Distress, DistressKind, facts
+from ...mesh import Distress, DistressKind, facts
 from ...providers.contract.errors import Refusal
-from ..mail.inbox import Inbox, Letter
-from ..mail.post import Post
-from ..record import FORGOTTEN, Event, Record, View
+from ..authority import DAY_S
+from ..mail.post import Post, event_kind
+from ..record import Event, Record
 from ..words.durations import format_duration
+from .signals import CALLED, OF_SAME_INCIDENTS, Signal, short_key
+
+# The notes of the stand-downs that a node sends by itself. People read them too.
+WITHDRAWN = "The caller withdrew it."
+EXPIRED = "It expired with no receipt. Help may still be needed."
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,97 +25,144 @@ class Call:
     """Here: the step that made it, or the letter that brought it."""
     caller: str
     called: Sequence[str]
-    """Known only for our own calls."""
+    """The keys of those whom we called, or the short keys that the caller has listed."""
     distress: Distress
-    acknowledged_by: Sequence[str]
-    stood_down: bool
     at: float
+    """When it was made, which may be long before it arrived."""
     guest: str | None
     """The principal of the guest for whom this node called."""
+    person: str
+    """Who needs help: a guest's principal, at whichever hub, or else the caller's key."""
+    acknowledgements: Sequence[Signal] = ()
+    end: Signal | None = None
+
+    @classmethod
+    def of(cls, call: Signal, signals: Sequence[Signal], own_key: str) -> Self:
+        """From all the signals that have its number, in whichever order they arrived."""
+        assert call.distress
+        place = [each.id for each in signals].index(call.id)
+        earlier, about_it = signals[:place], [*signals[place + 1 :]]
+        # Word of a call may overtake it, but not by more than the call's life.
+        if call.caller != own_key and all(each.kind != DistressKind.CALL for each in earlier):
+            about_it[:0] = [each for each in earlier if each.at >= call.at - DAY_S]
+        listing = next((each for each in about_it if each.kind == CALLED), call)
+        bare = cls(
+            id=call.id,
+            caller=call.caller,
+            called=listing.called,
+            distress=call.distress,
+            at=call.at - call.delay_s,
+            guest=call.guest,
+            person=listing.guest or call.caller,
+        )
+        answers = [each for each in about_it if each.by == own_key or bare.heeds(each)]
+        ends = [each for each in answers if each.by != call.caller]
+        ends += [
+            each for each in signals if each.by == call.caller and each.sequence > call.sequence
+        ]
+        return replace(
+            bare,
+            acknowledgements=_once_each([each for each in answers if each.is_acknowledgement]),
+            end=next((each for each in ends if each.kind == DistressKind.STAND_DOWN), None),
+        )
+
+    def heeds(self, signal: Signal) -> bool:
+        """Those who were called may acknowledge it. They may end it only if it is a guest's,
+        since whoever finds a guest is seldom at the hub that heard them."""
+        if signal.by == self.caller or signal.alias is not None:
+            return True
+        was_called = short_key(signal.by) in map(short_key, self.called)
+        return was_called and (signal.is_acknowledgement or self.is_for_guest)
+
+    @property
+    def is_for_guest(self) -> bool:
+        return self.person != self.caller
+
+    @property
+    def acknowledged_by(self) -> list[str]:
+        return [*dict.fromkeys(each.by for each in self.acknowledgements)]
+
+    @property
+    def stood_down(self) -> bool:
+        """Whether it has ended, in any way."""
+        return self.end is not None
+
+    @property
+    def answers(self) -> list[Signal]:
+        return [*self.acknowledgements, *filter(None, [self.end])]
 
 
-SIGNALS = View(
-    "emergency_signals",
-    """caller TEXT, incident INTEGER, kind INTEGER, by TEXT, id TEXT, called TEXT, distress BLOB,
-    at REAL, sequence INTEGER, guest TEXT""",
-    indexes=["(caller, incident)", "(id)"],
-    stream="id",
-)
-
-
-@SIGNALS.on("emergency.signal")
-def _add_signal(sql: sqlite3.Connection, event: Event) -> None:
-    sql.execute(
-        "INSERT INTO emergency_signals"
-        " VALUES (:caller, :incident, :kind, :by, :id, :called, :distress, :at, :sequence, :guest)",
-        {"id": event.stream, "at": event.at, **event.data, **event.blobs},
-    )
-
-
-_OF_SAME_INCIDENTS = """FROM emergency_signals WHERE (caller, incident) IN (SELECT caller, incident
-    FROM emergency_signals WHERE id IN (SELECT value FROM json_each(?)))"""
-
-
-@SIGNALS.on(FORGOTTEN)
-def _drop_incidents(sql: sqlite3.Connection, event: Event) -> None:
-    """All of one goes together, or a call would seem unanswered again."""
-    sql.execute(f"DELETE {_OF_SAME_INCIDENTS}", [json.dumps(event.data["streams"])])
+def _once_each(acknowledgements: list[Signal]) -> list[Signal]:
+    """What a contact told us themselves takes the place of the caller's account of it."""
+    kept: dict[tuple[str, str], Signal] = {}
+    for each in acknowledgements:
+        same = kept.get((each.by, each.text))
+        if same is None or same.alias is not None:
+            kept[each.by, each.text] = each
+    return [*kept.values()]
 
 
 _LISTED = 100
 _CALLS = f"SELECT rowid FROM emergency_signals AS call WHERE kind = {DistressKind.CALL.value}"
-_UNANSWERED = f"""{_CALLS} AND NOT EXISTS (
+_NOT_ENDED_BY_CALLER = f"""{_CALLS} AND NOT EXISTS (
     SELECT 1 FROM emergency_signals WHERE (caller, incident) = (call.caller, call.incident)
-    AND (kind = {DistressKind.ACKNOWLEDGE.value} AND at >= call.at
-        OR kind = {DistressKind.STAND_DOWN.value} AND sequence > call.sequence))"""
+    AND kind = {DistressKind.STAND_DOWN.value} AND by = caller AND sequence > call.sequence)"""
 
 
 class Calls:
-    def __init__(self, record: Record, post: Post, inbox: Inbox) -> None:
+    def __init__(self, record: Record, post: Post) -> None:
         self._record = record
-        self._post = post
-        self._inbox = inbox
         self.own_key = post.identity.key
         self.on_signal: list[Callable[[Distress, str, str, Event], None]] = []
         """Each is also told the keys of the caller and of whoever gave this signal."""
-        post.receive(Content.DISTRESS, self._hear)
 
     def latest(self) -> list[Call]:
-        """The latest, and older ones that nobody has answered. Oldest first."""
-        of_each = "rowid IN (SELECT rowid FROM ({}) ORDER BY rowid DESC LIMIT ?)"
-        either = " OR ".join(map(of_each.format, (_CALLS, _UNANSWERED)))
-        return self._select(f"({either})", _LISTED, _LISTED)
+        """The latest, and as many older ones that have not ended. Oldest first."""
+        newest = self._select(f"rowid IN ({_CALLS} ORDER BY rowid DESC LIMIT ?)", _LISTED)
+        ids = {call.id for call in newest}
+        older = (
+            [call for call in self._live() if call.id not in ids] if newest[_LISTED - 1 :] else []
+        )
+        unanswered_last = sorted(older, key=lambda call: not call.acknowledgements)
+        return sorted(unanswered_last[-_LISTED:], key=lambda call: call.at) + newest
 
     def count_unanswered(self) -> int:
-        return int(self._record.one(f"SELECT count(*) FROM ({_UNANSWERED})")[0])
+        return len(self.unanswered_ids())
 
     def unanswered_ids(self) -> list[str]:
-        query = f"SELECT id FROM emergency_signals WHERE rowid IN ({_UNANSWERED})"
-        return [each for (each,) in self._record.rows(query)]
+        return [call.id for call in self._live() if not call.acknowledgements]
 
     def of_same_incidents(self, ids: Iterable[str]) -> list[str]:
         """The signals that would take any of these with them, if they were forgotten."""
-        return [
-            each
-            for (each,) in self._record.rows(f"SELECT id {_OF_SAME_INCIDENTS}", json.dumps([*ids]))
-        ]
+        rows = self._record.rows(f"SELECT id {OF_SAME_INCIDENTS}", json.dumps([*ids]))
+        return [each for (each,) in rows]
 
     def get(self, call_id: str) -> Call:
-        for call in self._select("id = ?", call_id.strip().lower()):
+        if call := self.find(call_id.strip().lower()):
             return call
         raise Refusal("unknown_id", f"no call has the id {call_id!r}; see `waypost emergency list`")
+
+    def find(self, call_id: str) -> Call | None:
+        return next(iter(self._select("id = ?", call_id)), None)
 
     def of_guest(self, principal: str) -> list[Call]:
         return self._select("guest = ?", principal)
 
     def own_call(self, incident: int) -> Call | None:
-        return next(
-            reversed(self._select("(caller, incident) = (?, ?)", self.own_key, incident)), None
-        )
+        return self.numbered(self.own_key, incident)
+
+    def numbered(self, caller: str, incident: int, adding: Signal | None = None) -> Call | None:
+        """The latest call with that number, as it would stand with one more signal."""
+        signals = [*self._signals(caller, incident), *filter(None, [adding])]
+        calls = [each for each in signals if each.kind == DistressKind.CALL]
+        return Call.of(calls[-1], signals, self.own_key) if calls else None
 
     def new_incident(self) -> int:
         """Random, since a count would repeat after a restore, and a new call seem stood down."""
-        used = {call.distress.incident for call in self._select("caller = ?", self.own_key)[-1000:]}
+        query = (
+            "SELECT incident FROM emergency_signals WHERE caller = ? ORDER BY rowid DESC LIMIT ?"
+        )
+        used = {incident for (incident,) in self._record.rows(query, self.own_key, 5000)}
         while (incident := secrets.randbits(16)) in used:
             pass
         return incident
@@ -123,82 +175,67 @@ class Calls:
         by: str,
         cause: int,
         called: Sequence[str] = (),
-        sequence: int | None = None,
         guest: str | None = None,
+        parcel: str | None = None,
     ) -> None:
-        data = {
-            "caller": caller,
-            "incident": distress.incident,
-            "kind": int(distress.kind),
-            "by": by,
-        }
-        event = self._record.append(
-            stream,
-            "emergency.signal",
-            "owner" if by == self.own_key else f"peer:{by}",
-            data
-            | {"guest": guest}
-            | {"called": " ".join(called), "sequence": cause if sequence is None else sequence},
-            causes=[cause],
-            blobs={"distress": bytes(distress)},
+        """A signal of our own, which went to `called` as `parcel`: by default, the id of the
+        step that caused it."""
+        (step,) = self._record.one("SELECT stream FROM events WHERE seq = ?", cause)
+        signal = Signal(
+            id=stream,
+            caller=caller,
+            incident=distress.incident,
+            kind=distress.kind,
+            by=by,
+            sequence=cause,
+            distress=distress,
+            called=called,
+            guest=guest,
+            parcel=parcel or step,
         )
-        for watcher in self.on_signal:
-            watcher(distress, caller, by, event)
+        self.keep(signal, cause)
 
-    def _hear(self, fact: facts.Received, event: Event) -> None:
-        try:
-            distress = Distress.parse(fact.data)
-        except ValueError:
-            # The sender already has our receipt, so staying silent would be a false comfort.
-            unreadable = "An emergency message that this node cannot read. Ask the sender."
-            self._inbox.add(Letter.received(fact, "emergency", unreadable), event.seq)
-            return
-        # Each can speak only of their own calls, or acknowledge one of ours.
-        caller = self.own_key if distress.kind is DistressKind.ACKNOWLEDGE else fact.sender
-        words = in_words(distress)
-        if distress.kind is DistressKind.CALL and self._stood_down(
-            caller, distress.incident, fact.sequence
-        ):
-            words += " (already stood down)"
-        letter_id = self._inbox.add(Letter.received(fact, "emergency", words), event.seq)
-        self.note(letter_id, distress, caller, fact.sender, event.seq, sequence=fact.sequence)
+    def keep(self, signal: Signal, cause: int, is_news: bool = True) -> None:
+        names = "caller", "incident", "by", "sequence", "guest", "parcel", "alias", "delay_s"
+        data = {name: getattr(signal, name) for name in names}
+        event = self._record.append(
+            signal.id,
+            "emergency.signal",
+            "owner" if signal.by == self.own_key else f"peer:{signal.by}",
+            data | {"kind": int(signal.kind), "called": " ".join(signal.called)},
+            causes=[cause],
+            blobs={"distress": bytes(signal.distress)} if signal.distress else {},
+        )
+        if signal.distress and is_news:
+            for watcher in self.on_signal:
+                watcher(signal.distress, signal.caller, signal.by, event)
+
+    def _live(self) -> list[Call]:
+        return [call for call in self._select(f"rowid IN ({_NOT_ENDED_BY_CALLER})") if not call.end]
 
     def _select(self, condition: str, *values: object) -> list[Call]:
-        rows = self._record.rows(
-            f"SELECT * FROM emergency_signals WHERE kind = ? AND {condition} ORDER BY rowid",
-            *(DistressKind.CALL, *values),
-        )
-        return [
-            Call(
-                id=row["id"],
-                caller=row["caller"],
-                called=row["called"].split(),
-                distress=Distress.parse(self._record.blob(row["distress"])),
-                acknowledged_by=self._acknowledgers(row),
-                stood_down=self._stood_down(row["caller"], row["incident"], row["sequence"]),
-                at=row["at"],
-                guest=row["guest"],
-            )
-            for row in rows
-        ]
+        query = f"""SELECT id, caller, incident FROM emergency_signals
+            WHERE kind = ? AND {condition} ORDER BY rowid"""
+        calls = []
+        for call_id, caller, incident in [*self._record.rows(query, DistressKind.CALL, *values)]:
+            signals = self._signals(caller, incident)
+            call = next(each for each in signals if each.id == call_id)
+            calls.append(Call.of(call, signals, self.own_key))
+        return calls
 
-    def _acknowledgers(self, call: sqlite3.Row) -> list[str]:
-        rows = self._record.rows(
-            "SELECT DISTINCT by FROM emergency_signals"
-            " WHERE (caller, incident, kind) = (?, ?, ?) AND at >= ?",
-            *(call["caller"], call["incident"], DistressKind.ACKNOWLEDGE, call["at"]),
-        )
-        return [key for (key,) in rows]
+    def _signals(self, caller: str, incident: int) -> list[Signal]:
+        query = "SELECT * FROM emergency_signals WHERE (caller, incident) = (?, ?) ORDER BY rowid"
+        rows = [*self._record.rows(query, caller, incident)]
+        return [self._readdressed(Signal.from_row(row, self._record)) for row in rows]
 
-    def _stood_down(self, caller: str, incident: int, sequence: int) -> bool:
-        """A stand-down may overtake its call, but ends only a call that was written before it."""
-        return bool(
-            self._record.one(
-                "SELECT 1 FROM emergency_signals"
-                " WHERE (caller, incident, kind) = (?, ?, ?) AND sequence > ?",
-                *(caller, incident, DistressKind.STAND_DOWN, sequence),
-            )
-        )
+    def _readdressed(self, signal: Signal) -> Signal:
+        """A contact's new card takes over what waited for the old one."""
+        if not (signal.parcel and signal.called):
+            return signal
+        query = "SELECT * FROM events WHERE stream = ? AND kind = ? ORDER BY seq"
+        rows = self._record.rows(query, signal.parcel, event_kind(facts.Readdressed))
+        new_keys = [Event.from_row(row).data["new_key"] for row in rows]
+        return replace(signal, called=[*signal.called, *new_keys])
 
 
 _HEADLINES = {

@@ -70,7 +70,7 @@ class Post:
         self._record = record
         self._airtime = airtime
         self._subscribers: dict[type, list[Callable[[Any, Event], None]]] = defaultdict(list)
-        self._receivers: dict[int, Receiver] = {}
+        self._receivers: dict[int, dict[bytes, Receiver]] = {}
         self.subscribe(facts.Received, self._hand_on)
         self._unsent: tuple[Transmission, ...] = ()
         self.identity = identity
@@ -85,14 +85,15 @@ class Post:
         """The subscriber runs in the transaction that records the fact."""
         self._subscribers[fact_type].append(subscriber)
 
-    def receive(self, content: Content, receiver: Receiver) -> None:
-        """Names the one receiver of contacts' bundles of this type.
+    def receive(self, content: Content, receiver: Receiver, prefix: bytes = b"") -> None:
+        """Names the one receiver of contacts' bundles of this type, or of those that begin so.
 
         It gets each bundle exactly once, in the transaction that earns the sender a receipt. The
         body is untrusted, and the receiver must not raise on it: that would undo the whole turn.
         """
-        assert content not in self._receivers, f"{content.name} has a receiver already"
-        self._receivers[content] = receiver
+        receivers = self._receivers.setdefault(content, {})
+        assert prefix not in receivers, f"{content.name} has a receiver already"
+        receivers[prefix] = receiver
 
     def configure(self, settings: Settings) -> None:
         self.engine.configure(replace(settings, contents=self._receivers))
@@ -157,7 +158,8 @@ class Post:
         return output.facts
 
     def _hand_on(self, fact: facts.Received, event: Event) -> None:
-        self._receivers[fact.content](fact, event)
+        receivers = self._receivers[fact.content]
+        receivers[max(filter(fact.data.startswith, receivers), key=len)](fact, event)
 
     def _asked_by(self, message: str) -> list[int]:
         """The start of the step that sent it. A second parcel's id is its step's, and a word."""

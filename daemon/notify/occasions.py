@@ -53,6 +53,8 @@ class Occasions:
         if call := self.call_of(alert):
             if self._calls.own_key in call.acknowledged_by:
                 return "you acknowledged the call"
+            if call.acknowledged_by and alert.rounds:
+                return f"{self._book.contacts.label(call.acknowledged_by[0])} acknowledged the call"
             return "the caller stood down" if call.stood_down else None
         if alert.about.startswith(GUEST) and alert.rounds:
             calls = self._calls.of_guest(alert.about)

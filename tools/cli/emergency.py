@@ -43,25 +43,37 @@ def acknowledge(id: str, note: tuple[str, ...]) -> object:
 @emergency.command("stand-down")
 @click.argument("id")
 @click.argument("note", nargs=-1)
+@click.option("--here-only", is_flag=True, help="Clear another's call here, and tell nobody.")
 @reports(show_step)
-def stand_down(id: str, note: tuple[str, ...]) -> object:
-    """Tell everyone you called that no help is needed any more."""
-    return run_action("emergency.stand_down", id=id, note=" ".join(note))
+def stand_down(id: str, note: tuple[str, ...], here_only: bool) -> object:
+    """Tell everyone that no help is needed any more, for you or for a guest."""
+    return run_action("emergency.stand_down", id=id, note=" ".join(note), here_only=here_only)
 
 
 def _standing(call: dict[str, Any]) -> str:
-    if call["stood_down"]:
-        return "stood down"
     names = ", ".join(call["acknowledged_by"])
-    return f"acknowledged by {names}" if names else "NOT acknowledged"
+    standing = call["ending"] or (f"acknowledged by {names}" if names else "NOT acknowledged")
+    is_on_its_way = any(answer["on_its_way_to"] for answer in call["answers"])
+    return f"{standing} (on its way)" if is_on_its_way else standing
+
+
+def _answer(answer: dict[str, Any]) -> str:
+    words = f"{answer['kind']}, {ago(answer['age_s'])}, by {answer['by']}"
+    words += f": {answer['note']}" if answer["note"] else ""
+    for field in ("on_its_way_to", "no_receipt_from"):
+        if answer[field]:
+            words += f" ({field.replace('_', ' ')} {', '.join(answer[field])})"
+    return words
 
 
 def _show_calls(calls: list[dict[str, Any]]) -> None:
-    print_table(
-        ["id", "from", "when", "standing", "call"],
-        [(c["id"], c["from"], ago(c["age_s"]), _standing(c), c["summary"]) for c in calls],
-        empty="No calls for help.",
-    )
+    rows = []
+    for each in calls:
+        rows.append(
+            (each["id"], each["from"], ago(each["age_s"]), _standing(each), each["summary"])
+        )
+        rows += [("", "", "", "", _answer(answer)) for answer in each["answers"]]
+    print_table(["id", "from", "when", "standing", "call"], rows, empty="No calls for help.")
 
 
 @emergency.command("list")
