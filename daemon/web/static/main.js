@@ -4,6 +4,7 @@
 // title, a `side` pane for wide screens, `atEnd` to follow its foot, and `everyMs` to poll.
 // `node` has what every page needs, and `node.memo` is the page's own until it is left.
 
+import { soundFor } from "./alarm.js";
 import { h, patch } from "./dom.js";
 import * as agent from "./pages/agent.js";
 import * as agents from "./pages/agents.js";
@@ -19,10 +20,12 @@ import * as record from "./pages/record.js";
 import * as steps from "./pages/steps.js";
 import { toast } from "./parts.js";
 import { Refusal, call, watch } from "./rpc.js";
-import { frame, trouble, unpaired } from "./shell.js";
+import { frame, title, trouble, unpaired } from "./shell.js";
 
 const REST_MS = 250;
 const NEAR_END_PX = 120;
+// Browsers run the timers of a hidden page about once a minute.
+const LISTEN_MS = 30_000;
 
 const PAGES = {
   mail: { mail: mail.conversations, write: mail.write, channels: mail.channels, step: steps.trace },
@@ -42,6 +45,9 @@ const PAGES = {
 const screen = document.getElementById("screen");
 const away = document.getElementById("away");
 const watching = watch(refresh);
+// What floats or sticks keeps below the open calls.
+const callsSize = new ResizeObserver(([{ target }]) =>
+  document.documentElement.style.setProperty("--calls", `${target.offsetHeight}px`));
 let shown = { address: null };
 let memo = {};
 let isDrawing = false;
@@ -93,7 +99,8 @@ async function draw() {
   const wasAtEnd = root.scrollHeight - scrollY - innerHeight < NEAR_END_PX;
   const hadFocus = screen.contains(document.activeElement);
   patch(screen, h("", frame(view, address)));
-  document.title = `${view.page.title} · ${view.node?.name ?? "Waypost"}`;
+  announce(view, view.node?.calls);
+  for (const bar of screen.querySelectorAll(".calling")) callsSize.observe(bar);
   const lostFocus = hadFocus && !screen.contains(document.activeElement);
   if (lostFocus || (isNew && shown.address !== null)) {
     screen.querySelector("h1").focus({ preventScroll: true });
@@ -103,6 +110,19 @@ async function draw() {
   shown = { ...view, address };
   clearTimeout(poll);
   if (view.page.everyMs && !document.hidden) poll = setTimeout(refresh, view.page.everyMs);
+}
+
+function announce(view, calls) {
+  document.title = title(view, calls);
+  soundFor(calls ?? []);
+}
+
+/** A hidden page has hung up, but must still learn of a call for help. */
+async function listen() {
+  if (!document.hidden || !shown.node?.calls) return;
+  const calls = await call("emergency.list").catch(() => null);
+  if (calls) announce(shown, calls);
+  else refresh();
 }
 
 /** One drawing at a time, with a rest between, so that a busy node is not made busier. */
@@ -118,6 +138,7 @@ async function refresh() {
   isDrawing = false;
 }
 
+setInterval(listen, LISTEN_MS);
 addEventListener("stale", refresh);
 addEventListener("hashchange", () => {
   memo = {};

@@ -1,10 +1,12 @@
 // What stands around every page: the node's vital signs, the way to other pages, and open calls.
 
+import { isLoud, maySound, silence } from "./alarm.js";
 import { h } from "./dom.js";
 import { icon } from "./icons.js";
-import { needsYou } from "./pages/help.js";
+import { openStories, whereabouts } from "./pages/help.js";
 import { isUnread } from "./pages/mail.js";
-import { empty, link, note, said, to } from "./parts.js";
+import { button, empty, link, note, said, to } from "./parts.js";
+import { capital } from "./words.js";
 
 // A place shows if the device may use its operation. On a phone, the last four share one tab.
 const PLACES = [
@@ -32,6 +34,7 @@ export function frame({ node, place, page }, address) {
   return [
     h("header", h(".node", h("strong", node.name), vitals(node.status)),
       (node.may("emergency.call") || node.calls) && h("a.sos", { href: to("help") }, "SOS")),
+    openCalls(node.calls, place === "help"),
     h("nav.places", { "aria-label": "Console" },
       PLACES.filter((each) => node.may(each[3])).map(tab),
       ofNode[0] && h(".narrow", placeLink(node, [ofNode[0][0], "Node", "radio"], isOfNode)),
@@ -40,7 +43,7 @@ export function frame({ node, place, page }, address) {
       page.side && h(".side", page.side),
       h(".page", { "data-key": address, class: page.atEnd && "to-end" },
         isOfNode && !page.back && h("nav.tabs.narrow", { "aria-label": "Node" }, ofNode.map(tab)),
-        h(".top", place !== "help" && openCalls(node), heading),
+        h(".top", heading),
         page.body)),
   ];
 }
@@ -68,13 +71,35 @@ function vitals(status) {
     percent !== null && h("span", icon("battery"), h("span.unseen", "Battery "), `${Math.round(percent)}%`));
 }
 
-function openCalls({ calls }) {
-  const open = calls?.filter(needsYou) ?? [];
-  if (!open.length) return null;
-  const latest = open.findLast((each) => !each.test) ?? open.at(-1);
-  const who = latest.from === "you" ? "Your call for help is open" : `${latest.from} calls for help`;
-  return h("", { role: "alert" }, h("a.calling", { href: to("help") }, icon("alert"),
-    h("span", latest.test && "Test: ", who, open[1] && `, and ${open.length - 1} more`), icon("next")));
+/** Stays in view on every page. The most pressing call is told, and the others are named. */
+function openCalls(calls, isBrief) {
+  const [first, ...others] = openStories(calls ?? []);
+  if (!first) return null;
+  const noted = first.answers.findLast((each) => each.note);
+  const isRinging = calls.some(isLoud);
+  const line = (text) => text && h("p.clip.two", { dir: "auto" }, text);
+  return h("aside.calling", { "aria-label": "Open calls for help" },
+    h("a", { href: to("help") }, icon("alert"),
+      h(".words",
+        h("p.title.clip.two", { role: "alert" }, headline(first), others[0] && `. Also: ${others.map(caller).join(", ")}`),
+        !isBrief && h(".told",
+          line(first.calls.map((each) => each.text).reverse().join(" · ")),
+          line(whereabouts(first) ?? "Position not known"),
+          line(first.seenBy[0] ? `Acknowledged by ${first.seenBy.join(", ")}` : "Nobody has acknowledged it"),
+          line(noted && `${capital(noted.by)}: ${noted.note}`))),
+      !isBrief && icon("next")),
+    isRinging && (maySound() ? button("Silence", silence) : h("p", "No sound until you touch this page.")));
+}
+
+const caller = ({ latest }) => (latest.test ? `${latest.who} (test)` : latest.who);
+
+const headline = ({ latest }) =>
+  `${latest.test ? "Test: " : ""}${latest.own ? "Your call for help is open" : `${latest.who} calls for help`}`;
+
+export function title({ node, page }, calls) {
+  const open = openStories(calls ?? []);
+  const callers = open[0] && `SOS: ${open.map(caller).join(", ")}`;
+  return [callers, page.title, node?.name ?? "Waypost"].filter(Boolean).join(" · ");
 }
 
 export const trouble = (error) => ({
