@@ -41,6 +41,7 @@ from .guests.rights import strangers_grant
 from .guests.roster import GuestRoster
 from .guests.service import Guests
 from .guests.texts import Texts, TextTransmission
+from .guests.turning_away import hear_without_disk
 from .instances import Indexer, Instances, Runs
 from .instances.actions import workspace_actions
 from .mail.actions import CancelMessage, SendMessage
@@ -86,19 +87,20 @@ class Core:
 
     def __init__(
         self,
-        record_path: Path | str,
+        store: Record | Path | str,
         config: Config,
         identity: Identity,
         host_time: HostTime,
         providers: Sequence[Action[Any]] = (),
         secret: SecretReader = _NO_SECRETS,
     ) -> None:
-        self._opened_with = record_path, config, identity, host_time, providers, secret
+        self._opened_with = config, identity, host_time, providers, secret
         self.config, self.secret = config, secret
         self.stale = False
         """Whether memory may differ from the disk, so that the next turn needs `reopened`."""
         self.links: dict[str, LinkState] = dict.fromkeys(config.links, Down("starting"))
-        self.record = record = Record(record_path, VIEWS, host_time)
+        record = store if isinstance(store, Record) else Record(store, VIEWS, host_time)
+        self.record = record
         self.clock = record.clock
         self.started_at = self.clock.now()
         self._wire_authority()
@@ -111,7 +113,7 @@ class Core:
         self._wire_agents(identity)
         self._wire_peers()
         self._wire_apps()
-        self._wire_upkeep(Archive(record, identity, archive_folder(Path(record_path))))
+        self._wire_upkeep(Archive(record, identity, archive_folder(record.path)))
         self.executor.catalogue.register(*self._built_in(), *self._for_peers(), *providers)
         if not record.length:
             with self.turn():
@@ -125,9 +127,8 @@ class Core:
         self.record.close()
 
     def reopened(self) -> "Core":
-        """The node as its disk has it, with the links as they stand."""
-        self.close()
-        core = Core(*self._opened_with)
+        """The node as its record has it, with the links as they stand."""
+        core = Core(self.record.reopened(), *self._opened_with)
         core.sensors.on_change = self.sensors.on_change
         for radio in self.radios:
             core.radios.introduce(radio)
@@ -144,24 +145,29 @@ class Core:
         self.record.purge_if_due()
         with self.record.transaction():
             yield transmissions
-            date_gap(self.record)
-            self.repeats.advance()
-            self.energy.advance()
-            self.reminders.advance()
-            self.admission.advance()
-            self.tool_servers.advance()
-            self.executor.advance()
-            self.jobs.advance()
+            is_on_disk = not self.record.is_in_memory  # Or only what a call for help needs goes on.
+            if is_on_disk:
+                date_gap(self.record)
+                self.repeats.advance()
+                self.energy.advance()
+                self.reminders.advance()
+                self.admission.advance()
+                self.tool_servers.advance()
+                self.executor.advance()
+                self.jobs.advance()
             self.executor.errands.advance()
-            self.sessions.advance()
-            self.peers.advance()
+            if is_on_disk:
+                self.sessions.advance()
+                self.peers.advance()
             self.guests.advance()
             transmissions += self.post.advance()
-            self._app_host.advance()
-            self.wakes.advance()
-            self.indexer.advance()
+            if is_on_disk:
+                self._app_host.advance()
+                self.wakes.advance()
+                self.indexer.advance()
             self.notifier.advance()
-            self.retention.advance()
+            if is_on_disk:
+                self.retention.advance()
             transmissions += self.texts.advance()
             if self.clock.now() >= self._save_clock_at() and self._must_save(self._next_deadline()):
                 self.record.save_hints()
@@ -174,6 +180,8 @@ class Core:
 
     def wake_at(self) -> float | None:
         """When the next turn is due if nothing else happens, on the node clock."""
+        if self.record.is_in_memory:
+            return self._next_for_calls()
         deadline = self._next_deadline()
         save_at = self._save_clock_at() if self._must_save(deadline) else None
         by_date = self.energy.wake_at(), self._app_host.wake_at(), self.wakes.wake_at()
@@ -197,15 +205,15 @@ class Core:
             self.post.link_down(link)
         elif isinstance(event, Heard):
             self.frame_log.heard(self.clock.now(), link, event)
-            self.post.hear(link, event)
+            if not self.record.is_in_memory:  # Or its sender keeps it, and tries again.
+                self.post.hear(link, event)
             self.guests.sight(link, event)
         elif isinstance(event, Measured):
             self.airtime.hear(link, event)
             self.sensors.hear(event)
             self.radios.locate(event)
-        elif isinstance(event, TextHeard) and event.key:
-            if self.guests.replays.is_new(event.key, event.id) and not self.notifier.takes(event):
-                self.guests.hear(link, event)
+        elif isinstance(event, TextHeard):
+            self._hear_text(link, event)
         else:
             if isinstance(event, Introduced):
                 self.sensors.pin_keys(event.radios)
@@ -215,6 +223,16 @@ class Core:
         """After a change of grants or limits, which relaying and paused jobs depend on."""
         self.jobs.retry_budgets()
         self.post.configure(self._mesh_settings())
+
+    def _hear_text(self, link: str, heard: TextHeard) -> None:
+        if heard.key and (
+            not self.guests.replays.is_new(heard.key, heard.id) or self.notifier.takes(heard)
+        ):
+            return
+        if self.record.is_in_memory:
+            hear_without_disk(link, heard, self.guests, self.texts)
+        else:
+            self.guests.hear(link, heard)
 
     def _wire_authority(self) -> None:
         """The gate is made before those who know runs and contacts, so it asks them through us."""
@@ -386,18 +404,23 @@ class Core:
         percent = self.energy.battery().percent
         return self.sensors.position(), None if percent is None else round(percent)
 
-    def _next_deadline(self) -> float | None:
+    def _next_for_calls(self) -> float | None:
         return _earliest(
             self.post.wake_at(),
-            self.reminders.wake_at(),
             self.texts.wake_at(),
             self.guests.handover.wake_at(),
-            self.admission.wake_at(),
             self.notifier.wake_at(),
+            self.executor.errands.wake_at(),
+        )
+
+    def _next_deadline(self) -> float | None:
+        return _earliest(
+            self._next_for_calls(),
+            self.reminders.wake_at(),
+            self.admission.wake_at(),
             self.jobs.wake_at(),
             self.peers.wake_at(),
             self.executor.steps.next_expiry(),
-            self.executor.errands.wake_at(),
         )
 
     def _must_save(self, deadline: float | None) -> bool:

@@ -2,12 +2,13 @@
 
 import errno
 import fcntl
+import math
 import os
 import shutil
 import stat
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from ..providers.contract.errors import Refusal
@@ -18,15 +19,36 @@ DEFAULT_HOME = "~/.waypost"
 _LOCK_PATIENCE_S = 3.0
 # Many turns' worth, so that a disk which is all but full does not fail and mend at each one.
 _LEAST_ROOM_BYTES = 1 << 20
+_RESERVE_BYTES = 4 << 20
 
 
-class Home:
+class Disk:
+    """This one never fails, as for a node that lives in memory. `Home` is the real one."""
+
+    def write_fault(self) -> str | None:
+        """Why it takes no writes, if so, and the mend."""
+        return None
+
+    def free_bytes(self) -> float:
+        return math.inf
+
+    def keep_reserve(self) -> None:
+        """Sets room aside for a call for help, if there is some to spare."""
+
+    def spend_reserve(self) -> bool:
+        """Frees that room. Returns whether there was any."""
+        return False
+
+
+class Home(Disk):
     def __init__(self, path: Path | str) -> None:
         self.path = Path(path).expanduser().absolute()
         self.config = self.path / "config.toml"
         self.secrets = self.path / "secrets.cbor"
         self.record = self.path / "record.db"
         self.head = self.path / "record.head"
+        self.reserve = self.path / "reserve"
+        """It holds nothing but room, which a call for help may use when the disk is full."""
         self.incoming = self.path / "incoming"
         """There from when a restore or salvage is decided until its files are in place."""
         self.kept = self.path / "kept"
@@ -105,7 +127,7 @@ class Home:
             file.write(content)
 
     def write_fault(self) -> str | None:
-        """Why the disk takes no writes, if so. Room is only reserved, which wears no flash."""
+        """Room is only reserved, which wears no flash."""
         from tempfile import TemporaryFile
 
         try:
@@ -115,6 +137,27 @@ class Home:
             if error.errno != errno.EOPNOTSUPP:  # Some file systems cannot reserve room.
                 return f"the node's disk takes no writes ({error.strerror}); make room, or check it"
         return None
+
+    def is_read_only(self) -> bool:
+        return bool(os.statvfs(self.path).f_flag & os.ST_RDONLY)
+
+    def free_bytes(self) -> float:
+        return shutil.disk_usage(self.path).free
+
+    def keep_reserve(self) -> None:
+        with suppress(OSError):
+            is_kept = self.reserve.exists() and self.reserve.stat().st_size >= _RESERVE_BYTES
+            if not is_kept and self.free_bytes() >= 2 * _RESERVE_BYTES:
+                self.reserve.touch(0o600)
+                with self.reserve.open("r+b") as file:
+                    os.posix_fallocate(file.fileno(), 0, _RESERVE_BYTES)
+
+    def spend_reserve(self) -> bool:
+        try:
+            self.reserve.unlink()
+        except OSError:
+            return False
+        return True
 
     @contextmanager
     def _opened(self) -> Iterator[int]:

@@ -22,6 +22,7 @@ from . import api
 from .config import Config, load_config, new_config
 from .core import Core
 from .home import Home
+from .keeper import REST_S, read_only
 from .record import Record
 from .record.damage import Damaged, Witness, check_file, is_damage
 from .record.verify import verify
@@ -36,7 +37,7 @@ from .shell.model_host import ModelHost
 from .shell.question_runner import QuestionRunner
 from .shell.sensor_feeds import SensorFeeds
 from .shell.supervisor import feeding_watchdog, report_to_supervisor
-from .turns import Turns, read_only, rolled_back
+from .turns import Turns, rolled_back
 from .views import VIEWS
 from .words.addresses import Address
 from .words.names import tidy_name
@@ -177,6 +178,18 @@ async def _serve(home: Home, core: Core) -> Turns:
     return turns
 
 
+async def _serve_socket(
+    home: Home, runtime: api.Runtime, task_status: trio.TaskStatus[Any]
+) -> None:
+    """A read-only disk takes no socket, and calls for help must not wait for one."""
+    if home.is_read_only():
+        task_status.started()
+        task_status = trio.TASK_STATUS_IGNORED
+        while home.is_read_only():
+            await trio.sleep(REST_S)
+    await server.serve(home, runtime, task_status)
+
+
 @asynccontextmanager
 async def running(home: Home, core: Core) -> AsyncIterator[Turns]:
     """The node answers calls for as long as this block lasts."""
@@ -184,7 +197,7 @@ async def running(home: Home, core: Core) -> AsyncIterator[Turns]:
     credentials = {name: each for name, each in read_secrets(home).items() if name != IDENTITY}
     links = {url: open_link(url, config.channel, credentials) for url in config.links}
     link_runner = LinkRunner(links)
-    turns = Turns(core, link_runner.transmit, home.write_fault)
+    turns = Turns(core, link_runner.transmit, home)
     witness = Witness(home.head)
     turns.after_commit.append(lambda core: witness.note(core.record.length))
     async with trio.open_nursery() as nursery:
@@ -199,7 +212,7 @@ async def running(home: Home, core: Core) -> AsyncIterator[Turns]:
             from .web.server import serve_http
 
             await nursery.start(serve_http, home, config.http, runtime)
-        await nursery.start(server.serve, home, runtime)
+        await nursery.start(_serve_socket, home, runtime)
         nursery.start_soon(report_to_supervisor, turns)
         log.info("%s is running in %s", config.name, home.path)
         yield turns

@@ -9,6 +9,7 @@ from typing import Any
 from ...providers.contract.errors import Refusal
 from ..callers.repeats import KeyedCall
 from ..core import Core
+from ..keeper import need_of_operation
 from .callers import LOCAL_OWNER, identify
 from .reach import Reach, reach_of
 from .table import Runtime, find
@@ -20,7 +21,8 @@ MAX_KEY_CHARS = 128
 async def dispatch(runtime: Runtime, principal: str, name: str, params: Mapping[str, Any]) -> Any:
     """The one way in, for every transport."""
     if not inspect.iscoroutinefunction(find(name).handler):
-        return await runtime.turns.call(lambda core: perform(core, principal, name, params))
+        need = need_of_operation(name, params)
+        return await runtime.turns.call(lambda core: perform(core, principal, name, params), need)
     work, keyed, earlier = await runtime.turns.call(partial(_begin, principal, name, params))
     if earlier:
         return earlier[0]

@@ -13,14 +13,13 @@ from ...providers.notifiers import TermuxNotification
 from ..authority import Switch
 from ..authority.gaps import latest_recovery
 from ..core import Core
+from ..disk_watch import LOW_ROOM_BYTES
 from ..energy import Work
 from ..home import Home
 from ..record.damage import Damaged
 from ..team.tuning import mismatches
 from .silence import silence
 from .table import Json, operation
-
-_LOW_DISK_BYTES = 100 << 20
 
 
 @operation("doctor", offline=True)
@@ -110,7 +109,7 @@ def _disk(core: Core) -> Check:
     free = shutil.disk_usage(record.parent).free
     if (verdict := core.record.one("PRAGMA quick_check(1)")[0]) != "ok":
         return Check("disk", "fault", str(Damaged(f"SQLite reports {verdict!r}")))
-    if free < _LOW_DISK_BYTES:
+    if free < LOW_ROOM_BYTES:
         return Check(
             "disk", "fault", f"only {free >> 20} MiB is free at {record.parent}; make room"
         )

@@ -32,13 +32,16 @@ def read(
     era: SequenceNumber | None = None,
 ) -> Json:
     """What the caller may see of the next `limit` events. Go on from `seq` while `more`."""
-    after = core.record.length if after is None else rewound(core.record, after, era)
+    # A crash gives the numbers of unsaved events to others, which a follower would then skip.
+    end = core.record.length if caller.as_owner else core.record.saved_length()
+    after = end if after is None else rewound(core.record, after, era)
     if after > core.record.length:
         raise Refusal(
             "unknown_seq",
             f"the record ends at {core.record.length}; after a restore, clients give `era` too",
         )
-    narrator, events = Narrator(core.record, core.book.contacts), core.record.since(after, limit)
+    narrator = Narrator(core.record, core.book.contacts)
+    events = [event for event in core.record.since(after, limit) if event.seq <= end]
     prefixes = tuple(f"{kind}." for kind in kinds or ())
     place = {"era": current_era(core.record)}
     shown = [
@@ -48,7 +51,7 @@ def read(
         if (details := _details(core, caller, event)) is not None
     ]
     seq = events[-1].seq if events else after
-    return {"events": shown, "seq": seq, "more": seq < core.record.length} | place
+    return {"events": shown, "seq": seq, "more": seq < end} | place
 
 
 def _details(core: Core, caller: Caller, event: Event) -> Json | None:

@@ -12,6 +12,7 @@ from typing import Any
 
 from ...providers.contract.actions import Effect, ExternalAction, Labels, Outcome, Permit, State
 from ...providers.contract.errors import Failure, Refusal
+from ...providers.notifiers import SHOW
 from ..authority import Verdict
 from ..record import Event, Record, View
 from .catalogue import Catalogue
@@ -98,7 +99,7 @@ class Errands:
         return [self._steps.get(step_id) for (step_id,) in list(rows)]
 
     def wake_at(self) -> float | None:
-        at: float | None = self._record.one("SELECT min(due_at) FROM errands")[0]
+        at: float | None = self._record.one(f"SELECT min(due_at) FROM {self._allowed()}")[0]
         return at
 
     def queue(self, permit: Permit, task: Task, attempts: int = 0) -> None:
@@ -112,7 +113,9 @@ class Errands:
             if row["running"] not in self.running:
                 self._unanswered(self._steps.get(row["id"]), row, "the node stopped")
         now = self._record.clock.now()
-        for row in list(self._record.rows("SELECT * FROM errands WHERE due_at <= ?", now)):
+        for row in list(
+            self._record.rows(f"SELECT * FROM {self._allowed()} WHERE due_at <= ?", now)
+        ):
             step, task = self._steps.get(row["id"]), Task(row["task"])
             try:
                 self._begin(step, task)
@@ -165,6 +168,13 @@ class Errands:
         )
         self._close(step, Outcome(state, f"the owner says that it {verb}"))
         return self._steps.get(step.id)
+
+    def _allowed(self) -> str:
+        """Only an alert may begin with nothing on disk: showing one twice does no harm."""
+        is_alert = f"(SELECT action FROM steps WHERE steps.id = errands.id) = '{SHOW}'"
+        return (
+            f"(SELECT * FROM errands WHERE {is_alert})" if self._record.is_in_memory else "errands"
+        )
 
     def _begin(self, step: Step, task: Task) -> None:
         action = self._catalogue.find(step.action, step.provider)

@@ -9,6 +9,7 @@ from dataclasses import replace
 from typing import Any, TypeVar
 
 from ...mesh import (
+    Allowance,
     Content,
     Engine,
     Heard,
@@ -61,6 +62,13 @@ def _store_rows(sql: sqlite3.Connection, event: Event) -> None:
     for role, blob_id in event.blobs.items():
         key = bytes.fromhex(role.removeprefix(_ROW))
         sql.execute("INSERT INTO mesh_rows VALUES (?, ?)", (key, blob_id))
+
+
+class _Silence:
+    """Every frame makes a promise or uses up a number, so none goes out unless that is on disk."""
+
+    def get(self, account: str, /) -> Allowance:
+        return Allowance(0.0, None)
 
 
 class Post:
@@ -145,7 +153,8 @@ class Post:
         return map(tuple, self._record.rows(query, prefix, prefix + _LAST_KEY))
 
     def _poll(self) -> Sequence[facts.Fact]:
-        output = self.engine.poll(self.now, self._airtime)
+        allowances = _Silence() if self._record.is_in_memory else self._airtime
+        output = self.engine.poll(self.now, allowances)
         for fact in output.facts:
             event = self._record_fact(fact)
             for subscriber in self._subscribers[type(fact)]:

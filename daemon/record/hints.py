@@ -10,13 +10,13 @@ from ...mesh import Recent
 
 class Hints:
     def __init__(self, sql: sqlite3.Connection) -> None:
-        self._sql = sql
+        self.sql = sql
         self._unsaved: dict[tuple[str, bytes], bytes | None] = {}
         self.has_precious = False
         """Whether some unsaved value is worth a write of its own before long."""
 
     def saved(self, topic: str) -> dict[bytes, bytes]:
-        return dict(self._sql.execute("SELECT key, value FROM hints WHERE topic = ?", (topic,)))
+        return dict(self.sql.execute("SELECT key, value FROM hints WHERE topic = ?", (topic,)))
 
     def set(self, topic: str, key: bytes, value: bytes | None) -> None:
         self._unsaved[topic, key] = value
@@ -24,9 +24,9 @@ class Hints:
     def flush(self) -> None:
         for (topic, key), value in self._unsaved.items():
             if value is None:
-                self._sql.execute("DELETE FROM hints WHERE topic = ? AND key = ?", (topic, key))
+                self.sql.execute("DELETE FROM hints WHERE topic = ? AND key = ?", (topic, key))
             else:
-                self._sql.execute("REPLACE INTO hints VALUES (?, ?, ?)", (topic, key, value))
+                self.sql.execute("REPLACE INTO hints VALUES (?, ?, ?)", (topic, key, value))
         self._unsaved.clear()
         self.has_precious = False
 

@@ -2,15 +2,17 @@
 
 import json
 import os
+import sqlite3
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
+from . import tail
 from .checkpoint import Checkpoints
 from .clock import Clock, HostTime
-from .database import open_database
+from .database import Database, open_database
 from .events import SALT_BYTES, Event, chain_hash, salted_hash
 from .hints import Hints
 from .views import FORGOTTEN, Handler, View
@@ -21,10 +23,19 @@ _STREAMS_AN_EVENT = 500
 
 
 class Record:
-    def __init__(self, path: Path | str, views: Sequence[View], host_time: HostTime) -> None:
+    def __init__(
+        self,
+        path: Path | str,
+        views: Sequence[View],
+        host_time: HostTime,
+        with_tail: Database | None = None,
+    ) -> None:
         self.path = Path(path)
-        self._db = open_database(path)
+        self._host_time = host_time
+        self._db = with_tail or open_database(path)
         self._sql = self._db.conn
+        self.is_in_memory = with_tail is not None
+        """Whether the disk takes no writes, so that what is appended now may yet be lost."""
         self.views = views
         self._handlers: dict[str, list[Handler]] = defaultdict(list)
         for view in views:
@@ -34,7 +45,6 @@ class Record:
         """Each is told the streams that were just forgotten, and their events."""
         self.is_long_turn = False
         """Set by work that grows with the record, so that it is not taken for a hang."""
-        self.checkpoints = Checkpoints(self._sql)
         self.hints = Hints(self._sql)
         self.clock = Clock(host_time, self.hints)
         self.purge_at: float | None = self.clock.now()
@@ -44,8 +54,39 @@ class Record:
             with self._db.atomic():
                 self.rebuild()
 
+    @property
+    def checkpoints(self) -> Checkpoints:
+        return Checkpoints(self._sql)
+
     def close(self) -> None:
         self._db.close()
+
+    def reopened(self) -> "Record":
+        """As of the last transaction. With a tail in memory the two share it; else this closes."""
+        if not self.is_in_memory:
+            self.close()
+        return Record(
+            self.path, self.views, self._host_time, self._db if self.is_in_memory else None
+        )
+
+    def continue_in_memory(self) -> None:
+        self.is_long_turn = True
+        tail.begin(self._sql, self.views)
+        self.is_in_memory = True
+        self.save_hints()
+
+    def return_to_disk(self) -> None:
+        """Saves the tail. If that fails, it is still there."""
+        self.save_hints()  # Besides, a commit that wrote nothing would prove nothing.
+        with closing(open_database(self.path)) as disk, disk.atomic():
+            for event in tail.copy(self._sql, disk.conn):
+                self._apply(event, disk.conn)
+        self.close()  # First, since closing a file drops all of a process's locks on it.
+        self.is_in_memory = False
+        self._use(open_database(self.path))
+
+    def saved_length(self) -> int:
+        return int(self.one("SELECT seq FROM main.head")[0]) if self.is_in_memory else self.length
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
@@ -59,7 +100,8 @@ class Record:
 
     def purge_if_due(self) -> None:
         """Erased content lingers in SQLite's log until it is emptied, between transactions."""
-        if self.purge_at is not None and self.clock.now() >= self.purge_at:
+        is_due = self.purge_at is not None and self.clock.now() >= self.purge_at
+        if is_due and not self.is_in_memory:
             (patience_ms,) = self.one("PRAGMA busy_timeout")
             self.one("PRAGMA busy_timeout = 0")  # Mail must not wait for a backup that is reading.
             is_busy = self.one("PRAGMA wal_checkpoint(TRUNCATE)")[0]
@@ -96,7 +138,7 @@ class Record:
             self.purge_at = now + _PURGE_AFTER_S
         for blob_id in erases:
             self._sql.execute("DELETE FROM blobs WHERE id = ?", (blob_id,))
-        self._apply(event)
+        self._apply(event, self._sql)
         return event
 
     def forget(self, principal: str, streams: Iterable[str]) -> None:
@@ -167,7 +209,7 @@ class Record:
                 if handler := view.handlers.get(row["kind"]):
                     handler(self._sql, Event.from_row(row))
         for row in self.rows("SELECT * FROM events WHERE seq > ? ORDER BY seq", start):
-            self._apply(Event.from_row(row))
+            self._apply(Event.from_row(row), self._sql)
 
     def _shown_by_rows(self, streams: Sequence[str]) -> Iterator[bytes]:
         """Their blobs. After a salvage, a row may be all that still names one."""
@@ -184,6 +226,10 @@ class Record:
         self._sql.execute("INSERT INTO blobs VALUES (?, ?, ?)", (blob_id, salt, content))
         return blob_id
 
-    def _apply(self, event: Event) -> None:
+    def _use(self, db: Database) -> None:
+        self._db = db
+        self._sql = self.hints.sql = db.conn
+
+    def _apply(self, event: Event, sql: sqlite3.Connection) -> None:
         for handler in self._handlers.get(event.kind, ()):
-            handler(self._sql, event)
+            handler(sql, event)

@@ -60,6 +60,12 @@ def connect(home: Home, token: str | None = None) -> Iterator[Connection]:
 
 
 def _why_silent(home: Home) -> Refusal:
+    if home.is_locked() and home.is_read_only():
+        return Refusal(
+            "storage_failed",
+            f"the disk of {home.path} is read-only, so its daemon takes only calls for help, and "
+            "no command; repair the disk, or stop the daemon to read what it holds",
+        )
     if home.is_locked():
         return Refusal("starting", f"the node in {home.path} is starting or busy; try again soon")
     start = "waypost run" if home.admin_group() is None else "sudo systemctl start waypost"

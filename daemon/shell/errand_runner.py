@@ -8,7 +8,9 @@ import trio
 
 from ...providers.contract.actions import Outcome
 from ...providers.contract.errors import Refusal
+from ...providers.notifiers import SHOW
 from ..executor import Errand
+from ..keeper import Need
 from ..turns import Turns
 
 log = logging.getLogger(__name__)
@@ -19,13 +21,9 @@ class ErrandRunner:
         self._nursery = nursery
         self._turns = turns
         self._scopes: dict[int, trio.CancelScope] = {}
-        self._running: list[Errand] = []
-        """As of the last commit."""
-        turns.after_reopening.append(lambda core: core.executor.errands.resume(self._running))
-        turns.after_commit.append(lambda core: self._match(core.executor.errands.running))
+        turns.after_turn.append(lambda core: self._match(core.executor.errands.running))
 
     def _match(self, running: Mapping[int, Errand]) -> None:
-        self._running = [*running.values()]
         for attempt in self._scopes.keys() - running.keys():
             self._scopes.pop(attempt).cancel()
         for attempt in running.keys() - self._scopes.keys():
@@ -41,5 +39,8 @@ class ErrandRunner:
                 answer = refusal
             except Exception as error:  # noqa: BLE001  Its message may hold private text.
                 log.warning("%s broke with %s", errand.action.provider, type(error).__name__)
+        need = Need.MEMORY if errand.action.name == SHOW else Need.NOTHING
         with suppress(Refusal):  # A bug undid the turn, so the next finds the errand unanswered.
-            await self._turns.insist(lambda c: c.executor.errands.finish(errand.attempt, answer))
+            await self._turns.insist(
+                lambda c: c.executor.errands.finish(errand.attempt, answer), need
+            )

@@ -19,7 +19,7 @@ class Feed:
         """Take it before reading. It is set by the next event, or change in a link's state."""
         self._seen: object = None
         self._streams: Counter[str] = Counter()
-        turns.after_commit.append(self._look)
+        turns.after_turn.append(self._look)
 
     @contextmanager
     def stream_for(self, principal: str) -> Iterator[None]:

@@ -12,6 +12,7 @@ from ...providers.contract.errors import Refusal
 from ...providers.contract.links import Link, LinkEvent, LinkState, NotSent, Up
 from ...providers.contract.texts import PinnedKeys, Text, TextAnswer, TextAnswered, TextLink
 from ..core import Core, Outbound
+from ..keeper import Need, need_of_event
 from ..turns import Turns
 
 _MAX_QUEUED_FRAMES = 1024
@@ -39,7 +40,7 @@ class LinkRunner:
             log.warning("%s is not keeping up, so a frame was dropped", transmission.link)
 
     async def run(self, turns: Turns) -> None:
-        turns.after_commit.append(self._pass_keys)
+        turns.after_turn.append(self._pass_keys)
         async with trio.open_nursery() as nursery:
             for url, link in self._links.items():
                 events_in, events = trio.open_memory_channel[LinkEvent](0)
@@ -63,14 +64,14 @@ class LinkRunner:
         async for event in events:
             work = partial(Core.on_link_event, link=url, event=event)
             if not isinstance(event, LinkState):
-                await turns.submit(work)
+                await turns.submit(work, need_of_event(event))
                 continue
             if event != logged:
                 detail = event.warning if isinstance(event, Up) else event.reason
                 log.info("%s is %s%s", url, event.name, f": {detail}" if detail else "")
                 logged = event
             with suppress(Refusal):  # A state is told only once, so it may not be dropped.
-                await turns.insist(work)
+                await turns.insist(work, Need.MEMORY)
 
     async def _send(self, url: str, turns: Turns) -> None:
         async for transmission in self._queues[url][1]:
@@ -87,7 +88,9 @@ class LinkRunner:
             except NotSent as error:
                 log.info("%s did not take a text: %s", url, error)
                 refusal = TextAnswered(text.id, TextAnswer.NOT_TAKEN, str(error))
-                await turns.submit(partial(Core.on_link_event, link=url, event=refusal))
+                await turns.submit(
+                    partial(Core.on_link_event, link=url, event=refusal), Need.MEMORY
+                )
 
 
 def _report_refusal(transmission: Transmission, core: Core) -> None:

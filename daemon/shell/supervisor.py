@@ -51,7 +51,7 @@ class _Reporter:
         self._status = ""
 
     async def run(self) -> None:
-        self._turns.after_commit.append(self._after_turn)
+        self._turns.after_turn.append(self._after_turn)
         while True:
             async with trio.open_nursery() as meanwhile:
                 meanwhile.start_soon(self._excuse_long_turns)

@@ -41,23 +41,23 @@ async def test_an_outside_effect_that_ends_during_a_disk_fault_is_not_put_in_dou
         return turns.call(api.find(name).bind(params))
 
     (ana,) = world.team("Ana")
-    finish, ended, faults = trio.Event(), trio.Event(), []
+    finish, ended = trio.Event(), trio.Event()
     pump = plug(ana, Pump(answers=[slowly]))
-    turns = Turns(ana.core, print, lambda: next(iter(faults), None))
+    turns = Turns(ana.core, print, ana.disk)
     ana.core = None
     ErrandRunner(nursery, turns)
     nursery.start_soon(turns.run)
     step = await call("step.run", action="pump.start", args={})
 
     await turns.call(lambda core: core.record.one("PRAGMA query_only = ON"))
-    faults.append("the disk is full")
-    with pytest.raises(Refusal, match="nothing was done: the disk is full"):
+    ana.disk.fill()
+    with pytest.raises(Refusal, match=r"nothing was done: .*No space left"):
         await call("authority.halt")
     finish.set()
     with patience():
         await ended.wait()
         assert (await call("trace", id=step["id"]))["working"]
-        faults.clear()
+        ana.disk.mend()
         while (shown := await call("trace", id=step["id"]))["working"]:
             pass
     assert (shown["state"], len(pump.calls)) == ("committed", 1)

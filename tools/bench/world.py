@@ -12,11 +12,12 @@ from ...daemon import api
 from ...daemon.config import Config
 from ...daemon.core import Core, Outbound
 from ...daemon.guests.texts import TextTransmission
+from ...daemon.home import Disk
+from ...daemon.keeper import Job, Keeper, Need, need_of_event, need_of_operation
 from ...daemon.record import Reading
 from ...mesh import Heard, Identity, Transmission
 from ...mesh.airtime import Modem
 from ...providers.contract.actions import Action
-from ...providers.contract.errors import Refusal
 from ...providers.contract.links import LinkEvent, Up
 from ...providers.contract.texts import Introduced, StockRadio, TextAnswer, TextAnswered, TextHeard
 from ..radios.air import Air
@@ -28,6 +29,7 @@ T = TypeVar("T")
 
 LINK = "tcp://127.0.0.1:1"
 START_WALL = 1_800_000_000.0
+_FULL = "the node's disk takes no writes (No space left on device); make room"
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,47 @@ class Radio:
         return self.airtime_s(text_bytes + 12 * is_direct - 1, None)
 
 
+class VirtualDisk(Disk):
+    """A node's disk, which a test can spoil and mend, whether or not the node is running.
+
+    As on a real one, the node learns of a fault at its next write or start, and of the mend within
+    5 s. Meanwhile `node.core.record.is_in_memory` is true, `node.hear` and `notify.ack` work as in
+    the daemon, and `node.do(work)` is refused if it writes, unless it is given `Need.MEMORY`, as
+    the end of an alert's errand must be. `node.stop()` loses what was only in memory.
+    """
+
+    def __init__(self) -> None:
+        self.room_bytes = inf
+        """Set it under 100 MiB for the warning."""
+        self._fault: str | None = None
+        self._has_reserve = False
+
+    def fail(self) -> None:
+        """As when it turns read-only: the reserve is of no use."""
+        self._fault = "the node's disk takes no writes (Read-only file system); check it"
+
+    def fill(self) -> None:
+        """A plea frees the reserve, if the node has one. Fill it again to use that up."""
+        self._fault, self.room_bytes = _FULL, 0
+
+    def mend(self) -> None:
+        self._fault, self.room_bytes = None, inf
+
+    def write_fault(self) -> str | None:
+        return self._fault
+
+    def free_bytes(self) -> float:
+        return self.room_bytes
+
+    def keep_reserve(self) -> None:
+        self._has_reserve |= self.room_bytes > 0
+
+    def spend_reserve(self) -> bool:
+        if helps := self._has_reserve and self._fault == _FULL:
+            self._fault, self._has_reserve = None, False
+        return helps
+
+
 class Node:
     def __init__(self, world: "World", name: str, number: int, **config: Any) -> None:
         self.world, self.number = world, number
@@ -55,13 +98,22 @@ class Node:
         self.identity = Identity(number.to_bytes(32))
         self.boots, self.booted_at = 0, world.now
         self.wall_error, self.trusted = 0.0, False
-        self.core: Core | None = None
+        self.disk = VirtualDisk()
+        self._keeper: Keeper | None = None
         self.due: float | None = None
         self.turns = 0
         self.takes_text_at = 0.0
         self.providers: list[Action[Any]] = []
         self.neighbours = world.air and Neighbours(world.air, number, Radio(number).channels)
         self.start()
+
+    @property
+    def core(self) -> Core | None:
+        return self._keeper.core if self._keeper else None
+
+    @core.setter
+    def core(self, core: Core | None) -> None:
+        self._keeper = Keeper(core, self.disk) if core else None
 
     def read_time(self) -> Reading:
         wall = START_WALL + self.world.now + self.wall_error
@@ -70,7 +122,7 @@ class Node:
     def start(self) -> None:
         self.core = Core(self.path, self.config, self.identity, self.read_time, self.providers)
         self.core.record.one("PRAGMA synchronous = OFF")  # No power cut here reaches the disk.
-        self.do(lambda core: core.on_link_event(LINK, Up(Radio(self.number))))
+        self.hear(Up(Radio(self.number)))
         if self.neighbours:
             self.hear(self.neighbours.known())
             self.hear_neighbours()
@@ -89,29 +141,30 @@ class Node:
         self.boots, self.booted_at = self.boots + 1, self.world.now
         self.start()
 
-    def do(self, work: Callable[[Core], T]) -> T:
-        assert self.core
+    def do(self, work: Callable[[Core], T], need: Need = Need.NOTHING) -> T:
+        def on_this_disk(core: Core) -> T:
+            if self.disk.write_fault() and not core.record.is_in_memory:
+                core.record.one("PRAGMA query_only = ON")
+            return work(core)
+
+        keeper, job = self._keeper, Job(on_this_disk, need)
+        assert keeper
         self.turns += 1
-        if self.core.stale:
-            self.core = self.core.reopened()
-        refusal = None
-        with self.core.turn() as transmissions:
-            try:
-                result = work(self.core)
-            except Refusal as error:
-                refusal = error
-        self.world.in_flight += [(self, each) for each in transmissions]
-        wake_at = self.core.wake_at()
-        self.due = None if wake_at is None else self.world.now + wake_at - self.core.clock.now()
-        if refusal:
-            raise refusal
-        return result
+        self.world.in_flight += [(self, each) for each in keeper.serve([job])]
+        wait_s = keeper.wait_s()
+        self.due = None if wait_s is None else self.world.now + wait_s
+        if self.disk.write_fault():
+            keeper.core.record.one("PRAGMA query_only = OFF")
+        return job.outcome()
 
     def call(self, operation: str, /, **params: object) -> Any:
-        return self.do(api.find(operation).bind(params))
+        return self.do(api.find(operation).bind(params), need_of_operation(operation, params))
 
     def call_as(self, principal: str, operation: str, /, **params: object) -> Any:
-        return self.do(lambda core: api.perform(core, principal, operation, params))
+        return self.do(
+            lambda core: api.perform(core, principal, operation, params),
+            need_of_operation(operation, params),
+        )
 
     def act(self, action: str, **args: object) -> Any:
         return self.call("step.run", action=action, args=args)
@@ -130,7 +183,7 @@ class Node:
             self.call("contact.add", card=other.call("contact.card")["card"], **options)
 
     def hear(self, heard: LinkEvent) -> None:
-        self.do(lambda core: core.on_link_event(LINK, heard))
+        self.do(lambda core: core.on_link_event(LINK, heard), need_of_event(heard))
 
     def hear_neighbours(self) -> None:
         for event in self.neighbours.news() if self.neighbours else ():
@@ -229,7 +282,7 @@ class World:
             if node is None or due[node] > end:
                 break
             self.now = max(self.now, due[node]) + 0.001
-            node.do(lambda core: None)
+            node.do(lambda core: None, Need.MEMORY)
         self.now = max(self.now, end)
 
     def stop(self) -> None:

@@ -30,6 +30,8 @@ def _checks() -> list[dict[str, Any]]:
     try:
         disk_fault = call("status")["disk_fault"]
     except Refusal as refusal:
+        if refusal.code == "storage_failed":
+            return [{"topic": "daemon", "state": "fault", "text": str(refusal)}]
         if refusal.code != "no_daemon":
             raise
         checks = _of_node(links=False)

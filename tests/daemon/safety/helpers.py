@@ -11,6 +11,7 @@ from waypost.daemon.agents.assistant import AGENT, ASSISTANT
 from waypost.daemon.api.agent import show_answer
 from waypost.daemon.authority import Actor
 from waypost.daemon.executor import Plan, PlannedStep
+from waypost.daemon.keeper import Need
 from waypost.daemon.shell.agent_loop import AgentLoop
 from waypost.daemon.shell.errand_runner import ErrandRunner
 from waypost.daemon.words.ids import new_id
@@ -33,16 +34,16 @@ class VirtualTurns:
         self._node = node
         self._origin = node.world.now - trio.current_time()
         self._timer = trio.CancelScope()
-        self.after_commit, self.after_reopening = [], []
+        self.after_commit, self.after_turn = [], []
 
-    async def call(self, work):
+    async def call(self, work, need=Need.NOTHING):
         await trio.lowlevel.checkpoint()
         node = self._node
         node.world.run(max(0, self._origin + trio.current_time() - node.world.now))
         try:
-            return node.do(work)
+            return node.do(work, need)
         finally:
-            for watcher in self.after_commit:
+            for watcher in (*self.after_turn, *self.after_commit):
                 watcher(node.core)
             self._timer.deadline = math.inf if node.due is None else node.due - self._origin + 0.01
 

@@ -1,19 +1,22 @@
 """Real daemons on a disk that fills up, turns read-only, or fails every write."""
 
 import json
+import os
 import resource
 import shutil
 import subprocess
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import pytest
 import trio
 
+from tests.tools.test_guests import apps
 from waypost.daemon.home import Home
 from waypost.providers.contract.errors import Refusal
 from waypost.providers.meshtastic.protobufs import portnums_pb2
-from waypost.tools.stage import introduce
+from waypost.tools.stage import introduce, until
 
 
 class SmallDisk:
@@ -24,7 +27,7 @@ class SmallDisk:
     def __init__(self, daemon, holder):
         self._inside = ["nsenter", "-t", str(holder.pid), "-U", "-m", "--preserve-credentials"]
         self._path = daemon.home.path
-        self._run("mount", "-t", "tmpfs", "-o", "size=8m,mode=700", "tmpfs", self._path)
+        self._run("mount", "-t", "tmpfs", "-o", "size=16m,mode=700", "tmpfs", self._path)
         daemon.home = Home(f"/proc/{holder.pid}/root{self._path}")
         daemon.command[:0] = self._inside
         shutil.copytree(self._path, daemon.home.path, dirs_exist_ok=True)
@@ -183,13 +186,64 @@ async def test_a_node_starts_on_a_full_disk_and_waits_for_room(ben, rested, pati
     assert await ben.texts() == ["kept", "at once"]
 
 
-async def test_a_read_only_disk_can_be_read_but_runs_no_node(ben, rested, tmp_path):
+async def test_a_read_only_disk_can_be_read_but_not_changed(ben, rested, tmp_path):
     rested.remount("ro")
     assert [letter["text"] for letter in await ben.json("inbox")] == ["kept"]
     assert any("Read-only file system" in text for text in await findings(ben))
     assert b"`cp -a`" in (await ben.cli("backup", str(tmp_path / "ben.backup"))).stderr
-    for words in (["run"], ["halt"]):
-        done = await ben.cli(*words)
-        *_, complaint = done.stderr.decode().splitlines()
-        assert (done.returncode, "Traceback" in done.stderr.decode()) == (1, False)
-        assert complaint.startswith("waypost: ") and "Read-only file system" in complaint
+    done = await ben.cli("halt")
+    *_, complaint = done.stderr.decode().splitlines()
+    assert (done.returncode, "Traceback" in done.stderr.decode()) == (1, False)
+    assert complaint.startswith("waypost: ") and "Read-only file system" in complaint
+
+
+@pytest.mark.parametrize("kind", ["full", "failing", "read-only at the start"])
+async def test_a_guests_call_reaches_the_owner_at_once_and_the_team_once_it_can(
+    stage, ben, kind, small_disk, patience, tmp_path
+):
+    async def is_alerted(words):
+        return words in alerts.read_text()
+
+    alerts, pipe = tmp_path / "alerts", tmp_path / "pipe"
+    os.mkfifo(pipe)  # A limit on the size of files binds the daemon's children too, but no pipe.
+    ben.home.config.write_text(
+        ben.home.config.read_text().replace('# command = ""', f'command = "cat > {pipe}"')
+    )
+    disk = FailingDisk(ben) if kind == "failing" else small_disk(ben)
+    with patience(), alerts.open("w") as file, pipe.open("r+b", buffering=0) as source:
+        await ben.start()
+        (ana,) = await stage.team("Ana")
+        await introduce(ana, ben)
+        radio = await stage.radios.start("Ivo")
+        stage.radios.connect("Ivo", "Ben")
+        async with apps(stage.radios, radio) as (ivo,), trio.open_nursery() as nursery:
+            nursery.start_soon(partial(trio.run_process, ["cat"], stdin=source, stdout=file))
+            await ivo.say("help", stage.radios["Ben"])
+            await ivo.hears("mail")
+            await ben.call("guest.add", name="Ivo")
+            if kind == "read-only at the start":
+                ben.process.terminate()
+                await ben.process.wait()
+                disk.remount("ro")
+                await ben.launch()
+                await until(partial(is_alerted, "disk has failed"))
+                assert "read-only" in (await findings(ben))[0]
+            else:
+                await block(disk, ben)
+            await until(partial(is_alerted, "disk has failed"))
+
+            await ivo.say("sos broken leg", stage.radios["Ben"])
+            await ivo.hears("has your call")
+            await until(partial(is_alerted, "broken leg"))
+            if kind == "failing":
+                disk.mend()
+            elif kind != "full":  # There the reserve was enough.
+                disk.remount("rw")
+            stage.meet(ana, ben)
+            await until(partial(ana.json, "emergency", "list"))
+            await ben.answers()
+            nursery.cancel_scope.cancel()
+    for hub in (ana, ben):
+        (call,) = await hub.json("emergency", "list")
+        assert "broken leg" in call["text"]
+    assert (await ben.call("record.verify"))["ok"]
