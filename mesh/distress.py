@@ -63,7 +63,7 @@ class Distress:
         flags, details = self.kind | _TEST * self.test | codec << _CODEC_SHIFT, b""
         if place := self.position:
             flags |= _HAS_POSITION
-            minutes = int(min(place.age_s / 60, _OLDEST_MINUTES))
+            minutes = round(min(place.age_s / 60, _OLDEST_MINUTES))
             details += _PLACE.pack(
                 _angle(place.latitude, 90), _angle(place.longitude, 180), minutes
             )
