@@ -96,6 +96,7 @@ def _plan(source: str, overrides: dict[str, Any]) -> Plan:
     else:
         mend = f"give the path of a drill file, or one of {', '.join(SCENARIOS)}"
         raise Refusal("unknown_drill", f"There is no file or scenario {source!r}; {mend}.")
+    files.check_firmware(plan)
     version = parse_version(plan.firmware)
     preset = preset_in_force(regions()[plan.region], presets()[plan.preset], version).name
     if preset != plan.preset:

@@ -10,6 +10,9 @@ from typing import Any
 
 from ...daemon.words.toml import InvalidToml, parse_toml
 from ...profiles.lora import presets, regions
+from ...providers.contract.errors import Refusal
+from ...providers.meshtastic.firmware import has, parse_version
+from ...providers.meshtastic.lora_config import lacking
 from ..radios.settings import FIRMWARES, check_choice
 from .plan import MAX_DURATION_S, Fault, FaultKind, Plan, radios_in
 from .tables import blaming, node_name, read_contacts, read_messages, read_text
@@ -50,6 +53,18 @@ def load(path: Path) -> Plan:
         starts = [_line_of("faults", lines, 0) or 0] * len(fault_tables)
     faults = map(partial(_read_fault, path, lines, radios, stock_radios), starts, fault_tables)
     return replace(plan, faults=tuple(faults))
+
+
+def check_firmware(plan: Plan) -> None:
+    """For a plan with all its overrides. A radio would quietly run some other band or speed."""
+    version = parse_version(FIRMWARES[plan.firmware])
+    for what, choice in ("region", regions()[plan.region]), ("preset", presets()[plan.preset]):
+        if not has(version, choice):
+            raise Refusal(
+                f"unknown_{what}",
+                f"The drill has the {what} {choice.name}, {lacking(choice, version)}; "
+                f"change --{what} or --firmware.",
+            )
 
 
 def _parse(path: Path, text: str) -> dict[str, Any]:

@@ -28,6 +28,8 @@ class Arena:
     timeline: Timeline
     observer: Observer
     seed: int
+    keyed: frozenset[int]
+    """The numbers of all radios, since each holds every other's key."""
     radios: dict[str, int] = field(default_factory=dict)
     cards: dict[str, mesh.Card] = field(default_factory=dict)
     indexes: dict[object, int] = field(default_factory=dict)
@@ -129,7 +131,7 @@ class MeshHost(Host):
             settings.duty_cycle,
             settings.hop_limit,
             settings.version,
-            radio.keyed,
+            self.arena.keyed,
         )
         self._channel_index = settings.channels.index(PRIVATE)
         rows = mesh.rows_in(dict(self._rows))

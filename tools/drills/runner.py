@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from itertools import permutations
 
 from ...mesh import Router
 from ..radios.air import Air
@@ -58,18 +57,20 @@ class _World:
     def _make_radios(self) -> dict[str, Radio]:
         plan, radios = self._plan, dict[str, Radio]()
         names = [*plan.nodes, *sorted(plan.stock_radios)]
-        ours = Settings(plan.region, plan.preset, plan.firmware, max_nodes=len(names))
+        ours = Settings(plan.region, plan.preset, plan.firmware, max_nodes=len(names) + 1)
         stock = replace(ours, channels=(PUBLIC,))
         for number, name in enumerate(names, start=0x1001):
             radios[name] = Radio(self.air, number, stock if name in plan.stock_radios else ours)
             radios[name].chatter(plan.chatter_s, _POSITION, plan.seed)
-        for radio, other in permutations(radios.values(), 2):
-            radio.meet(other)
+        everyone = {radio.number: radio.user for radio in radios.values()}
+        for radio in radios.values():
+            radio.nodes.acquaintances = everyone
         return radios
 
     def _make_hosts(self, router: str) -> dict[str, Host]:
         hosts = dict[str, Host]()
-        arena = Arena(self.air.timeline, self.observer, self._plan.seed)
+        keyed = frozenset(radio.number for radio in self._radios.values())
+        arena = Arena(self.air.timeline, self.observer, self._plan.seed, keyed)
         radios = {name: self._radios[name] for name in self._plan.nodes}
         for name, radio in radios.items():
             if router == "stock":

@@ -1,14 +1,17 @@
 """A host's admin messages to its own radio. Whatever the model cannot follow is ignored."""
 
+import secrets
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from math import inf
 from typing import Any
 
 from google.protobuf.unknown_fields import UnknownFieldSet
 
 from ...providers.contract.errors import Refusal
 from ...providers.meshtastic.firmware import CHANNEL_SLOTS
+from ...providers.meshtastic.lora_config import preset_of, region_of
 from ...providers.meshtastic.protobufs import admin_pb2, channel_pb2, config_pb2
 from . import bands, handshake
 from .packets import Channel, Result
@@ -16,6 +19,7 @@ from .radio import Radio
 from .settings import SIGNATURE_POLICIES, Settings
 
 _Message = admin_pb2.AdminMessage
+_PASSKEY_LIFE_S = 150
 
 
 class Admin:
@@ -25,6 +29,7 @@ class Admin:
         self._radio = radio
         self._restart = restart
         self._is_editing = False
+        self._passkey, self._passkey_drawn_s = b"", -inf
 
     def obey(self, message: _Message) -> _Message | Result:
         """The answer, for a host that wants one."""
@@ -47,7 +52,12 @@ class Admin:
                 radio.knows_time = True
             case _:
                 self._edit_nodes(message)
-        return self._look_up(message) or Result.OK
+        if (answer := self._look_up(message)) is None:
+            return Result.OK
+        if radio.uptime_s > self._passkey_drawn_s + _PASSKEY_LIFE_S:
+            self._passkey, self._passkey_drawn_s = secrets.token_bytes(8), radio.uptime_s
+        answer.session_passkey = self._passkey
+        return answer
 
     def _look_up(self, message: _Message) -> _Message | None:
         radio = self._radio
@@ -115,10 +125,12 @@ def _with_device(settings: Settings, device: config_pb2.Config.DeviceConfig) -> 
 
 
 def _with_lora(settings: Settings, lora: config_pb2.Config.LoRaConfig) -> Settings:
+    """The profiles know numbers that the installed protobufs have no name for."""
+    region, preset = region_of(lora), preset_of(lora)
     return replace(
         settings,
-        region=lora.RegionCode.Name(lora.region),
-        preset=lora.ModemPreset.Name(lora.modem_preset),
+        region=region.name if region else lora.RegionCode.Name(lora.region),
+        preset=preset.name if preset else lora.ModemPreset.Name(lora.modem_preset),
         hop_limit=lora.hop_limit,
         coding_rate=lora.coding_rate if 5 <= lora.coding_rate <= 8 else 5,
         tx_enabled=lora.tx_enabled or (settings.region == "UNSET" and lora.region != lora.UNSET),

@@ -74,6 +74,8 @@ class ClientApi:
                 self._report_queue(message.packet.id, Result.OK)
                 if message.packet.decoded.portnum == packets.ADMIN_PORT:
                     self._administer(message.packet)
+                elif _asks_for_metrics(message.packet.decoded):
+                    self._tell_metrics(message.packet.id)
             case "packet":
                 self._submit(message.packet)
             case "disconnect":
@@ -110,6 +112,7 @@ class ClientApi:
             want_response=data.want_response,
             to_key=packet.public_key if packet.pki_encrypted else b"",
             emoji=data.emoji,
+            reply_id=data.reply_id,
         )
         result = self._radio.send(request)
         self._report_queue(packet.id, result)
@@ -182,6 +185,7 @@ class ClientApi:
         received.decoded.request_id = packet.request_id
         received.decoded.want_response = packet.want_response
         received.decoded.emoji = packet.emoji
+        received.decoded.reply_id = packet.reply_id
         if packet.channel is None:
             received.pki_encrypted, received.public_key = True, packet.sender_key
         else:
@@ -190,13 +194,19 @@ class ClientApi:
 
     def _report_metrics(self) -> None:
         self._timeline.after(_METRICS_INTERVAL_S, self._report_metrics)
-        if self._packets or not self._is_greeted:
-            return
+        if self._is_greeted and not self._packets:
+            self._tell_metrics()
+
+    def _tell_metrics(self, request_id: int = 0) -> None:
         metrics = self._radio.metrics()
         payload = telemetry_pb2.Telemetry(device_metrics=metrics).SerializeToString()
-        self._tell_host(packets.TELEMETRY_PORT, payload)
+        self._tell_host(packets.TELEMETRY_PORT, payload, request_id)
 
     def _tell_host(self, port: int, payload: bytes, request_id: int = 0) -> None:
         number, channel = self._radio.number, self._radio.settings.channels[0]
         packet = AirPacket(number, 0, number, port, payload, channel, request_id=request_id)
         self._deliver(packet, 0.0)
+
+
+def _asks_for_metrics(data: mesh_pb2.Data) -> bool:
+    return data.portnum == packets.TELEMETRY_PORT and data.want_response

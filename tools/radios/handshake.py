@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from ...profiles.lora import presets, regions
 from ...providers.meshtastic.firmware import CHANNEL_SLOTS
 from ...providers.meshtastic.protobufs import channel_pb2, config_pb2, mesh_pb2
 from .nodes import Node
@@ -44,11 +45,14 @@ def config(radio: Radio) -> Iterator[config_pb2.Config]:
     section, settings = config_pb2.Config, radio.settings
     mode = section.DeviceConfig.RebroadcastMode.Value(settings.rebroadcast_mode)
     yield section(device=section.DeviceConfig(role=radio.user.role, rebroadcast_mode=mode))
+    region = regions().get(settings.region)
     yield section(
         lora=section.LoRaConfig(
             use_preset=True,
-            modem_preset=section.LoRaConfig.ModemPreset.Value(settings.preset),
-            region=section.LoRaConfig.RegionCode.Value(settings.region),
+            modem_preset=section.LoRaConfig.ModemPreset.ValueType(
+                presets()[settings.preset].number
+            ),
+            region=section.LoRaConfig.RegionCode.ValueType(region.number if region else 0),
             coding_rate=settings.coding_rate,
             hop_limit=settings.hop_limit,
             tx_enabled=settings.tx_enabled,

@@ -1,6 +1,6 @@
 """A radio's table of other radios: what it learns, evicts, and has saved when the power goes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
 from ...providers.meshtastic.protobufs import mesh_pb2
@@ -40,7 +40,11 @@ class NodeTable:
         self._warm_in_flash: dict[int, bytes] = {}
         self.signers: set[int] = set()
         """The radios whose signature 2.8 has verified."""
-        self.get = self._nodes.get
+        self.acquaintances: Mapping[int, mesh_pb2.User] = {}
+        """Radios known from the start and never forgotten, which many tables can share.
+
+        Each takes an entry only once it is heard or looked up.
+        """
 
     def __iter__(self) -> Iterator[Node]:
         """Favourites first, and then the last heard."""
@@ -64,9 +68,15 @@ class NodeTable:
     def is_full(self) -> bool:
         return len(self._nodes) >= self._room
 
-    def key_of(self, number: int) -> bytes:
+    def get(self, number: int) -> Node | None:
         node = self._nodes.get(number)
-        return node.key if node else self._warm.get(number, b"")
+        return self._admit(number) if node is None and number in self.acquaintances else node
+
+    def key_of(self, number: int) -> bytes:
+        if node := self._nodes.get(number):
+            return node.key
+        user = self.acquaintances.get(number)
+        return user.public_key if user else self._warm.get(number, b"")
 
     def hear(self, number: int, unix_s: int, hops: int, snr_db: float) -> Node | None:
         if node := self._nodes.get(number) or self._admit(number):
@@ -128,7 +138,9 @@ class NodeTable:
             if not spare:
                 return None
             self._evict(min(spare, key=lambda node: (bool(node.key), node.last_heard)))
-        node = self._nodes[number] = Node(number, key=self._warm.pop(number, b""))
+        node = Node(number, self.acquaintances.get(number), self.key_of(number))
+        self._nodes[number] = node
+        self._warm.pop(number, None)
         return node
 
     def _evict(self, node: Node) -> None:

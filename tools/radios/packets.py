@@ -80,6 +80,8 @@ class Request(NamedTuple):
     to_key: bytes = b""
     """If given, the only key that it may be encrypted to."""
     emoji: int = 0
+    reply_id: int = 0
+    """The text that it replies or reacts to."""
 
 
 class AirPacket(NamedTuple):
@@ -103,6 +105,7 @@ class AirPacket(NamedTuple):
     sender_key: bytes = b""
     to_key: bytes = b""
     emoji: int = 0
+    reply_id: int = 0
     is_signed: bool = False
 
     @property

@@ -104,12 +104,16 @@ class Radio:
         """0 while it does not know the time."""
         return int(self._air.start_unix_s + self._timeline.now_s) if self.knows_time else 0
 
+    @property
+    def uptime_s(self) -> int:
+        return int(self._timeline.now_s - self._booted_s)
+
     def metrics(self) -> telemetry_pb2.DeviceMetrics:
         now_s = self._timeline.now_s
         metrics = telemetry_pb2.DeviceMetrics(
             channel_utilization=100 * self.transceiver.utilisation.share(now_s),
             air_util_tx=100 * self.transceiver.sent.share(now_s),
-            uptime_seconds=int(now_s - self._booted_s),
+            uptime_seconds=self.uptime_s,
         )
         metrics.MergeFrom(self.battery)
         return metrics
@@ -257,7 +261,8 @@ class Radio:
             request.port,
             len(request.payload),
             pki=pki,
-            extra_bytes=5 * (bool(request.request_id) + bool(request.emoji))
+            extra_bytes=5
+            * (bool(request.request_id) + bool(request.emoji) + bool(request.reply_id))
             + 2 * request.want_response,
         )
         packet = AirPacket(
@@ -277,6 +282,7 @@ class Radio:
             sender_key=self.key,
             to_key=self.nodes.key_of(to) if pki else b"",
             emoji=request.emoji,
+            reply_id=request.reply_id,
         )
         is_signed = self.is_2_8 and to == BROADCAST and packet.has_room_for_signature
         return packet.with_signature() if is_signed else packet

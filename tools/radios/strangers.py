@@ -87,6 +87,8 @@ class Crowd:
         self.radios = {label: self._make(stranger) for label, stranger in _CAST.items()}
         self._announcing = [self.radios[label] for label in _CAST if _CAST[label].announces]
         self._hops: dict[str, int] = {}
+        self._last_text_id = 0
+        """What the next reaction answers."""
         self._place()
         self._recall()
         for radio in self._announcing:
@@ -154,7 +156,7 @@ class Crowd:
         snr_db = relayer.transceiver.listeners[ours.transceiver]
         packet = AirPacket(
             sender=sender.number,
-            id=self._random.randrange(1, BROADCAST),
+            id=request.id or self._new_id(),
             to=BROADCAST,
             port=request.port,
             payload=request.payload,
@@ -163,6 +165,7 @@ class Crowd:
             hop_limit=sender.settings.hop_limit - hops,
             relayer=relayer.number,
             emoji=request.emoji,
+            reply_id=request.reply_id,
         )
         ours.nodes.hear(sender.number, ours.unix_s, hops, snr_db)
         ours.to_host(packet, snr_db)
@@ -178,6 +181,11 @@ class Crowd:
 
     def _request(self, line: _Line) -> Request:
         hop_limit = self.radios[line.speaker].settings.hop_limit
-        return Request(
-            TEXT_PORT, line.text.encode(), hop_limit=hop_limit, emoji=int(line.is_reaction)
-        )
+        request = Request(TEXT_PORT, line.text.encode(), hop_limit=hop_limit, id=self._new_id())
+        if line.is_reaction:
+            return request._replace(emoji=1, reply_id=self._last_text_id)
+        self._last_text_id = request.id
+        return request
+
+    def _new_id(self) -> int:
+        return self._random.randrange(1, BROADCAST)

@@ -21,7 +21,7 @@ import trio
 from ...providers.contract.errors import Refusal
 from ...providers.meshtastic.firmware import BROADCAST
 from ...providers.meshtastic.framing import FramedStream
-from ...providers.meshtastic.protobufs import config_pb2, mesh_pb2, portnums_pb2, telemetry_pb2
+from ...providers.meshtastic.protobufs import mesh_pb2, portnums_pb2, telemetry_pb2
 from .air import Air
 from .client_api import ClientApi
 from .packets import (
@@ -185,7 +185,7 @@ class VirtualRadio:
 
         What was not saved is lost. An upgrade to 2.8 gives it a new number.
         """
-        settings = _servable(self.model.saved.changed(**changes))
+        settings = self.model.saved.changed(**changes)
         with self._clock.present():
             self._boot(settings)
 
@@ -270,7 +270,7 @@ class VirtualRadios:
         With `swap_keys`, it and the radios so far know each other's keys, as if they had met.
         With `posing_as`, it copies that radio's name and number, but has a key of its own.
         """
-        settings = _servable(self._settings.changed(**changes))
+        settings = self._settings.changed(**changes)
         if name in self._radios:
             raise Refusal("name_taken", f"There is already a radio {name!r}; choose another name.")
         victim = self[posing_as].number if posing_as else None
@@ -324,7 +324,7 @@ async def virtual_radios(
     *, seed: int = 0, loss: float = 0.0, **settings: Any
 ) -> AsyncIterator[VirtualRadios]:
     """An air for radios that have these `Settings` unless started with others."""
-    defaults = _servable(Settings().changed(**settings))
+    defaults = Settings().changed(**settings)
     try:
         async with trio.open_nursery() as nursery:
             yield VirtualRadios(nursery, defaults, Air(seed, loss, time.time()))
@@ -345,11 +345,3 @@ async def _listen(port: int) -> trio.SocketListener:
 
 def _clip(text: str, size_bytes: int) -> str:
     return text.encode()[:size_bytes].decode(errors="ignore")
-
-
-def _servable(settings: Settings) -> Settings:
-    """The profiles know some names that the installed protobufs have no number for yet."""
-    lora = config_pb2.Config.LoRaConfig
-    check_choice("region", settings.region, lora.RegionCode.keys())
-    check_choice("preset", settings.preset, lora.ModemPreset.keys())
-    return settings

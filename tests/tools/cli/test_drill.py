@@ -31,6 +31,13 @@ def test_json_has_the_fixed_fields_and_notes_go_to_stderr(file):
     assert "meet nobody in the trace: c" in result.stderr
 
 
+@pytest.mark.parametrize("choice", [("--region", "EU_866"), ("--preset", "NARROW_FAST")])
+def test_what_the_firmware_lacks_is_refused(file, choice):
+    with pytest.raises(Refusal, match=f"{choice[1]}, which its firmware .* came with 2.8"):
+        call("run", file, *choice)
+    assert call("run", file, *choice, "--firmware", "2.8").exit_code == 0
+
+
 def test_stock_radios_are_named_in_the_conditions_and_join_two_nodes(file):
     (file.parent / "trace.tsv").write_text("0 CONN a mast up\n0 CONN mast b up\n")
     file.write_text(file.read_text() + 'stock_radios = ["Mast"]\n')

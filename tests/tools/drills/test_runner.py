@@ -1,3 +1,4 @@
+import tracemalloc
 from dataclasses import replace
 from itertools import pairwise
 
@@ -186,3 +187,14 @@ def test_the_report_stands_alone_and_keeps_a_name_as_text(messages):
     page = report.page(plan, [run(plan, router) for router in ("waypost", "stock")])
     assert page.count("<figure") == 4
     assert not any(mark in page for mark in ("<script", "src=", "href="))
+
+
+def test_memory_grows_with_the_radios_and_not_with_their_pairs():
+    def peak_bytes(count):
+        tracemalloc.start()
+        run(replace(across(count), chatter_s=0, duration_s=60), "waypost")
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return peak
+
+    assert peak_bytes(400) < 5 * peak_bytes(100)

@@ -26,6 +26,11 @@ def test_all_are_heard_from_the_start_and_one_is_never_named():
     assert numbers - radio.keyed == {crowd.radios["silent"].number}
 
 
+def test_a_reaction_answers_the_text_before_it():
+    _, _, (first, reaction, *_) = settle(Air(0))
+    assert (first.reply_id, reaction.emoji, reaction.reply_id) == (0, 1, first.id)
+
+
 def test_the_past_tells_of_the_same_hops_as_the_air_does():
     _, crowd, heard = settle(air := Air(0))
     crowd.be_heard()
