@@ -16,9 +16,10 @@ from ..contract.errors import Refusal
 from ..contract.links import NotSent
 from .link import unreachable
 from .protobufs import admin_pb2
-from .session import Session
+from .session import Session, Transport
 from .setup_plan import Change, Survey, Wish, changes, pinned, power_repair
 from .transports import Connect
+from .uptime import read_uptime_s
 
 Tell = Callable[[str], None]
 """Tells the owner what is being waited for."""
@@ -37,12 +38,14 @@ _ANSWER_S = 5
 class _Commit(NamedTuple):
     passkey: bytes
     """The radio's, just before."""
+    sent_at: float
     has_left: bool
     """Whether the session ended soon after."""
 
 
 @dataclass(slots=True)
 class _Visit:
+    transport: Transport
     session: Session
     radio: Survey
 
@@ -57,9 +60,17 @@ class _Visit:
         return await self.session.command(self.radio.address, message, wants_reply=wants_reply)
 
     async def passkey(self) -> bytes:
-        """The radio draws a new one whenever it starts, and puts it in every admin reply."""
+        """The radio puts it in every admin reply."""
         reply = await self.command(_Admin(get_channel_request=1), wants_reply=True)
         return reply.session_passkey
+
+    async def has_restarted_since(self, commit: _Commit) -> bool:
+        """A restart always changes the passkey, but so does an age of 150 s."""
+        if commit.passkey and await self.passkey() == commit.passkey:
+            return False
+        assert self.radio.address is not None
+        uptime_s = await read_uptime_s(self.transport, self.radio.address)
+        return uptime_s is None or uptime_s <= trio.current_time() - commit.sent_at
 
 
 async def survey(connect: Connect) -> Survey:
@@ -109,7 +120,7 @@ async def _make(visit: _Visit, needed: list[Change]) -> None:
 async def _commit(visit: _Visit, tell: Tell) -> _Commit:
     passkey = await visit.passkey()
     tell("Waiting for the radio to save the changes and restart, which takes about 10 s.")
-    return _Commit(passkey, await _leaves_after(visit, _COMMIT))
+    return _Commit(passkey, trio.current_time(), await _leaves_after(visit, _COMMIT))
 
 
 async def _leaves_after(visit: _Visit, *messages: _Admin) -> bool:
@@ -132,13 +143,13 @@ async def _leaves_after(visit: _Visit, *messages: _Admin) -> bool:
 
 
 async def _restarted(connect: Connect, commit: _Commit, tell: Tell) -> Survey:
-    """A session also ends when a cable slips or another client comes, so the passkey is checked."""
-    if commit.has_left and (radio := await _returned(connect, commit.passkey)):
+    """A session also ends when a cable slips or another client comes, so the radio is asked."""
+    if commit.has_left and (radio := await _returned(connect, commit)):
         return radio
     tell("The radio has not restarted, so it is being told to.")
     async with _visit(connect) as visit:
         has_left = await _leaves_after(visit, _COMMIT, _Admin(reboot_seconds=1))
-    if has_left and (radio := await _returned(connect, commit.passkey)):
+    if has_left and (radio := await _returned(connect, commit)):
         return radio
     raise Refusal(
         "not_restarted",
@@ -147,14 +158,13 @@ async def _restarted(connect: Connect, commit: _Commit, tell: Tell) -> Survey:
     )
 
 
-async def _returned(connect: Connect, old_passkey: bytes) -> Survey | None:
+async def _returned(connect: Connect, commit: _Commit) -> Survey | None:
     """The radio once it answers again, or None if it turns out never to have restarted."""
     with trio.move_on_after(_RETURN_S):
         while True:
             with suppress(Refusal):
                 async with _visit(connect) as visit:
-                    is_same_run = old_passkey and await visit.passkey() == old_passkey
-                    return None if is_same_run else visit.radio
+                    return visit.radio if await visit.has_restarted_since(commit) else None
             await trio.sleep(_RETRY_S)
     raise Refusal(
         "radio_unreachable",
@@ -166,7 +176,7 @@ async def _returned(connect: Connect, old_passkey: bytes) -> Survey | None:
 async def _visit(connect: Connect) -> AsyncIterator[_Visit]:
     try:
         async with connect() as transport:
-            visit = _Visit(Session(transport), Survey())
+            visit = _Visit(transport, Session(transport), Survey())
             await visit.read()
             yield visit
     except OSError as error:

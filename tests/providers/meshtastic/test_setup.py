@@ -10,8 +10,9 @@ from waypost.providers.contract.errors import Refusal
 from waypost.providers.meshtastic import tcp
 from waypost.providers.meshtastic.framing import FramedStream
 from waypost.providers.meshtastic.protobufs import admin_pb2, mesh_pb2, portnums_pb2
+from waypost.providers.meshtastic.session import Session
 from waypost.providers.meshtastic.setup import apply, survey
-from waypost.providers.meshtastic.setup_plan import Wish, changes
+from waypost.providers.meshtastic.setup_plan import Survey, Wish, changes
 from waypost.tools.radios.packets import PUBLIC
 
 Admin = admin_pb2.AdminMessage
@@ -23,7 +24,7 @@ def admin_of(message):
 
 
 class Line(Cable):
-    """Adds the passkey that real firmware draws at each start, and can tamper with commands."""
+    """Counts the radio's starts, and can tamper with commands."""
 
     def __init__(self, nursery, radio):
         super().__init__(nursery, radio)
@@ -42,13 +43,6 @@ class Line(Cable):
         if (command := admin_of(message)).ListFields():
             message.packet.decoded.payload = self.tamper(command).SerializeToString()
         await super().send(message)
-
-    async def receive(self):
-        message = await super().receive()
-        if (reply := admin_of(message)).ListFields():
-            reply.session_passkey = bytes([self.starts]) * 8
-            message.packet.decoded.payload = reply.SerializeToString()
-        return message
 
     async def set_up(self, **wished):
         wish = Wish("waypost", **wished)
@@ -126,6 +120,45 @@ async def test_a_lost_commit_is_noticed_even_if_the_connection_ends(new, is_cut,
     line.tamper = lose_once
     await line.set_up(region="EU_868")
     assert after_a_power_cut(radio) == ("EU_868", "LONG_FAST", 2)
+
+
+async def test_a_passkey_that_only_grew_old_is_no_proof_of_a_restart(new, autojump_clock):
+    radio, line = new()
+    connect, away_s = line.connect, []
+
+    def slip_once(command):
+        if command.commit_edit_settings:
+            line.tamper = lambda command: command
+            away_s.append(60)
+            raise ConnectionError("the cable slipped")
+        return command
+
+    @asynccontextmanager
+    async def late_after_a_slip():
+        await trio.sleep(away_s.pop() if away_s else 0)
+        async with connect() as transport:
+            yield transport
+
+    async def passkey():
+        async with connect() as transport:
+            await (session := Session(transport)).handshake(Survey())
+            asked = Admin(get_channel_request=1)
+            return (await session.command(radio.number, asked, wants_reply=True)).session_passkey
+
+    first = await passkey()
+    await trio.sleep(151)
+    assert first != (second := await passkey())
+    await trio.sleep(120)
+    assert second == await passkey()
+    line.tamper, line.connect = slip_once, late_after_a_slip
+    await line.set_up(region="EU_868")
+    assert after_a_power_cut(radio) == ("EU_868", "LONG_FAST", 2)
+
+
+async def test_a_preset_that_the_protobufs_cannot_name_is_set(new, autojump_clock):
+    radio, line = new(firmware="2.8")
+    await line.set_up(region="US", preset="MEDIUM_TURBO")
+    assert after_a_power_cut(radio) == ("US", "MEDIUM_TURBO", 2)
 
 
 async def test_a_radio_that_never_restarts_is_no_success(new, autojump_clock):
