@@ -13,10 +13,11 @@ import trio
 from ...mesh import Recent
 from ...mesh.medium import Heard, Packet
 from ..contract.links import Blocked, Check, Down, LinkEvent, Measured, NotSent, Up
-from ..contract.texts import TEXT_GAP_S, Introduced, PinnedKeys, RadioNotice, StockRadio, Text
+from ..contract.texts import TEXT_GAP_S, PinnedKeys, RadioNotice, StockRadio, Text
 from ..network.dialing import keep_trying
 from .configuration import DEFAULT_CHANNEL, HOW_TO_ADD, Configuration, Slot, Unusable
 from .firmware import BROADCAST, SIGNS_BROADCASTS
+from .key_supply import KeySupply
 from .medium import PORT, RadioMedium
 from .origins import came_over_the_air, hops_taken, is_nearby, sender_of
 from .protobufs import mesh_pb2, portnums_pb2
@@ -38,7 +39,6 @@ _RECHECK_BLOCKED_S = 300
 # One lost answer is noise. After this many in a row, the radio is taken for one that gives none.
 _UNANSWERED_CHECKS = 2
 _REMEMBERED_TEXTS = 256
-_RETRY_KEYS_S = 60
 
 
 @dataclass(slots=True)
@@ -75,15 +75,14 @@ class RadioLink:
         self._next_text_at = -math.inf
         self._texts: Recent[int, int] = Recent(_REMEMBERED_TEXTS)
         """Where the latest texts went, by their ids."""
-        self._keys = PinnedKeys()
-        self._keys_due = trio.Event()
+        self._keys = KeySupply()
         self._heard_on_loan: deque[mesh_pb2.MeshPacket] = deque(maxlen=_EVENTS_AHEAD)
         self._events, self._unread = trio.open_memory_channel[LinkEvent](_EVENTS_AHEAD)
 
     async def run(self, events: trio.abc.SendChannel[LinkEvent]) -> NoReturn:
         async with trio.open_nursery() as nursery:
             nursery.start_soon(keep_trying, self._connect_once)
-            nursery.start_soon(self._keep_keys)
+            nursery.start_soon(self._keys.run, self._supply_keys)
             async for event in self._unread:
                 await events.send(event)
         raise AssertionError("the link's own channel is never closed")
@@ -103,9 +102,9 @@ class RadioLink:
                 if not isinstance(text.to, StockRadio):
                     await self._check_slot(route, packet.channel)
                 elif packet.pki_encrypted:
-                    route.stock.table.lend(text.to, self._keys)
+                    route.stock.table.prepare_text_to(text.to)
                     with suppress(NotSent):  # The radio may hold the key all the same.
-                        await self._supply_keys(route)
+                        await self._keys.deliver(route.session, route.medium.address)
                 self._texts.put(text.id, packet.to)
                 try:
                     await route.session.send(packet)
@@ -113,27 +112,14 @@ class RadioLink:
                     self._next_text_at = trio.current_time() + TEXT_GAP_S
 
     def pin(self, keys: PinnedKeys) -> None:
-        self._keys = keys
-        self._keys_due.set()
+        self._keys.pin(keys)
 
-    async def _keep_keys(self) -> NoReturn:
-        while True:
-            await self._keys_due.wait()
-            self._keys_due = trio.Event()
-            try:
-                if self._route:
-                    async with self._sending() as route:
-                        await self._supply_keys(route)
-            except NotSent:
-                with trio.move_on_after(_RETRY_KEYS_S):
-                    await self._keys_due.wait()
-                self._keys_due.set()
-
-    async def _supply_keys(self, route: _Route) -> None:
-        route.stock.needs_keys = False
-        for command in route.stock.table.commands(self._keys):
-            await route.session.instruct(route.medium.address, command)
-        self._update(route, route.medium)
+    async def _supply_keys(self) -> None:
+        await self._settled.wait()
+        if self._route:
+            async with self._sending() as route:
+                await self._keys.deliver(route.session, route.medium.address)
+                self._update(route, route.medium)
 
     @asynccontextmanager
     async def _sending(self) -> AsyncIterator[_Route]:
@@ -214,7 +200,6 @@ class RadioLink:
                 self._listening = trio.CancelScope()
                 stock = await self._adopt(session, configuration)
                 self._settled.set()
-                self._keys_due.set()
                 backlog[:0] = self._heard_on_loan
                 self._heard_on_loan.clear()
                 # What waited is of unknown age, so it gives neither presence nor readings.
@@ -242,10 +227,8 @@ class RadioLink:
     async def _pass_stock(
         self, stock: StockTraffic, packet: mesh_pb2.MeshPacket, has_waited: bool = False
     ) -> None:
-        for event in stock.hear(packet, self._keys, has_waited):
+        for event in stock.hear(packet, has_waited):
             await self._events.send(event)
-        if stock.needs_keys:
-            self._keys_due.set()
 
     def _pass_notice(self, notice: mesh_pb2.ClientNotification) -> None:
         """One about a packet of ours says what the packet's own answer does."""
@@ -254,26 +237,27 @@ class RadioLink:
                 self._events.send_nowait(RadioNotice(f"The radio says: {notice.message}"))
 
     async def _adopt(self, session: Session, configuration: Configuration) -> StockTraffic:
+        table, sent = self._keys.read_table(configuration), self._texts.entries
         try:
             medium = configuration.medium()
             index = self._channel_index(configuration)
         except Unusable as problem:
-            self._route, stock = None, StockTraffic(configuration, self._texts.entries)
+            self._route, stock = None, StockTraffic(configuration, table, None, sent)
             await self._report(Blocked(str(problem), configuration.checks(self._channel)))
         else:
-            stock = StockTraffic(configuration, self._texts.entries)
+            stock = StockTraffic(configuration, table, index, sent)
             slots = {} if configuration.is_managed else dict(configuration.slots)
             warning = configuration.warning(self._channel)
             checks = configuration.checks(self._channel)
             up = Up(medium, warning, checks=checks, tuning=configuration.tuning(self._channel))
             self._route = _Route(session, stock, up, medium, index, slots)
             await self._report(self._up(self._route, medium))
-        await self._events.send(Introduced(stock.table.radios()))
+        await self._events.send(table.listed())
         return stock
 
     def _up(self, route: _Route, medium: RadioMedium) -> Up:
         up = replace(route.up, medium=medium)
-        if problem := route.stock.table.problem(self._keys):
+        if problem := route.stock.table.problem():
             checks = (*up.checks, Check("keys", "warning", problem))
             return replace(up, warning=f"{up.warning or ''} {problem}".strip(), checks=checks)
         return up

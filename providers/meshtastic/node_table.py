@@ -5,13 +5,14 @@ up, or when the power goes before it has saved. `add_contact` mends both: it sav
 makes the node a favourite, which is never evicted.
 """
 
-from collections.abc import Iterator
-from itertools import islice
+from collections.abc import Callable, Iterator
 
 from ...mesh import Recent
+from ..contract.keys import Listed
 from ..contract.texts import PinnedKeys, StockRadio
 from .configuration import Configuration
 from .firmware import Version
+from .key_places import Places
 from .protobufs import admin_pb2, config_pb2, mesh_pb2
 from .texts import stock_radio
 
@@ -31,24 +32,50 @@ _LONG_NAME_BYTES, _SHORT_NAME_BYTES = 24, 4
 class NodeTable:
     """What one radio's table holds, as far as its host can tell since the handshake."""
 
-    def __init__(self, configuration: Configuration) -> None:
+    def __init__(
+        self, configuration: Configuration, places: Places, on_due: Callable[[], None]
+    ) -> None:
+        """`on_due` is called whenever `commands` may have more to give."""
+        self.keys = PinnedKeys()
         self._own = configuration.address
+        self._places = places
+        self._on_due = on_due
         self._nodes = Recent(_REMEMBERED_NODES, configuration.nodes.items())
-        self._favourites = {num: n for num, n in configuration.nodes.items() if n.is_favorite}
         self._size = max(_least_size(configuration), len(configuration.nodes) + 1)
-        self._why_closed = _why_closed(configuration)
+        self._how_to_allow_keys = _how_to_allow_keys(configuration)
         device = configuration.device or config_pb2.Config.DeviceConfig()
-        self._evicts_contacts = device.role == device.CLIENT_BASE
+        self._makes_favourites = device.role != device.CLIENT_BASE
+        self._held = {
+            number: node
+            for number, node in configuration.nodes.items()
+            if node.is_favorite or not self._makes_favourites
+        }
+        """The entries that adding again would make no safer."""
+        self._managed_keys: frozenset[bytes] = frozenset()
+        """Those that are or were pinned. Any other favourite is the owner's own choice."""
         self._unsaved: set[int] = set()
-        self._wanted_once: dict[int, StockRadio] = {}
-        self._recently_needed: Recent[int, None] = Recent(_REMEMBERED_NODES)
+        self._to_add_once: dict[int, StockRadio] = {}
+        """These get no place among the favourites."""
 
-    def radios(self) -> tuple[StockRadio, ...]:
-        """Those with a key, but not the numbers that we only set aside for an upgrade."""
+    def pin(self, keys: PinnedKeys) -> None:
+        others = tuple(radio for radio in keys.radios if radio.number != self._own)
+        self.keys = keys = PinnedKeys(others, keys.released)
+        self._managed_keys = keys.released | {radio.key for radio in keys.radios}
+        owners_favourites = sum(
+            node.is_favorite and not self._is_managed(node) and number not in keys.by_number
+            for number, node in self._held.items()
+        )
+        room = max(0, int(self._size * _PINNED_SHARE) - owners_favourites)
+        self._places.share_out(keys, room, self._held, self._last_heard())
+        self._on_due()
+
+    def listed(self) -> Listed:
+        """Those with a key, but not the spare numbers that only we have put there."""
         nodes = self._nodes.entries.items()
         found = [stock_radio(num, node.user) for num, node in nodes if node.user.public_key]
-        set_aside = {each.upgraded for each in found if each.upgraded != each}
-        return tuple(each for each in found if each not in set_aside or self._has_spoken(each))
+        spare = {each.upgraded for each in found if each.upgraded != each}
+        radios = tuple(each for each in found if each not in spare or self._was_heard(each))
+        return Listed(radios, heard_at=self._last_heard())
 
     def knows(self, number: int) -> bool:
         return bool((node := self._nodes.get(number)) and node.HasField("user"))
@@ -59,85 +86,84 @@ class NodeTable:
             self._nodes.put(number, mesh_pb2.NodeInfo(num=number, user=user))
             self._unsaved = {each for each in (*self._unsaved, number) if each in self._nodes}
 
-    def lost(self, number: int) -> None:
+    def hear(self, number: int) -> None:
+        """A pinned radio with no place takes one if it can, and else has its key added once."""
+        if self._places.hear(number):
+            self._on_due()
+        elif (radio := self.keys.by_number.get(number)) and not self._key_of(number):
+            self._add_once_if_allowed(radio)
+
+    def forget(self, number: int) -> None:
         """The radio has shown that it lacks the key that we took it to hold."""
         self._nodes.entries.pop(number, None)
-        self._favourites.pop(number, None)
+        self._held.pop(number, None)
 
-    def save(self, number: int) -> bool:
-        """Asks for a key that was learnt since the handshake to be saved. Returns if it was."""
+    def doubt(self, number: int) -> None:
+        """The radio could not open a message from this number. It may have evicted the key."""
+        if number not in self._held:
+            self.forget(number)
+
+    def save_learnt_key(self, number: int) -> None:
+        """One that was learnt since the handshake may be only in the radio's memory."""
         if (node := self._nodes.get(number)) and number in self._unsaved:
-            self._unsaved.remove(number)
-            self._wanted_once[number] = stock_radio(number, node.user)
-            return True
-        return False
+            self._add_once_if_allowed(stock_radio(number, node.user))
 
-    def need(self, number: int, keys: PinnedKeys) -> bool:
-        """Makes room for a pinned radio that is in use. Returns whether its key is missing."""
-        if number in self._favourites or number not in keys.by_number:
-            return False
-        self._recently_needed.put(number, None)
-        return True
+    def prepare_text_to(self, radio: StockRadio) -> None:
+        """The radio needs the key, whether or not it is pinned."""
+        if not self._key_of(radio.number):
+            self._to_add_once[radio.number] = radio
 
-    def lend(self, radio: StockRadio, keys: PinnedKeys) -> None:
-        """Asks for the key of a radio that is about to be written to, pinned or not."""
-        if not self.need(radio.number, keys) and not self._key_of(radio.number):
-            self._wanted_once[radio.number] = radio
-
-    def commands(self, keys: PinnedKeys) -> Iterator[admin_pb2.AdminMessage]:
+    def commands(self) -> Iterator[admin_pb2.AdminMessage]:
         """What the radio must be told. Each is taken as obeyed once the next is asked for."""
-        if self._why_closed:
-            self._wanted_once.clear()
+        if self._how_to_allow_keys:
+            self._to_add_once.clear()
             return
-        chosen = self._choose(keys)
-        for number in [each for each in self._ours(keys) if each not in chosen]:
-            yield _Admin(remove_favorite_node=number)
-            self._favourites.pop(number, None)
-        for radio in chosen.values():
-            if not self._keeps(radio):
-                yield from self._add(radio)
-                self._favourites[radio.number] = self._nodes.entries[radio.number]
-        while self._wanted_once:
-            number, radio = self._wanted_once.popitem()
-            if radio.key and number != self._own and number not in self._favourites:
-                yield from self._add(radio)
+        chosen = dict(self._places.chosen)
+        for number, node in list(self._held.items()):
+            if node.is_favorite and self._is_managed(node) and number not in chosen:
                 yield _Admin(remove_favorite_node=number)
+                self._held.pop(number, None)
+        for radio in chosen.values():
+            if radio.number != self._own and not self._holds(radio):
+                yield from self._add(radio)
+                self._held[radio.number] = node = self._nodes.entries[radio.number]
+                node.is_favorite = self._makes_favourites
+        while self._to_add_once:
+            number, radio = self._to_add_once.popitem()
+            if radio.key and number != self._own and number not in self._held:
+                yield from self._add(radio)
+                if self._makes_favourites:
+                    yield _Admin(remove_favorite_node=number)
 
-    def problem(self, keys: PinnedKeys) -> str | None:
+    def problem(self) -> str | None:
         """Why a direct message from a pinned radio may be dropped, and the mend."""
-        loss = "so it may drop their direct messages, calls for help too"
-        if self._why_closed and not all(map(self._keeps, keys.radios)):
-            return f"The radio cannot be given the guests' keys, {loss}; {self._why_closed}."
-        chosen = {radio.key for radio in self._choose(keys).values()}
-        if left_out := sum(radio.key not in chosen for radio in keys.radios):
+        loss, radios = "so it may drop their direct messages, calls for help too", self.keys.radios
+        if self._how_to_allow_keys and not all(map(self._holds, radios)):
+            return f"The radio cannot be given the guests' keys, {loss}; {self._how_to_allow_keys}."
+        if left_out := self._places.left_out:
             return (
-                f"The radio has no room for {left_out} of {len(keys.radios)} guests' keys, {loss}, "
+                f"The radio has no room for {left_out} of {len(radios)} guests' keys, {loss}, "
                 "until it hears from them in some other way; remove guests who have left, clear "
                 "the radio's other favourites, or use a radio with a larger node table."
             )
-        if self._evicts_contacts and keys.radios:
+        if radios and not self._makes_favourites:
             return (
                 f"As a CLIENT_BASE, the radio can evict the guests' keys, {loss}; "
                 "run `meshtastic --set device.role CLIENT`."
             )
         return None
 
-    def _choose(self, keys: PinnedKeys) -> dict[int, StockRadio]:
-        """By number. Room that is left goes to the numbers that they would take on upgrading."""
-        by_number = {num: radio for num, radio in keys.by_number.items() if num != self._own}
-        needed = (each for each in reversed(self._recently_needed.entries) if each in by_number)
-        order = dict.fromkeys([*islice(by_number, 1), *needed, *by_number])
-        others = self._favourites.keys() - by_number.keys() - self._ours(keys)
-        room = max(0, int(self._size * _PINNED_SHARE) - len(others))
-        return {number: by_number[number] for number in islice(order, room)}
+    def _add_once_if_allowed(self, radio: StockRadio) -> None:
+        is_coming = radio.number in self._to_add_once or radio.number in self._places.chosen
+        if radio.key and not is_coming and self._places.take_change():
+            self._to_add_once[radio.number] = radio
+            self._on_due()
 
-    def _ours(self, keys: PinnedKeys) -> set[int]:
-        """The favourites that are there for Waypost's sake, and not by the owner's choice."""
-        known = keys.released | {radio.key for radio in keys.radios}
-        return {num for num, node in self._favourites.items() if node.user.public_key in known}
+    def _is_managed(self, node: mesh_pb2.NodeInfo) -> bool:
+        return node.user.public_key in self._managed_keys
 
-    def _keeps(self, radio: StockRadio) -> bool:
-        node = self._favourites.get(radio.number)
+    def _holds(self, radio: StockRadio) -> bool:
+        node = self._held.get(radio.number)
         return bool(node and node.user.public_key == radio.key and not node.is_ignored)
 
     def _add(self, radio: StockRadio) -> Iterator[admin_pb2.AdminMessage]:
@@ -148,13 +174,18 @@ class NodeTable:
             yield _Admin(remove_by_nodenum=radio.number)
         user = node.user if node and is_same else _user(radio)
         yield _Admin(add_contact=admin_pb2.SharedContact(node_num=radio.number, user=user))
-        self._nodes.put(radio.number, mesh_pb2.NodeInfo(num=radio.number, user=user))
+        last_heard = node.last_heard if node else 0
+        added = mesh_pb2.NodeInfo(num=radio.number, user=user, last_heard=last_heard)
+        self._nodes.put(radio.number, added)
         self._unsaved.clear()
 
     def _key_of(self, number: int) -> bytes:
         return node.user.public_key if (node := self._nodes.get(number)) else b""
 
-    def _has_spoken(self, radio: StockRadio) -> bool:
+    def _last_heard(self) -> dict[int, int]:
+        return {num: n.last_heard for num, n in self._nodes.entries.items() if n.last_heard}
+
+    def _was_heard(self, radio: StockRadio) -> bool:
         node = self._nodes.entries[radio.number]
         return bool(node.user.hw_model or node.HasField("hops_away"))
 
@@ -175,7 +206,8 @@ def _least_size(configuration: Configuration) -> int:
     return _LEAST_NODES_2_8 if configuration.version >= (2, 8) else _LEAST_NODES
 
 
-def _why_closed(configuration: Configuration) -> str | None:
+def _how_to_allow_keys(configuration: Configuration) -> str | None:
+    """None if the radio takes keys from its host already."""
     if configuration.is_managed:
         return "ask its administrator to turn managed mode off"
     return "upgrade its firmware to 2.7" if configuration.version < _TAKES_KEYS else None

@@ -1,6 +1,6 @@
 """What a person would read of a packet, port by port. No I/O.
 
-docs/guests.md lists every port, and says why the others hold nothing to read.
+docs/guests.md has a table of what is kept from these ports, and names the main ones left out.
 """
 
 from typing import NamedTuple

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator, Mapping
 
-from ..contract.texts import Introduced, PinnedKeys, RadioNotice, TextEvent, Unannounced
+from ..contract.keys import Unopened
+from ..contract.texts import Introduced, TextEvent, Unannounced
 from .configuration import Configuration
 from .firmware import BROADCAST
 from .medium import PORT
@@ -12,35 +13,38 @@ from .protobufs import config_pb2, mesh_pb2
 from .texts import claimed_user, routing_error, stock_radio, text_answered, text_heard
 
 _NO_KEY, _OTHER_KEY = mesh_pb2.Routing.PKI_SEND_FAIL_PUBLIC_KEY, mesh_pb2.Routing.PKI_FAILED
-_UNREADABLE = (
+_UNOPENED = (
     "A direct message from !{:08x}, the number of a guest's radio or your own, could not be "
-    "opened. If that radio was reset, it has a new key and must be added again; see "
-    "`waypost guest radios`."
+    "opened. Anyone can send from that number, so it may be forged. Change nothing unless its "
+    "holder tells you in some other way that they have reset their radio."
 )
 
 
 class StockTraffic:
     """It lasts from one handshake to the next, also for a radio that must not send."""
 
-    def __init__(self, configuration: Configuration, sent: Mapping[int, int]) -> None:
+    def __init__(
+        self,
+        configuration: Configuration,
+        table: NodeTable,
+        mail_slot: int | None,
+        sent: Mapping[int, int],
+    ) -> None:
         """`sent` gives the destination of each recent text by its id."""
         assert configuration.address is not None
-        self.table = NodeTable(configuration)
+        self.table = table
         self.user = configuration.user
-        self.needs_keys = True
-        """Whether the table may have commands for the radio."""
+        self._mail_slot = mail_slot
         self._address = configuration.address
         self._channels = configuration.channel_names
         device = configuration.device or config_pb2.Config.DeviceConfig()
         self._may_announce = device.role != device.CLIENT_HIDDEN
         self._sent = sent
 
-    def hear(
-        self, packet: mesh_pb2.MeshPacket, keys: PinnedKeys, has_waited: bool = False
-    ) -> Iterator[TextEvent]:
+    def hear(self, packet: mesh_pb2.MeshPacket, has_waited: bool = False) -> Iterator[TextEvent]:
         sender = sender_of(packet)
         if packet.decoded.request_id in self._sent:
-            yield from self._answer(packet, keys)
+            yield from self._answer(packet)
         if sender in (0, BROADCAST, self._address):
             return
         if self._may_announce and self._holds_back_announcement(packet):
@@ -51,21 +55,30 @@ class StockTraffic:
             yield Introduced((stock_radio(sender, user),), packet.decoded.want_response)
         elif heard := text_heard(packet, self._address, self._channels, has_waited):
             yield heard
-        elif packet.decoded.portnum == PORT:  # Another node, whose frames may come as unicasts.
-            self.needs_keys |= self.table.save(sender)
-        elif packet.encrypted and packet.to == self._address and sender in keys.by_number:
-            yield RadioNotice(_UNREADABLE.format(sender))
-        self.needs_keys |= self.table.need(sender, keys)
+        elif self._is_from_peer(packet):  # Its later frames may come as unicasts.
+            self.table.save_learnt_key(sender)
+        elif packet.encrypted and packet.to == self._address and self._is_pinned(sender):
+            self.table.doubt(sender)
+            yield Unopened(_UNOPENED.format(sender))
+        self.table.hear(sender)
 
-    def _answer(self, packet: mesh_pb2.MeshPacket, keys: PinnedKeys) -> Iterator[TextEvent]:
+    def _is_pinned(self, number: int) -> bool:
+        return number in self.table.keys.by_number
+
+    def _is_from_peer(self, packet: mesh_pb2.MeshPacket) -> bool:
+        """Any stranger can use our port on another channel, or in a unicast to our key."""
+        is_on_channel = packet.channel == self._mail_slot and not packet.pki_encrypted
+        return is_on_channel and packet.decoded.portnum == PORT
+
+    def _answer(self, packet: mesh_pb2.MeshPacket) -> Iterator[TextEvent]:
         text_id, sender = packet.decoded.request_id, sender_of(packet)
         to, error = self._sent[text_id], routing_error(packet.decoded)
         if error is None or sender not in (self._address, to):
             return
         # Where the radio holds another key for that number, only a pinned one may replace it.
-        lacks_key = error == _NO_KEY or (error == _OTHER_KEY and to in keys.by_number)
+        lacks_key = error == _NO_KEY or (error == _OTHER_KEY and self._is_pinned(to))
         if lacks_key and sender == self._address and not came_over_the_air(packet):
-            self.table.lost(to)
+            self.table.forget(to)
         yield text_answered(text_id, error, is_own=sender == self._address)
 
     def _holds_back_announcement(self, packet: mesh_pb2.MeshPacket) -> bool:

@@ -7,11 +7,11 @@ import trio
 
 from tests.providers.meshtastic.helpers import Host, stock
 from waypost.mesh.medium import Packet
+from waypost.providers.contract.keys import Listed, Unopened
 from waypost.providers.contract.links import NotSent, Up
 from waypost.providers.contract.texts import (
     Introduced,
     PinnedKeys,
-    RadioNotice,
     StockRadio,
     Text,
     TextHeard,
@@ -118,6 +118,7 @@ async def test_a_number_that_is_only_set_aside_is_not_taken_for_an_upgrade(
     radios["hub"].reboot()
     await trio.sleep(40)
     assert hub.of(Introduced)[0].radios == (stock(guest),)
+    assert hub.of(Listed)[0].heard_at.keys() == {guest.number}
 
 
 async def test_only_waypost_s_own_favourites_are_released(autojump_clock, radios, hub):
@@ -181,7 +182,8 @@ async def test_the_owner_hears_of_a_guests_message_that_cannot_be_opened(
     await pin(hub, stock(guest))
     await meet(radios, "reset", posing_as="guest")
     assert not await is_heard(hub, radios, "reset")
-    assert f"{stock(guest).id}, the number of a guest's" in hub.of(RadioNotice)[0].text
+    assert f"{stock(guest).id}, the number of a guest's" in hub.of(Unopened)[0].text
+    assert "may be forged" in hub.of(Unopened)[0].text
 
 
 async def test_a_first_frame_from_an_unknown_radio_calls_for_a_public_announcement(
