@@ -1,6 +1,7 @@
 """Every screen, with markup wherever somebody else could have put it."""
 
 import json
+from itertools import combinations
 from urllib.parse import quote
 
 import pytest
@@ -105,6 +106,19 @@ def test_markup_stays_text_and_axe_finds_nothing(browser, valley, screens, size,
         expect(heading(page)).to_have_text("Waypost")
         found["unpaired"] = violations(page)
     assert {path: faults for path, faults in found.items() if faults} == {}
+
+
+def test_the_picture_names_no_stranger_and_no_label_covers_another(phone, screens):
+    visit(phone, "mesh")
+    labels = phone.locator("svg.heard text:not(.when)")
+    assert labels.count() > 1 and not any("!" in each for each in labels.all_text_contents())
+    assert phone.locator("svg.heard circle").count() > labels.count() + 5
+    boxes = [each.bounding_box() for each in labels.all()]
+    for one, other in combinations(boxes, 2):
+        assert any(
+            one[edge] + one[size] <= other[edge] or other[edge] + other[size] <= one[edge]
+            for edge, size in (("x", "width"), ("y", "height"))
+        )
 
 
 def test_the_benchmark_asks_what_the_pages_ask(phone, valley):

@@ -5,7 +5,8 @@ import { actions, button, chip, fold, list, note, row, said, section, stateChip,
 import { call } from "../rpc.js";
 import { ago, count, duration, hops } from "../words.js";
 
-const MOST_DRAWN = 10;
+const MOST_NAMED = 10;
+const MOST_STRANGERS = 40;
 const FRESH_S = 1800;
 const LABEL_LETTERS = 11;
 
@@ -55,33 +56,43 @@ function whoWasHeard(own, neighbours, carriers) {
   const rows = [...neighbours.filter(trustedName).map(knownRow), ...carriers.map(carriedRow)];
   return section("Who was heard",
     (rows[0] || strangers[0]) && h("figure.card", picture(own, neighbours, carriers),
-      h("figcaption.note", "The inner ring is in direct range. A hollow mark was not heard in the last half hour. A dashed line is mail that a relay took.")),
+      h("figcaption.note", "The inner ring is in direct range. A small dot is a stranger's radio. A hollow mark was not heard in the last half hour. A dashed line is mail that a relay took.")),
     list(rows, strangers[0] ? "None of your contacts or guests has been heard." : "No radio has been heard since the node started."),
     strangers[0] && fold("Other radios", note("Anyone can give a radio any name."), list(strangers.map(strangerRow))));
 }
 
+const freshness = ({ heard_s }) => (heard_s < FRESH_S ? "fresh" : "faded");
+
 /** Rings by hops. It is no map: a direction means nothing. */
 function picture(own, neighbours, carriers) {
   const marks = new Map();
-  const mark = (name, rest) => marks.has(name) || marks.size >= MOST_DRAWN || marks.set(name, { ...rest, name });
+  const mark = (name, rest) => marks.has(name) || marks.size >= MOST_NAMED || marks.set(name, { ...rest, name });
   for (const each of neighbours.filter(trustedName)) mark(trustedName(each), each);
   for (const each of carriers) [each.relay, each.to].forEach((name) => mark(name, { hops: name === each.to ? 1 : 0 }));
-  for (const each of neighbours.filter((one) => !trustedName(one))) mark(each.radio, each);
   const placed = [...marks.values()].sort((a, b) => a.name.localeCompare(b.name));
-  placed.forEach((each, index) => {
-    const [angle, reach] = [(2 * Math.PI * index) / Math.max(3, placed.length) - 2.6, each.hops ? 1 : 0.62];
-    Object.assign(each, { x: 140 * reach * Math.cos(angle), y: 112 * reach * Math.sin(angle) });
-  });
+  const spot = (turn, { hops }) => {
+    const [angle, reach] = [2 * Math.PI * turn - 2.6, hops ? 1 : 0.62];
+    return { x: 140 * reach * Math.cos(angle), y: 112 * reach * Math.sin(angle) };
+  };
+  placed.forEach((each, index) => Object.assign(each, spot(index / Math.max(3, placed.length), each)));
+  // By id, so that they keep their places, and half a step round from the first named mark.
+  const strangers = neighbours.filter((each) => !trustedName(each)).slice(0, MOST_STRANGERS)
+    .sort((a, b) => a.radio.localeCompare(b.radio));
+  const dot = (each, index) => {
+    const { x, y } = spot((index + 0.5) / strangers.length, each);
+    return svg("circle", { cx: x, cy: y, r: 2.5, opacity: 0.55, class: freshness(each) });
+  };
   const centre = { x: 0, y: 0 };
   const line = (kind, a, b) => a && b && svg(`line.${kind}`, { x1: a.x, y1: a.y, x2: b.x, y2: b.y });
   const short = (name) => ([...name][LABEL_LETTERS] ? `${[...name].slice(0, LABEL_LETTERS - 1).join("")}…` : name);
   const drawn = ({ name, x, y, heard_s }) => [
-    svg("circle", { cx: x, cy: y, r: 7, class: heard_s < FRESH_S ? "fresh" : "faded" }),
+    svg("circle", { cx: x, cy: y, r: 7, class: freshness({ heard_s }) }),
     svg("text", { x, y: y + (y < 0 ? -27 : 22) }, short(name)),
     svg("text.when", { x, y: y + (y < 0 ? -13 : 36) }, heard_s === undefined ? "not heard" : ago(heard_s)),
   ];
   return svg("svg.heard", { viewBox: "-160 -150 320 300", role: "img", "aria-label": "Who was heard, as listed below" },
     [0.62, 1].map((reach) => svg("ellipse", { rx: 140 * reach, ry: 112 * reach })),
+    strangers.map(dot),
     placed.map((each) => each.heard_s !== undefined && line("air", centre, each)),
     carriers.map((each) => [line("carried", centre, marks.get(each.relay)), line("carried", marks.get(each.relay), marks.get(each.to))]),
     svg("circle.own", { r: 10 }),
