@@ -130,8 +130,7 @@ class Core:
         """The node as its record has it, with the links as they stand."""
         core = Core(self.record.reopened(), *self._opened_with)
         core.sensors.on_change = self.sensors.on_change
-        for radio in self.radios:
-            core.radios.introduce(radio)
+        core.radios.introduce(*self.radios.claims())
         core.questions.thinking = self.questions.thinking
         for link, state in self.links.items():
             core.on_link_event(link, state)
@@ -417,6 +416,7 @@ class Core:
         return _earliest(
             self._next_for_calls(),
             self.reminders.wake_at(),
+            self.guests.introductions.wake_at(),
             self.admission.wake_at(),
             self.jobs.wake_at(),
             self.peers.wake_at(),

@@ -10,6 +10,7 @@ from ..guests.radios import principal_of
 from ..guests.roster import Guest, Standing
 from ..words.names import fold_name, tidy_name
 from .table import Json, operation
+from .traffic import contact_radios
 
 
 def _show_radio(core: Core, radio: StockRadio) -> Json:
@@ -18,7 +19,8 @@ def _show_radio(core: Core, radio: StockRadio) -> Json:
     return {
         "radio": core.radios.label(radio),
         "key": b64encode(radio.key).decode(),
-        "heard_s": seen and core.clock.now() - seen.at,
+        "heard_s": core.radios.heard_s(radio.number),
+        "hops": seen and seen.hops,
     }
 
 
@@ -42,16 +44,17 @@ def guests(core: Core) -> list[Json]:
 @operation("guest.radios")
 def radios(core: Core) -> list[Json]:
     """The stock radios whose keys have been heard, under the names that they gave themselves."""
-    roster = core.guests.roster
+    roster, contacts = core.guests.roster, contact_radios(core)
     return [
         _show_radio(core, radio)
         | {"name": radio.name, "short_name": radio.short_name}
+        | {"contact": contacts.get(radio.number)}
         | {
             "guest": roster.label(who)
             if roster.is_enrolled(who := principal_of(radio.key))
             else None
         }
-        for radio in core.radios
+        for radio in sorted(core.radios, key=lambda each: each.number in contacts)
     ]
 
 
@@ -65,7 +68,7 @@ def add(
 ) -> Json:
     """Enrol the holder of a radio's key, at every hub of the team. It also renames or unblocks."""
     roster, name = core.guests.roster, _free(core, name)
-    found = core.radios.resolve(radio or name)
+    found = core.radios.resolve(radio or name, contact_radios(core))
     principal = principal_of(found.key)
     rivals = [roster.get(each) for each in roster.named(name) if each != principal]
     if rivals and not replace_radio:
@@ -114,7 +117,7 @@ def block(core: Core, name: str) -> Json:
     if _matching(core, name):
         guest = _listed(core, name)
     else:
-        radio = core.radios.resolve(name)
+        radio = core.radios.resolve(name, contact_radios(core))
         guest = core.guests.roster.get(principal_of(radio.key)) or Guest(radio.id, radio)
     return _show(core, core.guests.roster.change(replace(guest, standing=Standing.BLOCKED)))
 

@@ -5,6 +5,7 @@ from base64 import b64encode
 from ..core import Core
 from ..notify.alerts import Alert
 from .table import Json, operation
+from .traffic import contact_radios
 
 
 def _show(core: Core, alert: Alert) -> Json:
@@ -45,6 +46,6 @@ def acknowledge(core: Core, id: str | None = None, every: bool = False) -> list[
 @operation("notify.radio")
 def choose_radio(core: Core, name: str | None) -> Json:
     """Pin the stock radio that gets alerts and may acknowledge them; null for none."""
-    radio = None if name is None else core.radios.resolve(name)
+    radio = None if name is None else core.radios.resolve(name, contact_radios(core))
     core.notifier.radio.pin(radio)
     return {"radio": radio and radio.id, "key": radio and b64encode(radio.key).decode()}

@@ -23,19 +23,20 @@ _SHOWN_BYTES = 4
 def show(core: Core) -> Json:
     """Radios in reach, own mail that waits, and others' in custody: at most 100 of each."""
     engine, now, label = core.post.engine, core.clock.now(), core.book.contacts.label
-    names = _radio_names(core)
+    guests = _guest_radios(core)
     return {
         "load": asdict(engine.load()),
         "neighbours": [
             {
                 "name": each.key and label(each.key),
                 "radio": radio_id(each.radio),
-                **names.get(each.radio, {"guest": None, "calls_itself": None}),
+                "guest": (guest := guests.get(each.radio)) and core.guests.roster.label(guest),
+                "calls_itself": core.radios.claimed_name(each.radio) or None,
                 "link": each.link,
                 "hops": each.hops,
                 "heard_s": now - each.heard_at,
             }
-            for each in _worth_showing(engine.neighbours(), names)
+            for each in _worth_showing(engine.neighbours(), guests)
         ],
         "waiting": _waiting(core),
         "custody": [
@@ -51,20 +52,24 @@ def show(core: Core) -> Json:
     }
 
 
-def _worth_showing(heard: list[Neighbour], names: dict[int, Json]) -> list[Neighbour]:
+def _worth_showing(heard: list[Neighbour], guests: dict[int, str]) -> list[Neighbour]:
     """In a town, strangers alone would fill the list and hide the node's own people."""
-    ours_first = sorted(heard, key=lambda n: not (n.key or names.get(n.radio, {}).get("guest")))
+    ours_first = sorted(heard, key=lambda n: not (n.key or n.radio in guests))
     return sorted(ours_first[:_MAX_ROWS], key=lambda each: -each.heard_at)
 
 
-def _radio_names(core: Core) -> dict[int, Json]:
-    """Anyone can send from any number, so even a guest's name here is a hint."""
-    roster, claims = core.guests.roster, core.radios.claimed_names()
-    guests = {
-        core.radios.current(each.radio).number: roster.label(each.principal)
-        for each in roster.enrolled()
-    }
-    return {n: {"guest": guests.get(n), "calls_itself": claims.get(n)} for n in {*guests, *claims}}
+def _guest_radios(core: Core) -> dict[int, str]:
+    """Principals by number. Anyone can send from any number, so this is a hint."""
+    enrolled = core.guests.roster.enrolled()
+    return {core.radios.current(each.radio).number: each.principal for each in enrolled}
+
+
+def contact_radios(core: Core) -> dict[int, str]:
+    """Contacts' names, by the numbers that their cards give or that they were heard from."""
+    contacts = core.book.contacts
+    on_cards = {each.card.radio: each.key for each in contacts.trusted() if each.card.radio}
+    heard = {each.radio: each.key for each in core.post.engine.neighbours() if each.key}
+    return {number: contacts.label(key) for number, key in (on_cards | heard).items()}
 
 
 def _waiting(core: Core) -> list[Json]:
@@ -84,7 +89,7 @@ def frames(core: Core, after: SequenceNumber = 0) -> list[Json]:
     # Short addresses may collide, so a name here is a hint.
     names = {address_of(each.key): contacts.label(each.key) for each in contacts.trusted()}
     names[address_of(core.post.identity.key)] = core.config.name
-    radios = {n.radio: contacts.label(n.key) for n in core.post.engine.neighbours() if n.key}
+    radios = contact_radios(core)
     return [
         {
             "number": each.number,

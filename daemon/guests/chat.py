@@ -59,7 +59,7 @@ class ChatLog:
     def hear(self, heard: TextHeard) -> None:
         if heard.channel is None or not heard.text.strip():
             return
-        name, clock = self._radios.claimed_names().get(heard.number, ""), self._record.clock
+        name, clock = self._radios.claimed_name(heard.number), self._record.clock
         line = _Line(
             channel=heard.channel,
             author=f"{name} {StockRadio(heard.number).id}".strip(),

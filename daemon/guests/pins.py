@@ -11,7 +11,8 @@ class Pins:
     def __init__(self, roster: GuestRoster, radios: Radios) -> None:
         self._roster = roster
         self._radios = radios
-        self._owners: StockRadio | None = None
+        self.owners: StockRadio | None = None
+        """The radio that gets the alerts."""
         self._former_owners: set[bytes] = set()
         self._keys: PinnedKeys | None = None
         roster.on_change.append(lambda *change: self._outdate())
@@ -22,15 +23,15 @@ class Pins:
         if self._keys is None:
             guests = [guest.radio for guest in self._roster.enrolled()]
             former = {g.radio.key for g in self._roster if g.standing is not Standing.ENROLLED}
-            radios = dict.fromkeys(filter(None, [self._owners, *reversed(guests)]))
+            radios = dict.fromkeys(filter(None, [self.owners, *reversed(guests)]))
             released = frozenset(former | self._former_owners)
             self._keys = PinnedKeys(tuple(map(self._named, radios)), released)
         return self._keys
 
     def choose_owners(self, radio: StockRadio | None) -> None:
-        if self._owners:
-            self._former_owners.add(self._owners.key)
-        self._owners = radio
+        if self.owners:
+            self._former_owners.add(self.owners.key)
+        self.owners = radio
         self._outdate()
 
     def _named(self, radio: StockRadio) -> StockRadio:

@@ -57,7 +57,7 @@ class Guests:
         self._texts = texts
         self.roster = roster
         self.pins = Pins(roster, radios)
-        self.introductions = Introductions(record, self.pins, radios, texts)
+        self.introductions = Introductions(record, self.pins, radios, texts, config.airtime.mesh)
         self._notices = Notices(record, inbox)
         self.mailbox = mailbox = Mailbox(record)
         self.hubs = Hubs(record, roster, book, post, team)
@@ -87,12 +87,12 @@ class Guests:
         self.handover.hear(heard.address)
 
     def hear(self, link: str, event: TextEvent) -> None:
+        self._radios.recall(event)
         match event:
             case Introduced():
-                for radio in event.radios:
-                    self._radios.introduce(radio)
-                    if event.is_asking:
-                        self.introductions.answer(link, radio)
+                self._radios.introduce(*event.radios)
+                for radio in event.radios if event.is_asking else ():
+                    self.introductions.answer(link, radio)
             case Unannounced():
                 self.introductions.announce(link)
             case RadioNotice():

@@ -13,9 +13,16 @@ def guest() -> None:
     """Serve people who have only the stock Meshtastic app."""
 
 
+def _heard(radio: dict[str, Any]) -> str:
+    """Our radio lists only those it has heard, but cannot say when unless its clock was set."""
+    return "unknown" if radio["heard_s"] is None else ago(radio["heard_s"])
+
+
 def _show_added(guest: dict[str, Any]) -> None:
     groups = f", in {', '.join(guest['groups'])}" if guest["groups"] else ""
     say(f"{guest['name']} is enrolled with the radio {guest['radio']}{groups}.")
+    hops = "" if guest["hops"] is None else f"; hops: {guest['hops']}"
+    say(f"Last heard: {_heard(guest)}{hops}. Anyone can give a radio any name.")
     if former := guest["renamed_from"]:
         say(f"That radio was {former}'s, and keeps their mail, groups and grants.")
         say("If it has changed hands, end those: waypost guest remove NAME, then add it again.")
@@ -41,7 +48,7 @@ def _show_guests(guests: list[dict[str, Any]]) -> None:
                 g["name"],
                 g["radio"],
                 g["standing"],
-                ago(g["heard_s"]),
+                _heard(g),
                 g["waiting"],
                 ", ".join(g["groups"]),
             )
@@ -60,9 +67,17 @@ def list_() -> object:
 
 def _show_radios(radios: list[dict[str, Any]]) -> None:
     print_table(
-        ["radio", "calls itself", "short", "heard", "guest", "public key"],
+        ["radio", "calls itself", "short", "heard", "hops", "guest", "public key"],
         [
-            (r["radio"], r["name"], r["short_name"], ago(r["heard_s"]), r["guest"] or "", r["key"])
+            (
+                r["radio"],
+                r["name"],
+                r["short_name"],
+                _heard(r),
+                "" if r["hops"] is None else r["hops"],
+                r["guest"] or (r["contact"] and f"(contact {r['contact']})") or "",
+                r["key"],
+            )
             for r in radios
         ],
         empty="No radio's key is known yet. Have one send this hub a direct message.",

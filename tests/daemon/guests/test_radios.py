@@ -1,5 +1,6 @@
 """Radios change their numbers, lose keys and stand far off, and the hub keeps up."""
 
+from base64 import b64encode
 from dataclasses import replace
 
 import pytest
@@ -7,6 +8,8 @@ import pytest
 from tests.daemon.guests.helpers import DAY_S, HOUR_S, enrol, letters, outcome
 from tests.daemon.helpers import LINK, START_WALL, Radio, report
 from waypost.mesh import Heard
+from waypost.providers.contract.errors import Refusal
+from waypost.providers.contract.keys import Listed, Unopened
 from waypost.providers.contract.links import Down, Up
 from waypost.providers.contract.texts import (
     Introduced,
@@ -224,6 +227,42 @@ def test_the_radios_notices_reach_the_inbox_once_a_day_and_within_a_limit(world,
     world.run(DAY_S)
     hub.hear(RadioNotice("Weak key"))
     assert hub.texts().count("Weak key") == 2
+
+
+def test_notices_that_anyone_can_cause_leave_room_for_the_radios_own(hub):
+    for number in range(50):
+        hub.hear(Unopened(f"Could not open {number}"))
+    hub.hear(RadioNotice("Weak key"))
+    assert len(hub.texts()) == 4 and "Weak key" in hub.texts()
+
+
+def test_radios_heard_while_the_hub_was_off_are_listed_with_that_time(world, hub):
+    listed, wrote, undated = (world.handset(name).radio for name in ("Listed", "Wrote", "Undated"))
+    now = START_WALL + world.now
+    hub.hear(Listed((listed, wrote, undated), heard_at={listed.number: now - DAY_S}))
+    hub.hear(TextHeard(wrote.number, "hi", wrote.key, received_at=now - HOUR_S))
+    heard_s = {each["name"]: each["heard_s"] for each in hub.call("guest.radios")}
+    assert [heard_s[name] for name in ("Listed", "Wrote", "Undated")] == [DAY_S, HOUR_S, None]
+
+
+def test_radios_of_one_name_are_told_apart_and_a_contacts_comes_last(world, hub):
+    contact = world.node("Tom")
+    hub.call("contact.add", card=str(contact.identity.card("Tom", contact.number)))
+    far, near = world.handset("Tom", hub), world.handset("Tom")
+    hub.hear(Heard(far.radio.number, 2))
+    world.run(300)
+    near.visit(hub)
+    world.run(20)
+    contacts = world.handset("Tom", hub, number=contact.number)
+    world.handset("Later", hub)
+    with pytest.raises(Refusal) as refusal:
+        hub.call("guest.add", name="Thomas", radio="Tom")
+    first, second, third = str(refusal.value).split(" or ")
+    key = b64encode(near.radio.key).decode()[:8]
+    assert f"{near.radio.id} (heard 20 s ago, hops 0, key {key}...)" in first
+    assert f"{far.radio.id} (heard 5 min ago, hops 2" in second
+    assert f"{contacts.radio.id} (the radio of your contact Tom" in third
+    assert hub.call("guest.radios")[-1]["contact"] == "Tom"
 
 
 def test_who_was_heard_outlasts_the_link_and_a_crowd(world, hub, ana):
