@@ -63,6 +63,8 @@ class Sensor:
     address: str
     """A radio's id or nothing for our own, `battery` or `temperature`, a path, or a broker."""
     topic: str
+    where: str = ""
+    """`FIELD=VALUE`, which picks one of several senders on a topic."""
     field: str
     kind: Kind
     unit: str
@@ -80,6 +82,8 @@ class Sensor:
             raise invalid("this source's readings have no fields; leave out --field")
         if bool(self.topic) != (self.source is Source.MQTT):
             raise invalid("--topic and an mqtt:// source go together; give both or neither")
+        if self.where and not (self.topic and re.fullmatch(r"[^=]*[^=\s] *=.*\S", self.where)):
+            raise invalid("--where picks a sender on a --topic; write it as FIELD=VALUE")
         if self.kind is not Kind.NUMBER and (self.battery or self.scale != 1 or self.offset):
             raise invalid("only a number takes --scale, --offset or --battery; leave them out")
         if not self.scale:
@@ -107,7 +111,7 @@ class Sensor:
         place = (
             f"host:{self.address}" if self.source is Source.HOST else self.address or self.source
         )
-        return " ".join(filter(None, [place, self.topic, self.field]))
+        return " ".join(filter(None, [place, self.topic, self.where, self.field]))
 
     def value_of(self, found: Any) -> Value:
         """Typed and calibrated. Raises `Refusal` for what is no reading."""

@@ -17,7 +17,8 @@ SLOT_S = 300.0
 class Sample(NamedTuple):
     serial: int
     at: float
-    wall: float
+    wall: float | None
+    """None if its source did not say how old it is."""
     boot: int
     """Tells the host's boots apart. The node clock may have missed any time between two."""
     value: Value
@@ -34,7 +35,7 @@ class History:
     def latest(self) -> Sample | None:
         return self.samples[-1] if self.samples else None
 
-    def add(self, at: float, wall: float, boot: int, value: Value) -> None:
+    def add(self, at: float, wall: float | None, boot: int, value: Value) -> None:
         """Each change of a text is kept, however soon it comes: a door may open only briefly."""
         last = self.latest
         serial = last.serial + 1 if last else 0

@@ -104,7 +104,8 @@ def fresh_reading(sensors: Sensors, name: str) -> Outcome:
     sensor, reading = sensors.get(name), sensors.read(name)
     if reading["state"] != "fresh":
         age_s = reading["age_s"]
-        last = "has no reading" if age_s is None else f"is stale ({format_duration(age_s)} old)"
+        age = "of unknown age" if age_s is None else f"{format_duration(age_s)} old"
+        last = "has no reading" if reading["state"] == "empty" else f"is stale ({age})"
         raise Refusal(Failure.STALE_DATA, f"{sensor.name} {last}; see `waypost sensor list`")
     value, labels = reading["value"], Labels()
     match sensor.kind:

@@ -13,10 +13,12 @@ from ...providers.contract.actions import Query
 from ...providers.contract.errors import Refusal
 from ...providers.contract.links import Measured
 from ...providers.contract.texts import StockRadio
+from ...providers.sensors.payloads import ABSENT_FIELD
 from ..authority import OWNER
 from ..executor import Catalogue
 from ..record import Event, Record, View
 from ..words.ids import new_id
+from ..words.names import fold_name
 from .definition import Kind, Sensor, Source, Value, invalid, radio_id, sensor_key
 from .history import History, Sample
 
@@ -44,7 +46,8 @@ class Observation(NamedTuple):
     sensor: Sensor
     found: object
     """What its source gave, or the `Refusal` that says why it gave nothing."""
-    age_s: float = 0.0
+    age_s: float | None = 0.0
+    """None if that is unknown."""
 
 
 @dataclass(slots=True)
@@ -125,7 +128,9 @@ class Sensors:
         row = self._row(sensor, sample)
         if sample is None:
             state = "empty"
-        elif sample.boot != self._boot or row["age_s"] > sensor.stale_after_s:
+        elif sample.wall is None or sample.boot != self._boot:
+            state = "stale"  # Its age is not known.
+        elif row["age_s"] > sensor.stale_after_s:
             state = "stale"
         else:
             state = "fresh"
@@ -146,12 +151,17 @@ class Sensors:
                 raise found
             value = sensor.value_of(found)
         except Refusal as refusal:
-            entry.problem = str(refusal)
-        else:
-            entry.problem = ""
+            # A topic may carry payloads of several shapes, of which only some have the field.
+            if not (refusal.code == ABSENT_FIELD and sensor.topic and entry.history.latest):
+                entry.problem = str(refusal)
+            return
+        entry.problem, latest = "", entry.history.latest
+        if age_s is not None:
             entry.history.add(clock.now() - age_s, clock.wall() - age_s, self._boot, value)
             for listener in self.on_reading:
                 listener(sensor)
+        elif latest is None or latest.value != value:
+            entry.history.add(clock.now(), None, self._boot, value)
 
     def note_problem(self, sensor: Sensor, problem: str) -> None:
         """Why its source is not being read, or nothing once it is again."""
@@ -194,6 +204,10 @@ class Sensors:
     def _find(self, name: str) -> _Entry:
         if entry := self._entries.get(sensor_key(name)):
             return entry
+        folded = sensor_key(fold_name(name))
+        alike = [each for each in self if sensor_key(fold_name(each.name)) == folded]
+        if len(alike) == 1:
+            return self._entries[alike[0].key]
         mend = (
             f"there are {', '.join(self.names())}" if self._entries else "see `waypost sensor add`"
         )
@@ -213,11 +227,12 @@ class Sensors:
 
     def _row(self, sensor: Sensor, sample: Sample | None) -> dict[str, Any]:
         value = sample.value if sample else None
+        dated = sample if sample and sample.wall is not None else None
         row = {
             "value": value,
             "unit": sensor.unit,
-            "time": sample.wall if sample else None,
-            "age_s": self._record.clock.now() - sample.at if sample else None,
+            "time": dated.wall if dated else None,
+            "age_s": self._record.clock.now() - dated.at if dated else None,
         }
         if sensor.kind is Kind.POSITION:
             row |= _position_fields(value)

@@ -5,17 +5,20 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import NoReturn
+from typing import TYPE_CHECKING, NoReturn
 
 import trio
 
 from ...providers.contract.errors import Refusal
 from ...providers.sensors import host
-from ...providers.sensors.payloads import pick
+from ...providers.sensors.payloads import is_from, pick
 from ..core import Core
 from ..energy import Work
 from ..sensors import Observation, Sensor, Source
 from ..turns import Turns
+
+if TYPE_CHECKING:
+    from ...providers.mqtt.broker import Message
 
 # After a turn that failed, as on a full disk.
 _RETRY_S = 30.0
@@ -67,12 +70,15 @@ class SensorFeeds:
     async def _follow(self, sensor: Sensor) -> NoReturn:
         from ...providers.mqtt import subscribe
 
-        async def take(payload: bytes) -> None:
+        async def take(message: "Message") -> None:
+            if not is_from(message.payload, sensor.where):
+                return
             try:
-                found = pick(payload, sensor.field)
+                found = pick(message.payload, sensor.field)
             except Refusal as refusal:
                 found = refusal
-            await self._turns.submit(lambda core: core.sensors.observe(Observation(sensor, found)))
+            seen = Observation(sensor, found, age_s=None if message.is_retained else 0.0)
+            await self._turns.submit(lambda core: core.sensors.observe(seen))
 
         async def note(problem: str) -> None:
             await self._turns.submit(lambda core: core.sensors.note_problem(sensor, problem))

@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from typing import TYPE_CHECKING, NoReturn
 
 from ..contract.errors import Refusal
-from .broker import Broker
+from .broker import Broker, Message
 
 if TYPE_CHECKING:
     from ..contract.links import Link, LinkContext
@@ -39,10 +39,10 @@ async def subscribe(
     url: str,
     topic: str,
     credentials: Mapping[str, bytes],
-    on_message: Callable[[bytes], Awaitable[None]],
+    on_message: Callable[[Message], Awaitable[None]],
     on_problem: Callable[[str], Awaitable[None]],
 ) -> NoReturn:
-    """Pass on each payload, a retained one first, and reconnect until cancelled.
+    """Pass on each message, a retained one first, and reconnect until cancelled.
 
     `on_problem` is told each new cause of failure, and an empty one on subscribing.
     """

@@ -54,3 +54,10 @@ class Broker:
 
     def __str__(self) -> str:
         return netloc(self.host, self.port)
+
+
+@dataclass(frozen=True, slots=True)
+class Message:
+    payload: bytes
+    is_retained: bool
+    """The broker kept it from before we subscribed, and does not say since when."""

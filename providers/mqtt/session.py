@@ -16,7 +16,7 @@ from paho.mqtt.reasoncodes import ReasonCode
 from paho.mqtt.subscribeoptions import SubscribeOptions
 
 from ..network.dialing import CONNECT_S, dial
-from .broker import Broker
+from .broker import Broker, Message
 
 MAX_PACKET_BYTES = 64 * 1024
 """The broker is asked to keep longer messages to itself."""
@@ -100,9 +100,13 @@ class Session:
         await self._write()
 
     async def receive(self) -> bytes:
+        return (await self.receive_message()).payload
+
+    async def receive_message(self) -> Message:
         while not self._messages:
             await self._read()
-        return bytes(self._messages.popleft().payload)
+        message = self._messages.popleft()
+        return Message(bytes(message.payload), is_retained=bool(message.retain))
 
     async def keep_alive(self) -> NoReturn:
         while True:

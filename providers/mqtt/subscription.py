@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from typing import NoReturn
 
 from ..network.dialing import keep_trying
-from .broker import Broker
+from .broker import Broker, Message
 from .session import open_session
 
 
@@ -12,7 +12,7 @@ async def follow(
     broker: Broker,
     topic: str,
     credentials: Mapping[str, bytes],
-    on_message: Callable[[bytes], Awaitable[None]],
+    on_message: Callable[[Message], Awaitable[None]],
     on_problem: Callable[[str], Awaitable[None]],
 ) -> NoReturn:
     told = None
@@ -27,6 +27,6 @@ async def follow(
             await session.subscribe(topic, retained=True)
             await tell("")
             while True:
-                await on_message(await session.receive())
+                await on_message(await session.receive_message())
 
     await keep_trying(listen, lambda cause: tell(f"cannot use the broker: {cause}"))

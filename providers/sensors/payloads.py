@@ -9,6 +9,9 @@ from ..contract.errors import Refusal
 MAX_PAYLOAD_BYTES = 64 * 1024
 MAX_TEXT_CHARS = 240
 
+ABSENT_FIELD = "absent_field"
+
+_ONE_WIRE = re.compile(r"[0-9a-f ]+: crc=[0-9a-f]{2} (YES|NO)\s+[0-9a-f ]+ t=(-?\d{1,6})\s*")
 _EMPTY = "it is empty; check what writes it"
 _NUMBER_AND_UNIT = re.compile(r"([-+]?(?:\d+(?:[.,]\d*)?|\.\d+)(?:[eE][-+]?\d+)?)\s*[^\d.,]*")
 _THOUSANDS_OR_DECIMAL = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
@@ -36,11 +39,29 @@ def pick(payload: bytes, field: str) -> object:
         ) from None
     except (ValueError, RecursionError):
         raise unreadable("its JSON is too deep, or has too long a number; simplify it") from None
+    if not field and (probe := _ONE_WIRE.fullmatch(text)):
+        return _celsius(probe)
     for key in field.split(".") if field else ():
         found = _member(found, key)
     if found is None:
         raise unreadable(f"its {field} is null; check the sensor behind it")
     return found
+
+
+def is_from(payload: bytes, where: str) -> bool:
+    """Whether its JSON meets `FIELD=VALUE`, if there is such a condition."""
+    field, _, wanted = where.partition("=")
+    try:
+        return not where or as_text(pick(payload, field.strip())).lower() == wanted.strip().lower()
+    except Refusal:
+        return False
+
+
+def _celsius(probe: re.Match[str]) -> float:
+    """From the two lines that Linux gives for a 1-Wire thermometer, such as a DS18B20."""
+    if probe[1] == "NO":
+        raise unreadable("the probe's checksum failed; check its wiring")
+    return int(probe[2]) / 1000
 
 
 def _member(parent: object, key: str) -> object:
@@ -49,7 +70,8 @@ def _member(parent: object, key: str) -> object:
         members = {str(index): each for index, each in enumerate(parent)}
     alike = [key] if key in members else [name for name in members if name.lower() == key.lower()]
     if len(alike) != 1:
-        raise unreadable(f"it has no field {key!r}, but {_glimpse(list(members))}; see --field")
+        cause = f"it has no field {key!r}, but {_glimpse(list(members))}; see --field"
+        raise Refusal(ABSENT_FIELD, cause)
     return members[alike[0]]
 
 

@@ -2,8 +2,10 @@ import pytest
 
 from tests.daemon.helpers import report
 from waypost.daemon.authority import OWNER, Actor, Grant, Tier
+from waypost.daemon.sensors import Observation
 from waypost.daemon.sensors.history import MAX_SAMPLES, SLOT_S
 from waypost.providers.contract.errors import Refusal
+from waypost.providers.sensors.payloads import pick
 
 SHED = 0xA1B2C3D4
 
@@ -115,3 +117,30 @@ def test_a_call_for_help_carries_the_radios_position_and_the_battery(world):
     (call,) = ben.core.calls.latest()
     assert call.distress.position == pytest.approx((47.5, 8.25, 600, 0), abs=1e-4)
     assert call.distress.battery_percent == 50
+
+
+@pytest.fixture
+def arrives(hub):
+    hub.call("sensor.add", name="Shéd", source="mqtt://127.0.0.1:1", topic="yard", field="t")
+
+    def arrives(found, age_s=0.0):
+        hub.do(lambda c: c.sensors.observe(Observation(c.sensors.get("shed"), found, age_s)))
+        reading = hub.call("sensor.read", name="shed")
+        return tuple(reading[field] for field in ("value", "state", "age_s", "problem"))
+
+    return arrives
+
+
+def test_a_value_of_unknown_age_does_not_make_a_dead_sensor_fresh(world, arrives):
+    assert arrives(4) == (4, "fresh", 0, "")
+    world.run(86_400)
+    assert arrives(4, age_s=None) == (4, "stale", 86_400, "")
+    assert arrives(5, age_s=None) == (5, "stale", None, "")
+
+
+def test_a_payload_without_the_field_is_passed_over_once_the_field_was_seen(arrives):
+    with pytest.raises(Refusal) as absent:
+        pick(b'{"rssi": -70}', "t")
+    assert "no field 't'" in arrives(absent.value)[-1]
+    arrives(4)
+    assert arrives(absent.value) == (4, "fresh", 0, "")

@@ -76,6 +76,33 @@ async def test_a_topic_feeds_a_sensor_that_was_added_before_the_start(stage, tmp
             await reads(hub, "shed", -3.5)
 
 
+@needs_mosquitto
+async def test_a_retained_value_is_never_fresh(stage, tmp_path, patience):
+    hub = stage.make("Hub")
+
+    async def tell(retain=False, **payload):
+        message = partial(publish.single, hostname="127.0.0.1", port=broker.port, retain=retain)
+        await trio.to_thread.run_sync(message, "yard", json.dumps(payload))
+
+    async def shed(*fields):
+        reading = await hub.call("sensor.read", name="shed")
+        return tuple(reading[field] for field in fields)
+
+    with patience():
+        async with Mosquitto(tmp_path) as broker:
+            await broker.start()
+            await tell(retain=True, id="shed", t=4)
+            words = "--topic", "yard", "--field", "t", "--where", "id=shed"
+            await run(hub, sensor, "add", "shed", broker.url, *words)
+            await hub.start()
+            await reads(hub, "shed", 4)
+            assert await shed("state", "age_s") == ("stale", None)
+            assert "unknown" in await run(hub, sensor, "list")
+            await tell(id="shed", t=5)
+            await reads(hub, "shed", 5)
+            assert await shed("state") == ("fresh",)
+
+
 async def test_the_configs_time_zone_is_the_daemons(stage, patience):
     hub = stage.make("Hub")
     hub.home.config.write_text('name = "Hub"\ntimezone = "asia/kathmandu"\n')

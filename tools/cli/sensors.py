@@ -27,6 +27,11 @@ def _value(reading: dict[str, Any]) -> str:
             return f"{number:.7g} {reading['unit']}".strip()
 
 
+def _age(reading: dict[str, Any]) -> str:
+    is_undated = reading["age_s"] is None and reading["value"] is not None
+    return "unknown" if is_undated else ago(reading["age_s"])
+
+
 def _show_added(added: dict[str, Any]) -> None:
     role = ", as this node's battery" if added["battery"] else ""
     say(f"Added {added['name']}, from {added['origin']}{role}. See it: waypost sensor list")
@@ -37,6 +42,7 @@ def _show_added(added: dict[str, Any]) -> None:
 @click.argument("source")
 @click.option("--field", default="", help="A radio's reading, or a JSON field such as tank.level.")
 @click.option("--topic", default="", help="The MQTT topic.")
+@click.option("--where", default="", metavar="FIELD=VALUE", help="Only the payloads that have it.")
 @click.option("--text", is_flag=True, help="It gives words, such as open, and not a number.")
 @click.option("--unit", default="", help="Shown after the value.")
 @click.option("--scale", default=1.0, help="The value is the reading x scale + offset.")
@@ -86,7 +92,7 @@ def _show_sensors(sensors: list[dict[str, Any]]) -> None:
         [
             (
                 each["name"] + " (battery)" * bool(each["battery"]),
-                *(_value(each), ago(each["age_s"]), each["state"]),
+                *(_value(each), _age(each), each["state"]),
                 ": ".join(filter(None, [each["origin"], each["problem"]])),
             )
             for each in sensors
@@ -118,7 +124,7 @@ def read(name: str) -> object:
 
 
 def _show_history(readings: list[dict[str, Any]]) -> None:
-    rows = [(ago(each["age_s"]), _value(each)) for each in readings]
+    rows = [(_age(each), _value(each)) for each in readings]
     print_table(["read", "value"], rows, "No readings yet.")
 
 

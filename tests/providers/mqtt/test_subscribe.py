@@ -28,7 +28,7 @@ async def test_a_subscription_outlasts_the_broker_and_skips_what_is_too_long(
                     await sensor.publish("shed/volts", reading)
                     await trio.sleep(0.05)
                 await sensor.publish("shed/volts", b"end")
-                while (payload := await heard.receive()) != b"end":
+                while (payload := (await heard.receive()).payload) != b"end":
                     assert payload == reading
         await broker.kill()
 

@@ -6,7 +6,7 @@ import pytest
 
 from waypost.providers.contract.errors import Refusal
 from waypost.providers.sensors import host
-from waypost.providers.sensors.payloads import as_number, pick
+from waypost.providers.sensors.payloads import as_number, is_from, pick
 
 
 @pytest.mark.parametrize(
@@ -84,3 +84,16 @@ def test_termux_is_asked_through_its_api(tmp_path, monkeypatch):
     program.write_text("""#!/bin/sh\necho '{"percentage": 64, "temperature": 29.5}'\n""")
     program.chmod(0o700)
     assert (host.battery_percent(), host.temperature_c()) == (64, 29.5)
+
+
+def test_a_one_wire_thermometer_is_read_unless_its_checksum_failed():
+    lines = b"4b 01 4b 46 7f ff 05 10 e1 : crc=e1 %s\n4b 01 4b 46 7f ff 05 10 e1 t=%s\n"
+    assert as_number(pick(lines % (b"YES", b"20687"), "")) == 20.687
+    assert as_number(pick(lines % (b"YES", b"-1250"), "")) == -1.25
+    with pytest.raises(Refusal, match="checksum failed"):
+        pick(lines % (b"NO", b"20687"), "")
+
+
+def test_a_sender_is_picked_by_a_field():
+    payloads = b'{"from": 7}', b'{"From": "7"}', b'{"from": 71}', b"{}", b"online"
+    assert [is_from(each, "from = 7") for each in payloads] == [True, True, False, False, False]
