@@ -127,7 +127,8 @@ class Wakes:
     def add(self, instance: Instance, order: Order) -> Wake:
         if len(self.of(instance)) >= MAX_WAKES:
             raise Refusal(Failure.QUOTA, f"an instance may have {MAX_WAKES} wakes; remove one")
-        self._runs.check(instance, order.text, order.input)
+        brings_news = not isinstance(order.on, Schedule)
+        self._runs.check(instance, order.text, order.input, is_more_to_come=brings_news)
         wake = self._begun(Wake(new_id(), instance.id, order))
         self._record.append(
             *(wake.id, "wake.set", OWNER.principal, {"instance": instance.id, "topic": wake.topic}),

@@ -10,6 +10,7 @@ from ..authority import Actor
 from ..core import Core
 from ..executor import Job, JobState
 from ..words.ids import new_id
+from ..words.texts import says_nothing
 from .app_drafts import draft_if_wanted
 from .callers import Caller
 from .jobs import show_planned
@@ -19,7 +20,7 @@ from .table import Json, Runtime, operation
 @operation("agent.ask")
 async def ask(runtime: Runtime, caller: Caller, text: str, dry_run: bool = False) -> Json:
     """Have the model plan a request, and run the plan as far as the gate allows."""
-    if not text.strip():
+    if says_nothing(text):
         raise Refusal("empty_text", "the request is empty; say what you would like")
     actor = Actor(caller.actor.principal, AGENT)
     if actor == ASSISTANT and (drafted := await draft_if_wanted(runtime, text)):

@@ -26,6 +26,7 @@ from ..packages.schemas import Schema
 from ..packages.shelf import bundled
 from ..record import Event, Record, View
 from ..words.ids import new_id
+from ..words.texts import says_nothing
 from .attachments import attached
 from .instances import VIA, Instance, Instances
 from .lineage import Change, Lineage, Subject
@@ -134,6 +135,14 @@ def asked_actions(package: Package) -> list[str]:
     return list(dict.fromkeys([*named, *(WORKSPACE + each for each in tools)]))
 
 
+def _works_on_its_request(package: Package) -> bool:
+    """Its prompt is then no task in itself, and a model that was given only that would invent."""
+    ours = package.manifest.extension
+    fills_a_form = package.output_schema is not None and not (ours.reads or ours.actions)
+    looks_it_up = any("$request" in read.args.values() for read in ours.reads)
+    return fills_a_form or looks_it_up or _ANY in ours.actions
+
+
 def _max_steps(extension: Extension) -> int:
     """Before the one that keeps the result."""
     return MAX_STEPS - bool(extension.keep)
@@ -200,12 +209,17 @@ class Runs:
         kin = {"parent": parent.id, "step": step.id, "actions": json.dumps(actions)}
         return self._open(instance, plan, parent.input, terms | kin)
 
-    def check(self, instance: Instance, text: str, given: Values) -> tuple[str, Values]:
+    def check(
+        self, instance: Instance, text: str, given: Values, is_more_to_come: bool = False
+    ) -> tuple[str, Values]:
         """The request and the input that a run would have."""
         package = self.instances.package(instance)
         self.instances.skills(instance)  # A draft may have come to need what is not here.
         values = inputs.resolve(package.input_schema, *self.instances.values(instance), given)
         attached(package, values, self.instances.workspace(instance))
+        is_given = any(not says_nothing(inputs.spelt(each)) for each in [text, *values.values()])
+        if not (is_given or is_more_to_come) and _works_on_its_request(package):
+            raise Refusal("empty_text", f"{instance.name} has nothing to work on; give it a text")
         request = text.strip() or _lines(values) or package.text.strip()[:_REQUEST_CHARS]
         if len(cbor2.dumps(values)) + len(request.encode()) > MAX_ORDER_BYTES:
             raise Refusal(

@@ -1,4 +1,4 @@
-"""Holding a text to a number of bytes."""
+"""Whether a text says anything, and holding it to a number of bytes."""
 
 import unicodedata
 
@@ -8,6 +8,11 @@ _JOINER = "\u200d"
 _FLAG_LETTERS = range(0x1F1E6, 0x1F200)
 _SKIN_TONES = range(0x1F3FB, 0x1F400)
 _TAGS = range(0xE0020, 0xE0080)
+
+
+def says_nothing(text: str) -> bool:
+    """It has no letter, digit or symbol: only spaces, punctuation and invisible characters."""
+    return not any(unicodedata.category(each)[0] in "LNS" for each in text)
 
 
 def check_text(text: str, max_bytes: int) -> None:

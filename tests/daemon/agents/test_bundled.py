@@ -176,3 +176,11 @@ def test_the_bundled_agents_are_ordinary_packages_with_evaluations(ana):
 def test_a_bad_extension_is_refused_with_its_cause(ana, ours, cause):
     with pytest.raises(Refusal, match=cause):
         install(ana, agent(_meta={"waypost": ours}))
+
+
+@pytest.mark.parametrize("name", ["triage", "field-notes", "assistant"])
+@pytest.mark.parametrize("text", ["", " \n", "\u200b", "..."])
+def test_an_agent_that_is_given_nothing_does_not_run(ana, name, text):
+    with pytest.raises(Refusal, match="nothing to work on"):
+        ana.call("run.start", agent=name, text=text)
+    assert ana.call("job.list") == []

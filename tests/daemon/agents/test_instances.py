@@ -139,8 +139,8 @@ def test_an_agents_name_never_runs_another_persons_instance(ana):
 def test_no_package_inherits_the_assistants_grants_by_its_name(ana):
     install(ana, agent("@other/assistant", actions=["*"]))
     with pytest.raises(Refusal, match="taken"):
-        ana.call("run.start", agent="@other/assistant")
-    assert run(ana, "assistant", use("status.read"))["state"] == "done"
+        ana.call("run.start", agent="@other/assistant", text="status")
+    assert run(ana, "assistant", use("status.read"), text="status")["state"] == "done"
 
 
 @pytest.mark.parametrize("keep", [use("pin", key="k", content="x"), use("note", content="x")])

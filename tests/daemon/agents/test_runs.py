@@ -82,7 +82,7 @@ def test_a_failed_output_invites_a_retry_and_a_valid_one_ends_the_run(ana):
     model = Model(
         use("log", message="counting"), use("output", count="few"), use("output", count=3)
     )
-    done = run(ana, "log", model=model)
+    done = run(ana, "log", model=model, text="three ewes")
     assert (done["state"], done["output"], done["output_valid"]) == ("done", {"count": 3}, True)
     assert done["log"] == [{"level": "info", "message": "counting"}]
     assert "'few' is not of type 'integer'" in model.prompts[-1].results[-1]
@@ -100,7 +100,7 @@ def test_a_failed_output_invites_a_retry_and_a_valid_one_ends_the_run(ana):
 )
 def test_an_output_is_kept_even_when_it_fails(ana, answers, kept, reason):
     install(ana, agent(output=COUNT, runtime_tools=["log"]))
-    done = run(ana, "log", model=Model(*answers))
+    done = run(ana, "log", model=Model(*answers), text="some ewes")
     ana.power_cut()
     shown = ana.call("run.show", id=done["id"])
     assert (shown["state"], shown["output"], bool(shown["output_valid"])) == ("failed", kept, False)
@@ -110,7 +110,7 @@ def test_an_output_is_kept_even_when_it_fails(ana, answers, kept, reason):
 def test_a_model_that_never_stops_is_left_only_the_output(ana):
     install(ana, agent(output=COUNT, runtime_tools=["log"]))
     model = Model(*[use("log", message="on")] * 7, use("output", count=7))
-    assert run(ana, "log", model=model)["state"] == "done"
+    assert run(ana, "log", model=model, text="seven ewes")["state"] == "done"
     assert [len(prompt.tools) for prompt in model.prompts] == [2] * 7 + [1]
 
 
