@@ -17,6 +17,7 @@ from ..sensors.definition import sensor_key
 from ..sensors.reading import ReadSensor
 from ..words.names import require_known
 from .actors import find_actors
+from .rights import is_bound_to_contacts, is_operation, only_reads
 from .table import Json, operation
 
 Seconds = Annotated[float, Field(gt=0)]
@@ -132,12 +133,15 @@ def revoke(core: Core, id: str) -> Json:
 
 def show_grant(core: Core, grant: Grant) -> Json:
     now = core.clock.now()
+    keys = grant.destinations if is_bound_to_contacts(grant) else None
     return {
         "id": grant.id,
         "actor": core.book.actor_label(grant.actor),
         "action": grant.action,
         "tier": grant.tier,
-        "destinations": grant.destinations and [*map(core.book.contacts.label, grant.destinations)],
+        "destinations": keys and [*map(core.book.contacts.label, keys)],
+        "is_operation": is_operation(grant),
+        "only_reads": only_reads(core, grant),
         "fields": grant.fields,
         "providers": grant.providers,
         "starts_in_s": grant.starts_at and grant.starts_at - now,

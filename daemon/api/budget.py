@@ -38,11 +38,17 @@ def budget(core: Core) -> Json:
 
 @operation("budget.history")
 def history(core: Core) -> Json:
-    """Airtime and estimated energy of work in each of the last 24 hours, oldest first."""
-    return {
-        "airtime_s": _hourly(core, AIRTIME, [f"link:{url}" for url in core.links]),
-        "energy_j": _hourly(core, ENERGY, Work),
-    }
+    """Airtime and estimated energy of work in each of the last 24 hours, oldest first.
+
+    `airtime_by_account` adds up to the same airtime; `granted` is all who have their own limit.
+    """
+    airtime_s = _hourly(core, AIRTIME, core.airtime.link_accounts())
+    kinds = (each for each in core.airtime.limits() if not core.airtime.part_of(each))
+    by_account = {each: sum(_hourly(core, AIRTIME, [each])) for each in kinds}
+    by_account["granted"] = round(max(0.0, sum(airtime_s) - sum(by_account.values())), 6)
+    energy_j = _hourly(core, ENERGY, Work)
+    energy_j[-1] += max(0.0, sum(map(core.energy.used_j, Work)) - sum(energy_j))  # Not billed yet.
+    return {"airtime_s": airtime_s, "airtime_by_account": by_account, "energy_j": energy_j}
 
 
 def _hourly(core: Core, resource: str, accounts: Iterable[str]) -> list[float]:
@@ -68,6 +74,7 @@ def _show_account(core: Core, account: str) -> Json:
     left_s = core.airtime.get(account).left_s
     return {
         "account": account,
+        "part_of": core.airtime.part_of(account),
         "used_s": balance.used,
         "limit_s": limit.amount,
         "per_s": limit.per_s,

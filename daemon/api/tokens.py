@@ -17,6 +17,7 @@ from ..mail.reading import ReadMail, SearchMail
 from ..sensors.definition import sensor_key
 from ..words.ids import new_id
 from .reach import REACHES, Reach
+from .rights import is_bound_to_contacts
 from .table import Json, Runtime, operation
 
 AS_OWNER = "owner"
@@ -88,13 +89,15 @@ async def link(
 def show_client(core: Core, client: Client) -> Json:
     grants = [grant for grant in core.clients.grants(client) if not grant.actor.via]
     allowed = [g.action + (f"={','.join(g.fields)}" if g.fields else "") for g in grants]
-    keys = dict.fromkeys(key for grant in grants for key in grant.destinations or ())
+    bound = [*filter(is_bound_to_contacts, grants)]
+    keys = dict.fromkeys(key for grant in bound for key in grant.destinations or ())
     return {
         "name": client.name,
         "kind": client.kind,
         "principal": client.principal,
         "allow": [AS_OWNER] if client.as_owner else allowed,
         "to": [*map(core.book.contacts.label, keys)],
+        "to_binds": [grant.action for grant in bound],
         "age_s": core.clock.now() - client.created_at,
     }
 

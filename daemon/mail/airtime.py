@@ -92,6 +92,14 @@ class AirtimeBudgets:
         spenders = (each for each in self._ledger.accounts(AIRTIME) if not each.startswith(_LINK))
         return list(dict.fromkeys([*self.limits(), *spenders]))
 
+    def part_of(self, account: str) -> str | None:
+        """The account that also counts what this one spends."""
+        return next(iter(self._payers(account)[1:]), None)
+
+    def link_accounts(self) -> list[str]:
+        """Between them they count every frame once, also on links that are gone."""
+        return [each for each in self._ledger.accounts(AIRTIME) if each.startswith(_LINK)]
+
     def limit(self, account: str) -> Limit:
         return self._own_limit(account) or Limit(self._config.each_other, HOUR_S)
 

@@ -58,13 +58,15 @@ def _scope(grant: dict[str, Any]) -> str:
     return "; ".join(parts)
 
 
+def _tier(grant: dict[str, Any]) -> object:
+    """Tier 0 would say that it only reads."""
+    return "acts" if grant["is_operation"] and not grant["only_reads"] else grant["tier"]
+
+
 def _show_grants(grants: list[dict[str, Any]]) -> None:
     print_table(
         ["id", "who", "action", "tier", "scope"],
-        [
-            (each["id"], each["actor"], each["action"], each["tier"], _scope(each))
-            for each in grants
-        ],
+        [(each["id"], each["actor"], each["action"], _tier(each), _scope(each)) for each in grants],
         empty="Nobody but you may do anything.",
     )
 

@@ -21,7 +21,7 @@ def _airtime_row(account: dict[str, Any]) -> list[str]:
     refills_s = account["refills_in_s"]
     refills = "" if refills_s is None else f"refills from {format_duration(refills_s)} on"
     return [
-        account["account"],
+        account["account"] + (f" (in {account['part_of']})" if account["part_of"] else ""),
         f"{account['used_s']:.1f} s",
         f"{account['limit_s']:g} s in {format_duration(account['per_s'])}",
         f"{account['left_s']:.0f} s",

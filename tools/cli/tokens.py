@@ -53,7 +53,8 @@ def token() -> None:
 
 
 def _allowed(client: dict[str, Any]) -> str:
-    whom = f"; only with {', '.join(client['to'])}" if client["to"] else ""
+    bound, names = ", ".join(client["to_binds"]), ", ".join(client["to"])
+    whom = f"; {bound} only with {names}" if names else ""
     return (", ".join(client["allow"]) or "nothing of the node's") + whom
 
 

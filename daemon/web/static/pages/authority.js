@@ -29,21 +29,32 @@ export async function access(node) {
 
 const revoke = (about, work, ask) => button("Revoke", work, { kind: "danger", about, ask });
 
-const clientRow = ({ name, kind, allow, to, age_s }, isThis) => row({
+const clientRow = ({ name, kind, allow, to, to_binds, age_s }, isThis) => row({
   key: name,
   title: [name, " ", isThis && chip("This device", "check")],
   detail: [
-    h("p", allow[0] === "owner" ? "Acts as you" : allow.join(", ") || "No rights", to[0] && `, only with ${to.join(", ")}`),
+    h("p", allow[0] === "owner" ? "Acts as you" : allow.join(", ") || "No rights"),
+    to[0] && h("p", `Only with ${to.join(", ")}: ${to_binds.join(", ")}`),
     h("p", `${kind === "device" ? "Paired" : "Token made"} ${ago(age_s)}`),
   ],
   aside: revoke(name, () => call("token.revoke", { name }), `Shut out ${isThis ? "this very device" : name}? Only the node itself can let it back in.`),
 });
 
+function leave({ tier, is_operation, only_reads }) {
+  if (is_operation) return only_reads ? "May read" : "May make changes, without asking";
+  return tier === 0 && !only_reads ? "May not run it" : TIERS[tier];
+}
+
+function bound({ is_operation, only_reads }) {
+  if (is_operation) return "only from";
+  return only_reads ? "may pass it on to" : "sends to nobody but";
+}
+
 function grantRow(grant) {
   const { id, action, expires_in_s: left_s, starts_in_s } = grant;
   const terms = [
-    TIERS[grant.tier],
-    grant.destinations && `only with ${grant.destinations.join(", ")}`,
+    leave(grant),
+    grant.destinations && `${bound(grant)} ${grant.destinations.join(", ")}`,
     grant.fields && `only ${grant.fields.join(", ")}`,
     grant.providers && `through ${grant.providers.join(", ")}`,
     ...Object.entries(grant.limits).map(([name, limit]) => amount(name, limit.amount) + per(limit.per_s)),

@@ -1,7 +1,7 @@
 // Airtime and energy: what is left, and how it went over the last day.
 
 import { h, svg } from "../dom.js";
-import { list, note, notice, row, said, section } from "../parts.js";
+import { facts, list, note, notice, row, said, section } from "../parts.js";
 import { call } from "../rpc.js";
 import { actor, amount, capital, duration, number, per, term } from "../words.js";
 
@@ -12,6 +12,7 @@ const ACCOUNTS = {
   others: "Guests and peers",
   strangers: "Strangers",
   emergency: "Calls for help",
+  granted: "Those with a limit of their own",
 };
 const SCOPES = { node: "The whole node", others: "Each other principal", job: "Each job" };
 
@@ -20,8 +21,10 @@ export async function budgets(node) {
     await Promise.all([call("budget"), node.read("budget.history"), node.read("limit.list")]);
   const { battery, profile } = budget;
   const own = budget.airtime.find((each) => each.account === "owner");
-  const account = (each) => gauge(
-    ACCOUNTS[each.account] ?? capital(actor(each.account)), each.used_s, each.limit_s, `s${per(each.per_s)}`, each.reason);
+  const accounts = (whole) => budget.airtime.filter((each) => each.part_of === whole).flatMap((each) => [
+    gauge(accountName(each.account) + (whole ? `, part of ${accountName(whole)}` : ""), each.used_s, each.limit_s, `s${per(each.per_s)}`, each.reason),
+    ...accounts(each.account),
+  ]);
   const work = (each) => gauge(term(each.work), each.used_j, each.limit_j, "J a day", each.paused);
   return {
     title: "Budgets",
@@ -32,8 +35,9 @@ export async function budgets(node) {
           && tile("Battery", `${Math.round(battery.percent)}%`, battery.time_left_s && `about ${duration(battery.time_left_s)} left`)),
       node.status?.paused.map((reason) => notice("warn", "battery", said(reason))),
       section("Airtime",
-        history && chart(history.airtime_s, "s", "on the air"),
-        list(budget.airtime.map(account)),
+        history && chart(history.airtime_s, "s", "on the air", shares(history.airtime_by_account)),
+        note("Each limit counts only its own period."),
+        list(accounts(null)),
         budget.channels.map((each) => note(
           `Others fill ${number(each.others_percent)}% of the channel. The region allows this radio ${number(each.duty_percent)}%.`))),
       section("Energy, estimated",
@@ -46,10 +50,18 @@ export async function budgets(node) {
   };
 }
 
+const accountName = (account) => ACCOUNTS[account] ?? capital(actor(account));
+
+/** Always to a tenth, so that a total can be checked against its parts. */
+const tenths = (value) => value.toLocaleString("en", { maximumFractionDigits: 1 });
+
+const shares = (seconds) =>
+  facts(Object.fromEntries(Object.entries(seconds).map(([account, each]) => [accountName(account), each >= 0.05 && `${tenths(each)} s`])));
+
 const tile = (label, value, detail) => h(".card", note(label), h("p.figure", value), note(detail));
 
 const gauge = (label, used, limit, unit, reason) => h("li.padded", { "data-key": label },
-  h(".spread", h("span", label), h("span.note", number(used), limit === null ? ` ${unit}` : ` of ${number(limit)} ${unit}`)),
+  h(".spread", h("span", label), h("span.note", tenths(used), limit === null ? ` ${unit}` : ` of ${number(limit)} ${unit}`)),
   limit && h("progress", { value: used, max: limit, "aria-label": label }),
   reason && note(said(reason)));
 
@@ -59,9 +71,9 @@ const scope = ([name, limits]) => row({
   detail: limits.map((each) => h("p", amount(each.resource, each.amount), per(each.per_s), each.used && ` (${number(each.used)} used)`)),
 });
 
-function chart(hours, unit, what) {
+function chart(hours, unit, what, parts) {
   const most = Math.max(...hours);
-  const total = `${number(hours.reduce((sum, each) => sum + each))} ${unit} ${what} in 24 hours`;
+  const total = `${tenths(hours.reduce((sum, each) => sum + each))} ${unit} ${what} in 24 hours`;
   const bar = (value, index) => {
     const height = value ? Math.max(2, (60 * value) / most) : 1;
     return svg("rect", { x: 10 * index + 1, y: 60 - height, width: 8, height, class: !value && "idle" },
@@ -71,5 +83,6 @@ function chart(hours, unit, what) {
   return h("figure.card",
     h("figcaption.spread", h("strong", total), most && h("span.note", `Peak hour: ${number(most)} ${unit}`)),
     svg("svg.bars", picture, hours.map(bar)),
-    h(".spread.note", h("span", "24 h ago"), h("span", "12 h"), h("span", "Now")));
+    h(".spread.note", h("span", "24 h ago"), h("span", "12 h"), h("span", "Now")),
+    parts);
 }
