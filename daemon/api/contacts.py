@@ -108,7 +108,16 @@ def groups(core: Core) -> list[Json]:
 
 @operation("group.change", offline=True)
 def change_group(
-    core: Core, name: str, add: tuple[str, ...] = (), remove: tuple[str, ...] = ()
+    core: Core,
+    name: str,
+    add: tuple[str, ...] = (),
+    remove: tuple[str, ...] = (),
+    new: bool = False,
 ) -> Json:
-    """Add and remove members. The first member makes a group, and it ends with the last."""
+    """Add and remove members. The first member makes a group, and it ends with the last.
+
+    With `new`, a group that exists is refused.
+    """
+    if new:
+        core.book.require_no_group(name)
     return _show_group(core, core.book.change_group(name, add, remove))

@@ -6,10 +6,12 @@ from typing import Annotated
 from pydantic import Field
 
 from ...providers.contract.errors import Refusal
+from ..authority import OWNER
 from ..core import Core
 from ..home import Home
-from ..mail.conversations import Conversation, Conversations, Reader
-from ..words.names import closest
+from ..mail.actions import SendMessage
+from ..mail.conversations import Conversation, Conversations, Kind, Reader
+from ..words.names import ambiguous, closest, name_key
 from .callers import MAX_PAGE, Caller
 from .contacts import groups
 from .steps import show_step
@@ -22,14 +24,15 @@ def list_(
 ) -> list[Json]:
     """Each person or group with mail that the caller may see, newest first, `before` a `seq`."""
     page: list[Json] = []
-    most = caller.page(limit)
-    for conversation, row in _conversations(core).recent(_reader(core, caller)):
+    most, filed, reader = caller.page(limit), _conversations(core), _reader(core, caller)
+    for conversation, row in filed.recent(reader):
         # Mail to a group of one is its member's too, and `before` could not part those two.
         if most and len(page) >= most and row["seq"] != page[-1]["seq"]:
             break
         if before is None or row["seq"] < before:
             latest = {"seq": row["seq"], "latest": _show(core, row)}
-            page.append(_show_conversation(conversation) | latest)
+            received = {"received_seq": filed.received_seq(conversation, reader)}
+            page.append(_show_conversation(conversation) | latest | received)
     return page
 
 
@@ -41,21 +44,43 @@ def read(
     before: SequenceNumber | None = None,
     limit: Annotated[int, Field(gt=0, le=MAX_PAGE)] = 30,
 ) -> Json:
-    """The latest mail to and from a person or group, oldest first, up to event `seq`.
+    """The latest mail to and from a person or group, oldest first, and who would get a reply.
 
     Pass `next` as `before`.
     """
     filed, reader = _conversations(core), _reader(core, caller)
-    for conversation in closest(name, filed, lambda each: [each.name]):
-        if rows := filed.entries(conversation, reader, limit + 1, before):
-            # As in the inbox, a letter that was overtaken stands before the next one written.
-            page = sorted(rows[:limit], key=lambda row: (row["place"], row["sequence"]))
-            return _show_conversation(conversation) | {
-                "messages": [_show(core, row) for row in page],
-                "seq": rows[0]["seq"],
-                "next": rows[limit - 1]["seq"] if rows[limit:] else None,
-            }
-    return {"name": name, "kind": None, "messages": [], "seq": None, "next": None}
+    try:
+        named = _named(core, filed, name)
+    except Refusal:
+        if caller.as_owner:
+            raise
+        named = []  # The question would tell it names that it may not know.
+    pages = [(one, rows) for one in named if (rows := filed.page(one, reader, limit + 1, before))]
+    if not pages:
+        nothing = dict.fromkeys(["kind", "seq", "received_seq", "next"])
+        return nothing | {"name": name, "messages": [], "to": _recipients(core, caller, name)}
+    conversation, rows = pages[0]
+    is_open = conversation.kind in (Kind.CONTACT, Kind.GUEST, Kind.GROUP)
+    return _show_conversation(conversation) | {
+        "messages": [_show(core, row) for row in rows[-limit:]],
+        "seq": filed.last_seq(conversation, reader),
+        "received_seq": filed.received_seq(conversation, reader),
+        "next": rows[1]["seq"] if rows[limit:] else None,
+        "to": _recipients(core, caller, conversation.name) if is_open else [],
+    }
+
+
+def _recipients(core: Core, caller: Caller, name: str) -> list[str]:
+    """Nobody, if the caller may not write to them all: it is told no name that it could not use."""
+    try:
+        keys = core.book.reach(name).destinations
+    except Refusal:
+        return []
+    allowed = caller.correspondents(core, SendMessage.name)
+    if allowed is not None and not {*keys} <= {*allowed}:
+        return []
+    label = core.book.contacts.label
+    return [core.config.name if key == OWNER.principal else label(key) for key in keys]
 
 
 @operation("conversation.delete", offline=True)
@@ -63,9 +88,7 @@ def delete(core: Core, caller: Caller, name: str, dry_run: bool = False) -> Json
     """Erase the mail with a person or group, but for what is on its way and in old `copies`."""
     core.record.is_long_turn = True
     filed = _conversations(core)
-    named = closest(name, filed, lambda each: [each.name])
-    # No conversation shows what was sent to a group that is no more.
-    named = named or [filed.of_group(name)]
+    named = _named(core, filed, name)
     found = [(each, ids) for each in named if (ids := filed.all_ids(each))]
     if not found:
         mend = "see `waypost conversation list`"
@@ -83,6 +106,16 @@ def delete(core: Core, caller: Caller, name: str, dry_run: bool = False) -> Json
     return _show_conversation(conversation) | {"deleted": len(done), "kept": kept, "copies": copies}
 
 
+def _named(core: Core, filed: Conversations, typed: str) -> list[Conversation]:
+    """The name of someone who has no mail yet never finds a near namesake's."""
+    conversations = [*filed]
+    names = [*(each.name for each in conversations), *core.book.names()]
+    keys = {name_key(name): name for name in closest(typed, names, lambda name: [name])}
+    if len(keys) > 1:
+        raise ambiguous(typed, keys.values())
+    return [each for each in conversations if name_key(each.name) in keys]
+
+
 def _conversations(core: Core) -> Conversations:
     return Conversations(core.record, core.book, [group["name"] for group in groups(core)])
 
@@ -98,10 +131,11 @@ def _show_conversation(conversation: Conversation) -> Json:
 
 def _show(core: Core, row: sqlite3.Row) -> Json:
     if row["sent_by"] is None:
-        return {"sent": False, **(core.inbox.letter(row["id"]) or {})}
+        return {"sent": False, "seq": row["seq"], **(core.inbox.letter(row["id"]) or {})}
     step = core.executor.steps.get(row["id"])
     return show_step(core, step) | {
         "sent": True,
+        "seq": row["seq"],
         "to": step.args["to"],
         "text": step.args["text"],
         "reason": core.outbox.reason(step),

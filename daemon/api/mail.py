@@ -58,9 +58,8 @@ def _channel_doubt(core: Core, step: Step) -> str:
         return f"; {found}"
     has_radio = any(isinstance(link, Up) and link.tuning for link in core.links.values())
     if Wait.NO_ANSWER in waits and has_radio:
-        return (
-            "; their daemon is off, or the channel is mismatched: compare `waypost doctor` on both"
-        )
+        causes = "they have left, or their daemon is off, or the channel is mismatched"
+        return f"; {causes}: compare `waypost doctor` on both"
     return ""
 
 

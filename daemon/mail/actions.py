@@ -87,7 +87,7 @@ class SendMessage(LocalAction[Message]):
         return SEALED if to.keys else self._outbox.outcome(permit.step_id)
 
     def outgoing(self, step_id: str, payer: str, args: Message) -> Outgoing:
-        addressee = self._book.reach(args.to)
+        addressee, team = self._book.reach(args.to), self._book.groups.of_team
         return Outgoing(
             id=step_id,
             to=addressee.keys,
@@ -96,7 +96,7 @@ class SendMessage(LocalAction[Message]):
             ttl_s=args.ttl_s,
             policy=args.policy or addressee.policy,
             policies={} if args.policy else addressee.policies,
-            group=addressee.label if addressee.is_group else None,
+            group=team.name_for_others(addressee.label) if addressee.is_group else None,
         )
 
     def _byline(self, principal: str) -> str:

@@ -223,6 +223,10 @@ class AddressBook:
         self._tell_engine(contact)
         return contact
 
+    def require_no_group(self, typed: str) -> None:
+        if self._is_group(name := self.spelt(typed)):
+            raise Refusal("name_taken", f"a group is called {name!r} already; pick another name")
+
     def change_group(self, name: str, add: Sequence[str], remove: Sequence[str]) -> Group:
         name = name if self._is_group(name) else self.spelt(name)
         group = self.groups.find(name)
@@ -252,7 +256,8 @@ class AddressBook:
         """One who has left keeps their own name, or their mail would go to a near namesake."""
         key, names = name_key(typed), [*self._names_like(typed)]
         if not any(name_key(each.spelling) == key for each in names):
-            names += [_Name(each.name, each.name, is_current=False) for each in self.guests]
+            former = [*(guest.name for guest in self.guests), *self.groups.written_to()]
+            names += [_Name(name, name, is_current=False) for name in former]
         names = [each for each in names if each.is_current or name_key(each.spelling) == key]
         return closest(typed, names, lambda each: [each.spelling])
 

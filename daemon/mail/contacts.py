@@ -39,11 +39,11 @@ class Contact:
 
     @property
     def tagged_name(self) -> str:
-        return f"{self.name}{_tag(self.key)}"
+        return f"{self.name}{tag(self.key)}"
 
     @property
     def spellings(self) -> tuple[str, ...]:
-        return self.name, self.tagged_name, _tag(self.key)
+        return self.name, self.tagged_name, tag(self.key)
 
 
 CONTACTS = View(
@@ -113,7 +113,7 @@ class Contacts:
             return self._label_guest(key)
         contact = self.get(key)
         if contact is None:
-            return key if ":" in key else _tag(key)  # An outside party, such as `mcp:NAME`.
+            return key if ":" in key else tag(key)  # An outside party, such as `mcp:NAME`.
         return contact.name if self.named(contact.name) == [contact] else contact.tagged_name
 
     def save(self, contact: Contact, *causes: int) -> Contact:
@@ -155,5 +155,5 @@ class Contacts:
         return f"no contact is called {typed!r}; add their card: waypost contact add CARD"
 
 
-def _tag(key: str) -> str:
+def tag(key: str) -> str:
     return f"#{key[:_TAG_CHARS]}"

@@ -2,21 +2,25 @@
 
 import json
 import sqlite3
-from collections.abc import Iterator, Sequence
+from bisect import insort
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from heapq import heappop, heappush
+from heapq import heappop, heappush, merge
+from itertools import islice
+from typing import NamedTuple
 
 import cbor2
 
+from ...providers.contract.actions import Labels
 from ..authority import OWNER
 from ..record import Event, Record, View
 from ..words.names import name_key
 from .actions import SendMessage
 from .address_book import AddressBook
-from .contacts import GUEST
+from .contacts import GUEST, tag
+from .groups import SEVERAL
 
-_SEVERAL = "*"
 _AUTHOR = "author:"
 
 CONVERSATIONS = View(
@@ -25,6 +29,7 @@ CONVERSATIONS = View(
     indexes=[
         "(party, seq)",
         "(party, sender, sent_by, seq)",
+        "(party, seq) WHERE sent_by IS NULL",
         "(group_name, seq) WHERE group_name IS NOT NULL",
     ],
     stream="id",
@@ -35,24 +40,35 @@ CONVERSATIONS = View(
 def _file_sent(sql: sqlite3.Connection, event: Event) -> None:
     keys = event.data["destinations"]
     if event.data["action"] == SendMessage.name and keys and OWNER.principal not in keys:
-        row = event.seq, event.stream, _SEVERAL if keys[1:] else keys[0], event.principal
+        row = event.seq, event.stream, SEVERAL if keys[1:] else keys[0], event.principal
         sql.execute("INSERT INTO conversations VALUES (?, ?, ?, NULL, NULL, ?)", row)
 
 
 @CONVERSATIONS.on("inbox.added")
 def _file_received(sql: sqlite3.Connection, event: Event) -> None:
     sender, author, group = (event.data[name] for name in ("sender", "author", "group"))
-    party = _AUTHOR + author if author else sender or OWNER.principal
+    party = _guest_who_wrote(event) or (_AUTHOR + author if author else sender or OWNER.principal)
     row = event.seq, event.stream, party, group and name_key(group), sender
     sql.execute("INSERT INTO conversations VALUES (?, ?, ?, ?, ?, NULL)", row)
 
 
+def _guest_who_wrote(event: Event) -> str | None:
+    """An enrolled guest is filed by their key, since their name may change or pass to another."""
+    writer, *others = Labels.from_data(cbor2.loads(event.data["labels"])).authors or [""]
+    is_known = event.data["author"] and event.data["verified"] and not others
+    return writer if is_known and writer.startswith(GUEST) else None
+
+
+# A writer sees what they sent though the gate has held or refused it.
 _ENTRIES = """
-    SELECT entry.seq, entry.id, sent_by, coalesce(place, entry.seq) AS place, sequence
+    SELECT entry.seq, entry.id, sent_by,
+        coalesce(inbox.place, entry.seq) AS at_place, coalesce(sequence, 0) AS in_turn
     FROM conversations AS entry
     LEFT JOIN steps ON steps.seq = entry.seq LEFT JOIN inbox ON inbox.id = entry.id
-    WHERE {} AND {} AND entry.seq < ? AND (sent_by IS NULL OR started OR ?)
-    ORDER BY entry.seq DESC LIMIT ?"""
+    WHERE {} AND {} AND (at_place, in_turn, entry.seq) < (?, ?, ?)
+        AND (sent_by IS NULL OR started OR ? OR (sent_by IS ? AND via IS NULL))
+    ORDER BY entry.seq DESC"""
+_END = 1 << 62, 0, 0
 # DISTINCT would read every row; this leaps from each party to the next.
 _PARTIES = """
     WITH RECURSIVE parties (name) AS (
@@ -62,21 +78,30 @@ _PARTIES = """
     SELECT name, (SELECT max(seq) FROM conversations WHERE party = name) AS last
     FROM parties WHERE name NOTNULL ORDER BY last DESC"""
 _TO_GROUP = "party = ? AND instr((SELECT content FROM blobs WHERE blobs.id = call), ?)"
-_WITH_PERSON = """party = ? AND
-    (entry.group_name IS NULL OR entry.group_name NOT IN (SELECT value FROM json_each(?)))"""
+_AMONG = "IN (SELECT value FROM json_each(?))"
+# Another node's group is not ours for having the same name, unless both are the team's.
+_FROM_GUESTS = f"entry.sender IS NULL AND entry.group_name {_AMONG}"
+_FROM_TEAM = f"entry.sender {_AMONG} AND entry.group_name {_AMONG}"
+_WITH_PERSON = f"party = ? AND ({_FROM_GUESTS} OR {_FROM_TEAM}) IS NOT TRUE"
+
+
+class _Search(NamedTuple):
+    condition: str
+    values: tuple[object, ...]
 
 
 class Kind(StrEnum):
     CONTACT = "contact"
     GUEST = "guest"
     GROUP = "group"
+    FORMER_GROUP = "former_group"
     STRANGER = "stranger"
     """Also a former contact or guest. Nobody can write to them."""
     NODE = "node"
     """Reminders and notices."""
 
 
-_RANKS = {Kind.GROUP: 0, Kind.CONTACT: 1, Kind.GUEST: 2, Kind.NODE: 3, Kind.STRANGER: 4}
+_RANKS = [Kind.GROUP, Kind.CONTACT, Kind.GUEST, Kind.NODE, Kind.FORMER_GROUP, Kind.STRANGER]
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,6 +110,8 @@ class Conversation:
     kind: Kind
     parties: tuple[str, ...]
     """For a group, those that mail to it is filed under, with other mail."""
+    spellings: tuple[str, ...] = ()
+    """Each way in which a group's name was written when mail went to it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -110,12 +137,15 @@ class Conversations:
     def __init__(self, record: Record, book: AddressBook, groups: Sequence[str]) -> None:
         self._record = record
         self._book = book
-        self._groups = groups
+        self._current = {name_key(name) for name in groups}
+        self._spellings: dict[str, list[str]] = {}
+        for name in dict.fromkeys([*groups, *book.groups.written_to()]):
+            self._spellings.setdefault(name_key(name), []).append(name)
 
     def __iter__(self) -> Iterator[Conversation]:
         """In an order that new mail leaves alone, so that a shared name keeps its meaning."""
         found = (conversation for conversation, _ in self._by_activity())
-        return iter(sorted(found, key=lambda each: (_RANKS[each.kind], sorted(each.parties))))
+        return iter(sorted(found, key=lambda each: (_RANKS.index(each.kind), sorted(each.parties))))
 
     def recent(self, reader: Reader) -> Iterator[tuple[Conversation, sqlite3.Row]]:
         """Each with the latest entry that the reader may see, newest first, read as needed."""
@@ -123,55 +153,96 @@ class Conversations:
         for number, (conversation, none_after) in enumerate(self._by_activity()):
             while found and -found[0][0] > none_after:
                 yield heappop(found)[2:]
-            for row in self.entries(conversation, reader, 1):
+            for row in islice(self._entries(self._searches(conversation), reader), 1):
                 heappush(found, (-row["seq"], number, conversation, row))
         yield from (each[2:] for each in sorted(found))
 
-    def entries(
+    def page(
         self, conversation: Conversation, reader: Reader, limit: int, before: int | None = None
     ) -> list[sqlite3.Row]:
-        """The latest that came before an event, newest first."""
-        if conversation.kind is Kind.GROUP:
-            # An event does not name the group that mail went to, since that is private.
-            to = cbor2.dumps("to") + cbor2.dumps(conversation.name)
-            searches: list[tuple[object, ...]] = [
-                (_TO_GROUP, each, to) for each in conversation.parties
-            ]
-            searches.append(("entry.group_name = ?", name_key(conversation.name)))
-        else:
-            groups = json.dumps([*map(name_key, self._groups)])
-            searches = [(_WITH_PERSON, each, groups) for each in conversation.parties]
-        bounds = before or self._record.length + 1, reader.sees_unsent, limit
-        found = (
-            row
-            for condition, *values in searches
-            for share, whose in reader.shares()
-            for row in self._record.rows(
-                _ENTRIES.format(condition, share), *values, *whose, *bounds
-            )
-        )
-        return sorted(found, key=lambda row: -row["seq"])[:limit]
+        """The last that stand before an entry, oldest first.
+
+        As in the inbox, a letter that was overtaken stands before the next one written.
+        """
+        letter = self._record.one("SELECT place, sequence, seq FROM inbox WHERE seq = ?", before)
+        end = tuple(letter) if letter else (before, 0, 0) if before else _END
+        page: list[sqlite3.Row] = []
+        for row in self._entries(self._searches(conversation), reader, end):
+            if len(page) == limit and row["seq"] < page[0]["at_place"]:
+                break  # No entry stands later than it came.
+            insort(page, row, key=lambda each: (each["at_place"], each["in_turn"], each["seq"]))
+            del page[:-limit]
+        return page
+
+    def last_seq(self, conversation: Conversation, reader: Reader) -> int | None:
+        return _first_seq(self._entries(self._searches(conversation), reader))
+
+    def received_seq(self, conversation: Conversation, reader: Reader) -> int | None:
+        """Of the letter that arrived last, whatever was sent since."""
+        searches = [
+            each._replace(condition=f"{each.condition} AND sent_by IS NULL")
+            for each in self._searches(conversation)
+            if each.condition != _TO_GROUP
+        ]
+        return _first_seq(self._entries(searches, reader))
 
     def all_ids(self, conversation: Conversation) -> list[str]:
-        """With the messages that were held or refused, which no conversation shows."""
+        """With the messages that were held or refused, which only their writers see."""
         everything = Reader(senders=None, principal=None, sees_unsent=True)
-        return [row["id"] for row in self.entries(conversation, everything, 1 << 62)]
+        return [row["id"] for row in self._entries(self._searches(conversation), everything)]
 
-    def of_group(self, name: str) -> Conversation:
-        group = self._book.groups.find(name)
-        members = [*(group.keys if group else ()), *self._book.guests_in(name)]
-        return Conversation(name, Kind.GROUP, (_SEVERAL,) if members[1:] else (_SEVERAL, *members))
+    def _entries(
+        self, searches: Iterable[_Search], reader: Reader, end: Sequence[int] = _END
+    ) -> Iterator[sqlite3.Row]:
+        """The latest to come first, read as needed."""
+        bounds = *end, reader.sees_unsent, reader.principal
+        found = [
+            self._record.rows(_ENTRIES.format(condition, share), *values, *whose, *bounds)
+            for condition, values in searches
+            for share, whose in reader.shares()
+        ]
+        return merge(*found, key=lambda row: -row["seq"])
+
+    def _searches(self, conversation: Conversation) -> Iterator[_Search]:
+        team = self._book.groups.of_team
+        hubs = json.dumps(team.hubs)
+        if not conversation.spellings:
+            shared = [name_key(name) for name, local in team.local_names.items() if local]
+            in_groups = json.dumps([*self._spellings]), hubs, json.dumps(shared)
+            yield from (_Search(_WITH_PERSON, (each, *in_groups)) for each in conversation.parties)
+            return
+        for spelling in conversation.spellings:
+            # An event does not name the group that mail went to, since that is private.
+            to = cbor2.dumps("to") + cbor2.dumps(spelling)
+            yield from (_Search(_TO_GROUP, (each, to)) for each in conversation.parties)
+        name = conversation.spellings[0]
+        yield _Search("entry.group_name = ? AND entry.sender IS NULL", (name_key(name),))
+        if shared_name := team.shared_name(name):
+            from_team = f"entry.group_name = ? AND entry.sender {_AMONG}"
+            yield _Search(from_team, (name_key(shared_name), hubs))
+
+    def _of_group(self, spellings: Sequence[str]) -> Conversation:
+        book, name = self._book, spellings[0]
+        if name_key(name) not in self._current:
+            is_taken = book.contacts.named(name) or book.guests.named(name)
+            shown = f"{name} (former group)" if is_taken else name
+            return Conversation(shown, Kind.FORMER_GROUP, (SEVERAL,), tuple(spellings))
+        group = book.groups.find(name)
+        members = [*(group.keys if group else ()), *book.guests_in(name)]
+        parties = (SEVERAL,) if members[1:] else (SEVERAL, *members)
+        return Conversation(name, Kind.GROUP, parties, tuple(spellings))
 
     def _by_activity(self) -> Iterator[tuple[Conversation, int]]:
         """Each with an event that none of its entries comes after, in falling order of those."""
-        yield from ((self.of_group(name), self._record.length) for name in self._groups)
+        for spellings in self._spellings.values():
+            yield self._of_group(spellings), self._record.length
         guests = self._book.guests
         enrolled = (each for name in guests.names() for each in guests.named(name))
         by_title = {_AUTHOR + guests.title(each): each for each in enrolled}
         merged: dict[str, dict[str, int]] = {}
         for party, last in self._record.rows(_PARTIES):
             merged.setdefault(by_title.get(party, party), {})[party] = last
-        merged.pop(_SEVERAL, None)
+        merged.pop(SEVERAL, None)
         for person, parties in merged.items():
             yield Conversation(*self._name(person), tuple(parties)), max(parties.values())
 
@@ -180,8 +251,17 @@ class Conversations:
             return "This node", Kind.NODE
         if party.startswith(_AUTHOR):
             return party.removeprefix(_AUTHOR), Kind.STRANGER
-        if party.startswith(GUEST):
-            kind = Kind.GUEST if self._book.guests.is_enrolled(party) else Kind.STRANGER
-        else:
-            kind = Kind.CONTACT if self._book.still_trusted([party]) else Kind.STRANGER
-        return self._book.contacts.label(party), kind
+        contacts, guests = self._book.contacts, self._book.guests
+        label = contacts.label(party)
+        is_shared = contacts.named(label) and guests.named(label)
+        if guests.is_enrolled(party):
+            return guests.tagged(party) if is_shared else label, Kind.GUEST
+        for contact in self._book.still_trusted([party]):
+            return contact.tagged_name if is_shared else label, Kind.CONTACT
+        if former := guests.get(party):
+            label = former.name + tag(party.removeprefix(GUEST))
+        return label, Kind.STRANGER
+
+
+def _first_seq(rows: Iterator[sqlite3.Row]) -> int | None:
+    return next((row["seq"] for row in rows), None)

@@ -1,21 +1,47 @@
 """A group is a name for several contacts. Each gets their own sealed copy and receipt."""
 
 import sqlite3
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 
+import cbor2
+
+from ...mesh.values import MAX_GROUP_NAME_BYTES
 from ...providers.contract.errors import Refusal
 from ..authority import OWNER
 from ..record import Event, Record, View
 from ..words.names import name_key, tidy_name
+from ..words.texts import shortened
 
 MAX_MEMBERS = 100
+SEVERAL = "*"
+"""The party that mail to more than one person is filed under."""
 
 
 @dataclass(frozen=True, slots=True)
 class Group:
     name: str
     keys: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class TeamGroups:
+    """The only groups whose names mean the same people on other nodes."""
+
+    hubs: tuple[str, ...] = ()
+    local_names: Mapping[str, str | None] = field(default_factory=dict)
+    """By the team's name for each. None if this node has no such group."""
+
+    def shared_name(self, local: str) -> str | None:
+        ours = self.local_names.items()
+        return next((name for name, own in ours if own and name_key(own) == name_key(local)), None)
+
+    def name_for_others(self, local: str) -> str:
+        """What a letter says it went to. A private group must not pass for one of the team's."""
+        if shared := self.shared_name(local):
+            return shared
+        is_namesake = name_key(local) in map(name_key, self.local_names)
+        return shortened(f"their {local}", MAX_GROUP_NAME_BYTES) if is_namesake else local
 
 
 GROUPS = View("contact_groups", "folded TEXT PRIMARY KEY, name TEXT, keys TEXT")
@@ -33,6 +59,9 @@ def _set_group(sql: sqlite3.Connection, event: Event) -> None:
 class Groups:
     def __init__(self, record: Record) -> None:
         self._record = record
+        self.of_team = TeamGroups()
+        self._written_to: dict[str, None] = {}
+        self._read_to = 0
 
     def all(self) -> list[Group]:
         return [_group(row) for row in self._record.rows("SELECT * FROM contact_groups ORDER BY 1")]
@@ -40,6 +69,15 @@ class Groups:
     def find(self, name: str) -> Group | None:
         row = self._record.one("SELECT * FROM contact_groups WHERE folded = ?", name_key(name))
         return _group(row) if row else None
+
+    def written_to(self) -> list[str]:
+        """Also those that have ended. Only the messages have the names, so each is read once."""
+        query = """SELECT seq, content FROM conversations JOIN steps USING (seq)
+            JOIN blobs ON blobs.id = call WHERE party = ? AND seq > ? ORDER BY seq"""
+        for seq, call in self._record.rows(query, SEVERAL, self._read_to):
+            _salt, args = cbor2.loads(call)
+            self._written_to[args["to"]], self._read_to = None, seq
+        return [*self._written_to]
 
     def save(self, name: str, keys: Iterable[str]) -> Group:
         """A group with no members ceases to be."""

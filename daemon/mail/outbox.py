@@ -5,7 +5,7 @@ from typing import Any, Protocol
 
 from ...mesh import Progress, Wait, facts
 from ...providers.contract.actions import Outcome, Permit, Query, State
-from ..authority import OWNER
+from ..authority import OWNER, Actor
 from ..executor import Executor, Step
 from ..record import Event, Record
 from ..words.durations import format_duration
@@ -40,7 +40,7 @@ _WAITING = {
     Wait.NOT_A_CONTACT: "{to} seems not to have your card; it arrives once they accept it",
     Wait.KEY_CHANGED: "{to}'s radio seems to have another key; get their card and add it --replace",
     Wait.WITH_RELAY: "{relays} took a sealed copy; no receipt from {to} yet",
-    Wait.NO_ANSWER: "{to}'s radio is heard, but no receipt has come from it",
+    Wait.NO_ANSWER: "{to}'s radio was last heard {ago} ago, but no receipt has come from it",
     Wait.OUT_OF_REACH: "{to} is out of reach, and no relay has taken a copy",
 }
 
@@ -99,7 +99,17 @@ class Outbox:
     def messages(
         self, limit: int | None, before: str | None = None, principal: str | None = None
     ) -> list[dict[str, Any]]:
-        return [*map(self._shown, self._executor.steps.started(PROVIDER, limit, before, principal))]
+        """With a principal, also its own messages that wait for the owner's approval."""
+        steps = self._executor.steps
+        found, end = steps.started(PROVIDER, limit, before, principal), before and steps.get(before)
+        found += [
+            step
+            for step in (steps.held() if principal else ())
+            if (step.provider, step.actor) == (PROVIDER, Actor(principal or ""))
+            and not (end and step.seq >= end.seq)
+        ]
+        found.sort(key=lambda step: step.seq)
+        return [*map(self._shown, found[-limit:] if limit else found)]
 
     def reason(self, step: Step) -> str:
         """The recorded reason, or for mail that still waits, what holds it up right now."""
@@ -146,6 +156,7 @@ class Outbox:
             "to": step.args["to"],
             "text": step.args.get("text") or self._executor.describe(step),
             "state": step.state,
+            "held": step.held,
             "reason": self.reason(step),
             "age_s": self._post.now - step.created_at,
         }
@@ -162,11 +173,13 @@ class Outbox:
     def _why(self, progress: Progress) -> str:
         if progress.reason is Wait.BUDGET:
             return f"{self._airtime.why_held(progress.account)}; see `waypost budget`"
+        heard_at = progress.last_heard_at
+        ago = None if heard_at is None else format_duration(self._post.now - heard_at)
         why = _WAITING[progress.reason].format(
-            to=self._contacts.label(progress.to), relays=self._listed(progress.relays)
+            to=self._contacts.label(progress.to), relays=self._listed(progress.relays), ago=ago
         )
-        if progress.reason is Wait.OUT_OF_REACH and progress.last_heard_at is not None:
-            why += f" (last heard {format_duration(self._post.now - progress.last_heard_at)} ago)"
+        if progress.reason is Wait.OUT_OF_REACH and ago:
+            why += f" (last heard {ago} ago)"
         if progress.reason is Wait.OUT_OF_REACH and progress.tries:
             why = f"sent but unconfirmed: {why}"  # It may be the receipt that was lost.
         if missing := progress.pieces_missing:

@@ -12,6 +12,7 @@ from ...providers.contract.errors import Refusal
 from ..authority import OWNER
 from ..mail.address_book import AddressBook
 from ..mail.contacts import Contact, Standing
+from ..mail.groups import TeamGroups
 from ..mail.inbox import Inbox, Letter
 from ..record import Event, Record, View
 from ..words.names import name_key
@@ -52,6 +53,7 @@ class Team:
         if row := record.one("SELECT * FROM team"):
             self.roster = Roster.from_data(cbor2.loads(record.blob(row["roster"])))
             self._brought, self._groups = set(row["brought"].split()), cbor2.loads(row["groups"])
+        self._tell_book()
         messages.listeners |= {Kind.ROSTER: self._hear_roster, Kind.DISMISS: self._hear_dismissal}
 
     @property
@@ -83,6 +85,7 @@ class Team:
                 self._add_contact(member)
         self.roster = roster
         self._share_groups()
+        self._tell_book()
         came = [key for key in self._others() if key not in others]
         went = [key for key in others if key not in self._others()]
         data = {
@@ -139,7 +142,7 @@ class Team:
         self._groups = []
         for name, keys in shared.items():
             others = tuple(key for key in keys if key != self.own_key)
-            for spelling in (name, f"{self.current().name} {name}") if others else ():
+            for spelling in self._spellings(name) if others else ():
                 found = groups.find(spelling)
                 if self._book.contacts.named(spelling) or (
                     found and name_key(spelling) not in ours
@@ -153,6 +156,16 @@ class Team:
         for ended in ours - set(map(name_key, self._groups)):
             if found := groups.find(ended):
                 groups.save(found.name, ())
+
+    def _spellings(self, group: str) -> tuple[str, str]:
+        return group, f"{self.current().name} {group}"
+
+    def _tell_book(self) -> None:
+        local_names = {
+            name: next((each for each in self._spellings(name) if each in self._groups), None)
+            for name in ([*self.roster.groups, self.roster.name] if self.roster else ())
+        }
+        self._book.groups.of_team = TeamGroups(tuple(self._others()), local_names)
 
     def _hear_roster(self, sender: str, items: list[Any], cause: int) -> None:
         held = self.roster

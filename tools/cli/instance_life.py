@@ -25,7 +25,7 @@ def _show_wakes(wakes: list[dict[str, Any]]) -> None:
     for wake in wakes:
         say(f"{wake['id']}: on {wake['when']}" + f", {wake['text']!r}" * bool(wake["text"]))
         if wake["next"]:
-            say(f"  Next: {datetime.fromisoformat(wake['next']):%a %d %b %Y, %H:%M}")
+            say(f"  Next: {datetime.fromisoformat(wake['next']):%a %d %b %Y, %H:%M %Z}")
         if run := wake["last_run"]:
             say(f"  Last: run {run['id']}, {run['state']}")
         if wake["problem"]:

@@ -83,9 +83,9 @@ def _written(letter: dict[str, Any]) -> str:
     """By the sender's clock, so the year is shown whenever it is not the one of arrival."""
     if letter["written_at"] is None:
         return "unknown" if letter["kind"] != "reminder" else ""
-    written = datetime.fromtimestamp(letter["written_at"])
+    written = datetime.fromtimestamp(letter["written_at"]).astimezone()
     same_year = written.year == datetime.fromtimestamp(letter["received_at"]).year
-    return f"{written:%d %b %H:%M}" if same_year else f"{written:%d %b %Y %H:%M}"
+    return f"{written:%d %b %H:%M %Z}" if same_year else f"{written:%d %b %Y %H:%M %Z}"
 
 
 @click.command()
@@ -98,7 +98,8 @@ def inbox(limit: int | None, follow: bool, as_json: bool) -> None:
         (print_json if as_json else _show_inbox)(_listed("mail.inbox", limit))
         return
     for letter in _letters_as_they_come(limit):
-        arrived = f"arrived {datetime.fromtimestamp(letter['received_at']):%d %b %H:%M}"
+        received = datetime.fromtimestamp(letter["received_at"]).astimezone()
+        arrived = f"arrived {received:%d %b %H:%M %Z}"
         when = arrived if letter["written_at"] is None else f"written {_written(letter)}"
         line = f"{letter['id']}  {when}  {_author(letter)}: {letter['text']}"
         click.echo(json.dumps(letter)) if as_json else say(line)

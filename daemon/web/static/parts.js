@@ -2,6 +2,7 @@
 
 import { h } from "./dom.js";
 import { icon } from "./icons.js";
+import { draftChanged } from "./rpc.js";
 import { capital, term } from "./words.js";
 
 const TOAST_MS = 4000;
@@ -91,6 +92,8 @@ export function toast(text, isFailure) {
   if (text && !isFailure) toastTimer = setTimeout(toast, TOAST_MS);
 }
 
+addEventListener("retried", () => toast("That was a second try, so it was done only once."));
+
 /** Runs what a control stands for, one press at a time. `work` may return words to show. */
 export async function attempt(control, work) {
   if (control.hasAttribute("aria-busy")) return;
@@ -127,6 +130,22 @@ export function form(label, work, ...fields) {
     return outcome;
   });
   return h("form.stack", { "data-key": label, onsubmit }, fields, h("button.primary", label));
+}
+
+/** A box named `text`. Its draft outlasts a reload, since a phone drops pages that are out of sight. */
+export function draftBox(draft, attributes) {
+  const oninput = (event) => {
+    sessionStorage.setItem(draft, event.target.value);
+    draftChanged(draft);
+  };
+  return h("textarea", { name: "text", required: true, ...attributes, oninput }, sessionStorage.getItem(draft));
+}
+
+/** Empties the box, unless more was typed meanwhile. */
+export function draftSent(draft, box, text) {
+  if (box.value !== text) return;
+  sessionStorage.removeItem(draft);
+  box.value = "";
 }
 
 export const labelled = (label, control) => h("label", h("span", label), control);

@@ -3,8 +3,10 @@
 const ANSWER_MS = 20_000;
 // A Pi may take minutes to load a model.
 export const THINKING_MS = 600_000;
-// Later than this, the same words again are meant as another message.
-const SAME_CALL_MS = 120_000;
+// Later than this, the same call again is meant as another.
+const SAME_CALL_MS = 600_000;
+// Whatever is not known to be a read is taken to have an effect.
+const READS = /^(hello|status|budget|trace)$|\.(list|show|read|status|history|search|held|files|get|view|preview|review|convert|inputs|titles|offers|radios|carriers|frames|airtime|link)$/;
 const RETRY_MS = 3_000;
 // The node gives a sign of life every 25 s. Wi-Fi that has gone gives no error at all.
 const SILENCE_MS = 40_000;
@@ -16,7 +18,7 @@ export class Refusal extends Error {
   }
 }
 
-export async function call(method, params = {}, patienceMs = ANSWER_MS) {
+async function post(method, params, patienceMs) {
   let reply;
   try {
     const response = await fetch("/rpc", {
@@ -33,20 +35,44 @@ export async function call(method, params = {}, patienceMs = ANSWER_MS) {
   return reply.result;
 }
 
-const unanswered = new Map();
+// Calls that may or may not have been done. They are stored, since a lost answer invites a reload.
+const unanswered = () => JSON.parse(localStorage.getItem("unanswered") ?? "[]")
+  .filter((each) => each.draft || Date.now() - each.at < SAME_CALL_MS);
 
-/** For a call with an effect. If its answer is lost, trying again does not do it twice. */
-export async function callOnce(method, params) {
-  const same = JSON.stringify([method, params]);
-  const key = unanswered.get(same) ?? crypto.getRandomValues(new Uint32Array(4)).join("-");
-  if (!unanswered.has(same)) setTimeout(() => unanswered.get(same) === key && unanswered.delete(same), SAME_CALL_MS);
-  unanswered.set(same, key);
-  const result = await call(method, { ...params, idempotency_key: key });
-  unanswered.delete(same);
-  return result;
+const revise = (change) => localStorage.setItem("unanswered", JSON.stringify(change(unanswered())));
+
+/**
+ * If the answer to an effect is lost, making the same call again does not do it twice.
+ * For a call that sends a `draft`, that holds for as long as the draft is left as it is.
+ */
+export async function call(method, params = {}, patienceMs = ANSWER_MS, draft = undefined) {
+  if (READS.test(method)) return post(method, params, patienceMs);
+  const asked = JSON.stringify([method, params]);
+  const earlier = unanswered().find((each) => each.asked === asked);
+  const key = earlier?.key ?? crypto.getRandomValues(new Uint32Array(4)).join("-");
+  const others = (calls) => calls.filter((each) => each.key !== key);
+  const remember = () => revise((calls) => [...others(calls), { method, asked, key, draft, at: Date.now() }]);
+  remember();
+  try {
+    const result = await post(method, { ...params, idempotency_key: key }, patienceMs);
+    // After Halt and Lift, another Halt is meant anew, though the first had no answer.
+    revise((calls) => others(calls).filter((each) => each.draft || each.method !== method));
+    if (earlier) dispatchEvent(new Event("retried"));
+    return result;
+  } catch (error) {
+    // A refusal says nothing of an earlier try.
+    if (error.code === "unreachable") remember();
+    else if (!earlier) revise(others);
+    throw error;
+  }
 }
 
-export const run = (action, args) => callOnce("step.run", { action, args });
+export { call as callOnce };
+
+export const run = (action, args, draft) => call("step.run", { action, args }, ANSWER_MS, draft);
+
+export const draftChanged = (draft) =>
+  revise((calls) => calls.map((each) => (each.draft === draft ? { ...each, draft: undefined } : each)));
 
 /** Calls back whenever the node may have changed. A hidden page hangs up, so the node can sleep. */
 export function watch(onChange) {

@@ -9,11 +9,11 @@ export function duration(seconds) {
 
 export const ago = (seconds) => (seconds < 60 ? "just now" : `${duration(seconds)} ago`);
 
-/** By this device's clock, since the node may not know the date. */
+/** By this device's clock, since the node may not know the date. Its zone may not be the node's. */
 export function moment(age_s) {
   const day = age_s > 43200 ? { month: "short", day: "numeric" } : {};
   const then = new Date(Date.now() - 1000 * age_s);
-  return then.toLocaleString([], { ...day, hour: "numeric", minute: "2-digit" });
+  return then.toLocaleString([], { ...day, hour: "numeric", minute: "2-digit", timeZoneName: "short" });
 }
 
 export const number = (value) =>

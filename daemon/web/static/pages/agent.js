@@ -1,16 +1,19 @@
 // Asking the agent, and reading a plan before any of it runs.
 
 import { h } from "../dom.js";
-import { actions, button, facts, fold, go, labelled, link, list, note, notice, quoted, row, said, section, stateChip, submits, to } from "../parts.js";
+import { actions, button, draftBox, draftSent, facts, fold, go, labelled, link, list, note, notice, quoted, row, said, section, stateChip, submits, to } from "../parts.js";
 import { THINKING_MS, call } from "../rpc.js";
 import { actor, ago, capital, duration, term } from "../words.js";
 import { openDraft } from "./editor.js";
 import { costs, decisions, exactly, heldRow } from "./steps.js";
 
+const DRAFT = "draft:request";
+
 export async function ask(node) {
   const [held, jobs] = await Promise.all([node.read("step.held"), node.read("job.list", { limit: 20 })]);
-  const onsubmit = submits(async ({ text, dry_run }) => {
-    const answer = await call("agent.ask", { text, dry_run: Boolean(dry_run) }, THINKING_MS);
+  const onsubmit = submits(async ({ text, dry_run }, { elements }) => {
+    const answer = await call("agent.ask", { text, dry_run: Boolean(dry_run) }, THINKING_MS, DRAFT);
+    if (!dry_run && !["clarify", "refused"].includes(answer.status)) draftSent(DRAFT, elements.text, text);
     if (location.hash !== to("agent")) return "The agent has answered.";
     if (answer.draft) await openDraft(answer.draft);
     else if (jobs && answer.job) go("job", answer.job);
@@ -29,7 +32,7 @@ export async function ask(node) {
       node.status?.model === null && notice("info", "spark", said("This node has no model yet. Get one with `waypost model pull`.")),
       h("form.card.stack", { onsubmit },
         labelled("What would you like done?",
-          h("textarea", { name: "text", required: true, rows: 3, placeholder: "Tell Maya the north gate is open" })),
+          draftBox(DRAFT, { rows: 3, placeholder: "Tell Maya the north gate is open" })),
         actions(h("button.primary", "Ask"), h("button", { name: "dry_run", value: "yes" }, "Only show a plan")),
         h("p.note.while-busy", "Thinking. The first request also loads the model."),
         note("The model only proposes. What it may do without asking you is set by grants.")),

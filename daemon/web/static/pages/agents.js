@@ -2,7 +2,7 @@
 
 import { h } from "../dom.js";
 import { actions, button, chip, facts, field, fold, form, go, labelled, link, list, note, notice, quoted, row, said, section, stateChip, to } from "../parts.js";
-import { call, callOnce } from "../rpc.js";
+import { call } from "../rpc.js";
 import { ago, size, term } from "../words.js";
 
 const RUNS_SHOWN = 20;
@@ -61,7 +61,7 @@ function runForm(agent, { input: schema, values, locked }) {
   };
   const start = async ({ text, ...typed }) => {
     const given = Object.entries(typed).filter(([, value]) => value).map(([name, value]) => [name.slice("input.".length), value]);
-    go("run", (await callOnce("run.start", { agent, text, input: Object.fromEntries(given) })).id);
+    go("run", (await call("run.start", { agent, text, input: Object.fromEntries(given) })).id);
   };
   return h(".card", form("Run", start, labelled("Request, if it takes one", h("textarea", { name: "text", rows: 2 })), open.map(input)));
 }
@@ -147,7 +147,7 @@ export async function artifact(node, id) {
   const versionRow = (each) => row({
     href: to("artifact", each.id),
     title: `Version ${each.version}`,
-    detail: new Date(each.time * 1000).toLocaleString(),
+    detail: new Date(each.time * 1000).toLocaleString([], { timeZoneName: "short" }),
     current: each.version === shown.version,
   });
   return {

@@ -2,18 +2,21 @@
 
 import { h } from "../dom.js";
 import { icon } from "../icons.js";
-import { avatar, button, chip, empty, field, form, go, labelled, link, list, note, notice, row, said, stateChip, submits, to } from "../parts.js";
+import { avatar, button, chip, draftBox, draftSent, empty, field, form, go, labelled, link, list, note, notice, row, said, stateChip, submits, to } from "../parts.js";
 import { call, run } from "../rpc.js";
 import { actor, ago, capital, moment } from "../words.js";
 
 const PAGE = 30;
 const LISTED = 50;
 const MOST = 500;
-const SYMBOLS = { group: "people", node: "clock", guest: "radio", stranger: "alert" };
+const SYMBOLS = { group: "people", former_group: "people", node: "clock", guest: "radio", stranger: "alert" };
 
 /** Each device remembers for itself what it has shown. */
-export const isUnread = ({ name, seq, latest }) =>
-  !latest.sent && localStorage.getItem(`read:${name}`) !== String(seq);
+export function isUnread({ name, seq, received_seq }) {
+  const shown = Number(localStorage.getItem(`read:${name}`));
+  // A mark beyond the conversation's end is from before the node was restored from a backup.
+  return Boolean(received_seq) && (shown < received_seq || shown > seq);
+}
 
 let mostListed = LISTED;
 
@@ -57,24 +60,25 @@ const summary = (each, open) => row({
   detail: h("span.clip", { dir: "auto" }, each.latest.sent && "You: ", each.latest.text.slice(0, 200)),
   aside: [
     h("span", ago(each.latest.age_s)),
-    each.latest.sent ? stateChip(each.latest) : isUnread(each) && chip("New", "mail", "new"),
+    isUnread(each) ? chip("New", "mail", "new") : each.latest.sent && stateChip(each.latest),
   ],
 });
 
 async function conversation(node, typed) {
   const { memo } = node;
-  const { name, kind, messages, seq, next } =
-    await call("conversation.read", { name: typed, limit: PAGE, before: memo.before?.at(-1) });
-  if (seq && !document.hidden && !memo.before?.[0]) localStorage.setItem(`read:${name}`, seq);
-  const send = async (text) => {
-    await run("message.send", { to: name, text });
+  const found = await call("conversation.read", { name: typed, limit: PAGE, before: memo.before?.at(-1) });
+  const { name, kind, messages, received_seq, next } = found;
+  const showsLastLetter = messages.some((each) => each.seq === received_seq);
+  if (showsLastLetter && !document.hidden) localStorage.setItem(`read:${name}`, received_seq);
+  const send = async (text, draft) => {
+    await run("message.send", { to: name, text }, draft);
     memo.before = [];
   };
   const earlier = () => {
     (memo.before ??= []).push(next);
     scrollToEnd();
   };
-  const mayWrite = node.may("message.send") && !["stranger", "node"].includes(kind);
+  const mayWrite = found.to.length > 0;
   return {
     title: name,
     back: to("mail"),
@@ -83,11 +87,14 @@ async function conversation(node, typed) {
     body: [
       kind === "guest" && notice("info", "radio", "A guest on a stock radio. Hubs can read this mail, and no proof of delivery comes back."),
       kind === "stranger" && notice("warn", "alert", "Not one of your contacts or guests. Anyone can claim a name."),
-      next && button("Earlier messages", earlier),
+      kind === "former_group" && notice("info", "people", "This group has ended. Its mail is kept."),
+      next && button(isUnread(found) && !memo.before?.[0] ? "Earlier messages, with new mail" : "Earlier messages", earlier),
       !messages.length && empty("mail", "Nothing here yet", mayWrite && note("Write now, in range or not. The node keeps trying.")),
       h("ol.messages", { "aria-live": "polite" }, messages.map((each) => (each.sent ? sent(each) : received(each, name)))),
       memo.before?.[0] && button("Later messages", () => memo.before.pop()),
-      mayWrite && composer(`Message to ${name}`, send),
+      mayWrite && composer(name, audience(found), send),
+      !mayWrite && node.may("message.send") && [null, "contact", "guest", "group"].includes(kind)
+        && note(`There is nobody called ${name} that this device may write to.`),
     ],
   };
 }
@@ -114,23 +121,26 @@ const received = (letter, open) => h("li", { "data-key": letter.id },
   bubble(letter.text),
   h("p.standing", h("span", when(letter), !letter.verified && chip("Unverified sender", "alert", "warn"))));
 
-/** A draft outlasts a reload, since a phone drops pages that are out of sight. */
-function composer(label, send) {
+/** A letter that went to its writer's own group is answered to the writer alone. */
+function audience({ kind, messages, to: names }) {
+  const hasGroupMail = kind !== "group" && messages.some((each) => each.group);
+  return `Goes to ${names.join(", ")}${hasGroupMail ? " only, not to a group" : ""}`;
+}
+
+function composer(name, goesTo, send) {
+  const label = `Message to ${name}`;
   const draft = `draft:${label}`;
   const onsubmit = submits(async ({ text }, { elements }) => {
-    await send(text);
-    if (elements.text.value === text) {
-      sessionStorage.removeItem(draft);
-      elements.text.value = "";
-    }
+    await send(text, draft);
+    draftSent(draft, elements.text, text);
     scrollToEnd();
   });
-  const oninput = (event) => sessionStorage.setItem(draft, event.target.value);
   const onkeydown = (event) =>
     event.key === "Enter" && (event.ctrlKey || event.metaKey) && event.target.form.requestSubmit();
-  const box = { name: "text", rows: 1, required: true, dir: "auto", placeholder: "Message", "aria-label": label };
+  const box = { rows: 1, dir: "auto", placeholder: "Message", "aria-label": label, "aria-describedby": "audience", onkeydown };
   return h("form.composer", { onsubmit },
-    h("textarea", { ...box, oninput, onkeydown }, sessionStorage.getItem(draft)),
+    h("p.note", { id: "audience" }, goesTo),
+    draftBox(draft, box),
     h("button.primary", { "aria-label": "Send" }, icon("send")));
 }
 

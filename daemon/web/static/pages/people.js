@@ -40,7 +40,7 @@ const request = ({ name, code }) => h("li.stack.padded", { "data-key": name },
     button("Decline", () => call("contact.decline", { name }), { about: name })));
 
 function groupSection(node, groups, contacts) {
-  const make = async ({ name, member }) => go("group", (await call("group.change", { name, add: [member] })).name);
+  const make = async ({ name, member }) => go("group", (await call("group.change", { name, add: [member], new: true })).name);
   const groupRow = ({ name, members }) =>
     row({ href: to("group", name), lead: avatar(name, "people"), title: name, detail: h("span.clip", members.join(", ")) });
   return section("Groups",

@@ -49,7 +49,7 @@ export async function trace(node, id) {
   const withdraw = () => run("message.cancel", { id });
   return {
     title: isMail ? `To ${step.args.to}` : "Action",
-    back: isMail && !step.held ? to("mail", step.args.to) : to("agent"),
+    back: isMail && !(step.held && node.may("step.held")) ? to("mail", step.args.to) : to("agent"),
     everyMs: isWaiting && 5000,
     body: [
       h(".card.stack",
