@@ -35,13 +35,13 @@ export async function budgets(node) {
           && tile("Battery", `${Math.round(battery.percent)}%`, battery.time_left_s && `about ${duration(battery.time_left_s)} left`)),
       node.status?.paused.map((reason) => notice("warn", "battery", said(reason))),
       section("Airtime",
-        history && chart(history.airtime_s, "s", "on the air", shares(history.airtime_by_account)),
+        history && chart(history.airtime_s, Object.values(history.airtime_by_account), "s", "on the air", shares(history.airtime_by_account)),
         note("Each limit counts only its own period."),
         list(accounts(null)),
         budget.channels.map((each) => note(
           `Others fill ${number(each.others_percent)}% of the channel. The region allows this radio ${number(each.duty_percent)}%.`))),
       section("Energy, estimated",
-        history && chart(history.energy_j, "J", "of work"),
+        history && chart(history.energy_j, budget.energy.map((each) => each.used_j), "J", "of work"),
         list(budget.energy.map(work)),
         battery.percent === null && note(said(battery.reason)),
         note(`For ${profile.host} with ${profile.board}. Idling takes ${number(profile.idle_w)} W more.`)),
@@ -71,9 +71,10 @@ const scope = ([name, limits]) => row({
   detail: limits.map((each) => h("p", amount(each.resource, each.amount), per(each.per_s), each.used && ` (${number(each.used)} used)`)),
 });
 
-function chart(hours, unit, what, parts) {
+/** Its total is that of the `parts` as they are shown, so that rounding cannot set them apart. */
+function chart(hours, parts, unit, what, legend) {
   const most = Math.max(...hours);
-  const total = `${tenths(hours.reduce((sum, each) => sum + each))} ${unit} ${what} in 24 hours`;
+  const total = `${tenths(parts.reduce((sum, each) => sum + Math.round(10 * each) / 10, 0))} ${unit} ${what} in 24 hours`;
   const bar = (value, index) => {
     const height = value ? Math.max(2, (60 * value) / most) : 1;
     return svg("rect", { x: 10 * index + 1, y: 60 - height, width: 8, height, class: !value && "idle" },
@@ -84,5 +85,5 @@ function chart(hours, unit, what, parts) {
     h("figcaption.spread", h("strong", total), most && h("span.note", `Peak hour: ${number(most)} ${unit}`)),
     svg("svg.bars", picture, hours.map(bar)),
     h(".spread.note", h("span", "24 h ago"), h("span", "12 h"), h("span", "Now")),
-    parts);
+    legend);
 }

@@ -9,6 +9,7 @@ import { actor, ago, capital, moment } from "../words.js";
 const PAGE = 30;
 const LISTED = 50;
 const MOST = 500;
+const NAMED = 12;
 const SYMBOLS = { group: "people", former_group: "people", node: "clock", guest: "radio", stranger: "alert" };
 
 /** Each device remembers for itself what it has shown. */
@@ -124,7 +125,8 @@ const received = (letter, open) => h("li", { "data-key": letter.id },
 /** A letter that went to its writer's own group is answered to the writer alone. */
 function audience({ kind, messages, to: names }) {
   const hasGroupMail = kind !== "group" && messages.some((each) => each.group);
-  return `Goes to ${names.join(", ")}${hasGroupMail ? " only, not to a group" : ""}`;
+  const more = names.length > NAMED ? ` and ${names.length - NAMED} more` : "";
+  return `Goes to ${names.slice(0, NAMED).join(", ")}${more}${hasGroupMail ? " only, not to a group" : ""}`;
 }
 
 function composer(name, goesTo, send) {
