@@ -31,6 +31,17 @@ def planned(
     return new
 
 
+def region_spelt(typed: str) -> Region | None:
+    """Letter case, spaces and punctuation do not count."""
+    return next((each for each in regions().values() if _bare(each.name) == _bare(typed)), None)
+
+
+def preset_spelt(typed: str) -> Preset | None:
+    bare = _bare(typed).replace("RANGE", "")  # The apps write "Long Range - Fast".
+    spelt = (each for each in presets().values() if bare in (_bare(each.name), _bare(each.title)))
+    return next(spelt, None)
+
+
 def _set_preset(lora: LoRa, preset: Preset) -> None:
     if preset != preset_of(lora):
         lora.use_preset, lora.modem_preset = True, LoRa.ModemPreset.ValueType(preset.number)
@@ -38,15 +49,14 @@ def _set_preset(lora: LoRa, preset: Preset) -> None:
 
 
 def _region(lora: LoRa, version: Version, typed: str | None) -> Region:
-    free = [each for each in regions().values() if not each.licensed]
-    usable = [each for each in free if has(version, each)]
+    usable = [each for each in regions().values() if not each.licensed and has(version, each)]
     present = region_of(lora)
     if typed is None:
         if present is None or present not in usable:
             raise Refusal("needs_region", "A preset depends on the region; give --region as well.")
         return present
-    region = next((each for each in free if _bare(each.name) == _bare(typed)), None)
-    if region is None:
+    region = region_spelt(typed)
+    if region is None or region.licensed:
         raise Refusal(
             "unknown_region", f"There is no licence-free region {typed!r}; try {_names(usable)}."
         )
@@ -67,9 +77,7 @@ def _region(lora: LoRa, version: Version, typed: str | None) -> Region:
 
 def _typed_preset(region: Region, version: Version, typed: str) -> Preset:
     allowed = allowed_presets(region, version)
-    bare = _bare(typed).replace("RANGE", "")  # The apps write "Long Range - Fast".
-    spelt = (each for each in presets().values() if bare in (_bare(each.name), _bare(each.title)))
-    if (preset := next(spelt, None)) is None:
+    if (preset := preset_spelt(typed)) is None:
         raise Refusal("unknown_preset", f"There is no preset {typed!r}; try {_names(allowed)}.")
     if preset in allowed:
         return preset

@@ -15,10 +15,6 @@ def radio() -> None:
     """Find and set up a radio, or start virtual ones."""
 
 
-def _upper(text: str) -> str:
-    return text.strip().upper().replace("-", "_")
-
-
 @radio.command(context_settings={"show_default": True})
 @click.argument("names", nargs=-1)
 @click.option(
@@ -33,8 +29,8 @@ def _upper(text: str) -> str:
     default=True,
     help="Put other people's radios around each, or leave the channel empty.",
 )
-@click.option("--region", type=_upper, default="US", show_default=True, metavar="NAME")
-@click.option("--preset", type=_upper, default="SHORT_TURBO", show_default=True, metavar="NAME")
+@click.option("--region", default="US", show_default=True, metavar="NAME")
+@click.option("--preset", default="SHORT_TURBO", show_default=True, metavar="NAME")
 @click.option("--firmware", default="2.7", show_default=True, metavar="2.7|2.8")
 @click.option("--loss", type=click.FloatRange(0, 1), default=0.0, help="Chance to miss a packet.")
 @click.option(
@@ -52,7 +48,12 @@ def virtual(names: tuple[str, ...], as_json: bool, **options: Any) -> None:
     """
     import trio
 
+    from ...providers.meshtastic.lora_plan import preset_spelt, region_spelt
     from ..radios.playground import COMMANDS, Playground, open_playground
+
+    for option, spelt in ("region", region_spelt), ("preset", preset_spelt):
+        choice = spelt(options[option])
+        options[option] = choice.name if choice else options[option].strip().upper()
 
     def show(playground: Playground) -> None:
         if as_json:
@@ -66,6 +67,8 @@ def virtual(names: tuple[str, ...], as_json: bool, **options: Any) -> None:
 
     async def play() -> None:
         async with open_playground(names or ("ana", "ben", "cy"), **options) as playground:
+            if surprise := _surprise(options["region"], options["preset"], options["firmware"]):
+                warn(surprise)
             show(playground)
             if not as_json:
                 if options["strangers"]:
@@ -75,6 +78,28 @@ def virtual(names: tuple[str, ...], as_json: bool, **options: Any) -> None:
             await playground.obey_stdin(show, warn)
 
     trio.run(play)
+
+
+def _surprise(region: str, preset: str, firmware: str) -> str | None:
+    """Like real radios, these take settings that they cannot run, and run others."""
+    from ...profiles.lora import presets, regions
+    from ...providers.meshtastic.lora_config import LoRa, modem_fault, region_fault, tuning_of
+    from ..radios.settings import Settings
+
+    if region not in regions():
+        return None
+    settings = Settings().changed(region=region, preset=preset, firmware=firmware)
+    asked, version = presets()[settings.preset], settings.version
+    lora = LoRa(
+        region=LoRa.RegionCode.ValueType(regions()[region].number),
+        use_preset=True,
+        modem_preset=LoRa.ModemPreset.ValueType(asked.number),
+    )
+    if fault := region_fault(lora, version, "") or modem_fault(lora, version, ""):
+        return fault
+    if (tuning := tuning_of(lora, version, "")).preset != asked:
+        return f"{asked.name} is wider than the band of {region}, so the radios run {tuning}."
+    return None
 
 
 def _suggest(radios: list[dict[str, Any]]) -> None:

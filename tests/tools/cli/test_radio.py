@@ -28,6 +28,20 @@ def test_a_newcomer_is_told_what_to_type():
     assert "waypost --home a init --name a --radio tcp://" in play("a", "b", typed="quit\n").stdout
 
 
+@pytest.mark.parametrize(
+    ("words", "told"),
+    [
+        ("--region eu868 --preset LongFast", None),
+        ("--region eu868", "so the radios run LONG_FAST"),
+        ("--region EU_866", "transmits as in the US"),
+    ],
+)
+def test_settings_are_spelt_as_for_setup_and_any_that_will_not_run_are_named(words, told):
+    result = play("a", *words.split(), typed="quit\n")
+    assert result.returncode == 0
+    assert [told in line for line in result.stderr.splitlines()] == [True] * bool(told)
+
+
 @pytest.mark.parametrize("words", [["--preset", "quick"], ["ana", "Ana"], ["a;b"]])
 def test_a_mistake_is_one_line(words):
     result = play(*words)
