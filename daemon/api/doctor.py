@@ -26,7 +26,7 @@ from .table import Json, operation
 def doctor(core: Core, links: bool = True) -> list[Json]:
     """Check the links, relaying, clock, disk, battery and model."""
     checks = [
-        *(_links(core) if links else ()),
+        *(_links(core) if links else _unchecked_radios(core)),
         *(_sensors(core) if links else ()),
         *_team(core),
         _relaying(core),
@@ -57,6 +57,16 @@ def _links(core: Core) -> Iterator[Check]:
             yield Check("neighbours", "warning", words)
 
 
+def _unchecked_radios(core: Core) -> Iterator[Check]:
+    for url in filter(is_radio, core.config.links):
+        yield Check(
+            "radio",
+            "warning",
+            f"{url} was not checked; start the daemon and run this again, or read the radio now "
+            "with `waypost radio setup --dry-run`",
+        )
+
+
 def _sensors(core: Core) -> Iterator[Check]:
     for reading in map(core.sensors.read, core.sensors.names()):
         if reading["problem"] or reading["state"] != "fresh":
@@ -68,12 +78,13 @@ def _team(core: Core) -> Iterator[Check]:
     if (roster := core.team.roster) is None:
         return
     faults = [Check("team", "fault", each) for each in mismatches(roster, core.links)]
+    yield from faults
     if not core.team.is_member:
-        mend = "get in reach of its coordinator, or ask for a new code"
+        guess = "get in reach of its coordinator, or ask for a new code"
+        mend = "mend the mismatch first" if faults else guess
         yield Check("team", "warning", f"{roster.name} has not let this hub in yet; {mend}")
     elif not faults:
         yield Check("team", "ok", f"{roster.name}, with {len(roster.members)} hub(s)")
-    yield from faults
 
 
 def _relaying(core: Core) -> Check:

@@ -10,7 +10,7 @@ from ...providers.contract.errors import Refusal
 from ..authority import DAY_S
 from ..core import Core
 from ..team.code import Code
-from ..team.tuning import mismatches
+from ..team.tuning import obstacles
 from ..words.durations import format_duration
 from ..words.names import fold_name
 from .table import Json, Runtime, operation
@@ -24,16 +24,23 @@ def _own_card(core: Core, radio: int | None) -> Card:
 
 
 @operation("team.channel")
-async def channel(runtime: Runtime, link: str | None = None, may_rekey: bool = False) -> Json:
-    """Give the first radio a private channel, or the one in a link, and return its link."""
+async def channel(
+    runtime: Runtime,
+    link: str | None = None,
+    region: str | None = None,
+    preset: str | None = None,
+    is_confirmed: bool = False,
+) -> Json:
+    """Set the first radio up for a team, or for the one in a link, and return its link."""
     from ...providers.meshtastic.link import RadioLink
-    from ...providers.meshtastic.sharing import share
+    from ...providers.meshtastic.sharing import Request, share
 
     name = await runtime.turns.call(lambda core: core.config.channel)
+    request = Request(link, region, preset, is_confirmed)
     for radio in runtime.links.values():
         if isinstance(radio, RadioLink):
             async with radio.lent() as connect:
-                return asdict(await share(connect, name, link, may_rekey))
+                return asdict(await share(connect, name, request))
     raise Refusal("no_radio", "the daemon has no radio; restart it if config.toml lists one")
 
 
@@ -102,7 +109,7 @@ def status(core: Core) -> Json:
             {"id": each.id, "groups": each.groups, "expires_in_s": core.admission.left_s(each)}
             for each in core.admission.invitations.values()
         ],
-        "problems": list(mismatches(roster, core.links)),
+        "problems": list(obstacles(roster, core.links)),
     }
 
 

@@ -2,10 +2,29 @@
 
 from collections.abc import Iterator, Mapping
 
-from ...providers.contract.links import LinkState, Up
+from ...providers.contract.links import Blocked, Down, LinkState, Up
+from ...providers.meshtastic.urls import is_radio
 from .roster import Roster
 
+_UNTRIED = Down("starting")
 _REJOIN = "make a new code with `waypost team invite`, and `team join --yes` by it"
+_PRESET_TOO = "that also does the work of `waypost radio setup --preset {preset}`"
+_PRESET_ALONE = (
+    "run `waypost team join CODE --yes`, or stop the daemon and run "
+    "`waypost radio setup --preset {preset}`"
+)
+
+
+def obstacles(roster: Roster, links: Mapping[str, LinkState]) -> Iterator[str]:
+    """Every known cause that keeps this hub from hearing its team."""
+    for url, link in links.items():
+        if not is_radio(url) or isinstance(link, Up):
+            continue
+        if link == _UNTRIED:
+            yield f"{url} has not been read yet; if the daemon is stopped, start it: waypost run"
+        else:
+            yield f"{url} is {'blocked' if isinstance(link, Blocked) else 'down'}: {link.reason}"
+    yield from mismatches(roster, links)
 
 
 def mismatches(roster: Roster | None, links: Mapping[str, LinkState]) -> Iterator[str]:
@@ -30,4 +49,4 @@ def _findings(url: str, own: Mapping[str, str], team: Mapping[str, str]) -> Iter
     if on_channel:
         yield _REJOIN
     if on_air:
-        yield how_to_match(own, team)
+        yield how_to_match(own, team, _PRESET_TOO if on_channel else _PRESET_ALONE)

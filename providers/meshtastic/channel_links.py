@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 
 from google.protobuf.message import DecodeError
 
+from ...profiles.lora import Region
 from ..contract.errors import Refusal
-from .lora_config import LoRa
+from .lora_config import LoRa, region_of
 from .protobufs import apponly_pb2, channel_pb2
 from .tuning import Tuning, tolerance_hz
 
@@ -21,6 +22,10 @@ class ChannelLink:
     lora: LoRa | None = None
     primary: str | None = None
     """The name of its maker's primary channel. A link that only adds channels does not say."""
+
+    @property
+    def region(self) -> Region | None:
+        return region_of(self.lora or LoRa())
 
 
 def make_link(settings: channel_pb2.ChannelSettings, lora: LoRa, tuning: Tuning) -> str:

@@ -24,6 +24,10 @@ _STRICT = (
     "The radio's signature policy is STRICT, so it drops all mail from radios before firmware 2.8, "
     "longer mail from any radio, and the ACKs of guests; run `waypost radio setup`."
 )
+_NO_HOPS = (
+    "The radio's hop limit is 0, so no radio repeats what it sends, and new mail reaches only "
+    "radios in direct range; run `meshtastic --set lora.hop_limit 3`."
+)
 
 
 class Unusable(Exception):
@@ -118,7 +122,7 @@ class Configuration:
     @property
     def on_air(self) -> Tuning | None:
         """None unless the radio runs the region and the modem settings that it shows."""
-        if self._region_fault() or self._modem_fault():
+        if self.region_fault() or self._modem_fault():
             return None
         return tuning_of(self.lora or LoRa(), self.version, self._primary)
 
@@ -138,7 +142,7 @@ class Configuration:
         if self.address is None or self.lora is None:
             raise ConnectionError("it left its number or LoRa settings out of the handshake")
         if (tuning := self.on_air) is None:
-            raise Unusable(self._region_fault() or self._modem_fault())
+            raise Unusable(self.region_fault() or self._modem_fault())
         if tuning.region.licensed or self.is_licensed:
             raise Unusable(HAM_MODE)
         if not self.lora.tx_enabled:
@@ -169,16 +173,18 @@ class Configuration:
     def checks(self, channel: str) -> tuple[Check, ...]:
         deafness, exposure = self._deafness(), self._exposure(channel)
         slot = self.slots.get(self.find_channel(channel) or 0)
+        has_no_hops = self.lora is not None and self.lora.hop_limit == 0
         private = f"{channel!r} is private, and its key has the mark {slot and slot.key_mark}"
         return (
             *self._lora_checks(),
+            *([Check("hop limit", "warning", _NO_HOPS)] if has_no_hops else []),
             Check("channel", "warning" if exposure else "ok", exposure or private),
             Check("relay mode", "fault" if deafness else "ok", deafness or "it lets mail in"),
             *([Check("signatures", "fault", _STRICT)] if self._strictness() else []),
         )
 
     def _lora_checks(self) -> tuple[Check, ...]:
-        if fault := self._region_fault():
+        if fault := self.region_fault():
             return (Check("region", "fault", fault),)
         tuning = tuning_of(self.lora or LoRa(), self.version, self._primary)
         region, fault = tuning.region, self._modem_fault()
@@ -187,7 +193,7 @@ class Configuration:
             Check("preset", "fault" if fault else "ok", fault or str(tuning)),
         )
 
-    def _region_fault(self) -> str | None:
+    def region_fault(self) -> str | None:
         return region_fault(self.lora or LoRa(), self.version, self._primary)
 
     def _modem_fault(self) -> str | None:

@@ -91,8 +91,9 @@ def region_fault(lora: LoRa, version: Version, primary: str) -> str | None:
         return None
     if lora.region == LoRa.UNSET:
         return (
-            "The radio has no region, so it neither sends nor receives; set yours, as in: "
-            "waypost radio setup --region EU_868"
+            "The radio has no region, so it neither sends nor receives; give the one where you "
+            "are as --region REGION to `waypost team join` or `waypost team invite`, or stop the "
+            "daemon and run: waypost radio setup --region REGION"
         )
     if version >= CHECKS_LORA and region is None:
         return (

@@ -12,12 +12,12 @@ from typing import NamedTuple
 from ..contract.errors import Refusal
 from .channel_links import ChannelLink, make_link
 from .configuration import HAM_MODE, Configuration, Unusable
-from .firmware import NEWEST
+from .firmware import NEWEST, allowed_presets
 from .lora_config import LoRa, modem_fault, preset_of, region_fault, region_of, tuning_of
 from .lora_plan import planned
 from .protobufs import admin_pb2, channel_pb2, config_pb2, mesh_pb2
 from .signatures import Security, SignaturePolicy, with_policy
-from .tuning import differences, how_to_match
+from .tuning import differences, how_to_match, shares_band
 
 _Channel = channel_pb2.Channel
 _NAME_BYTES = 11
@@ -91,6 +91,15 @@ def pinned(radio: Survey, wish: Wish) -> Wish:
     return replace(wish, preset=preset.name) if preset else wish
 
 
+def preset_to_join(radio: Survey, link: ChannelLink) -> str | None:
+    """The preset of the link's maker, if this radio can take it and needs it to hear them."""
+    region, preset = region_of(radio.lora or LoRa()), preset_of(link.lora or LoRa())
+    if not (region and preset and link.region) or (radio.on_air and not _mismatch(radio, link)):
+        return None
+    is_of_use = shares_band(region, {"region": link.region.name})
+    return preset.name if is_of_use and preset in allowed_presets(region, radio.version) else None
+
+
 def power_repair(before: Survey, after: Survey) -> Change | None:
     """A radio that tries a region and gives it up stays at that region's power for good."""
     assert before.lora is not None and after.lora is not None
@@ -117,10 +126,21 @@ def problems(radio: Survey, wish: Wish) -> list[str]:
     try:
         radio.medium()
     except Unusable as problem:
-        found.append(str(problem))
+        found.append(_lacks_region(radio, wish.join) or str(problem))
     if wish.join:
         found.append(_mismatch(radio, wish.join))
     return [problem for problem in found if problem]
+
+
+def _lacks_region(radio: Survey, link: ChannelLink | None) -> str | None:
+    """A region that is given without the link would not bring the link's preset."""
+    if not (link and link.region and radio.lora and radio.lora.region == LoRa.UNSET):
+        return None
+    return (
+        f"The radio has no region, so it neither sends nor receives. The link is from "
+        f"{link.region.name}; if that is where you are, run this again with --region "
+        f"{link.region.name}, which also takes the link's preset."
+    )
 
 
 def _mismatch(radio: Survey, link: ChannelLink) -> str | None:

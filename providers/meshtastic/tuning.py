@@ -20,6 +20,7 @@ Settings = Mapping[str, str]
 
 LABELS = ("region", "preset")
 """Settings that only name what MHz, kHz and SF decide."""
+_SET_PRESET = "run `waypost radio setup --preset {preset}`"
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,16 +74,16 @@ def differences(own: Settings, theirs: Settings) -> list[Difference]:
     return found
 
 
-def how_to_match(own: Settings, theirs: Settings) -> str:
+def how_to_match(own: Settings, theirs: Settings, take_preset: str = _SET_PRESET) -> str:
     """The next step for a radio that differs. A new preset moves the frequency, so it is first."""
     theirs, region = _spelt_out(theirs), regions()[own["region"]]
-    if not _shares_band(region, theirs):
+    if not shares_band(region, theirs):
         return f"their band is not {region.name}, so correct the wrong region in the Meshtastic app"
     modem = {key: theirs.get(key, own[key]) for key in ("kHz", "SF")}
     if not modem.items() <= own.items():
         for preset in allowed_presets(region, NEWEST):
             if _modem_settings(preset_modem(region, preset, NEWEST)) == modem:
-                return f"run `waypost radio setup --preset {preset.name}`"
+                return take_preset.format(preset=preset.name)
     elif slot := _slot_at(region, round(_hz(own["kHz"], 1e3)), _hz(theirs["MHz"], 1e6)):
         return f"set its frequency slot to {slot} in the Meshtastic app, with no override or offset"
     return "make its LoRa settings match in the Meshtastic app"
@@ -106,12 +107,12 @@ def _is_off_frequency(own: Settings, theirs: Settings) -> bool:
     if "MHz" not in own:
         return False
     if "MHz" not in theirs:
-        return not _shares_band(regions()[own["region"]], theirs)
+        return not shares_band(regions()[own["region"]], theirs)
     apart_hz = abs(_hz(own["MHz"], 1e6) - _hz(theirs["MHz"], 1e6))
     return apart_hz > tolerance_hz(_hz(own["kHz"], 1e3))
 
 
-def _shares_band(region: Region, theirs: Settings) -> bool:
+def shares_band(region: Region, theirs: Settings) -> bool:
     if "MHz" in theirs:
         return region.from_mhz * 1e6 <= _hz(theirs["MHz"], 1e6) <= region.to_mhz * 1e6
     other = regions().get(theirs.get("region", ""), region)

@@ -6,7 +6,7 @@ import pytest
 from tests.daemon.helpers import LINK, Radio
 from waypost.daemon.team.code import Code
 from waypost.providers.contract.errors import Refusal
-from waypost.providers.contract.links import Up
+from waypost.providers.contract.links import Blocked, Down, Up
 
 DAY_S = 86400
 TUNING = {"channel": "waypost", "channel key": "aaaaaa", "region": "EU_868"}
@@ -245,6 +245,13 @@ def test_a_code_is_read_as_people_paste_it(world):
     ]:
         with pytest.raises(Refusal, match=why):
             Code.parse(typed)
+
+
+@pytest.mark.parametrize("link", [Down("it is unplugged"), Blocked("it has no region")])
+def test_a_radio_that_is_out_of_order_is_a_known_obstacle(world, link):
+    _, ben = formed(world, "Ana", "Ben")
+    ben.hear(link)
+    assert [link.reason in each for each in ben.call("team.status")["problems"]] == [True]
 
 
 def test_doctor_and_trace_name_a_mismatched_channel(world):

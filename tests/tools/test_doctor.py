@@ -15,6 +15,7 @@ async def examine(daemon):
     [
         ({}, "up", "region", "ok", "US"),
         ({"region": "UNSET"}, "blocked", "region", "fault", "radio setup --region"),
+        ({"hop_limit": 0}, "up", "hop limit", "warning", "lora.hop_limit 3"),
         ({"channels": ()}, "up", "channel", "warning", "radio setup"),
         ({"rebroadcast_mode": "CORE_PORTNUMS_ONLY"}, "up", "relay mode", "fault", "radio setup"),
     ],
@@ -30,6 +31,13 @@ async def test_it_names_what_is_wrong_with_a_radio(
     assert (status, checks[topic]["state"]) == (state == "fault", state)
     assert mend in checks[topic]["text"]
     assert {"radio", "channel", "region", "relay mode", "clock", "disk", "model"} <= checks.keys()
+
+
+async def test_with_no_daemon_it_says_how_to_check_the_radio(stage):
+    hub = stage.make("Hub", (await stage.radios.start("Hub", region="UNSET")).url)
+    text = (await examine(hub))[1]["radio"]["text"]
+    assert "was not checked" in text
+    assert b"has no region" in (await hub.cli(*text.split("`")[1].split()[1:])).stdout
 
 
 async def test_it_checks_what_it_can_with_no_daemon(stage, tmp_path):

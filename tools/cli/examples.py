@@ -19,7 +19,7 @@ team invite --qr
 team join CODE
 team status
 radio scan
-radio setup --region EU_868
+radio setup --region REGION
 radio virtual a b --apart --loss 0.1
 broker password mqtts://shed@broker.example.org
 secret weather-key < key.txt

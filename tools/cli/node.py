@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from ...providers.meshtastic.urls import is_radio
 from .budget import battery_line
 from .calls import call, home
 from .output import reports, say
@@ -15,7 +16,15 @@ def _show_new(node: dict[str, Any]) -> None:
     say(f"Made the node {node['name']} in {node['home']}.")
     if not node["links"]:
         say("It has no radio yet: list one under `links` in its config.toml.")
-    say("Next: start it with `waypost run`, then swap cards: `waypost contact card`.")
+    start = "start it with `waypost run`, then swap cards: `waypost contact card`."
+    if not any(map(is_radio, node["links"])):
+        say(f"Next: {start}")
+        return
+    say("Next: set the radio up in one of these ways. REGION is Meshtastic's for where you are.")
+    say("  waypost team join CODE --region REGION    to join a team")
+    say("  waypost team invite --region REGION       to start one")
+    say("  waypost radio setup --region REGION       with no team")
+    say(f"After that, or if the radio is ready, {start}")
 
 
 @click.command()

@@ -22,13 +22,20 @@ if TYPE_CHECKING:
     from ...providers.meshtastic.setup_plan import Change, Survey
     from ...providers.meshtastic.tuning import Tuning
 
+region_option = click.option(
+    "--region", metavar="REGION", help="For a new radio: Meshtastic's region for where you are."
+)
+preset_option = click.option(
+    "--preset", metavar="PRESET", help="The one that your mesh uses, such as LongFast."
+)
+
 
 @click.command()
 @click.option("--radio", "url", metavar="URL", help="The radio, if it is not this node's only one.")
 @click.option("--join", metavar="LINK", help="Take the channel from a Meshtastic link; - is stdin.")
 @click.option("--channel", metavar="NAME", help="The channel, if not the one in config.toml.")
-@click.option("--region", metavar="REGION", help="For a radio with no usable one, such as EU_868.")
-@click.option("--preset", metavar="PRESET", help="The one that your mesh uses, such as LongFast.")
+@region_option
+@preset_option
 @click.option("--dry-run", is_flag=True, help="Only show what would change.")
 @yes_option(help="Make the changes without asking.")
 @json_option

@@ -12,12 +12,13 @@ from .calls import call, home
 from .options import seconds, text_or_stdin, yes_option
 from .output import print_table, reports, say, warn
 from .qr import qr_options, show_qr
-from .radio_setup import show_texts
+from .radio_setup import preset_option, region_option, show_texts
 
-_no_radio_option = click.option(
-    "--no-radio", is_flag=True, help="Leave the radio's channel out of it."
-)
-_rekey_option = yes_option(help="Replace the key of a channel that the radio has.")
+_NO_RADIO = "--no-radio leaves the radio as it is"
+_NO_CHANNEL = "the code holds no radio settings (`waypost radio setup` sets a radio up without)"
+
+_no_radio_option = click.option("--no-radio", is_flag=True, help="Leave the radio as it is.")
+_confirm_option = yes_option(help="Replace a channel's key or a preset that the radio has.")
 
 
 @click.group()
@@ -25,28 +26,32 @@ def team() -> None:
     """Make several hubs each other's contacts with one code."""
 
 
-def _share_channel(link: str | None, may_rekey: bool) -> dict[str, Any]:
-    """Through the daemon if one runs, since a radio serves one client. Empty with no radio."""
+def _set_up_radio(why_not: str | None, **request: Any) -> dict[str, Any]:
+    """Through the daemon if one runs, since a radio serves one client. Empty if it is left be."""
     from ...daemon.config import load_config
 
     config = load_config(home().config)
-    if (url := next(filter(urls.is_radio, config.links), None)) is None:
+    url = next(filter(urls.is_radio, config.links), None)
+    if why_not or url is None:
+        if typed := [f"--{name}" for name in ("region", "preset") if request.get(name)]:
+            cause = why_not or "config.toml lists no radio under `links`"
+            raise Refusal("invalid_params", f"{cause}, so leave out {' and '.join(typed)}")
         return {}
     warn("Checking the radio. If it has to restart, that can take a minute or two.")
     try:
-        return dict(call("team.channel", link=link, may_rekey=may_rekey))
+        return dict(call("team.channel", **request))
     except Refusal as refusal:
         if refusal.code != "no_daemon":
             raise
     import trio
 
     from ...providers.meshtastic.backlog import Backlog
-    from ...providers.meshtastic.sharing import share
+    from ...providers.meshtastic.sharing import Request, share
     from ...providers.meshtastic.transports import connector
 
     backlog = Backlog(connector(url))
     try:
-        return asdict(trio.run(share, backlog.connect, config.channel, link, may_rekey, warn))
+        return asdict(trio.run(share, backlog.connect, config.channel, Request(**request), warn))
     finally:
         show_texts(backlog, warn)
 
@@ -86,8 +91,10 @@ def _show_code(made: dict[str, Any]) -> None:
     help="How long the code is good.",
 )
 @qr_options
+@region_option
+@preset_option
 @_no_radio_option
-@_rekey_option
+@_confirm_option
 @reports(_show_code)
 def invite(
     name: str | None,
@@ -95,12 +102,16 @@ def invite(
     expires: float,
     qr: bool,
     png: str | None,
+    region: str | None,
+    preset: str | None,
     no_radio: bool,
     yes: bool,
 ) -> object:
     """Print a code by which others join. The first one makes the team."""
     may_invite = call("team.status")["state"] in ("none", "coordinator")
-    shared = _share_channel(None, yes) if may_invite and not no_radio else {}
+    why_not = _NO_RADIO if no_radio else None
+    request = {"region": region, "preset": preset, "is_confirmed": yes}
+    shared = _set_up_radio(why_not, **request) if may_invite else {}
     radio = (
         {"radio": shared["address"], "link": shared["link"], "tuning": shared["tuning"]}
         if shared
@@ -123,13 +134,15 @@ def _show_joining(status: dict[str, Any]) -> None:
 
 @team.command()
 @click.argument("code", nargs=-1, required=True, callback=text_or_stdin)
+@region_option
 @_no_radio_option
-@_rekey_option
+@_confirm_option
 @reports(_show_joining)
-def join(code: str, no_radio: bool, yes: bool) -> object:
-    """Join a team by its CODE, and put the radio on its channel. - is standard input."""
+def join(code: str, region: str | None, no_radio: bool, yes: bool) -> object:
+    """Join a team by its CODE, and give the radio its channel and preset. - is standard input."""
     link = call("team.read", code=code)["link"]
-    shared = _share_channel(link, yes) if link and not no_radio else {}
+    why_not = _NO_RADIO if no_radio else None if link else _NO_CHANNEL
+    shared = _set_up_radio(why_not, link=link, region=region, is_confirmed=yes)
     return call("team.join", code=code, radio=shared.get("address")) | _radio_report(shared)
 
 
@@ -138,8 +151,11 @@ def _show_status(status: dict[str, Any]) -> None:
         say("This hub is in no team. Make one: waypost team invite")
         return
     say(f"{status['name']}, coordinated by {status['coordinator']}")
+    for problem in status["problems"]:
+        say(f"Still to do: {problem}")
     if status["state"] == "joining":
-        say("This hub is not in yet. If the two are in reach, the code may have been withdrawn.")
+        guess = " If both daemons run and are in reach, the code may have been withdrawn."
+        say(f"This hub is not in yet.{'' if status['problems'] else guess}")
     print_table(
         ["member", "groups", "note"],
         [
@@ -153,8 +169,6 @@ def _show_status(status: dict[str, Any]) -> None:
     )
     for code in status["codes"]:
         say(f"The code {code['id']} is good for {format_duration(code['expires_in_s'])} more.")
-    for problem in status["problems"]:
-        say(f"Still to do: {problem}")
 
 
 @team.command()

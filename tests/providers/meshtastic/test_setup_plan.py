@@ -1,3 +1,4 @@
+import re
 from base64 import urlsafe_b64encode
 from types import SimpleNamespace
 
@@ -123,6 +124,13 @@ def test_a_radio_with_no_region_is_told_so_and_has_no_link_to_share():
     survey, wish = radio(("waypost", KEY), region="UNSET"), Wish("waypost")
     assert link_for_others(survey, wish) is None
     assert ["--region" in problem for problem in problems(survey, wish)] == [True]
+
+
+def test_no_region_is_advised_but_that_of_a_link():
+    survey = radio(("waypost", KEY), region="UNSET")
+    assert re.findall(r"--region (\w+)", problems(survey, Wish("waypost"))[0]) == ["REGION"] * 2
+    [problem] = problems(survey, Wish("waypost", read_link(LINK)))
+    assert "if that is where you are, run this again with --region US" in problem
 
 
 def ready(**options):
