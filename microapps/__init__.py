@@ -5,7 +5,7 @@
 
 from .app import App, Providers, from_data, load, to_yaml
 from .authority import ActionUse, Authority, Claim, Diff, QueryUse, Share, authority, diff
-from .engine.steps import record_id
+from .engine.steps import Form, record_id
 from .engine.work import Change, Outcome, Proposal, apply
 from .fixtures import Sandbox, preview, run_tests
 from .language.values import Clock, Row, Value
@@ -23,12 +23,14 @@ from .runtime import (
     Submit,
     Tick,
     build_view,
+    find_form,
     keyword,
     run,
 )
 from .spreadsheet import export_csv, import_csv
 from .surfaces import SURFACES, render
 from .view import View
+from .wording import meant
 
 __all__ = [
     "MAX_MANIFEST_BYTES",
@@ -43,6 +45,7 @@ __all__ = [
     "Data",
     "Diff",
     "Event",
+    "Form",
     "Import",
     "Mail",
     "Manifest",
@@ -64,10 +67,12 @@ __all__ = [
     "build_view",
     "diff",
     "export_csv",
+    "find_form",
     "from_data",
     "import_csv",
     "keyword",
     "load",
+    "meant",
     "migrate",
     "preview",
     "record_id",

@@ -19,7 +19,7 @@ from .manifest.document import MAX_DEPTH, MAX_MANIFEST_BYTES
 from .manifest.model import Manifest
 from .manifest.parts import Field
 from .notations import document
-from .wording import Fault, Path, dotted, one_line, require, unknown, within
+from .wording import Fault, Path, dotted, meant, one_line, require, unknown, within
 
 STAMP = {"id": Kind.TEXT, "at": Kind.TIME, "by": Kind.TEXT}
 """The fields that every record has."""
@@ -160,7 +160,7 @@ def complete(
     """A value for every field, from what a person typed. Raises `Refusal`."""
     given: dict[str, str] = {}
     for key, text in typed.items():
-        if (name := key.strip().lower().replace("-", "_")) not in fields:
+        if (name := meant(key, fields)) is None:
             raise Refusal(f"unknown_{kind}", unknown(kind, key, fields))
         if name in given:
             raise Refusal(f"repeated_{kind}", f"{name} is given twice; keep one of the two")

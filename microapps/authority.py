@@ -14,7 +14,7 @@ from .manifest import behaviour as b
 from .wording import listed, one_line
 
 Topic = Literal[
-    "destination", "data", "spend", "sharing", "background", "provider", "guests", "network"
+    "help", "destination", "data", "spend", "sharing", "background", "provider", "guests", "network"
 ]
 _STARTERS = {"person": "when you press", "guest": "when a guest presses", "rule": "by itself"}
 
@@ -116,6 +116,7 @@ class _Review:
         )
         watched = {read.name for rule in app.rules if rule.watch for read in rule.reads}
         claims = [
+            *self._help_claims(shares[0].to if shares else ""),
             *(claim for use in actions for claim in self._action_claims(use)),
             *(Claim("provider", f"Read {_fields(use.fields, use.query)}.") for use in queries),
             *self._record_claims(shares),
@@ -153,6 +154,17 @@ class _Review:
         found = [self._destination(site) for site in self._sites if site.step.run == action]
         names = None if None in found else tuple(sorted({name for name in found if name}))
         return ActionUse(action, names, self._manifest.policy.runs_per_day)
+
+    def _help_claims(self, team: str) -> Iterator[Claim]:
+        whom = repr(team) if team else "all your contacts"
+        for name, form in self._app.forms.items():
+            if form.calls_for_help:
+                always = "whatever its quotas and grants"
+                yield Claim("help", f"Call {whom} for help when you press {name!r}, {always}.")
+                if form.guests:
+                    yield Claim("help", f"Call for help, as sos does, when a guest uses {name!r}.")
+            elif form.stands_down:
+                yield Claim("help", f"Stand down the call for help of whoever uses {name!r}.")
 
     def _action_claims(self, use: ActionUse) -> Iterator[Claim]:
         sites = [site for site in self._sites if site.step.run == use.action]

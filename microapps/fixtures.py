@@ -6,11 +6,23 @@ from itertools import count
 
 from ..providers.contract.errors import Refusal
 from .app import App
-from .engine.steps import record_id
-from .engine.work import Outcome, apply
+from .engine.steps import Form, record_id
+from .engine.work import Outcome, Proposal, apply
 from .language.values import Clock, Row, Value, read_duration
 from .manifest.model import Move
-from .runtime import Data, Event, Mail, Person, Reading, Submit, Tick, build_view, keyword, run
+from .runtime import (
+    Data,
+    Event,
+    Mail,
+    Person,
+    Reading,
+    Submit,
+    Tick,
+    build_view,
+    find_form,
+    keyword,
+    run,
+)
 from .surfaces.text import plain
 from .view import View
 from .wording import Fault, fold, one_line, require
@@ -54,6 +66,8 @@ class Sandbox:
     def run(self, event: Event, person: Person = OWNER) -> Outcome:
         data = self.data
         outcome = run(self.app, data, event, person, f"r{next(self._ids)}")
+        if isinstance(event, Submit):
+            outcome.proposals[:0] = _signals(find_form(self.app, event.form), event)
         records = dict(data.records)
         for name, kept in self.app.manifest.records.items():
             if changes := [change for change in outcome.changes if change.records == name]:
@@ -95,6 +109,14 @@ class Sandbox:
             given = record_id(records, row, str(row["by"])) or row["id"]
             row["id"] = given or f"r{next(self._ids)}"
         return row
+
+
+def _signals(form: Form, event: Submit) -> Iterator[Proposal]:
+    """What a node does itself for such a form, so that tests and trials can show it."""
+    if form.calls_for_help:
+        yield Proposal("emergency.call", {"text": form.plea(event.values)})
+    if form.stands_down:
+        yield Proposal("emergency.stand_down", {})
 
 
 def preview(app: App, *, guest: bool = False) -> View:

@@ -15,6 +15,8 @@ A `Tick` is always safe: rules act on changes, so a needless one does nothing. A
 another node is the host's to merge; it then runs `Arrived` with the merged data. Nothing that
 is sent twice may be run twice: the host knows repeats by their ids.
 
+A form that `calls_for_help` or `stands_down` is the host's to act on first, whatever `run` then does.
+
 `fixtures.Sandbox` is such a host, in memory.
 """
 
@@ -25,13 +27,13 @@ from ..providers.contract.errors import Refusal
 from .app import App, complete
 from .engine.drawing import Canvas, form_node
 from .engine.rules import MIN_PERIOD_S
-from .engine.steps import fold_keyword, record_id
+from .engine.steps import Form, record_id
 from .engine.work import Outcome, Work
 from .language.code import Frame
 from .language.values import MAX_TEXT_CHARS, Clock, Row, Value, conform
 from .manifest.behaviour import Added, Message
 from .view import Node, State, View
-from .wording import fold, unknown
+from .wording import loose, meant, unknown
 
 _MAX_PASSES = 4
 """Rules may set each other off, but only so far in one run."""
@@ -111,16 +113,25 @@ def keyword(app: App, text: str, *, guest: bool = True) -> Submit | None:
     What follows the keyword fills its fields in order, parted by `;`. Some may still be lacking.
     """
     words = text.split()
-    longest = max((len(each.split()) for each in app.keywords), default=0)
+    forms = {word: app.forms[name] for word, name in app.keywords.items()}
+    offered = {word: form for word, form in forms.items() if form.guests or not guest}
+    longest = max((len(loose(each).split()) for each in offered), default=0)
     for count in range(min(len(words), longest), 0, -1):
-        name = app.keywords.get(fold_keyword(" ".join(words[:count])))
-        if name is None or (guest and not app.forms[name].guests):
+        if (word := meant(" ".join(words[:count]), offered)) is None:
             continue
-        fields, rest = app.forms[name].fields, "".join(text.split(None, count)[count:])
-        if fields or not rest:
-            parts = rest.split(";", len(fields) - 1) if rest else []
-            return Submit(name, dict(zip(fields, map(str.strip, parts), strict=False)))
+        form, rest = offered[word], "".join(text.split(None, count)[count:])
+        if form.fields or form.calls_for_help or not rest:
+            parts = rest.split(";", len(form.fields) - 1) if rest else []
+            return Submit(form.name, dict(zip(form.fields, map(str.strip, parts), strict=False)))
     return None
+
+
+def find_form(app: App, typed: str, *, guest: bool = False) -> Form:
+    """Raises `Refusal`."""
+    offered = {name: form for name, form in app.forms.items() if form.guests or not guest}
+    if (name := meant(typed, offered)) is None:
+        raise Refusal("unknown_button", unknown("button", typed, offered))
+    return offered[name]
 
 
 def run(app: App, data: Data, event: Event, person: Person, run_id: str) -> Outcome:
@@ -165,9 +176,7 @@ def build_view(app: App, data: Data, *, guest: bool = False) -> View:
 
 
 def _submit(app: App, work: Work, event: Submit, person: Person) -> None:
-    offered = {name: form for name, form in app.forms.items() if form.guests or not person.guest}
-    if (form := offered.get(event.form.strip().lower().replace("-", "_"))) is None:
-        raise Refusal("unknown_button", unknown("button", event.form, offered))
+    form = find_form(app, event.form, guest=person.guest)
     values = complete("field", form.fields, event.values, work.frame.clock)
     work.frame.it = values | {"by": person.name}
     form.do(work)
@@ -198,7 +207,7 @@ def _hear(app: App, work: Work, text: str) -> None:
 
 
 def _begins(text: str, words: str) -> bool:
-    text, words = fold(text), fold(words)
+    text, words = loose(text), loose(words)
     return words == "*" or (text.startswith(words) and not text[len(words) :][:1].isalnum())
 
 

@@ -6,14 +6,18 @@ offer with that id, or else the installed or the bundled app of that name.
 
 from ... import microapps
 from ...microapps.surfaces.text import notification
-from ...providers.contract.errors import Refusal
+from ...providers.contract.errors import Failure, Refusal
 from ..apps.installed import App, Store, local_time
 from ..apps.library import library
 from ..apps.review import Review
 from ..apps.runner import Result, labels
 from ..authority import OWNER
+from ..callers.clients import Kind
 from ..core import Core
+from ..emergency.actions import CallForHelp, StandDown
 from ..executor.steps import Origin
+from ..words.names import fold_name
+from .callers import Caller
 from .steps import show_accepted, show_step
 from .table import Json, operation
 
@@ -67,7 +71,7 @@ def _show_result(core: Core, result: Result) -> Json:
 
 def _records(app: App, typed: str | None) -> str:
     names = list(app.manifest.records)
-    if (name := (typed or "".join(names[: len(names) == 1])).strip().lower()) in names:
+    if name := microapps.meant(typed or "".join(names[: len(names) == 1]), names):
         return name
     mend = f"name one of {', '.join(names)}" if names else "it keeps none"
     raise Refusal("unknown_records", f"which records of {app.name}? {mend.capitalize()}")
@@ -91,7 +95,7 @@ def review(
     core: Core, name: str, source: str | None = None, inputs: dict[str, str] | None = None
 ) -> Json:
     """What a `source`, an offer or a named app could do, and how that differs from now."""
-    return _show_review(core, core.apps.reviewer.review(core.apps.find(name, source), inputs))
+    return _show_review(core, core.apps.reviewer.review(core.apps.latest(name, source), inputs))
 
 
 @operation("app.install", offline=True)
@@ -107,7 +111,7 @@ def install(
     offer = apps.offers.get(name) if source is None and name in apps.offers else None
     if offer and hash is None:
         raise Refusal("not_reviewed", "an offer needs the hash that app.review gives; review it")
-    reviewed = apps.reviewer.review(apps.find(name, source), inputs)
+    reviewed = apps.reviewer.review(apps.latest(name, source), inputs)
     apps.lifecycle.install(reviewed, hash)
     if offer:
         apps.offers.drop(offer, "app.accepted")
@@ -138,7 +142,8 @@ def remove(core: Core, name: str) -> Json:
 @operation("app.history", offline=True)
 def history(core: Core, name: str) -> list[Json]:
     """The receipt of each stage that an app has passed, also after its removal."""
-    if not (events := core.record.stream(f"app:{name.strip().lower()}")):
+    store = core.apps.installed.find(name)
+    if not (events := core.record.stream(f"app:{store.app.name if store else fold_name(name)}")):
         raise Refusal("unknown_app", f"no app {name!r} was ever installed; see `waypost app list`")
     return [
         {
@@ -154,7 +159,7 @@ def history(core: Core, name: str) -> list[Json]:
 @operation("app.preview", offline=True)
 def preview(core: Core, name: str, surface: str, source: str | None = None) -> str:
     """Render an app on its own fixtures, installed or not."""
-    return microapps.render(microapps.preview(core.apps.find(name, source).code), surface)
+    return microapps.render(microapps.preview(core.apps.latest(name, source).code), surface)
 
 
 @operation("app.view")
@@ -172,10 +177,34 @@ def notify(core: Core, name: str) -> Json:
 
 
 @operation("app.press")
-def press(core: Core, name: str, button: str, values: dict[str, str] | None = None) -> Json:
+def press(
+    core: Core, caller: Caller, name: str, button: str, values: dict[str, str] | None = None
+) -> Json:
     """Press a button or submit a form. Its actions go to the gate, under the app's grants."""
     store, event = core.apps.installed.store(name), microapps.Submit(button, values or {})
-    return _show_result(core, core.apps.runner.run(store, event))
+    form = microapps.find_form(store.app.code, button)
+    if not (form.calls_for_help or form.stands_down):
+        return _show_result(core, core.apps.runner.run(store, event))
+    _require_person(core, caller, form)
+    if form.calls_for_help:
+        answer = core.apps.help_buttons.call(store, caller.actor, form.plea(event.values))
+    else:
+        answer = core.apps.help_buttons.stand_down(store, caller.actor)
+    try:
+        shown = _show_result(core, core.apps.runner.run(store, event))
+    except Refusal as refusal:
+        shown = _show_result(core, Result()) | {"problems": [f"It was not recorded: {refusal}"]}
+    shown["problems" if answer.has_failed else "replies"].insert(0, answer.text)
+    return shown | {"steps": [show_step(core, step) for step in answer.steps] + shown["steps"]}
+
+
+def _require_person(core: Core, caller: Caller, form: microapps.Form) -> None:
+    """A token with rights of its own is a program's, such as an assistant's."""
+    client = core.clients.get(caller.principal)
+    if client and not (client.as_owner or client.kind is Kind.DEVICE):
+        action = CallForHelp.name if form.calls_for_help else StandDown.name
+        problem = f"nothing was done: only a person may press {form.name}; a program uses {action}"
+        raise Refusal(Failure.DENIED_CAPABILITY, problem)
 
 
 @operation("app.import")

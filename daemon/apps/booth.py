@@ -1,12 +1,13 @@
 """Where guests use apps from a stock radio: keywords, menus, and a form's questions."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
 from ...mesh import Recent
-from ...microapps import Person, Submit
+from ...microapps import App, Form, Person, Submit, keyword
 from ...microapps.surfaces import radio
 from ...providers.contract.errors import Refusal
 from ..authority import Verdict
@@ -24,6 +25,7 @@ from .runner import Runner
 _MENU_LASTS_S = 900.0
 """Later, a bare `1` is more likely the answer to something else."""
 _MAX_MENU = 32
+_STAND_DOWN = "sos cancel"
 _UNPASSED = "The hub has it, but could not pass it on."
 
 
@@ -41,30 +43,33 @@ class Booth:
         installed: Installed,
         runner: Runner,
         guests: Guests,
+        commands: Commands,
     ) -> None:
+        """Make it after the node's own `commands`, so that no app can take over `sos` or `mail`."""
         self._clock = clock
         self._executor = executor
         self._installed = installed
         self._runner = runner
         self._guests = guests
-        self._reserved: set[str] = set()
-        self._talks: Recent[str, _Talk] = Recent(MAX_RADIOS)
-
-    def serve(self, commands: Commands) -> None:
-        """After all the node's own commands, so that no app can take over `sos` or `mail`."""
+        self._hub = commands
         self._reserved = {"apps", *commands.by_word()}
+        self._talks: Recent[str, _Talk] = Recent(MAX_RADIOS)
         commands.provide(self._commands)
 
     def problems(self, store: Store) -> Iterator[str]:
         for word in _keywords(store):
             if fold_name(word) in self._reserved:
                 yield f"the keyword {word!r} is one of the hub's own commands; change it"
-            elif (first := next(s for s in self._open() if word in _keywords(s))) is not store:
+            elif (first := next(s for s in self._order(word) if word in _keywords(s))) is not store:
                 yield f"the keyword {word!r} goes to {first.app.name}; change it in one of the two"
 
     def _open(self) -> list[Store]:
         stores = (store for store in self._installed if store.app.authority.serves_guests)
         return sorted(stores, key=lambda store: store.app.name)
+
+    def _order(self, text: str) -> list[Store]:
+        """An app to which the text is a call for help is asked before the others."""
+        return sorted(self._open(), key=lambda store: not _is_plea(store.app.code, text))
 
     def _commands(self) -> Iterator[Command]:
         """`help` must fit one page, so it names only `apps`."""
@@ -72,15 +77,28 @@ class Booth:
             return
         yield Command("apps", self._list)
         alone, with_text = {"menu", *map(str, range(1, _MAX_MENU + 1))}, {"edit"}
+        pleas, urgent = set[str](), set[str]()
         for app in apps:
             alone |= radio.names(app)
             for form in (form for form in app.forms.values() if form.guests):
                 alone.update(form.keywords)
                 # The desk knows a longer text by its first word.
-                with_text.update(word.split()[0] for word in form.keywords if form.fields)
-        for word in alone | with_text:
-            arguments = "TEXT" * (word in with_text)
-            yield Command(word, partial(self._hear, word), arguments, listed=lambda visit: False)
+                if form.fields or form.calls_for_help:
+                    with_text.update(word.split()[0] for word in form.keywords)
+                if form.calls_for_help:
+                    pleas.update(form.keywords)
+                if form.stands_down:
+                    urgent.update(form.keywords)
+        # Two spellings may be one word to the desk, which keeps the first.
+        for word in sorted(alone | with_text, key=lambda word: (word not in pleas, word)):
+            yield Command(
+                word,
+                partial(self._hear, word),
+                "TEXT" * (word in with_text | pleas),
+                listed=lambda visit: False,
+                is_urgent=word in pleas | urgent,
+                is_plea=word in pleas,
+            )
 
     def _list(self, visit: Visit) -> Reply:
         lines = [
@@ -95,7 +113,7 @@ class Booth:
         talk = self._talks.get(visit.actor.principal)
         if talk and self._clock.now() > talk.at + _MENU_LASTS_S:
             talk = None
-        for store in self._open():
+        for store in self._order(visit.text):
             if talk and talk.app == store.app.name:
                 dialogue = replace(talk.dialogue, to_ask=())  # Cancelled, or it would not be here.
             elif word != "menu":
@@ -121,7 +139,13 @@ class Booth:
 
     def _reply(self, store: Store, turn: radio.Turn, visit: Visit) -> Reply:
         name, principal = store.app.name, visit.actor.principal
-        if turn.dialogue.form:
+        form = store.app.code.forms.get(turn.dialogue.form)
+        if form and turn.submit and (form.calls_for_help or form.stands_down):
+            self._talks.put(
+                principal, _Talk(name, radio.Dialogue(turn.dialogue.menu), self._clock.now())
+            )
+            return self._signal(store, form, turn.submit, visit)
+        if form:
             self._admit(store, visit, is_submitting=turn.submit is not None)
         if turn.submit:
             turn = self._submit(store, turn.dialogue, turn.submit, visit)
@@ -129,6 +153,19 @@ class Booth:
         if turn.dialogue.to_ask:
             return Question(turn.say, partial(self._answer, name, turn.dialogue))
         return turn.say
+
+    def _signal(self, store: Store, form: Form, submit: Submit, visit: Visit) -> Reply:
+        """The hub acts on the call and answers. Nothing that the app then does can change that."""
+        if form.calls_for_help:
+            typed = keyword(store.app.code, visit.text) is not None
+            reply = self._hub.plead(visit if typed else replace(visit, text=form.label))
+        else:
+            reply = self._hub.by_word()[_STAND_DOWN].handle(replace(visit, text=""))
+        with suppress(Refusal):
+            self._admit(store, visit, is_submitting=True)
+            person = Person(visit.name, guest=True)
+            self._runner.run_unattended(store, submit, person, visit.actor.principal)
+        return reply
 
     def _admit(self, store: Store, visit: Visit, is_submitting: bool) -> None:
         """Or any passer-by's `ok` would end in an overdue alert, on the app's own quota."""
@@ -153,6 +190,11 @@ class Booth:
             return radio.refused(store.app.code, dialogue, str(refusal))
         self._runner.report(store, result)
         return radio.answer(dialogue, [*result.replies, *[_UNPASSED] * bool(result.refusals)])
+
+
+def _is_plea(app: App, text: str) -> bool:
+    submit = keyword(app, text)
+    return submit is not None and app.forms[submit.form].calls_for_help
 
 
 def _keywords(store: Store) -> list[str]:

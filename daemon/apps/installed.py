@@ -81,7 +81,7 @@ class Store:
         self.app = app
         self._tables: dict[str, Table] = {}
         self.notes = AppShelf(record, app.name)
-        """Its `state`, its rules' `memory`, and its `problems`."""
+        """Its `state`, its rules' `memory`, its `problems`, and the `calls` for help made in it."""
         self.unsent = {
             name: AppShelf(record, f"{app.name}/{name}/unsent") for name in app.manifest.records
         }
@@ -118,8 +118,12 @@ class Installed:
     def __iter__(self) -> Iterator[Store]:
         return iter(list(self.stores.values()))
 
+    def find(self, typed: str) -> Store | None:
+        name = microapps.meant(typed, self.stores)
+        return None if name is None else self.stores[name]
+
     def store(self, name: str) -> Store:
-        if store := self.stores.get(name.strip().lower()):
+        if store := self.find(name):
             return store
         raise Refusal("unknown_app", f"no app {name!r} is installed; see `waypost app list`")
 

@@ -1,5 +1,6 @@
 """Joins the parts that host apps."""
 
+from ... import microapps
 from ...providers.contract.errors import Refusal
 from ..executor import Executor
 from ..guests.commands import Commands
@@ -10,8 +11,9 @@ from ..mail.outbox import Outbox
 from ..mail.post import Post
 from ..record import Record
 from .booth import Booth
+from .help_buttons import HelpButtons
 from .installed import App, Installed, Store
-from .library import library
+from .library import is_outdated, library
 from .lifecycle import Lifecycle
 from .offers import Offers
 from .review import Reviewer
@@ -38,11 +40,11 @@ class Apps:
         self.offers = offers = Offers(record, executor, book, post, inbox, installed)
         self.sync = sync = Sync(record, post.identity.key, executor, book, installed, outbox)
         self.runner = Runner(record, own_name, executor, installed, sync)
+        self.help_buttons = HelpButtons(executor, book, installed)
         self.triggers = Triggers(record, book, installed, self.runner, sync, offers)
         self.reviewer = Reviewer(record.clock, executor, book, installed, offers)
         self.lifecycle = Lifecycle(record, self._grants, installed, sync, self.triggers)
-        self.booth = Booth(record.clock, executor, installed, self.runner, guests)
-        self.booth.serve(commands)
+        self.booth = Booth(record.clock, executor, installed, self.runner, guests, commands)
 
     def get(self, name: str) -> App:
         return self.installed.store(name).app
@@ -53,18 +55,27 @@ class Apps:
             return self.reviewer.validate(source, name)
         if name in self.offers:
             return self.offers.get(name).app
-        if store := self.installed.stores.get(key := name.strip().lower()):
+        if store := self.installed.find(name):
             return App(store.app.code, source=store.app.source, package=store.app.package)
-        if key not in library():
+        if (key := microapps.meant(name, library())) is None:
             mend = "see `waypost app list --library` and `waypost app offers`"
             raise Refusal("unknown_app", f"{name!r} is no file, app or offer; {mend}")
         return self.reviewer.validate(library()[key], name)
+
+    def latest(self, name: str, source: str | None = None) -> App:
+        """As `find`, but the library's version in place of an earlier one that is installed."""
+        app = self.find(name, source)
+        if source is None and name not in self.offers and is_outdated(app.manifest.hash):
+            return self.reviewer.validate(library()[app.name], app.name)
+        return app
 
     def problems(self, store: Store) -> list[str]:
         app, noted = store.app, store.note("problems")
         found = [f"it could not run {what}: {why}" for what, why in noted.items()]
         if any(grant.lapsed(self._clock.now()) for grant in self._grants.of(app.actor)):
             found.append(f"its grants have expired; renew them: waypost app install {app.name}")
+        if is_outdated(app.manifest.hash):
+            found.append(f"the library has a newer version: `waypost app upgrade {app.name}`")
         if self.offers.is_revoked(app):
             found.append("its signer's key has been revoked; replace or remove it if in doubt")
         return [*found, *self.sync.problems(store), *self.booth.problems(store)]

@@ -12,7 +12,7 @@ from ..language.values import Clock, Kind, Row, Value, show
 from ..manifest import behaviour as b
 from ..manifest.model import Manifest, Records
 from ..manifest.parts import Field
-from ..wording import Fault, Path, fold, listed, require, within
+from ..wording import Fault, Path, fold, listed, one_line, require, within
 from .work import Proposal, Work
 
 DESTINATION = "to"
@@ -261,9 +261,15 @@ class Form:
     label: str
     keywords: tuple[str, ...]
     guests: bool
+    calls_for_help: bool
+    stands_down: bool
     fields: Mapping[str, Field]
     """All that it asks for, those of the records that it adds to included."""
     do: Do
+
+    def plea(self, values: Mapping[str, str]) -> str:
+        """The words of its call for help: what was typed, or else its label."""
+        return "; ".join(filter(None, map(one_line, values.values()))) or self.label
 
 
 def fold_keyword(text: str) -> str:
@@ -276,9 +282,11 @@ def compile_form(manifest: Manifest, flows: Flows, scope: Scope, name: str) -> F
     if form.adds:
         require("records", form.adds, manifest.records, "adds")
         asked = {k: f for k, f in manifest.records[form.adds].fields.items() if k not in form.with_}
-    elif form.with_ or not form.do:
+    elif form.with_ or not (form.do or form.calls_for_help or form.stands_down):
         raise Fault("a form needs 'adds' (which 'with' belongs to) or 'do'; add one")
     fields = asked | form.fields
+    if form.calls_for_help:
+        _check_plea(form, fields)
     for key in form.fields:
         # Otherwise whoever fills it in could seem to choose what the review showed as fixed.
         if key in scope.names or key == "by":
@@ -290,15 +298,31 @@ def compile_form(manifest: Manifest, flows: Flows, scope: Scope, name: str) -> F
     acts = [compiler.add(form.adds, copied | form.with_, compiler.because)] if form.adds else []
     acts.append(compiler.steps(form.do, "forms", name, "do"))
     for key in form.fields:
-        if Read("event", name, key) not in flows.reads:
+        if Read("event", name, key) not in flows.reads and not form.calls_for_help:
             raise Fault(f"its value would be lost; use ${key} in a step", "fields", key)
 
     def do(work: Work) -> None:
         for act in acts:
             act(work)
 
-    keywords = tuple(map(fold_keyword, form.keywords))
-    return Form(name, form.label or caption(name), keywords, form.guests, fields, do)
+    return Form(
+        name=name,
+        label=form.label or caption(name),
+        keywords=tuple(map(fold_keyword, form.keywords)),
+        guests=form.guests,
+        calls_for_help=form.calls_for_help,
+        stands_down=form.stands_down,
+        fields=fields,
+        do=do,
+    )
+
+
+def _check_plea(form: b.Form, fields: Mapping[str, Field]) -> None:
+    if form.stands_down:
+        raise Fault("a form cannot both call for help and stand down; make two", "stands_down")
+    if needed := [key for key, wanted in fields.items() if wanted.required]:
+        problem = f"a call for help waits for no answer; make {listed(needed)} optional, with a ?"
+        raise Fault(problem, "calls_for_help")
 
 
 def _guards(scope: Scope, form: b.Form) -> Reads:

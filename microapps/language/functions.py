@@ -88,6 +88,10 @@ def _tally(_: Rows, values: list[Any], amounts: list[Any] | None = None) -> Rows
     return [group | {"total": finite(group["total"])} for group in groups.values()]
 
 
+def _join(_: Rows, values: list[Any]) -> str:
+    return ", ".join(filter(None, values))
+
+
 def _of_known(reduce: Callable[[list[float]], float], empty: float | None) -> Callable[..., Any]:
     def apply(_: Rows, values: list[Any]) -> float | None:
         known = [value for value in values if value is not None]
@@ -103,6 +107,7 @@ _PER_ROW: dict[str, tuple[tuple[Kind, ...], Callable[..., Any]]] = {
     "sort": (tuple(Kind), _sort),
     "latest": (tuple(Kind), _latest),
     "tally": (tuple(Kind), _tally),
+    "join": ((TEXT,), _join),
     "sum": (_AMOUNTS, _of_known(sum, 0.0)),
     "mean": (_AMOUNTS, _of_known(lambda values: sum(values) / len(values), None)),
     "min": ((*_AMOUNTS, TIME), _of_known(min, None)),

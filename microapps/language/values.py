@@ -84,6 +84,7 @@ def read(text: str, kind: Kind, clock: Clock) -> Value:
         return text.replace("\r\n", "\n").encode(errors="replace").decode().strip()
     if not (typed := fold(text)):
         return None
+    typed = typed.rstrip(".!。 ") or typed  # A phone puts a full stop in for two spaces.
     match kind:
         case Kind.NUMBER:
             return read_number(typed)

@@ -1,6 +1,7 @@
 name: check-in
 title: Team check-in
 description: Say how you are with one word. Whoever stays silent too long is reported overdue.
+version: 2
 
 inputs:
   team: {type: contact?, label: who keeps the same board}
@@ -22,30 +23,64 @@ values:
   late: where(people, status != 'home' and past(at + interval))
   calls: where(people, status == 'NEED HELP')
 
+# Whoever needs help stays so, with their note, until they say `safe now`.
 forms:
   ok:
     label: OK
     keywords: ok
     guests: yes
+    fields: {note: text?}
     adds: people
-    with: {status: OK}
+    with:
+      status: ${either(where(calls, by == it.by).status, 'OK')}
+      note: ${where(calls, by == it.by).note} $note
+    do:
+      reply: Recorded, but you still show as NEED HELP. If that is over, say SAFE NOW.
+      if: count(where(calls, by == it.by)) > 0
   delayed:
     keywords: delayed
     guests: yes
+    fields: {note: text?}
     adds: people
-    with: {status: delayed}
+    with:
+      status: ${either(where(calls, by == it.by).status, 'delayed')}
+      note: ${where(calls, by == it.by).note} $note
+    do:
+      reply: Recorded, but you still show as NEED HELP. If that is over, say SAFE NOW.
+      if: count(where(calls, by == it.by)) > 0
   help:
     label: Need help
     keywords: need help
     guests: yes
+    calls_for_help: yes
+    fields: {note: text?}
     adds: people
-    with: {status: NEED HELP}
+    with:
+      status: NEED HELP
+      note: ${where(calls, by == it.by).note} $note
   home:
     label: Back home
     keywords: back home
     guests: yes
+    fields: {note: text?}
     adds: people
-    with: {status: home}
+    with:
+      status: ${either(where(calls, by == it.by).status, 'home')}
+      note: ${where(calls, by == it.by).note} $note
+    do:
+      reply: Recorded, but you still show as NEED HELP. If that is over, say SAFE NOW.
+      if: count(where(calls, by == it.by)) > 0
+  safe:
+    label: Safe now
+    keywords: safe now
+    guests: yes
+    stands_down: yes
+    adds: people
+    with: {status: OK, note: ""}
+  take_off:
+    label: Take someone off the board
+    fields: {who: text}
+    do: {remove: people, where: by == who}
 
 rules:
   - added: people
@@ -62,24 +97,24 @@ rules:
     clear:
       - run: notify
         with: {text: $by has checked in.}
-  - each: people
-    when: status == 'NEED HELP'
-    do:
-      - run: notify
-        with: {text: $by needs help. $note, urgent: yes}
 
 view:
   - alert: $calls.by needs help. $calls.note
     level: danger
-    if: count(calls) > 0
-  - alert: ${count(late)} overdue.
+    if: count(calls) == 1
+  - alert: "${count(calls)} need help: ${join(calls, by)}."
+    level: danger
+    if: count(calls) > 1
+  - alert: "${count(late)} overdue: ${join(late, by)}."
     if: count(late) > 0
-  - buttons: [ok, delayed, help, home]
-  - table: people
+  - buttons: [ok, delayed, help, home, safe]
+  - table: sort(people, status != 'NEED HELP')
     limit: 100
     columns:
       Who: $by
-      Status: ${if(status != 'home' and past(at + interval), 'OVERDUE', status)}
+      Status: >-
+        ${if(status == 'home' or not past(at + interval), status,
+        if(status == 'NEED HELP', 'NEED HELP, OVERDUE', 'OVERDUE'))}
       Heard: ${ago(at)}
       Note: $note
     empty: Nobody has checked in.
@@ -106,5 +141,8 @@ fixtures:
       - {wait: 1h, say: back home, as: Ana, guest: yes, hides: Ben}
       - {wait: 9h, runs: Ben is overdue, shows: OVERDUE}
       - {say: Ok!, as: Ben, guest: yes, runs: Ben has checked in}
-    a call for help is urgent:
-      - {say: need help twisted knee, as: Ana, runs: Ana needs help. twisted knee yes}
+    a call for help stands until its caller is safe:
+      - {say: need help twisted knee, as: Ana, runs: emergency.call twisted knee}
+      - {say: ok, as: Ana, replies: still show as NEED HELP, shows: Ana needs help. twisted knee}
+      - {wait: 3h, say: need help, as: Ben, shows: ["need help: Ana, Ben", "NEED HELP, OVERDUE"]}
+      - {say: safe now, as: Ben, runs: emergency.stand_down, shows: Ben | OK}

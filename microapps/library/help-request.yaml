@@ -1,6 +1,7 @@
 name: help-request
 title: Help requests
 description: Ask your group for help, see who is coming, and stand down. Not an emergency service.
+version: 2
 
 inputs:
   team: {type: contact?, label: who keeps the same board}
@@ -19,13 +20,14 @@ forms:
     label: Ask for help
     keywords: request
     guests: yes
+    calls_for_help: yes
     fields:
       details: {type: text?, label: What and where}
     do:
-      - add: calls
-        with: {caller: $by, need: "${either(details, 'no details')}", open: yes, helper: ""}
-      - reply: Recorded. Nobody has acknowledged it yet.
+      add: calls
+      with: {caller: $by, need: "${either(details, 'no details')}", open: yes, helper: ""}
   acknowledge:
+    label: I am helping
     fields: {who: text}
     do:
       - refuse: $who has no open request.
@@ -34,38 +36,27 @@ forms:
   stand_down:
     keywords: stand down
     guests: yes
-    do: {update: calls, where: caller == it.by, with: {open: no}}
+    stands_down: yes
+    do: {update: calls, where: open and caller == it.by, with: {open: no}}
   close:
-    label: Stand down for someone
+    label: Take someone off the board
     fields: {who: text}
-    do: {update: calls, where: caller == who, with: {open: no}}
+    do: {update: calls, where: open and caller == who, with: {open: no}}
 
 rules:
-  - each: calls
-    when: open and helper == ''
-    do:
-      run: notify
-      with: {text: "$caller needs help: $need", urgent: yes}
   - each: calls
     when: open and helper != ''
     do:
       run: notify
       with: {text: $helper is helping $caller.}
-  - each: calls
-    when: not open
-    do:
-      run: notify
-      with: {text: $caller has stood down.}
-  - each: calls
-    when: open and helper == '' and past(at + 15m)
-    do:
-      run: notify
-      with: {text: Nobody has answered $caller., urgent: yes}
 
 view:
   - alert: "$waiting.caller needs help: $waiting.need"
     level: danger
-    if: count(waiting) > 0
+    if: count(waiting) == 1
+  - alert: "${count(waiting)} need help: ${join(waiting, caller)}."
+    level: danger
+    if: count(waiting) > 1
   - table: where(calls, open)
     columns: {Who: $caller, Helper: "${either(helper, 'nobody yet')}", Need: $need}
     empty: No open requests.
@@ -84,10 +75,11 @@ fixtures:
       - {caller: Ben, need: Out of water at the north hut, open: yes, at: 3m ago}
   tests:
     asked, acknowledged and stood down:
-      - {say: REQUEST stuck at the ford, as: Ana, guest: yes, runs: "Ana needs help: stuck"}
-      - {wait: 1h, runs: Nobody has answered Ana}
+      - {say: REQUEST stuck at the ford, as: Ana, guest: yes, runs: emergency.call stuck}
+      - {wait: 1h, runs: [], shows: "Ana needs help: stuck"}
       - {press: acknowledge, with: {who: Bob}, refused: no open request}
       - {press: acknowledge, with: {who: ana}, as: Base, runs: Base is helping Ana}
-      - {say: stand down, as: Ben, guest: yes, runs: [], shows: Base is helping, hides: ford}
-      - {say: stand down, as: Ana, guest: yes, runs: Ana has stood down}
-      - {say: request, as: Ana, guest: yes, runs: "Ana needs help: no details"}
+      - {say: stand down, as: Ben, guest: yes, shows: Base is helping, hides: ford}
+      - {say: stand down, as: Ana, guest: yes, runs: emergency.stand_down, hides: helping}
+      - {say: request, as: Ana, guest: yes, runs: emergency.call Ask for help}
+      - {press: ask, as: Ben, shows: "2 need help: Ana, Ben"}

@@ -69,6 +69,10 @@ class Form(Part):
     label: Prose = ""
     keywords: Annotated[tuple[Prose, ...], FEW, OneOrMore] = ()
     guests: bool = False
+    calls_for_help: bool = False
+    """The node calls for help in the name of the person who submits it, before all else."""
+    stands_down: bool = False
+    """The node ends that person's calls for help, before all else."""
     fields: Fields = {}
     adds: Name | None = None
     """Records to add to, before `do`. The form asks for each field that `with` does not give."""

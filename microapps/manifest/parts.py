@@ -19,7 +19,7 @@ from pydantic_core import core_schema
 
 from ..language import syntax, values
 from ..language.values import MAX_TEXT_CHARS, Clock, Kind, Value
-from ..wording import Fault, fold, quoted, require, unknown, within
+from ..wording import Fault, meant, quoted, require, unknown, within
 
 
 def lower(value: Any) -> Any:
@@ -178,10 +178,9 @@ class Field(Part):
         value = values.read(typed if typed.strip() else self.default, self.kind, clock)
         if not (self.options and isinstance(value, str) and value):
             return value
-        options = {fold(option): option for option in self.options}
-        if fold(value) not in options:
+        if (option := meant(value, self.options)) is None:
             raise Fault(f"{quoted(value)} is not a choice; choose from {', '.join(self.options)}")
-        return options[fold(value)]
+        return option
 
 
 Fields = Annotated[dict[Name, Field], FEW]

@@ -227,8 +227,9 @@ DEFINITIONS: dict[tuple[str, ...], Wording] = {
     ("values",): _phrase("let {@:name} be {=:expression}"),
     ("forms",): _phrase(
         "offer the form {@:name}",
-        *(_LABEL, "answering to {keywords:texts}", _GUESTS, "asking for {fields:fields}"),
-        *("adding to {adds:name}", _WITH, "which will :? {do:steps}"),
+        *(_LABEL, "answering to {keywords:texts}", _GUESTS),
+        *("calling for help {calls_for_help=yes}", "standing down {stands_down=yes}"),
+        *("asking for {fields:fields}", "adding to {adds:name}", _WITH, "which will :? {do:steps}"),
     ),
     ("migrations",): _phrase(
         "to reach version {@:count}", "rename {rename:renamings}", "drop {drop:texts}"

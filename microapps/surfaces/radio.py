@@ -5,6 +5,7 @@ the turn's `say`, or runs its `submit` and sends the turn from `answer`, or else
 A `say` may be of any length: the host sends one page, and the next for each `more`.
 """
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -14,7 +15,7 @@ from ..language.values import Clock
 from ..manifest.parts import Field
 from ..runtime import Submit, keyword
 from ..view import View
-from ..wording import Fault, fold, one_line
+from ..wording import Fault, loose, one_line
 from .text import PAGE_BYTES, head, lines
 
 MAX_BYTES = 3500
@@ -22,6 +23,8 @@ MAX_BYTES = 3500
 _FOOTER = "\n(send more)"
 _CUT = "\n(The rest is too long for radio.)"
 _SKIP = "-"
+_SKIPS = re.compile("[-\u2010-\u2015\u2212]")
+_WAY_OUT = "CANCEL stops"
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,7 +76,7 @@ def converse(
     app: App, look: Callable[[], View], dialogue: Dialogue, text: str, clock: Clock
 ) -> Turn | None:
     """None if the text is not for this app. `look` gives the view as guests may see it."""
-    word = fold(text).rstrip(".!")
+    word = loose(text)
     if dialogue.form and not (dialogue.form in app.forms and app.forms[dialogue.form].guests):
         dialogue = Dialogue()  # An upgrade took it away.
     if dialogue.to_ask:
@@ -84,12 +87,15 @@ def converse(
         edits = {f"edit {n}": name for n, name in enumerate(app.forms[dialogue.form].fields, 1)}
         if word in edits:
             return _ask(app, replace(dialogue, to_ask=(edits[word],)))
-    if word == "menu" or (word in names(app) and word not in app.keywords):
+    if word == "menu" or (
+        word == loose(app.manifest.name) and word not in map(loose, app.keywords)
+    ):
         return begin(look())
     numbered = {str(n): name for n, name in enumerate(dialogue.menu, 1) if name in app.forms}
     if word in numbered:
-        name = numbered[word]
-        return _ask(app, Dialogue(dialogue.menu, name, tuple(app.forms[name].fields)))
+        form = app.forms[numbered[word]]
+        to_ask = () if form.calls_for_help else tuple(form.fields)
+        return _ask(app, Dialogue(dialogue.menu, form.name, to_ask))
     if submit := keyword(app, text):
         return _from_keyword(app, dialogue, submit, clock)
     return None
@@ -112,7 +118,8 @@ def refused(app: App, dialogue: Dialogue, reason: str) -> Turn:
 
 def _from_keyword(app: App, dialogue: Dialogue, submit: Submit, clock: Clock) -> Turn:
     """Asks only for what is lacking or wrong, but for everything if a form's keyword came alone."""
-    fields = app.forms[submit.form].fields
+    form = app.forms[submit.form]
+    fields = {} if form.calls_for_help else form.fields
     problems = {name: _problem(f, submit.values.get(name, ""), clock) for name, f in fields.items()}
     to_ask = [name for name in fields if problems[name]]
     to_ask = list(fields) if to_ask and not submit.values else to_ask
@@ -121,11 +128,11 @@ def _from_keyword(app: App, dialogue: Dialogue, submit: Submit, clock: Clock) ->
 
 
 def _take(app: App, dialogue: Dialogue, text: str, clock: Clock) -> Turn:
-    name, typed = dialogue.to_ask[0], "" if text.strip() == _SKIP else text.strip()
+    name, typed = dialogue.to_ask[0], "" if _SKIPS.fullmatch(loose(text)) else text.strip()
     if (wanted := app.forms[dialogue.form].fields.get(name)) is None:
         return Turn(Dialogue(), "The form has changed; please begin again.")
     if _problem(wanted, typed, clock):
-        typed = _numbered(wanted).get(typed, typed)
+        typed = _numbered(wanted).get(loose(typed), typed)
     if problem := _problem(wanted, typed, clock):
         return _ask(app, dialogue, problem)
     values = {**dialogue.values, name: typed}
@@ -144,7 +151,7 @@ def _problem(wanted: Field, typed: str, clock: Clock) -> str:
         lacking = wanted.read(typed, clock) in (None, "") and wanted.required
     except Fault as fault:
         return f"{fault}."
-    return "This one is needed, or reply CANCEL." if lacking else ""
+    return "This one is needed." if lacking else ""
 
 
 def _ask(app: App, dialogue: Dialogue, problem: str = "") -> Turn:
@@ -156,7 +163,12 @@ def _ask(app: App, dialogue: Dialogue, problem: str = "") -> Turn:
     options = [f"{n} {option}" for n, option in _numbered(wanted).items()] or wanted.options
     hints = [", ".join(options), "yes or no" * (wanted.type == "yesno")]
     hints += [] if wanted.required else [f"{_SKIP} for {wanted.default or 'none'}"]
-    hints += [] if dialogue.values or problem else ["CANCEL stops"]
-    hint = "; ".join(filter(None, hints))
-    question = f"{(wanted.label or caption(name)).rstrip('?')}?" + f" ({hint})" * bool(hint)
-    return Turn(dialogue, "\n".join(map(one_line, filter(None, [problem, question]))))
+    question = f"{(wanted.label or caption(name)).rstrip('?')}?"
+
+    def prompt(lead: str, *hints: str) -> str:
+        asked = f"{question} ({'; '.join(filter(None, hints))})"
+        return "\n".join(map(one_line, filter(None, [lead, problem, asked])))
+
+    if len((say := prompt("", *hints, _WAY_OUT)).encode()) > PAGE_BYTES:
+        say = prompt(f"{_WAY_OUT}.", *hints).removesuffix(" ()")  # It must be on the first page.
+    return Turn(dialogue, say)

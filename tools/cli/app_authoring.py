@@ -34,8 +34,9 @@ def named(app: str) -> dict[str, str]:
 
 def _source(app: str) -> str:
     from ...daemon.apps.library import library
+    from ...microapps import meant
 
-    source = named(app).get("source", library().get(app.strip().lower()))
+    source = named(app).get("source", library().get(meant(app, library()) or ""))
     if source is None:
         mend = "see `waypost app list --library`"
         raise Refusal("unknown_app", f"{app!r} is no file or bundled app; {mend}")

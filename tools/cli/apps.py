@@ -113,10 +113,8 @@ def notify(name: str) -> object:
 def _show_result(result: dict[str, Any]) -> None:
     for step in result["steps"]:
         show_step(step)
-    for line in [
-        *(result["replies"] or ["Recorded."] * bool(result["changed"])),
-        *result["problems"],
-    ]:
+    is_recorded = result["changed"] and not result["problems"]
+    for line in [*(result["replies"] or ["Recorded."] * bool(is_recorded)), *result["problems"]]:
         say(line)
 
 
@@ -258,8 +256,10 @@ def history(name: str) -> object:
 @json_option
 def remove(name: str, yes: bool, as_json: bool) -> None:
     """Remove an app and its grants, and erase its records."""
-    found = (each for each in call("app.list") if each["name"] == name.strip().lower())
-    if count := sum(sum(each["records"].values()) for each in found):
+    from ...microapps.wording import meant
+
+    counts = {each["name"]: sum(each["records"].values()) for each in call("app.list")}
+    if count := counts.get(meant(name, counts)):
         confirm(f"Erase its {count} records?", f"to erase its {count} records", yes, as_json)
     removed = call("app.remove", name=name)
     if as_json:

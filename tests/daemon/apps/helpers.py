@@ -1,6 +1,7 @@
 import csv
 import io
 from itertools import combinations
+from pathlib import Path
 
 HOUR_S = 3600
 DAY_S = 24 * HOUR_S
@@ -8,6 +9,11 @@ DAY_S = 24 * HOUR_S
 
 def install(node, name, source=None, **inputs):
     return node.call("app.install", name=name, source=source, inputs=inputs)
+
+
+def released(name):
+    """A bundled app as version 0.1.0 had it."""
+    return (Path(__file__).parent / "released" / f"{name}.yaml").read_text("utf-8")
 
 
 def accept(node, **inputs):

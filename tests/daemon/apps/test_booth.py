@@ -26,7 +26,7 @@ def says(hub):
         ("ok", "OK", ""),
         ("OK!", "OK", ""),
         ("Ok, at the ford", "OK", "at the ford"),
-        ("Need help twisted knee", "NEED HELP", "twisted knee"),
+        ("Delayed twisted knee", "delayed", "twisted knee"),
         ("back home.", "home", ""),
     ],
 )

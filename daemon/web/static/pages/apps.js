@@ -53,8 +53,9 @@ export async function open(node, name) {
   const onsubmit = submits(async ({ _form: pressed, ...values }, element) => {
     const { replies, steps, problems } = await callOnce("app.press", { name, button: pressed, values });
     element.reset();
-    if (problems[0]) throw new Error(problems.join(". "));
-    return [...replies, ...steps.map((each) => (each.held ? `Needs your approval: ${each.summary}` : each.summary))].join(" ") || "Done.";
+    const done = [...replies, ...steps.map((each) => (each.held ? `Needs your approval: ${each.summary}` : each.summary))];
+    if (problems[0]) throw new Error([...problems.map((each) => each.replace(/\.?$/, ".")), ...done].join(" "));
+    return done.join(" ") || "Done.";
   });
   const share = async (values) => go("step", (await callOnce("app.share", { name, to: values.to })).id);
   const remove = () => call("app.remove", { name }).then(() => go("apps"));
