@@ -11,7 +11,7 @@ from .fixtures import Sandbox, preview, run_tests
 from .language.values import Clock, Row, Value
 from .manifest.document import MAX_MANIFEST_BYTES
 from .manifest.model import Manifest
-from .migration import migrate
+from .migration import destiny, migrate
 from .runtime import (
     Arrived,
     Data,
@@ -65,6 +65,7 @@ __all__ = [
     "apply",
     "authority",
     "build_view",
+    "destiny",
     "diff",
     "export_csv",
     "find_form",

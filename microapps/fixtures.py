@@ -45,7 +45,8 @@ class Sandbox:
             else field.read(typed.get(name, ""), NOON)
             for name, field in app.manifest.inputs.items()
         }
-        self.data = Data(NOON, bound, readings=dict.fromkeys(app.manifest.queries, Reading()))
+        readings = dict.fromkeys(app.manifest.queries, Reading())
+        self.data = Data(NOON, bound, readings=readings, owner=OWNER.name)
         self.wake_at: float | None = None
         self._ids = count(1)
 

@@ -24,12 +24,12 @@ def migrate(
     """
     moved_state: dict[str, Value] = {}
     for name, value in state.items():
-        if (path := _destiny(old, new, name)) and (path in new.manifest.state or not discard):
+        if (path := destiny(old, new, name)) and (path in new.manifest.state or not discard):
             field = new.manifest.state.get(path)
             moved_state |= _convert(name, value, old.manifest.state[name], path, field)
     moved_records: dict[str, list[Row]] = {}
     for name, rows in records.items():
-        if rows and (path := _destiny(old, new, name)):
+        if rows and (path := destiny(old, new, name)):
             if discard and path not in new.manifest.records:
                 continue
             if path not in new.manifest.records or path in moved_records:
@@ -42,7 +42,7 @@ def _move_rows(
     old: App, new: App, name: str, path: str, rows: Sequence[Row], discard: bool
 ) -> list[Row]:
     before, after = old.manifest.records[name].fields, new.manifest.records[path]
-    targets = {key: _destiny(old, new, f"{name}.{key}").rpartition(".")[2] for key in before}
+    targets = {key: destiny(old, new, f"{name}.{key}").rpartition(".")[2] for key in before}
     kept = {key: target for key, target in targets.items() if target}
     if discard:
         kept = {key: target for key, target in kept.items() if target in after.fields}
@@ -54,7 +54,7 @@ def _move_rows(
         for key, target in kept.items():
             field = after.fields.get(target)
             values |= _convert(f"{name}.{key}", row.get(key), before[key], target, field)
-        id_ = record_id(after, values, row["by"]) or row["id"]
+        id_ = record_id(after, values, row["by"], [row]) or row["id"]
         if id_ in moved:
             raise Refusal("migration_failed", f"two of {name} have the key {id_!r}; remove one")
         moved[id_] = {**values, **{key: row[key] for key in STAMP}, "id": id_}
@@ -63,13 +63,13 @@ def _move_rows(
     return list(moved.values())
 
 
-def _destiny(old: App, new: App, path: str) -> str:
+def destiny(old: App, new: App, path: str) -> str:
     """What `name` or `records.field` is called in the new version; empty if it is dropped."""
     if new.manifest.version < old.manifest.version:
         earlier = new.manifest
         fields = [f"{name}.{key}" for name, each in earlier.records.items() for key in each.fields]
         paths = [*earlier.state, *earlier.records, *fields]
-        return next((each for each in paths if _destiny(new, old, each) == path), path)
+        return next((each for each in paths if destiny(new, old, each) == path), path)
     for version, step in sorted(new.manifest.migrations.items()):
         if old.manifest.version < version <= new.manifest.version:
             table, dot, field = path.partition(".")

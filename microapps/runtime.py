@@ -15,7 +15,7 @@ A `Tick` is always safe: rules act on changes, so a needless one does nothing. A
 another node is the host's to merge; it then runs `Arrived` with the merged data. Nothing that
 is sent twice may be run twice: the host knows repeats by their ids.
 
-A form that `calls_for_help` or `stands_down` is the host's to act on first, whatever `run` then does.
+A form that `calls_for_help` or `stands_down` is the host's to act on, before it calls `run`.
 
 `fixtures.Sandbox` is such a host, in memory.
 """
@@ -33,7 +33,7 @@ from .language.code import Frame
 from .language.values import MAX_TEXT_CHARS, Clock, Row, Value, conform
 from .manifest.behaviour import Added, Message
 from .view import Node, State, View
-from .wording import loose, meant, unknown
+from .wording import loose, meant, quoted, unknown
 
 _MAX_PASSES = 4
 """Rules may set each other off, but only so far in one run."""
@@ -59,6 +59,8 @@ class Data:
     readings: Mapping[str, Reading] = field(default_factory=dict)
     """By the app's name for the query. One that is lacking counts as denied."""
     memory: Mapping[str, object] = field(default_factory=dict)
+    owner: str = ""
+    """The `by` of what this node's owner writes."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,6 +68,8 @@ class Person:
     name: str
     """Becomes `by`, so no two people may have the same one."""
     guest: bool = False
+    clock: Clock | None = None
+    """The same moment in their own time zone, for their form. Rules keep to the node's."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -166,7 +170,7 @@ def build_view(app: App, data: Data, *, guest: bool = False) -> View:
         name: data.readings.get(name, Reading(state="denied")).state
         for name in app.sources(data.inputs)
     }
-    children = app.draw(Canvas(_frame(app, data), guest, states))
+    children = app.draw(Canvas(_frame(app, data), guest, states, data.owner))
     rest = [
         form_node(form)
         for name, form in app.forms.items()
@@ -177,9 +181,19 @@ def build_view(app: App, data: Data, *, guest: bool = False) -> View:
 
 def _submit(app: App, work: Work, event: Submit, person: Person) -> None:
     form = find_form(app, event.form, guest=person.guest)
-    values = complete("field", form.fields, event.values, work.frame.clock)
-    work.frame.it = values | {"by": person.name}
+    frame, outcome, own_clock = work.frame, work.outcome, work.frame.clock
+    frame.clock = person.clock or own_clock
+    frame.it = complete("field", form.fields, event.values, frame.clock) | {"by": person.name}
     form.do(work)
+    frame.clock = own_clock
+    frame.cache.clear()
+    has_effect = outcome.changes or outcome.state or outcome.proposals or outcome.replies
+    if not (has_effect or form.calls_for_help or form.stands_down):
+        typed = [text for text in event.values.values() if text.strip()]
+        cause = (
+            f"nothing matches {quoted('; '.join(typed))}" if typed else "there was nothing to do"
+        )
+        raise Refusal("no_match", f"Nothing was changed: {cause}.")
 
 
 def _import(app: App, work: Work, event: Import) -> None:
@@ -187,7 +201,7 @@ def _import(app: App, work: Work, event: Import) -> None:
     defaults = {key: field.read("", work.frame.clock) for key, field in records.fields.items()}
     known = {row["id"]: row for row in work.frame.names[event.records]}
     for n, row in enumerate(event.rows):
-        id_ = record_id(records, row, work.by) or f"{work.run_id}.i{n}"
+        id_ = record_id(records, row, work.by, known.values()) or f"{work.run_id}.i{n}"
         if id_ not in known:
             edits[id_] = defaults | dict(row)
         elif news := {key: value for key, value in row.items() if known[id_].get(key) != value}:

@@ -9,7 +9,8 @@ from contextlib import contextmanager
 # Control codes drive a terminal, direction overrides reorder what is around them, and a lone
 # surrogate cannot be printed. Joiners stay: emoji and several scripts need them.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-_PLAIN_LETTERS = str.maketrans("\u2018\u2019\u02bc`\u201c\u201d\u201e\u0131øłđ", "''''\"\"\"iold")
+_STRAIGHT = str.maketrans("\u2018\u2019\u02bc\u201c\u201d\u201e", "'''" + '"""')
+_PLAIN_LETTERS = str.maketrans("`\u0131øłđ", "'iold")
 # Accents, and what cannot be seen. The marks of Indic scripts, Thai and kana make another word.
 _LEFT_OFF = re.compile("[\u0300-\u036f\u200b-\u200f\ufe00-\ufe0f\ufeff]")
 _AROUND = " .,:;!¡。'\"«»"
@@ -42,11 +43,11 @@ def dotted(path: Path) -> str:
 
 def fold(text: str) -> str:
     """Equal for texts that differ only by letter case, spacing or keyboard."""
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split()).translate(_STRAIGHT)
 
 
 def loose(text: str) -> str:
-    """As `fold`, without the accents, dashes and marks around it that keyboards add or leave off."""
+    """As `fold`, without the accents, dashes and outer marks that keyboards add or leave off."""
     letters = unicodedata.normalize("NFD", fold(text).translate(_PLAIN_LETTERS))
     words = re.sub(r"(?<=\w)[-_\u2010-\u2015](?=\w)", " ", _LEFT_OFF.sub("", letters))
     return unicodedata.normalize("NFC", words.strip(_AROUND)) or fold(text)

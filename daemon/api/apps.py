@@ -4,22 +4,30 @@ Where an operation takes `name` and `source`, the app is that manifest; without 
 offer with that id, or else the installed or the bundled app of that name.
 """
 
+from dataclasses import replace
+from typing import Annotated
+
+from pydantic import Field
+
 from ... import microapps
 from ...microapps.surfaces.text import notification
 from ...providers.contract.errors import Failure, Refusal
+from ..apps.help_buttons import CALL, STAND_DOWN
 from ..apps.installed import App, Store, local_time
 from ..apps.library import library
 from ..apps.review import Review
 from ..apps.runner import Result, labels
-from ..authority import OWNER
+from ..authority import DAY_S, OWNER
 from ..callers.clients import Kind
 from ..core import Core
-from ..emergency.actions import CallForHelp, StandDown
 from ..executor.steps import Origin
 from ..words.names import fold_name
 from .callers import Caller
 from .steps import show_accepted, show_step
 from .table import Json, operation
+
+UtcOffset = Annotated[int, Field(gt=-DAY_S, lt=DAY_S)] | None
+"""Of the time zone in which times are shown and read, if it is not the node's."""
 
 
 def _show(core: Core, app: App) -> Json:
@@ -65,7 +73,8 @@ def _show_result(core: Core, result: Result) -> Json:
         "changed": result.changed,
         "replies": list(result.replies),
         "steps": [show_step(core, step) for step in result.steps],
-        "problems": [f"{action} was not run: {why}" for action, why in result.refusals.items()],
+        "problems": [f"{action} was not run: {why}" for action, why in result.refusals.items()]
+        + [f"It is kept here, but not shared yet: {result.unshared}"] * bool(result.unshared),
     }
 
 
@@ -105,14 +114,18 @@ def install(
     inputs: dict[str, str],
     source: str | None = None,
     hash: str | None = None,
+    replaces: str | None = None,
 ) -> Json:
-    """Install or upgrade, granting just what `app.review` shows. An offer needs its `hash`."""
+    """Install or upgrade, granting just what `app.review` shows. An offer needs its `hash`.
+
+    With `replaces`, the installed version must still have that hash; an empty one stands for none.
+    """
     apps = core.apps
     offer = apps.offers.get(name) if source is None and name in apps.offers else None
     if offer and hash is None:
         raise Refusal("not_reviewed", "an offer needs the hash that app.review gives; review it")
     reviewed = apps.reviewer.review(apps.latest(name, source), inputs)
-    apps.lifecycle.install(reviewed, hash)
+    apps.lifecycle.install(reviewed, hash, replaces)
     if offer:
         apps.offers.drop(offer, "app.accepted")
     return _show_review(core, reviewed)
@@ -163,9 +176,10 @@ def preview(core: Core, name: str, surface: str, source: str | None = None) -> s
 
 
 @operation("app.view")
-def view(core: Core, name: str, surface: str = "json") -> str:
+def view(core: Core, name: str, surface: str = "json", utc_offset_s: UtcOffset = None) -> str:
     """Render an installed app on its records and on what it may read."""
-    return microapps.render(core.apps.runner.view(core.apps.installed.store(name)), surface)
+    store = core.apps.installed.store(name)
+    return microapps.render(core.apps.runner.view(store, utc_offset_s=utc_offset_s), surface)
 
 
 @operation("app.notify")
@@ -178,20 +192,26 @@ def notify(core: Core, name: str) -> Json:
 
 @operation("app.press")
 def press(
-    core: Core, caller: Caller, name: str, button: str, values: dict[str, str] | None = None
+    core: Core,
+    caller: Caller,
+    name: str,
+    button: str,
+    values: dict[str, str] | None = None,
+    utc_offset_s: UtcOffset = None,
 ) -> Json:
     """Press a button or submit a form. Its actions go to the gate, under the app's grants."""
     store, event = core.apps.installed.store(name), microapps.Submit(button, values or {})
     form = microapps.find_form(store.app.code, button)
+    person = replace(core.apps.runner.owner, clock=local_time(core.clock, utc_offset_s))
     if not (form.calls_for_help or form.stands_down):
-        return _show_result(core, core.apps.runner.run(store, event))
+        return _show_result(core, core.apps.runner.run(store, event, person))
     _require_person(core, caller, form)
     if form.calls_for_help:
         answer = core.apps.help_buttons.call(store, caller.actor, form.plea(event.values))
     else:
         answer = core.apps.help_buttons.stand_down(store, caller.actor)
     try:
-        shown = _show_result(core, core.apps.runner.run(store, event))
+        shown = _show_result(core, core.apps.runner.run(store, event, person))
     except Refusal as refusal:
         shown = _show_result(core, Result()) | {"problems": [f"It was not recorded: {refusal}"]}
     shown["problems" if answer.has_failed else "replies"].insert(0, answer.text)
@@ -202,7 +222,7 @@ def _require_person(core: Core, caller: Caller, form: microapps.Form) -> None:
     """A token with rights of its own is a program's, such as an assistant's."""
     client = core.clients.get(caller.principal)
     if client and not (client.as_owner or client.kind is Kind.DEVICE):
-        action = CallForHelp.name if form.calls_for_help else StandDown.name
+        action = CALL if form.calls_for_help else STAND_DOWN
         problem = f"nothing was done: only a person may press {form.name}; a program uses {action}"
         raise Refusal(Failure.DENIED_CAPABILITY, problem)
 

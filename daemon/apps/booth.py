@@ -1,6 +1,6 @@
 """Where guests use apps from a stock radio: keywords, menus, and a form's questions."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -20,13 +20,12 @@ from ..words.ids import new_id
 from ..words.names import fold_name
 from .actions import UseApp
 from .installed import Installed, Store, local_time
-from .runner import Runner
+from .runner import Result, Runner
 
 _MENU_LASTS_S = 900.0
 """Later, a bare `1` is more likely the answer to something else."""
 _MAX_MENU = 32
 _STAND_DOWN = "sos cancel"
-_UNPASSED = "The hub has it, but could not pass it on."
 
 
 class _Talk(NamedTuple):
@@ -84,7 +83,7 @@ class Booth:
                 alone.update(form.keywords)
                 # The desk knows a longer text by its first word.
                 if form.fields or form.calls_for_help:
-                    with_text.update(word.split()[0] for word in form.keywords)
+                    with_text.update(form.keywords, (word.split()[0] for word in form.keywords))
                 if form.calls_for_help:
                     pleas.update(form.keywords)
                 if form.stands_down:
@@ -94,7 +93,7 @@ class Booth:
             yield Command(
                 word,
                 partial(self._hear, word),
-                "TEXT" * (word in with_text | pleas),
+                "TEXT" * (word in with_text),
                 listed=lambda visit: False,
                 is_urgent=word in pleas | urgent,
                 is_plea=word in pleas,
@@ -189,7 +188,18 @@ class Booth:
         except Refusal as refusal:
             return radio.refused(store.app.code, dialogue, str(refusal))
         self._runner.report(store, result)
-        return radio.answer(dialogue, [*result.replies, *[_UNPASSED] * bool(result.refusals)])
+        return radio.answer(dialogue, _outcome(result))
+
+
+def _outcome(result: Result) -> Sequence[str]:
+    """The app's own replies take it that all went well, so they give way when nothing did."""
+    if result.refusals and not (result.changed or result.steps):
+        return ["Not done: the hub could not pass it on, and has not kept it."]
+    if result.refusals:
+        return [*result.replies, "The hub has it, but could not pass it on."]
+    if result.unshared or any(step.held for step in result.steps):
+        return [*result.replies, "The hub has it, but has not passed it on yet."]
+    return result.replies or ["Recorded." if result.changed else "The hub is passing it on."]
 
 
 def _is_plea(app: App, text: str) -> bool:

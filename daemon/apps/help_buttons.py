@@ -5,12 +5,12 @@ from typing import NamedTuple
 from ...mesh.distress import MAX_DISTRESS_TEXT_BYTES
 from ...providers.contract.errors import Refusal
 from ..authority import OWNER, Actor
-from ..emergency.actions import CallForHelp, StandDown
 from ..executor import Executor, Step
 from ..mail.address_book import AddressBook
 from ..words.texts import shortened
 from .installed import Installed, Store
 
+CALL, STAND_DOWN = "emergency.call", "emergency.stand_down"
 _NO_SERVICE = "No rescue service has been called."
 
 
@@ -30,7 +30,7 @@ class HelpButtons:
         """If it cannot leave this node, whoever watches over the node is alerted."""
         text = shortened(words, MAX_DISTRESS_TEXT_BYTES)
         try:
-            step = self._submit(actor, CallForHelp.name, text=text, to=self._team(store))
+            step = self._submit(actor, CALL, text=text, to=self._team(store))
         except Refusal as refusal:
             notice = f"A call for help from {store.app.name} went to no other node: {words}"
             self._executor.submit(OWNER, "notify", {"text": notice, "urgent": True})
@@ -46,7 +46,7 @@ class HelpButtons:
         calls, steps = store.note("calls"), []
         for call_id in [each for each, who in calls.items() if who == str(actor)]:
             try:
-                steps.append(self._submit(actor, StandDown.name, id=call_id))
+                steps.append(self._submit(actor, STAND_DOWN, id=call_id))
             except Refusal as refusal:
                 if refusal.code not in ("too_late", "unknown_id"):
                     return Answer(f"Your call still stands ({refusal}).", steps, has_failed=True)
@@ -66,7 +66,7 @@ class HelpButtons:
         return step
 
     def _team(self, store: Store) -> str:
-        """Whom the app shares its records with. Empty, for all contacts, if none of them is left."""
+        """Whom the app shares its records with. Empty, for all contacts, if none is left."""
         app = store.app
         if not app.authority.shares:
             return ""

@@ -22,8 +22,11 @@ from .wire import AppPackage
 log = logging.getLogger(__name__)
 
 
-def local_time(clock: Clock) -> microapps.Clock:
-    return microapps.Clock(clock.wall(), time.localtime(clock.wall()).tm_gmtoff)
+def local_time(clock: Clock, utc_offset_s: int | None = None) -> microapps.Clock:
+    """In this node's time zone, unless a device gives its own."""
+    if utc_offset_s is None:
+        utc_offset_s = time.localtime(clock.wall()).tm_gmtoff
+    return microapps.Clock(clock.wall(), utc_offset_s)
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from ..record import Event, Record
 from .actions import SendEdits
 from .installed import App, Installed, Store
 from .review import Review
-from .sync import Sync
+from .sync import Sync, readers
 from .triggers import Triggers
 
 Moved = tuple[dict[str, Value], dict[str, list[Row]]]
@@ -27,7 +27,13 @@ class Lifecycle:
         self._sync = sync
         self._triggers = triggers
 
-    def install(self, review: Review, reviewed_hash: str | None = None) -> None:
+    def install(
+        self, review: Review, reviewed_hash: str | None = None, replaced_hash: str | None = None
+    ) -> None:
+        """The hashes are those that the reviewer saw. An empty one stands for no app."""
+        if replaced_hash not in (None, review.replaces.manifest.hash if review.replaces else ""):
+            problem = f"{review.app.name} was changed elsewhere since the review; review it again"
+            raise Refusal(Failure.STALE_DATA, problem)
         if reviewed_hash not in (None, review.app.manifest.hash):
             problem = f"{review.app.name} is not the version that was reviewed; review it again"
             raise Refusal(Failure.STALE_DATA, problem)
@@ -91,23 +97,29 @@ class Lifecycle:
         return causes[0]
 
     def _carry_over(self, old: Store, app: App, moved: Moved, causes: Sequence[int]) -> Store:
-        """Records that the migration leaves as they were keep their stamps and their queue."""
+        """Records go out again if some node may lack them, or have been unable to read them."""
         state, records = moved
         before, after = old.app.manifest.records, app.manifest.records
-        same = {
-            name
-            for name in before.keys() & after.keys()
-            if before[name].fields == after[name].fields
-            and old.table(name).rows == records.get(name, [])
-        }
-        is_behind = any(old.unsent[name].items for name in before.keys() - same)
-        for name in before.keys() - same:
+        entries, queues = {}, {}
+        for name, shape in before.items():
+            target = microapps.destiny(old.app.code, app.code, name)
+            rows = records.get(target, [])
+            if target == name and after.get(name) == shape and old.table(name).rows == rows:
+                continue
+            if target in after:
+                fields = {key: _field_after(old.app, app, name, key) for key in shape.fields}
+                entries[target] = old.table(name).migrated(rows, after[target], fields)
+                queues[target] = dict(old.unsent[name].items)
             _empty(old, name, causes)
         self._installed.stores[app.name] = store = Store(self._record, app)
-        for name in records.keys() - same:
-            store.table(name).fill(records[name], causes)
-            if is_behind:
+        for name in entries:
+            store.table(name).fill(entries[name], causes)
+            store.unsent[name].replace(queues[name], causes)
+        for name in after:
+            if readers(app, name) - readers(old.app, name):
                 self._sync.queue_all(store, name, causes)
+            elif not readers(app, name):
+                store.unsent[name].replace({}, causes)
         store.notes.put({"state": state or None, "problems": None}, causes)
         return store
 
@@ -117,8 +129,12 @@ class Lifecycle:
             self._grants.revoke(grant.id, [event.seq])
 
 
+def _field_after(old: App, new: App, records: str, field: str) -> str:
+    return microapps.destiny(old.code, new.code, f"{records}.{field}").rpartition(".")[2]
+
+
 def _empty(store: Store, name: str, causes: Sequence[int]) -> None:
-    store.table(name).fill([], causes)
+    store.table(name).clear(causes)
     store.unsent[name].replace({}, causes)
 
 

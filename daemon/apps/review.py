@@ -1,6 +1,7 @@
 """The stages that an app passes before anything is granted. None of them has an effect."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from ... import microapps
@@ -54,14 +55,18 @@ class Reviewer:
         return App(microapps.load(source, origin, self.providers()), source=source)
 
     def review(self, app: App, typed: Mapping[str, str] | None) -> Review:
-        """With `typed` None, inputs stay open. An upgrade keeps those that are not given."""
+        """An upgrade keeps the inputs that are not given. With `typed` None, they may stay open."""
         store = self._installed.stores.get(app.name)
         old = store.app if store else None
         self._check_policy(app)
         if typed is not None:
             app = self._bind(app, self._carried_over(old, app, typed) | dict(typed))
+        elif old:
+            with suppress(Refusal):
+                app = self._bind(app, self._carried_over(old, app, {}))
         microapps.preview(app.code)
-        before = self.authority(old) if old else None
+        # Open inputs beside settled ones would look like a change of authority.
+        before = old and self.authority(old if app.inputs or typed is not None else App(old.code))
         providers = {u.action: [*self._catalogue.actions[u.action]] for u in app.authority.actions}
         return Review(app, old, microapps.diff(before, self.authority(app)), providers)
 
@@ -76,7 +81,7 @@ class Reviewer:
         return {name: app.code.input_text(name, inputs) for name in inputs}
 
     def _carried_over(self, old: App | None, new: App, typed: Mapping[str, str]) -> dict[str, str]:
-        given = {key.strip().lower().replace("-", "_") for key in typed}
+        given = {microapps.meant(key, new.manifest.inputs) for key in typed}
         kept = new.manifest.inputs.keys() - given
         return {k: text for k, text in self.typed_inputs(old).items() if k in kept} if old else {}
 

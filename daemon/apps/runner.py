@@ -33,6 +33,8 @@ class Result:
     steps: list[Step] = field(default_factory=list)
     refusals: dict[str, Refusal] = field(default_factory=dict)
     """By the action that did not run."""
+    unshared: str = ""
+    """Why its changes have not gone to the other nodes yet, if they have not."""
 
 
 class Runner:
@@ -47,11 +49,18 @@ class Runner:
         self.due: dict[str, float | None] = {}
         """By app, the date of its next `Tick`. One that is lacking has not run since it began."""
 
-    def _data(self, store: Store, names: Container[str]) -> microapps.Data:
+    def _data(
+        self, store: Store, names: Container[str], utc_offset_s: int | None = None
+    ) -> microapps.Data:
         inputs = self._installed.inputs(store.app)
         return microapps.Data(
-            *(local_time(self._record.clock), inputs, store.note("state"), store.records()),
-            *(self.readings(store.app, names), store.note("memory")),
+            clock=local_time(self._record.clock, utc_offset_s),
+            inputs=inputs,
+            state=store.note("state"),
+            records=store.records(),
+            readings=self.readings(store.app, names),
+            memory=store.note("memory"),
+            owner=self.owner.name,
         )
 
     def readings(self, app: App, names: Container[str]) -> dict[str, Reading]:
@@ -66,8 +75,10 @@ class Runner:
                 readings[name] = Reading(rows, "partial" if is_partial else "ready")
         return readings
 
-    def view(self, store: Store, guest: bool = False) -> microapps.View:
-        data = self._data(store, store.app.manifest.queries)
+    def view(
+        self, store: Store, guest: bool = False, utc_offset_s: int | None = None
+    ) -> microapps.View:
+        data = self._data(store, store.app.manifest.queries, utc_offset_s)
         return microapps.build_view(store.app.code, data, guest=guest)
 
     def run(
@@ -98,6 +109,8 @@ class Runner:
         for proposal in outcome.proposals:
             self._propose(app, proposal, origin, ran, result)
         self._sync.send(store, ran)
+        if any(change.id in store.unsent[change.records].items for change in outcome.changes):
+            result.unshared = self._sync.held_up.get(app.name, "")
         return result
 
     def run_unattended(

@@ -19,7 +19,7 @@ from .actions import SendEdits
 from .installed import App, Installed, Store
 from .shelf import AppShelf
 from .tables import Edit
-from .wire import HEAD_BYTES, PLACE_END, edits_head, pack_edits, unpack_edits
+from .wire import HEAD_BYTES, PLACE_END, edits_head, pack_edits, stamps_in, unpack_edits
 
 MAX_PARKED_BYTES_EACH = 256 << 10
 """Of one contact's edits that no installed app takes. Past it, their oldest go."""
@@ -113,8 +113,13 @@ class Sync:
         if missed := ", ".join(self._missed(app)):
             mend = f"send them again: waypost app resend {app.name}"
             yield f"changes expired on their way to {missed}; {mend}"
-        places = {edits_head(app.manifest, name)[:PLACE_END] for name in app.manifest.records}
-        senders = {who for who, body in self._parked.items.values() if body[:PLACE_END] in places}
+        places = {edits_head(app.manifest, name)[:PLACE_END]: name for name in app.manifest.records}
+        senders = {
+            who
+            for who, body in self._parked.items.values()
+            if (name := places.get(body[:PLACE_END]))
+            and any(store.table(name).is_behind(*each) for each in stamps_in(body))
+        }
         for who in sorted(map(self._book.contacts.label, senders)):
             yield f"changes from {who} wait: their version differs, or it is not shared with them"
 
@@ -164,6 +169,12 @@ class Sync:
                 if is_its and sender in self._members(store.app, share):
                     return store, share.records
         return None
+
+
+def readers(app: App, name: str) -> set[tuple[str, bytes]]:
+    """Each node that gets these records, with the shape in which it gets them."""
+    shares = [share for share in app.authority.shares if share.records == name]
+    return {(key, edits_head(app.manifest, name)) for s in shares for key in app.people[s.to]}
 
 
 def _batch(store: Store, share: Share) -> tuple[list[str], list[Edit]]:

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from operator import attrgetter, itemgetter
 from typing import Any, NamedTuple
 
-from ...microapps import Change, Row, Value
+from ...microapps import Change, Clock, Row, Value
 from ...microapps.manifest.model import Records
 from ..record import Record
 from ..record.clock import EARLIEST_BELIEVABLE_WALL
@@ -21,6 +21,9 @@ MAX_SHIFTS = 200
 """Of one record, which must fit a bundle. Past it, each node sums up its own."""
 
 _PLACES = 9
+
+Entries = dict[str, list[Any]]
+"""As they are stored, by id."""
 
 
 class Shift(NamedTuple):
@@ -119,6 +122,30 @@ def _merged(entry: _Entry, edit: Edit, now: float) -> _Entry:
     return _Entry(stamp, row | {"id": edit.id, "at": at}, earlier, removed, live, bases)
 
 
+def _reshaped(entry: _Entry, row: Row, shape: Records, names: Mapping[str, str]) -> _Entry:
+    """A field that is new has only its default, which must not beat another node's value."""
+    earlier = dict.fromkeys(shape.fields, entry.removed + 1)
+    earlier |= {names.get(key, key): stamp for key, (stamp, _) in entry.cells().items()}
+    counters = {
+        key: name
+        for key, name in names.items()
+        if key in entry.bases and row.get(name) == entry.row[key]
+    }
+    shifts = [
+        [*s._replace(field=counters[s.field])] for s in entry.shifted() if s.field in counters
+    ]
+    return entry._replace(
+        row=dict(row),
+        earlier={key: at for key, at in earlier.items() if key in row and at < entry.stamp},
+        shifts=shifts,
+        bases={name: entry.bases[key] for key, name in counters.items()},
+    )
+
+
+def _empty_fields(values: Mapping[str, object]) -> list[str]:
+    return [name for name, value in values.items() if value in (None, "")]
+
+
 def _believed(written_at: float, now: float) -> float:
     """A date in the future would put off an overdue alert, and one in 1970 would raise it."""
     return written_at if EARLIEST_BELIEVABLE_WALL < written_at < now else now
@@ -129,6 +156,13 @@ class Table:
         self._clock = record.clock
         self._shelf = AppShelf(record, f"{app}/{name}")
         self._shape = shape
+        is_common = shape.share and shape.key not in (None, "by")
+        self._blanks = {
+            key: field.read("", Clock())
+            for key, field in shape.fields.items()
+            if is_common and field.may_be_blank and key != shape.key
+        }
+        """What a record that several nodes may each add need not say."""
         # A clock may be behind after a restart. Another node's wrong one must not be taken over.
         own = () if shape.share else self._shelf.items.values()
         self._last_stamp: int = max((entry[0] for entry in own), default=0)
@@ -145,8 +179,12 @@ class Table:
             shifts = {k: Shift(round(float(n), _PLACES), node) for k, n in amounts.items()}
             if len(entry.shifts) >= MAX_SHIFTS and change.id not in seen:
                 shifts = {k: entry.summed(k, n, self._last_stamp) for k, n in shifts.items()}
+            is_new = entry.stamp == entry.removed and change.id not in seen
             seen.add(change.id)
             values = None if change.values is None else {**change.values, **shifts, "by": change.by}
+            if values and is_new and (blanks := self._blanks.keys() & _empty_fields(values)):
+                # Left empty by a node that lacked the record, so any value at another node wins.
+                yield Edit(change.id, entry.removed + 1, {k: values.pop(k) for k in sorted(blanks)})
             yield Edit(change.id, self._last_stamp, values)
 
     def merge(self, edits: Iterable[Edit], causes: Sequence[int]) -> list[Edit]:
@@ -178,18 +216,38 @@ class Table:
         edits += [Edit(id_, stamp, values) for stamp, values in by_stamp.items()]
         return sorted((each for each in edits if each.stamp >= since), key=attrgetter("stamp"))
 
+    def is_behind(self, id_: str, stamp: int) -> bool:
+        """Whether an edit so stamped is later than all that the record has had."""
+        return stamp > self._entry(id_).stamp
+
     def ids(self) -> list[str]:
         """Those of removed records too."""
         return list(self._shelf.items)
 
-    def fill(self, rows: Iterable[Row], causes: Sequence[int]) -> None:
-        """In place of all that it holds."""
-        entries, stamp = {}, 0
+    def clear(self, causes: Sequence[int]) -> None:
+        self._shelf.replace({}, causes)
+        self.rows = []
+
+    def migrated(self, rows: Iterable[Row], shape: Records, names: Mapping[str, str]) -> Entries:
+        """For `fill`. `rows` are its own in a new `shape`, whose `names` are given by the old.
+
+        Stamps, shifts and removals carry over, so that nodes which migrate apart still agree.
+        """
+        entries = {id_: each for id_, each in self._shelf.items.items() if each[0] == each[3]}
+        stamp = 0
         for row in rows:
-            stamp = max(stamp + 1, round(row["at"] * 1000))
-            entries[row["id"]] = list(_Entry(stamp, dict(row), {}, 0, []))
-        self._last_stamp = 0 if self._shape.share else stamp
+            if (entry := self._entry(row["id"])).stamp > entry.removed:
+                entry = _reshaped(entry, row, shape, names)
+            else:  # Its key has changed.
+                entry = _Entry(max(stamp + 1, round(row["at"] * 1000)), dict(row), {}, 0, [])
+            stamp, entries[row["id"]] = entry.stamp, list(entry)
+        return entries
+
+    def fill(self, entries: Entries, causes: Sequence[int]) -> None:
+        """In place of all that it holds."""
         self._shelf.replace(entries, causes)
+        stamps = () if self._shape.share else (entry[0] for entry in entries.values())
+        self._last_stamp = max(stamps, default=0)
         self._list()
 
     def _entry(self, id_: str) -> _Entry:
@@ -204,7 +262,10 @@ class Table:
         entries = self._shelf.items
         whole, keep = len(self._shape.fields) + len(("id", "at", "by")), self._shape.keep
         ordered = sorted(map(entries.__getitem__, sorted(entries)), key=itemgetter(0))
-        rows = [entry[1] for entry in ordered]
+        rows = [
+            self._blanks | row if len(row) < whole and self._shape.key in row else row
+            for _stamp, row, *_ in ordered
+        ]
         shown = [row for row in rows if len(row) == whole]
         hidden = [row for row in rows if len(row) != whole]
         self.rows = shown[-keep:]

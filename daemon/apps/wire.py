@@ -3,7 +3,8 @@
 import json
 import math
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from enum import IntEnum
 from hashlib import blake2b
@@ -102,13 +103,26 @@ def pack_edits(manifest: Manifest, name: str, edits: Iterable[Edit]) -> bytes:
 
 def unpack_edits(manifest: Manifest, name: str, body: bytes) -> list[Edit]:
     """Raises `ValueError` unless every value is one that the app could have stored itself."""
+    return [_edit(_fields(manifest, name), item) for item in _items(body)]
+
+
+def stamps_in(body: bytes) -> Iterator[tuple[str, int]]:
+    """Each edit's record and stamp, which can be read without knowing its shape."""
+    with suppress(ValueError):
+        for item in _items(body):
+            match item:
+                case [str(id_), int(stamp), *_]:
+                    yield id_, stamp
+
+
+def _items(body: bytes) -> list[object]:
     try:
         items = cbor2.loads(inflated(body[HEAD_BYTES:]), max_depth=3)
     except cbor2.CBORDecodeError as error:
         raise ValueError(error) from None
     if not isinstance(items, list):
         raise ValueError("no list of edits")
-    return [_edit(_fields(manifest, name), item) for item in items]
+    return items
 
 
 def _fields(manifest: Manifest, name: str) -> dict[str, Field]:

@@ -34,6 +34,7 @@ class Canvas:
     guest: bool
     states: Mapping[str, State]
     """Of each query that the app reads, by the app's name for it."""
+    owner: str
 
 
 Draw = Callable[[Canvas], list[Node]]
@@ -247,10 +248,26 @@ class _Component:
                 self._code(key, Name(axis), Kind.NUMBER, rows=table)
         placed = replace(rows, run=lambda f, row: list(filter(_place, rows.run(f, row) or [])))
 
+        def origin(canvas: Canvas, found: Sequence[Row]) -> tuple[Row | None, str]:
+            """Whoever looks takes a distance to be from themselves, unless they are told."""
+            frame = canvas.frame
+            if part.from_ and (given := list(filter(_place, (start(frame) or [])[-1:]))):
+                return given[0], ""
+            own = [row for row in found if row.get("by") == canvas.owner][-1:]
+            for each in _each(frame, own or ([] if part.from_ else found[:1])):
+                return each.it, f"Measured from {text(each)}."
+            return None, "This node's position is not known, so no distances are shown."
+
         def content(canvas: Canvas) -> dict[str, Any]:
-            starts = (start(canvas.frame) or [])[-1:] if part.from_ else []
-            origin = next(filter(None, map(_place, [*starts, *placed(canvas.frame)[:1]])), (0, 0))
-            return self._items(placed, part.limit, lambda f: _pin(text(f), origin, f.it))(canvas)
+            if not (found := placed(canvas.frame)):
+                return {}
+            row, notice = origin(canvas, found)
+
+            def pin(frame: Frame) -> Item:
+                return _pin(text(frame), row or found[0], frame.it, is_measured=row is not None)
+
+            shown = self._items(placed, part.limit, pin)(canvas)
+            return shown | {"notice": f"{shown['notice']} {notice}".strip()}
 
         return content
 
@@ -293,11 +310,11 @@ def _place(row: Row) -> tuple[float, float] | None:
     return north, east
 
 
-def _pin(name: str, origin: tuple[float, float], row: Row) -> Item:
-    place = row["latitude"], row["longitude"]
+def _pin(name: str, start: Row, row: Row, is_measured: bool) -> Item:
+    origin, place = ((each["latitude"], each["longitude"]) for each in (start, row))
     km, degrees = distance_km(*origin, *place), bearing(*origin, *place)
     far = f"{km * 1000:.0f} m" if km < 1 else f"{km:.1f} km"
     way = f"{far} {_COMPASS[round(degrees / 45) % 8]} ({round(degrees) % 360}°)"
-    where = way if km else f"{place[0]:.5f}, {place[1]:.5f}"
+    where = way if km and is_measured else ", ".join(f"{round(n, 5):.10g}" for n in place)
     turn = math.radians(degrees)
     return Item([name, where], x=km * math.sin(turn), y=km * math.cos(turn))

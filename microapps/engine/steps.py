@@ -1,6 +1,6 @@
 """Steps and forms."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -45,12 +45,19 @@ class Flows:
     placed_forms: set[str] = field(default_factory=set)
 
 
-def record_id(records: Records, values: Mapping[str, Value], by: str) -> str | None:
-    """The id that the key gives a record, on every node alike. None if there is no key."""
+def record_id(
+    records: Records, values: Mapping[str, Value], by: str, known: Iterable[Row] = ()
+) -> str | None:
+    """The id that the key gives a record, on every node alike. None if there is no key.
+
+    One of the `known` records keeps its id, in which version 0.1.0 left quotes curled.
+    """
     if records.key is None:
         return None
     key = by if records.key == "by" else values.get(records.key)
-    return fold(show(key, Kind.NUMBER, Clock()))
+    id_ = fold(show(key, Kind.NUMBER, Clock()))
+    alike = (row["id"] for row in known if fold(row["id"]) == id_)
+    return next(alike, id_) if {"'", '"'} & set(id_) else id_
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,7 +99,10 @@ class StepCompiler:
                 return self._run(step, because, path)
         return self._answer(step, because)
 
-    def add(self, name: str, given: Mapping[str, Template], because: Reads) -> Do:
+    def add(
+        self, name: str, given: Mapping[str, Template], because: Reads, asked: Container[str] = ()
+    ) -> Do:
+        """An `asked` field that is left empty keeps its value, unless the key is `by`."""
         require("records", name, self.manifest.records)
         records = self.manifest.records[name]
         codes = self._values(self.scope, name, given, because, "add to")
@@ -105,9 +115,11 @@ class StepCompiler:
         def add(work: Work) -> None:
             frame = work.frame
             values = {key: code(frame) for key, code in codes.items()}
-            id_ = record_id(records, values, work.by)
+            id_ = record_id(records, values, work.by, frame.names[name])
             if id_ is None or all(row["id"] != id_ for row in frame.names[name]):
                 values = {k: f.read("", frame.clock) for k, f in records.fields.items()} | values
+            elif records.key != "by":
+                values = {k: v for k, v in values.items() if k not in asked or v not in (None, "")}
             work.change(name, records.keep, {work.new_id() if id_ is None else id_: values})
             work.added.append((name, frame.names[name][-1]))
 
@@ -295,7 +307,9 @@ def compile_form(manifest: Manifest, flows: Flows, scope: Scope, name: str) -> F
     scope, started_by = scope.about(it), "guest" if form.guests else "person"
     compiler = StepCompiler(manifest, flows, scope, started_by, _guards(scope, form))
     copied = {key: Template((Name(key),)) for key in asked}
-    acts = [compiler.add(form.adds, copied | form.with_, compiler.because)] if form.adds else []
+    acts = (
+        [compiler.add(form.adds, copied | form.with_, compiler.because, asked)] if form.adds else []
+    )
     acts.append(compiler.steps(form.do, "forms", name, "do"))
     for key in form.fields:
         if Read("event", name, key) not in flows.reads and not form.calls_for_help:

@@ -88,8 +88,8 @@ def _tally(_: Rows, values: list[Any], amounts: list[Any] | None = None) -> Rows
     return [group | {"total": finite(group["total"])} for group in groups.values()]
 
 
-def _join(_: Rows, values: list[Any]) -> str:
-    return ", ".join(filter(None, values))
+def _join(_: Rows, values: list[Any], marks: list[Any] | None = None) -> str:
+    return str(marks[0] or "" if marks else ", ").join(filter(None, values))
 
 
 def _of_known(reduce: Callable[[list[float]], float], empty: float | None) -> Callable[..., Any]:
@@ -113,6 +113,8 @@ _PER_ROW: dict[str, tuple[tuple[Kind, ...], Callable[..., Any]]] = {
     "min": ((*_AMOUNTS, TIME), _of_known(min, None)),
     "max": ((*_AMOUNTS, TIME), _of_known(max, None)),
 }
+_THIRD = {"tally": NUMBER, "join": TEXT}
+"""The kind of the third argument, for those that may have one."""
 PER_ROW = frozenset(_PER_ROW)
 """Functions of a table whose other arguments are worked out for each of its rows."""
 FUNCTIONS = (*_PER_ROW, "count", "reverse", "if", "known", "either", *_PLAIN)
@@ -167,9 +169,9 @@ def _strict(result: Type, function: Callable[..., Any], args: Sequence[Code]) ->
 
 def _per_row(name: str, args: Sequence[Code]) -> Code:
     kinds, function = _PER_ROW[name]
-    _count(args, 3 if name == "tally" and len(args) > 2 else 2)
+    _count(args, 3 if name in _THIRD and len(args) > 2 else 2)
     table, key = args[:2]
-    columns = [key.expect(*kinds), *(amount.expect(NUMBER) for amount in args[2:])]
+    columns = [key.expect(*kinds), *(third.expect(_THIRD[name]) for third in args[2:])]
     result: Type = table.table if name in ("where", "sort", "latest") else key.kind
     if name == "tally":
         result = Table({"key": key.kind, "total": NUMBER})

@@ -1,6 +1,7 @@
 name: ics-213
 title: ICS-213 general message
 description: Messages matched with their replies. Number them by station, as in EOC-007.
+version: 2
 
 inputs:
   net: {type: contact?, label: who gets the messages}
@@ -23,6 +24,8 @@ records:
       number: text
       reply: lines
       replied_by: text?
+      reply_to: text?
+      message_id: text?
 
 forms:
   send:
@@ -34,10 +37,24 @@ forms:
       refuse: Number $number is taken.
       if: count(where(messages, number == it.number)) > 1
   reply:
+    # Stations that are out of touch can take one number, so a reply names its message by id.
+    fields:
+      which: {type: text?, label: "Its sender or subject, if two have that number"}
     adds: replies
+    with:
+      reply_to: >-
+        ${where(messages, number == it.number and (which == '' or which == from or which == subject)).from}
+      message_id: >-
+        ${where(messages, number == it.number and (which == '' or which == from or which == subject)).id}
     do:
-      refuse: There is no message $number.
-      if: count(where(messages, number == it.number)) == 0
+      - refuse: There is no message $number.
+        if: count(where(messages, number == it.number)) == 0
+      - refuse: >-
+          Number $number is from ${join(where(messages, number == it.number), from, ' and from ')}.
+          Name the sender or the subject of just one.
+        if: >-
+          count(where(messages,
+          number == it.number and (which == '' or which == from or which == subject))) != 1
 
 rules:
   - added: messages
@@ -46,8 +63,12 @@ rules:
       with: {text: "Message $number to $to: $subject"}
   - added: replies
     do:
-      run: notify
-      with: {text: "Reply to $number: $reply"}
+      - run: notify
+        with: {text: "Reply to $number: $reply"}
+        if: count(where(messages, number == it.number and id != message_id)) == 0
+      - run: notify
+        with: {text: "Reply to $reply_to's $number: $reply"}
+        if: count(where(messages, number == it.number and id != message_id)) > 0
 
 view:
   - table: reverse(messages)
@@ -60,7 +81,12 @@ view:
       Message: $message
       Incident: $incident
       Approved: $approved_by
-      Reply: ${where(replies, number == it.number).reply}
+      Reply: >-
+        ${join(where(where(replies, number == it.number), message_id == '' or message_id == it.id),
+        reply, ' / ')}
+        ${if(count(where(messages, number == it.number)) > 1
+        and count(where(where(replies, number == it.number), message_id == '')) > 0,
+        '(may answer the other message with this number)', '')}
     empty: No messages yet.
 
 policy:

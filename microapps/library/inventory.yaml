@@ -1,6 +1,7 @@
 name: inventory
 title: Supplies
 description: What is in store, from a spreadsheet or by hand, with word when something runs low.
+version: 2
 
 inputs:
   team: {type: contact?, label: who keeps the same list}
@@ -9,7 +10,12 @@ records:
   supplies:
     key: item
     share: team
-    fields: {item: text, quantity: number, unit: text?, minimum: number?, place: text?}
+    fields:
+      item: text
+      quantity: {type: number, min: 0}
+      unit: text?
+      minimum: {type: number?, min: 0}
+      place: text?
 
 values:
   low: where(supplies, quantity < minimum)
@@ -17,20 +23,23 @@ values:
 forms:
   stock: {label: Add or recount, adds: supplies}
   take:
-    fields: {what: text, amount: number}
+    fields: {what: text, amount: {type: number, min: 0}}
     do:
       - refuse: There is not that much $what.
-        if: amount < 0 or count(where(supplies, item == what and quantity >= amount)) == 0
+        if: count(where(supplies, item == what and quantity >= amount)) == 0
       - {update: supplies, where: item == what, with: {quantity: "${quantity - amount}"}}
   receive:
-    fields: {what: text, amount: number}
+    fields: {what: text, amount: {type: number, min: 0}}
     do:
       - refuse: $what is not listed; add it first.
         if: count(where(supplies, item == what)) == 0
       - {update: supplies, where: item == what, with: {quantity: "${quantity + amount}"}}
   remove:
     fields: {what: text}
-    do: {remove: supplies, where: item == what}
+    do:
+      - refuse: $what is not listed.
+        if: count(where(supplies, item == what)) == 0
+      - {remove: supplies, where: item == what}
 
 rules:
   - changed: count(low)

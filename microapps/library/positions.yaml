@@ -1,13 +1,16 @@
 name: positions
 title: Team positions
 description: Where everyone last said they were, with distance and bearing. It needs no map data.
+version: 2
 
 inputs:
   team: {type: contact?, label: who keeps the same map}
   gps: {type: sensor?, label: this node's position}
 
 queries:
-  fix: {from: sensors.$gps, fields: {latitude: number, longitude: number, time: time}}
+  fix:
+    from: sensors.$gps
+    fields: {latitude: number, longitude: number, within_m: number, time: time}
 
 records:
   places:
@@ -15,14 +18,24 @@ records:
     share: team
     fields: {latitude: number, longitude: number, note: text?}
 
+values:
+  fresh: where(fix, not past(time + 30m))
+
 forms:
   send:
     label: Send my GPS fix
+    fields: {note: text?}
     adds: places
-    with: {latitude: $fix.latitude, longitude: $fix.longitude}
+    with: {latitude: $fix.latitude, longitude: $fix.longitude, note: $note}
     do:
-      refuse: There is no fresh fix; type the position.
-      if: not known(fix.latitude) or past(fix.time + 30m)
+      - refuse: There is no fresh fix; type the position.
+        if: not known(fix.latitude) or past(fix.time + 30m)
+      - add: places
+        with:
+          latitude: $fix.latitude
+          longitude: $fix.longitude
+          note: within about ${round(fix.within_m, 0)} m. $note
+        if: fix.within_m > 0
   report:
     label: Type a position
     keywords: pos
@@ -36,10 +49,12 @@ forms:
 
 view:
   - map: places
-    from: fix
+    from: fresh
     item: $by, ${ago(at)}${if(known(note), ', ', '')}$note
     limit: 50
     empty: No positions yet.
+  - alert: This node's fix is within about ${round(fresh.within_m, 0)} m, and so are the distances.
+    if: fresh.within_m > 0
 
 fixtures:
   inputs: {gps: gps}

@@ -73,7 +73,7 @@ class Chart(Rows):
 
 
 class Map(Rows):
-    """Rows with `latitude` and `longitude`, measured from the last row of `from` or their first."""
+    """Rows with `latitude` and `longitude`, measured from `from`'s last row, or the owner's."""
 
     map: Expression
     item: Template

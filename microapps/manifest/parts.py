@@ -129,6 +129,8 @@ class Field(Part):
     optional: bool = False
     label: Prose = ""
     default: Prose = ""
+    min: Prose = ""
+    """The least number that may be typed or imported."""
 
     @classmethod
     def longhand(cls, data: Any) -> Any:
@@ -152,6 +154,11 @@ class Field(Part):
     def _coherent(self) -> Self:
         if (self.type == "choice") != bool(self.options) or "" in self.options:
             raise Fault("a choice, and only a choice, has options; write them as: red | green")
+        if self.min:
+            if self.type != "number":
+                raise Fault("only a number has a least value; remove it", "min")
+            with within("min"):
+                values.read_number(self.min)
         if self.default:
             with within("default"):
                 self.read(self.default, Clock())
@@ -162,7 +169,7 @@ class Field(Part):
         if len(self.options) == 1 or any(set("|?") & set(option) for option in self.options):
             return dump(self)
         short = (" | ".join(self.options) or self.type) + "?" * self.optional
-        rest = {key: text for key in ("label", "default") if (text := getattr(self, key))}
+        rest = {key: text for key in ("label", "default", "min") if (text := getattr(self, key))}
         return ({} if short == "text" else {"type": short}) | rest if rest else short
 
     @property
@@ -173,9 +180,15 @@ class Field(Part):
     def required(self) -> bool:
         return not (self.optional or self.default)
 
+    @property
+    def may_be_blank(self) -> bool:
+        return self.optional and not self.default
+
     def read(self, typed: str, clock: Clock) -> Value:
         """What a person typed, or else the default. Raises `Fault`."""
         value = values.read(typed if typed.strip() else self.default, self.kind, clock)
+        if self.min and isinstance(value, float) and value < values.read_number(self.min):
+            raise Fault(f"{quoted(typed)} is too low; write {self.min} or more")
         if not (self.options and isinstance(value, str) and value):
             return value
         if (option := meant(value, self.options)) is None:

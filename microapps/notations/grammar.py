@@ -65,7 +65,7 @@ _WHERE = "where {where:expression}"
 _LABEL = "labelled|labeled {label:text}"
 _GUESTS = "open to guests {guests=yes}"
 _DO = ",|:? {do:steps}"
-_FIELD = ("optional {optional=yes}", _LABEL, "by default {default:text}")
+_FIELD = ("optional {optional=yes}", _LABEL, "by default {default:text}", "at least {min:text}")
 _SHOWN = (
     *(_LABEL, _IF, "stale when {stale:expression}", "saying {empty:text} when empty", _GUESTS),
     "at most {limit:count} rows?",

@@ -9,6 +9,11 @@ from waypost.microapps.fixtures import NOON
 from waypost.microapps.surfaces.text import plain
 from waypost.providers.contract.errors import Refusal
 
+SIGNED = """
+records: {supplies: {key: item, fields: {item: text, quantity: number}}}
+forms: {stock: {adds: supplies}}
+"""
+
 
 def imported(text, box=None):
     box = box or bundled("inventory")
@@ -43,7 +48,7 @@ def test_files_as_people_save_them(text):
 )
 def test_a_column_shows_how_its_numbers_are_written(separator, cells, numbers):
     lines = [("item", "quantity"), *((f"i{n}", cell) for n, cell in enumerate(cells))]
-    outcome = imported("\n".join(map(separator.join, lines)))
+    outcome = imported("\n".join(map(separator.join, lines)), sandbox(SIGNED))
     assert [change.values["quantity"] for change in outcome.changes] == numbers
 
 
@@ -96,13 +101,13 @@ def test_importing_again_changes_only_what_differs():
 
 
 def test_formulas_leave_as_text_and_come_back_as_they_were():
-    box, items = bundled("inventory"), ["=1+1", "@a", "-x", "'+y", "'z", 'a "b", c']
+    box, items = sandbox(SIGNED), ["=1+1", "@a", "-x", "'+y", "'z", 'a "b", c']
     for item in items:
         box.run(Submit("stock", {"item": item, "quantity": "-1"}))
     text = export_csv(box.app, "supplies", box.data.records["supplies"], NOON)
     rows = list(csv.DictReader(io.StringIO(text)))
     assert not any(row["item"][0] in "=+-@" or row["quantity"] != "-1" for row in rows)
-    assert [change.values["item"] for change in imported(text).changes] == items
+    assert [change.values["item"] for change in imported(text, sandbox(SIGNED)).changes] == items
 
 
 def test_a_form_its_view_and_its_export_agree():

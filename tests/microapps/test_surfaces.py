@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 from tests.microapps.helpers import LIBRARY, bundled, sandbox
-from waypost.microapps import SURFACES, Import, Person, render
+from waypost.microapps import SURFACES, Import, Person, Submit, render
 from waypost.microapps.manifest.components import AnyComponent
 from waypost.microapps.surfaces import eink, html, radio, text
 from waypost.providers.contract.errors import Refusal
@@ -164,3 +164,23 @@ def test_a_choice_is_made_by_name_or_number_and_a_wrong_one_is_asked_again():
     guest = Guest(bundled("poll").fill())
     assert "1 A, 2 B" in guest.says("vote z")
     assert guest.says("2") == "Your vote for B is counted."
+
+
+@pytest.mark.parametrize("label", ["Where", "Where " * 60])
+def test_each_question_says_on_its_first_page_how_to_get_out(label):
+    fields = f"{{a: number, b: {{type: number, label: {label}}}}}"
+    box = sandbox(
+        f"forms: {{f: {{keywords: go, guests: yes, fields: {fields}, do: {{reply: $a $b}}}}}}"
+    )
+    dialogue = radio.Dialogue()
+    for typed in ("go", "soon", "-", "1", "far"):
+        turn = radio.converse(box.app, box.view, dialogue, typed, box.data.clock)
+        dialogue = turn.dialogue
+        assert "CANCEL stops" in radio.paginate(turn.say)[0]
+
+
+def test_a_rough_fix_is_shared_and_measured_from_as_rough():
+    box = bundled("positions")
+    box.read("fix", {"latitude": "46.55", "longitude": "7.98", "within_m": "2918.2"})
+    box.run(Submit("send"))
+    assert text.plain(box.view()).count("within about 2918 m") == 2

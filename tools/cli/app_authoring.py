@@ -70,6 +70,11 @@ def new(name: str, like: str | None) -> object:
     return {"path": str(path)}
 
 
+def as_seen(review: dict[str, Any]) -> dict[str, str]:
+    """So that `app.install` refuses if either version has changed while the person was reading."""
+    return {"hash": review["hash"], "replaces": (review["replaces"] or {"hash": ""})["hash"]}
+
+
 def show_review(review: dict[str, Any]) -> None:
     say(f"{review['title']} ({review['name']}) asks to:")
     for line in review["authority"]:

@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from ...providers.contract.errors import Refusal
+from .app_authoring import as_seen
 from .calls import call
 from .options import output_option, text_or_stdin
 from .output import reports, say, say_lines
@@ -22,7 +23,8 @@ def show_draft(answer: dict[str, Any]) -> None:
         inputs = [f"{name}={typed}" for name, typed in drafted["inputs"].items()]
         say(f"Nothing was installed. Next: waypost app install {shlex.join([path, *inputs])}")
     elif _may_ask() and click.confirm("Install this?"):
-        call("app.install", **{key: drafted[key] for key in ("name", "source", "inputs", "hash")})
+        given = {key: drafted[key] for key in ("name", "source", "inputs")}
+        call("app.install", **given, **as_seen(drafted))
         say(f"Installed. Next: waypost app view {drafted['name']}")
     else:
         say("Nothing was installed. To keep a draft: waypost app draft TEXT --output FILE.yaml")

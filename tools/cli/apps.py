@@ -8,7 +8,7 @@ from typing import Any, BinaryIO
 import click
 
 from ...providers.contract.errors import Refusal
-from .app_authoring import COMMANDS, emit, named, show_review
+from .app_authoring import COMMANDS, as_seen, emit, named, show_review
 from .app_drafting import draft
 from .app_screen import interact
 from .calls import call, call_anywhere
@@ -74,7 +74,7 @@ def install(app: str, inputs: dict[str, str], yes: bool, as_json: bool) -> None:
     """
     given = {**named(app), "inputs": inputs}
     _accept(review := call("app.review", **given), yes, as_json)
-    (print_json if as_json else _show_installed)(call("app.install", **given, hash=review["hash"]))
+    (print_json if as_json else _show_installed)(call("app.install", **given, **as_seen(review)))
 
 
 app.add_command(install, "upgrade")

@@ -1,6 +1,7 @@
 import pytest
 
 from tests.daemon.apps.helpers import (
+    FIRST_WORD_ONLY,
     HOUR_S,
     alerts,
     app_grants,
@@ -60,15 +61,39 @@ def test_a_guests_plea_is_one_call_though_the_app_has_no_grants(world, team, app
     ana = enrol(hub, "Ana")
     for grant in app_grants(hub):
         hub.call("grant.revoke", id=grant["id"])
-    [answer] = ana.say(hub, f"{word} broke my leg")
+    [answer] = ana.say(hub, word)
     assert "has your call" in answer and len(rows(hub, app)) == 1
     install(hub, app)
     world.run(HOUR_S)
     for node in (hub, base):
         [call] = calls(node)
-        assert "Ana" in call["summary"] and "broke my leg" in call["text"]
+        assert "Ana" in call["summary"]
         assert len(rows(node, app)) == 1
     assert alerts(base) == []
+
+
+@pytest.mark.parametrize(
+    ("app", "word", "field"),
+    [
+        ("help-request", "request", "need"),
+        pytest.param("check-in", "Need help", "note", marks=FIRST_WORD_ONLY),
+    ],
+)
+def test_a_pleas_words_reach_both_the_call_and_the_board(team, app, word, field):
+    hub = team[0]
+    install(hub, app)
+    enrol(hub, "Ana").say(hub, f"{word} twisted knee")
+    [call] = calls(hub)
+    assert "twisted knee" in call["text"] and column(hub, app, field) == ["twisted knee"]
+
+
+def test_a_plea_goes_through_when_the_apps_quota_is_spent(team):
+    hub = team[0]
+    source = library()["check-in"].replace("runs_per_day: 100", "runs_per_day: 1")
+    install(hub, "check-in", source, coordinator="Base")
+    ana = enrol(hub, "Ana")
+    assert [ana.say(hub, "ok")[0] for _ in range(2)][-1].endswith("could not pass it on.")
+    assert "has your call" in ana.say(hub, "need help")[0] and len(calls(hub)) == 1
 
 
 @pytest.mark.parametrize(("app", "number"), [("check-in", "3"), ("help-request", "1")])
@@ -140,14 +165,13 @@ def test_only_the_deliberate_word_ends_a_need_for_help(world, team):
     hub = team[0]
     install(hub, "check-in")
     ana, ben = enrol(hub, "Ana"), enrol(hub, "Ben")
-    ana.say(hub, "need help broke my leg")
+    ana.say(hub, "need help")
     ben.say(hub, "need help")
     for word in ("ok", "delayed", "back home"):
         assert "still show as NEED HELP" in ana.say(hub, word)[0]
     world.run(3 * HOUR_S)
     view = hub.call("app.view", name="check-in", surface="terminal")
     assert "! 2 need help: Ben, Ana." in view and view.count("NEED HELP, OVERDUE") == 2
-    assert "broke my leg" in view
     assert "stood down" in ana.say(hub, "Safe now.")[0]
     assert column(hub, "check-in", "status") == ["NEED HELP", "OK"]
     assert ["Ben" in call["from"] for call in calls(hub)] == [True]

@@ -170,7 +170,7 @@ def test_a_long_run_of_withdrawals_stays_small_and_exact(world, pair, monkeypatc
     monkeypatch.setattr(tables, "MAX_SHIFTS", 3)
     share_both_ways(pair, "inventory", "team")
     ana, ben = pair
-    press(ana, "inventory", "stock", item="Cots", quantity="3")
+    press(ana, "inventory", "stock", item="Cots", quantity="3", unit="x", minimum="0", place="A")
     world.meet(ana, ben, for_s=HOUR_S)
     press(ben, "inventory", "take", what="cots", amount="2")
     world.run(60)

@@ -46,12 +46,21 @@ export const preview = (html) =>
 
 const authority = (lines) => h("ul.claims", lines.map((line) => h("li", icon("key"), h("span", line))));
 
+/** Times are shown and read by this device's clock, as they are in Mail. */
+const ownZone = () => ({ utc_offset_s: -60 * new Date().getTimezoneOffset() });
+
+function zoneName() {
+  const minutes = ownZone().utc_offset_s / 60;
+  const [hours, rest] = [Math.floor(Math.abs(minutes) / 60), Math.abs(minutes) % 60];
+  return `UTC${minutes < 0 ? "−" : "+"}${hours}:${String(rest).padStart(2, "0")}`;
+}
+
 export async function open(node, name) {
   const [installed, html, names] =
-    await Promise.all([call("app.list"), call("app.view", { name, surface: "html" }), addressees()]);
+    await Promise.all([call("app.list"), call("app.view", { name, surface: "html", ...ownZone() }), addressees()]);
   const app = installed.find((each) => each.name === name);
   const onsubmit = submits(async ({ _form: pressed, ...values }, element) => {
-    const { replies, steps, problems } = await callOnce("app.press", { name, button: pressed, values });
+    const { replies, steps, problems } = await callOnce("app.press", { name, button: pressed, values, ...ownZone() });
     element.reset();
     const done = [...replies, ...steps.map((each) => (each.held ? `Needs your approval: ${each.summary}` : each.summary))];
     if (problems[0]) throw new Error([...problems.map((each) => each.replace(/\.?$/, ".")), ...done].join(" "));
@@ -65,6 +74,7 @@ export async function open(node, name) {
     body: [
       app.problems.map((each) => notice("warn", "alert", said(each))),
       h(".card.running", { onsubmit }, rendering(html)),
+      note(`Times are in this device's time zone, ${zoneName()}.`),
       fold("What it may do", authority(app.authority)),
       names[0] && fold("Share it", form("Send the offer", share, choice("With", "to", names), note("They get the app to review, without your settings or records."))),
       actions(
@@ -92,8 +102,11 @@ export async function review(node, name) {
   };
 }
 
-/** Settings decide whom an app may reach, so Install is offered only for those that were reviewed. */
-export async function installer(node, which, { inputs: proposed, onInstalled } = {}) {
+/**
+ * Settings decide whom an app may reach, so Install is offered only for those that were reviewed.
+ * `latest` gives the app as it is at the press, when more may have been typed.
+ */
+export async function installer(node, which, { inputs: proposed, latest, onInstalled } = {}) {
   const { memo } = node;
   const [app, names] = await Promise.all([call("app.review", { ...which, inputs: memo.inputs }), addressees()]);
   const settled = app.fields.length ? memo.inputs : {};
@@ -104,7 +117,12 @@ export async function installer(node, which, { inputs: proposed, onInstalled } =
     memo.inputs = memo.typed = inputs;
   });
   const install = async () => {
-    await call("app.install", { ...which, inputs: settled, hash: app.hash });
+    const wanted = { ...(latest?.() ?? which), inputs: settled };
+    const now = wanted.source === which.source ? app : await call("app.review", wanted);
+    if (now.name !== app.name || now.authority.join("\n") !== app.authority.join("\n")) {
+      throw new Error("Nothing was installed: what you just typed changes what it may do. Read that, and press again.");
+    }
+    await call("app.install", { ...wanted, hash: now.hash, replaces: app.replaces?.hash ?? "" });
     onInstalled?.();
     go("app", app.name);
   };

@@ -22,7 +22,11 @@ const inEnglish = async (name, source) => ({
   notation: "english",
 });
 
-const fromDraft = async ({ source, inputs }) => ({ ...(await inEnglish(UNNAMED, source)), inputs, isModels: true });
+/** Work remembers the versions that it began from, so as not to undo an upgrade made elsewhere. */
+const installedHashes = async () => Object.fromEntries((await call("app.list")).map(({ name, hash }) => [name, hash]));
+
+const fromDraft = async ({ name, source, inputs, replaces, left_out: leftOut }) =>
+  ({ ...(await inEnglish(UNNAMED, source)), inputs, leftOut, bases: { [name]: replaces?.hash }, isModels: true });
 
 export async function openDraft(draft) {
   keep(UNNAMED, await fromDraft(draft));
@@ -31,7 +35,9 @@ export async function openDraft(draft) {
 
 async function begin(name) {
   const kept = JSON.parse(sessionStorage.getItem(slot(name)));
-  return kept ?? (name === UNNAMED ? { source: "", notation: "english" } : inEnglish(name));
+  if (kept) return kept;
+  const bases = await installedHashes();
+  return { bases, ...(name === UNNAMED ? { source: "", notation: "english" } : await inEnglish(name)) };
 }
 
 export async function edit(node, name = UNNAMED) {
@@ -73,6 +79,7 @@ export async function edit(node, name = UNNAMED) {
           h(".tabs", { role: "group", "aria-label": "Notation" }, Object.entries(NOTATIONS).map(tab)),
           work.source && button("Start over", discard, { ask: "Throw these changes away?" })),
         h("", { "data-key": "box" }, work.isModels ? quoted("spark", "Drafted by a model. Read it first", box) : box),
+        work.leftOut?.map((words) => notice("warn", "alert", `Left out: “${words}”. This draft takes no account of it.`)),
         h("", { role: "status" }, problem && notice("bad", "alert", h("p.result", problem)))),
       h(".stack",
         section("Preview, with sample data", shown ? preview(shown) : h("p.none", "It appears here as you write. Any app in the library can be opened as a start.")),
@@ -92,8 +99,17 @@ function wish(onDraft) {
     h("p.note.while-busy", "Thinking. The first request also loads the model."));
 }
 
+function overtaken(app, name, work, discard) {
+  const keepMine = () => keep(name, Object.assign(work, { bases: { ...work.bases, [app.name]: app.replaces.hash } }));
+  return h(".card.stack", { "data-key": "overtaken" },
+    notice("warn", "alert", `${app.title} was changed elsewhere after you began. This text would undo that change.`),
+    actions(
+      button("Start over from that version", discard, { ask: "Throw this text away?" }),
+      button("Keep this text", keepMine)));
+}
+
 /** While the text has a fault, the last good preview stays, and nothing can be installed. */
-async function check(node, name, onInstalled) {
+async function check(node, name, discard) {
   const { memo } = node;
   const { source, inputs } = memo.work;
   if (!source.trim()) return {};
@@ -102,8 +118,10 @@ async function check(node, name, onInstalled) {
       memo.shown = await call("app.preview", { name, source, surface: "html" });
       memo.previewed = source;
     }
-    const { body } = await installer(node, { name, source }, { inputs, onInstalled });
-    return { shown: memo.shown, review: body };
+    const latest = () => ({ name, source: memo.work.source });
+    const { app, body } = await installer(node, { name, source }, { inputs, latest, onInstalled: discard });
+    const isOvertaken = app.replaces && app.replaces.hash !== memo.work.bases?.[app.name];
+    return { shown: memo.shown, review: isOvertaken ? overtaken(app, name, memo.work, discard) : body };
   } catch (error) {
     if (["unreachable", "unauthenticated"].includes(error.code)) throw error;
     memo.inputs = null;
