@@ -159,12 +159,13 @@ class _Review:
         whom = repr(team) if team else "all your contacts"
         for name, form in self._app.forms.items():
             if form.calls_for_help:
-                always = "whatever its quotas and grants"
-                yield Claim("help", f"Call {whom} for help when you press {name!r}, {always}.")
+                call = f"to call {whom} for help when you press {name!r}"
+                yield Claim("help", f"Run emergency.call, {call}, whatever its quotas and grants.")
                 if form.guests:
                     yield Claim("help", f"Call for help, as sos does, when a guest uses {name!r}.")
             elif form.stands_down:
-                yield Claim("help", f"Stand down the call for help of whoever uses {name!r}.")
+                end = f"to end the call of whoever uses {name!r}"
+                yield Claim("help", f"Run emergency.stand_down, {end}.")
 
     def _action_claims(self, use: ActionUse) -> Iterator[Claim]:
         sites = [site for site in self._sites if site.step.run == use.action]

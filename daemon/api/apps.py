@@ -14,7 +14,7 @@ from ...microapps.surfaces.text import notification
 from ...providers.contract.errors import Failure, Refusal
 from ..apps.help_buttons import CALL, STAND_DOWN
 from ..apps.installed import App, Store, local_time
-from ..apps.library import library
+from ..apps.library import is_outdated, library
 from ..apps.review import Review
 from ..apps.runner import Result, labels
 from ..authority import DAY_S, OWNER
@@ -52,7 +52,11 @@ def _show(core: Core, app: App) -> Json:
 
 def _show_installed(core: Core, store: Store) -> Json:
     counts = {name: len(rows) for name, rows in store.records().items()}
-    return _show(core, store.app) | {"records": counts, "problems": core.apps.problems(store)}
+    return _show(core, store.app) | {
+        "records": counts,
+        "problems": core.apps.problems(store),
+        "outdated": is_outdated(store.app.manifest.hash),
+    }
 
 
 def _show_review(core: Core, review: Review) -> Json:

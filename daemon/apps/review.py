@@ -66,7 +66,8 @@ class Reviewer:
                 app = self._bind(app, self._carried_over(old, app, {}))
         microapps.preview(app.code)
         # Open inputs beside settled ones would look like a change of authority.
-        before = old and self.authority(old if app.inputs or typed is not None else App(old.code))
+        is_settled = app.inputs or typed is not None
+        before = self.authority(old if is_settled else App(old.code)) if old else None
         providers = {u.action: [*self._catalogue.actions[u.action]] for u in app.authority.actions}
         return Review(app, old, microapps.diff(before, self.authority(app)), providers)
 

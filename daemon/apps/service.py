@@ -74,8 +74,6 @@ class Apps:
         found = [f"it could not run {what}: {why}" for what, why in noted.items()]
         if any(grant.lapsed(self._clock.now()) for grant in self._grants.of(app.actor)):
             found.append(f"its grants have expired; renew them: waypost app install {app.name}")
-        if is_outdated(app.manifest.hash):
-            found.append(f"the library has a newer version: `waypost app upgrade {app.name}`")
         if self.offers.is_revoked(app):
             found.append("its signer's key has been revoked; replace or remove it if in doubt")
         return [*found, *self.sync.problems(store), *self.booth.problems(store)]

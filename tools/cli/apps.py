@@ -37,6 +37,8 @@ def _show_apps(apps: list[dict[str, Any]]) -> None:
 def _show_problems(app: dict[str, Any]) -> None:
     for problem in app.get("problems", ()):
         say(f"! {app['name']}: {problem}")
+    if app.get("outdated"):
+        say(f"! {app['name']}: the library has a newer version: waypost app upgrade {app['name']}")
 
 
 @app.command("list")

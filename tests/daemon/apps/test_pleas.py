@@ -9,7 +9,6 @@ from tests.daemon.apps.helpers import (
     gather,
     install,
     press,
-    problems,
     released,
     rows,
 )
@@ -194,9 +193,10 @@ def test_the_review_names_each_call_and_a_form_that_would_wait_is_refused(team):
         return team[0].call("app.review", name="check-in", source=source, inputs=inputs)
 
     assert review(None, team="Base")["authority"][:3] == [
-        "Call 'Base' for help when you press 'help', whatever its quotas and grants.",
+        "Run emergency.call, to call 'Base' for help when you press 'help', "
+        "whatever its quotas and grants.",
         "Call for help, as sos does, when a guest uses 'help'.",
-        "Stand down the call for help of whoever uses 'safe'.",
+        "Run emergency.stand_down, to end the call of whoever uses 'safe'.",
     ]
     with pytest.raises(Refusal, match="waits for no answer; make 'place' optional"):
         review(MAYDAY.replace("guests: yes", "fields: {place: text}"))
@@ -208,9 +208,9 @@ def test_the_released_version_is_upgraded_in_one_step(team, app, button, word):
     install(hub, app, released(app), team="Base")
     press(hub, app, button)
     before = rows(hub, app)
-    assert problems(hub) == [f"the library has a newer version: `waypost app upgrade {app}`"]
+    assert hub.call("app.list")[0]["outdated"]
     assert install(hub, app)["needs_review"]
-    assert (rows(hub, app), problems(hub)) == (before, [])
+    assert rows(hub, app) == before and not hub.call("app.list")[0]["outdated"]
     assert hub.call("app.source", name=app) == library()[app]
     assert "Calling Base" in press(hub, app, button)["replies"][0]
 

@@ -115,11 +115,12 @@ def test_every_reply_shows_under_its_own_message(pair):
     ana, ben = pair
     share(pair, "ics-213", "net")
     send(ana, "Shelter", "Cots")
+    ana.world.run(60)
     send(ben, "Depot", "Fuel")
     press(ana, "ics-213", "reply", number="7", reply="Yes")
     meet(pair)
     assert alerts(ben)[-1] == "Reply to Shelter's 7: Yes"
-    with pytest.raises(Refusal, match="from Depot and from Shelter"):
+    with pytest.raises(Refusal, match="from Shelter and from Depot"):
         press(ben, "ics-213", "reply", number="7", reply="No")
     press(ben, "ics-213", "reply", number="7", reply="At 15:00", which="shelter")
     meet(pair)

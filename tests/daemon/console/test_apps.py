@@ -3,6 +3,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+from tests.daemon.apps.helpers import released
 from tests.daemon.console.helpers import follow, heading, paired, press, visit
 
 MEMO = "name: memo\ntitle: {}\nview: {{text: Hello}}\n"
@@ -75,9 +76,12 @@ def test_a_draft_keeps_its_warning_of_what_was_left_out(phone, hub):
     expect(phone.get_by_text("Left out: “at night”")).to_be_visible()
 
 
-def test_check_in_says_who_was_called_and_what_changed_nothing(phone, hub):
-    hub("app.install", name="check-in", inputs={"team": "Maya"})
+def test_check_in_is_updated_and_says_who_was_called_and_what_changed_nothing(phone, hub):
+    hub("app.install", name="check-in", source=released("check-in"), inputs={"team": "Maya"})
     visit(phone, "app/check-in")
+    follow(phone, "Review the update")
+    press(phone, "Review with these settings")
+    press(phone, "Allow and update")
     submit(phone, "Take someone off the board", who="Zed")
     expect(phone.locator("#toast")).to_contain_text("Nothing was changed")
     submit(phone, "Need help", note="stuck")

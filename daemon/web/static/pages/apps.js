@@ -9,6 +9,9 @@ import { term } from "../words.js";
 const appRow = (href, app, aside) =>
   row({ href, lead: avatar(app.title), title: app.title, detail: h("span.clip.two", app.description), aside });
 
+const warning = ({ problems, outdated }) =>
+  (problems[0] || outdated) && chip(problems[0] ? "Problem" : "Update", "alert", "warn");
+
 const offerRow = (offer) =>
   appRow(to("review", offer.id), { ...offer, description: `From ${offer.from}: ${offer.description}` });
 
@@ -22,7 +25,7 @@ export async function shelf(node) {
     body: [
       offers[0] && section("Offered to you", list(offers.map(offerRow))),
       section("Installed", list(
-        installed.map((each) => appRow(to("app", each.name), each, each.problems[0] && chip("Problem", "alert", "warn"))),
+        installed.map((each) => appRow(to("app", each.name), each, warning(each))),
         "No apps are installed. Each can do only what you review.")),
       section("Library", list(others.map((each) => appRow(to("review", each.name), each)))),
     ],
@@ -73,6 +76,7 @@ export async function open(node, name) {
     back: to("apps"),
     body: [
       app.problems.map((each) => notice("warn", "alert", said(each))),
+      app.outdated && notice("warn", "alert", h("p", "The library has a newer version. Your records and settings stay."), link("Review the update", to("review", name))),
       h(".card.running", { onsubmit }, rendering(html)),
       note(`Times are in this device's time zone, ${zoneName()}.`),
       fold("What it may do", authority(app.authority)),
