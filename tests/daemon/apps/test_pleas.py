@@ -215,6 +215,13 @@ def test_the_released_version_is_upgraded_in_one_step(team, app, button, word):
     assert "Calling Base" in press(hub, app, button)["replies"][0]
 
 
+def test_need_help_is_a_call_also_beside_the_released_check_in(team):
+    hub = team[0]
+    install(hub, "check-in", released("check-in"))
+    assert "has your call" in enrol(hub, "Ana").say(hub, "need help")[0]
+    assert (len(calls(hub)), alerts(hub), rows(hub, "check-in")) == (1, [], [])
+
+
 def test_a_changed_copy_of_a_released_app_is_not_replaced(team):
     source = released("check-in").replace("Back home", "Home again")
     install(team[0], "check-in", source)

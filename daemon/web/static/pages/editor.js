@@ -102,7 +102,7 @@ function wish(onDraft) {
 function overtaken(app, name, work, discard) {
   const keepMine = () => keep(name, Object.assign(work, { bases: { ...work.bases, [app.name]: app.replaces.hash } }));
   return h(".card.stack", { "data-key": "overtaken" },
-    notice("warn", "alert", `${app.title} was changed elsewhere after you began. This text would undo that change.`),
+    notice("warn", "alert", `The app ${app.name} was changed elsewhere after you began. This text would undo that change.`),
     actions(
       button("Start over from that version", discard, { ask: "Throw this text away?" }),
       button("Keep this text", keepMine)));
