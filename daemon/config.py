@@ -144,7 +144,8 @@ class Http(Section):
 
 
 class AlertSettings(Section):
-    termux: bool = False
+    host: bool = True
+    termux: bool | None = None
     command: str | list[Annotated[str, Field(min_length=1)]] = ""
     repeat_s: float = Field(default=120, ge=10, le=86400)
     per_hour: int = Field(default=30, ge=1, le=3600)
@@ -232,9 +233,9 @@ links = {json.dumps(list(links), ensure_ascii=False)}
 {_commented(JoulesADay())}
 
 [alerts]
-# Besides the inbox and `waypost notify radio`: Android's notifications, and a shell command that
-# gets each alert's text on standard input.
-# termux = false
+# Besides the inbox and `waypost notify radio`: whatever this host has, such as Android's or a
+# desktop's notifications, and a shell command that gets each alert's text on standard input.
+# host = true
 # command = ""
 # Seconds until an urgent alert is first repeated, and how many of each kind may go out in an hour.
 # repeat_s = {AlertSettings().repeat_s}

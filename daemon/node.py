@@ -125,7 +125,8 @@ def open_core(home: Home, offline: bool = False) -> Core:
     check_file(home.record, Witness(home.head).length)
     if not home.record.exists():
         home.write(home.record, b"")
-    providers = [] if offline else notifiers(config.alerts.termux, config.alerts.command)
+    alerts = config.alerts
+    providers = [] if offline else notifiers(alerts.termux, alerts.command, alerts.host)
     secret = partial(read_named, home)
     try:
         core = Core(home.record, config, identity, read_host_time, providers, secret)

@@ -1,9 +1,11 @@
 """Programs on this host that can get the owner's attention.
 
-The text may be a stranger's, so it goes on standard input and is never part of a command line.
+The text may be a stranger's, so no shell ever reads it, and it goes on standard input where it can.
 """
 
+import html
 import os
+import shutil
 import signal
 import subprocess
 from abc import abstractmethod
@@ -12,10 +14,22 @@ from contextlib import suppress
 
 import trio
 
-from .contract.actions import Arguments, Binding, Effect, ExternalAction, Outcome, Permit, State
+from .contract.actions import (
+    Action,
+    Arguments,
+    Binding,
+    Effect,
+    ExternalAction,
+    Outcome,
+    Permit,
+    State,
+)
 from .contract.errors import Failure, Refusal
+from .host import on_termux, under_systemd
 
 SHOW = "notify.show"
+HOST_ALERTS = "WAYPOST_HOST_ALERTS"
+"""Set to 0 in the environment, it keeps a demo's or a test's alerts off this host's screens."""
 OWNER_ONLY = "`notify` is the way to alert the owner"
 
 
@@ -30,12 +44,22 @@ class Showing(Arguments):
     """Who calls for help, if this is the first word of it."""
 
 
-class _Program(ExternalAction[Showing]):
+class Outlet(Action[Showing]):
+    """One way to alert the owner."""
+
     name = SHOW
     summary = "Show an alert to the owner, once"
-    effect = Effect.IDEMPOTENT
     in_person = True
     arguments = Showing
+    reaches_person = True
+    """If not, it is worth a try for an urgent alert, but nobody may be told that it alerts."""
+
+    def bind(self, args: Showing) -> Binding[Showing]:
+        return Binding(args, needs_owner=OWNER_ONLY)
+
+
+class _Program(Outlet, ExternalAction[Showing]):
+    effect = Effect.IDEMPOTENT
     patience_s = 20.0
     """Less than `timeout_s`, so that a hang is a plain failure and no question for the owner."""
     mend: str
@@ -43,8 +67,8 @@ class _Program(ExternalAction[Showing]):
     @abstractmethod
     def argv(self, args: Showing) -> Sequence[str]: ...
 
-    def bind(self, args: Showing) -> Binding[Showing]:
-        return Binding(args, needs_owner=OWNER_ONLY)
+    def text(self, args: Showing) -> str:
+        return args.text
 
     def describe(self, args: Showing) -> str:
         return f'Alert you through {self.provider}: "{args.text}"'
@@ -56,7 +80,7 @@ class _Program(ExternalAction[Showing]):
             with trio.fail_after(self.patience_s):
                 done = await trio.run_process(
                     argv,
-                    stdin=f"{args.text}\n".encode(),
+                    stdin=f"{self.text(args)}\n".encode(),
                     stdout=subprocess.DEVNULL,
                     env=os.environ | about,
                     check=False,
@@ -97,9 +121,60 @@ class OwnCommand(_Program):
         return self._argv
 
 
-def notifiers(termux: bool, command: str | Sequence[str]) -> list[ExternalAction[Showing]]:
-    chosen: list[ExternalAction[Showing]] = [TermuxNotification()] if termux else []
-    return [*chosen, OwnCommand(command)] if command else chosen
+class DesktopNotification(_Program):
+    provider = "desktop"
+    mend = "check that `notify-send hello` shows on the desktop that the daemon runs in"
+
+    def argv(self, args: Showing) -> Sequence[str]:
+        """It reads no standard input, and takes markup and backslashes in its text."""
+        body = html.escape(_printable(args.text), quote=False).replace("\\", "\\\\")
+        urgency = "critical" if args.urgent else "normal"
+        return ["notify-send", f"--urgency={urgency}", "--", "Waypost", body]
+
+
+class _Broadcast(_Program):
+    """A hub's terminals are mostly closed, or left open with nobody at them."""
+
+    reaches_person = False
+    mend = "set `host = false` under [alerts] in config.toml if this host cannot do that"
+
+    def text(self, args: Showing) -> str:
+        return f"Waypost: {_printable(args.text)}"
+
+
+class Terminals(_Broadcast):
+    provider = "terminals"
+
+    def argv(self, args: Showing) -> Sequence[str]:
+        return ["wall"]
+
+
+class Journal(_Broadcast):
+    """A service may open no terminal, but journald writes to them all at this priority."""
+
+    provider = "journal"
+
+    def argv(self, args: Showing) -> Sequence[str]:
+        return ["systemd-cat", "--identifier=waypost", "--priority=emerg"]
+
+
+def notifiers(termux: bool | None, command: str | Sequence[str], host: bool) -> list[Outlet]:
+    """With `host`, also whatever this host has. `termux` says yes or no to that one regardless."""
+    host = host and os.environ.get(HOST_ALERTS) != "0"
+    has_desktop = "DISPLAY" in os.environ or "WAYLAND_DISPLAY" in os.environ
+    wanted: list[tuple[_Program, bool]] = [
+        (TermuxNotification(), host and on_termux() if termux is None else termux),
+        (DesktopNotification(), host and has_desktop and not on_termux()),
+        (Journal() if under_systemd() else Terminals(), host and not on_termux()),
+    ]
+    blank = Showing(alert="", text="")
+    found = [way for way, is_on in wanted if is_on and shutil.which(way.argv(blank)[0])]
+    return [*found, OwnCommand(command)] if command else [*found]
+
+
+def _printable(text: str) -> str:
+    """One line, with nothing that a terminal would obey."""
+    return "".join(each if each.isprintable() else " " for each in text)
 
 
 async def _kill_with_children(process: trio.Process) -> None:

@@ -1,7 +1,14 @@
+import os
+
 import pytest
 import trio
 
+from waypost.providers.notifiers import HOST_ALERTS
 from waypost.tools.stage import open_stage
+
+os.environ[HOST_ALERTS] = (
+    "0"  # No daemon that a test starts may write to real terminals or screens.
+)
 
 
 @pytest.hookimpl(tryfirst=True)

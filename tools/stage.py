@@ -1,6 +1,7 @@
 """Real daemons on virtual radios, for the demo, benchmarks and tests."""
 
 import json
+import os
 import subprocess
 import sys
 from collections.abc import AsyncIterator, Awaitable, Callable
@@ -16,6 +17,7 @@ from ..daemon import node
 from ..daemon.home import Home
 from ..daemon.rpc import client
 from ..providers.contract.errors import Refusal
+from ..providers.notifiers import HOST_ALERTS
 from .radios.strangers import Crowd
 from .radios.virtual import VirtualRadios, virtual_radios
 
@@ -41,7 +43,11 @@ class Daemon:
     async def launch(self) -> None:
         with self.log.open("ab") as log:
             self.process = await trio.lowlevel.open_process(
-                [*self.command, "run"], stdin=subprocess.DEVNULL, stdout=log, stderr=log
+                [*self.command, "run"],
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                env=os.environ | {HOST_ALERTS: "0"},
             )
 
     async def answers(self) -> None:

@@ -20,6 +20,7 @@ from ..record.damage import Damaged
 from ..team.tuning import mismatches
 from .silence import silence
 from .table import Json, operation
+from .unreached import unreached, ways
 
 
 @operation("doctor", offline=True)
@@ -141,25 +142,19 @@ def _battery(core: Core) -> Check:
 
 
 def _alerts(core: Core) -> Check:
-    settings = core.config.alerts
-    if settings.termux and not shutil.which("termux-notification"):
+    if core.config.alerts.termux and not shutil.which("termux-notification"):
         return Check(
             "alerts", "fault", f"termux-notification is missing; {TermuxNotification.mend}"
         )
-    ways = {
-        "radio": core.notifier.radio.pinned,
-        "termux": settings.termux,
-        "command": settings.command,
-    }
-    chosen = [way for way, is_set in ways.items() if is_set]
-    for way in chosen:
+    if warning := unreached(core):
+        return Check("alerts", "fault", warning)
+    found = ways(core)
+    for way in found:
         for step in core.executor.steps.started(way, limit=1):
             if step.state is State.FAILED:
                 return Check("alerts", "warning", f"the latest by {way} failed: {step.reason}")
-    if not chosen and any(core.guests.roster.enrolled()):
-        unseen = "a guest's call for help would only wait in the inbox"
-        return Check("alerts", "warning", f"{unseen}; see `waypost notify radio`")
-    return Check("alerts", "ok", f"to {', '.join(['the inbox', *chosen])}; see `waypost notify`")
+    names = (way if reaches else f"{way} (may go unseen)" for way, reaches in found.items())
+    return Check("alerts", "ok", f"to {', '.join(['the inbox', *names])}; see `waypost notify`")
 
 
 def _model(core: Core) -> Check:

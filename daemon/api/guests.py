@@ -11,6 +11,7 @@ from ..guests.roster import Guest, Standing
 from ..words.names import fold_name, tidy_name
 from .table import Json, operation
 from .traffic import contact_radios
+from .unreached import unreached
 
 
 def _show_radio(core: Core, radio: StockRadio) -> Json:
@@ -90,7 +91,8 @@ def add(
     guest = roster.change(Guest(name, found, (*kept, *groups)))
     for rival in filter(None, rivals):
         roster.change(replace(rival, standing=Standing.REMOVED))
-    return _show(core, guest) | {"renamed_from": None if former_name == name else former_name}
+    renamed_from = None if former_name == name else former_name
+    return _show(core, guest) | {"renamed_from": renamed_from, "alerts_warning": unreached(core)}
 
 
 def _free(core: Core, name: str) -> str:

@@ -12,6 +12,7 @@ from .budget import show_battery
 from .recovery import show as show_recovery
 from .silence import silence
 from .table import Json, Runtime, operation
+from .unreached import unreached
 
 _SETTLING_S = 900.0
 
@@ -35,6 +36,7 @@ def _status(core: Core) -> Json:
         "contacts": core.book.contacts.counts[Standing.TRUSTED],
         "requests": core.book.contacts.counts[Standing.REQUESTED],
         "open_calls": core.calls.count_unanswered(),
+        "alerts_warning": unreached(core),
         "held": len(core.executor.undecided()),
         "paused_jobs": len(core.jobs.active(JobState.PAUSED)),
         "halted": Switch.HALT in core.gate.switches.on,

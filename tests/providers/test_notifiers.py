@@ -1,11 +1,19 @@
 import os
+import shutil
+from pathlib import Path
 
 import pytest
 import trio
 
 from waypost.providers.contract.actions import Permit
 from waypost.providers.contract.errors import Refusal
-from waypost.providers.notifiers import OwnCommand, Showing, TermuxNotification
+from waypost.providers.notifiers import (
+    HOST_ALERTS,
+    OwnCommand,
+    Showing,
+    TermuxNotification,
+    notifiers,
+)
 
 PERMIT = Permit("step", "owner", 1)
 ODD = Showing(alert="abc", text="-x $(touch made) `id` ; 火\n'", urgent=True)
@@ -46,3 +54,45 @@ async def test_a_hang_is_ended_with_its_children(tmp_path):
     with trio.fail_after(30):
         assert await reader.receive_some() == b""
     reader.close()
+
+
+@pytest.fixture
+def host(tmp_path, monkeypatch):
+    """The only programs on it are stand-ins, which note what they were given."""
+    for name in ("termux-notification", "notify-send", "wall", "systemd-cat"):
+        script = f'#!/bin/sh\n{shutil.which("cat")} > "$0.in"; printf "%s\\n" "$@" > "$0.words"\n'
+        Path(tmp_path, name).write_text(script)
+        Path(tmp_path, name).chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    known = "DISPLAY", "WAYLAND_DISPLAY", "NOTIFY_SOCKET", "TERMUX_VERSION", "PREFIX"
+    for name in (HOST_ALERTS, *known):
+        monkeypatch.delenv(name, raising=False)
+    return tmp_path
+
+
+@pytest.mark.parametrize(
+    ("variable", "ways"),
+    [
+        ("HEADLESS", {"terminals": False}),
+        ("NOTIFY_SOCKET", {"journal": False}),
+        ("WAYLAND_DISPLAY", {"desktop": True, "terminals": False}),
+        ("TERMUX_VERSION", {"termux": True}),
+        (HOST_ALERTS, {}),
+    ],
+)
+def test_by_default_it_uses_what_the_host_has(host, monkeypatch, variable, ways):
+    monkeypatch.setenv(variable, "0")
+    assert {each.provider: each.reaches_person for each in notifiers(None, "", True)} == ways
+    assert notifiers(None, "", host=False) == []
+    for program in host.iterdir():
+        program.unlink()
+    assert notifiers(None, "", True) == []
+
+
+async def test_a_strangers_text_stays_text_on_a_terminal_and_a_desktop(host, monkeypatch):
+    monkeypatch.setenv("DISPLAY", ":0")
+    for way in notifiers(None, "", True):
+        await way.execute(PERMIT, Showing(alert="a", text="-u <b>\x1b[2J\n\\n", urgent=True))
+    assert (host / "wall.in").read_text() == "Waypost: -u <b> [2J \\n\n"
+    words = (host / "notify-send.words").read_text().splitlines()
+    assert words == ["--urgency=critical", "--", "Waypost", "-u &lt;b&gt; [2J \\\\n"]

@@ -27,6 +27,8 @@ def _show_added(guest: dict[str, Any]) -> None:
         say(f"That radio was {former}'s, and keeps their mail, groups and grants.")
         say("If it has changed hands, end those: waypost guest remove NAME, then add it again.")
     say(f"Check that their app shows this public key, under Security: {guest['key']}")
+    if warning := guest["alerts_warning"]:
+        say(f"\nWARNING: {warning}")
 
 
 @guest.command()

@@ -73,6 +73,7 @@ def _show_status(status: dict[str, Any]) -> None:
         for each in status["airtime"]
     )
     lines = [
+        *([("ALERTS", status["alerts_warning"])] if status["alerts_warning"] else []),
         *([("DISK", status["disk_fault"])] if status["disk_fault"] else []),
         *(("Link", link) for link in links or ["none; list one under `links` in config.toml"]),
         ("Contacts", status["contacts"] or "none; add one: waypost contact add CARD"),

@@ -32,7 +32,9 @@ def _show_status(status: dict[str, Any]) -> None:
         f"the radio {status['radio']}" if way == "radio" else way for way in status["providers"]
     ]
     say(f"Alerts go to: {', '.join(['the inbox', *ways])}.")
-    if not ways:
+    if status["alerts_warning"]:
+        say(f"WARNING: {status['alerts_warning']}")
+    elif not ways:
         say("For more, run `waypost notify radio NAME`, or see [alerts] in config.toml.")
     print_table(
         ["id", "raised", "urgent", "shown", "alert"],
@@ -48,7 +50,7 @@ def _show_status(status: dict[str, Any]) -> None:
 @reports(_show_status)
 def list_() -> object:
     """List the open alerts, and where alerts go."""
-    return call("notify.status")
+    return call("notify.status") | {"alerts_warning": call("status")["alerts_warning"]}
 
 
 def _show_acknowledged(alerts: list[dict[str, Any]]) -> None:

@@ -220,7 +220,7 @@ async def test_a_guests_call_reaches_the_owner_at_once_and_the_team_once_it_can(
             nursery.start_soon(partial(trio.run_process, ["cat"], stdin=source, stdout=file))
             await ivo.say("help", stage.radios["Ben"])
             await ivo.hears("mail")
-            await ben.call("guest.add", name="Ivo")
+            await ben.call("guest.add", name="Ivo", radio=f"!{radio.number:08x}")
             if kind == "read-only at the start":
                 ben.process.terminate()
                 await ben.process.wait()
