@@ -28,6 +28,7 @@ from .authority.gaps import current_era, date_gap
 from .callers.clients import Clients
 from .callers.repeats import Repeats
 from .config import Config
+from .dates import Dates
 from .emergency.actions import Acknowledge, CallForHelp, StandDown
 from .emergency.call_post import CallPost
 from .emergency.calls import Calls
@@ -143,6 +144,7 @@ class Core:
         self.clock.tick()
         self.record.purge_if_due()
         with self.record.transaction():
+            self.dates.advance()
             yield transmissions
             is_on_disk = not self.record.is_in_memory  # Or only what a call for help needs goes on.
             if is_on_disk:
@@ -186,6 +188,15 @@ class Core:
         by_date = self.energy.wake_at(), self._app_host.wake_at(), self.wakes.wake_at()
         upkeep = self.record.purge_at, self.indexer.wake_at(), self.retention.wake_at()
         return _earliest(deadline, save_at, *by_date, *upkeep)
+
+    def next_expiry(self) -> float | None:
+        """When the first thing that waits will be given up, for good."""
+        return _earliest(
+            self.post.engine.next_expiry(),
+            self.guests.mailbox.next_expiry(),
+            self.executor.steps.next_expiry(),
+            self.jobs.wake_at(),
+        )
 
     def on_link_event(self, link: str, event: LinkEvent) -> None:
         if isinstance(event, Up):
@@ -342,6 +353,8 @@ class Core:
         )
 
     def _wire_upkeep(self, archive: Archive) -> None:
+        self.dates = Dates(self.record, self.grants)
+        self.dates.on_going_back += [self.reminders.set_again, lambda: self.apps.runner.due.clear()]
         self.archive = archive
         self.retention = Retention(
             self.record, archive, self.config.record, self.post, self.inbox, self.calls

@@ -198,7 +198,8 @@ class Retention:
 
     def _erase(self, queries: Sequence[str], days: float) -> bool:
         """One batch, from the first query that has any."""
-        before = self._record.clock.now() - days * DAY_S
+        clock = self._record.clock
+        before = clock.now() - clock.doubt_s - days * DAY_S
         for query in queries if before > 0 else ():
             old = [each for (each,) in self._record.rows(query, before)]
             if old and (batch := self.finished(old, _BATCH)):

@@ -176,6 +176,9 @@ class Engine:
             if held.giver is not None
         ]
 
+    def next_expiry(self) -> float | None:
+        return min((held.expires_at for held in self._node.store), default=None)
+
     def load(self) -> Load:
         store = self._node.store
         relayed = sum(map(len, store.by_giver.values()))

@@ -38,7 +38,7 @@ REMINDERS = View(
 def _add_reminder(sql: sqlite3.Connection, event: Event) -> None:
     due_wall = event.data["due_wall"]
     due_at = event.at + due_wall - event.wall
-    sql.execute("INSERT INTO reminders VALUES (?, ?, ?)", (event.stream, due_at, due_wall))
+    sql.execute("REPLACE INTO reminders VALUES (?, ?, ?)", (event.stream, due_at, due_wall))
 
 
 @REMINDERS.on("reminder.due", "reminder.dropped")
@@ -203,6 +203,17 @@ class Reminders(LocalAction[Reminder]):
             # It may have rung already, and a letter of another kind raises no alert.
             kind = "missed reminder" if precedes_gap(self._record, due_wall) else "reminder"
             self._inbox.add(Letter(kind, step.args["text"]), event.seq, step.text_labels)
+
+    def set_again(self) -> None:
+        """After the date went back: those that it had brought on early are due as first meant."""
+        wall = self._record.clock.wall()
+        rows = self._record.rows("SELECT id FROM steps WHERE action = ?", self.name)
+        for step in [self._steps.get(step_id) for (step_id,) in list(rows)]:
+            story = [e for e in self._record.stream(step.id) if e.kind.startswith("reminder.")]
+            is_wanted = story and story[-1].kind != "reminder.dropped"
+            if is_wanted and story[0].wall <= wall < (due_wall := story[0].data["due_wall"]):
+                permit = Permit(step.id, OWNER.principal, step.last_event)
+                self._append(permit, "reminder.set", due_wall=due_wall)
 
     def _append(self, permit: Permit, kind: str, **data: float) -> Event:
         return self._record.append(

@@ -3,7 +3,7 @@
 import sqlite3
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from enum import IntEnum
 from typing import Any, Self
 
@@ -53,11 +53,19 @@ class Grant:
     """By resource, such as `actions` or `airtime`."""
     id: str = field(default_factory=new_id)
 
+    @property
+    def is_timed(self) -> bool:
+        return (self.starts_at, self.expires_at) != (None, None)
+
     def lapsed(self, now: float) -> bool:
         return self.expires_at is not None and now >= self.expires_at
 
     def in_force(self, now: float) -> bool:
         return not self.lapsed(now) and (self.starts_at is None or now >= self.starts_at)
+
+    def sooner(self, by_s: float) -> Self:
+        start, end = (None if at is None else at - by_s for at in (self.starts_at, self.expires_at))
+        return replace(self, starts_at=start, expires_at=end)
 
     def covers_fields(self, fields: Iterable[str]) -> bool:
         return self.fields is None or all(name in self.fields for name in fields)
@@ -98,17 +106,25 @@ class Grants:
         self._record = record
         self._by_use: dict[tuple[Actor, str], list[Grant]] = defaultdict(list)
         self._by_actor: dict[Actor, list[Grant]] = defaultdict(list)
-        for grant in self.as_of(record.length):
+        self.follow_date()
+
+    def follow_date(self) -> None:
+        """A grant also ages by downtime that only the date tells of, so a right date revives it."""
+        self._by_use.clear()
+        self._by_actor.clear()
+        for grant in self.as_of(self._record.length):
             self._index(grant)
 
     def as_of(self, seq: int) -> list[Grant]:
         """The grants that stood just after an event."""
         rows = self._record.rows(
-            "SELECT data FROM grants WHERE given <= ?1 AND (revoked IS NULL OR revoked > ?1)"
+            "SELECT data, given FROM grants WHERE given <= ?1 AND (revoked IS NULL OR revoked > ?1)"
             " ORDER BY given",
             seq,
         )
-        return [Grant.from_data(cbor2.loads(data)) for (data,) in rows]
+        grants = ((Grant.from_data(cbor2.loads(data)), given) for data, given in rows)
+        uncounted_s = self._record.clock.uncounted_s
+        return [g.sooner(uncounted_s(given)) if g.is_timed else g for g, given in grants]
 
     def __iter__(self) -> Iterator[Grant]:
         return (grant for grants in self._by_use.values() for grant in grants)

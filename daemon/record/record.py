@@ -46,9 +46,9 @@ class Record:
         self.is_long_turn = False
         """Set by work that grows with the record, so that it is not taken for a hang."""
         self.hints = Hints(self._sql)
-        self.clock = Clock(host_time, self.hints)
-        self.purge_at: float | None = self.clock.now()
         self.length, self._hash = self.one("SELECT seq, hash FROM head")
+        self.clock = Clock(host_time, self.hints, self.length)
+        self.purge_at: float | None = self.clock.now()
         built = dict(self.rows("SELECT name, schema FROM views"))
         if built != {view.name: ";".join(view.schema) for view in views}:
             with self._db.atomic():

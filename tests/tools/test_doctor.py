@@ -1,8 +1,10 @@
 import json
+from functools import partial
 
 import pytest
 
 from waypost.daemon.node import call_offline
+from waypost.tools.stage import until
 
 
 async def examine(daemon):
@@ -51,3 +53,26 @@ async def test_it_checks_what_it_can_with_no_daemon(stage, tmp_path):
         "daemon",
         "model",
     ]
+
+
+async def test_a_guest_whose_call_would_alert_nobody_is_a_fault(stage, patience):
+    (hub,) = await stage.team("Hub")
+    with patience():
+        first, second, *_ = await until(partial(hub.call, "guest.radios"))
+    assert (await hub.call("status"))["alerts_warning"] is None
+    added = await hub.cli("guest", "add", "Ivo", "--radio", first["radio"])
+    assert b"WARNING: A guest's call for help would alert NOBODY" in added.stdout
+    assert b"NOBODY" in (await hub.cli("status")).stdout
+    assert "NOBODY" in (await hub.json("notify", "list"))["alerts_warning"]
+    status, checks = await examine(hub)
+    assert (status, checks["alerts"]["state"]) == (1, "fault")
+    await hub.call("notify.radio", name=second["radio"])
+    assert (await hub.call("guest.add", name="Ivo", radio=first["radio"]))["alerts_warning"] is None
+
+
+async def test_a_wild_date_is_set_only_when_confirmed(stage):
+    hub = stage.make("Hub")
+    if (await hub.cli("clock", "set", "2027-03-14 09:30", "--confirm")).returncode:
+        pytest.skip("this host's clock is synchronised")
+    assert b"--confirm" in (await hub.cli("clock", "set", "2028-03-14 09:30")).stderr
+    assert "2028" in (await hub.json("clock", "set", "2028-03-14 09:30", "--confirm"))["local"]

@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from ...providers.contract.errors import Refusal
 from .calls import call
 from .output import reports, say
 
@@ -27,7 +28,13 @@ def show() -> object:
 
 @clock.command("set")
 @click.argument("time", nargs=-1, required=True)
+@click.option("--confirm", is_flag=True, help="The date is right, though far from the node's own.")
 @reports(_show_clock)
-def set_(time: tuple[str, ...]) -> object:
+def set_(time: tuple[str, ...], confirm: bool) -> object:
     """Tell the node the date, as YYYY-MM-DD HH:MM. The host's own clock is left alone."""
-    return call("clock.set", time=" ".join(time))
+    try:
+        return call("clock.set", time=" ".join(time), confirm=confirm)
+    except Refusal as refusal:
+        if refusal.code != "wild_date":
+            raise
+        raise Refusal(refusal.code, f"{refusal}: --confirm") from None

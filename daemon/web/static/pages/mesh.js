@@ -1,7 +1,7 @@
 // Links, who was heard, what is in hand, and the node's alerts and clock.
 
 import { h, svg } from "../dom.js";
-import { actions, button, chip, fold, list, note, row, said, section, stateChip, to } from "../parts.js";
+import { actions, button, chip, fold, list, note, notice, row, said, section, stateChip, to } from "../parts.js";
 import { call } from "../rpc.js";
 import { ago, count, duration, hops } from "../words.js";
 
@@ -24,6 +24,7 @@ export async function mesh(node) {
     title: "Mesh",
     everyMs: 5000,
     body: [
+      [status.disk_fault, status.alerts_warning].map((words) => words && notice("bad", "alert", said(words))),
       notify?.alerts[0] && section("Alerts", list(notify.alerts.map(alertRow))),
       seen && whoWasHeard(node.name, seen.neighbours, carriers),
       section("Links", list(status.links.map(linkRow), "No radio or other link is set up in config.toml.")),
@@ -36,7 +37,14 @@ export async function mesh(node) {
 }
 
 async function setClock() {
-  await call("clock.set", { time: new Date().toISOString() });
+  const set = (confirm) => call("clock.set", { time: new Date().toISOString(), confirm });
+  try {
+    await set(false);
+  } catch (refusal) {
+    if (refusal.code !== "wild_date") throw refusal;
+    if (!confirm(`${refusal.message}.\n\nIs this device's date right?`)) return "The clock is unchanged.";
+    await set(true);
+  }
   return "The clock is set.";
 }
 
