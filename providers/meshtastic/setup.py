@@ -33,12 +33,13 @@ _LEAVE_S = 15
 _RETURN_S = 90
 _RETRY_S = 1
 _ANSWER_S = 5
+# A passkey lasts 150 s, and the uptime that a radio reports is up to 60 s behind.
+_TOO_YOUNG_TO_REDRAW_S = 90
 
 
 class _Commit(NamedTuple):
     passkey: bytes
     """The radio's, just before."""
-    sent_at: float
     has_left: bool
     """Whether the session ended soon after."""
 
@@ -65,12 +66,12 @@ class _Visit:
         return reply.session_passkey
 
     async def has_restarted_since(self, commit: _Commit) -> bool:
-        """A restart always changes the passkey, but so does an age of 150 s."""
+        """A restart always changes the passkey, but so does old age, which uptime rules out."""
         if commit.passkey and await self.passkey() == commit.passkey:
             return False
         assert self.radio.address is not None
         uptime_s = await read_uptime_s(self.transport, self.radio.address)
-        return uptime_s is None or uptime_s <= trio.current_time() - commit.sent_at
+        return uptime_s is None or uptime_s < _TOO_YOUNG_TO_REDRAW_S
 
 
 async def survey(connect: Connect) -> Survey:
@@ -120,7 +121,7 @@ async def _make(visit: _Visit, needed: list[Change]) -> None:
 async def _commit(visit: _Visit, tell: Tell) -> _Commit:
     passkey = await visit.passkey()
     tell("Waiting for the radio to save the changes and restart, which takes about 10 s.")
-    return _Commit(passkey, trio.current_time(), await _leaves_after(visit, _COMMIT))
+    return _Commit(passkey, await _leaves_after(visit, _COMMIT))
 
 
 async def _leaves_after(visit: _Visit, *messages: _Admin) -> bool:

@@ -11,7 +11,7 @@ _ANSWER_S = 5
 
 
 async def read_uptime_s(transport: Transport, address: int) -> int | None:
-    """None if it does not say, as firmware built without telemetry does not."""
+    """As of the radio's last reading, which it takes each minute. None if it does not say."""
     question = telemetry_pb2.Telemetry(device_metrics=telemetry_pb2.DeviceMetrics())
     data = mesh_pb2.Data(
         portnum=portnums_pb2.TELEMETRY_APP, payload=question.SerializeToString(), want_response=True
