@@ -71,7 +71,7 @@ def add(
     roster, name = core.guests.roster, _free(core, name)
     found = core.radios.resolve(radio or name, contact_radios(core))
     principal = principal_of(found.key)
-    rivals = [roster.get(each) for each in roster.named(name) if each != principal]
+    rivals = [guest for guest in roster.closest(name) if guest.principal != principal]
     if rivals and not replace_radio:
         raise Refusal(
             "name_taken", f"{name} has another radio; if this one is now theirs: --replace"
@@ -89,7 +89,7 @@ def add(
         group for each in formers if each.standing is Standing.ENROLLED for group in each.groups
     ]
     guest = roster.change(Guest(name, found, (*kept, *groups)))
-    for rival in filter(None, rivals):
+    for rival in rivals:
         roster.change(replace(rival, standing=Standing.REMOVED))
     renamed_from = None if former_name == name else former_name
     return _show(core, guest) | {"renamed_from": renamed_from, "alerts_warning": unreached(core)}
@@ -126,9 +126,8 @@ def block(core: Core, name: str) -> Json:
 
 def _matching(core: Core, name: str) -> list[Guest]:
     roster = core.guests.roster
-    enrolled = [guest for guest in roster.enrolled() if guest.principal in roster.named(name)]
     blocked = (guest for guest in roster if guest.standing is Standing.BLOCKED)
-    return enrolled or [
+    return roster.closest(name) or [
         guest for guest in blocked if fold_name(name) in (fold_name(guest.name), guest.radio.id)
     ]
 

@@ -14,7 +14,7 @@ from ...providers.contract.texts import StockRadio
 from ..authority import OWNER
 from ..mail.contacts import GUEST
 from ..record import Event, Record, View
-from ..words.names import fold_name, tidy_name
+from ..words.names import closest, fold_name, tidy_name
 from .radios import Radios, principal_of
 
 MAX_GUESTS = 2000
@@ -133,6 +133,11 @@ class GuestRoster:
         claims = (radio for radio in self._radios.named(typed) if folded.startswith(radio.id))
         principals = (principal_of(radio.key) for radio in claims)
         return [principal for principal in principals if not self.is_blocked(principal)]
+
+    def closest(self, typed: str) -> list[Guest]:
+        """The enrolled guests whom it names. With a José and a Jose, each name means only one."""
+        alike = [self._guests[each] for each in self._by_spelling.get(fold_name(typed), ())]
+        return closest(typed, alike, lambda guest: [guest.name]) or alike
 
     def how_to_reach(self, typed: str) -> str | None:
         """Advice on a name that `named` does not take, if it seems meant for a stock radio."""

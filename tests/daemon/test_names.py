@@ -115,6 +115,16 @@ def test_an_exact_name_wins_and_any_other_spelling_gets_a_question(world):
         addressed(hub, "Jose.")
 
 
+def test_replacing_a_guests_radio_leaves_a_near_namesake_enrolled(world):
+    hub, *_ = world.team("Hub", "Ben")
+    for name in ("José", "Jose"):
+        guest = Guest(name, world.handset("radio", hub).radio)
+        hub.do(lambda core, guest=guest: core.guests.roster.change(guest))
+    hub.call("guest.add", name="José", radio=world.handset("new", hub).radio.id, replace_radio=True)
+    hub.call("guest.remove", name="José")
+    assert [guest["name"] for guest in hub.call("guest.list")] == ["Jose"]
+
+
 def test_the_name_of_one_who_left_does_not_pass_to_a_near_namesake(world):
     hub, *_ = world.team("Hub", "José", "Jose")
     hub.call("guest.add", name="Josè", radio=world.handset("radio", hub).radio.id)

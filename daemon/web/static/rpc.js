@@ -67,7 +67,6 @@ export async function call(method, params = {}, patienceMs = ANSWER_MS, draft = 
   }
 }
 
-export { call as callOnce };
 
 export const run = (action, args, draft) => call("step.run", { action, args }, ANSWER_MS, draft);
 

@@ -3,7 +3,7 @@
 import { h } from "../dom.js";
 import { icon } from "../icons.js";
 import { actions, avatar, button, chip, choice, field, fold, form, go, link, list, note, notice, quoted, row, said, section, submits, to } from "../parts.js";
-import { call, callOnce } from "../rpc.js";
+import { call } from "../rpc.js";
 import { term } from "../words.js";
 
 const appRow = (href, app, aside) =>
@@ -63,13 +63,13 @@ export async function open(node, name) {
     await Promise.all([call("app.list"), call("app.view", { name, surface: "html", ...ownZone() }), addressees()]);
   const app = installed.find((each) => each.name === name);
   const onsubmit = submits(async ({ _form: pressed, ...values }, element) => {
-    const { replies, steps, problems } = await callOnce("app.press", { name, button: pressed, values, ...ownZone() });
+    const { replies, steps, problems } = await call("app.press", { name, button: pressed, values, ...ownZone() });
     element.reset();
     const done = [...replies, ...steps.map((each) => (each.held ? `Needs your approval: ${each.summary}` : each.summary))];
     if (problems[0]) throw new Error([...problems.map((each) => each.replace(/\.?$/, ".")), ...done].join(" "));
     return done.join(" ") || "Done.";
   });
-  const share = async (values) => go("step", (await callOnce("app.share", { name, to: values.to })).id);
+  const share = async (values) => go("step", (await call("app.share", { name, to: values.to })).id);
   const remove = () => call("app.remove", { name }).then(() => go("apps"));
   return {
     title: app.title,

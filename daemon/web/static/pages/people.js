@@ -1,7 +1,7 @@
 // Contacts and their cards, groups, the team and guests.
 
 import { h } from "../dom.js";
-import { actions, avatar, button, chip, choice, facts, field, fold, form, go, labelled, link, list, note, row, said, section, submits, to } from "../parts.js";
+import { actions, avatar, button, chip, choice, facts, field, fold, form, go, labelled, link, list, note, notice, row, said, section, submits, to } from "../parts.js";
 import { call } from "../rpc.js";
 import { ago, count, hops, term } from "../words.js";
 
@@ -25,7 +25,7 @@ export async function everyone(node) {
       requests[0] && section("Asking to be a contact", list(requests.map(request))),
       section("Contacts", list(trusted(contacts).map(contactRow), "No contacts yet. Swap cards with someone to begin.")),
       groups && groupSection(node, groups, trusted(contacts)),
-      guests && guestSection(guests, radios),
+      guests && guestSection(node, guests, radios),
       team && teamSection(team),
     ],
   };
@@ -49,10 +49,10 @@ function groupSection(node, groups, contacts) {
       form("Make the group", make, field("Name", "name"), choice("First member", "member", contacts.map((each) => each.name)))));
 }
 
-function guestSection(guests, radios) {
+function guestSection(node, guests, radios) {
   // Among dozens, some of one name, the radio that has just written is the likeliest.
   const strangers = radios.filter((each) => !each.guest)
-    .sort((one, other) => (one.heard_s ?? Number.MAX_VALUE) - (other.heard_s ?? Number.MAX_VALUE))
+    .sort((one, other) => Boolean(one.contact) - Boolean(other.contact) || (one.heard_s ?? Number.MAX_VALUE) - (other.heard_s ?? Number.MAX_VALUE))
     .map((each) => [each.radio, `${each.name} (${each.radio}). ${heard(each)}`]);
   const guestRow = ({ name, standing, waiting, heard_s }) => {
     const isBlocked = standing === "blocked";
@@ -66,7 +66,9 @@ function guestSection(guests, radios) {
         end(isBlocked ? "Unblock" : "Remove", "remove", `Make ${name} a stranger again?`)),
     });
   };
+  const unreached = node.status?.alerts_warning;
   return section("Guests",
+    unreached && notice("bad", "alert", said(unreached)),
     list(guests.map(guestRow), "No guests. Anyone with a stock Meshtastic radio can be one, once it is heard."),
     strangers[0] && fold("Enrol a guest", form("Enrol", (values) => call("guest.add", values),
       choice("Radio, by the name that it claims", "radio", strangers), field("Call them", "name"))));
