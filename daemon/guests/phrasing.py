@@ -15,7 +15,7 @@ _FIRST_WORD = re.compile(
 )
 _SOS_SIGN = re.compile(r"^\s*(?:🆘\ufe0f?)+")
 """Phones offer it in place of the word."""
-_MAX_NAME_WORDS = 5
+_MAX_COMMAND_WORDS = _MAX_NAME_WORDS = 5
 _AROUND_NAMES = "\"'“”„‘’«»<>[]().;!"
 
 
@@ -37,6 +37,9 @@ def find_command(text: str, commands: Commands) -> tuple[Command | None, str]:
     typed = _SOS_SIGN.sub("sos ", text.lstrip(_UNSEEN))
     if command := by_word.get(bare(typed)):
         return command, ""
+    for word in reversed(list(re.finditer(r"\S+", typed))[1:_MAX_COMMAND_WORDS]):
+        if (command := by_word.get(bare(typed[: word.end()]))) and command.arguments:
+            return command, typed[word.end() :].strip()
     words = _FIRST_WORD.fullmatch(typed)
     if words and (command := by_word.get(bare(words[1]))):
         rest = words[2].strip()

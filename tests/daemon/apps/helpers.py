@@ -3,13 +3,8 @@ import io
 from itertools import combinations
 from pathlib import Path
 
-import pytest
-
 HOUR_S = 3600
 DAY_S = 24 * HOUR_S
-FIRST_WORD_ONLY = pytest.mark.xfail(
-    strict=True, reason="the desk knows a command that has text after it only by its first word"
-)
 
 
 def install(node, name, source=None, **inputs):

@@ -1,7 +1,6 @@
 import pytest
 
 from tests.daemon.apps.helpers import (
-    FIRST_WORD_ONLY,
     HOUR_S,
     alerts,
     app_grants,
@@ -75,7 +74,7 @@ def test_a_guests_plea_is_one_call_though_the_app_has_no_grants(world, team, app
     ("app", "word", "field"),
     [
         ("help-request", "request", "need"),
-        pytest.param("check-in", "Need help", "note", marks=FIRST_WORD_ONLY),
+        ("check-in", "Need help", "note"),
     ],
 )
 def test_a_pleas_words_reach_both_the_call_and_the_board(team, app, word, field):

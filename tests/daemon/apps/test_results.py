@@ -5,7 +5,6 @@ import json
 import pytest
 
 from tests.daemon.apps.helpers import (
-    FIRST_WORD_ONLY,
     HOUR_S,
     alerts,
     app_grants,
@@ -347,7 +346,7 @@ forms:
         (["Cafe au lait creme brulee.; Yes."], "Crème brûlée yes"),
         (["I’m in.", "“Chef’s pie” ", "ＮＯ"], "Chef's pie no"),
         (["Ｏｒｄｅｒｓ。", "１.", "2.", "y"], "Chef's pie yes"),
-        pytest.param(["I’m in chef’s pie; no"], "Chef's pie no", marks=FIRST_WORD_ONLY),
+        (["I’m in chef’s pie; no"], "Chef's pie no"),
     ],
 )
 def test_keywords_and_choices_match_however_a_phone_writes_them(ana, texts, reply):
