@@ -329,7 +329,10 @@ class Texts:
             self.on_unanswered(sent.text.to, sent.link, sending.account)
         # Once a neighbour has repeated it, the firmware leaves even a first try at that.
         is_urgent = sending.account == EMERGENCY_ACCOUNT and sent.text.text is not None
-        is_worth_more = (flight.was_repeated or is_urgent) and not sending.is_in_the_way
+        has_moved = self._destination(sending) != sent.text.to
+        is_worth_more = (
+            flight.was_repeated or is_urgent or has_moved
+        ) and not sending.is_in_the_way
         sending.is_second_try = is_unanswered and is_worth_more and not sending.is_second_try
         if sending.is_second_try:
             # Behind whatever `on_unanswered` sent, which may find the radio or mend its keys.
