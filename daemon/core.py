@@ -42,7 +42,6 @@ from .guests.rights import strangers_grant
 from .guests.roster import GuestRoster
 from .guests.service import Guests
 from .guests.texts import Texts, TextTransmission
-from .guests.turning_away import hear_without_disk
 from .instances import Indexer, Instances, Runs
 from .instances.actions import workspace_actions
 from .mail.actions import CancelMessage, SendMessage
@@ -239,10 +238,7 @@ class Core:
             not self.guests.replays.is_new(heard.key, heard.id) or self.notifier.takes(heard)
         ):
             return
-        if self.record.is_in_memory:
-            hear_without_disk(link, heard, self.guests, self.texts)
-        else:
-            self.guests.hear(link, heard)
+        self.guests.hear(link, heard)
 
     def _wire_authority(self) -> None:
         """The gate is made before those who know runs and contacts, so it asks them through us."""
@@ -320,9 +316,8 @@ class Core:
         self.notifier = notifier = Notifier(
             record, config, executor, ledger, book, inbox, calls, self.texts, guests, self.links
         )
-        Pleas(
-            name, executor, ledger, guest_calls, guests, radios, self.commands, notifier.can_alert
-        )
+        can_alert = notifier.rounds.reaches_person
+        Pleas(record, name, executor, ledger, guest_calls, guests, radios, self.commands, can_alert)
 
     def _wire_agents(self, identity: Identity) -> None:
         record, executor, jobs, sensors = self.record, self.executor, self.jobs, self.sensors

@@ -17,12 +17,12 @@ from typing import Any, Generic, TypeVar
 
 from ..providers.contract.errors import Refusal
 from ..providers.contract.links import LinkEvent
-from ..providers.contract.texts import TextHeard
+from ..providers.contract.texts import TextHeard, TextKind
 from .core import Core, Outbound
 from .disk_watch import DiskWatch
 from .emergency.actions import Acknowledge, CallForHelp
 from .executor import Errand
-from .guests.turning_away import is_plea
+from .guests.plea_words import weigh
 from .home import Disk
 from .record.disk import is_disk_fault
 
@@ -47,8 +47,10 @@ class Need(Flag):
 
 
 def need_of_event(event: LinkEvent) -> Need:
-    is_call = isinstance(event, TextHeard) and is_plea(event)
-    return Need.MEMORY | Need.RESERVE if is_call else Need.MEMORY
+    match event:
+        case TextHeard(channel=None) if event.kind is TextKind.ALERT or weigh(event.text):
+            return Need.MEMORY | Need.RESERVE
+    return Need.MEMORY
 
 
 def need_of_operation(name: str, params: Mapping[str, Any]) -> Need:

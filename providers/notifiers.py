@@ -11,6 +11,7 @@ import subprocess
 from abc import abstractmethod
 from collections.abc import Sequence
 from contextlib import suppress
+from typing import Any
 
 import trio
 
@@ -156,6 +157,10 @@ class Journal(_Broadcast):
 
     def argv(self, args: Showing) -> Sequence[str]:
         return ["systemd-cat", "--identifier=waypost", "--priority=emerg"]
+
+
+def reaches_person(way: Action[Any]) -> bool:
+    return not isinstance(way, Outlet) or way.reaches_person
 
 
 def notifiers(termux: bool | None, command: str | Sequence[str], host: bool) -> list[Outlet]:

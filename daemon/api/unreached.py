@@ -1,6 +1,6 @@
 """Whether an alert can reach a person, for all who must say so if it cannot."""
 
-from ...providers.notifiers import Outlet, notifiers
+from ...providers.notifiers import notifiers, reaches_person
 from ..core import Core
 
 
@@ -9,8 +9,7 @@ def ways(core: Core) -> dict[str, bool]:
     settings = core.config.alerts
     of_host = notifiers(settings.termux, settings.command, settings.host)
     return {
-        each.provider: not isinstance(each, Outlet) or each.reaches_person
-        for each in (*core.notifier.rounds.outlets(), *of_host)
+        each.provider: reaches_person(each) for each in (*core.notifier.rounds.outlets(), *of_host)
     }
 
 

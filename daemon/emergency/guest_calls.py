@@ -66,8 +66,9 @@ class GuestCalls(LocalAction[Sos]):
 
     def is_trusted(self, principal: str) -> bool:
         """An enrolled guest, or the owner on their own radio. Others' calls stay at this hub."""
-        owners = [principal_of(radio.key) for radio in self._guests.pins.keys.radios[:1]]
-        return self._guests.roster.is_enrolled(principal) or principal in owners
+        owners = self._guests.pins.owners
+        is_owner = owners is not None and principal == principal_of(owners.key)
+        return is_owner or self._guests.roster.is_enrolled(principal)
 
     def open_calls(self, guest: str) -> list[Call]:
         return [call for call in self._calls.of_guest(guest) if not call.stood_down]
@@ -125,7 +126,7 @@ class GuestCalls(LocalAction[Sos]):
             called = to
         letter_id = self._file(permit, "emergency", in_words(distress))
         own, guest = self._calls.own_key, permit.principal
-        self._calls.note(letter_id, distress, own, own, permit.event, called, guest=guest)
+        self._calls.note(letter_id, distress, own, own, permit.event, called, guest, parcel=id)
         return called
 
     def _send_in_full(self, permit: Permit, called: list[str], words: str) -> None:

@@ -16,6 +16,7 @@ from ..guests.commands import Command, Commands, Reply, Urgent, Visit
 from ..guests.plea_words import Plea
 from ..guests.radios import Radios
 from ..guests.service import Guests
+from ..record import Record
 from ..words.durations import format_duration
 from .guest_calls import GuestCalls
 
@@ -33,6 +34,7 @@ _NO_SERVICE = "No rescue service has been called."
 class Pleas:
     def __init__(
         self,
+        record: Record,
         own_name: str,
         executor: Executor,
         ledger: Ledger,
@@ -42,6 +44,7 @@ class Pleas:
         commands: Commands,
         can_alert: Callable[[], bool],
     ) -> None:
+        self._record = record
         self._own_name = own_name
         self._executor = executor
         self._ledger = ledger
@@ -110,7 +113,10 @@ class Pleas:
         if visit.text.casefold().startswith("cancel"):
             where += " To stand down, send only: sos cancel."
         unseen = "Nobody has seen it yet; you will hear who does."
-        if self._calls.is_sent_on(visit.actor.principal):
+        is_for_team = self._calls.is_sent_on(visit.actor.principal)
+        if is_for_team and self._record.is_in_memory:
+            state = f", but its disk has failed: the team is NOT called. {self._who_has_it('it')}"
+        elif is_for_team:
             state = f" and is passing it to the team. {unseen}"
         elif self._can_alert():
             state = f". {unseen}"
@@ -154,7 +160,7 @@ def _whereabouts(fix: Position | None) -> str:
     ask = "send sos with where you are."
     if fix is None:
         return f"No position: {ask}"
-    if (fix.within_m or 0) > _ROUGH_M:
-        return f"Position ±{span(fix.within_m or 0)}: {ask}"
+    if fix.within_m is None or fix.within_m > _ROUGH_M:
+        return f"Position {f'±{span(fix.within_m)}' if fix.within_m else 'unsure'}: {ask}"
     age = format_duration(fix.age_s)
     return f"Position {age} old: {ask}" if fix.age_s > _OLD_S else f"Position {age} old."

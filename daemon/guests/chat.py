@@ -9,10 +9,10 @@ import cbor2
 from ...providers.contract.actions import Arguments, Binding, LocalAction, Outcome, Permit, State
 from ...providers.contract.errors import Refusal
 from ...providers.contract.texts import MAX_TEXT_BYTES, StockRadio, TextHeard, TextKind
-from ..authority import DAY_S, OWNER
+from ..authority import OWNER
 from ..executor import Steps
-from ..record import Clock, Record
-from ..words.names import fold_name
+from ..record import Record
+from ..words.names import ambiguous, closest, fold_name
 from ..words.texts import check_text, shortened
 from .radios import Radios
 from .texts import MAX_QUEUED, Fate, Texts
@@ -21,21 +21,16 @@ MAX_LINES = 500
 """For each channel."""
 _CHANNELS = 8
 _QUOTED_BYTES = 30
-_LONGEST_WAIT_S = 30 * DAY_S
 _TOPIC = "channel chat"
 
 
 def find_channel(typed: str, names: Sequence[str]) -> str:
-    alike = [name for name in names if fold_name(name) == fold_name(typed)]
+    alike = closest(typed, names, lambda name: [name])
     if not alike:
         raise Refusal("unknown_name", f"the radio has no channel {typed!r}; use {', '.join(names)}")
+    if alike[1:] and typed not in alike:
+        raise ambiguous(typed, alike)
     return typed if typed in alike else alike[0]
-
-
-def waited_s(heard: TextHeard, clock: Clock) -> float:
-    """How long a text waited in the radio, or 0 if the two clocks cannot tell."""
-    age_s = clock.wall() - (heard.received_at or 0)
-    return age_s if heard.received_at and 0 < age_s < _LONGEST_WAIT_S else 0.0
 
 
 class _Line(NamedTuple):
@@ -64,7 +59,7 @@ class ChatLog:
             channel=heard.channel,
             author=f"{name} {StockRadio(heard.number).id}".strip(),
             text="[alert] " * (heard.kind is TextKind.ALERT) + heard.text + self._quote(heard),
-            at=clock.now() - waited_s(heard, clock),
+            at=clock.now() - heard.waited_s(clock.wall()),
             id=heard.id,
             subject=heard.subject and f"{heard.number} {heard.subject}",
         )

@@ -15,7 +15,6 @@ from ..mail.inbox import Inbox, Letter
 from ..record import Record
 from ..words.names import fold_name
 from ..words.texts import cut
-from .chat import waited_s
 from .commands import Command, Commands, Handler, Question, Reply, Urgent, Visit
 from .handover import Handover
 from .phrasing import bare, find_command
@@ -39,6 +38,10 @@ _BOT_MARK = "m@i"
 _TYPED = (TextKind.TYPED, TextKind.ALERT)
 _PLEA_WORDS = ("sos", "help")
 _MORE = "\n(send more)"
+_NOT_KEPT = "That was NOT kept or passed on: this hub's disk has failed. It still takes sos."
+_UNREAD = "Left in the hub's inbox; nobody was alerted. If you need help, send: sos TEXT"
+_BRIEF = 15
+"""Bytes. A text as short as `ok, thanks` is most likely an answer to the owner."""
 
 
 class _Tally:
@@ -64,6 +67,7 @@ class _Talk:
     commands: _Tally = field(default_factory=_Tally)
     urgent: _Tally = field(default_factory=_Tally)
     chats: _Tally = field(default_factory=_Tally)
+    reminders: _Tally = field(default_factory=_Tally)
     warnings: _Tally = field(default_factory=_Tally)
 
 
@@ -110,18 +114,13 @@ class Desk:
         is_typed = heard.kind in _TYPED
         command, rest = find_command(heard.text, self._commands) if is_typed else (None, "")
         plea = self._weigh(visit, command, rest, is_answer=self._is_asked(talk))
-        if plea:
-            words = rest if command and command.word == "sos" else heard.text.strip()
-            self.reply(visit, self._commands.plead(replace(visit, text=words), plea))
-        if plea is Plea.CLEAR:
-            talk.then = None
-            if command and command.is_plea:
-                with suppress(Refusal):
-                    command.handle(replace(visit, text=rest))
-        elif plea and command and command.word in _PLEA_WORDS:
+        if plea and self._plead(visit, plea, command, rest):
             return
+        if self._record.is_in_memory and not (command and command.is_urgent):
+            if is_typed and visit.is_enrolled and (command or not plea):  # They have seen an ACK.
+                self.reply(visit, _NOT_KEPT)
         elif not (is_typed and self._obey(visit, command, rest, talk)) and not plea:
-            self.file(visit)
+            self._take_chat(visit, talk)
 
     def overhear(self, heard: TextHeard) -> None:
         """A frightened person may write on whichever channel is open. It is never answered."""
@@ -131,18 +130,15 @@ class Desk:
 
     def file(self, visit: Visit, is_plea: bool = False) -> None:
         """Puts what a guest wrote into the owner's inbox: as ordinary chat, or with an alert."""
-        now, principal = self._record.clock.now(), visit.actor.principal
-        if not is_plea and not (
-            self._talk(principal).chats.admits(now, CHATS_EACH)
-            and (visit.is_enrolled or self._strangers.chats.admits(now, STRANGERS_CHATS))
-        ):
+        principal = visit.actor.principal
+        if not (is_plea or self._admits_chat(visit)):
             return
         title = self._roster.title(principal) if visit.radio.key else unverified(visit.name, "")
         event = self._record.append("chat", "chat.heard", principal)
         letter = Letter(
             "emergency" if is_plea else "chat",
             visit.whole,
-            written_at=event.wall - waited_s(visit.message, self._record.clock),
+            written_at=event.wall - visit.message.waited_s(self._record.clock.wall()),
             author=title,
             verified=visit.is_enrolled,
         )
@@ -167,6 +163,35 @@ class Desk:
         else:
             self._texts.send(visit.radio, page, EMERGENCY_ACCOUNT, haste=Haste.SPARE)
         talk.said.append(fold_name(page))
+
+    def _plead(self, visit: Visit, plea: Plea, command: Command | None, rest: str) -> bool:
+        """Returns whether the text was nothing but a plea."""
+        words = rest if command and command.word == "sos" else visit.whole.strip()
+        self.reply(visit, self._commands.plead(replace(visit, text=words), plea))
+        if plea is Plea.CLEAR:
+            self._talk(visit.actor.principal).then = None
+            if command and command.is_plea:
+                with suppress(Refusal):
+                    command.handle(replace(visit, text=rest))
+            return True
+        is_for_list = visit.whole.strip() == "HELP"  # Shouted, or typed with caps lock on.
+        return bool(command and command.word in _PLEA_WORDS and not is_for_list)
+
+    def _take_chat(self, visit: Visit, talk: _Talk) -> None:
+        """It may be a plea in words that we lack, so its writer must not think that help comes."""
+        self.file(visit)
+        is_sentence = visit.message.kind is TextKind.TYPED and len(visit.whole.encode()) > _BRIEF
+        is_owed = is_sentence and visit.is_enrolled and self._is_served(visit)
+        if is_owed and talk.reminders.admits(self._record.clock.now(), 1):
+            self.reply(visit, _UNREAD)
+
+    def _admits_chat(self, visit: Visit) -> bool:
+        now = self._record.clock.now()
+        return (
+            not self._record.is_in_memory
+            and self._talk(visit.actor.principal).chats.admits(now, CHATS_EACH)
+            and (visit.is_enrolled or self._strangers.chats.admits(now, STRANGERS_CHATS))
+        )
 
     def _hear_unproved(self, heard: TextHeard) -> None:
         """Anyone on the channel could have written it, and could read a reply."""

@@ -48,7 +48,11 @@ def weigh(text: str) -> Plea:
     rest = _list("innocent").sub("_", words)
     if _opening_signal().match(words):
         return Plea.CLEAR if _opening_signal().match(rest) else Plea.DOUBTFUL
-    if re.fullmatch(r"[^\w!]*help[\s.?]*", _letters(text)) and words == "help":
+    if (
+        re.fullmatch(r"[^\w!]*help[\s.?]*", _letters(text))
+        and words == "help"
+        and not text.isupper()
+    ):
         return Plea.NONE  # It asks for the list of commands.
     found = {name: len({each[0] for each in _list(name).finditer(rest)}) for name in _WEIGHTS}
     score = sum(weight * min(found[name], most) for name, (weight, most) in _WEIGHTS.items())

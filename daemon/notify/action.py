@@ -48,7 +48,7 @@ class Notify(LocalAction[Notice]):
             text = f"{self._book.actor_label(Actor(payer))} says: {text}"
         labels = self._steps.get(permit.step_id).text_labels
         self._inbox.add(Letter(LETTER_KIND, text), permit.event, labels)
-        if not self._rounds.outlets():
+        if not self._rounds.outlets(args.urgent):
             return Outcome(
                 State.COMMITTED, "in the inbox, since no other way to alert you is set up"
             )

@@ -90,6 +90,13 @@ class Alerts:
     def open(self) -> list[Alert]:
         return self._select("TRUE ORDER BY alerts.rowid")
 
+    def subjects(self, tag: str) -> list[str]:
+        """What the alerts with this tag were about, even if they have ended. The latest first."""
+        query = """SELECT * FROM events WHERE stream BETWEEN ? AND ? AND kind = 'alert.raised'
+            ORDER BY seq DESC"""
+        rows = self._record.rows(query, tag, f"{tag}~")
+        return [Event.from_row(row).data["about"] for row in rows]
+
     def due(self, rank: Rank) -> list[Alert]:
         """News before repeats."""
         now = self._record.clock.now()

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from itertools import takewhile
 
+from ...mesh import EMERGENCY_ACCOUNT
 from ...mesh.distress import MAX_DISTRESS_TEXT_BYTES
 from ...providers.contract.actions import Labels, State
 from ...providers.contract.errors import Refusal
@@ -13,7 +14,7 @@ from ...providers.contract.texts import MAX_TEXT_BYTES, TextHeard
 from ..authority import OWNER, Ledger
 from ..config import Config
 from ..emergency.actions import Acknowledge
-from ..emergency.calls import Calls
+from ..emergency.calls import Call, Calls
 from ..executor import Executor
 from ..guests.service import Guests
 from ..guests.texts import Texts
@@ -52,6 +53,7 @@ class Notifier:
         self._inbox = inbox
         self._texts = texts
         self._guests = guests
+        self._calls = calls
         self._own_name = config.name
         self._has_resumed = False
         self._alerts = alerts = Alerts(record)
@@ -82,9 +84,6 @@ class Notifier:
         for rank in self._alerts.due_at() if can_show else ():
             self._show_due(rank)
 
-    def can_alert(self) -> bool:
-        return bool(self.rounds.outlets())
-
     def open(self) -> list[Alert]:
         return [alert for alert in self._alerts.open() if not self._why_ended(alert)]
 
@@ -97,7 +96,7 @@ class Notifier:
             found = [each for each in self.open() if is_enough and each.id.startswith(start)]
         if len(found) > 1:
             options = "; ".join(
-                f"{each.id if typed else each.tag} {_glimpse(each)}" for each in found
+                f"{each.id if typed else each.tag} {_glimpse(each.text)}" for each in found
             )
             raise Refusal("ambiguous_id", f"say which: {options}")
         if not found:
@@ -111,11 +110,8 @@ class Notifier:
         """Returns whether it was a call for help, whose caller is now told, with the note."""
         self.rounds.end(alert, "you acknowledged it")
         if call := self._occasions.call_of(alert):
-            with suppress(Refusal):  # The caller may no longer be a contact.
-                args = {"id": call.id, "note": shortened(note, MAX_DISTRESS_TEXT_BYTES)}
-                step = self._executor.submit(OWNER, Acknowledge.name, args)
-                return step.state is not State.FAILED
-        elif alert.about.startswith(GUEST):
+            return self._acknowledge_call(call, note)
+        if alert.about.startswith(GUEST):
             words = f"{self._own_name} has seen your message" + (f': "{note}"' if note else ".")
             self._guests.post.tell(alert.about, words, alert.last_event, is_urgent=True)
             return True
@@ -130,13 +126,29 @@ class Notifier:
         self._guests.replays.keep(heard.key, heard.id)
         tag, note = self._tag_and_note(ack)
         try:
-            alert = self.find(tag)
-            reply = f"Acknowledged {_glimpse(alert)}."
-            reply += " The caller will be told." * self.acknowledge(alert, note)
+            if call := self._call_with_no_alert(tag):
+                text, is_told = call.distress.text, self._acknowledge_call(call, note)
+            else:
+                text, is_told = (alert := self.find(tag)).text, self.acknowledge(alert, note)
+            reply = f"Acknowledged {_glimpse(text)}." + " The caller will be told." * is_told
         except Refusal as refusal:
-            reply = f"Not acknowledged: {refusal}"
-        self._texts.send(radio, shortened(reply, MAX_TEXT_BYTES), OWNER.principal)
+            reply, is_told = f"Not acknowledged: {refusal}", False
+        account = EMERGENCY_ACCOUNT if is_told else OWNER.principal
+        self._texts.send(radio, shortened(reply, MAX_TEXT_BYTES), account)
         return True
+
+    def _call_with_no_alert(self, tag: str | None) -> Call | None:
+        """A teammate's acknowledgement ends the alert, but the owner may still want to answer."""
+        if tag is None or any(alert.id.startswith(tag) for alert in self.open()):
+            return None
+        calls = filter(None, map(self._calls.find, self._alerts.subjects(tag)))
+        return next((call for call in calls if not call.stood_down), None)
+
+    def _acknowledge_call(self, call: Call, note: str) -> bool:
+        with suppress(Refusal):  # The caller may no longer be a contact.
+            args = {"id": call.id, "note": shortened(note, MAX_DISTRESS_TEXT_BYTES)}
+            return self._executor.submit(OWNER, Acknowledge.name, args).state is not State.FAILED
+        return False
 
     def _tag_and_note(self, ack: re.Match[str]) -> tuple[str | None, str]:
         """What looks like a tag counts as one, or a late reply could end an alert never seen."""
@@ -158,5 +170,5 @@ class Notifier:
         return self._occasions.is_over(alert) or self.rounds.is_done(alert)
 
 
-def _glimpse(alert: Alert) -> str:
-    return f'"{shortened(alert.text, _GLIMPSE_BYTES)}"'
+def _glimpse(text: str) -> str:
+    return f'"{shortened(text, _GLIMPSE_BYTES)}"'

@@ -4,7 +4,7 @@ from typing import Any
 
 from ...mesh import EMERGENCY_ACCOUNT
 from ...providers.contract.actions import Action, State
-from ...providers.notifiers import SHOW, Showing
+from ...providers.notifiers import SHOW, Showing, reaches_person
 from ..authority import HOUR_S, OWNER, Ledger, Limit
 from ..config import AlertSettings
 from ..executor import Executor, Origin, Step
@@ -42,9 +42,14 @@ class Rounds:
         self._repeat_s = settings.repeat_s
         self._limit = Limit(settings.per_hour, HOUR_S)
 
-    def outlets(self) -> list[Action[Any]]:
+    def outlets(self, is_urgent: bool = True) -> list[Action[Any]]:
+        """A way that seldom reaches anyone is tried only for what is urgent."""
         providers = self._executor.catalogue.actions[SHOW].values()
-        return [each for each in providers if not each.unavailable()]
+        ready = (each for each in providers if not each.unavailable())
+        return [each for each in ready if is_urgent or reaches_person(each)]
+
+    def reaches_person(self) -> bool:
+        return bool(self.outlets(is_urgent=False))
 
     def latest(self, alert: Alert) -> list[Step]:
         return [self._executor.steps.get(step_id) for step_id in alert.steps]
@@ -66,6 +71,8 @@ class Rounds:
             return None
         if took := [s.provider for s in self.latest(alert) if s.state is State.PROVIDER_ACCEPTED]:
             return f"it went out through {' and '.join(took)}"
+        if not self.reaches_person():
+            return "there is no way to show it"
         return "no way of showing it worked" if alert.rounds >= ORDINARY_ROUNDS else None
 
     def show(self, alert: Alert, caller: str = "") -> None:
@@ -77,9 +84,8 @@ class Rounds:
             alert=alert.id, text=alert.text, urgent=alert.is_urgent, account=account, caller=caller
         )
         latest = {step.provider: step for step in self.latest(alert)}
-        steps = [
-            self._through(each, args, alert, latest.get(each.provider)) for each in self.outlets()
-        ]
+        outlets = self.outlets(alert.is_urgent)
+        steps = [self._through(each, args, alert, latest.get(each.provider)) for each in outlets]
         longest_s = max(self._repeat_s, _LONGEST_GAP_S[alert.rank])
         gap_s = min(self._repeat_s * 2 ** min(alert.rounds, 10), longest_s)
         self._alerts.note_round(alert, [step.id for step in steps], gap_s)

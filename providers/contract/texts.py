@@ -8,6 +8,7 @@ from zlib import crc32
 
 MAX_TEXT_BYTES = 200
 """The stock apps write no more, and it fits every kind of packet."""
+_LONGEST_WAIT_S = 30 * 24 * 3600
 TEXT_GAP_S = 2.2
 """The firmware drops a text that follows another within 2 s."""
 INTRODUCTION_BYTES = 100
@@ -100,6 +101,11 @@ class TextHeard:
     """How many radios repeated it on the way here."""
     received_at: float | None = field(default=None, compare=False)
     """For one that waited in the radio: Unix time by the radio's clock, if that was set."""
+
+    def waited_s(self, wall: float) -> float:
+        """How long it waited in the radio, or 0 if the two clocks cannot tell."""
+        age_s = wall - (self.received_at or 0)
+        return age_s if self.received_at and 0 < age_s < _LONGEST_WAIT_S else 0.0
 
 
 @dataclass(frozen=True, slots=True)

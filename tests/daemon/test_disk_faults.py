@@ -54,7 +54,7 @@ def test_a_call_is_alerted_and_answered_and_then_lands_once_with_its_age(
     frames, called_at = len(world.aired), world.now
     assert any("has your call" in text for text in ana.say(hub, "sos broken leg", wait_s=60))
     assert saying("broken leg", owner) and saying("disk has failed", owner)
-    assert saying("NOTHING goes on to the team", ana)
+    assert saying("the team is NOT called", ana) and not saying("passing it to the team", ana)
     world.run(HOUR_S)
     assert len(saying("broken leg", owner)) > 5
     assert (len(calls(hub)), calls(hubs[1])) == (1, [])

@@ -4,9 +4,11 @@ import pytest
 
 from tests.daemon.guests.helpers import enrol
 from tests.daemon.helpers import LINK, Radio, report
+from tests.daemon.safety.helpers import plug
 from waypost.daemon.authority import Actor, Grant, Tier
 from waypost.providers.contract.errors import Refusal
 from waypost.providers.contract.links import Down, Up
+from waypost.providers.notifiers import Terminals
 
 DAY_S = 86400
 
@@ -31,6 +33,17 @@ def test_with_nothing_set_up_it_reaches_the_inbox_and_the_node_rests(world):
     assert hub.act("notify", text="tank low", urgent=True)["state"] == "committed"
     world.run(60)
     assert (hub.texts(), open_alerts(hub), hub.due) == (["tank low"], [], None)
+
+
+def test_a_way_that_reaches_nobody_gets_only_urgent_alerts_and_is_not_called_an_alert(world):
+    hub = world.node("hub")
+    plug(hub, Terminals())
+    assert hub.act("notify", text="tank low")["state"] == "committed"
+    (reply,) = enrol(hub, "Ana").say(hub, "we are lost")
+    assert reply.startswith("Nobody was alerted")
+    assert [errand.args.text[:11] for errand in hub.core.executor.errands.running.values()] == [
+        "Ana (guest)"
+    ]
 
 
 def test_an_ordinary_alert_is_one_page_sent_once(world):

@@ -19,7 +19,7 @@ from waypost.providers.contract.texts import TextHeard, TextKind
 
 
 @pytest.mark.parametrize(
-    "typed", ["help", "HELP", "  Help\n", "/help", "help?", "ｈｅｌｐ", "Help."]
+    "typed", ["help", "hELP", "  Help\n", "/help", "help?", "ｈｅｌｐ", "Help."]
 )
 def test_anyone_gets_help_however_it_is_typed(world, hub, typed):
     [reply] = world.handset("Zed", hub).say(hub, typed)

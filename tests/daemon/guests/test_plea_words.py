@@ -18,12 +18,21 @@ CLEAR = [
     *("İMDAT", "النجدة", "救命啊", "助けて"),
 ]
 DOUBTFUL = [
-    *("help!", "helpp", "help im cold", "ayuda", "Hilfe", "🔔", "🔔 Alert Bell Character!\a"),
+    *(
+        "help!",
+        "HELP",
+        "helpp",
+        "help im cold",
+        "ayuda",
+        "Hilfe",
+        "🔔",
+        "🔔 Alert Bell Character!\a",
+    ),
     *("he is not breathing", "we are lost", "barn on fire", "cant get up", "me rompí la pierna"),
     *("sos un genio", "I need help at the gate", "hjälp", "动不了"),
 ]
 ORDINARY = [
-    *("help", "HELP", "help?", "help mail", "thanks for the help", "glad to help", "so", "fire"),
+    *("help", "Help", "help?", "help mail", "thanks for the help", "glad to help", "so", "fire"),
     *("need help moving the sofa tomorrow", "can you help with the pump?", "how do I send sos?"),
     *("sosa is here", "vos sos de acá?", "May Day parade at ten", "route 505", "nobody hurt"),
     *("lost my glove", "fire is lit", "stuck in traffic", "emergency kit restocked", "fell asleep"),

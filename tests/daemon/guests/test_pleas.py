@@ -54,6 +54,24 @@ def test_a_doubtful_plea_alerts_the_owner_and_says_how_to_call(world, team, ana,
     assert ana.texts[-1].endswith('Base has seen your message: "coming"')
 
 
+def test_a_plea_in_unknown_words_is_told_that_nobody_was_alerted(world):
+    (hub,) = world.hubs("Base")
+    ana = enrol(hub, "Ana")
+    assert ana.say(hub, "ok, thanks") == []
+    (reply,) = ana.say(hub, "the ewe has me against the gate")
+    assert "nobody was alerted" in reply and "sos TEXT" in reply
+    assert ana.say(hub, "and the ram is on its way too") == []
+
+
+def test_shouted_help_alerts_and_lists_the_commands(world):
+    (hub,) = world.hubs("Base")
+    owner = world.handset("Pocket", hub)
+    hub.call("notify.radio", name="Pocket")
+    answer, commands = enrol(hub, "Ana").say(hub, "HELP", wait_s=60)
+    assert "being alerted" in answer and "mail NAME TEXT" in commands
+    assert "Ana (guest) MAY NEED HELP" in owner.texts[-1]
+
+
 def test_a_hub_that_can_alert_nobody_says_so(world):
     hub = world.node("Hut")
     ana = enrol(hub, "Ana")
@@ -201,3 +219,12 @@ def test_word_of_a_call_does_not_wait_out_a_letters_tries_and_rests(world, hub, 
     hub.act("emergency.acknowledge", id=hub.call("emergency.list")[0]["id"])
     world.run(60)
     assert "has seen your call" in ana.texts[1]
+
+
+def test_the_owner_can_answer_a_call_that_a_teammate_acknowledged_first(world, team, ana, pocket):
+    ana.say(team[0], "sos fell", 60)
+    tag = pocket.texts[0].rpartition(" ")[2]
+    team[1].act("emergency.acknowledge", id=team[1].call("emergency.list")[0]["id"])
+    world.run(600)
+    assert "The caller will be told" in pocket.say(team[0], f"ack {tag} on my way", 60)[0]
+    assert 'Base has seen your call: "on my way"' in ana.texts[-1]

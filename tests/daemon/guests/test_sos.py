@@ -94,6 +94,6 @@ def test_the_doctor_warns_while_a_call_would_alert_nobody(world, hub):
 
     assert state() == "ok"
     enrol(hub, "Ana")
-    assert state() == "warning"
+    assert state() == "fault"
     hub.call("notify.radio", name=world.handset("Chief", hub).radio.id)
     assert state() == "ok"
