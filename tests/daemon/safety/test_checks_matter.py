@@ -2,14 +2,13 @@
 
 import ast
 import inspect
-import sys
-import textwrap
 
 import pytest
 
 from tests.daemon.safety import test_providers
 from tests.daemon.safety.attempts import ATTEMPTS
 from tests.daemon.safety.properties import check_verdicts
+from tests.mutations import take_out
 from waypost.daemon.agents import planning
 from waypost.daemon.authority import Grant, rules
 from waypost.daemon.executor import Catalogue, Errands, Executor, Jobs, costs, errands
@@ -143,13 +142,6 @@ ON_PROVIDERS = [
 
 def each_of(checks):
     return pytest.mark.parametrize("check", checks, ids=[check[1] for check in checks])
-
-
-def take_out(monkeypatch, function, check, instead):
-    source, compiled = textwrap.dedent(inspect.getsource(function)), {}
-    assert source.count(check) == 1
-    exec(source.replace(check, instead), vars(sys.modules[function.__module__]), compiled)
-    monkeypatch.setattr(function, "__code__", compiled[function.__name__].__code__)
 
 
 @each_of(RULES + AROUND_THE_RULES)
