@@ -11,6 +11,7 @@ from .configuration import Configuration
 from .key_places import Places
 from .node_table import NodeTable
 from .session import Session
+from .table_size import SizeGauge
 
 _RETRY_S = 60
 
@@ -20,6 +21,7 @@ class KeySupply:
         self._keys = PinnedKeys()
         self._places = Places(trio.current_time)
         self._table: NodeTable | None = None
+        self._gauge: SizeGauge | None = None
         self._due = trio.Event()
 
     def pin(self, keys: PinnedKeys) -> None:
@@ -31,6 +33,7 @@ class KeySupply:
         """After each handshake."""
         self._table = NodeTable(configuration, self._places, on_due=lambda: self._due.set())
         self._table.pin(self._keys)
+        self._gauge = SizeGauge(configuration, earlier=self._gauge)
         return self._table
 
     async def run(self, take_turn: Callable[[], Awaitable[None]]) -> NoReturn:
@@ -46,5 +49,9 @@ class KeySupply:
                 self._due.set()
 
     async def deliver(self, session: Session, address: int) -> None:
-        for command in self._table.commands() if self._table else ():
+        table, gauge = self._table, self._gauge
+        assert table and gauge, "only a radio that has shaken hands is given commands"
+        if size := await gauge.find_shortfall(session, address, table.needed_size(), table.forget):
+            table.shrink(size)
+        for command in table.commands():
             await session.instruct(address, command)

@@ -6,6 +6,7 @@ makes the node a favourite, which is never evicted.
 """
 
 from collections.abc import Callable, Iterator
+from math import ceil
 
 from ...mesh import Recent
 from ..contract.keys import Listed
@@ -14,19 +15,19 @@ from .configuration import Configuration
 from .firmware import Version
 from .key_places import Places
 from .protobufs import admin_pb2, config_pb2, mesh_pb2
+from .table_size import usual_size
 from .texts import stock_radio
 
 _Admin = admin_pb2.AdminMessage
 
 _TAKES_KEYS: Version = (2, 6, 8)
-# A radio does not tell its table's size, so assume the least that its kind has
-# (mesh-pb-constants.h). Firmware 2.7 crashes on a new node if every entry is a favourite.
-_TINY_BOARDS = (mesh_pb2.WIO_E5, mesh_pb2.RAK3172)
-_TINY_NODES, _LEAST_NODES, _LEAST_NODES_2_8 = 10, 80, 100
 _PINNED_SHARE = 0.75
 """The rest is left for strangers, who may need to write too."""
+_UNPINNED_ENTRIES = 3
+"""At the least: the radio's own, a stranger's, and one for a key that is added once."""
 _REMEMBERED_NODES = 512
 _LONG_NAME_BYTES, _SHORT_NAME_BYTES = 24, 4
+_GET_MORE_ROOM = "use a radio with a larger node table (for meshtasticd, raise MaxNodes)"
 
 
 class NodeTable:
@@ -41,7 +42,9 @@ class NodeTable:
         self._places = places
         self._on_due = on_due
         self._nodes = Recent(_REMEMBERED_NODES, configuration.nodes.items())
-        self._size = max(_least_size(configuration), len(configuration.nodes) + 1)
+        self._at_handshake = configuration.nodes
+        self._size = usual_size(configuration)
+        self._is_small = False
         self._how_to_allow_keys = _how_to_allow_keys(configuration)
         device = configuration.device or config_pb2.Config.DeviceConfig()
         self._makes_favourites = device.role != device.CLIENT_BASE
@@ -61,13 +64,19 @@ class NodeTable:
         others = tuple(radio for radio in keys.radios if radio.number != self._own)
         self.keys = keys = PinnedKeys(others, keys.released)
         self._managed_keys = keys.released | {radio.key for radio in keys.radios}
-        owners_favourites = sum(
-            node.is_favorite and not self._is_managed(node) and number not in keys.by_number
-            for number, node in self._held.items()
-        )
-        room = max(0, int(self._size * _PINNED_SHARE) - owners_favourites)
-        self._places.share_out(keys, room, self._held, self._last_heard())
-        self._on_due()
+        self._share_out()
+
+    def needed_size(self) -> int:
+        """How large the table must be for every pinned number to be a favourite."""
+        if self._how_to_allow_keys or not (self._makes_favourites and self.keys.radios):
+            return 0
+        kept = len(self.keys.by_number) + self._owners_entries()
+        return max(ceil(kept / _PINNED_SHARE), kept + _UNPINNED_ENTRIES)
+
+    def shrink(self, size: int) -> None:
+        """The table has proved smaller than is usual for the radio's kind."""
+        self._size, self._is_small = size, True
+        self._share_out()
 
     def listed(self) -> Listed:
         """Those with a key, but not the spare numbers that only we have put there."""
@@ -144,7 +153,13 @@ class NodeTable:
             return (
                 f"The radio has no room for {left_out} of {len(radios)} guests' keys, {loss}, "
                 "until it hears from them in some other way; remove guests who have left, clear "
-                "the radio's other favourites, or use a radio with a larger node table."
+                f"the radio's other favourites, or {_GET_MORE_ROOM}."
+            )
+        if self._is_small and self._size < self.needed_size():
+            return (
+                f"The radio's node table has shown room for only {self._size} radios, and filling "
+                "it with keys could crash the radio, so it may drop the first messages of a guest "
+                f"who upgrades their firmware; {_GET_MORE_ROOM}."
             )
         if radios and not self._makes_favourites:
             return (
@@ -152,6 +167,22 @@ class NodeTable:
                 "run `meshtastic --set device.role CLIENT`."
             )
         return None
+
+    def _share_out(self) -> None:
+        places = min(int(self._size * _PINNED_SHARE), self._size - _UNPINNED_ENTRIES)
+        room = max(0, places - self._owners_entries())
+        self._places.share_out(self.keys, room, self._held, self._last_heard())
+        self._on_due()
+
+    def _owners_entries(self) -> int:
+        """Those that the radio never evicts because its owner chose so."""
+        return sum(
+            node.is_ignored
+            or node.is_key_manually_verified
+            or (node.is_favorite and not self._is_managed(node))
+            for number, node in self._at_handshake.items()
+            if number not in self.keys.by_number
+        )
 
     def _add_once_if_allowed(self, radio: StockRadio) -> None:
         is_coming = radio.number in self._to_add_once or radio.number in self._places.chosen
@@ -198,12 +229,6 @@ def _user(radio: StockRadio) -> mesh_pb2.User:
         short_name=radio.short_name.encode()[:_SHORT_NAME_BYTES].decode(errors="ignore"),
         public_key=radio.key,
     )
-
-
-def _least_size(configuration: Configuration) -> int:
-    if configuration.user and configuration.user.hw_model in _TINY_BOARDS:
-        return _TINY_NODES
-    return _LEAST_NODES_2_8 if configuration.version >= (2, 8) else _LEAST_NODES
 
 
 def _how_to_allow_keys(configuration: Configuration) -> str | None:

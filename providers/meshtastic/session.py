@@ -11,7 +11,7 @@ from google.protobuf.message import DecodeError
 
 from ..contract.links import NotSent
 from .configuration import Configuration
-from .protobufs import admin_pb2, channel_pb2, mesh_pb2, portnums_pb2
+from .protobufs import admin_pb2, channel_pb2, mesh_pb2, portnums_pb2, telemetry_pb2
 
 # Every radio reports its metrics each minute, so a healthy one needs no asking and an idle link
 # wakes about that often. After a longer silence comes a heartbeat, then a handshake (nothing
@@ -31,7 +31,7 @@ _BACKLOG_GAP_S = 0.3
 _BACKLOG_S = 5
 # The radio may poll its input only every 250 ms, and writing flash stalls it for seconds.
 _QUEUE_STATUS_S = 10
-_READ_CHANNEL_S = 5
+_READ_S = 5
 
 _REFUSALS = {
     6: "it does not have the channel",
@@ -67,7 +67,7 @@ class _Outstanding:
         data, status = message.packet.decoded, message.queueStatus
         if self.packet_id == (data.request_id if self.wants_reply else status.mesh_packet_id):
             self.result = status.res
-            self.reply = data.payload if data.portnum == portnums_pb2.ADMIN_APP else b""
+            self.reply = b"" if data.portnum == portnums_pb2.ROUTING_APP else data.payload
             self.answered.set()
         return self.answered.is_set()
 
@@ -136,10 +136,21 @@ class Session:
         """What a slot of this radio holds now, or None if it does not say. It uses no air."""
         request = _admin_packet(address, admin_pb2.AdminMessage(get_channel_request=index + 1))
         request.decoded.want_response = True
-        with trio.move_on_after(_READ_CHANNEL_S), suppress(OSError, DecodeError):
+        with trio.move_on_after(_READ_S), suppress(OSError, DecodeError):
             answer = admin_pb2.AdminMessage.FromString((await self._submit(request)).reply)
             if answer.HasField("get_channel_response"):
                 return answer.get_channel_response
+        return None
+
+    async def count_nodes(self, address: int) -> int | None:
+        """How many entries its table has, its own too, or None if it does not say."""
+        question = telemetry_pb2.Telemetry(local_stats=telemetry_pb2.LocalStats())
+        request = mesh_pb2.MeshPacket(to=address)
+        request.decoded.portnum, request.decoded.want_response = portnums_pb2.TELEMETRY_APP, True
+        request.decoded.payload = question.SerializeToString()
+        with trio.move_on_after(_READ_S), suppress(OSError, DecodeError):
+            answer = telemetry_pb2.Telemetry.FromString((await self._submit(request)).reply)
+            return answer.local_stats.num_total_nodes or None
         return None
 
     async def instruct(self, address: int, message: admin_pb2.AdminMessage) -> None:

@@ -76,9 +76,10 @@ class Admin:
     def _edit_nodes(self, message: _Message) -> None:
         nodes = self._radio.nodes
         match message.WhichOneof("payload_variant"):
-            case "add_contact" if message.add_contact.HasField("user"):
+            case "add_contact":
                 contact = message.add_contact
-                nodes.add_contact(contact.node_num, contact.user, self._radio.unix_s)
+                user = contact.user if contact.HasField("user") else None
+                nodes.add_contact(contact.node_num, user, self._radio.unix_s)
             case "remove_by_nodenum":
                 nodes.remove(message.remove_by_nodenum)
             case "set_favorite_node":

@@ -39,6 +39,7 @@ class ClientApi:
         """Called when the radio restarts itself."""
         self.boot()
         radio.to_host = self._deliver
+        radio.nodes.crash = lambda: radio.after(0, self.restart)
         timeline.after(_METRICS_INTERVAL_S, self._report_metrics)
 
     def boot(self) -> None:
@@ -74,8 +75,8 @@ class ClientApi:
                 self._report_queue(message.packet.id, Result.OK)
                 if message.packet.decoded.portnum == packets.ADMIN_PORT:
                     self._administer(message.packet)
-                elif _asks_for_metrics(message.packet.decoded):
-                    self._tell_metrics(message.packet.id)
+                elif _asks_for_readings(message.packet.decoded):
+                    self._answer_with_readings(message.packet)
             case "packet":
                 self._submit(message.packet)
             case "disconnect":
@@ -197,6 +198,18 @@ class ClientApi:
         if self._is_greeted and not self._packets:
             self._tell_metrics()
 
+    def _answer_with_readings(self, request: mesh_pb2.MeshPacket) -> None:
+        try:
+            asked = telemetry_pb2.Telemetry.FromString(request.decoded.payload)
+        except DecodeError:
+            return
+        if asked.HasField("local_stats"):
+            stats = telemetry_pb2.LocalStats(num_total_nodes=len([*self._radio.nodes]) + 1)
+            payload = telemetry_pb2.Telemetry(local_stats=stats).SerializeToString()
+            self._tell_host(packets.TELEMETRY_PORT, payload, request.id)
+        else:
+            self._tell_metrics(request.id)
+
     def _tell_metrics(self, request_id: int = 0) -> None:
         metrics = self._radio.metrics()
         payload = telemetry_pb2.Telemetry(device_metrics=metrics).SerializeToString()
@@ -208,5 +221,5 @@ class ClientApi:
         self._deliver(packet, 0.0)
 
 
-def _asks_for_metrics(data: mesh_pb2.Data) -> bool:
+def _asks_for_readings(data: mesh_pb2.Data) -> bool:
     return data.portnum == packets.TELEMETRY_PORT and data.want_response

@@ -1,6 +1,6 @@
 """A radio's table of other radios: what it learns, evicts, and has saved when the power goes."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 
 from ...providers.meshtastic.protobufs import mesh_pb2
@@ -40,6 +40,8 @@ class NodeTable:
         self._warm_in_flash: dict[int, bytes] = {}
         self.signers: set[int] = set()
         """The radios whose signature 2.8 has verified."""
+        self.crash: Callable[[], None] = lambda: None
+        """Called when 2.7 needs a new entry, and its table is full of favourites."""
         self.acquaintances: Mapping[int, mesh_pb2.User] = {}
         """Radios known from the start and never forgotten, which many tables can share.
 
@@ -107,9 +109,9 @@ class NodeTable:
             node.user, node.key = user, user.public_key
             self._flash[number] = replace(node)
 
-    def add_contact(self, number: int, user: mesh_pb2.User, unix_s: int) -> None:
-        """Unlike a NodeInfo, this replaces a key. It makes the node a favourite if it can."""
-        if node := self._nodes.get(number) or self._admit(number):
+    def add_contact(self, number: int, user: mesh_pb2.User | None, unix_s: int) -> None:
+        """Unlike a NodeInfo, a user here replaces a key, and makes a favourite if it can."""
+        if (node := self._nodes.get(number) or self._admit(number)) and user is not None:
             node.user, node.key = user, user.public_key
             if not (node.is_favorite or self._has_room_for_favorite()):
                 node.last_heard = unix_s
@@ -136,6 +138,8 @@ class NodeTable:
         if self.is_full:
             spare = [node for node in self._nodes.values() if not node.is_favorite]
             if not spare:
+                if not self._is_2_8:
+                    self.crash()
                 return None
             self._evict(min(spare, key=lambda node: (bool(node.key), node.last_heard)))
         node = Node(number, self.acquaintances.get(number), self.key_of(number))

@@ -87,7 +87,7 @@ class Radio:
             long_name=self.long_name,
             short_name=self.short_name,
             macaddr=self.key[:6],
-            hw_model=mesh_pb2.PORTDUINO,
+            hw_model=mesh_pb2.HardwareModel.Value(self.settings.hardware),
             is_licensed=self.settings.licensed,
             role=config_pb2.Config.DeviceConfig.Role.Value(self.settings.role),
             public_key=self.key,

@@ -30,6 +30,8 @@ class Settings:
     tx_enabled: bool = True
     rebroadcast_mode: str = "ALL"
     role: str = "CLIENT"
+    hardware: str = "PORTDUINO"
+    """The model that it claims to be, which changes nothing else."""
     max_nodes: int = 100
     """The size of its node table, its own entry included."""
     coding_rate: int = 0

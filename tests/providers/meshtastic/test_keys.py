@@ -53,8 +53,8 @@ async def is_heard(hub, radios, name):
     ]
 
 
-async def crowd_out(radios):
-    for number in range(12):
+async def crowd_out(radios, start=0):
+    for number in range(start, start + 12):
         await meet(radios, f"passer-by {number}", port=None)
         radios.disconnect("hub", f"passer-by {number}")
 
@@ -173,6 +173,49 @@ async def test_keys_that_do_not_fit_are_reported_and_make_way_for_one_in_use(
     assert len(favourites(radios["hub"])) == 60 and many[0].number in favourites(radios["hub"])
     await pin(hub, *many[:5], released=[*many, stock(guest)])
     assert (await hub.until(Up)).warning is None
+
+
+@pytest.mark.parametrize(("size", "places"), [(5, 2), (10, 7)])
+async def test_a_small_table_is_never_filled_and_guests_come_before_spare_numbers(
+    autojump_clock, nursery, radios, size, places
+):
+    hub = Host(nursery, await radios.start("hub", swap_keys=False, max_nodes=size))
+    await hub.until(Up)
+    pinned = [stock(await meet(radios, "guest")), *made_up(size // 2 - 1)]
+    await pin(hub, *pinned)
+    await crowd_out(radios)
+    assert radios["hub"].connections == 1
+    assert f"room for only {size} radios" in (await hub.until(Up)).warning
+    kept = favourites(radios["hub"])
+    assert len(kept) == places and kept >= {each.number for each in pinned}
+    assert await is_heard(hub, radios, "guest")
+
+
+async def test_a_board_that_its_favourites_crashed_gets_places_back(
+    autojump_clock, nursery, radios
+):
+    """It is taken to have the usual table until then."""
+    radio = await radios.start("hub", swap_keys=False, max_nodes=5, hardware="TBEAM")
+    hub = Host(nursery, radio)
+    await hub.until(Up)
+    await pin(hub, stock(await meet(radios, "guest")), *made_up(2))
+    await crowd_out(radios)
+    assert radio.connections == 2
+    radio.reboot()
+    await crowd_out(radios, start=12)
+    assert radio.connections == 3 and len(favourites(radio)) == 2
+    while not (warning := (await hub.until(Up)).warning):
+        pass
+    assert "no room for 1 of 3" in warning
+    assert await is_heard(hub, radios, "guest")
+
+
+async def test_measuring_a_table_leaves_it_as_it_was(autojump_clock, radios, hub):
+    await pin(hub, guest := stock(await meet(radios, "guest")))
+    radios["hub"].reboot()
+    await trio.sleep(40)
+    numbers = {node.number for node in radios["hub"].model.nodes}
+    assert numbers == favourites(radios["hub"]) == {guest.number, guest.upgraded.number}
 
 
 async def test_the_owner_hears_of_a_guests_message_that_cannot_be_opened(
