@@ -101,8 +101,8 @@ class RadioLink:
                 packet = wrap(text, route.medium, route.stock.user)
                 if not isinstance(text.to, StockRadio):
                     await self._check_slot(route, packet.channel)
-                elif packet.pki_encrypted:
-                    route.stock.table.prepare_text_to(text.to)
+                else:
+                    route.stock.prepare_to_reach(text.to, needs_key=packet.pki_encrypted)
                     with suppress(NotSent):  # The radio may hold the key all the same.
                         await self._keys.deliver(route.session, route.medium.address)
                 self._texts.put(text.id, packet.to)

@@ -15,7 +15,7 @@ from .configuration import Configuration
 from .firmware import Version
 from .key_places import Places
 from .protobufs import admin_pb2, config_pb2, mesh_pb2
-from .table_size import usual_size
+from .table_size import blank_entry, usual_size
 from .texts import stock_radio
 
 _Admin = admin_pb2.AdminMessage
@@ -59,6 +59,7 @@ class NodeTable:
         self._unsaved: set[int] = set()
         self._to_add_once: dict[int, StockRadio] = {}
         """These get no place among the favourites."""
+        self._to_reroute: set[int] = set()
 
     def pin(self, keys: PinnedKeys) -> None:
         others = tuple(radio for radio in keys.radios if radio.number != self._own)
@@ -117,21 +118,29 @@ class NodeTable:
         if (node := self._nodes.get(number)) and number in self._unsaved:
             self._add_once_if_allowed(stock_radio(number, node.user))
 
-    def prepare_text_to(self, radio: StockRadio) -> None:
+    def supply_key(self, radio: StockRadio) -> None:
         """The radio needs the key, whether or not it is pinned."""
         if not self._key_of(radio.number):
             self._to_add_once[radio.number] = radio
+
+    def clear_route(self, number: int) -> None:
+        """So that the next text to it floods. Only a new entry has no next hop."""
+        if self._key_of(number) and (number in self.keys.by_number or self._places.take_change()):
+            self._to_reroute.add(number)
 
     def commands(self) -> Iterator[admin_pb2.AdminMessage]:
         """What the radio must be told. Each is taken as obeyed once the next is asked for."""
         if self._how_to_allow_keys:
             self._to_add_once.clear()
             return
+        while self._to_reroute:
+            yield from self._renew(self._to_reroute.pop())
         chosen = dict(self._places.chosen)
         for number, node in list(self._held.items()):
             if node.is_favorite and self._is_managed(node) and number not in chosen:
                 yield _Admin(remove_favorite_node=number)
                 self._held.pop(number, None)
+                node.is_favorite = False
         for radio in chosen.values():
             if radio.number != self._own and not self._holds(radio):
                 yield from self._add(radio)
@@ -209,6 +218,29 @@ class NodeTable:
         added = mesh_pb2.NodeInfo(num=radio.number, user=user, last_heard=last_heard)
         self._nodes.put(radio.number, added)
         self._unsaved.clear()
+
+    def _renew(self, number: int) -> Iterator[admin_pb2.AdminMessage]:
+        if (node := self._nodes.get(number)) is None or node.is_ignored:
+            return
+        # If this is cut short, the entry is added again as any that the radio lacks.
+        held = self._held.get(number)
+        self.forget(number)
+        if not node.is_favorite:
+            yield blank_entry(number)  # It may be evicted, and 2.7 must not remove what it lacks.
+        yield _Admin(remove_by_nodenum=number)
+        contact = admin_pb2.SharedContact(
+            node_num=number, user=node.user, manually_verified=node.is_key_manually_verified
+        )
+        yield _Admin(add_contact=contact)
+        if node.is_favorite != self._makes_favourites:
+            yield (
+                _Admin(set_favorite_node=number)
+                if node.is_favorite
+                else _Admin(remove_favorite_node=number)
+            )
+        self._nodes.put(number, node)
+        if held:
+            self._held[number] = held
 
     def _key_of(self, number: int) -> bytes:
         return node.user.public_key if (node := self._nodes.get(number)) else b""

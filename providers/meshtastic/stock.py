@@ -3,13 +3,14 @@
 from collections.abc import Iterator, Mapping
 
 from ..contract.keys import Unopened
-from ..contract.texts import Introduced, TextEvent, Unannounced
+from ..contract.texts import Introduced, StockRadio, TextEvent, Unannounced
 from .configuration import Configuration
 from .firmware import BROADCAST
 from .medium import PORT
 from .node_table import NodeTable
 from .origins import came_over_the_air, sender_of
 from .protobufs import config_pb2, mesh_pb2
+from .routes import Routes
 from .texts import claimed_user, routing_error, stock_radio, text_answered, text_heard
 
 _NO_KEY, _OTHER_KEY = mesh_pb2.Routing.PKI_SEND_FAIL_PUBLIC_KEY, mesh_pb2.Routing.PKI_FAILED
@@ -40,6 +41,14 @@ class StockTraffic:
         device = configuration.device or config_pb2.Config.DeviceConfig()
         self._may_announce = device.role != device.CLIENT_HIDDEN
         self._sent = sent
+        self._routes = Routes()
+
+    def prepare_to_reach(self, radio: StockRadio, needs_key: bool) -> None:
+        """The table's commands must be given before the text is sent."""
+        if needs_key:
+            self.table.supply_key(radio)
+        if self._routes.take_doubt(radio.number):
+            self.table.clear_route(radio.number)
 
     def hear(self, packet: mesh_pb2.MeshPacket, has_waited: bool = False) -> Iterator[TextEvent]:
         sender = sender_of(packet)
@@ -79,7 +88,9 @@ class StockTraffic:
         lacks_key = error == _NO_KEY or (error == _OTHER_KEY and self._is_pinned(to))
         if lacks_key and sender == self._address and not came_over_the_air(packet):
             self.table.forget(to)
-        yield text_answered(text_id, error, is_own=sender == self._address)
+        answered = text_answered(text_id, error, is_own=sender == self._address)
+        self._routes.note(to, answered.answer)
+        yield answered
 
     def _holds_back_announcement(self, packet: mesh_pb2.MeshPacket) -> bool:
         """A radio greets an unknown one, or answers a greeting, on the channel that it came by.

@@ -1,9 +1,18 @@
+from itertools import count
+
 import pytest
 import trio
 
 from tests.providers.meshtastic.helpers import Host, stock
 from waypost.providers.contract.links import NotSent, Up
-from waypost.providers.contract.texts import StockRadio, Text, TextAnswer, TextAnswered, TextHeard
+from waypost.providers.contract.texts import (
+    PinnedKeys,
+    StockRadio,
+    Text,
+    TextAnswer,
+    TextAnswered,
+    TextHeard,
+)
 from waypost.tools.radios.packets import PRIVATE, PUBLIC, TEXT_PORT, Channel
 
 
@@ -74,3 +83,36 @@ async def test_a_text_that_waited_in_the_radio_arrives(autojump_clock, nursery, 
     ben = Host(nursery, radios["ben"])
     await trio.sleep(10)
     assert [each.text for each in ben.of(TextHeard)] == ["sos"]
+
+
+@pytest.mark.parametrize("is_pinned", [True, False])
+async def test_a_next_hop_that_leads_nowhere_is_cleared_once(
+    autojump_clock, nursery, radios, is_pinned
+):
+    hub, far = await radios.start("hub"), await radios.start("far")
+    for relay in ("old", "new"):
+        await radios.start(relay, port=None)
+        radios.connect("hub", relay)
+    host, ids = Host(nursery, hub), count(1000)
+    await host.until(Up)
+    host.link.pin(PinnedKeys((stock(far),) * is_pinned))
+
+    async def arrives():
+        await host.link.send_text(text := Text(next(ids), "hello", stock(far), 3))
+        await trio.sleep(40)
+        return TextAnswered(text.id, TextAnswer.ACKNOWLEDGED) in host.of(TextAnswered)
+
+    radios.disconnect("hub", "new")
+    radios.connect("old", "far")
+    assert await arrives()
+    radios.disconnect("old", "far")
+    radios.connect("hub", "new")
+    radios.connect("new", "far")
+    radios["new"].reboot(role="ROUTER")  # So that it does not leave the flood to the other.
+    assert [await arrives(), await arrives()] == [False, True]
+    assert hub.model.nodes.get(far.number).is_favorite == is_pinned
+
+    radios.disconnect("new", "far")
+    assert not await arrives() and not await arrives()
+    entry = hub.model.nodes.get(far.number)
+    assert not await arrives() and hub.model.nodes.get(far.number) is entry
