@@ -41,6 +41,7 @@ class _Cause(Enum):
     """A text to the radio's other number went unanswered."""
     LACKS_KEY = auto()
     ASKED = auto()
+    """Or heard under its upgraded number: an upgrade can cost a radio the keys that it held."""
 
 
 _SHARES = {_Cause.SOUGHT: 1.0, _Cause.LACKS_KEY: 0.8, _Cause.ASKED: 0.5}
@@ -96,6 +97,8 @@ class Introductions:
         self._texts = texts
         self._known_as = RecentHints(record.hints, "introductions", MAX_GUESTS + MAX_RADIOS)
         """By link and key: the number by which that radio knows ours."""
+        self._known_after_move = RecentHints(record.hints, "moves introduced", MAX_GUESTS + 1)
+        """The keys of radios that have shown it under the number that an upgrade gives them."""
         self._allowance = _Allowance(AIRTIME_SHARE * mesh_airtime_s)
         self._due: dict[_Cause, dict[bytes, _Due]] = {cause: {} for cause in _Cause}
         """By key. They go one at a time, so that each can be chosen when its turn comes."""
@@ -110,7 +113,7 @@ class Introductions:
         """Firmware 2.8 gives our radio a new number, and what is sent to the old one is lost."""
         if (former := self._number_known(link, _OWN)) == self._number(link):
             return
-        self.note_known(link, _OWN)
+        self._note_number(link, _OWN)
         if former is not None:
             self._announced_at.pop(link, None)
             self.announce(link)
@@ -135,13 +138,15 @@ class Introductions:
         if self._pins.keys.by_number.get(asker.number) == asker:
             self._queue(_Cause.ASKED, asker, link)
 
-    def note_known(self, link: str, key: bytes) -> None:
+    def note_known(self, link: str, radio: StockRadio) -> None:
         """That radio has shown that it holds our radio's key, under its present number."""
+        key = radio.key
         for waiting in self._due.values():
             if key in waiting and waiting[key].link == link:
                 del waiting[key]
-        if (number := self._number(link)) not in (None, self._number_known(link, key)):
-            self._known_as.put(key + link.encode(), number, is_precious=True)
+        self._note_number(link, key)
+        if self._may_have_upgraded(radio):
+            self._known_after_move.put(key, True)
 
     def wake_at(self) -> float | None:
         causes = [] if self._is_sending else [each for each in _Cause if self._due[each]]
@@ -188,6 +193,14 @@ class Introductions:
     def _consider(self, radio: StockRadio, link: str) -> None:
         if self._number(link) not in (None, self._number_known(link, radio.key)):
             self._queue(_Cause.LACKS_KEY, radio, link)
+        elif self._may_have_upgraded(radio):
+            self._queue(_Cause.ASKED, radio, link)
+
+    def _may_have_upgraded(self, radio: StockRadio) -> bool:
+        """Since it last showed that it holds our key."""
+        keys = self._pins.keys
+        is_spare = keys.by_number.get(radio.number) == radio and radio not in keys.radios
+        return is_spare and not self._known_after_move.get(radio.key)
 
     def _doubt(self, silent: StockRadio, link: str, account: str) -> None:
         """A radio that lost our key, or took a new number, is as silent as one that has left."""
@@ -228,7 +241,11 @@ class Introductions:
                 "now on: the old conversation no longer reaches it."
             )
             self._texts.send(radio, words, principal_of(radio.key))
-        self.note_known(link, radio.key)
+        self.note_known(link, radio)
+
+    def _note_number(self, link: str, key: bytes) -> None:
+        if (number := self._number(link)) not in (None, self._number_known(link, key)):
+            self._known_as.put(key + link.encode(), number, is_precious=True)
 
     def _number(self, link: str) -> int | None:
         return medium.address if (medium := self._texts.media().get(link)) else None

@@ -6,6 +6,7 @@ from ...mesh import Heard
 from ...providers.contract.texts import (
     Introduced,
     RadioNotice,
+    StockRadio,
     TextAnswered,
     TextEvent,
     TextHeard,
@@ -101,7 +102,7 @@ class Guests:
                 self._texts.hear(event)
             case TextHeard(channel=None):
                 if event.key:
-                    self.introductions.note_known(link, event.key)
+                    self.introductions.note_known(link, StockRadio(event.number, event.key))
                 self.desk.hear(event)
             case TextHeard():
                 self.chat.hear(event)

@@ -4,7 +4,7 @@ import pytest
 
 from tests.daemon.guests.helpers import DAY_S, HOUR_S, enrol
 from tests.daemon.helpers import START_WALL, Radio
-from waypost.mesh import MESH_ACCOUNT
+from waypost.mesh import MESH_ACCOUNT, Heard
 from waypost.providers.contract.keys import Listed
 from waypost.providers.contract.links import Up
 from waypost.providers.contract.texts import Introduced
@@ -86,3 +86,21 @@ def test_forged_requests_use_half_the_allowance_and_hold_up_no_call(world, hub, 
     caller.visit()
     caller.say(hub, "sos", 200)
     assert set(introduced(world)) == {caller.radio, caller.radio.upgraded}
+
+
+def test_a_guest_who_is_heard_after_an_upgrade_is_sent_the_key_once(world, hub, ana):
+    ana.say(hub, "hello", HOUR_S)
+    world.introductions.clear()
+    ana.radio = ana.radio.upgraded
+    for _ in range(3):
+        hub.hear(Heard(ana.radio.number, 0))
+        world.run(5)
+        assert introduced(world) == [ana.radio]
+        world.run(HOUR_S)
+
+
+def test_forged_upgrades_use_half_the_allowance(world, hub, guests):
+    for handset in guests:
+        hub.hear(Heard(handset.radio.upgraded.number, 0))
+        world.run(30)
+    assert len(introduced(world)) == 4
