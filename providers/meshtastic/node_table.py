@@ -216,6 +216,7 @@ class NodeTable:
         yield _Admin(add_contact=admin_pb2.SharedContact(node_num=radio.number, user=user))
         last_heard = node.last_heard if node else 0
         added = mesh_pb2.NodeInfo(num=radio.number, user=user, last_heard=last_heard)
+        added.is_key_manually_verified = bool(node and is_same and node.is_key_manually_verified)
         self._nodes.put(radio.number, added)
         self._unsaved.clear()
 
