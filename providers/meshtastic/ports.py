@@ -7,13 +7,18 @@ from typing import NamedTuple
 
 from google.protobuf.message import DecodeError
 
+from ...mesh import Recent
 from ..contract.texts import TextKind
 from .protobufs import atak_pb2, mesh_pb2, portnums_pb2, storeforward_pb2
 from .readings import DEGREES
 
 _BEACON_PORT = 37  # New in firmware 2.8, and not yet in the `meshtastic` package.
 _BELL = "\a"
+_NAMELESS = "with no name"
 _DELETED_WAYPOINT_EXPIRY = 1
+
+WaypointNames = Recent[int, str]
+"""By id, since a deletion may give nothing else."""
 
 
 class Words(NamedTuple):
@@ -22,16 +27,21 @@ class Words(NamedTuple):
     subject: str = ""
 
 
-def words(data: mesh_pb2.Data) -> Words | None:
-    """None for a packet that has none, or is malformed: strangers write these."""
+def words(
+    data: mesh_pb2.Data, received_at: int = 0, waypoints: WaypointNames | None = None
+) -> Words | None:
+    """None for a packet that has none, or is malformed: strangers write these.
+
+    `received_at` is Unix time, or 0 if the radio's clock is not set.
+    """
     try:
-        found = _words(data)
+        found = _words(data, received_at, WaypointNames(1) if waypoints is None else waypoints)
     except DecodeError:
         return None
     return found if found and found.text else None
 
 
-def _words(data: mesh_pb2.Data) -> Words | None:
+def _words(data: mesh_pb2.Data, received_at: int, waypoints: WaypointNames) -> Words | None:
     payload = data.payload
     match data.portnum:
         case portnums_pb2.TEXT_MESSAGE_APP:
@@ -39,7 +49,7 @@ def _words(data: mesh_pb2.Data) -> Words | None:
         case portnums_pb2.ALERT_APP:
             return Words(_text(payload) or "🔔", TextKind.ALERT)
         case portnums_pb2.WAYPOINT_APP:
-            return _waypoint(mesh_pb2.Waypoint.FromString(payload))
+            return _waypoint(mesh_pb2.Waypoint.FromString(payload), received_at, waypoints)
         case portnums_pb2.DETECTION_SENSOR_APP:
             return _report("sensor", _text(payload))
         case portnums_pb2.RANGE_TEST_APP:
@@ -67,10 +77,12 @@ def _report(label: str, text: str, is_repeated: bool = False) -> Words:
     return Words(text and f"[{label}] {text}", subject=label * is_repeated)
 
 
-def _waypoint(point: mesh_pb2.Waypoint) -> Words:
-    name = point.name or "with no name"
-    if point.expire == _DELETED_WAYPOINT_EXPIRY:
-        return Words(f"[waypoint removed] {name}")
+def _waypoint(point: mesh_pb2.Waypoint, received_at: int, names: WaypointNames) -> Words:
+    """Clients delete one by sending it again, either expired or with no place."""
+    has_expired = 0 < point.expire <= max(received_at, _DELETED_WAYPOINT_EXPIRY)
+    if has_expired or not (point.latitude_i or point.longitude_i):
+        return Words(f"[waypoint removed] {point.name or names.get(point.id) or _NAMELESS}")
+    names.put(point.id, name := point.name or _NAMELESS)
     place = f"{point.latitude_i / DEGREES:.5f}, {point.longitude_i / DEGREES:.5f}"
     note = point.description and f": {point.description}"
     return Words(f"[waypoint] {name} at {place}{note}", subject=f"waypoint {point.id}")

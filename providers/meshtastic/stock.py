@@ -9,11 +9,13 @@ from .firmware import BROADCAST
 from .medium import PORT
 from .node_table import NodeTable
 from .origins import came_over_the_air, sender_of
+from .ports import WaypointNames
 from .protobufs import config_pb2, mesh_pb2
 from .routes import Routes
 from .texts import claimed_user, routing_error, stock_radio, text_answered, text_heard
 
 _NO_KEY, _OTHER_KEY = mesh_pb2.Routing.PKI_SEND_FAIL_PUBLIC_KEY, mesh_pb2.Routing.PKI_FAILED
+_REMEMBERED_WAYPOINTS = 256
 _UNOPENED = (
     "A direct message from !{:08x}, the number of a guest's radio or your own, could not be "
     "opened. Anyone can send from that number, so it may be forged. Change nothing unless its "
@@ -42,6 +44,7 @@ class StockTraffic:
         self._may_announce = device.role != device.CLIENT_HIDDEN
         self._sent = sent
         self._routes = Routes()
+        self._waypoints = WaypointNames(_REMEMBERED_WAYPOINTS)
 
     def prepare_to_reach(self, radio: StockRadio, needs_key: bool) -> None:
         """The table's commands must be given before the text is sent."""
@@ -62,7 +65,9 @@ class StockTraffic:
         if user := claimed_user(packet.decoded):
             self.table.learn(sender, user)
             yield Introduced((stock_radio(sender, user),), packet.decoded.want_response)
-        elif heard := text_heard(packet, self._address, self._channels, has_waited):
+        elif heard := text_heard(
+            packet, self._address, self._channels, has_waited, self._waypoints
+        ):
             yield heard
         elif self._is_from_peer(packet):  # Its later frames may come as unicasts.
             self.table.save_learnt_key(sender)

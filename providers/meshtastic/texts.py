@@ -9,7 +9,7 @@ from ..contract.texts import StockRadio, Text, TextAnswer, TextAnswered, TextHea
 from .firmware import BROADCAST, MAX_HOPS
 from .medium import RadioMedium
 from .origins import hops_taken, sender_of
-from .ports import words
+from .ports import WaypointNames, words
 from .protobufs import mesh_pb2, portnums_pb2
 
 _KEY_BYTES = 32
@@ -71,9 +71,13 @@ def claimed_user(data: mesh_pb2.Data) -> mesh_pb2.User | None:
 
 
 def text_heard(
-    packet: mesh_pb2.MeshPacket, own: int, channels: Sequence[str], has_waited: bool
+    packet: mesh_pb2.MeshPacket,
+    own: int,
+    channels: Sequence[str],
+    has_waited: bool,
+    waypoints: WaypointNames | None = None,
 ) -> TextHeard | None:
-    if (found := words(packet.decoded)) is None:
+    if (found := words(packet.decoded, packet.rx_time, waypoints)) is None:
         return None
     is_direct = packet.to == own
     channel = dict(enumerate(channels)).get(packet.channel) or f"slot {packet.channel}"

@@ -3,7 +3,7 @@
 import pytest
 import trio
 
-from tests.providers.meshtastic.helpers import Host
+from tests.providers.meshtastic.helpers import Cable, Host
 from waypost.providers.contract.links import Blocked, Up
 from waypost.providers.contract.texts import RadioNotice, TextHeard, TextKind
 from waypost.providers.meshtastic.framing import FramedStream
@@ -73,6 +73,27 @@ def test_counters_and_a_persons_health_are_readings_with_names_of_their_own():
 
 def texts(host):
     return [(each.text, each.channel) for each in host.of(TextHeard)]
+
+
+@pytest.mark.parametrize(
+    ("again", "shown"),
+    [
+        ({}, "[waypoint removed] Camp"),
+        ({"latitude_i": 10**7, "expire": 1000}, "[waypoint removed] Camp"),
+        ({"latitude_i": 10**7, "expire": 2**32 - 1, "name": "Hut"}, "[waypoint] Hut at 1.00000"),
+    ],
+)
+async def test_a_waypoint_is_removed_by_sending_it_empty_or_expired(
+    autojump_clock, nursery, radios, again, shown
+):
+    ana, ben = Host(nursery, radios["ana"]), Cable(nursery, radios["ben"])
+    await ana.until(Up)
+    for point in CAMP, mesh_pb2.Waypoint(id=CAMP.id, **again):
+        packet = mesh_pb2.MeshPacket(to=0xFFFFFFFF, decoded=data(portnums_pb2.WAYPOINT_APP, point))
+        async with ben.connect():
+            await ben.send(mesh_pb2.ToRadio(packet=packet))
+            await trio.sleep(15)
+    assert ana.of(TextHeard)[1].text.startswith(shown)
 
 
 async def test_a_radio_that_must_not_send_still_passes_on_texts(autojump_clock, nursery, radios):
