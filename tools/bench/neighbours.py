@@ -37,7 +37,8 @@ class Neighbours:
             yield from self._events(self._waiting.popleft())
 
     def _events(self, packet: AirPacket) -> Iterator[LinkEvent]:
-        data = mesh_pb2.Data(portnum=packet.port, payload=packet.payload, emoji=packet.emoji)  # type: ignore[arg-type]
+        data = mesh_pb2.Data(portnum=packet.port, payload=packet.payload)  # type: ignore[arg-type]
+        data.emoji, data.reply_id = packet.emoji, packet.reply_id
         received = mesh_pb2.MeshPacket(to=packet.to, id=packet.id, decoded=data)
         setattr(received, "from", packet.sender)
         yield Heard(packet.sender, packet.hops)

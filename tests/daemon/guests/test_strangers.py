@@ -10,7 +10,9 @@ def test_a_day_of_their_traffic_is_kept_as_chat_and_draws_no_answer_and_no_event
     before = hub.core.record.length
     world.run(DAY_S)
     said = [line["text"] for line in hub.call("chat.read")]
-    assert len(said) > 100 and set(said) == {line.text for line in CHAT}
+    unquoted = {text.partition(' (to "')[0] for text in said}
+    assert len(said) > 100 and unquoted == {line.text for line in CHAT}
+    assert '👍 (to "Moved the antenna to the…")' in said
     assert world.texts == world.introductions == world.aired == letters(hub) == []
     assert hub.core.record.length == before
 
