@@ -108,6 +108,24 @@ def test_markup_stays_text_and_axe_finds_nothing(browser, valley, screens, size,
     assert {path: faults for path, faults in found.items() if faults} == {}
 
 
+@pytest.mark.parametrize("hops", [0, 2])
+def test_only_someone_in_direct_range_has_a_solid_line(browser, valley, hops):
+    heard = {"guest": "Gina", "radio": "!00000001", "link": "radio", "hops": hops, "heard_s": 1}
+    shown = {"neighbours": [heard], "waiting": [], "custody": []}
+    with paired(browser, valley) as page:
+        dashes = page.evaluate(
+            """async (shown) => {
+                const { mesh } = await import("./pages/mesh.js");
+                const read = (name) => ({ "mesh.show": shown, "mesh.carriers": [] })[name];
+                const { body } = await mesh({ name: "Ana", read });
+                document.body.append(...body.filter((each) => each instanceof Node));
+                return getComputedStyle(document.querySelector("svg.heard line")).strokeDasharray;
+            }""",
+            shown,
+        )
+    assert (dashes == "none") == (hops == 0)
+
+
 def test_the_picture_names_no_stranger_and_no_label_covers_another(phone, screens):
     visit(phone, "mesh")
     labels = phone.locator("svg.heard text:not(.when)")

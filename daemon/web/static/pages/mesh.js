@@ -64,7 +64,7 @@ function whoWasHeard(own, neighbours, carriers) {
   const rows = [...neighbours.filter(trustedName).map(knownRow), ...carriers.map(carriedRow)];
   return section("Who was heard",
     (rows[0] || strangers[0]) && h("figure.card", picture(own, neighbours, carriers),
-      h("figcaption.note", "The inner ring is in direct range. A small dot is a stranger's radio. A hollow mark was not heard in the last half hour. A dashed line is mail that a relay took.")),
+      h("figcaption.note", "The inner ring is in direct range, and a dotted line leads to someone heard through other radios. A small dot is a stranger's radio. A hollow mark was not heard in the last half hour. A dashed line is mail that a relay took.")),
     list(rows, strangers[0] ? "None of your contacts or guests has been heard." : "No radio has been heard since the node started."),
     strangers[0] && fold("Other radios", note("Anyone can give a radio any name."), list(strangers.map(strangerRow))));
 }
@@ -101,7 +101,7 @@ function picture(own, neighbours, carriers) {
   return svg("svg.heard", { viewBox: "-160 -150 320 300", role: "img", "aria-label": "Who was heard, as listed below" },
     [0.62, 1].map((reach) => svg("ellipse", { rx: 140 * reach, ry: 112 * reach })),
     strangers.map(dot),
-    placed.map((each) => each.heard_s !== undefined && line("air", centre, each)),
+    placed.map((each) => each.heard_s !== undefined && line(each.hops ? "repeated" : "air", centre, each)),
     carriers.map((each) => [line("carried", centre, marks.get(each.relay)), line("carried", marks.get(each.relay), marks.get(each.to))]),
     svg("circle.own", { r: 10 }),
     svg("text", { y: 26 }, short(own)),
