@@ -234,11 +234,12 @@ class Core:
         self.post.configure(self._mesh_settings())
 
     def _hear_text(self, link: str, heard: TextHeard) -> None:
-        if heard.key and (
-            not self.guests.replays.is_new(heard.key, heard.id) or self.notifier.takes(heard)
-        ):
+        if heard.key and not self.guests.replays.is_new(heard.key, heard.id):
             return
-        self.guests.hear(link, heard)
+        if heard.key and self.notifier.takes(heard):
+            self.guests.prove(link, heard)
+        else:
+            self.guests.hear(link, heard)
 
     def _wire_authority(self) -> None:
         """The gate is made before those who know runs and contacts, so it asks them through us."""

@@ -1,6 +1,6 @@
 """Adding, reading and removing sensors."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Annotated
 
 from pydantic import Field
@@ -8,6 +8,7 @@ from pydantic import Field
 from ...profiles.power import chemistries
 from ..config import spelled_as_in
 from ..core import Core
+from ..guests.radios import principal_of
 from ..sensors import PERCENT, Battery, Kind, Sensor, Source
 from ..sensors.definition import invalid, parse_source
 from ..words.names import tidy_name
@@ -117,5 +118,8 @@ def remove(core: Core, name: str) -> Json:
 
 
 def _show(core: Core, sensor: Sensor) -> Json:
+    key = core.sensors.radio_key(sensor.name)
+    if key and (radio := core.radios.get(principal_of(key))) and radio == radio.upgraded:
+        sensor = replace(sensor, address=radio.id)
     details = {"origin": sensor.origin, "query": f"sensors.{sensor.key}"}
     return asdict(sensor) | details | core.sensors.read(sensor.name)

@@ -6,7 +6,6 @@ from ...mesh import Heard
 from ...providers.contract.texts import (
     Introduced,
     RadioNotice,
-    StockRadio,
     TextAnswered,
     TextEvent,
     TextHeard,
@@ -87,6 +86,10 @@ class Guests:
         self.introductions.sight(link, heard.address)
         self.handover.hear(heard.address)
 
+    def prove(self, link: str, heard: TextHeard) -> None:
+        """A sealed direct message shows where its radio is, and that it holds our key."""
+        self.introductions.note_known(link, self._radios.prove(heard))
+
     def hear(self, link: str, event: TextEvent) -> None:
         self._radios.recall(event)
         match event:
@@ -102,7 +105,7 @@ class Guests:
                 self._texts.hear(event)
             case TextHeard(channel=None):
                 if event.key:
-                    self.introductions.note_known(link, StockRadio(event.number, event.key))
+                    self.prove(link, event)
                 self.desk.hear(event)
             case TextHeard():
                 self.chat.hear(event)

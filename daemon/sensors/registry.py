@@ -85,6 +85,10 @@ class Sensors:
     def get(self, name: str) -> Sensor:
         return self._find(name).sensor
 
+    def radio_key(self, name: str) -> bytes | None:
+        """Of the other radio that it reads, once that is known."""
+        return self._find(name).radio_key
+
     def names(self) -> list[str]:
         return [sensor.name for sensor in self]
 

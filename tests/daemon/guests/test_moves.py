@@ -5,6 +5,7 @@ import pytest
 from tests.daemon.guests.helpers import HOUR_S, outcome
 from waypost.mesh import Heard
 from waypost.providers.contract.keys import Listed
+from waypost.providers.contract.texts import TextHeard
 
 pytestmark = pytest.mark.parametrize("strangers", [False, True], ids=["alone", "in a crowd"])
 
@@ -78,3 +79,21 @@ def test_an_upgrade_after_a_proof_is_found_though_only_the_table_shows_it(world,
     hub.send("Ana", "soup")
     world.run(600)
     assert len(ana.texts) == 1
+
+
+def test_the_owners_ack_proves_their_number(world, hub):
+    pocket = world.handset("Pocket", hub)
+    hub.call("notify.radio", name="Pocket")
+    forge_moves(hub, pocket)
+    hub.hear(TextHeard(pocket.radio.number, "ack", pocket.radio.key))
+    world.run(600)
+    assert [sent.text.to for *_, sent in world.texts] == [pocket.radio]
+
+
+def test_a_sensor_is_listed_under_its_radios_new_id(world, hub):
+    shed = world.handset("Shed", hub)
+    hub.call("sensor.add", name="shed", source=shed.radio.id, field="temperature")
+    for radio in shed.radio, shed.radio.upgraded:
+        world.run(60)
+        hub.hear(Heard(radio.number, 0))
+        assert [each["origin"] for each in hub.call("sensor.list")] == [f"{radio.id} temperature"]
