@@ -113,7 +113,8 @@ class Retention:
 
     def finished(self, streams: Iterable[str], limit: int | None = None) -> list[str]:
         """Those that can be forgotten, since nothing waits for them."""
-        needed = {each for (each,) in self._record.rows(_NEEDED)} | {*self._calls.unanswered_ids()}
+        needed = {each for (each,) in self._record.rows(_NEEDED)}
+        needed.update(call.id for call in self._calls.live())
         for about, steps in self._record.rows("SELECT about, steps FROM alerts"):
             needed |= {about.removeprefix("step:"), *steps.split()}
         needed.update(self._calls.of_same_incidents(needed))

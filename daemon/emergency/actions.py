@@ -198,7 +198,7 @@ class StandDown(_Replying[Ending]):
         return outcome
 
     def _recipients(self, call: Call, args: Ending) -> Sequence[str]:
-        if call.stood_down:
+        if call.end:
             raise Refusal("too_late", f"{call.id} is already stood down")
         if call.caller == self._calls.own_key and args.here_only:
             raise Refusal("own_call", "this node made that call, so those it called must be told")

@@ -18,6 +18,10 @@ from .signals import CALLED, OF_SAME_INCIDENTS, Signal, short_key
 WITHDRAWN = "The caller withdrew it."
 EXPIRED = "It expired with no receipt. Help may still be needed."
 
+# Counted from a call's latest acknowledgement, or else from the call.
+ACKNOWLEDGED_LAPSE_S = 7 * DAY_S
+STRANGERS_LAPSE_S = 3 * DAY_S
+
 
 @dataclass(frozen=True, slots=True)
 class Call:
@@ -35,6 +39,8 @@ class Call:
     """Who needs help: a guest's principal, at whichever hub, or else the caller's key."""
     acknowledgements: Sequence[Signal] = ()
     end: Signal | None = None
+    has_lapsed: bool = False
+    """Nobody ended it, and nothing has been said of it for long. An acknowledgement renews it."""
 
     @classmethod
     def of(cls, call: Signal, signals: Sequence[Signal], own_key: str) -> Self:
@@ -85,7 +91,7 @@ class Call:
     @property
     def stood_down(self) -> bool:
         """Whether it has ended, in any way."""
-        return self.end is not None
+        return self.end is not None or self.has_lapsed
 
     @property
     def answers(self) -> list[Signal]:
@@ -117,20 +123,18 @@ class Calls:
         """Each is also told the keys of the caller and of whoever gave this signal."""
 
     def latest(self) -> list[Call]:
-        """The latest, and as many older ones that have not ended. Oldest first."""
+        """The latest, and every older one that has not ended. Oldest first."""
         newest = self._select(f"rowid IN ({_CALLS} ORDER BY rowid DESC LIMIT ?)", _LISTED)
         ids = {call.id for call in newest}
-        older = (
-            [call for call in self._live() if call.id not in ids] if newest[_LISTED - 1 :] else []
-        )
-        unanswered_last = sorted(older, key=lambda call: not call.acknowledgements)
-        return sorted(unanswered_last[-_LISTED:], key=lambda call: call.at) + newest
+        older = self.live() if len(newest) == _LISTED else []
+        return [call for call in older if call.id not in ids] + newest
+
+    def live(self) -> list[Call]:
+        calls = self._select(f"rowid IN ({_NOT_ENDED_BY_CALLER})")
+        return [call for call in calls if not call.stood_down]
 
     def count_unanswered(self) -> int:
-        return len(self.unanswered_ids())
-
-    def unanswered_ids(self) -> list[str]:
-        return [call.id for call in self._live() if not call.acknowledgements]
+        return sum(not call.acknowledgements for call in self.live())
 
     def of_same_incidents(self, ids: Iterable[str]) -> list[str]:
         """The signals that would take any of these with them, if they were forgotten."""
@@ -155,7 +159,7 @@ class Calls:
         """The latest call with that number, as it would stand with one more signal."""
         signals = [*self._signals(caller, incident), *filter(None, [adding])]
         calls = [each for each in signals if each.kind == DistressKind.CALL]
-        return Call.of(calls[-1], signals, self.own_key) if calls else None
+        return self._assemble(calls[-1], signals) if calls else None
 
     def new_incident(self) -> int:
         """Random, since a count would repeat after a restore, and a new call seem stood down."""
@@ -210,8 +214,23 @@ class Calls:
             for watcher in self.on_signal:
                 watcher(signal.distress, signal.caller, signal.by, event)
 
-    def _live(self) -> list[Call]:
-        return [call for call in self._select(f"rowid IN ({_NOT_ENDED_BY_CALLER})") if not call.end]
+    def _assemble(self, signal: Signal, signals: Sequence[Signal]) -> Call:
+        call = Call.of(signal, signals, self.own_key)
+        return replace(call, has_lapsed=call.end is None and self._has_lapsed(call))
+
+    def _has_lapsed(self, call: Call) -> bool:
+        """A trusted caller whom nobody has answered is never given up."""
+        clock = self._record.clock
+        last_word_at = max([call.at, *(each.at for each in call.acknowledgements)])
+        quiet_s = clock.now() - clock.doubt_s - last_word_at
+        if call.acknowledgements and quiet_s > ACKNOWLEDGED_LAPSE_S:
+            return True
+        return quiet_s > STRANGERS_LAPSE_S and self._is_strangers(call)
+
+    def _is_strangers(self, call: Call) -> bool:
+        """As they stood when they called."""
+        query = "SELECT 1 FROM inbox WHERE id = ? AND NOT verified"
+        return bool(call.guest and self._record.one(query, call.id))
 
     def _select(self, condition: str, *values: object) -> list[Call]:
         query = f"""SELECT id, caller, incident FROM emergency_signals
@@ -220,7 +239,7 @@ class Calls:
         for call_id, caller, incident in [*self._record.rows(query, DistressKind.CALL, *values)]:
             signals = self._signals(caller, incident)
             call = next(each for each in signals if each.id == call_id)
-            calls.append(Call.of(call, signals, self.own_key))
+            calls.append(self._assemble(call, signals))
         return calls
 
     def _signals(self, caller: str, incident: int) -> list[Signal]:

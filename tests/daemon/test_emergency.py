@@ -1,5 +1,6 @@
 import pytest
 
+from tests.daemon.guests.helpers import DAY_S, enrol
 from waypost.daemon.config import Airtime
 from waypost.providers.contract.errors import Refusal
 
@@ -56,3 +57,35 @@ def test_an_old_stand_down_does_not_end_a_new_call_with_the_same_number(world, m
     world.run(120)
     assert ben.texts()[-1] == "CALL FOR HELP: fire"
     assert [node.call("emergency.list")[-1]["stood_down"] for node in (ana, ben)] == [False, False]
+
+
+def live(node):
+    return [call["text"] for call in node.call("emergency.list") if not call["stood_down"]]
+
+
+def test_no_number_of_later_calls_cuts_a_live_one_from_the_list(world, monkeypatch):
+    monkeypatch.setattr("waypost.daemon.emergency.calls._LISTED", 3)
+    hub = world.node("Base")
+    enrol(hub, "Ana").say(hub, "sos ford")
+    hub.act("emergency.acknowledge", id=hub.call("emergency.list")[0]["id"])
+    for number in range(7):
+        world.handset(f"Zed{number}", hub).say(hub, "sos", 1)
+    assert (live(hub)[0], len(live(hub))) == ("Ana (guest): ford", 8)
+
+
+def test_a_call_lapses_if_it_is_a_strangers_or_was_acknowledged_long_ago(world):
+    hub = world.node("Base")
+    for caller in enrol(hub, "Ana"), enrol(hub, "Ben"), world.handset("Zed", hub):
+        caller.say(hub, "sos")
+        caller.visit()
+    anas = hub.call("emergency.list")[0]["id"]
+    hub.power_cut()
+    world.run(2 * DAY_S)
+    assert len(live(hub)) == 3
+    hub.act("emergency.acknowledge", id=anas)
+    world.run(6 * DAY_S)
+    assert live(hub) == ["Ana (guest)", "Ben (guest)"]
+    world.run(2 * DAY_S)
+    assert live(hub) == ["Ben (guest)"]
+    hub.act("emergency.stand_down", id=anas)  # Another hub may have missed the acknowledgement.
+    assert hub.call("emergency.list")[0]["ending"] == "stood down"

@@ -6,6 +6,7 @@ from functools import partial
 
 import pytest
 
+from tests.daemon.guests.helpers import enrol
 from tests.daemon.safety.helpers import Model, converse, grant, start
 from waypost.daemon import core as wiring
 from waypost.daemon.agents.assistant import ASSISTANT
@@ -178,8 +179,24 @@ def test_deleting_an_acknowledgement_does_not_reopen_the_call(pair):
     assert maya.call("conversation.delete", name="Ana")["kept"] == [call["id"]]
     maya.act("emergency.acknowledge", id=call["id"])
     ana.world.run(60)
+    assert ana.call("conversation.delete", name="Maya")["deleted"] == 0
+    ana.world.run(8 * DAY_S)
     assert ana.call("conversation.delete", name="Maya")["deleted"] == 1
     assert ana.core.calls.count_unanswered() == 0
+
+
+def test_an_acknowledged_call_is_kept_until_it_has_ended(world):
+    base, north = world.hubs("Base", "North")
+    ana = enrol(base, "Ana")
+    ana.say(base, "sos ford", 60)
+    [call] = base.call("emergency.list")
+    base.act("emergency.acknowledge", id=call["id"])
+    world.run(HOUR_S)
+    assert call["id"] in base.call("conversation.delete", name="Ana")["kept"]
+    assert "is stood down" in ana.say(base, "sos cancel", HOUR_S)[0]
+    assert north.call("emergency.list")[0]["stood_down"]
+    assert base.call("conversation.delete", name="Ana")["kept"] == []
+    assert base.call("emergency.list") == []
 
 
 def test_no_part_of_an_incident_is_deleted_while_its_alert_is_open(pair):
