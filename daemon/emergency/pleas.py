@@ -25,6 +25,7 @@ CALLS_EACH = 10
 PLEAS_EACH = 20
 """In an hour. After them, one in five minutes."""
 STRANGERS_PLEAS_EACH, STRANGERS_PLEAS, STRANGERS_PLEAS_A_DAY = 3, 12, 40
+_ALL_STRANGERS = "all", STRANGERS_PLEAS
 _SLOWED = Limit(1, 300)
 _ROUGH_M = 200
 _OLD_S = HOUR_S
@@ -87,13 +88,10 @@ class Pleas:
         return Urgent(f"{self._who_has_it('your message')} {advice}")
 
     def _of_stranger(self, visit: Visit, plea: Plea) -> Reply:
-        """Each kind is counted apart, so that chat which only might be a plea holds up no call."""
-        kind = plea.name.lower() if visit.message.key else "unproved"
-        resource, radio = f"strangers' {kind} pleas", visit.actor.principal
-        limits = (radio, STRANGERS_PLEAS_EACH), ("all", STRANGERS_PLEAS)
-        if not self._admits(resource, *limits, a_day=STRANGERS_PLEAS_A_DAY):
+        if not self._admits_stranger(visit, plea):
             self._guests.desk.file(visit)
-            is_told = plea is Plea.CLEAR and self._admits("refusals", (radio, 1), limits[1])
+            once = visit.actor.principal, 1
+            is_told = plea is Plea.CLEAR and self._admits("refusals", once, _ALL_STRANGERS)
             words = f"NOT passed on: too many calls from radios not enrolled here. {_NO_SERVICE}"
             return Urgent(words) if is_told else None
         if plea is Plea.CLEAR and visit.message.key and self._call(visit):
@@ -103,6 +101,15 @@ class Pleas:
             )
         self._guests.desk.file(visit, is_plea=True)
         return Urgent(f"{self._who_has_it('your message')} {_NO_SERVICE}")
+
+    def _admits_stranger(self, visit: Visit, plea: Plea) -> bool:
+        """Each kind is counted apart, so that chat which only might be a plea holds up no call."""
+        kind, own = plea.name.lower(), (visit.actor.principal, STRANGERS_PLEAS_EACH)
+        if not visit.message.key and visit.radio.number in self._guests.pins.keys.by_number:
+            # It is most likely an enrolled guest or the owner, whom no crowd may shut out.
+            return self._admits(f"known numbers' {kind} pleas", own, a_day=STRANGERS_PLEAS_A_DAY)
+        resource = f"strangers' {kind if visit.message.key else 'unproved'} pleas"
+        return self._admits(resource, own, _ALL_STRANGERS, a_day=STRANGERS_PLEAS_A_DAY)
 
     def _call(self, visit: Visit) -> bool:
         step = self._executor.submit(visit.actor, SOS, {"text": visit.text})

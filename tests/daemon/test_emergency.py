@@ -3,6 +3,7 @@ import pytest
 from tests.daemon.guests.helpers import DAY_S, enrol
 from waypost.daemon.config import Airtime
 from waypost.providers.contract.errors import Refusal
+from waypost.providers.contract.texts import TextHeard
 
 
 def test_a_call_is_acknowledged_and_stood_down(world):
@@ -89,3 +90,21 @@ def test_a_call_lapses_if_it_is_a_strangers_or_was_acknowledged_long_ago(world):
     assert live(hub) == ["Ben (guest)"]
     hub.act("emergency.stand_down", id=anas)  # Another hub may have missed the acknowledgement.
     assert hub.call("emergency.list")[0]["ending"] == "stood down"
+
+
+@pytest.mark.parametrize("channel", [None, "waypost"], ids=["with no key", "on a channel"])
+def test_strangers_cannot_crowd_out_an_enrolled_radios_number(world, channel):
+    hub = world.node("Base")
+    ana, pocket = enrol(hub, "Ana"), world.handset("Pocket", hub)
+    hub.call("notify.radio", name="Pocket")
+    for number in range(900, 912):
+        hub.hear(TextHeard(number, "sos", channel="LongFast"))
+    hub.hear(TextHeard(0xBEEF, "SOS one too many", channel=channel))
+    for _ in range(4):
+        hub.hear(TextHeard(ana.radio.number, "we are lost"))
+    for _ in range(4):
+        hub.hear(TextHeard(ana.radio.number, "SOS ford", channel=channel))
+    world.run(600)
+    assert any("SOS ford" in text for text in pocket.texts)
+    alerted = [each["text"] for each in hub.call("mail.inbox") if each["kind"] == "emergency"]
+    assert [sum(words in text for text in alerted) for words in ("ford", "too many")] == [3, 0]
