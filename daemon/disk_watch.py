@@ -42,7 +42,8 @@ class DiskWatch:
     def _examine(self, former: _Health) -> tuple[_Health, str]:
         if self._fault:
             effect = (
-                "The hub's disk has failed. Mail has stopped, and calls for help reach only you"
+                "The hub's disk has failed. Teammates' calls for help are NOT heard, "
+                "guests' reach only you, and mail has stopped"
             )
             return _Health.FAILED, f"{effect}: {self._fault}"
         self._disk.keep_reserve()

@@ -12,8 +12,8 @@ import logging
 import sqlite3
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from enum import Flag, auto
-from typing import Any, Generic, TypeVar
+from functools import partial
+from typing import Any, ClassVar, Generic, TypeVar
 
 from ..providers.contract.errors import Refusal
 from ..providers.contract.links import LinkEvent
@@ -22,6 +22,7 @@ from .core import Core, Outbound
 from .disk_watch import DiskWatch
 from .emergency.actions import Acknowledge, CallForHelp
 from .executor import Errand
+from .guests.phrasing import find_command
 from .guests.plea_words import weigh
 from .home import Disk
 from .record.disk import is_disk_fault
@@ -35,29 +36,43 @@ REST_S = 5.0
 log = logging.getLogger(__name__)
 
 
-class Need(Flag):
+@dataclass(frozen=True, slots=True)
+class Need:
     """What a piece of work may use while the disk takes no writes."""
 
-    NOTHING = 0
-    """It is refused if it writes, and dropped if nobody waits for it."""
-    MEMORY = auto()
-    """It is done, and saved later."""
-    RESERVE = auto()
-    """It is worth the room that is kept for a call for help."""
+    NOTHING: ClassVar["Need"]
+    MEMORY: ClassVar["Need"]
+
+    memory: bool = False
+    """It is done, and saved later. Or else it is refused if it writes, and dropped if nobody waits
+    for it."""
+    reserve: Callable[[Core], bool] = lambda core: False
+    """Whether it is worth the room that is kept for a call for help."""
+
+
+Need.NOTHING, Need.MEMORY = Need(), Need(memory=True)
 
 
 def need_of_event(event: LinkEvent) -> Need:
-    match event:
-        case TextHeard(channel=None) if event.kind is TextKind.ALERT or weigh(event.text):
-            return Need.MEMORY | Need.RESERVE
+    """A frame is sealed, so a contact's call in one cannot be told from other mail."""
+    if isinstance(event, TextHeard) and event.channel is None:
+        return Need(memory=True, reserve=partial(_is_trusted_plea, event))
     return Need.MEMORY
+
+
+def _is_trusted_plea(heard: TextHeard, core: Core) -> bool:
+    """Only these go on to the team. Anyone else's alerts the owner just as well from memory."""
+    if all(radio.key != heard.key for radio in core.guests.pins.keys.radios):
+        return False
+    command, _ = find_command(heard.text, core.commands)
+    return heard.kind is TextKind.ALERT or bool(weigh(heard.text) or (command and command.is_plea))
 
 
 def need_of_operation(name: str, params: Mapping[str, Any]) -> Need:
     action = params.get("action") if name == "step.run" else None
     if name == "notify.ack" or action == Acknowledge.name:
         return Need.MEMORY
-    return Need.RESERVE if action == CallForHelp.name else Need.NOTHING
+    return Need(reserve=lambda core: action == CallForHelp.name)
 
 
 @dataclass
@@ -135,9 +150,9 @@ class Keeper:
 
     def _serve_from_memory(self, jobs: Sequence[Job[Any]]) -> list[Outbound]:
         self._move_to_memory()
-        transmissions = self._take_turn([job for job in jobs if Need.MEMORY in job.need])
+        transmissions = self._take_turn([job for job in jobs if job.need.memory])
         for job in jobs:
-            if job.is_awaited and Need.MEMORY not in job.need:
+            if job.is_awaited and not job.need.memory:
                 self._read(job)
         return transmissions
 
@@ -173,7 +188,7 @@ class Keeper:
             self._note_fault(None)
 
     def _spends_reserve(self, jobs: Sequence[Job[Any]]) -> bool:
-        return any(Need.RESERVE in job.need for job in jobs) and self._disk.spend_reserve()
+        return any(job.need.reserve(self.core) for job in jobs) and self._disk.spend_reserve()
 
     def _note_fault(self, fault: str | None) -> None:
         if fault and not self.disk_fault:

@@ -5,6 +5,7 @@ import pytest
 from tests.daemon.guests.helpers import DAY_S, HOUR_S, enrol
 from tests.daemon.safety.helpers import DONE, Pump, plug
 from waypost.providers.contract.errors import Refusal
+from waypost.providers.contract.texts import TextHeard
 
 
 @pytest.fixture
@@ -103,6 +104,24 @@ def test_on_a_full_disk_the_reserve_takes_a_call_to_the_team_and_nothing_else(
     ana.say(hub, "sos broken leg", wait_s=120)
     hub.power_cut()
     assert [len(calls(each)) for each in hubs] == [1, 1]
+
+
+@pytest.mark.parametrize("plea", ["sos ford", "request flat tyre"])
+def test_the_reserve_waits_for_a_plea_that_goes_to_the_team(world, hubs, hub, owner, ana, plea):
+    hub.call("app.install", name="help-request", inputs={})
+    zed = world.handset("Zed", hub)
+    hub.disk.fill()
+    for heard in (
+        TextHeard(ana.radio.number, "we are lost"),
+        TextHeard(zed.radio.number, "sos", zed.radio.key),
+        TextHeard(ana.radio.number, "see you at six", ana.radio.key),
+    ):
+        hub.hear(heard)
+        world.run(60)
+        hub.disk.fill()
+    assert saying("Teammates' calls for help are NOT heard", owner)
+    ana.say(hub, plea, wait_s=120)
+    assert [call["text"].split()[-1] for call in calls(hubs[1])] == [plea.split()[-1]]
 
 
 def test_the_owners_own_call_gets_the_reserve_or_a_refusal(world, hubs, hub):
