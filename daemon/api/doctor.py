@@ -10,6 +10,7 @@ from ...providers.contract.actions import State
 from ...providers.contract.links import Blocked, Check, Down, Up
 from ...providers.meshtastic.urls import is_radio
 from ...providers.notifiers import TermuxNotification
+from ..apps.library import is_outdated
 from ..authority import Switch
 from ..authority.gaps import latest_recovery
 from ..core import Core
@@ -21,6 +22,8 @@ from ..team.tuning import mismatches
 from .silence import silence
 from .table import Json, operation
 from .unreached import unreached, ways
+
+_WORDS_FOR_HELP = {"check-in": "need help", "help-request": "request"}
 
 
 @operation("doctor", offline=True)
@@ -34,6 +37,7 @@ def doctor(core: Core, links: bool = True) -> list[Json]:
         _clock(core),
         *_recovery(core),
         _disk(core),
+        *_help_apps(core),
     ]
     return [asdict(check) for check in (*checks, _battery(core), _alerts(core), _model(core))]
 
@@ -130,6 +134,23 @@ def _disk(core: Core) -> Check:
     return Check(
         "disk", "ok", f"{free >> 20} MiB free; the record has {record.stat().st_size >> 10} KiB"
     )
+
+
+def _help_apps(core: Core) -> Iterator[Check]:
+    """Their upgrade needs new authority, which only the owner can give."""
+    for name, word in _WORDS_FOR_HELP.items():
+        if not core.record.one("SELECT 1 FROM apps WHERE name = ?", name):
+            continue  # Asking `core.apps` would load their runtime.
+        store = core.apps.installed.stores.get(name)
+        forms = store.app.code.forms.values() if store else ()
+        if store and any(word in form.keywords and not form.calls_for_help for form in forms):
+            mend = (
+                f"run `waypost app upgrade {name}`"
+                if is_outdated(store.app.manifest.hash)
+                else "add `calls_for_help: yes` to it, and upgrade the app from that file"
+            )
+            harm = "makes no call for help, and a halt or a quota can stop its alerts"
+            yield Check("apps", "fault", f"the form {word!r} of {name} {harm}; {mend}")
 
 
 def _battery(core: Core) -> Check:

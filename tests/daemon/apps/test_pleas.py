@@ -214,6 +214,22 @@ def test_the_released_version_is_upgraded_in_one_step(team, app, button, word):
     assert "Calling Base" in press(hub, app, button)["replies"][0]
 
 
+@pytest.mark.parametrize("app", ["check-in", "help-request"])
+def test_doctor_finds_a_fault_until_a_released_app_calls_for_help(team, app):
+    def faults():
+        checks = team[0].call("doctor")
+        return [c["text"] for c in checks if c["topic"] == "apps" and c["state"] == "fault"]
+
+    install(team[0], app, released(app))
+    [fault] = faults()
+    assert f"`waypost app upgrade {app}`" in fault
+    install(team[0], app)
+    assert faults() == []
+    install(team[0], app, library()[app].replace("calls_for_help: yes", ""))
+    [fault] = faults()
+    assert "add `calls_for_help: yes`" in fault
+
+
 def test_need_help_is_a_call_also_beside_the_released_check_in(team):
     hub = team[0]
     install(hub, "check-in", released("check-in"))
