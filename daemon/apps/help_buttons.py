@@ -7,11 +7,11 @@ from ...providers.contract.errors import Refusal
 from ..authority import OWNER, Actor
 from ..executor import Executor, Step
 from ..mail.address_book import AddressBook
+from ..words.rescue import NO_SERVICE
 from ..words.texts import shortened
 from .installed import Installed, Store
 
 CALL, STAND_DOWN = "emergency.call", "emergency.stand_down"
-_NO_SERVICE = "No rescue service has been called."
 
 
 class Answer(NamedTuple):
@@ -35,11 +35,11 @@ class HelpButtons:
             notice = f"A call for help from {store.app.name} went to no other node: {words}"
             self._executor.submit(OWNER, "notify", {"text": notice, "urgent": True})
             failure = f"Nobody was called ({refusal}). Only this node's owner is alerted."
-            return Answer(f"{failure} {_NO_SERVICE}", [], has_failed=True)
+            return Answer(f"{failure} {NO_SERVICE}", [], has_failed=True)
         calls = store.note("calls") | {step.id: str(actor)}
         store.notes.put({"calls": calls}, [step.last_event])
         calling = f"Calling {step.args['to']} for help. Nobody has seen it yet."
-        return Answer(f"{calling} {_NO_SERVICE}", [step])
+        return Answer(f"{calling} {NO_SERVICE}", [step])
 
     def stand_down(self, store: Store, actor: Actor) -> Answer:
         """Ends the calls that this person made through this app, and no others."""

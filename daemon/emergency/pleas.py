@@ -18,6 +18,7 @@ from ..guests.radios import Radios
 from ..guests.service import Guests
 from ..record import Record
 from ..words.durations import format_duration
+from ..words.rescue import NO_SERVICE
 from .guest_calls import GuestCalls
 
 CALLS_EACH = 10
@@ -29,7 +30,6 @@ _ALL_STRANGERS = "all", STRANGERS_PLEAS
 _SLOWED = Limit(1, 300)
 _ROUGH_M = 200
 _OLD_S = HOUR_S
-_NO_SERVICE = "No rescue service has been called."
 
 
 class Pleas:
@@ -92,15 +92,15 @@ class Pleas:
             self._guests.desk.file(visit)
             once = visit.actor.principal, 1
             is_told = plea is Plea.CLEAR and self._admits("refusals", once, _ALL_STRANGERS)
-            words = f"NOT passed on: too many calls from radios not enrolled here. {_NO_SERVICE}"
+            words = f"NOT passed on: too many calls from radios not enrolled here. {NO_SERVICE}"
             return Urgent(words) if is_told else None
         if plea is Plea.CLEAR and visit.message.key and self._call(visit):
             return Urgent(
                 f"The hub has your call. {self._who_has_it('it')} You are not enrolled, so no "
-                f"team is called. {_NO_SERVICE}"
+                f"team is called. {NO_SERVICE}"
             )
         self._guests.desk.file(visit, is_plea=True)
-        return Urgent(f"{self._who_has_it('your message')} {_NO_SERVICE}")
+        return Urgent(f"{self._who_has_it('your message')} {NO_SERVICE}")
 
     def _admits_stranger(self, visit: Visit, plea: Plea) -> bool:
         """Each kind is counted apart, so that chat which only might be a plea holds up no call."""
@@ -129,7 +129,7 @@ class Pleas:
             state = f". {unseen}"
         else:
             state = ", but can alert nobody: it may go unread."
-        return f"The hub has your call{state} {where} {_NO_SERVICE}"
+        return f"The hub has your call{state} {where} {NO_SERVICE}"
 
     def _who_has_it(self, what: str) -> str:
         if self._can_alert():
