@@ -4,8 +4,7 @@ from collections.abc import Callable
 
 from .authority import Grants
 from .record import Record
-
-_SAME_WITHIN_S = 60.0
+from .record.datings import SAME_WITHIN_S
 
 
 class Dates:
@@ -25,7 +24,7 @@ class Dates:
             self._dating = self._clock.dating
             self._grants.follow_date()
         epoch = self._epoch_now()
-        if self._clock.trusted and epoch < self._epoch - _SAME_WITHIN_S:
+        if self._clock.trusted and epoch < self._epoch - SAME_WITHIN_S:
             for undo in self.on_going_back:
                 undo()
         self._epoch = epoch if self._clock.trusted else max(epoch, self._epoch)

@@ -7,7 +7,8 @@ import cbor2
 from .hints import Hints
 
 _KEPT = 1000
-_SAME_WITHIN_S = 60.0
+SAME_WITHIN_S = 60.0
+"""Two readings of the date that differ by less are one date."""
 _TOPIC = "datings"
 
 
@@ -35,11 +36,7 @@ class Datings:
     def add(self, dating: Dating) -> None:
         """Unless it only repeats the latest, as a synchronised host's does in every turn."""
         latest = self.all[-1] if self.all else None
-        if (
-            not latest
-            or latest.until is not None
-            or abs(latest.zero - dating.zero) > _SAME_WITHIN_S
-        ):
+        if not latest or latest.until is not None or abs(latest.zero - dating.zero) > SAME_WITHIN_S:
             self._keep([*self.all, dating][-_KEPT:])
 
     def resume(self, length: int, was_off: bool) -> None:
