@@ -38,6 +38,8 @@ class Alert:
     steps: Sequence[str]
     """The latest for each way of reaching the owner."""
     last_event: int
+    reached_radio: bool
+    """Whether the owner's radio acknowledged a round before the latest."""
 
     @property
     def is_urgent(self) -> bool:
@@ -56,7 +58,7 @@ class Alert:
 ALERTS = View(
     "alerts",
     """id TEXT PRIMARY KEY, rank TEXT, about TEXT, payer TEXT, text BLOB, at REAL, due_at REAL,
-    rounds INTEGER, steps TEXT, last_event INTEGER""",
+    rounds INTEGER, steps TEXT, last_event INTEGER, reached_radio INTEGER DEFAULT 0""",
     stream="id",
 )
 
@@ -64,7 +66,8 @@ ALERTS = View(
 @ALERTS.on("alert.raised")
 def _raise(sql: sqlite3.Connection, event: Event) -> None:
     sql.execute(
-        "INSERT INTO alerts VALUES (:id, :rank, :about, :payer, :text, :at, :due_at, 0, '', :seq)",
+        """INSERT INTO alerts (id, rank, about, payer, text, at, due_at, rounds, steps, last_event)
+        VALUES (:id, :rank, :about, :payer, :text, :at, :due_at, 0, '', :seq)""",
         {"id": event.stream, "payer": event.principal, "at": event.at, "seq": event.seq}
         | {**event.data, **event.blobs},
     )
@@ -73,8 +76,10 @@ def _raise(sql: sqlite3.Connection, event: Event) -> None:
 @ALERTS.on("alert.shown")
 def _note_round(sql: sqlite3.Connection, event: Event) -> None:
     sql.execute(
-        "UPDATE alerts SET rounds = rounds + 1, due_at = ?, steps = ?, last_event = ? WHERE id = ?",
-        (event.data["due_at"], " ".join(event.data["steps"]), event.seq, event.stream),
+        """UPDATE alerts SET rounds = rounds + 1, due_at = :due_at, steps = :steps,
+        reached_radio = :reached_radio, last_event = :seq WHERE id = :id""",
+        {"reached_radio": False, **event.data}
+        | {"steps": " ".join(event.data["steps"]), "seq": event.seq, "id": event.stream},
     )
 
 
@@ -125,8 +130,11 @@ class Alerts:
             new_id(), "alert.raised", payer, data, causes=[cause], blobs={"text": text.encode()}
         ).stream
 
-    def note_round(self, alert: Alert, steps: Sequence[str], again_s: float) -> None:
-        self._append(alert, "alert.shown", steps=steps, due_at=self._record.clock.now() + again_s)
+    def note_round(
+        self, alert: Alert, steps: Sequence[str], again_s: float, reached_radio: bool
+    ) -> None:
+        due_at = self._record.clock.now() + again_s
+        self._append(alert, "alert.shown", steps=steps, due_at=due_at, reached_radio=reached_radio)
 
     def end(self, alert: Alert, reason: str) -> None:
         text = self._record.one("SELECT text FROM alerts WHERE id = ?", alert.id)
@@ -146,14 +154,17 @@ class Alerts:
         )
         return [
             Alert(
-                *(
-                    row["id"],
-                    Rank(row["rank"]),
-                    row["about"],
-                    row["payer"],
-                    row["content"].decode(),
-                ),
-                *(row["at"], row["due_at"], row["rounds"], row["steps"].split(), row["last_event"]),
+                id=row["id"],
+                rank=Rank(row["rank"]),
+                about=row["about"],
+                payer=row["payer"],
+                text=row["content"].decode(),
+                at=row["at"],
+                due_at=row["due_at"],
+                rounds=row["rounds"],
+                steps=row["steps"].split(),
+                last_event=row["last_event"],
+                reached_radio=bool(row["reached_radio"]),
             )
             for row in rows
         ]

@@ -89,22 +89,7 @@ class Notifier:
 
     def find(self, typed: str | None) -> Alert:
         """By the start of its id. With none, the one urgent alert that the owner can have seen."""
-        found = shown = [each for each in self.open() if each.is_urgent and each.rounds]
-        if typed:
-            start = typed.strip().lower()
-            is_enough = len(start) >= TAG_CHARS
-            found = [each for each in self.open() if is_enough and each.id.startswith(start)]
-        if len(found) > 1:
-            options = "; ".join(
-                f"{each.id if typed else each.tag} {_glimpse(each.text)}" for each in found
-            )
-            raise Refusal("ambiguous_id", f"say which: {options}")
-        if not found:
-            cause = f"no open alert has the id {typed!r}" if typed else "no alert waits for you"
-            tags = " or ".join(f"ack {each.tag}" for each in shown)
-            mend = f"try {tags}" if tags else "for calls for help, see `waypost emergency list`"
-            raise Refusal("unknown_id", f"{cause}; {mend}")
-        return found[0]
+        return self._choose(typed, [each for each in self.open() if each.is_urgent and each.rounds])
 
     def acknowledge(self, alert: Alert, note: str = "") -> bool:
         """Returns whether it was a call for help, whose caller is now told, with the note."""
@@ -129,13 +114,47 @@ class Notifier:
             if call := self._call_with_no_alert(tag):
                 text, is_told = call.distress.text, self._acknowledge_call(call, note)
             else:
-                text, is_told = (alert := self.find(tag)).text, self.acknowledge(alert, note)
+                alert = self._find_for_radio(tag)
+                text, is_told = alert.text, self.acknowledge(alert, note)
             reply = f"Acknowledged {_glimpse(text)}." + " The caller will be told." * is_told
         except Refusal as refusal:
             reply, is_told = f"Not acknowledged: {refusal}", False
         account = EMERGENCY_ACCOUNT if is_told else OWNER.principal
         self._texts.send(radio, shortened(reply, MAX_TEXT_BYTES), account)
         return True
+
+    def _find_for_radio(self, tag: str | None) -> Alert:
+        """With no tag, the owner can only mean an alert that their radio has received.
+
+        If it has received none, the most pressing is shown again, now that they are in range.
+        """
+        urgent = [each for each in self.open() if each.is_urgent]
+        if tag or not urgent:
+            return self.find(tag)
+        if received := [each for each in urgent if self.rounds.has_reached_radio(each)]:
+            return self._choose(None, received)
+        missed = min(urgent, key=lambda each: (list(Rank).index(each.rank), -each.at))
+        self.rounds.show(missed)
+        words = f"you may have missed {_glimpse(missed.text)}; to answer it, send ack {missed.tag}"
+        raise Refusal("unknown_id", words)
+
+    def _choose(self, typed: str | None, shown: list[Alert]) -> Alert:
+        found = shown
+        if typed:
+            start = typed.strip().lower()
+            is_enough = len(start) >= TAG_CHARS
+            found = [each for each in self.open() if is_enough and each.id.startswith(start)]
+        if len(found) > 1:
+            options = "; ".join(
+                f"{each.id if typed else each.tag} {_glimpse(each.text)}" for each in found
+            )
+            raise Refusal("ambiguous_id", f"say which: {options}")
+        if not found:
+            cause = f"no open alert has the id {typed!r}" if typed else "no alert waits for you"
+            tags = " or ".join(f"ack {each.tag}" for each in shown)
+            mend = f"try {tags}" if tags else "for calls for help, see `waypost emergency list`"
+            raise Refusal("unknown_id", f"{cause}; {mend}")
+        return found[0]
 
     def _call_with_no_alert(self, tag: str | None) -> Call | None:
         """A teammate's acknowledgement ends the alert, but the owner may still want to answer."""

@@ -1,6 +1,7 @@
 """Alerts as direct messages to the radio that the owner carries, which is known by its key."""
 
 import sqlite3
+from collections import deque
 from functools import partial
 
 from ...mesh import EMERGENCY_ACCOUNT
@@ -14,7 +15,7 @@ from ..guests.pins import Pins
 from ..guests.texts import Fate, Haste, Sending, Texts
 from ..record import Event, Record, View
 from ..words.texts import shortened
-from .alerts import TAG_CHARS
+from .alerts import MAX_OPEN, TAG_CHARS
 
 OWNER_RADIO = View("owner_radio", "number INTEGER, key BLOB")
 
@@ -42,6 +43,9 @@ class OwnerRadio(LocalAction[Showing]):
         """By step. A restart empties it, and the alert's next round makes up for that."""
         self._summary: Sending | None = None
         self._summed_up: list[str] = []
+        self._summed_up_alerts: list[str] = []
+        self.got_in_summary = deque[str](maxlen=MAX_OPEN)
+        """The latest alerts whose callers were named in a summary that the radio acknowledged."""
         row = record.one("SELECT * FROM owner_radio")
         self.pinned = StockRadio(*row) if row else None
         pins.choose_owners(self.pinned)
@@ -76,8 +80,11 @@ class OwnerRadio(LocalAction[Showing]):
         text = args.text if is_call else shortened(args.text, MAX_TEXT_BYTES - len(ending))
         done = partial(self._report, permit)
         haste = Haste.SPARE if is_call else Haste.ANSWER
-        if args.caller:
-            haste = Haste.ANSWER if self._sum_up(self.pinned, args.caller) else Haste.FIRST
+        if args.caller and self._sum_up(self.pinned, args.caller):
+            haste = Haste.ANSWER
+            self._summed_up_alerts.append(args.alert)
+        elif args.caller:
+            haste = Haste.FIRST
         sending = self._texts.send(self.pinned, text + ending, args.account, done, haste=haste)
         if not sending:
             raise Refusal(Failure.QUOTA, "too many texts are waiting for the radio")
@@ -98,11 +105,16 @@ class OwnerRadio(LocalAction[Showing]):
         if self._summary in queued:
             self._texts.withdraw(self._summary)
         else:
-            self._summed_up.clear()
+            self._summed_up, self._summed_up_alerts = [], []
         self._summed_up += [caller] * (caller not in self._summed_up)
         words = f"MORE CALLS FOR HELP, details follow: {', '.join(self._summed_up)}"
-        self._summary = self._texts.send(radio, words, EMERGENCY_ACCOUNT, haste=Haste.FIRST)
+        done = partial(self._note_summary, self._summed_up_alerts)
+        self._summary = self._texts.send(radio, words, EMERGENCY_ACCOUNT, done, haste=Haste.FIRST)
         return True
+
+    def _note_summary(self, alerts: list[str], fate: Fate) -> None:
+        if fate.acknowledged:
+            self.got_in_summary.extend(alerts)
 
     def _report(self, permit: Permit, fate: Fate) -> None:
         del self.waiting[permit.step_id]

@@ -54,6 +54,11 @@ class Rounds:
     def latest(self, alert: Alert) -> list[Step]:
         return [self._executor.steps.get(step_id) for step_id in alert.steps]
 
+    def has_reached_radio(self, alert: Alert) -> bool:
+        """Whether the owner's radio acknowledged it, alone or in a summary."""
+        is_latest = self._radio.provider in self._takers(alert)
+        return alert.reached_radio or is_latest or alert.id in self._radio.got_in_summary
+
     def wake_at(self) -> float | None:
         due = self._alerts.due_at() if self.outlets() else {}
         return min((max(at, self._affordable_at(rank)) for rank, at in due.items()), default=None)
@@ -69,7 +74,7 @@ class Rounds:
         """Why an alert that is not urgent needs no further round."""
         if alert.is_urgent:
             return None
-        if took := [s.provider for s in self.latest(alert) if s.state is State.PROVIDER_ACCEPTED]:
+        if took := self._takers(alert):
             return f"it went out through {' and '.join(took)}"
         if not self.reaches_person():
             return "there is no way to show it"
@@ -83,18 +88,23 @@ class Rounds:
         args = Showing(
             alert=alert.id, text=alert.text, urgent=alert.is_urgent, account=account, caller=caller
         )
+        reached_radio = self.has_reached_radio(alert)
         latest = {step.provider: step for step in self.latest(alert)}
         outlets = self.outlets(alert.is_urgent)
         steps = [self._through(each, args, alert, latest.get(each.provider)) for each in outlets]
         longest_s = max(self._repeat_s, _LONGEST_GAP_S[alert.rank])
         gap_s = min(self._repeat_s * 2 ** min(alert.rounds, 10), longest_s)
-        self._alerts.note_round(alert, [step.id for step in steps], gap_s)
+        self._alerts.note_round(alert, [step.id for step in steps], gap_s, reached_radio)
 
     def end(self, alert: Alert, reason: str) -> None:
         for step in self.latest(alert):
             if step.state is State.PENDING and step.provider == self._radio.provider:
                 self._executor.stop(step, reason)
         self._alerts.end(alert, reason)
+
+    def _takers(self, alert: Alert) -> list[str]:
+        """The ways that took the latest round."""
+        return [s.provider for s in self.latest(alert) if s.state is State.PROVIDER_ACCEPTED]
 
     def _is_lost(self, step: Step) -> bool:
         is_queued = step.provider == self._radio.provider and step.state is State.PENDING

@@ -8,6 +8,7 @@ from tests.daemon.safety.helpers import plug
 from waypost.daemon.authority import Actor, Grant, Tier
 from waypost.providers.contract.errors import Refusal
 from waypost.providers.contract.links import Down, Up
+from waypost.providers.contract.texts import TextHeard
 from waypost.providers.notifiers import Terminals
 
 DAY_S = 86400
@@ -248,3 +249,50 @@ def test_a_long_call_for_help_reaches_the_owners_radio_with_its_position(world):
     guest.say(north, "sos " + "very cold " * 19, 60)
     alert = " ".join(page.rpartition(" ")[0] for page in radio.texts)
     assert "… (at 46.5000, 7.9000, 10 min before the call)" in alert and "ack " in alert
+
+
+def test_a_plain_ack_does_not_answer_a_call_that_the_radio_never_got(world):
+    hub = world.node("hub")
+    radio, ana, ben = pinned(world, hub), enrol(hub, "Ana"), enrol(hub, "Ben")
+    ben.say(hub, "sos lake", 60)
+    radio.visit()
+    ben.say(hub, "sos cancel", 60)
+    ana.say(hub, "sos ford", 1100)
+    radio.visit(hub)
+    call, reply = radio.say(hub, "ack, on my way", 30)
+    tag = open_alerts(hub)[-1]["id"][:3]
+    assert reply.startswith("Not acknowledged") and f"ack {tag}" in reply and "ford" in reply
+    assert "ford" in call and call.endswith(f"Reply: ack {tag}")
+    assert not any("hub has seen" in text for text in ana.texts)
+    radio.say(hub, f"ack {tag}")
+    assert "hub has seen your call" in ana.texts[-1]
+
+
+def test_a_plain_ack_answers_the_call_that_the_radio_got_rounds_and_a_restart_ago(world):
+    hub = world.node("hub")
+    radio, ana, ben = pinned(world, hub), enrol(hub, "Ana"), enrol(hub, "Ben")
+    ben.say(hub, "sos lake", 60)
+    radio.visit()
+    ana.say(hub, "sos ford", 1100)
+    hub.power_cut()
+    radio.visit(hub)
+    assert "Ben" in radio.say(hub, "ack", 20)[0]
+    assert ["ford" in each["text"] for each in open_alerts(hub)] == [True]
+
+
+def test_a_plain_ack_answers_a_call_that_the_radio_got_in_a_summary(world):
+    hub = world.node("hub")
+    radio, guests = pinned(world, hub), [enrol(hub, name) for name in ("Ana", "Ben", "Cy")]
+    world.run(120)
+    for guest in guests:
+        guest.say(hub, "sos", 0)
+    while not any("MORE CALLS" in text for text in radio.texts):
+        world.run(1)
+    radio.visit()
+    world.run(5)
+    for alert in open_alerts(hub)[:2]:
+        hub.call("notify.ack", id=alert["id"])
+    assert not any("Cy (guest)" in text and "ack" in text for text in radio.texts)
+    hub.hear(TextHeard(radio.radio.number, "ack", radio.radio.key, id=5))
+    world.run(300)
+    assert "hub has seen your call" in guests[2].texts[-1]
