@@ -44,12 +44,19 @@ class Haste(IntEnum):
     FIRST = 0
     """The first word of a call, to the owner. Only the region's duty cycle can hold it."""
     ANSWER = 1
-    SPARE = 2
-    """Repeats, and what concerns a radio that is not enrolled."""
+    REPEAT = 2
+    """Of the alert for a guest's or a contact's plea."""
+    SPARE = 3
+    """What concerns a radio that is not enrolled."""
 
 
 # What each leaves for those before it, as shares of the emergency budget and of the duty cycle.
-_LEFT_FOR_OTHERS = {Haste.FIRST: (0, 0), Haste.ANSWER: (0, 0.04), Haste.SPARE: (0.4, 0.08)}
+_LEFT_FOR_OTHERS = {
+    Haste.FIRST: (0, 0),
+    Haste.ANSWER: (0, 0.04),
+    Haste.REPEAT: (0.3, 0.06),
+    Haste.SPARE: (0.4, 0.08),
+}
 
 
 @dataclass(frozen=True, slots=True)

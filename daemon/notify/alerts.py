@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from ..authority import OWNER
+from ..mail.contacts import GUEST
 from ..record import Event, Record, View
 from ..words.ids import new_id
 
@@ -40,6 +41,8 @@ class Alert:
     last_event: int
     reached_radio: bool
     """Whether the owner's radio acknowledged a round before the latest."""
+    deliveries: int
+    """How many rounds before the latest were taken by a way that reaches a person."""
 
     @property
     def is_urgent(self) -> bool:
@@ -50,6 +53,16 @@ class Alert:
         return self.rank in (Rank.CALL, Rank.STRANGERS_CALL)
 
     @property
+    def call_id(self) -> str:
+        """Empty unless it tells of a listed call for help."""
+        return self.about if self.is_plea and not self.about.startswith(GUEST) else ""
+
+    @property
+    def is_unsure(self) -> bool:
+        """Whether it is a stranger's plea or a doubtful one, which may be no emergency at all."""
+        return self.is_plea and not (self.rank is Rank.CALL and self.call_id)
+
+    @property
     def tag(self) -> str:
         """Short enough to type on a radio."""
         return self.id[:TAG_CHARS]
@@ -58,7 +71,8 @@ class Alert:
 ALERTS = View(
     "alerts",
     """id TEXT PRIMARY KEY, rank TEXT, about TEXT, payer TEXT, text BLOB, at REAL, due_at REAL,
-    rounds INTEGER, steps TEXT, last_event INTEGER, reached_radio INTEGER DEFAULT 0""",
+    rounds INTEGER, steps TEXT, last_event INTEGER, reached_radio INTEGER DEFAULT 0,
+    deliveries INTEGER DEFAULT 0""",
     stream="id",
 )
 
@@ -77,8 +91,9 @@ def _raise(sql: sqlite3.Connection, event: Event) -> None:
 def _note_round(sql: sqlite3.Connection, event: Event) -> None:
     sql.execute(
         """UPDATE alerts SET rounds = rounds + 1, due_at = :due_at, steps = :steps,
-        reached_radio = :reached_radio, last_event = :seq WHERE id = :id""",
-        {"reached_radio": False, **event.data}
+        reached_radio = :reached_radio, deliveries = :deliveries, last_event = :seq
+        WHERE id = :id""",
+        {"reached_radio": False, "deliveries": 0, **event.data}
         | {"steps": " ".join(event.data["steps"]), "seq": event.seq, "id": event.stream},
     )
 
@@ -94,6 +109,10 @@ class Alerts:
 
     def open(self) -> list[Alert]:
         return self._select("TRUE ORDER BY alerts.rowid")
+
+    def rank_of(self, alert_id: str) -> Rank | None:
+        row = self._record.one("SELECT rank FROM alerts WHERE id = ?", alert_id)
+        return Rank(row[0]) if row else None
 
     def subjects(self, tag: str) -> list[str]:
         """What the alerts with this tag were about, even if they have ended. The latest first."""
@@ -131,10 +150,22 @@ class Alerts:
         ).stream
 
     def note_round(
-        self, alert: Alert, steps: Sequence[str], again_s: float, reached_radio: bool
+        self,
+        alert: Alert,
+        steps: Sequence[str],
+        again_s: float,
+        reached_radio: bool,
+        deliveries: int,
     ) -> None:
         due_at = self._record.clock.now() + again_s
-        self._append(alert, "alert.shown", steps=steps, due_at=due_at, reached_radio=reached_radio)
+        self._append(
+            alert,
+            "alert.shown",
+            steps=steps,
+            due_at=due_at,
+            reached_radio=reached_radio,
+            deliveries=deliveries,
+        )
 
     def end(self, alert: Alert, reason: str) -> None:
         text = self._record.one("SELECT text FROM alerts WHERE id = ?", alert.id)
@@ -165,6 +196,7 @@ class Alerts:
                 steps=row["steps"].split(),
                 last_event=row["last_event"],
                 reached_radio=bool(row["reached_radio"]),
+                deliveries=row["deliveries"],
             )
             for row in rows
         ]

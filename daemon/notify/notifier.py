@@ -57,7 +57,7 @@ class Notifier:
         self._own_name = config.name
         self._has_resumed = False
         self._alerts = alerts = Alerts(record)
-        self.radio = OwnerRadio(record, executor.steps, texts, guests.pins)
+        self.radio = OwnerRadio(record, alerts, executor.steps, texts, guests.pins)
         self.rounds = Rounds(alerts, executor, self.radio, ledger, record.clock, config.alerts)
         self._occasions = Occasions(record, alerts, executor, book, calls)
         self._outages = Outages(record, config.links, links)

@@ -67,8 +67,7 @@ class Occasions:
         return None
 
     def call_of(self, alert: Alert) -> Call | None:
-        is_call = alert.is_plea and alert.about and not alert.about.startswith(GUEST)
-        return self._calls.get(alert.about) if is_call else None
+        return self._calls.get(alert.call_id) if alert.call_id else None
 
     def caller_of(self, alert: Alert) -> str:
         """A short name. Empty unless it is a plea from an enrolled guest or a contact."""

@@ -15,7 +15,7 @@ from ..guests.pins import Pins
 from ..guests.texts import Fate, Haste, Sending, Texts
 from ..record import Event, Record, View
 from ..words.texts import shortened
-from .alerts import MAX_OPEN, TAG_CHARS
+from .alerts import MAX_OPEN, TAG_CHARS, Alerts, Rank
 
 OWNER_RADIO = View("owner_radio", "number INTEGER, key BLOB")
 
@@ -34,8 +34,11 @@ class OwnerRadio(LocalAction[Showing]):
     in_person = True
     arguments = Showing
 
-    def __init__(self, record: Record, steps: Steps, texts: Texts, pins: Pins) -> None:
+    def __init__(
+        self, record: Record, alerts: Alerts, steps: Steps, texts: Texts, pins: Pins
+    ) -> None:
         self._record = record
+        self._alerts = alerts
         self._pins = pins
         self._steps = steps
         self._texts = texts
@@ -79,12 +82,14 @@ class OwnerRadio(LocalAction[Showing]):
         is_call = args.account == EMERGENCY_ACCOUNT  # Its position comes last, so it goes whole.
         text = args.text if is_call else shortened(args.text, MAX_TEXT_BYTES - len(ending))
         done = partial(self._report, permit)
-        haste = Haste.SPARE if is_call else Haste.ANSWER
+        haste = Haste.REPEAT if is_call else Haste.ANSWER
         if args.caller and self._sum_up(self.pinned, args.caller):
             haste = Haste.ANSWER
             self._summed_up_alerts.append(args.alert)
         elif args.caller:
             haste = Haste.FIRST
+        elif self._alerts.rank_of(args.alert) is Rank.STRANGERS_CALL:
+            haste = Haste.SPARE
         sending = self._texts.send(self.pinned, text + ending, args.account, done, haste=haste)
         if not sending:
             raise Refusal(Failure.QUOTA, "too many texts are waiting for the radio")

@@ -1,11 +1,12 @@
 """Shows each alert in every way that is set up, and again until it has done its job."""
 
-from typing import Any
+import math
+from typing import Any, NamedTuple
 
 from ...mesh import EMERGENCY_ACCOUNT
 from ...providers.contract.actions import Action, State
 from ...providers.notifiers import SHOW, Showing, reaches_person
-from ..authority import HOUR_S, OWNER, Ledger, Limit
+from ..authority import DAY_S, HOUR_S, OWNER, Ledger, Limit
 from ..config import AlertSettings
 from ..executor import Executor, Origin, Step
 from ..record import Clock
@@ -15,8 +16,28 @@ from .owner_radio import OwnerRadio
 
 ORDINARY_ROUNDS = 5
 """For an alert that is not urgent, while no way of showing it works."""
-_LONGEST_GAP_S = dict.fromkeys(Rank, HOUR_S) | {Rank.CALL: 600.0}
+_UNSURE_OPEN_S = DAY_S
 _RESOURCE = "alerts"
+
+
+class _Pace(NamedTuple):
+    growth: int
+    """Of the gap between rounds."""
+    longest_gap_s: float
+    last_after: float = math.inf
+    """Once so many rounds were delivered, the next is the last."""
+
+
+_CALL = _Pace(growth=2, longest_gap_s=600.0)
+_DOUBTFUL = _Pace(growth=2, longest_gap_s=HOUR_S, last_after=7)
+_STRANGER = _Pace(growth=4, longest_gap_s=DAY_S, last_after=2)
+_OTHER = _Pace(growth=2, longest_gap_s=HOUR_S)
+
+
+def _pace(alert: Alert) -> _Pace:
+    if alert.rank is Rank.CALL:
+        return _DOUBTFUL if alert.is_unsure else _CALL
+    return _STRANGER if alert.is_plea else _OTHER
 
 
 def is_news(alert: Alert) -> bool:
@@ -71,7 +92,9 @@ class Rounds:
         return any(self._is_lost(step) for step in self.latest(alert))
 
     def is_done(self, alert: Alert) -> str | None:
-        """Why an alert that is not urgent needs no further round."""
+        """Why an alert that nobody has acknowledged needs no further round."""
+        if alert.is_unsure and self._clock.now() >= alert.at + _UNSURE_OPEN_S:
+            return "it went unanswered for a day, and stays in the inbox"
         if alert.is_urgent:
             return None
         if took := self._takers(alert):
@@ -89,18 +112,28 @@ class Rounds:
             alert=alert.id, text=alert.text, urgent=alert.is_urgent, account=account, caller=caller
         )
         reached_radio = self.has_reached_radio(alert)
+        reaching = {each.provider for each in self.outlets(is_urgent=False)}
+        deliveries = alert.deliveries + any(each in reaching for each in self._takers(alert))
         latest = {step.provider: step for step in self.latest(alert)}
         outlets = self.outlets(alert.is_urgent)
         steps = [self._through(each, args, alert, latest.get(each.provider)) for each in outlets]
-        longest_s = max(self._repeat_s, _LONGEST_GAP_S[alert.rank])
-        gap_s = min(self._repeat_s * 2 ** min(alert.rounds, 10), longest_s)
-        self._alerts.note_round(alert, [step.id for step in steps], gap_s, reached_radio)
+        gap_s = self._gap_s(alert, deliveries)
+        self._alerts.note_round(
+            alert, [step.id for step in steps], gap_s, reached_radio, deliveries
+        )
 
     def end(self, alert: Alert, reason: str) -> None:
         for step in self.latest(alert):
             if step.state is State.PENDING and step.provider == self._radio.provider:
                 self._executor.stop(step, reason)
         self._alerts.end(alert, reason)
+
+    def _gap_s(self, alert: Alert, deliveries: int) -> float:
+        pace = _pace(alert)
+        if deliveries >= pace.last_after:
+            return _UNSURE_OPEN_S  # It stays open to an `ack`, and is done when next due.
+        grown_s = self._repeat_s * float(pace.growth ** min(alert.rounds, 10))
+        return min(grown_s, max(self._repeat_s, pace.longest_gap_s))
 
     def _takers(self, alert: Alert) -> list[str]:
         """The ways that took the latest round."""

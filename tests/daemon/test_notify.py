@@ -296,3 +296,53 @@ def test_a_plain_ack_answers_a_call_that_the_radio_got_in_a_summary(world):
     hub.hear(TextHeard(radio.radio.number, "ack", radio.radio.key, id=5))
     world.run(300)
     assert "hub has seen your call" in guests[2].texts[-1]
+
+
+@pytest.mark.parametrize(
+    ("is_enrolled", "text", "is_in_range", "rounds"),
+    [
+        (False, "sos", True, 3),
+        (False, "we are lost", False, 6),
+        (True, "we are lost", True, 8),
+        (True, "we are lost", False, 28),
+    ],
+)
+def test_a_strangers_or_doubtful_plea_is_not_repeated_for_ever(
+    world, is_enrolled, text, is_in_range, rounds
+):
+    hub = world.node("hub")
+    radio = pinned(world, hub)
+    if not is_in_range:
+        radio.visit()
+    (enrol(hub, "Ana") if is_enrolled else world.handset("Zed", hub)).say(hub, text)
+    world.run(DAY_S / 2)
+    hub.call("record.rebuild")
+    world.run(DAY_S / 2 - 600)
+    assert [each["rounds"] for each in open_alerts(hub)] == [rounds]
+    sent = len(world.texts)
+    world.run(30 * DAY_S)
+    assert (len(world.texts), open_alerts(hub)) == (sent, [])
+    assert len(radio.texts) == rounds * is_in_range
+    assert len(hub.texts()) == 1
+
+
+def test_a_guests_call_is_still_repeated_after_a_day(world):
+    hub = world.node("hub")
+    radio = pinned(world, hub)
+    enrol(hub, "Ana").say(hub, "sos", DAY_S)
+    radio.texts.clear()
+    world.run(3600)
+    assert len(radio.texts) == 6
+
+
+def test_the_repeat_of_a_missed_call_goes_before_strangers_pleas(world):
+    hub = world.node("hub")
+    radio, ana = pinned(world, hub), enrol(hub, "Ana")
+    radio.visit()
+    ana.say(hub, "sos ford", 830)
+    radio.visit(hub)
+    for number in range(900, 912):
+        hub.hear(TextHeard(number, "sos", b"", channel="LongFast"))
+    world.run(110)
+    assert len(radio.texts) == 13
+    assert any("ford" in text for text in radio.texts[:4])
