@@ -75,7 +75,8 @@ class Notifier:
                 self.rounds.end(outdated, "the link's state changed")
             if can_show:
                 self._alerts.add(words, Rank.ORDINARY, event.seq, about=link)
-        self._occasions.advance(can_show)
+        if self._occasions.advance(can_show) and not can_show:
+            self._end_outdated_pleas()
         if can_show and not self._has_resumed:
             self._has_resumed = True
             for alert in self.open():
@@ -85,7 +86,10 @@ class Notifier:
             self._show_due(rank)
 
     def open(self) -> list[Alert]:
-        return [alert for alert in self._alerts.open() if not self._why_ended(alert)]
+        """A plea that still waits for a first way to show it is not yet an alert to the owner."""
+        can_show = bool(self.rounds.outlets())
+        alerts = (each for each in self._alerts.open() if can_show or not is_news(each))
+        return [alert for alert in alerts if not self._why_ended(alert)]
 
     def find(self, typed: str | None) -> Alert:
         """By the start of its id. With none, the one urgent alert that the owner can have seen."""
@@ -177,6 +181,12 @@ class Notifier:
         if is_open or (len(word) == TAG_CHARS and (is_alone or ack["gap"].isspace())):
             return word, ack["after"].strip(_AROUND_NOTE)
         return None, ack["rest"].strip(_AROUND_NOTE)
+
+    def _end_outdated_pleas(self) -> None:
+        """No round will end them, and an open alert keeps its text and its call from deletion."""
+        for alert in self._alerts.due(Rank.CALL) + self._alerts.due(Rank.STRANGERS_CALL):
+            if reason := self._why_ended(alert):
+                self.rounds.end(alert, reason)
 
     def _show_due(self, rank: Rank) -> None:
         for alert in takewhile(self.rounds.affords, self._alerts.due(rank)):

@@ -29,15 +29,22 @@ class Occasions:
         self._book = book
         self._calls = calls
         self._read_to = record.length
+        self._can_show = False
         self._readers = {
             "inbox.added": self._read_letter,
             "step.proposed": self._read_step,
             "team.admitted": self._read_admission,
         }
 
-    def advance(self, is_wanted: bool) -> None:
-        """Call it late in every turn, so that an event and its alert are committed together."""
-        if is_wanted and self._read_to < self._record.length:
+    def advance(self, can_show: bool) -> bool:
+        """Call it late in every turn, so that an event and its alert are committed together.
+
+        With no way to show alerts, only pleas are raised, to wait for one. Returns whether the
+        record has grown since the last call.
+        """
+        self._can_show = can_show
+        has_grown: bool = self._read_to < self._record.length
+        if has_grown:
             marks = ",".join("?" * len(self._readers))
             rows = self._record.rows(
                 f"SELECT * FROM events WHERE seq > ? AND kind IN ({marks})",
@@ -47,6 +54,7 @@ class Occasions:
             for event in [Event.from_row(row) for row in rows]:
                 self._readers[event.kind](event)
         self._read_to = self._record.length
+        return has_grown
 
     def is_over(self, alert: Alert) -> str | None:
         """Why there is no longer anything to tell."""
@@ -81,7 +89,7 @@ class Occasions:
     def _read_letter(self, event: Event) -> None:
         kind = event.data["kind"]
         if kind in _HEADINGS:
-            self._alerts.add(_HEADINGS[kind] + self._text_of(event), Rank.ORDINARY, event.seq)
+            self._mention(_HEADINGS[kind] + self._text_of(event), event)
         elif kind == "emergency":
             self._read_emergency(event)
 
@@ -101,9 +109,13 @@ class Occasions:
             doubt = f"{author} MAY NEED HELP: " if (author := letter.data["author"]) else ""
             self._alerts.add(doubt + text, rank, letter.seq, about=guest)
         elif signal.data["kind"] != DistressKind.CALL:
-            self._alerts.add(text, Rank.ORDINARY, letter.seq)
+            self._mention(text, letter)
         elif all(each.about != signal.stream for each in self._alerts.open()):
             self._alerts.add(text, rank, letter.seq, about=signal.stream)
+
+    def _mention(self, text: str, cause: Event, about: str = "", after_s: float = 0.0) -> None:
+        if self._can_show:
+            self._alerts.add(text, Rank.ORDINARY, cause.seq, about, after_s=after_s)
 
     def _text_of(self, letter: Event) -> str:
         return self._record.blob(letter.blobs["text"]).decode()
@@ -115,9 +127,9 @@ class Occasions:
                 f"Held for you (waypost approve {step.id}), asked by "
                 f"{self._book.actor_label(step.actor)}: {self._executor.describe(step)}"
             )
-            self._alerts.add(text, Rank.ORDINARY, event.seq, _HELD + step.id, after_s=HELD_GRACE_S)
+            self._mention(text, event, _HELD + step.id, after_s=HELD_GRACE_S)
 
     def _read_admission(self, event: Event) -> None:
         """Whoever made a code should learn of each use of it, since it may have leaked."""
         text = f"{self._book.contacts.label(event.data['to'])} joined the team by your code."
-        self._alerts.add(text, Rank.ORDINARY, event.seq)
+        self._mention(text, event)

@@ -6,6 +6,7 @@ from tests.daemon.guests.helpers import enrol
 from tests.daemon.helpers import LINK, Radio, report
 from tests.daemon.safety.helpers import plug
 from waypost.daemon.authority import Actor, Grant, Tier
+from waypost.daemon.notify.alerts import Alerts
 from waypost.providers.contract.errors import Refusal
 from waypost.providers.contract.links import Down, Up
 from waypost.providers.contract.texts import TextHeard
@@ -346,3 +347,20 @@ def test_the_repeat_of_a_missed_call_goes_before_strangers_pleas(world):
     world.run(110)
     assert len(radio.texts) == 13
     assert any("ford" in text for text in radio.texts[:4])
+
+
+def test_a_call_that_came_before_any_way_to_alert_is_shown_once_there_is_one(world):
+    hub = world.node("hub")
+    ana, ben = enrol(hub, "Ana"), enrol(hub, "Ben")
+    ana.say(hub, "sos ford")
+    ben.say(hub, "sos lake")
+    ben.say(hub, "sos cancel")
+    assert len(hub.do(lambda core: Alerts(core.record).open())) == 1
+    hub.power_cut()
+    world.run(DAY_S)
+    length = hub.core.record.length
+    world.run(DAY_S)
+    assert (hub.due, hub.core.record.length) == (None, length)
+    radio = pinned(world, hub)
+    world.run(60)
+    assert ["ford" in text for text in radio.texts] == [True]
