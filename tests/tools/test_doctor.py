@@ -61,7 +61,7 @@ async def test_a_guest_whose_call_would_alert_nobody_is_a_fault(stage, patience)
         first, second, *_ = await until(partial(hub.call, "guest.radios"))
     assert (await hub.call("status"))["alerts_warning"] is None
     added = await hub.cli("guest", "add", "Ivo", "--radio", first["radio"])
-    assert b"WARNING: A guest's call for help would alert NOBODY" in added.stdout
+    assert b"\nWARNING: A guest's call for help would alert NOBODY" in added.stdout
     assert b"NOBODY" in (await hub.cli("status")).stdout
     assert "NOBODY" in (await hub.json("notify", "list"))["alerts_warning"]
     status, checks = await examine(hub)

@@ -28,7 +28,8 @@ def _show_added(guest: dict[str, Any]) -> None:
         say("If it has changed hands, end those: waypost guest remove NAME, then add it again.")
     say(f"Check that their app shows this public key, under Security: {guest['key']}")
     if warning := guest["alerts_warning"]:
-        say(f"\nWARNING: {warning}")
+        say("")
+        say(f"WARNING: {warning}")
 
 
 @guest.command()
