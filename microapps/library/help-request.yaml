@@ -33,6 +33,9 @@ forms:
       - refuse: $who has no open request.
         if: count(where(calls, open and caller == who)) == 0
       - {update: calls, where: caller == who, with: {helper: $by}}
+      - reply: >-
+          This only marks the board. To tell $who, the call itself still needs acknowledging:
+          find its ID with `waypost emergency list`, then run `waypost emergency acknowledge ID`.
   stand_down:
     keywords: stand down
     guests: yes
@@ -78,7 +81,11 @@ fixtures:
       - {say: REQUEST stuck at the ford, as: Ana, guest: yes, runs: emergency.call stuck}
       - {wait: 1h, runs: [], shows: "Ana needs help: stuck"}
       - {press: acknowledge, with: {who: Bob}, refused: no open request}
-      - {press: acknowledge, with: {who: ana}, as: Base, runs: Base is helping Ana}
+      - press: acknowledge
+        with: {who: ana}
+        as: Base
+        runs: Base is helping Ana
+        replies: still needs acknowledging
       - {say: stand down, as: Ben, guest: yes, shows: Base is helping, hides: ford}
       - {say: stand down, as: Ana, guest: yes, runs: emergency.stand_down, hides: helping}
       - {say: request, as: Ana, guest: yes, runs: emergency.call Ask for help}
