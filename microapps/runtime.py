@@ -10,7 +10,8 @@ each event it:
 4. gives the `replies` to whoever filled in the form;
 5. sets its one timer to `wake_at`, if there is one, and then runs `Tick`.
 
-It also runs `Tick` after install, at start-up, and when a query in `Authority.watches` has news.
+It also runs `Tick` after install, at start-up, when the clock is set back, and when a query in
+`Authority.watches` has news.
 A `Tick` is always safe: rules act on changes, so a needless one does nothing. A change from
 another node is the host's to merge; it then runs `Arrived` with the merged data. Nothing that
 is sent twice may be run twice: the host knows repeats by their ids.

@@ -34,6 +34,7 @@ class Triggers:
         self._offers = offers
         self._seen: dict[str, dict[str, Reading]] = {}
         self._looked_at_length = 0
+        self._looked_at_date = 0.0
 
     def begin(self, store: Store, cause: int) -> None:
         """For a version that was just installed."""
@@ -49,10 +50,13 @@ class Triggers:
     def advance(self) -> None:
         clock, has_events = self._record.clock, self._record.length != self._looked_at_length
         self._looked_at_length = self._record.length
+        date = clock.wall()
+        # Apps ask to be woken only by dates to come, but going back can change a rule too.
+        is_set_back, self._looked_at_date = date < self._looked_at_date, date
         for store in self._installed:
             name = store.app.name
             due = self._runner.due.get(name, 0)
-            is_due = due is not None and due <= clock.wall()
+            is_due = is_set_back or (due is not None and due <= date)
             if store.app.code.rules and (self._has_news(store, has_events) or is_due):
                 doubt = DOUBT if due and precedes_gap(self._record, due) else UNLABELLED
                 self._runner.run_unattended(store, Tick(), doubt=doubt)

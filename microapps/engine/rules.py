@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from ..language.code import Code, Read, Reads, Table
@@ -17,6 +17,8 @@ from .work import Work
 
 MIN_PERIOD_S = 60.0
 _MAIL = Table({"by": Kind.TEXT, "text": Kind.TEXT}, Read("mail"))
+_WAS_AT = "was at"
+"""Its key in the row, which no field can have."""
 
 Watch = Callable[[Work, Any], Any]
 """Given what it remembered (None at first), acts if it should, and returns what to remember."""
@@ -43,7 +45,8 @@ def compile_rule(manifest: Manifest, flows: Flows, scope: Scope, n: int) -> Rule
     watch: Watch | None = None
     match rule:
         case b.When():
-            watch = _when(codes, do, compiler.steps(rule.clear, "rules", n, "clear"))
+            ending = StepCompiler(manifest, flows, _clear_scope(scope.about(it)), "rule", reads)
+            watch = _when(codes, do, ending.steps(rule.clear, "rules", n, "clear"))
         case b.Changed():
             watch = _changed(codes["changed"], do)
         case b.Every():
@@ -95,6 +98,14 @@ def _identity(scope: Scope) -> Code:
     raise Fault("its rows cannot be told apart; use records, a tally or rows with an id", "each")
 
 
+def _clear_scope(scope: Scope) -> Scope:
+    """Adds `was_at`, which tells a row that changed from one that only the clock set free."""
+    if scope.it.fields.get("at") is not Kind.TIME:
+        return scope
+    was_at = Code(Kind.TIME, lambda frame, _: frame.it[_WAS_AT], scope.it.reads("at"))
+    return replace(scope, names={"was_at": was_at, **scope.names})
+
+
 def _watched(scope: Scope, tree: Expression, key: str, *kinds: Kind) -> Code:
     with within(key):
         code = scope.compile(tree)
@@ -107,20 +118,23 @@ def _when(codes: dict[str, Code], do: Do, clear: Do) -> Watch:
     when, each, until = codes["when"], codes.get("each"), codes.get("until")
 
     def watch(work: Work, memory: Any) -> Any:
-        frame, held, holding = work.frame, set(memory or ()), []
+        # The `at` of each row for which it holds, by id. Version 0.1.0 stored only the ids.
+        held = memory if isinstance(memory, dict) else dict.fromkeys(memory or ())
+        frame, holding = work.frame, {}
         if (rows := each(frame) if each else [{}]) is None:
             return memory
         for frame.it in rows:
             id_ = codes["id"](frame) if each else ""
             if id_ not in held:
                 if when(frame) and not (until and until(frame)):
-                    holding.append(id_)
+                    holding[id_] = frame.it.get("at")
                     do(work)
             elif until(frame) if until else when(frame) is False:
+                frame.it = {**frame.it, _WAS_AT: held[id_]}
                 clear(work)
             else:
-                holding.append(id_)
-        return sorted(set(holding)) or None
+                holding[id_] = frame.it.get("at")
+        return holding or None
 
     return watch
 

@@ -19,8 +19,9 @@ records:
       status: OK | delayed | NEED HELP | home
       note: text?
 
+# A check-in that is dated in the future was taken by a wrong clock, and may be of any age.
 values:
-  late: where(people, status != 'home' and past(at + interval))
+  late: where(people, status != 'home' and (past(at + interval) or not past(at - 5m)))
   calls: where(people, status == 'NEED HELP')
 
 # Whoever needs help stays so, with their note, until they say `safe now`.
@@ -88,15 +89,24 @@ rules:
       run: message.send
       with: {to: $coordinator, text: "Check-in from $by: $status. $note"}
   - each: people
-    when: status != 'home' and past(at + interval)
+    when: status != 'home' and (past(at + interval) or not past(at - 5m))
     do:
       - run: notify
-        with: {text: "$by is overdue, last heard ${ago(at)}.", urgent: yes}
+        with:
+          text: >-
+            $by is overdue, last heard
+            ${if(past(at), ago(at), 'at an unknown time (the clock was set back)')}.
+          urgent: yes
       - run: message.send
-        with: {to: $coordinator, text: "$by is overdue, last heard ${ago(at)}."}
+        with:
+          to: $coordinator
+          text: >-
+            $by is overdue, last heard
+            ${if(past(at), ago(at), 'at an unknown time (the clock was set back)')}.
     clear:
       - run: notify
         with: {text: $by has checked in.}
+        if: status != 'NEED HELP' and at != was_at
 
 view:
   - alert: $calls.by needs help. $calls.note
@@ -113,9 +123,9 @@ view:
     columns:
       Who: $by
       Status: >-
-        ${if(status == 'home' or not past(at + interval), status,
+        ${if(status == 'home' or (past(at - 5m) and not past(at + interval)), status,
         if(status == 'NEED HELP', 'NEED HELP, OVERDUE', 'OVERDUE'))}
-      Heard: ${ago(at)}
+      Heard: ${if(past(at - 5m), ago(at), 'unknown (the clock was set back)')}
       Note: $note
     empty: Nobody has checked in.
   - list: reverse(where(mail, to == coordinator and starts(text, 'Check-in')))
@@ -141,6 +151,12 @@ fixtures:
       - {wait: 1h, say: back home, as: Ana, guest: yes, hides: Ben}
       - {wait: 9h, runs: Ben is overdue, shows: OVERDUE}
       - {say: Ok!, as: Ben, guest: yes, runs: Ben has checked in}
+    a call for help is no all-clear:
+      - {say: ok, as: Ben}
+      - {wait: 3h, runs: Ben is overdue}
+      - {say: need help, as: Ben, runs: emergency.call}
+      - {wait: 3h, runs: Ben is overdue}
+      - {say: ok, as: Ben, runs: []}
     a call for help stands until its caller is safe:
       - {say: need help twisted knee, as: Ana, runs: emergency.call twisted knee}
       - {say: ok, as: Ana, replies: still show as NEED HELP, shows: Ana needs help. twisted knee}

@@ -54,6 +54,15 @@ def test_it_wakes_only_when_someone_falls_due():
     ]
 
 
+def test_a_rule_keeps_what_the_release_remembered_as_a_list_of_ids():
+    box = bundled("check-in")
+    box.run(Submit("ok"), ANA)
+    box.wait(3 * HOUR)
+    box.data = replace(box.data, memory={key: [*ids] for key, ids in box.data.memory.items()})
+    assert texts(box.run(Tick())) == []
+    assert texts(box.run(Submit("ok"), ANA)) == ["Ana has checked in."]
+
+
 def test_a_record_from_another_node_sets_off_the_rules_for_new_records():
     here, there = bundled("ics-213"), bundled("ics-213")
     values = {"number": "1", "to": "EOC", "from": "A", "subject": "Cots", "message": "40"}

@@ -1,3 +1,5 @@
+from datetime import UTC, datetime
+
 from tests.daemon.apps.helpers import DAY_S, HOUR_S, alerts, column, install, press
 from tests.daemon.helpers import report
 from waypost.tools.bench.apps import idling
@@ -29,6 +31,41 @@ def test_a_deadline_is_kept_across_a_power_cut(world, ana):
     assert alerts(ana) == []
     world.run(20)
     assert alerts(ana) == ["Ana is overdue, last heard 2 h ago."]
+
+
+def move_clock(node, seconds):
+    date = datetime.fromtimestamp(node.core.record.clock.wall() + seconds, UTC)
+    node.call("clock.set", time=date.isoformat(), confirm=True)
+    node.world.run(1)
+
+
+def test_correcting_the_clock_is_no_all_clear(world, ana):
+    install(ana, "check-in")
+    press(ana, "check-in", "ok")
+    move_clock(ana, 365 * DAY_S)
+    move_clock(ana, -365 * DAY_S)
+    world.run(3 * HOUR_S)
+    assert alerts(ana) == [
+        "Ana is overdue, last heard 365 days ago.",
+        "Ana is overdue, last heard 2 h ago.",
+    ]
+
+
+def test_a_check_in_dated_in_the_future_is_overdue_until_the_next(world, ana):
+    install(ana, "check-in")
+    move_clock(ana, 365 * DAY_S)
+    press(ana, "check-in", "ok")
+    move_clock(ana, -120)
+    assert alerts(ana) == []
+    move_clock(ana, -365 * DAY_S)
+    assert alerts(ana) == [
+        "Ana is overdue, last heard at an unknown time (the clock was set back)."
+    ]
+    view = ana.call("app.view", name="check-in", surface="terminal")
+    assert "1 overdue: Ana" in view and "OVERDUE" in view and "unknown" in view
+    press(ana, "check-in", "ok")
+    world.run(3 * HOUR_S)
+    assert alerts(ana)[1:] == ["Ana has checked in.", "Ana is overdue, last heard 2 h ago."]
 
 
 def test_mail_sets_off_a_rule_and_two_such_apps_stop_at_their_quota(world):
