@@ -5,6 +5,7 @@ from waypost.daemon.guests.plea_words import Plea, weigh
 CLEAR = [
     *("SOS-broken leg", "🚨 SOS at the ford", "*SOS* ford", "S O S", "s.o.s.", "ＳＯＳ", "SOSSS"),
     *("please SOS", "mayday mayday", "... --- ...", "🆘", "СОС", "broke my ankle SOS"),
+    *("sosososos", "need ambulence", "real emergency not exercise", "get mountain rescue"),
     *("🔔 sos at the lake\a", "🔔 Alert Bell Character! \a sos", "\u200fsos"),
     *(
         "help I fell",
@@ -30,6 +31,7 @@ DOUBTFUL = [
     ),
     *("he is not breathing", "we are lost", "barn on fire", "cant get up", "me rompí la pierna"),
     *("sos un genio", "I need help at the gate", "hjälp", "动不了"),
+    *("911 cabin 6", "pls come quick", "cant brethe", "he;p me", "Mayday parade at noon"),
 ]
 ORDINARY = [
     *("help", "Help", "help?", "help mail", "thanks for the help", "glad to help", "so", "fire"),
