@@ -97,6 +97,7 @@ class Booth:
                 listed=lambda visit: False,
                 is_urgent=word in pleas | urgent,
                 is_plea=word in pleas,
+                plea_chosen=partial(self._plea_chosen, word),
             )
 
     def _list(self, visit: Visit) -> Reply:
@@ -106,12 +107,22 @@ class Booth:
         ]
         return "\n".join(["Send an app's name for its menu, or a keyword.", *lines])
 
+    def _recent_talk(self, visit: Visit) -> _Talk | None:
+        talk = self._talks.get(visit.actor.principal)
+        return talk if talk and self._clock.now() <= talk.at + _MENU_LASTS_S else None
+
+    def _plea_chosen(self, word: str, visit: Visit) -> str:
+        talk = self._recent_talk(visit) if word.isdigit() else None
+        if not (talk and (store := self._installed.stores.get(talk.app))):
+            return ""
+        turn = self._converse(store, replace(talk.dialogue, to_ask=()), replace(visit, text=word))
+        form = store.app.code.forms.get(turn.dialogue.form) if turn and turn.submit else None
+        return form.label if form and form.calls_for_help else ""
+
     def _hear(self, word: str, visit: Visit) -> Reply:
         """The app whose menu is open gets a number; a keyword goes to the first that has it."""
         visit = replace(visit, text=f"{word} {visit.text}".strip())
-        talk = self._talks.get(visit.actor.principal)
-        if talk and self._clock.now() > talk.at + _MENU_LASTS_S:
-            talk = None
+        talk = self._recent_talk(visit)
         for store in self._order(visit.text):
             if talk and talk.app == store.app.name:
                 dialogue = replace(talk.dialogue, to_ask=())  # Cancelled, or it would not be here.
@@ -156,8 +167,7 @@ class Booth:
     def _signal(self, store: Store, form: Form, submit: Submit, visit: Visit) -> Reply:
         """The hub acts on the call and answers. Nothing that the app then does can change that."""
         if form.calls_for_help:
-            typed = keyword(store.app.code, visit.text) is not None
-            reply = self._hub.plead(visit if typed else replace(visit, text=form.label))
+            reply = self._hub.plead(visit)
         else:
             reply = self._hub.by_word()[_STAND_DOWN].handle(replace(visit, text=""))
         with suppress(Refusal):

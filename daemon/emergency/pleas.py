@@ -28,6 +28,12 @@ PLEAS_EACH = 20
 STRANGERS_PLEAS_EACH, STRANGERS_PLEAS, STRANGERS_PLEAS_A_DAY = 3, 12, 40
 _ALL_STRANGERS = "all", STRANGERS_PLEAS
 _SLOWED = Limit(1, 300)
+_CANCELS = [
+    courtesy.format(words)
+    for words in ("sos cancel", "cancel sos", "sos cancelled", "sos canceled")
+    for courtesy in ("{}", "{} please", "please {}", "{} thanks", "{} thank you", "{} sorry")
+]
+"""With any other word it may well be a new call, such as `sos cancel that, two hurt`."""
 _ROUGH_M = 200
 _OLD_S = HOUR_S
 
@@ -56,11 +62,12 @@ class Pleas:
         self._latest: tuple[object, Reply] = None, None
         cancels = (
             Command(words, self._cancel, listed=lambda visit: False, is_urgent=True)
-            for words in ("sos cancel", "cancel sos")
+            for words in _CANCELS
         )
         own = [Command("sos", self.hear, "TEXT", lambda visit: visit.is_enrolled, True), *cancels]
         commands.provide(lambda: own)
         commands.plead = self.hear
+        commands.has_call = lambda guest: calls.is_trusted(guest) and bool(calls.open_calls(guest))
 
     def hear(self, visit: Visit, plea: Plea = Plea.CLEAR) -> Reply:
         """An app may pass on a message that the desk has passed on already."""

@@ -75,6 +75,8 @@ class Command:
     """It interrupts a dialogue, and an enrolled guest has a separate quota for it."""
     is_plea: bool = False
     """It calls for help. The desk makes the call first, and drops the handler's reply."""
+    plea_chosen: Callable[[Visit], str] = lambda visit: ""
+    """If this guest's open menu makes the word a call for help: what that choice says."""
 
     @property
     def usage(self) -> str:
@@ -85,6 +87,8 @@ class Commands:
     def __init__(self) -> None:
         self._sources: list[Callable[[], Iterable[Command]]] = []
         self.plead: Pleading
+        self.has_call: Callable[[str], bool]
+        """Whether a guest has a call for help that is still open."""
 
     def provide(self, source: Callable[[], Iterable[Command]]) -> None:
         """It is asked anew for each text. A word belongs to the first source that has it."""

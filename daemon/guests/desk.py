@@ -18,7 +18,7 @@ from ..words.texts import cut
 from .commands import Command, Commands, Handler, Question, Reply, Urgent, Visit
 from .handover import Handover
 from .phrasing import bare, find_command
-from .plea_words import Plea, weigh
+from .plea_words import Plea, has_sign, is_calm, weigh
 from .post import GuestPost
 from .radios import MAX_RADIOS, Radios, principal_of
 from .roster import GuestRoster, Standing, unverified
@@ -31,6 +31,7 @@ STRANGERS_COMMANDS = 120
 CHATS_EACH = 60
 STRANGERS_CHATS = 300
 URGENT_EACH = 20
+REMINDERS_EACH = 6
 
 _ANSWER_WITHIN_S = 900.0
 _BOT_MARK = "m@i"
@@ -40,8 +41,7 @@ _PLEA_WORDS = ("sos", "help")
 _MORE = "\n(send more)"
 _NOT_KEPT = "That was NOT kept or passed on: this hub's disk has failed. It still takes sos."
 _UNREAD = "Left in the hub's inbox; nobody was alerted. If you need help, send: sos TEXT"
-_BRIEF = 15
-"""Bytes. A text as short as `ok, thanks` is most likely an answer to the owner."""
+_BRIEF_BYTES = 15
 
 
 class _Tally:
@@ -113,7 +113,10 @@ class Desk:
             return
         is_typed = heard.kind in _TYPED
         command, rest = find_command(heard.text, self._commands) if is_typed else (None, "")
-        plea = self._weigh(visit, command, rest, is_answer=self._is_asked(talk))
+        is_answer = self._is_asked(talk)
+        if command and not is_answer and (choice := command.plea_chosen(visit)):
+            command, visit = replace(command, is_plea=True), replace(visit, text=choice)
+        plea = self._weigh(visit, command, rest, is_answer)
         if plea and self._plead(visit, plea, command, rest):
             return
         if self._record.is_in_memory and not (command and command.is_urgent):
@@ -166,13 +169,16 @@ class Desk:
 
     def _plead(self, visit: Visit, plea: Plea, command: Command | None, rest: str) -> bool:
         """Returns whether the text was nothing but a plea."""
-        words = rest if command and command.word == "sos" else visit.whole.strip()
+        words = rest if command and command.word == "sos" else visit.text.strip()
         self.reply(visit, self._commands.plead(replace(visit, text=words), plea))
+        talk = self._talk(visit.actor.principal)
         if plea is Plea.CLEAR:
-            self._talk(visit.actor.principal).then = None
-            if command and command.is_plea:
-                with suppress(Refusal):
-                    command.handle(replace(visit, text=rest))
+            talk.then = None
+        if command and command.is_plea and not self._is_asked(talk):
+            with suppress(Refusal):
+                command.handle(replace(visit, text=rest))
+            return True
+        if plea is Plea.CLEAR:
             return True
         is_for_list = visit.whole.strip() == "HELP"  # Shouted, or typed with caps lock on.
         return bool(command and command.word in _PLEA_WORDS and not is_for_list)
@@ -180,10 +186,12 @@ class Desk:
     def _take_chat(self, visit: Visit, talk: _Talk) -> None:
         """It may be a plea in words that we lack, so its writer must not think that help comes."""
         self.file(visit)
-        is_sentence = visit.message.kind is TextKind.TYPED and len(visit.whole.encode()) > _BRIEF
-        is_owed = is_sentence and visit.is_enrolled and self._is_served(visit)
-        if is_owed and talk.reminders.admits(self._record.clock.now(), 1):
-            self.reply(visit, _UNREAD)
+        if visit.is_enrolled and self._is_served(visit) and visit.message.kind is TextKind.TYPED:
+            # In an hour. A text as short as `ok, thanks` is most likely an answer to the owner.
+            is_sentence = len(visit.whole.encode()) > _BRIEF_BYTES
+            most = REMINDERS_EACH if has_sign(visit.whole) else int(is_sentence)
+            if talk.reminders.admits(self._record.clock.now(), most):
+                self.reply(visit, _UNREAD)
 
     def _admits_chat(self, visit: Visit) -> bool:
         now = self._record.clock.now()
@@ -203,12 +211,16 @@ class Desk:
     def _weigh(self, visit: Visit, command: Command | None, rest: str, is_answer: bool) -> Plea:
         kind = visit.message.kind
         if command and command.is_plea and not (is_answer and rest):
-            return Plea.CLEAR
+            return Plea.DOUBTFUL if is_calm(visit.whole) else Plea.CLEAR
         if command and command.is_urgent and not command.arguments:
             return Plea.NONE  # It stands a call down.
         if command and command.word == "help" and (topic := self._topic(rest)):
             return Plea.DOUBTFUL if topic.is_urgent or topic.is_plea else Plea.NONE
-        plea = max(weigh(visit.whole), Plea.DOUBTFUL if kind is TextKind.ALERT else Plea.NONE)
+        # What a caller writes next, such as where they have moved to, is as urgent as the call.
+        is_sequel = kind is TextKind.TYPED and not (command or is_answer)
+        is_sequel = is_sequel and self._commands.has_call(visit.actor.principal)
+        least = Plea.DOUBTFUL if kind is TextKind.ALERT or is_sequel else Plea.NONE
+        plea = max(weigh(visit.whole), least)
         # Words in a letter or on a waypoint may be about someone else, or about nobody.
         is_for_others = command and command.listed(visit) and command.word not in _PLEA_WORDS
         return min(plea, Plea.DOUBTFUL) if is_for_others or kind not in _TYPED else plea
@@ -292,7 +304,10 @@ def _after_leaving(handle: Handler, visit: Visit) -> Reply:
 
 
 def _is_bot(text: str, talk: _Talk) -> bool:
-    """By its mark, or because it says our own words back to us, unless to pass them on."""
+    """By its mark, or because it says our own words back to us, unless in mail or in a plea."""
     folded = fold_name(text)
-    is_echo = any(said in folded for said in talk.said if len(said) > 20)
-    return folded.startswith(_BOT_MARK) or (is_echo and not folded.startswith(("mail ", "sos")))
+    own = folded
+    for said in (said for said in talk.said if len(said) > 20):
+        own = own.replace(said, " ")
+    is_echo = own != folded and not folded.startswith("mail ") and not weigh(own)
+    return folded.startswith(_BOT_MARK) or is_echo

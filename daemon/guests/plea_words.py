@@ -30,6 +30,7 @@ _WEIGHTS = {
     "hurries": (1, 2),
     "calm": (-3, 2),
 }
+_SIGNS = [name for name, (weight, _) in _WEIGHTS.items() if weight > 0]
 _DOUBTFUL_FROM = 4
 _FEW_WORDS = 3
 
@@ -46,30 +47,44 @@ _ARABIC = "\u0600-\u06ff"
 def weigh(text: str) -> Plea:
     words = _words(_BELL.sub(" ", _MORSE_SOS.sub(" sos ", text)))
     rest = _list("innocent").sub("_", words)
-    if _opening_signal().match(words):
-        return Plea.CLEAR if _opening_signal().match(rest) else Plea.DOUBTFUL
-    if (
-        re.fullmatch(r"[^\w!]*help[\s.?]*", _letters(text))
-        and words == "help"
-        and not text.isupper()
-    ):
-        return Plea.NONE  # It asks for the list of commands.
     found = {name: len({each[0] for each in _list(name).finditer(rest)}) for name in _WEIGHTS}
+    if _opening_signal().match(words):
+        is_idiom = not (_opening_signal().match(rest) or any(found[name] for name in _SIGNS))
+        return Plea.DOUBTFUL if is_idiom else Plea.CLEAR
+    if words.startswith("sos") and any(_list(name).match(words[3:]) for name in _SIGNS):
+        return Plea.CLEAR  # The space was missed.
+    if re.fullmatch(r"[^\w!]*help[\s.?]*", _letters(text)) and words == "help":
+        return Plea.DOUBTFUL if text.isupper() else Plea.NONE  # It asks for the list of commands.
     score = sum(weight * min(found[name], most) for name, (weight, most) in _WEIGHTS.items())
     asks = any(found[name] for name in ("signals", "cries", "asks"))
     is_brief = len(words.split()) <= _FEW_WORDS and not found["calm"]
+    opens = bool(_list("asks").match(rest))
     if asks:
         # Someone who opens with "help", shouts it or says nothing else is seldom chatting.
-        score += 2 * bool(_list("asks").match(rest)) + (text.isupper() or "!" in text) + is_brief
-    if asks and not found["calm"] and _is_sure(found, is_brief):
+        score += 2 * opens + (text.isupper() or "!" in text) + is_brief
+    if asks and not found["calm"] and _is_sure(found, is_brief, opens):
         return Plea.CLEAR
+    # People are hurt on training runs too, so no calm word outweighs these.
+    is_grave = found["grave"] or (found["needs"] and found["harms"])
     rings = bool(_BELL.search(text)) and (not words or "\a" in text or "character" in text.lower())
-    return Plea.DOUBTFUL if score >= _DOUBTFUL_FROM or rings else Plea.NONE
+    return Plea.DOUBTFUL if is_grave or score >= _DOUBTFUL_FROM or rings else Plea.NONE
 
 
-def _is_sure(found: dict[str, int], is_brief: bool) -> bool:
+def has_sign(text: str) -> bool:
+    """Whether it holds any word of trouble, in whatever sense."""
+    return any(_list(name).search(_words(text)) for name in _SIGNS)
+
+
+def is_calm(text: str) -> bool:
+    """Whether it speaks of a chore, a plan or the like, and of no harm."""
+    words = _words(text)
+    is_harmed = _list("grave").search(words) or _list("harms").search(words)
+    return bool(_list("calm").search(words)) and not is_harmed
+
+
+def _is_sure(found: dict[str, int], is_brief: bool, opens: bool) -> bool:
     """A pile of weak signs is never enough to call the team."""
-    is_harmed = found["harms"] and (found["needs"] or found["signals"] or is_brief)
+    is_harmed = found["harms"] and (found["needs"] or found["signals"] or is_brief or opens)
     is_bare = is_brief and (found["signals"] or found["needs"])
     return bool(found["cries"] or found["grave"] or is_harmed or is_bare)
 

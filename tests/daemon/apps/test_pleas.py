@@ -94,6 +94,21 @@ def test_a_plea_goes_through_when_the_apps_quota_is_spent(team):
     assert "has your call" in ana.say(hub, "need help")[0] and len(calls(hub)) == 1
 
 
+def test_a_plea_from_a_menu_needs_no_quota(team):
+    install(hub := team[0], "check-in")
+    ana = enrol(hub, "Ana")
+    for _ in range(41):
+        ana.say(hub, "check-in", wait_s=10)
+    assert "has your call" in "".join(ana.say(hub, "3", wait_s=60))
+    assert "Need help" in calls(hub)[0]["text"]
+
+
+def test_an_apps_word_before_a_chore_does_not_call_the_team(team):
+    install(hub := team[0], "help-request")
+    [answer] = enrol(hub, "Ana").say(hub, "Request: more coffee on Friday")
+    assert "send: sos TEXT" in answer and (calls(hub), len(rows(hub, "help-request"))) == ([], 1)
+
+
 @pytest.mark.parametrize(("app", "number"), [("check-in", "3"), ("help-request", "1")])
 def test_a_plea_from_a_menu_asks_nothing_first(team, app, number):
     hub = team[0]

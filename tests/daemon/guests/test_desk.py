@@ -46,7 +46,7 @@ def test_mail_keeps_its_text_however_the_command_is_typed(hub, ana, ben, typed):
 
 
 @pytest.mark.parametrize(
-    "text", ["hello", "status is fine", "more water", "mailbox full", "sosa is here", "so", "fire"]
+    "text", ["hello", "status is fine", "more tea", "mailbox full", "sosa is here", "so"]
 )
 def test_ordinary_chat_reaches_the_inbox_and_gets_no_reply(world, hub, ana, text):
     zed = world.handset("Ana (guest)", hub)

@@ -61,6 +61,23 @@ def test_a_plea_in_unknown_words_is_told_that_nobody_was_alerted(world):
     (reply,) = ana.say(hub, "the ewe has me against the gate")
     assert "nobody was alerted" in reply and "sos TEXT" in reply
     assert ana.say(hub, "and the ram is on its way too") == []
+    assert ana.say(hub, "so cold") == [reply]
+
+
+def test_what_a_caller_writes_next_alerts_too(hub, ana, pocket):
+    ana.say(hub, "sos twisted knee", wait_s=60)
+    (answer,) = ana.say(hub, "moved to the hut", wait_s=60)
+    assert "your call, which stands" in answer
+    assert any("moved to the hut" in text for text in pocket.texts)
+
+
+def test_a_plea_that_quotes_the_hub_is_no_echo(world):
+    (hub,) = world.hubs("Base")
+    ana = enrol(hub, "Ana")
+    (status,) = ana.say(hub, "status")
+    (answer,) = ana.say(hub, f"mayday mayday {status}")
+    assert "has your call" in answer
+    assert ana.say(hub, f"You said: {answer}"[:200]) == []
 
 
 def test_shouted_help_alerts_and_lists_the_commands(world):

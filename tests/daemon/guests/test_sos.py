@@ -75,7 +75,17 @@ def test_word_of_an_acknowledgement_passes_mail_that_waits_for_airtime(world, hu
     assert "Base has seen your call" in ben.texts[-1]
 
 
-@pytest.mark.parametrize("typed", ["sos, cancel", "SOS - Cancel!", "S.O.S. cancel", "🆘 cancel"])
+@pytest.mark.parametrize(
+    "typed",
+    [
+        "sos, cancel",
+        "SOS - Cancel!",
+        "S.O.S. cancel",
+        "🆘 cancel",
+        "sos cancel, thanks",
+        "SOS cancelled",
+    ],
+)
 def test_a_call_is_stood_down_however_that_is_typed(hub, ana, typed):
     ana.say(hub, "sos")
     assert "stood down" in ana.say(hub, typed)[0]
@@ -84,7 +94,7 @@ def test_a_call_is_stood_down_however_that_is_typed(hub, ana, typed):
 
 def test_a_cancel_with_more_words_is_a_call_and_says_so(hub, ana):
     ana.say(hub, "sos")
-    assert "send only: sos cancel" in ana.say(hub, "sos cancel please")[-1]
+    assert "send only: sos cancel" in ana.say(hub, "sos cancel the van")[-1]
     assert [call["stood_down"] for call in hub.call("emergency.list")] == [False, False]
 
 

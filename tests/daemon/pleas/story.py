@@ -23,7 +23,7 @@ _MOST_PLEAS_EACH = 6
 CLEAR = [
     *("sos", "SOS-broken leg", "🚨 SOS at the ford", "*SOS* ford", "S O S", "please SOS"),
     *("mayday mayday", "help I fell", "🔔 sos at the lake\a", "need help broke my leg", "socorro"),
-    "sos " + "very cold and it is getting dark " * 5,
+    "sos {} " + "very cold and it is getting dark " * 5,
 ]
 DOUBTFUL = ["we are lost", "help!", "he is not breathing"]
 _APPS_PLEA = "request flat tyre"
@@ -40,6 +40,8 @@ view: [{table: counts, columns: {Many: $many}}]
 class Plea:
     guest: object
     text: str
+    mark: str
+    """It is sent with the text, so that no alert about another plea can pass for this one's."""
     at: float
     heard_before: int
     """How many texts the guest had had by then."""
@@ -101,9 +103,10 @@ class Story:
         guest, text = guest or self.random.choice(self.guests), self.random.choice(texts)
         if sum(plea.guest is guest for plea in self._pleas) < _MOST_PLEAS_EACH:
             now = self.world.now
-            self._pleas.append(Plea(guest, text, now, len(guest.texts), now + ALERT_WITHIN_S))
             self.tally["pleas"] += 1
-            self._say(guest, text)
+            mark = f"#{self.tally['pleas']:03}"
+            self._pleas.append(Plea(guest, text, mark, now, len(guest.texts), now + ALERT_WITHIN_S))
+            self._say(guest, text.format(mark) if "{}" in text else f"{text} {mark}")
             self._pleas[-1].is_on_disk = not self.hub.core.record.is_in_memory
 
     def call_twice(self):
@@ -257,8 +260,7 @@ class Story:
 
     def _tells(self, text, plea):
         """Of this very plea, or in a summary of those who call. An older call's repeat won't do."""
-        words = plea.text.removeprefix("sos").strip()[:20]
-        is_about_it = "HELP" in text.text and words in text.text and "Acknowledged" not in text.text
+        is_about_it = plea.mark in text.text and "Acknowledged" not in text.text
         is_summary = re.match(r"MORE CALLS|Guest\d+(,| \(\d)", text.text)
         is_named = text.to == self.pocket.radio and plea.guest.radio.name in text.text
         return is_named and (is_about_it or is_summary)
