@@ -152,6 +152,10 @@ class Calls:
     def of_guest(self, principal: str) -> list[Call]:
         return self._select("guest = ?", principal)
 
+    def live_for(self, person: str) -> list[Call]:
+        """At whichever hub they called."""
+        return [call for call in self._live() if call.person == person]
+
     def own_call(self, incident: int) -> Call | None:
         return self.numbered(self.own_key, incident)
 

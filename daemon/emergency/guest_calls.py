@@ -73,6 +73,13 @@ class GuestCalls(LocalAction[Sos]):
     def open_calls(self, guest: str) -> list[Call]:
         return [call for call in self._calls.of_guest(guest) if not call.stood_down]
 
+    def standing(self, guest: str) -> str:
+        """Any hub can say, since the one that took the call may be down. Empty if there is none."""
+        if not (calls := self._calls.live_for(guest)):
+            return ""
+        seen_by = " and ".join(map(self._name, calls[-1].acknowledged_by)) or "nobody yet"
+        return f"Your call is open at {self._name(calls[-1].caller)}, seen by {seen_by}."
+
     def is_sent_on(self, guest: str) -> bool:
         """Whether their latest call is on its way to other hubs."""
         return bool(self._calls.of_guest(guest)[-1].called)
@@ -112,6 +119,9 @@ class GuestCalls(LocalAction[Sos]):
     def _team(self) -> list[str]:
         contacts = [contact.key for contact in self._book.contacts.trusted()]
         return list(self._guests.hubs.keys() or contacts[:MAX_MEMBERS])
+
+    def _name(self, hub: str) -> str:
+        return self._own_name if hub == self._calls.own_key else self._book.contacts.label(hub)
 
     def _title(self, principal: str) -> str:
         roster = self._guests.roster
@@ -157,11 +167,12 @@ class GuestCalls(LocalAction[Sos]):
         ):
             return
         if (call := self._calls.own_call(distress.incident)) and call.guest:
-            name = self._own_name if by == caller else self._book.contacts.label(by)
             verb = "has seen" if distress.kind is DistressKind.ACKNOWLEDGE else "has stood down"
             note = f': "{distress.text}"' if distress.text else ""
             who = "your team" if self.is_trusted(call.guest) else "a private hub"
-            words = f"{name} {verb} your call{note}. This is {who}, not a rescue service."
+            if call.stood_down and self.open_calls(call.guest):
+                note += ", but another of yours stands"
+            words = f"{self._name(by)} {verb} your call{note}. This is {who}, not a rescue service."
             self._guests.post.tell(call.guest, words, event.seq, is_urgent=True)
 
 

@@ -67,6 +67,7 @@ class Pleas:
         own = [Command("sos", self.hear, "TEXT", lambda visit: visit.is_enrolled, True), *cancels]
         commands.provide(lambda: own)
         commands.plead = self.hear
+        commands.call_standing = calls.standing
         commands.has_call = lambda guest: calls.is_trusted(guest) and bool(calls.open_calls(guest))
 
     def hear(self, visit: Visit, plea: Plea = Plea.CLEAR) -> Reply:
@@ -131,7 +132,8 @@ class Pleas:
         if is_for_team and self._record.is_in_memory:
             state = f", but its disk has failed: the team is NOT called. {self._who_has_it('it')}"
         elif is_for_team:
-            state = f" and is passing it to the team. {unseen}"
+            unalerted = "Nobody here was alerted; you will hear who sees it."
+            state = f" and is passing it to the team. {unseen if self._can_alert() else unalerted}"
         elif self._can_alert():
             state = f". {unseen}"
         else:
@@ -148,6 +150,8 @@ class Pleas:
         if self._calls.is_trusted(guest) or self._calls.open_calls(guest):
             self._guests.replays.keep(visit.message.key, visit.message.id)
         if not self._calls.open_calls(guest):
+            if elsewhere := self._calls.standing(guest):
+                return Urgent(f"NOT stood down. {elsewhere} Send sos cancel to that hub.")
             return "You have no open call at this hub."
         step = self._executor.submit(visit.actor, SOS, {"cancel": True})
         if step.state is State.FAILED:

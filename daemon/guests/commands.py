@@ -88,7 +88,9 @@ class Commands:
         self._sources: list[Callable[[], Iterable[Command]]] = []
         self.plead: Pleading
         self.has_call: Callable[[str], bool]
-        """Whether a guest has a call for help that is still open."""
+        """Whether a guest has a call for help that is still open at this hub."""
+        self.call_standing: Callable[[str], str]
+        """Where a guest's call is open and who has seen it, in words, or nothing."""
 
     def provide(self, source: Callable[[], Iterable[Command]]) -> None:
         """It is asked anew for each text. A word belongs to the first source that has it."""

@@ -71,6 +71,26 @@ def test_what_a_caller_writes_next_alerts_too(hub, ana, pocket):
     assert any("moved to the hut" in text for text in pocket.texts)
 
 
+def test_any_hub_says_how_a_call_stands_though_its_own_is_down(world):
+    base, camp = world.hubs("Base", "Camp")
+    ana = enrol(camp, "Ana")
+    world.run(600)
+    assert "Nobody here was alerted" in ana.say(camp, "sos in the gully", wait_s=120)[0]
+    camp.stop()
+    base.act("emergency.acknowledge", id=base.call("emergency.list")[0]["id"])
+    ana.visit(base)
+    assert "open at Camp, seen by Base" in ana.say(base, "status")[0]
+    assert ana.say(base, "sos cancel")[0].startswith("NOT stood down. Your call is open at Camp")
+
+
+def test_a_caller_is_told_that_their_other_call_stands(hub, ana):
+    for _ in range(2):
+        ana.say(hub, "sos", wait_s=60)
+    hub.act("emergency.stand_down", id=hub.call("emergency.list")[0]["id"])
+    ana.say(hub, "inbox", wait_s=60)
+    assert any("but another of yours stands" in text for text in ana.texts)
+
+
 def test_a_plea_that_quotes_the_hub_is_no_echo(world):
     (hub,) = world.hubs("Base")
     ana = enrol(hub, "Ana")
@@ -101,7 +121,7 @@ def test_a_plea_breaks_out_of_a_form(hub, ana, pocket):
     hub.core.commands.provide(lambda: [Command("count", lambda visit: ask)])
     ana.say(hub, "count")
     assert "has your call" in ana.say(hub, "need help broke my leg")[0]
-    assert ana.say(hub, "by the ford") == []
+    assert "your call, which stands" in ana.say(hub, "by the ford")[0]
 
 
 def test_a_new_call_never_waits_for_repeats(world, hub, pocket):
