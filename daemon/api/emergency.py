@@ -9,7 +9,7 @@ from .table import Json, operation
 
 @operation("emergency.list", offline=True)
 def calls(core: Core) -> list[Json]:
-    """The latest 100 calls made or heard, and as many that have not ended; oldest first."""
+    """The latest 100 calls made or heard, and all that have not ended; oldest first."""
     return [_show_call(core, call) for call in core.calls.latest()]
 
 
@@ -33,7 +33,7 @@ def _show_call(core: Core, call: Call) -> Json:
         "acknowledged_by": [names[key] for key in call.acknowledged_by],
         "answers": [_show_answer(core, each) for each in call.answers],
         "stood_down": call.stood_down,
-        "ending": call.end and _kind(core, call.end),
+        "ending": "lapsed" if call.has_lapsed else call.end and _kind(core, call.end),
         "own": is_own and not call.guest,
         "may_stand_down": is_own or call.is_for_guest,
         "from_contact": is_own or bool(core.book.still_trusted([call.caller])),

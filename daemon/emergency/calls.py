@@ -154,7 +154,7 @@ class Calls:
 
     def live_for(self, person: str) -> list[Call]:
         """At whichever hub they called."""
-        return [call for call in self._live() if call.person == person]
+        return [call for call in self.live() if call.person == person]
 
     def own_call(self, incident: int) -> Call | None:
         return self.numbered(self.own_key, incident)

@@ -63,6 +63,8 @@ class Occasions:
                 return "you acknowledged the call"
             if call.acknowledged_by and alert.rounds:
                 return f"{self._book.contacts.label(call.acknowledged_by[0])} acknowledged the call"
+            if call.has_lapsed:
+                return "the call lapsed"
             return "the caller stood down" if call.stood_down else None
         if alert.about.startswith(GUEST) and alert.rounds:
             calls = self._calls.of_guest(alert.about)

@@ -46,7 +46,7 @@ def delete(name: str, yes: bool, as_json: bool) -> None:
     say("Erased {deleted} message(s) with {name}.".format_map(done))
     if done["kept"]:
         say(f"Kept, as they are still under way: {', '.join(done['kept'])}.")
-        say("Cancel or answer those, and delete again.")
+        say("Cancel, answer or stand down those, and delete again.")
     if done["copies"]:
         say(f"Old records in the node's home may still hold them: {', '.join(done['copies'])}.")
         say("Remove those once you need nothing from them.")

@@ -157,6 +157,7 @@ def test_a_dialogue_takes_the_next_text_unless_it_is_a_command_a_call_or_late(wo
     assert ana.say(hub, "ok") + ana.say(hub, "cancel") == ["How many?", "Cancelled."]
     ana.say(hub, "ok"), ana.say(hub, "sos")
     assert len(hub.call("emergency.list")) == 1
+    ana.say(hub, "sos cancel"), ana.say(hub, "ok")
     world.run(3600)
     assert ana.say(hub, "3") == []
 

@@ -10,7 +10,7 @@ def test_a_call_reaches_the_team_with_a_position_and_the_caller_hears_who_acknow
     report(north, ana.radio.number, latitude=46.5, longitude=7.9)
     world.run(600)
     [reply] = ana.say(north, "SOS! broken leg", wait_s=60)
-    assert "Nobody has seen it yet" in reply and "No rescue service" in reply
+    assert "Nobody here was alerted" in reply and "No rescue service" in reply
     [call] = base.call("emergency.list")
     assert call["summary"] == (
         "CALL FOR HELP: Ana (guest): broken leg (at 46.5000, 7.9000, 11 min old)"

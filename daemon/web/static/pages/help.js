@@ -82,7 +82,7 @@ function standing({ latest, answers, seenBy }) {
   const label = latest.ending ? capital(latest.ending) : seenBy[0] && `Seen by ${seenBy.join(", ")}`;
   if (!label) return chip("Not acknowledged", "alert", "bad");
   if (answers.some((each) => each.on_its_way_to[0])) return chip(`${label}; on its way`, "clock", "warn");
-  return latest.ending === "expired" ? chip(label, "alert", "bad") : chip(label, "check", !latest.ending && "good");
+  return ["expired", "lapsed"].includes(latest.ending) ? chip(label, "alert", "bad") : chip(label, "check", !latest.ending && "good");
 }
 
 const plea = (call) =>
