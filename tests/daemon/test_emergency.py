@@ -88,6 +88,7 @@ def test_a_call_lapses_if_it_is_a_strangers_or_was_acknowledged_long_ago(world):
     assert live(hub) == ["Ana (guest)", "Ben (guest)"]
     world.run(2 * DAY_S)
     assert live(hub) == ["Ben (guest)"]
+    assert hub.call("emergency.list")[0]["ending"] == "lapsed"
     hub.act("emergency.stand_down", id=anas)  # Another hub may have missed the acknowledgement.
     assert hub.call("emergency.list")[0]["ending"] == "stood down"
 
