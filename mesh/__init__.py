@@ -11,6 +11,7 @@ from .state.journal import Rows, rows_in
 from .state.limits import Recent
 from .values import (
     EMERGENCY_ACCOUNT,
+    FIRST_ALERT,
     ERA_SPAN,
     MAX_BODY_BYTES,
     MAX_TTL_S,
@@ -32,6 +33,7 @@ from .values import (
 
 __all__ = [
     "EMERGENCY_ACCOUNT",
+    "FIRST_ALERT",
     "ERA_SPAN",
     "MAX_BODY_BYTES",
     "MAX_TTL_S",

@@ -20,6 +20,8 @@ MESH_ACCOUNT = "mesh"
 """Pays for receipts and housekeeping."""
 EMERGENCY_ACCOUNT = "emergency"
 """Pays for urgent bundles, ours or not."""
+FIRST_ALERT = "first alert"
+"""In place of an account: the host's first word of a call, which has the last of the duty cycle."""
 
 
 class SendError(ValueError):

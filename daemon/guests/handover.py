@@ -165,7 +165,8 @@ class Handover:
         is_urgent = self._mailbox.count_waiting("(guest, sort) = (?, ?)", letter.guest, Sort.URGENT)
         state.rests_until = self._clock.now() + (_FIRST_REST_S if is_urgent else rest_s)
         is_near = self._is_near(letter.guest) and (state.failures == 1 or not fate.aired)
-        state.due_at = state.rests_until if is_near else None
+        is_untried = is_urgent and not fate.aired  # It found no airtime, which will come.
+        state.due_at = state.rests_until if is_near or is_untried else None
         if is_urgent and letter.sort is not Sort.URGENT:  # That one has not had its try yet.
             state.due_at = self._clock.now()
         self._unshared.add(letter.guest)

@@ -27,6 +27,9 @@ _QUOTED_BYTES = 30
 _TO_OWNER = "guest_mail.for_owner"
 _TOLD = "guest_mail.told"
 
+_ANSWER_LIFE_S = 3 * HOUR_S
+"""Long enough to outlast a duty cycle that a crowd has used up."""
+
 
 class GuestPost:
     max_text_bytes = MAX_LETTER_BYTES
@@ -114,15 +117,27 @@ class GuestPost:
 
     def tell(self, guest: str, text: str, cause: int, is_urgent: bool = False) -> None:
         """A word from the hub itself, which waits for the guest as mail does."""
-        if not self._roster.is_blocked(guest):
+        if not (self._roster.is_blocked(guest) or (is_urgent and self._waits_already(guest, text))):
             self._handover.hold(self._notice(guest, text, is_urgent), cause)
 
     def answer(self, guest: str, text: str) -> None:
         """To a plea. It outlasts a restart, but is true only of this hub, and not for long."""
+        if self._waits_already(guest, text):
+            return
+        for outdated in self._urgent(guest):
+            if not outdated.author:
+                self._handover.withdraw(outdated)
         notice = self._notice(guest, text, is_urgent=True)
-        expires_at = notice.written_at + HOUR_S
+        expires_at = notice.written_at + _ANSWER_LIFE_S
         answer = replace(notice, author="", may_share=False, expires_at=expires_at)
         self._handover.hold(answer, self._record.length)
+
+    def _urgent(self, guest: str) -> list[GuestLetter]:
+        return self._mailbox.waiting("(guest, sort) = (?, ?)", guest, Sort.URGENT)
+
+    def _waits_already(self, guest: str, text: str) -> bool:
+        """In a crowd the air runs out, so the same word does not wait twice in a row."""
+        return [letter.text for letter in self._urgent(guest)[-1:]] == [text]
 
     def _notice(self, guest: str, text: str, is_urgent: bool) -> GuestLetter:
         now = self._record.clock.now()

@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from enum import IntEnum
 
-from ...mesh import EMERGENCY_ACCOUNT, RELAY_ACCOUNT
+from ...mesh import EMERGENCY_ACCOUNT, FIRST_ALERT, RELAY_ACCOUNT
 from ...providers.contract.links import LinkState, Up
 from ...providers.contract.texts import (
     INTRODUCTION_BYTES,
@@ -53,9 +53,9 @@ class Haste(IntEnum):
 # What each leaves for those before it, as shares of the emergency budget and of the duty cycle.
 _LEFT_FOR_OTHERS = {
     Haste.FIRST: (0, 0),
-    Haste.ANSWER: (0, 0.04),
-    Haste.REPEAT: (0.3, 0.06),
-    Haste.SPARE: (0.4, 0.08),
+    Haste.ANSWER: (0, 0.01),
+    Haste.REPEAT: (0.3, 0.03),
+    Haste.SPARE: (0.4, 0.05),
 }
 
 
@@ -294,6 +294,7 @@ class Texts:
             self._hold(sending, self._airtime.why_held(account), allowance.more_at, owed_s)
             return False
         share = account if account in _RANKS else RELAY_ACCOUNT
+        share = FIRST_ALERT if sending.haste is Haste.FIRST else share
         allowed_at = self._post.engine.air_allowed_at(now, link, airtime_s + owed_s, share)
         if allowed_at != now:
             self._hold(sending, "the region's duty cycle is used up for now", allowed_at, owed_s)

@@ -18,7 +18,9 @@ from waypost.providers.contract.errors import Refusal
 from waypost.providers.contract.texts import TextHeard
 
 ALERT_WITHIN_S = 60
-_ANSWER_WITHIN_S = 1200
+_ANSWERED_S, _CROWD_ANSWERED_S = 1200, 5400
+_CROWD = 50
+"""More pleas than this can use up the region's duty cycle, which then takes an hour to return."""
 _MOST_PLEAS_EACH = 6
 CLEAR = [
     *("sos", "SOS-broken leg", "🚨 SOS at the ford", "*SOS* ford", "S O S", "please SOS"),
@@ -90,7 +92,7 @@ class Story:
             self.plead()
             self._wait(ALERT_WITHIN_S)
             self.mend_disk()
-            self._wait(_ANSWER_WITHIN_S)
+            self._wait(_CROWD_ANSWERED_S if len(self._pleas) > _CROWD else _ANSWERED_S)
             for plea in self._pleas:
                 self._check(plea)
             self._check_strangers()
