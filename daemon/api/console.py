@@ -66,4 +66,5 @@ def titles(core: Core) -> list[Json]:
     """The name, title and description of each bundled app. Unlike `app.library`, it is quick."""
     import yaml
 
-    return [yaml.safe_load(source.partition("\n\n")[0]) for source in library().values()]
+    heads = (yaml.safe_load(source.partition("\n\n")[0]) for source in library().values())
+    return [{key: head[key] for key in ("name", "title", "description")} for head in heads]

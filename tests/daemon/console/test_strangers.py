@@ -33,7 +33,7 @@ def test_the_one_of_two_namesakes_that_was_chosen_is_enrolled(phone, valley):
     radios = phone.get_by_label("Radio, by the name that it claims")
     expect(radios.get_by_role("option", name="Pickup")).to_have_count(2)
     expect(radios.get_by_role("option").first).to_contain_text("Heard")
-    expect(radios.get_by_role("option").last).to_contain_text("Not heard")
+    expect(radios.get_by_role("option").last).to_contain_text("Maya")  # A contact's radio.
     radios.select_option(chosen := radio_id(valley, "other twin"))
     phone.get_by_label("Call them").fill("Ivo")
     press(phone, "Enrol")

@@ -6,6 +6,8 @@ import math
 from waypost.providers.contract.texts import PinnedKeys, StockRadio
 from waypost.providers.meshtastic.configuration import Configuration, Unusable
 from waypost.providers.meshtastic.framing import Deframer, frame
+from waypost.providers.meshtastic.key_places import Places
+from waypost.providers.meshtastic.node_table import NodeTable
 from waypost.providers.meshtastic.protobufs import mesh_pb2, telemetry_pb2
 from waypost.providers.meshtastic.readings import readings
 from waypost.providers.meshtastic.stock import StockTraffic
@@ -82,10 +84,12 @@ def _understand(messages):
         return
     configuration.tuning("waypost")
     assert 0 < medium.airtime_s(medium.max_frame_bytes, None) < math.inf
-    stock, keys = StockTraffic(configuration, {9: 5}), PinnedKeys((StockRadio(5, b"k" * 32),))
+    table = NodeTable(configuration, Places(lambda: 0.0), lambda: None)
+    stock = StockTraffic(configuration, table, 1, {9: 5})
+    table.pin(PinnedKeys((StockRadio(5, b"k" * 32),)))
     for message in messages:
         json.dumps(readings(message.packet.decoded), allow_nan=False)
-        list(stock.hear(message.packet, keys))
-        for command in stock.table.commands(keys):
+        list(stock.hear(message.packet))
+        for command in table.commands():
             command.SerializeToString()
-    stock.table.problem(keys)
+    table.problem()
