@@ -11,8 +11,8 @@ from .state.journal import Rows, rows_in
 from .state.limits import Recent
 from .values import (
     EMERGENCY_ACCOUNT,
-    FIRST_ALERT,
     ERA_SPAN,
+    FIRST_ALERT,
     MAX_BODY_BYTES,
     MAX_TTL_S,
     MESH_ACCOUNT,
@@ -33,8 +33,8 @@ from .values import (
 
 __all__ = [
     "EMERGENCY_ACCOUNT",
-    "FIRST_ALERT",
     "ERA_SPAN",
+    "FIRST_ALERT",
     "MAX_BODY_BYTES",
     "MAX_TTL_S",
     "MESH_ACCOUNT",

@@ -53,9 +53,9 @@ class Haste(IntEnum):
 # What each leaves for those before it, as shares of the emergency budget and of the duty cycle.
 _LEFT_FOR_OTHERS = {
     Haste.FIRST: (0, 0),
-    Haste.ANSWER: (0, 0.01),
-    Haste.REPEAT: (0.3, 0.03),
-    Haste.SPARE: (0.4, 0.05),
+    Haste.ANSWER: (0.15, 0),
+    Haste.REPEAT: (0.3, 0.01),
+    Haste.SPARE: (0.4, 0.02),
 }
 
 
@@ -142,6 +142,7 @@ class Texts:
         """
         assert isinstance(to, str) or to.key, "a direct text goes only to a key"
         parts = deque[str | None]([None] if text is None else pages(text))
+        patience_s = 2 * HOUR_S if haste is Haste.FIRST else patience_s  # Past any duty cycle.
         sending = Sending(to, parts, account, done, self._post.now + patience_s, haste)
         alike = [each for each in self._queue if self._rank(each) == self._rank(sending)]
         own = sum(each.account == account for each in alike)

@@ -10,7 +10,7 @@ _HOUR_S = 3600.0
 _WINDOW_S = _HOUR_S + 120.0
 # How much of the limit may be in use once an account has sent. What lies above each share is kept
 # for the accounts that matter more: others' mail stops first, and word of a new call last.
-_SHARES = {RELAY_ACCOUNT: 0.75, MESH_ACCOUNT: 0.9, EMERGENCY_ACCOUNT: 0.96, FIRST_ALERT: 1.0}
+_SHARES = {RELAY_ACCOUNT: 0.75, MESH_ACCOUNT: 0.9, EMERGENCY_ACCOUNT: 0.92, FIRST_ALERT: 1.0}
 _OWN_MAIL_SHARE = 0.85
 
 
