@@ -134,7 +134,8 @@ async def test_guests_leave_mail_and_call_for_help_across_three_hubs(stage):
             await ana.say("👍", radios["North"], is_reaction=True)
             await ana.say("SOS fell at the ford", radios["North"])
             await ana.hears("No rescue service")
-            assert "46.5000, 7.9000" in (alert := await chief.hears("(guest): fell at the ford"))
+            alert = await chief.hears("Ana (guest): fell at the ford")
+            assert "46.5000, 7.9000" in alert
             # With its tag, since the hub may have missed the radio's ACK of the alert.
             await chief.say(f"Ack {alert.split()[-1]}, on my way", radios["Base"])
             await ana.hears('Base has seen your call: "on my way"')
