@@ -51,7 +51,8 @@ def test_a_persons_calls_are_one_story_that_stays_in_view_until_it_ends(page, va
     page.get_by_label("A note for the caller").fill("20 min away")
     press(page, "I have seen this")
     expect(page.get_by_text("Seen by you; on its way")).to_be_visible()
-    expect(page.locator("li.card").get_by_text("On its way to Maya")).to_have_count(1)
+    story = page.locator("li.card").first  # Other tests leave ended calls below it.
+    expect(story.get_by_text("On its way to Maya")).to_have_count(1)
 
     visit(page, "add")
     page.get_by_label("Their card").fill("hello")
