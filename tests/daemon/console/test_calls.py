@@ -86,15 +86,17 @@ def test_a_hidden_page_sounds_a_call_until_it_is_silenced(phone, maya_calls):
     maya_calls("lost")
     phone.clock.fast_forward(30_000)
     expect(phone).to_have_title(re.compile("^SOS: Maya"))
-    phone.wait_for_function("() => tones === 1")
+    phone.wait_for_function("() => tones > 0")
+    tones = phone.evaluate("tones")  # Two, if the call came before the clock was moved on.
     phone.clock.fast_forward(20_000)
-    phone.wait_for_function("() => tones === 2")
+    phone.wait_for_function("before => tones > before", arg=tones)
     visit(phone, "people")
     press(phone, "Silence")
     expect(phone.get_by_role("button", name="Silence")).to_be_hidden()
+    tones = phone.evaluate("tones")
     phone.clock.fast_forward(20_000)
     visit(phone, "help")
-    assert phone.evaluate("tones") == 2
+    assert phone.evaluate("tones") == tones
 
 
 def test_an_untouched_page_says_that_it_cannot_sound(phone, maya_calls):
