@@ -147,9 +147,10 @@ class Pleas:
 
     def _cancel(self, visit: Visit) -> Reply:
         guest = visit.actor.principal
-        if self._calls.is_trusted(guest) or self._calls.open_calls(guest):
+        has_call = bool(self._calls.open_calls(guest))
+        if has_call or self._calls.is_trusted(guest):
             self._guests.replays.keep(visit.message.key, visit.message.id)
-        if not self._calls.open_calls(guest):
+        if not has_call:
             if elsewhere := self._calls.standing(guest):
                 return Urgent(f"NOT stood down. {elsewhere} Send sos cancel to that hub.")
             return "You have no open call at this hub."

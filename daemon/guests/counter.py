@@ -151,8 +151,8 @@ class Counter:
             *(guest, SendMessage.name, _STATUS_LINES),
         )
         sent = [self._line(self._executor.steps.get(step_id)) for (step_id,) in list(rows)]
-        lines = [f"{who} at {self._own_name}. Mail waiting: {waiting}."]
-        return "\n".join(filter(None, [*lines, self._commands.call_standing(guest), *sent]))
+        heading = f"{who} at {self._own_name}. Mail waiting: {waiting}."
+        return "\n".join(filter(None, [heading, self._commands.call_standing(guest), *sent]))
 
     def _line(self, step: Step) -> str:
         age = format_duration(self._record.clock.now() - step.created_at)

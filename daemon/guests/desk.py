@@ -117,11 +117,11 @@ class Desk:
         if command and not is_answer and (choice := command.plea_chosen(visit)):
             command, visit = replace(command, is_plea=True), replace(visit, text=choice)
         plea = self._weigh(visit, command, rest, is_answer)
-        if plea and self._plead(visit, plea, command, rest):
+        if plea and self._plead(visit, plea, command, rest, talk):
             return
         if self._record.is_in_memory and not (command and command.is_urgent):
-            if is_typed and visit.is_enrolled and (command or not plea):  # They have seen an ACK.
-                self.reply(visit, _NOT_KEPT)
+            if is_typed and visit.is_enrolled and (command or not plea):
+                self.reply(visit, _NOT_KEPT)  # Their app shows it as delivered.
         elif not (is_typed and self._obey(visit, command, rest, talk)) and not plea:
             self._take_chat(visit, talk)
 
@@ -167,11 +167,12 @@ class Desk:
             self._texts.send(visit.radio, page, EMERGENCY_ACCOUNT, haste=Haste.SPARE)
         talk.said.append(fold_name(page))
 
-    def _plead(self, visit: Visit, plea: Plea, command: Command | None, rest: str) -> bool:
+    def _plead(
+        self, visit: Visit, plea: Plea, command: Command | None, rest: str, talk: _Talk
+    ) -> bool:
         """Returns whether the text was nothing but a plea."""
         words = rest if command and command.word == "sos" else visit.text.strip()
         self.reply(visit, self._commands.plead(replace(visit, text=words), plea))
-        talk = self._talk(visit.actor.principal)
         if plea is Plea.CLEAR:
             talk.then = None
         if command and command.is_plea and not self._is_asked(talk):
@@ -187,10 +188,10 @@ class Desk:
         """It may be a plea in words that we lack, so its writer must not think that help comes."""
         self.file(visit)
         if visit.is_enrolled and self._is_served(visit) and visit.message.kind is TextKind.TYPED:
-            # In an hour. A text as short as `ok, thanks` is most likely an answer to the owner.
+            # A text as short as `ok, thanks` is most likely an answer to the owner.
             is_sentence = len(visit.whole.encode()) > _BRIEF_BYTES
-            most = REMINDERS_EACH if has_sign(visit.whole) else int(is_sentence)
-            if talk.reminders.admits(self._record.clock.now(), most):
+            most_an_hour = REMINDERS_EACH if has_sign(visit.whole) else int(is_sentence)
+            if talk.reminders.admits(self._record.clock.now(), most_an_hour):
                 self.reply(visit, _UNREAD)
 
     def _admits_chat(self, visit: Visit) -> bool:
@@ -216,10 +217,10 @@ class Desk:
             return Plea.NONE  # It stands a call down.
         if command and command.word == "help" and (topic := self._topic(rest)):
             return Plea.DOUBTFUL if topic.is_urgent or topic.is_plea else Plea.NONE
-        # What a caller writes next, such as where they have moved to, is as urgent as the call.
-        is_sequel = kind is TextKind.TYPED and not (command or is_answer)
-        is_sequel = is_sequel and self._commands.has_call(visit.actor.principal)
-        least = Plea.DOUBTFUL if kind is TextKind.ALERT or is_sequel else Plea.NONE
+        # What a caller writes next, such as where they have moved to, must alert the owner too.
+        is_chat = kind is TextKind.TYPED and not (command or is_answer)
+        follows_call = is_chat and self._commands.has_call(visit.actor.principal)
+        least = Plea.DOUBTFUL if kind is TextKind.ALERT or follows_call else Plea.NONE
         plea = max(weigh(visit.whole), least)
         # Words in a letter or on a waypoint may be about someone else, or about nobody.
         is_for_others = command and command.listed(visit) and command.word not in _PLEA_WORDS

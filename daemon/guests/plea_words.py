@@ -54,7 +54,7 @@ def weigh(text: str) -> Plea:
     if words.startswith("sos") and any(_list(name).match(words[3:]) for name in _SIGNS):
         return Plea.CLEAR  # The space was missed.
     if re.fullmatch(r"[^\w!]*help[\s.?]*", _letters(text)) and words == "help":
-        return Plea.DOUBTFUL if text.isupper() else Plea.NONE  # It asks for the list of commands.
+        return Plea.DOUBTFUL if text.isupper() else Plea.NONE  # Unless shouted, it is the command.
     score = sum(weight * min(found[name], most) for name, (weight, most) in _WEIGHTS.items())
     asks = any(found[name] for name in ("signals", "cries", "asks"))
     is_brief = len(words.split()) <= _FEW_WORDS and not found["calm"]
@@ -72,7 +72,8 @@ def weigh(text: str) -> Plea:
 
 def has_sign(text: str) -> bool:
     """Whether it holds any word of trouble, in whatever sense."""
-    return any(_list(name).search(_words(text)) for name in _SIGNS)
+    words = _words(text)
+    return any(_list(name).search(words) for name in _SIGNS)
 
 
 def is_calm(text: str) -> bool:

@@ -125,7 +125,7 @@ class GuestPost:
         if self._waits_already(guest, text):
             return
         for outdated in self._urgent(guest):
-            if not outdated.author:
+            if not outdated.author:  # Only answers are unsigned.
                 self._handover.withdraw(outdated)
         notice = self._notice(guest, text, is_urgent=True)
         expires_at = notice.written_at + _ANSWER_LIFE_S
@@ -136,8 +136,9 @@ class GuestPost:
         return self._mailbox.waiting("(guest, sort) = (?, ?)", guest, Sort.URGENT)
 
     def _waits_already(self, guest: str, text: str) -> bool:
-        """In a crowd the air runs out, so the same word does not wait twice in a row."""
-        return [letter.text for letter in self._urgent(guest)[-1:]] == [text]
+        """Whether it is the last urgent text that waits for them. A copy would only use air."""
+        waiting = self._urgent(guest)
+        return bool(waiting) and waiting[-1].text == text
 
     def _notice(self, guest: str, text: str, is_urgent: bool) -> GuestLetter:
         now = self._record.clock.now()
