@@ -8,7 +8,7 @@ from ...mesh import Card, CardError, comparison_code, facts
 from ...providers.contract.errors import Refusal
 from ..apps.library import library
 from ..core import Core
-from ..mail.post import event_kind
+from ..mail.stored_facts import event_kind
 from ..record import Event
 from ..words.addresses import Address
 from .contacts import card as own_card

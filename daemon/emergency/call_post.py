@@ -16,7 +16,8 @@ from ...providers.contract.errors import Refusal
 from ..authority import DAY_S
 from ..mail.address_book import AddressBook
 from ..mail.inbox import Inbox, Letter
-from ..mail.post import Post, event_kind
+from ..mail.post import Post
+from ..mail.stored_facts import event_kind
 from ..record import Event, Record
 from ..words.durations import format_duration
 from ..words.ids import new_id

@@ -9,7 +9,8 @@ from typing import Self
 from ...mesh import Distress, DistressKind, facts
 from ...providers.contract.errors import Refusal
 from ..authority import DAY_S
-from ..mail.post import Post, event_kind
+from ..mail.post import Post
+from ..mail.stored_facts import event_kind
 from ..record import Event, Record
 from ..words.durations import format_duration
 from .signals import CALLED, OF_SAME_INCIDENTS, Signal, short_key

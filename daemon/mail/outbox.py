@@ -13,7 +13,8 @@ from .address_book import Addressee
 from .airtime import AirtimeBudgets
 from .contacts import Contacts
 from .inbox import QUERY_ROWS
-from .post import Post, event_kind
+from .post import Post
+from .stored_facts import event_kind
 
 PROVIDER = "mesh"
 UNRECEIPTED = (State.PENDING, State.RELAY_CUSTODY)

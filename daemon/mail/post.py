@@ -1,7 +1,6 @@
 """Hosts the mesh engine: its facts become events, its rows blobs, and its frames spending."""
 
 import os
-import re
 import sqlite3
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
@@ -29,6 +28,7 @@ from ..authority import OWNER
 from ..record import Event, Record, View
 from ..record.clock import EARLIEST_BELIEVABLE_WALL
 from .airtime import AirtimeBudgets
+from .stored_facts import EVENT_KINDS, event_fields, event_kind
 
 F = TypeVar("F", bound=facts.Fact)
 
@@ -39,23 +39,11 @@ SEALED = Outcome(State.PENDING, "on disk, with no receipt yet")
 
 _ROW = "row:"
 _LAST_KEY = b"\xff" * 64
-_PRIVATE_FIELDS = {"writes", "text", "data", "card"}
-
-
-def event_kind(fact_type: type[facts.Fact]) -> str:
-    return "mesh" + re.sub("([A-Z])", r"_\1", fact_type.__name__).lower().replace("_", ".", 1)
-
-
-_KINDS = {
-    each: event_kind(each)
-    for each in vars(facts).values()
-    if isinstance(each, type) and issubclass(each, facts.Fact)
-}
 
 MESH_ROWS = View("mesh_rows", "key BLOB PRIMARY KEY, blob BLOB UNIQUE")
 
 
-@MESH_ROWS.on(*_KINDS.values())
+@MESH_ROWS.on(*EVENT_KINDS)
 def _store_rows(sql: sqlite3.Connection, event: Event) -> None:
     for blob_id in event.erases:
         sql.execute("DELETE FROM mesh_rows WHERE blob = ?", (blob_id,))
@@ -171,12 +159,12 @@ class Post:
         receivers[max(filter(fact.data.startswith, receivers), key=len)](fact, event)
 
     def _asked_by(self, message: str) -> list[int]:
-        """The start of the step that sent it. A second parcel's id is its step's, and a word."""
+        """The start of the step that sent it. Its later bundles have the id `<step> <suffix>`."""
         query = "SELECT seq FROM events WHERE stream = ? AND kind = 'step.started'"
         return [seq for (seq,) in self._record.rows(query, message.split()[0])]
 
     def _record_fact(self, fact: facts.Fact) -> Event:
-        data = {name: value for name, value in vars(fact).items() if name not in _PRIVATE_FIELDS}
+        data = event_fields(fact)
         stream = data.pop("message", None) or data.get("bundle") or data.get("key") or "mesh"
         peer = data.get("sender") or data.get("giver")
         superseded = (
@@ -184,7 +172,7 @@ class Post:
         )
         return self._record.append(
             stream,
-            _KINDS[type(fact)],
+            event_kind(type(fact)),
             f"peer:{peer}" if peer else OWNER.principal,
             data,
             causes=self._asked_by(stream) if isinstance(fact, facts.Sealed) else (),

@@ -9,7 +9,8 @@ from ...providers.contract.errors import Refusal
 from ..authority import OWNER
 from ..authority.reserved import ADMIN
 from ..mail.inbox import Inbox, Letter
-from ..mail.post import Post, event_kind
+from ..mail.post import Post
+from ..mail.stored_facts import event_kind
 from ..record import Event, Record, View
 from . import wire
 from .answers import in_words
