@@ -13,10 +13,10 @@ from .roles.switchboard import Switchboard
 from .state.node import Node
 from .state.presence import REACH_S
 from .state.store import Held
-from .traffic.errands import PIECES_PER_ROUND
 from .traffic.lane import DOUBT_AFTER_MISSES
 from .traffic.link import Link
 from .traffic.port import Port
+from .traffic.transfers import PIECES_PER_ROUND
 from .values import EMERGENCY_ACCOUNT, LinkKind, Outgoing
 from .wire.bundle import AEAD_TAG_BYTES, HEADER_BYTES
 from .wire.items import PIECE_BYTES, piece_count

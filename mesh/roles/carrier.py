@@ -9,8 +9,8 @@ from ..state.limits import Recent
 from ..state.node import Node
 from ..state.store import Held
 from ..state.timers import Timer
-from ..traffic.errands import Delivery, Handing
 from ..traffic.port import Port, Source
+from ..traffic.transfers import Delivery, Handing
 from ..wire.bundle import Label
 from ..wire.items import Missing
 from .handover import Handover
@@ -77,21 +77,21 @@ class Carrier:
     def hear_missing(self, source: Source, missing: Missing) -> None:
         source.claims(missing.sender)
         for lane in source.port.lanes_to(missing.sender):
-            if isinstance(errand := lane.asked(missing.ref), Handing):
-                lane.carry_on(errand, errand.note_missing(missing.indexes))
+            if isinstance(transfer := lane.asked(missing.ref), Handing):
+                lane.carry_on(transfer, transfer.note_missing(missing.indexes))
 
     def overhear(self, source: Source, label: Label) -> None:
         for lane in source.port.lanes_to(label.header.to):
-            if isinstance(errand := lane.waiting(label.digest), Delivery):
-                errand.give_way()
+            if isinstance(transfer := lane.waiting(label.digest), Delivery):
+                transfer.give_way()
 
     def _dispatch(self, waiting: list[Held], port: Port) -> None:
         """They have one recipient and one account."""
-        errands = [
+        transfers = [
             Delivery(self._node, port.link, held, self._quotas.airtime(held)) for held in waiting
         ]
         blind = any(self._tries_blindly(held, port) for held in waiting)
-        port.add(waiting[0].bundle.header.to, waiting[0].account, *errands, blind=blind)
+        port.add(waiting[0].bundle.header.to, waiting[0].account, *transfers, blind=blind)
 
     def _tries_blindly(self, held: Held, port: Port) -> bool:
         """Where radios chatter, one that is not heard is away, and a seek is needed anyway."""

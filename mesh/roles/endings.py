@@ -9,7 +9,7 @@ from ..state.journal import Table
 from ..state.limits import Recent
 from ..state.node import Node
 from ..state.presence import Presence
-from ..traffic.lane import Errand
+from ..traffic.lane import Transfer
 from ..traffic.port import Port
 from ..values import MESH_ACCOUNT, Policy
 from ..wire.bundle import TAG_BYTES, Bundle, lock_of
@@ -33,7 +33,7 @@ class _Debt:
     floods_left: int
 
 
-class _Notifying(Errand):
+class _Notifying(Transfer):
     batches = True
 
     def __init__(self, node: Node, tag: bytes, debt: _Debt, to: int, presence: Presence) -> None:
@@ -136,8 +136,8 @@ class Endings:
     def _dispatch(self, tag: bytes, debt: _Debt, port: Port) -> None:
         if port.link.permits(debt.policy):
             for address in debt.creditors:
-                errand = _Notifying(self._node, tag, debt, address, port.link.presence)
-                port.add(address, MESH_ACCOUNT, errand)
+                transfer = _Notifying(self._node, tag, debt, address, port.link.presence)
+                port.add(address, MESH_ACCOUNT, transfer)
 
     def _settle(self, tag: bytes, addresses: list[int], answered: bool = False) -> None:
         debt = self._debts[tag]

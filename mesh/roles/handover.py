@@ -11,8 +11,8 @@ from ..state.meetings import IN_REACH
 from ..state.node import Node
 from ..state.refusals import Refusals
 from ..state.store import Held
-from ..traffic.errands import Handing
 from ..traffic.port import Port, Source
+from ..traffic.transfers import Handing
 from ..wire.bundle import Label
 from ..wire.items import Bid, Item, Key, Offer, Verdict, life_code
 from .quotas import Quotas
@@ -112,8 +112,8 @@ class Handover:
     def hear_key(self, source: Source, address: int) -> None:
         """A stranger's key has come, or ours was asked for, so an offer to it can go on."""
         for lane in source.port.lanes_to(address):
-            if isinstance(errand := lane.asked(b""), _Offering):
-                lane.carry_on(errand, progressed=False)
+            if isinstance(transfer := lane.asked(b""), _Offering):
+                lane.carry_on(transfer, progressed=False)
 
     def forget(self, held: Held) -> None:
         self._bidders.pop(held.bundle.digest, None)

@@ -109,7 +109,7 @@ class Outbox:
     def hear_unopened(self, source: Source, unopened: Unopened) -> None:
         for held in self._node.store.tagged(unopened.tag):
             if lane := source.port.lane(held.bundle.header.to, held.account):
-                lane.shelve(held.bundle.digest)
+                lane.set_aside(held.bundle.digest)
             is_news, held.unopened = not held.unopened, True
             if is_news and (mail := held.mail):
                 self._node.store.save(held)

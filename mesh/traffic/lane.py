@@ -1,6 +1,6 @@
 """A lane: all that waits for one address, on one link, at one account's expense.
 
-Retries belong to the lane, not to its errands, so a thousand bundles for someone absent cost no
+Retries belong to the lane, not to its transfers, so a thousand bundles for someone absent cost no
 more tries than one. A lane sends while it has *credit*. Hearing the peer's radio earns some, an
 answer earns more, and each try that goes unanswered spends one. With none left it sleeps, and the
 scout looks for the peer.
@@ -34,7 +34,7 @@ _BATCH = 12
 _LOOK_AHEAD = 32
 
 
-class Errand:
+class Transfer:
     """Something to say to one peer until it answers."""
 
     key: bytes
@@ -42,7 +42,7 @@ class Errand:
     """Whether several fit in a frame."""
 
     def item(self) -> Item | None:
-        """What to say now, or None if the errand no longer matters."""
+        """What to say now, or None if the transfer no longer matters."""
         raise NotImplementedError
 
     def is_worth(self, hops: int) -> bool:
@@ -50,7 +50,7 @@ class Errand:
         return True
 
     def sent(self, airtime_s: float, hops: int) -> bool:
-        """Returns whether an answer is due. If not, the errand has more to send first."""
+        """Returns whether an answer is due. If not, the transfer has more to send first."""
         return True
 
     def ready_at(self) -> float:
@@ -70,7 +70,7 @@ class Lane:
         is_covered: Callable[["Lane", bytes], bool],
         on_doubt: Callable[["Lane"], None],
     ) -> None:
-        """`is_covered` says if a cheaper link is trying an errand; `on_doubt` hears of failure."""
+        """`is_covered` says if a cheaper link is trying a transfer; `on_doubt` hears of failure."""
         self.link = link
         self.address = address
         self.account = account
@@ -82,31 +82,31 @@ class Lane:
         self._on_doubt = on_doubt
         self._credit = 0
         self._answered_at = self._missed_at = self._rest_until = NEVER
-        self._waiting: OrderedDict[bytes, Errand] = OrderedDict()
-        self._flying: dict[bytes, tuple[Errand, float]] = {}
-        self._shelved: dict[bytes, Errand] = {}
-        self._latest: Errand | None = None
+        self._waiting: OrderedDict[bytes, Transfer] = OrderedDict()
+        self._flying: dict[bytes, tuple[Transfer, float]] = {}
+        self._aside: dict[bytes, Transfer] = {}
+        self._latest: Transfer | None = None
 
     @property
     def is_empty(self) -> bool:
-        return not (self._waiting or self._flying or self._shelved)
+        return not (self._waiting or self._flying or self._aside)
 
     def is_trying(self, key: bytes) -> bool:
         hopeful = self._credit > 0 and self.misses < DOUBT_AFTER_MISSES
         return hopeful and (key in self._waiting or key in self._flying)
 
-    def waiting(self, key: bytes) -> Errand | None:
+    def waiting(self, key: bytes) -> Transfer | None:
         return self._waiting.get(key)
 
-    def asked(self, key_prefix: bytes) -> Errand | None:
-        """The errand that an answer is about, even if the answer is late."""
-        recent = [errand for errand, _ in self._flying.values()] + [self._latest]
+    def asked(self, key_prefix: bytes) -> Transfer | None:
+        """The transfer that an answer is about, even if the answer is late."""
+        recent = [transfer for transfer, _ in self._flying.values()] + [self._latest]
         return next((each for each in recent if each and each.key.startswith(key_prefix)), None)
 
-    def add(self, errands: Iterable[Errand], blind: bool) -> None:
+    def add(self, transfers: Iterable[Transfer], blind: bool) -> None:
         """With `blind`, try once even if the peer has not been heard."""
-        for errand in errands:
-            self._waiting[errand.key] = errand
+        for transfer in transfers:
+            self._waiting[transfer.key] = transfer
         if radio := self.link.presence.in_reach(self.address):
             self._earn(radio)
         self._credit = max(self._credit, blind)
@@ -115,7 +115,7 @@ class Lane:
     def hear(self, radio: Radio, wait_s: float) -> None:
         if radio.returned:
             self.misses = 0
-            self._unshelve()
+            self._bring_back()
         self._earn(radio)
         if not self._credit or not self._waiting:
             return
@@ -127,7 +127,7 @@ class Lane:
     def hail(self) -> None:
         """The peer's daemon says that it is here, though anyone could say that."""
         self._answered_at = self._node.now
-        self._unshelve()
+        self._bring_back()
         if self.misses < 2 * REST_AFTER_MISSES or self._node.now >= self._rest_until:
             self._credit = max(self._credit, NEAR_CREDIT)
         self.resume()
@@ -138,28 +138,28 @@ class Lane:
             self._note_answer()
         if asked is self._latest:
             self._latest = None
-        for errands in (self._waiting, self._flying, self._shelved):
-            errands.pop(key, None)
+        for transfers in (self._waiting, self._flying, self._aside):
+            transfers.pop(key, None)
         if self.is_empty:
             self.timer.stop()
         self.resume()
 
-    def carry_on(self, errand: Errand, progressed: bool) -> None:
-        """The peer answered, and the errand has more to send."""
+    def carry_on(self, transfer: Transfer, progressed: bool) -> None:
+        """The peer answered, and the transfer has more to send."""
         if progressed:
             self._note_answer()
         else:
             self._miss()
-        self._flying.pop(errand.key, None)
-        self._waiting[errand.key] = errand
-        self._waiting.move_to_end(errand.key, last=False)
+        self._flying.pop(transfer.key, None)
+        self._waiting[transfer.key] = transfer
+        self._waiting.move_to_end(transfer.key, last=False)
         self._ring()
 
-    def shelve(self, key: bytes) -> None:
-        """Set an errand aside until the peer hails us or is met anew."""
-        if errand := self.asked(key):
+    def set_aside(self, key: bytes) -> None:
+        """Set a transfer aside until the peer hails us or is met anew."""
+        if transfer := self.asked(key):
             self.withdraw(key, answered=True)
-            self._shelved[key] = errand
+            self._aside[key] = transfer
 
     def resume(self) -> None:
         if self._credit and self._waiting:
@@ -179,8 +179,8 @@ class Lane:
         # Word about a call for help must get back to the caller, however far the call came.
         asker_hops = distance if self.rank is Rank.URGENT else 0
         hops = min(self.link.most_hops(asker_hops), distance + (self.misses % 4 == 3))
-        errands, items = zip(*chosen, strict=True)
-        return Draft(items, to, hops, partial(self._sent, errands, hops), asker_hops)
+        transfers, items = zip(*chosen, strict=True)
+        return Draft(items, to, hops, partial(self._sent, transfers, hops), asker_hops)
 
     def refused(self) -> None:
         if self._credit and self.misses < REST_AFTER_MISSES:
@@ -193,40 +193,44 @@ class Lane:
 
     @property
     def _window(self) -> int:
-        """How many errands may await their answers at once."""
+        """How many transfers may await their answers at once."""
         if self._credit <= 1 or not self.link.is_fast:
             return 1
         return _FREE_WINDOW if self.link.is_free and not self.misses else _FAST_WINDOW
 
-    def _choose(self, hops: int) -> list[tuple[Errand, Item]]:
-        chosen: list[tuple[Errand, Item]] = []
-        for errand in list(islice(self._waiting.values(), _LOOK_AHEAD)):
-            if not errand.is_worth(hops) or self._is_covered(self, errand.key):
+    def _choose(self, hops: int) -> list[tuple[Transfer, Item]]:
+        chosen: list[tuple[Transfer, Item]] = []
+        for transfer in list(islice(self._waiting.values(), _LOOK_AHEAD)):
+            if not transfer.is_worth(hops) or self._is_covered(self, transfer.key):
                 continue
-            if (ready_at := errand.ready_at()) > self._node.now:
-                self._waiting.move_to_end(errand.key)
+            if (ready_at := transfer.ready_at()) > self._node.now:
+                self._waiting.move_to_end(transfer.key)
                 self.timer.no_later_than(ready_at)
-            elif (item := errand.item()) is None:
-                del self._waiting[errand.key]
-            elif not errand.batches:
-                return chosen or [(errand, item)]
+            elif (item := transfer.item()) is None:
+                del self._waiting[transfer.key]
+            elif not transfer.batches:
+                return chosen or [(transfer, item)]
             elif len(chosen) < _BATCH:
-                chosen.append((errand, item))
+                chosen.append((transfer, item))
         return chosen
 
     def _sleep_if_nothing_is_worth(self, hops: int) -> None:
         """Unspent credit would pass for a try, and keep the scout and other links from helping."""
-        errands = islice(self._waiting.values(), _LOOK_AHEAD)
-        if self._waiting and not self._flying and not any(each.is_worth(hops) for each in errands):
+        transfers = islice(self._waiting.values(), _LOOK_AHEAD)
+        if (
+            self._waiting
+            and not self._flying
+            and not any(each.is_worth(hops) for each in transfers)
+        ):
             self._credit = 0
 
-    def _sent(self, errands: tuple[Errand, ...], hops: int, airtime_s: float) -> None:
+    def _sent(self, transfers: tuple[Transfer, ...], hops: int, airtime_s: float) -> None:
         patience_s = self.link.patience_s(airtime_s, hops) * self._node.jitter(1, 1.3)
-        for errand in errands:
-            self._latest = errand
-            if errand.sent(airtime_s, hops):
-                self._flying[errand.key] = (
-                    self._waiting.pop(errand.key),
+        for transfer in transfers:
+            self._latest = transfer
+            if transfer.sent(airtime_s, hops):
+                self._flying[transfer.key] = (
+                    self._waiting.pop(transfer.key),
                     self._node.now + patience_s,
                 )
                 self.timer.no_later_than(self._node.now + patience_s)
@@ -234,18 +238,18 @@ class Lane:
 
     def _ring(self) -> None:
         now = self._node.now
-        if overdue := [errand for errand, due_at in self._flying.values() if due_at <= now]:
-            for errand in overdue:
-                del self._flying[errand.key]
-                self._waiting[errand.key] = errand
-            # Errands that flew together count as one try.
+        if overdue := [transfer for transfer, due_at in self._flying.values() if due_at <= now]:
+            for transfer in overdue:
+                del self._flying[transfer.key]
+                self._waiting[transfer.key] = transfer
+            # Transfers that flew together count as one try.
             if now - self._missed_at >= self.link.patience_s(0, 0):
                 self._miss()
         if self._flying:
             self.timer.no_later_than(min(due_at for _, due_at in self._flying.values()))
         if not self._credit:
-            for errand in list(self._waiting.values()):
-                errand.pause()
+            for transfer in list(self._waiting.values()):
+                transfer.pause()
         self.resume()
         if not self._credit or (overdue and self.misses >= DOUBT_AFTER_MISSES):
             self._on_doubt(self)
@@ -269,6 +273,6 @@ class Lane:
         elif self._node.now >= self._rest_until:
             self._credit = max(self._credit, 1)
 
-    def _unshelve(self) -> None:
-        self._waiting.update(self._shelved)
-        self._shelved.clear()
+    def _bring_back(self) -> None:
+        self._waiting.update(self._aside)
+        self._aside.clear()

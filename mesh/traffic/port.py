@@ -8,7 +8,7 @@ from ..state.presence import Radio
 from ..state.store import Held
 from ..wire.items import Item
 from .answers import Answers
-from .lane import DOUBT_AFTER_MISSES, Errand, Lane
+from .lane import DOUBT_AFTER_MISSES, Lane, Transfer
 from .link import Link, Rank
 from .scout import Scout
 
@@ -34,13 +34,13 @@ class Port:
     def lane(self, address: int, account: str) -> Lane | None:
         return self._lanes.get(address, {}).get(account)
 
-    def add(self, address: int, account: str, *errands: Errand, blind: bool = False) -> None:
+    def add(self, address: int, account: str, *transfers: Transfer, blind: bool = False) -> None:
         lanes = self._lanes.setdefault(address, {})
         if account not in lanes:
             lanes[account] = Lane(
                 self._node, self.link, address, account, self._is_covered, self._doubt
             )
-        lanes[account].add(errands, blind)
+        lanes[account].add(transfers, blind)
 
     def withdraw(self, address: int, account: str, key: bytes, answered: bool) -> None:
         if lane := self.lane(address, account):

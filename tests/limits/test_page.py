@@ -17,7 +17,7 @@ NOT_LIMITS = """
     actions._MAX_SEARCHED archive._MAX_BYTES archive._MAX_EVENTS bridge._MAX_GROWTH_KIB
     bridge._MAX_RESULT_CHARS calls.MAX_SOURCE_CHARS chat._MAX_RESULT_CHARS code._MAX_CARDS
     courier._MAX_BYTES_A_CALL courier._MAX_GAPS_SHOWN drawing._MAX_LINE_POINTS eink._MAX_LINES
-    errands._MAX_REASON_CHARS errands._MAX_STALLS examples.MAX_ODDS handover._MAX_BIDS
+    errands._MAX_REASON_CHARS transfers._MAX_STALLS examples.MAX_ODDS handover._MAX_BIDS
     letter.MAX_CONTENT letter._MAX_VARINT_BYTES link._MAX_RIDERS mcp_server._MAX_NAME_CHARS
     memory._MAX_WORDS numerals.MAX_WORDS offers.MAX_UNTAUGHT package._MAX_IGNORED
     passages.MAX_PASSAGES passages._MAX_BYTES phrasing._MAX_NAME_WORDS reading.MAX_LINES

@@ -1,4 +1,4 @@
-"""Errands that hand over a bundle, whole if it fits a frame and in pieces if not."""
+"""Transfers that hand over a bundle, whole if it fits a frame and in pieces if not."""
 
 from collections import deque
 
@@ -10,7 +10,7 @@ from ..state.timers import NEVER
 from ..wire.bundle import Label
 from ..wire.frames import encode
 from ..wire.items import PIECE_BYTES, Deliver, Forward, Item, Piece, piece_count
-from .lane import Errand
+from .lane import Transfer
 from .link import Link
 
 # Half a minute at LONG_FAST: the most that is wasted on a peer who has just left.
@@ -20,7 +20,7 @@ _FIRST_FLOOD_REST_S, _LONGEST_REST_POWER = 300.0, 3
 _GIVE_WAY_S = 30.0
 
 
-class Handing(Errand):
+class Handing(Transfer):
     def __init__(self, node: Node, link: Link, held: Held, quota: Bucket | None) -> None:
         """`quota` is the airtime left to whoever gave us the bundle."""
         self.key = held.bundle.digest
