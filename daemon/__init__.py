@@ -1,1 +1,1 @@
-"""The node: record, gate, executor, built-in actions and the ways in."""
+"""The node: a kernel, the subjects that stand on it, and the ways in."""

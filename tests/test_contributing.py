@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from waypost.daemon.home import Home
+from waypost.daemon.kernel.home import Home
 from waypost.tools.stage import Daemon
 
 ROOT = Path(__file__).parents[1]

@@ -22,8 +22,8 @@ MESH_AND_APPS = "mesh/* microapps/*"
 CORE = "daemon/*"
 LIBRARIES = "mesh/* microapps/* providers/* daemon/*"
 SHELL = (
-    "daemon/shell/* daemon/rpc/* daemon/web/* daemon/recovery/*"
-    " daemon/node.py daemon/turns.py daemon/home.py"
+    "daemon/shell/turns.py daemon/shell/host_time.py daemon/serve/[!ao]* daemon/agent/thinking/*"
+    " daemon/sensors/feeds.py daemon/upkeep/recovery/* daemon/kernel/home.py"
 )
 OWN_DATA = "mesh/text/* microapps/surfaces/eink.py"
 
@@ -34,7 +34,7 @@ RULES = [
     (MESH_AND_APPS, "", f"{NETWORK} trio.*", "return what is to be sent"),
     (MESH_AND_APPS, OWN_DATA, FILES, "return what is to be stored"),
     (CORE, SHELL, CLOCKS, "read `record.clock`, and ask for a turn with `wake_at`"),
-    (CORE, SHELL, NETWORK, "put it in a provider, or in daemon/shell"),
+    (CORE, SHELL, NETWORK, "put it in a provider, or in a task of daemon/serve"),
     (LIBRARIES, "", "sys.exit exit quit", "raise a `Refusal`"),
     (LIBRARIES, "providers/mcp/bridge.py", "print breakpoint", "log it, or return it"),
 ]
@@ -117,4 +117,4 @@ def test_no_pattern_repeats_a_group_possessively():
     """Debian 12's Python, 3.11.2, matches those wrongly. Write `(?>(?:...)*)`."""
     files = [f for folder in (*LIBRARIES.split(), "tools/*") for f in ROOT.glob(f"{folder}*/*.py")]
     found = [str(f.relative_to(ROOT)) for f in files if re.search(r"\)[*+?]\+", f.read_text())]
-    assert found == ["daemon/rpc/messages.py"]
+    assert found == ["daemon/serve/rpc/messages.py"]

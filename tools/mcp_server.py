@@ -13,8 +13,8 @@ from mcp import MCPError, types
 from mcp.server import Server
 from mcp.server.stdio import stdio_server
 
-from ..daemon.home import Home
-from ..daemon.rpc import client
+from ..daemon.kernel.home import Home
+from ..daemon.serve.rpc import client
 from ..providers.contract.errors import Refusal
 
 _MAX_NAME_CHARS = 64

@@ -13,9 +13,9 @@ from typing import Any, TypeVar
 
 import trio
 
-from ..daemon import node
-from ..daemon.home import Home
-from ..daemon.rpc import client
+from ..daemon.kernel.home import Home
+from ..daemon.serve import node
+from ..daemon.serve.rpc import client
 from ..providers.contract.errors import Refusal
 from ..providers.notifiers import HOST_ALERTS
 from .radios.strangers import Crowd

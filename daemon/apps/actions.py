@@ -7,7 +7,7 @@ from pydantic import Field
 from ...mesh import MAX_BODY_BYTES, MAX_TTL_S, Content
 from ...providers.contract.actions import Arguments, Binding, LocalAction, Outcome, Permit, State
 from ...providers.contract.errors import Refusal
-from ..authority import Resource
+from ..kernel.authority import Resource
 from ..mail.address_book import AddressBook
 from ..mail.outbox import PROVIDER
 from ..mail.post import ENVELOPE_BYTES, SEALED, Post

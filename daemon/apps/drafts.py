@@ -16,8 +16,8 @@ from ...microapps.drafting.sensor_apps import sensor_apps
 from ...microapps.drafting.tools import SENSOR, Block
 from ...providers.contract.errors import Failure, Refusal
 from ...providers.contract.models import CONTACT, Call, Prompt
+from ..kernel.record import Record
 from ..mail.address_book import AddressBook
-from ..record import Record
 from ..sensors import Sensors
 from ..sensors.definition import Kind, sensor_key
 from .installed import App

@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 from ...mesh.distress import MAX_DISTRESS_TEXT_BYTES
 from ...providers.contract.errors import Refusal
-from ..authority import OWNER, Actor
-from ..executor import Executor, Step
+from ..kernel.authority import OWNER, Actor
+from ..kernel.executor import Executor, Step
+from ..kernel.words.rescue import NO_SERVICE
+from ..kernel.words.texts import shortened
 from ..mail.address_book import AddressBook
-from ..words.rescue import NO_SERVICE
-from ..words.texts import shortened
 from .installed import Installed, Store
 
 CALL, STAND_DOWN = "emergency.call", "emergency.stand_down"

@@ -12,9 +12,9 @@ import cbor2
 from ... import microapps
 from ...microapps import Authority, Manifest, Row, Value
 from ...providers.contract.errors import Refusal
-from ..authority import OWNER, Actor
+from ..kernel.authority import OWNER, Actor
+from ..kernel.record import Clock, Event, Record
 from ..mail.address_book import AddressBook
-from ..record import Clock, Event, Record
 from .shelf import AppShelf
 from .tables import Table
 from .wire import AppPackage

@@ -6,8 +6,8 @@ from typing import Any
 from ... import microapps
 from ...microapps import Row, Value
 from ...providers.contract.errors import Failure, Refusal
-from ..authority import DAY_S, OWNER, Grant, Grants, Limit, Resource, Tier
-from ..record import Event, Record
+from ..kernel.authority import DAY_S, OWNER, Grant, Grants, Limit, Resource, Tier
+from ..kernel.record import Event, Record
 from .actions import SendEdits
 from .installed import App, Installed, Store
 from .review import Review

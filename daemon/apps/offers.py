@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 from ... import microapps
 from ...providers.contract.errors import Failure, Refusal
-from ..authority import OWNER
-from ..executor import Executor, Step
+from ..kernel.authority import OWNER
+from ..kernel.executor import Executor, Step
+from ..kernel.record import Event, Record
+from ..kernel.words.ids import new_id
 from ..mail.address_book import AddressBook
 from ..mail.contacts import Standing
 from ..mail.inbox import Inbox, Letter
 from ..mail.post import Post
-from ..record import Event, Record
-from ..words.ids import new_id
 from .actions import SendPackage
 from .installed import App, Installed
 from .shelf import AppShelf

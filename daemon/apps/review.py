@@ -9,11 +9,11 @@ from ...microapps import Authority, Claim, Diff
 from ...microapps.wording import Fault, dotted, listed
 from ...providers.contract.actions import ExternalAction
 from ...providers.contract.errors import Failure, Refusal
-from ..authority.reserved import barred
-from ..executor import Executor
+from ..kernel.authority.reserved import barred
+from ..kernel.executor import Executor
+from ..kernel.record import Clock
 from ..mail.address_book import AddressBook
 from ..mail.outbox import PROVIDER as MESH
-from ..record import Clock
 from ..sensors.definition import sensor_key
 from .actions import SendEdits
 from .installed import App, Installed, local_time
@@ -68,7 +68,9 @@ class Reviewer:
         # Open inputs beside settled ones would look like a change of authority.
         is_settled = app.inputs or typed is not None
         before = self.authority(old if is_settled else App(old.code)) if old else None
-        providers = {u.action: [*self._catalogue.actions[u.action]] for u in app.authority.actions}
+        providers = {
+            u.action: [*self._catalogue.providers(u.action)] for u in app.authority.actions
+        }
         return Review(app, old, microapps.diff(before, self.authority(app)), providers)
 
     def authority(self, app: App) -> Authority:
@@ -93,7 +95,7 @@ class Reviewer:
         except Fault as fault:
             raise Refusal(Failure.MISSING_PROVIDER, f"{dotted(fault.path)}: {fault}") from None
         for use in app.authority.actions:
-            providers = self._catalogue.actions[use.action].values()
+            providers = self._catalogue.providers(use.action).values()
             if barred(app.actor, use.action) or any(each.in_person for each in providers):
                 problem = f"{use.action} is closed to apps; take that step out of {app.name}"
                 raise Refusal(Failure.DENIED_CAPABILITY, problem)
@@ -126,7 +128,7 @@ class Reviewer:
     def _network(self, authority: Authority) -> list[Claim]:
         lines = []
         for use in authority.actions:
-            for name, action in self._catalogue.actions.get(use.action, {}).items():
+            for name, action in self._catalogue.providers(use.action).items():
                 if isinstance(action, ExternalAction) or action.discloses_to:
                     seen = action.discloses_to and f", in sight of {listed(action.discloses_to)}"
                     lines.append(f"Use the network for {use.action}, through {name!r}{seen or ''}.")

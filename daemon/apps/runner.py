@@ -10,11 +10,11 @@ from ... import microapps
 from ...microapps import Outcome, Person, Proposal, Reading
 from ...providers.contract.actions import UNLABELLED, Labels
 from ...providers.contract.errors import Refusal
-from ..authority import OWNER
-from ..executor import Executor, Step
-from ..executor.steps import UNSUCCESSFUL, Origin
-from ..record import Record
-from ..words.ids import new_id
+from ..kernel.authority import OWNER
+from ..kernel.executor import Executor, Step
+from ..kernel.executor.steps import UNSUCCESSFUL, Origin
+from ..kernel.record import Record
+from ..kernel.words.ids import new_id
 from .installed import App, Installed, Store, local_time
 from .sync import Sync
 

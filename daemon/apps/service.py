@@ -1,16 +1,16 @@
-"""Joins the parts that host apps."""
+"""Installed apps, those that are offered, and all that runs them."""
+
+from collections.abc import Sequence
 
 from ... import microapps
+from ...mesh import facts
 from ...providers.contract.errors import Refusal
-from ..executor import Executor
-from ..guests.commands import Commands
-from ..guests.service import Guests
-from ..mail.address_book import AddressBook
-from ..mail.inbox import Inbox
-from ..mail.outbox import Outbox
-from ..mail.post import Post
-from ..record import Record
-from .booth import Booth
+from ..core import Core
+from ..kernel.part import Actions, Chore, Service, Stage
+from ..mail.service import Mail
+from ..people.service import People
+from .actions import SendEdits, SendPackage, UseApp
+from .guest_commands import GuestCommands
 from .help_buttons import HelpButtons
 from .installed import App, Installed, Store
 from .library import is_outdated, library
@@ -22,19 +22,11 @@ from .sync import Sync
 from .triggers import Triggers
 
 
-class Apps:
-    def __init__(
-        self,
-        record: Record,
-        own_name: str,
-        executor: Executor,
-        book: AddressBook,
-        post: Post,
-        inbox: Inbox,
-        outbox: Outbox,
-        guests: Guests,
-        commands: Commands,
-    ) -> None:
+class Apps(Service):
+    def __init__(self, core: Core) -> None:
+        record, executor, own_name = core.record, core.executor, core.config.name
+        self._mail = mail = core[Mail]
+        book, post, inbox, outbox = mail.book, mail.post, mail.inbox, mail.outbox
         self._grants, self._clock = executor.gate.grants, record.clock
         self.installed = installed = Installed(record, book)
         self.offers = offers = Offers(record, executor, book, post, inbox, installed)
@@ -44,7 +36,18 @@ class Apps:
         self.triggers = Triggers(record, book, installed, self.runner, sync, offers)
         self.reviewer = Reviewer(record.clock, executor, book, installed, offers)
         self.lifecycle = Lifecycle(record, self._grants, installed, sync, self.triggers)
-        self.booth = Booth(record.clock, executor, installed, self.runner, guests, commands)
+        self.guest_commands = GuestCommands(
+            record.clock, executor, installed, self.runner, core[People].guests
+        )
+        post.subscribe(facts.Received, self.triggers.hear_mail)
+        core.dates.on_going_back.append(self.runner.due.clear)
+
+    def actions(self) -> Actions:
+        book, post = self._mail.book, self._mail.post
+        return [SendPackage(book, post), SendEdits(book, post), UseApp()]
+
+    def chores(self) -> Sequence[Chore]:
+        return [Chore(Stage.REACT, self.triggers.advance, self.triggers.wake_at, is_deadline=False)]
 
     def get(self, name: str) -> App:
         return self.installed.store(name).app
@@ -76,4 +79,4 @@ class Apps:
             found.append(f"its grants have expired; renew them: waypost app install {app.name}")
         if self.offers.is_revoked(app):
             found.append("its signer's key has been revoked; replace or remove it if in doubt")
-        return [*found, *self.sync.problems(store), *self.booth.problems(store)]
+        return [*found, *self.sync.problems(store), *self.guest_commands.problems(store)]

@@ -1,22 +1,12 @@
 """Where apps' data lives: in blobs, so that what is replaced or removed is erased for real."""
 
-import sqlite3
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import cbor2
 
-from ..authority import OWNER
-from ..record import Event, Record, View
-
-SHELVES = View("app_shelves", "blob BLOB UNIQUE, shelf TEXT", indexes=["(shelf)"])
-
-
-@SHELVES.on("app.stored")
-def _store(sql: sqlite3.Connection, event: Event) -> None:
-    sql.executemany("DELETE FROM app_shelves WHERE blob = ?", [(each,) for each in event.erases])
-    rows = [(blob, event.stream) for blob in event.blobs.values()]
-    sql.executemany("INSERT INTO app_shelves VALUES (?, ?)", rows)
+from ..kernel.authority import OWNER
+from ..kernel.record import Record
 
 
 class AppShelf:

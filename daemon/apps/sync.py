@@ -9,12 +9,12 @@ import cbor2
 from ...microapps import Share
 from ...providers.contract.actions import State
 from ...providers.contract.errors import Refusal
-from ..authority import Verdict
-from ..executor import Executor
+from ..kernel.authority import Verdict
+from ..kernel.executor import Executor
+from ..kernel.record import Record
+from ..kernel.words.ids import new_id
 from ..mail.address_book import AddressBook
 from ..mail.outbox import Outbox
-from ..record import Record
-from ..words.ids import new_id
 from .actions import SendEdits
 from .installed import App, Installed, Store
 from .shelf import AppShelf

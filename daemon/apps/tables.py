@@ -13,8 +13,8 @@ from typing import Any, NamedTuple
 
 from ...microapps import Change, Clock, Row, Value
 from ...microapps.manifest.model import Records
-from ..record import Record
-from ..record.clock import EARLIEST_BELIEVABLE_WALL
+from ..kernel.record import Record
+from ..kernel.record.clock import EARLIEST_BELIEVABLE_WALL
 from .shelf import AppShelf
 
 MAX_SHIFTS = 200

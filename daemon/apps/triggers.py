@@ -3,9 +3,9 @@
 from ...mesh import Content, facts
 from ...microapps import Arrived, Mail, Person, Reading, Tick
 from ...providers.contract.actions import UNLABELLED, Labels
-from ..authority.gaps import DOUBT, doubt_about, precedes_gap
+from ..kernel.authority.gaps import DOUBT, doubt_about, precedes_gap
+from ..kernel.record import Event, Record
 from ..mail.address_book import AddressBook
-from ..record import Event, Record
 from .installed import Installed, Store
 from .offers import Offers
 from .runner import Runner

@@ -17,15 +17,15 @@ from ...providers.contract.actions import (
 )
 from ...providers.contract.errors import Refusal
 from ...providers.contract.models import CONTACT, ENTITY
-from ..authority import DAY_S, Resource
-from ..config import TypedPolicy
-from ..executor import Step, Steps
-from ..words.durations import format_duration
-from ..words.texts import check_text
+from ..kernel.authority import DAY_S, Resource
+from ..kernel.config import TypedPolicy
+from ..kernel.executor import Step, Steps
+from ..kernel.words.durations import format_duration
+from ..kernel.words.texts import check_text
 from .address_book import AddressBook
 from .contacts import GUEST
 from .examples import CANCELLING, SENDING
-from .outbox import PROVIDER, HandPost, Outbox
+from .outbox import PROVIDER, Outbox
 from .post import ENVELOPE_BYTES, SEALED, Post
 
 _MAX_SEARCHED = 1000
@@ -45,15 +45,16 @@ class SendMessage(LocalAction[Message]):
     arguments = Message
     examples = SENDING
 
-    def __init__(self, book: AddressBook, post: Post, by_hand: HandPost, outbox: Outbox) -> None:
+    def __init__(self, book: AddressBook, post: Post, outbox: Outbox) -> None:
         self._book = book
         self._post = post
-        self._by_hand = by_hand
         self._outbox = outbox
 
     def bind(self, args: Message) -> Binding[Message]:
         addressee = self._book.reach(args.to)
-        check_text(args.text, self._by_hand.max_text_bytes if addressee.guests else MAX_BODY_BYTES)
+        check_text(
+            args.text, self._outbox.by_hand.max_text_bytes if addressee.guests else MAX_BODY_BYTES
+        )
         if args.ttl_s > MAX_TTL_S:
             raise Refusal("too_long", f"mail may wait at most {format_duration(MAX_TTL_S)}")
         rank = list(Policy).index
@@ -75,15 +76,15 @@ class SendMessage(LocalAction[Message]):
 
     def abort(self, permit: Permit) -> None:
         self._post.cancel(permit.step_id)
-        self._by_hand.withdraw(permit.step_id)
+        self._outbox.by_hand.withdraw(permit.step_id)
 
     def perform(self, permit: Permit, args: Message) -> Outcome:
         to = self._book.reach(args.to)
-        self._by_hand.check_room(permit, to)
+        self._outbox.by_hand.check_room(permit, to)
         if to.keys:
             self._post.send(self.outgoing(permit.step_id, permit.principal, args))
         is_direct = args.policy is Policy.DIRECT_ONLY
-        self._by_hand.accept(permit, to, args.text, args.ttl_s, may_share=not is_direct)
+        self._outbox.by_hand.accept(permit, to, args.text, args.ttl_s, may_share=not is_direct)
         return SEALED if to.keys else self._outbox.outcome(permit.step_id)
 
     def outgoing(self, step_id: str, payer: str, args: Message) -> Outgoing:
@@ -123,8 +124,8 @@ class CancelMessage(LocalAction[Withdrawal]):
     arguments = Withdrawal
     examples = CANCELLING
 
-    def __init__(self, steps: Steps, book: AddressBook, post: Post, by_hand: HandPost) -> None:
-        self._by_hand = by_hand
+    def __init__(self, steps: Steps, book: AddressBook, post: Post, outbox: Outbox) -> None:
+        self._outbox = outbox
         self._steps = steps
         self._book = book
         self._post = post
@@ -144,12 +145,12 @@ class CancelMessage(LocalAction[Withdrawal]):
 
     def perform(self, permit: Permit, args: Withdrawal) -> Outcome:
         self._post.cancel(args.id)
-        self._by_hand.withdraw(args.id)
+        self._outbox.by_hand.withdraw(args.id)
         return Outcome(State.COMMITTED, "relays are told to drop it as they are met")
 
     def _waiting_for(self, step: Step) -> list[str]:
         sealed = self._post.progress(step.id)
-        return [each.to for each in sealed] + self._by_hand.waiting(step.id)
+        return [each.to for each in sealed] + self._outbox.by_hand.waiting(step.id)
 
     def _latest_to(self, name: str) -> Step:
         label = self._book.reach(name).label

@@ -7,9 +7,9 @@ from typing import NamedTuple, Protocol
 from ...mesh import Card, CardError, Content, Outgoing, Policy, facts
 from ...providers.contract.actions import Permit
 from ...providers.contract.errors import Refusal
-from ..authority import DAY_S, OWNER, Actor
-from ..record import Event, Record
-from ..words.names import ambiguous, closest, fold_name, name_key, tidy_name
+from ..kernel.authority import DAY_S, OWNER, Actor
+from ..kernel.record import Event, Record
+from ..kernel.words.names import ambiguous, closest, fold_name, name_key, tidy_name
 from .contacts import GUEST, Contact, Contacts, Standing
 from .groups import Group, Groups
 from .post import Post
@@ -48,6 +48,8 @@ class GuestList(Protocol):
     def title(self, principal: str) -> str: ...
 
     def is_enrolled(self, principal: str) -> bool: ...
+
+    def is_stranger(self, principal: str) -> bool: ...
 
     def is_blocked(self, principal: str) -> bool: ...
 
@@ -100,13 +102,12 @@ class _Name(NamedTuple):
 
 
 class AddressBook:
-    def __init__(
-        self, record: Record, post: Post, default_policy: Policy, guests: GuestList
-    ) -> None:
-        self.guests = guests
+    def __init__(self, record: Record, post: Post, default_policy: Policy) -> None:
+        self.guests: GuestList
+        """Set by `Mail.add_guests`."""
         self._post = post
         self._default_policy = default_policy
-        self.contacts = Contacts(record, guests.label)
+        self.contacts = Contacts(record, lambda principal: self.guests.label(principal))
         self.groups = Groups(record)
         for contact in self.contacts:
             self._tell_engine(contact)

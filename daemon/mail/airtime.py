@@ -12,10 +12,10 @@ from ...mesh import (
     Transmission,
 )
 from ...providers.contract.links import Measured
-from ..authority import HOUR_S, OWNER, Actor, Balance, Grant, Grants, Ledger, Limit, Tier
-from ..config import Airtime
-from ..energy import Energy, Work
-from ..record import Clock
+from ..kernel.authority import HOUR_S, OWNER, Actor, Balance, Grant, Grants, Ledger, Limit, Tier
+from ..kernel.config import Airtime
+from ..kernel.record import Clock
+from ..sensors.energy import Energy, Work
 from .contacts import GUEST
 from .manners import Channel, manner_of
 
@@ -57,7 +57,6 @@ class AirtimeBudgets:
         energy: Energy,
         clock: Clock,
         config: Airtime,
-        is_stranger: Callable[[str], bool],
     ) -> None:
         self._ledger = ledger
         self._grants = grants
@@ -65,7 +64,8 @@ class AirtimeBudgets:
         self._clock = clock
         self._config = config
         self._channels: dict[str, Channel] = {}
-        self.is_stranger = is_stranger
+        self.is_stranger: Callable[[str], bool]
+        """Set by `Mail.add_guests`."""
 
     def relaying(self) -> tuple[RelayFor, Limit]:
         """Carrying others' mail is a standing grant, so revoking it stops the relay."""

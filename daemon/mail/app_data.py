@@ -11,9 +11,9 @@ from pydantic import AfterValidator, Field
 from ...mesh import MAX_BODY_BYTES, MAX_TTL_S, Content, facts
 from ...providers.contract.actions import Arguments, Binding, LocalAction, Outcome, Permit
 from ...providers.contract.errors import Refusal
-from ..authority import DAY_S, Resource
-from ..record import Event, Record, View
-from ..words.ids import new_id
+from ..kernel.authority import DAY_S, Resource
+from ..kernel.record import Event, Record, View
+from ..kernel.words.ids import new_id
 from .address_book import AddressBook
 from .outbox import PROVIDER
 from .post import ENVELOPE_BYTES, SEALED, Post

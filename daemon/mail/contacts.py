@@ -9,9 +9,9 @@ from enum import StrEnum
 
 from ...mesh import Card, Policy
 from ...providers.contract.errors import Refusal
-from ..authority import OWNER
-from ..record import Event, Record, View
-from ..words.names import ambiguous, closest, fold_name, name_key, tidy_name
+from ..kernel.authority import OWNER
+from ..kernel.record import Event, Record, View
+from ..kernel.words.names import ambiguous, closest, fold_name, name_key, tidy_name
 
 GUEST = "guest:"
 """Begins the principal of a stock radio, which is also its address."""

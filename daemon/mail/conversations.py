@@ -13,9 +13,9 @@ from typing import NamedTuple
 import cbor2
 
 from ...providers.contract.actions import Labels
-from ..authority import OWNER
-from ..record import Event, Record, View
-from ..words.names import name_key
+from ..kernel.authority import OWNER
+from ..kernel.record import Event, Record, View
+from ..kernel.words.names import name_key
 from .actions import SendMessage
 from .address_book import AddressBook
 from .contacts import GUEST, tag

@@ -8,10 +8,10 @@ import cbor2
 
 from ...mesh.values import MAX_GROUP_NAME_BYTES
 from ...providers.contract.errors import Refusal
-from ..authority import OWNER
-from ..record import Event, Record, View
-from ..words.names import name_key, tidy_name
-from ..words.texts import shortened
+from ..kernel.authority import OWNER
+from ..kernel.record import Event, Record, View
+from ..kernel.words.names import name_key, tidy_name
+from ..kernel.words.texts import shortened
 
 MAX_MEMBERS = 100
 SEVERAL = "*"

@@ -1,7 +1,7 @@
 """Holds a link to the node's limit on hops."""
 
 from ...mesh import Medium
-from ..authority import Budgets, Cap
+from ..kernel.authority import Budgets, Cap
 
 
 class HopCapped:

@@ -9,10 +9,10 @@ import cbor2
 
 from ...mesh import ERA_SPAN, Content, facts
 from ...providers.contract.actions import Labels, Query
-from ..authority import OWNER
-from ..authority.gaps import doubt_about
-from ..record import Event, Record, View
-from ..words.ids import new_id
+from ..kernel.authority import OWNER
+from ..kernel.authority.gaps import doubt_about
+from ..kernel.record import Event, Record, View
+from ..kernel.words.ids import new_id
 from .contacts import Contacts
 from .post import Post
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ...mesh import EMERGENCY_ACCOUNT, MESH_ACCOUNT
-from ..authority import OWNER
+from ..kernel.authority import OWNER
 
 # Three reports missed. An old report must not hold mail back.
 REPORT_LASTS_S = 180.0

@@ -5,10 +5,10 @@ from typing import Any, Protocol
 
 from ...mesh import Progress, Wait, facts
 from ...providers.contract.actions import Outcome, Permit, Query, State
-from ..authority import OWNER, Actor
-from ..executor import Executor, Step
-from ..record import Event, Record
-from ..words.durations import format_duration
+from ..kernel.authority import OWNER, Actor
+from ..kernel.executor import Executor, Step
+from ..kernel.record import Event, Record
+from ..kernel.words.durations import format_duration
 from .address_book import Addressee
 from .airtime import AirtimeBudgets
 from .contacts import Contacts
@@ -79,10 +79,7 @@ class Outbox:
         contacts: Contacts,
         post: Post,
         airtime: AirtimeBudgets,
-        by_hand: HandPost,
     ) -> None:
-        self._by_hand = by_hand
-        by_hand.follow(self.update)
         self._airtime = airtime
         self._record = record
         self._executor = executor
@@ -96,6 +93,10 @@ class Outbox:
         )
         for fact_type in _EVIDENCE.keys() - {facts.Sealed}:
             post.subscribe(fact_type, self._update_state)
+
+    def follow(self, by_hand: HandPost) -> None:
+        self.by_hand = by_hand
+        by_hand.follow(self.update)
 
     def messages(
         self, limit: int | None, before: str | None = None, principal: str | None = None
@@ -115,7 +116,7 @@ class Outbox:
     def reason(self, step: Step) -> str:
         """The recorded reason, or for mail that still waits, what holds it up right now."""
         waiting = self._post.progress(step.id) if step.under_way else []
-        if self._by_hand.waiting(step.id):
+        if self.by_hand.waiting(step.id):
             return self.outcome(step.id).reason
         if len(waiting) == 1 and step.state in UNRECEIPTED:
             return self._why(waiting[0])
@@ -131,7 +132,7 @@ class Outbox:
         ] + [
             {"name": key if key == OWNER.principal else self._contacts.label(key)}
             | {"state": fate.state, "reason": fate.reason}
-            for key, fate in self._by_hand.fates(history).items()
+            for key, fate in self.by_hand.fates(history).items()
         ]
 
     def outcome(self, step_id: str) -> Outcome:
@@ -142,7 +143,7 @@ class Outbox:
         if (step := self._executor.steps.find(step_id)) and step.started:
             outcome, states = self._read(step_id)
             self._executor.steps.report(step_id, outcome, [cause])
-            self._by_hand.tell_sender(step, states)
+            self.by_hand.tell_sender(step, states)
 
     def _latest_and_waiting(self) -> list[dict[str, Any]]:
         """Newer mail never hides a message that is stuck."""
@@ -193,7 +194,7 @@ class Outbox:
     def _read(self, step_id: str) -> tuple[Outcome, list[State]]:
         """How a message stands as a whole, and with each of its recipients."""
         history = self._record.stream(step_id)
-        sealed, parts = _sealed_fates(history), list(self._by_hand.fates(history).values())
+        sealed, parts = _sealed_fates(history), list(self.by_hand.fates(history).values())
         whole = _together([self._outcome(sealed), *parts] if sealed or not parts else parts)
         return whole, [*sealed.values(), *(part.state for part in parts)]
 

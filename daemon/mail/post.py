@@ -24,9 +24,9 @@ from ...mesh import (
 from ...providers.contract.actions import Outcome, State
 from ...providers.contract.errors import Refusal
 from ...providers.contract.links import Up
-from ..authority import OWNER
-from ..record import Event, Record, View
-from ..record.clock import EARLIEST_BELIEVABLE_WALL
+from ..kernel.authority import OWNER
+from ..kernel.record import Event, Record, View
+from ..kernel.record.clock import EARLIEST_BELIEVABLE_WALL
 from .airtime import AirtimeBudgets
 from .stored_facts import EVENT_KINDS, event_fields, event_kind
 

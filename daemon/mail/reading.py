@@ -9,7 +9,7 @@ from pydantic.json_schema import SkipJsonSchema
 
 from ...providers.contract.actions import UNLABELLED, Arguments, Outcome, Permit
 from ...providers.contract.models import Example
-from ..executor.reading import MAX_LINES, Line, PrivateRead, Words
+from ..kernel.executor.reading import MAX_LINES, Line, PrivateRead, Words
 from .inbox import Inbox
 
 MAX_OF_A_PERIOD = 40

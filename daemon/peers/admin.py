@@ -5,14 +5,14 @@ from typing import TypeVar
 
 from ...providers.contract.actions import Arguments, Effect, LocalAction, Outcome, Permit, State
 from ...providers.contract.errors import Failure, Refusal
-from ..actions.status import ReadStatus
-from ..authority import Grant, Limit
-from ..executor import Executor, Step
+from ..kernel.authority import Grant, Limit
+from ..kernel.executor import Executor, Step
+from ..kernel.record import Record
+from ..kernel.words.names import fold_name
+from ..kernel.words.texts import shortened
 from ..mail.address_book import AddressBook
 from ..mail.airtime import AIRTIME
-from ..record import Record
-from ..words.names import fold_name
-from ..words.texts import shortened
+from ..mail.status import ReadStatus
 from .wire import MAX_ANSWER_BYTES
 
 A = TypeVar("A", bound=Arguments)

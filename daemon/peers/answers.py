@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from ...providers.contract.actions import State
 from ...providers.contract.errors import Failure
-from ..authority import Actor, Gate
-from ..executor import Job, JobState, Step
+from ..kernel.authority import Actor, Gate
+from ..kernel.executor import Job, JobState, Step
 from .wire import Answer, Status
 
 INVALID = "invalid_arguments"

@@ -6,40 +6,19 @@ import sqlite3
 from ...mesh import facts
 from ...providers.contract.actions import Outcome, Permit
 from ...providers.contract.errors import Refusal
-from ..authority import OWNER
-from ..authority.reserved import ADMIN
+from ..kernel.authority import OWNER
+from ..kernel.authority.reserved import ADMIN
+from ..kernel.record import Record
 from ..mail.inbox import Inbox, Letter
 from ..mail.post import Post
 from ..mail.stored_facts import event_kind
-from ..record import Event, Record, View
 from . import wire
 from .answers import in_words
 from .replies import Replies
-from .requests import KEPT_S
 from .wire import Answer, Status
 
 FRESH_S = 300.0
 """How long after the owner's command this node still confirms it when challenged."""
-
-ASKED = View(
-    "peer_asked",
-    "id TEXT PRIMARY KEY, peer TEXT, ref BLOB, action TEXT, status TEXT, answer BLOB, at REAL",
-    indexes=["(peer, ref)", "(at)"],
-    stream="id",
-)
-
-
-@ASKED.on("peer.asked")
-def _add_request(sql: sqlite3.Connection, event: Event) -> None:
-    sql.execute("DELETE FROM peer_asked WHERE at < ?", [event.at - KEPT_S])
-    row = {"id": event.stream, "at": event.at, **event.data}
-    sql.execute("INSERT INTO peer_asked VALUES (:id, :to, :ref, :action, NULL, NULL, :at)", row)
-
-
-@ASKED.on("peer.answered")
-def _add_answer(sql: sqlite3.Connection, event: Event) -> None:
-    row = event.data["status"], event.blobs["answer"], event.stream
-    sql.execute("UPDATE peer_asked SET status = ?, answer = ? WHERE id = ?", row)
 
 
 class Asked:

@@ -10,11 +10,11 @@ from ...mesh import MAX_TTL_S
 from ...providers.contract.actions import Arguments, Binding, LocalAction, Outcome, Permit
 from ...providers.contract.errors import Refusal
 from ...providers.contract.models import CONTACT, ENTITY
-from ..authority import DAY_S, Resource
-from ..authority.reserved import ADMIN, ASK_AGENT, SEND_ADMIN
+from ..kernel.authority import DAY_S, Resource
+from ..kernel.authority.reserved import ADMIN, ASK_AGENT, SEND_ADMIN
+from ..kernel.words.texts import check_text
 from ..mail.contacts import Contacts
 from ..mail.outbox import PROVIDER
-from ..words.texts import check_text
 from . import wire
 from .asked import FRESH_S, Asked
 

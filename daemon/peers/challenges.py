@@ -6,10 +6,10 @@ from hmac import compare_digest
 
 from ...providers.contract.actions import State
 from ...providers.contract.errors import Failure
-from ..authority import Actor
-from ..executor import Executor
-from ..record import Clock
-from ..words.ids import new_id
+from ..kernel.authority import Actor
+from ..kernel.executor import Executor
+from ..kernel.record import Clock
+from ..kernel.words.ids import new_id
 from . import wire
 from .answers import DENIED, failed
 from .replies import CHALLENGE_LIFE_S

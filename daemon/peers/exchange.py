@@ -8,18 +8,18 @@ from dataclasses import replace
 
 from pydantic import ValidationError
 
-from ...mesh import Content, facts
+from ...mesh import facts
 from ...providers.contract.errors import Failure
-from ..agents.questions import AskAgent, Questions
-from ..authority import HOUR_S, Actor
-from ..authority.gaps import doubt_about
-from ..authority.reserved import ADMIN, ASK_AGENT
-from ..executor import Executor, Jobs, JobState, Plan, PlannedStep
+from ..agent.questions import AskAgent, Questions
+from ..kernel.authority import HOUR_S, Actor
+from ..kernel.authority.gaps import doubt_about
+from ..kernel.authority.reserved import ADMIN, ASK_AGENT
+from ..kernel.executor import Executor, Jobs, JobState, Plan, PlannedStep
+from ..kernel.record import Event, Record
+from ..kernel.words.invalid import first_fault
 from ..mail.address_book import AddressBook
 from ..mail.inbox import Inbox
 from ..mail.post import Post
-from ..record import Event, Record
-from ..words.invalid import first_fault
 from . import wire
 from .answers import DENIED, INVALID, answer_for, failed
 from .asked import Asked
@@ -57,7 +57,6 @@ class Exchange:
         self.asked = Asked(record, post, replies, inbox)
         asking = (each(self.asked, book.contacts) for each in (AskPeer, CallPeer, AdministerPeer))
         self.actions = [replies, AskAgent(), *asking]
-        post.receive(Content.CALL, self._hear)
 
     def wake_at(self) -> float | None:
         return self._challenges.wake_at()
@@ -70,7 +69,7 @@ class Exchange:
                 self._follow(request)
             self._followed_to = self._record.length, self._questions.thinking
 
-    def _hear(self, fact: facts.Received, event: Event) -> None:
+    def hear(self, fact: facts.Received, event: Event) -> None:
         try:
             ref, message = wire.decode(fact.data)
         except ValueError:
@@ -104,7 +103,7 @@ class Exchange:
 
     def _refusal(self, peer: str, call: wire.Request, recent: int) -> wire.Answer | None:
         """The grant comes first, so a peer without one cannot even learn what exists."""
-        providers = self._catalogue.actions.get(call.action)
+        providers = self._catalogue.providers(call.action)
         if not providers or not self._gate.offers(Actor(f"peer:{peer}"), call.action):
             return DENIED
         try:

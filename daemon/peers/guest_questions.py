@@ -2,33 +2,29 @@
 
 from ...providers.contract.actions import State
 from ...providers.contract.errors import Failure
-from ..agents.questions import Questions
-from ..authority.reserved import ASK_AGENT
-from ..executor import Executor, Job, Jobs
-from ..guests.commands import Command, Reply, Visit
-from ..guests.desk import Desk
+from ..agent.questions import Questions
+from ..kernel.authority.reserved import ASK_AGENT
+from ..kernel.executor import Executor, Job, Jobs
+from ..people.guests.commands import Reply, Visit
+from ..people.guests.incoming import IncomingTexts
 from .answers import DENIED, answer_for, failed, in_words
 from .wire import Status
 
 
 class GuestQuestions:
-    def __init__(self, executor: Executor, jobs: Jobs, questions: Questions, desk: Desk) -> None:
+    def __init__(
+        self, executor: Executor, jobs: Jobs, questions: Questions, incoming: IncomingTexts
+    ) -> None:
         self._executor = executor
         self._jobs = jobs
-        self._desk = desk
+        self._incoming = incoming
         self._questions = questions
         self._askers: dict[str, Visit] = {}
         """By job, until it has ended."""
-        self.commands = [Command("ask", self._ask, "TEXT", listed=self._may_ask)]
         jobs.on_change.append(self._follow)
         questions.on_finish.append(self._follow)
 
-    def _may_ask(self, visit: Visit) -> bool:
-        return self._executor.gate.offers(visit.actor, ASK_AGENT)
-
-    def _ask(self, visit: Visit) -> Reply:
-        if not self._may_ask(visit):
-            return "This hub's agent is not open to you. Send help for what is."
+    def ask(self, visit: Visit) -> Reply:
         if not visit.text:
             return "Send: ask TEXT"
         if not self._questions.has_room(visit.actor.principal):
@@ -46,7 +42,7 @@ class GuestQuestions:
             return
         if answer := answer_for(job, self._jobs.entered(job), self._executor.gate):
             words = in_words(answer)
-            self._desk.reply(
+            self._incoming.reply(
                 visit, f"The agent {words}." if answer.status is Status.FAILED else words
             )
             if answer.status is not Status.HELD:

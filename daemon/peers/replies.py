@@ -2,12 +2,12 @@
 
 from ...mesh import Content
 from ...providers.contract.actions import Arguments, Binding, LocalAction, Outcome, Permit
-from ..authority import DAY_S, Actor
-from ..authority.reserved import EXCHANGE, REPLY
-from ..executor import Executor, Origin
+from ..kernel.authority import DAY_S, Actor
+from ..kernel.authority.reserved import EXCHANGE, REPLY
+from ..kernel.executor import Executor, Origin
+from ..kernel.words.ids import new_id
 from ..mail.address_book import AddressBook
 from ..mail.post import SEALED, Post
-from ..words.ids import new_id
 from . import wire
 
 CHALLENGE_LIFE_S = 120.0

@@ -1,13 +1,12 @@
 """The requests that peers have made of this node, and how far each has come."""
 
-import sqlite3
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
-from ...mesh import MAX_TTL_S
-from ..record import Event, Record, View
-from ..words.ids import new_id
+from ..kernel.record import Record
+from ..kernel.words.ids import new_id
 from .replies import Replies
+from .views import IS_OPEN
 from .wire import Answer, Message, Status
 
 
@@ -37,37 +36,6 @@ class Incoming:
         return f"peer:{self.peer}"
 
 
-KEPT_S = 2 * MAX_TTL_S
-"""How long both ends remember an exchange: the longest journey, and as long again to decide."""
-
-_IS_OPEN = "phase NOT IN ('answered', 'refused')"
-
-REQUESTS = View(
-    "peer_requests",
-    """id TEXT PRIMARY KEY, peer TEXT, ref BLOB, phase TEXT, job TEXT, told_held INTEGER,
-    last_event INTEGER, at REAL""",
-    indexes=["(peer, ref)", "(peer, at)", f"(at) WHERE {_IS_OPEN}", "(at)"],
-)
-
-
-@REQUESTS.on("peer.requested")
-def _add_request(sql: sqlite3.Connection, event: Event) -> None:
-    sql.execute(f"DELETE FROM peer_requests WHERE at < ? AND NOT ({_IS_OPEN})", [event.at - KEPT_S])
-    sql.execute(
-        "INSERT INTO peer_requests VALUES (:id, :sender, :ref, :phase, :id, FALSE, :seq, :at)",
-        {"id": event.stream, "seq": event.seq, "at": event.at, **event.data},
-    )
-
-
-@REQUESTS.on("peer.progressed")
-def _move_request(sql: sqlite3.Connection, event: Event) -> None:
-    sql.execute(
-        "UPDATE peer_requests"
-        " SET phase = :phase, job = :job, told_held = :told_held, last_event = :seq WHERE id = :id",
-        {"id": event.stream, "seq": event.seq, **event.data},
-    )
-
-
 class Requests:
     def __init__(self, record: Record, replies: Replies) -> None:
         self._record = record
@@ -75,7 +43,7 @@ class Requests:
 
     def open(self) -> list[Incoming]:
         """Oldest first."""
-        return self._select(f"{_IS_OPEN} ORDER BY at")
+        return self._select(f"{IS_OPEN} ORDER BY at")
 
     def find(self, peer: str, ref: bytes) -> Incoming | None:
         return next(iter(self._select("peer = ? AND ref = ?", peer, ref)), None)

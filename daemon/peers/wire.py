@@ -7,7 +7,7 @@ from enum import IntEnum, StrEnum
 import cbor2
 
 from ...mesh.text import pack, unpack
-from ..words.texts import shortened
+from ..kernel.words.texts import shortened
 
 VERSION = 1
 REF_BYTES = 4

@@ -8,7 +8,7 @@ from typing import Any, Self
 from ...profiles.power import chemistries
 from ...providers.contract.errors import Refusal
 from ...providers.sensors.payloads import as_number, as_text, finite, unreadable
-from ..words.names import name_key
+from ..kernel.words.names import name_key
 
 PERCENT = "percent"
 """In place of a chemistry, for a sensor that already gives the charge."""

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import cbor2
 
-from ..record import Record
+from ..kernel.record import Record
 from .definition import Value
 
 MAX_SAMPLES = 288

@@ -16,9 +16,9 @@ from ...providers.contract.actions import (
 )
 from ...providers.contract.errors import Failure, Refusal
 from ...providers.contract.models import ENTITY, Example
-from ..authority import Resource
-from ..executor.reading import Nothing, found_reason
-from ..words.durations import format_duration
+from ..kernel.authority import Resource
+from ..kernel.executor.reading import Nothing, found_reason
+from ..kernel.words.durations import format_duration
 from .definition import Kind
 from .registry import Sensors
 

@@ -14,11 +14,11 @@ from ...providers.contract.errors import Refusal
 from ...providers.contract.links import Measured
 from ...providers.contract.texts import StockRadio
 from ...providers.sensors.payloads import ABSENT_FIELD
-from ..authority import OWNER
-from ..executor import Catalogue
-from ..record import Event, Record, View
-from ..words.ids import new_id
-from ..words.names import fold_name
+from ..kernel.authority import OWNER
+from ..kernel.executor import Catalogue
+from ..kernel.record import Event, Record, View
+from ..kernel.words.ids import new_id
+from ..kernel.words.names import fold_name
 from .definition import Kind, Sensor, Source, Value, invalid, radio_id, sensor_key
 from .history import History, Sample
 

@@ -1,1 +1,1 @@
-"""The trio tasks around the core. Each waits on the world, and takes a turn to tell the core."""
+"""Runs the synchronous core under trio, one turn at a time."""

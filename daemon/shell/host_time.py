@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 
 from ...providers.host import on_termux
-from ..record import Reading
+from ..kernel.record import Reading
 
 _TIME_ERROR = 5
 _TIMEX_BYTES = 256  # At least sizeof(struct timex); all zero means "only read".

@@ -8,8 +8,9 @@ from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from tests.daemon.agents.helpers import agent, form, install
+from tests.daemon.agent.helpers import agent, form, install
 from tests.daemon.helpers import World
+from waypost.daemon.mail.service import Mail
 from waypost.mesh import facts
 
 _LISTINGS = """
@@ -28,7 +29,9 @@ class Hub:
         self.world = World(Path(self._folder.name))
         self.letters = []
         self.node, self.ben = self.world.node("Ana"), self.world.node("Ben")
-        self.node.core.post.subscribe(facts.Received, lambda fact, _: self.letters.append(fact))
+        self.node.core[Mail].post.subscribe(
+            facts.Received, lambda fact, _: self.letters.append(fact)
+        )
         self._form_team(*((self.node, self.ben) if coordinates else (self.ben, self.node)))
         self._furnish(self.node, self.ben)
         self.world.pairs.clear()

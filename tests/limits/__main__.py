@@ -10,7 +10,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
-from waypost.daemon.api import OPERATIONS
+from waypost.daemon.serve.api import OPERATIONS
 
 from .trials import TRIALS
 

@@ -23,7 +23,7 @@ NOT_LIMITS = """
     passages.MAX_PASSAGES passages._MAX_BYTES phrasing._MAX_NAME_WORDS reading.MAX_LINES
     reading.MAX_OF_A_PERIOD record._MAX_TEXT_BYTES replies.MAX_SORTED resume._MAX_LISTED
     roster._MAX_VERSION schemas._MAX_FAULT_CHARS scout._MAX_OWED_PER_PROBE search.MAX_SLOTS
-    search._MAX_ANCESTORS shelf._MAX_CACHED_BYTES stock.MAX_ANSWER_TOKENS tables.MAX_SHIFTS
+    search._MAX_ANCESTORS store._MAX_CACHED_BYTES stock.MAX_ANSWER_TOKENS tables.MAX_SHIFTS
     terminal._MAX_PADDED_CELLS texts._MAX_REFUSALS tool_calls._MAX_SUMMARY_CHARS trace.MAX_HISTORY
     traffic._MAX_ROWS transcript.MAX_ABOUT_CHARS transcript.MAX_SHOTS transcript.MAX_TASK_CHARS
     turns._MAX_JOBS_A_TURN wire._MAX_STAMP

@@ -8,31 +8,30 @@ from zipfile import ZIP_STORED
 import trio
 from starlette.requests import Request
 
-from tests.daemon.agents.helpers import agent, b64, form, install, skill, zipped
+from tests.daemon.agent.helpers import agent, b64, form, install, skill, zipped
 from tests.daemon.safety.helpers import use_a_model
 from tests.microapps.helpers import parse
 from waypost import mesh, microapps
-from waypost.daemon.actions import notes, reminders
-from waypost.daemon.agents import wakes
-from waypost.daemon.api import calling
-from waypost.daemon.callers import clients
-from waypost.daemon.config import load_config
-from waypost.daemon.guests import hubs, roster
-from waypost.daemon.instances import lineage, runs, workspace
-from waypost.daemon.mail import groups
-from waypost.daemon.notify import action as notify
-from waypost.daemon.packages import archive, evaluations, manifest
-from waypost.daemon.packages.bundle import Bundle
-from waypost.daemon.packages.package import Package
+from waypost.daemon.agent import wakes
+from waypost.daemon.agent.instances import lineage, runs, workspace
+from waypost.daemon.agent.packages import archive, evaluations, manifest
+from waypost.daemon.agent.packages.bundle import Bundle
+from waypost.daemon.agent.packages.package import Package
+from waypost.daemon.agent.sessions import offer, store
+from waypost.daemon.agent.sessions import wire as session
+from waypost.daemon.alerts.notify import action as notify
+from waypost.daemon.kernel.callers import clients
+from waypost.daemon.kernel.config import load_config
+from waypost.daemon.kernel.words import toml
+from waypost.daemon.mail import groups, notes, reminders
 from waypost.daemon.peers import wire as peer
-from waypost.daemon.rpc import messages, server
+from waypost.daemon.people.guests import hubs, roster
+from waypost.daemon.people.team import admission
+from waypost.daemon.people.team import roster as team
 from waypost.daemon.sensors import registry
-from waypost.daemon.sessions import offer, store
-from waypost.daemon.sessions import wire as session
-from waypost.daemon.team import admission
-from waypost.daemon.team import roster as team
-from waypost.daemon.web.rpc import body_of
-from waypost.daemon.words import toml
+from waypost.daemon.serve.api import calling
+from waypost.daemon.serve.rpc import messages, server
+from waypost.daemon.serve.web.rpc import body_of
 from waypost.mesh import Identity, distress, identity
 from waypost.microapps import spreadsheet
 from waypost.microapps.language import syntax, values

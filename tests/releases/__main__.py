@@ -7,16 +7,17 @@ import tempfile
 from importlib.metadata import version
 from pathlib import Path
 
-from tests.daemon.agents.helpers import agent, install, put, run, use
+from tests.daemon.agent.helpers import agent, install, put, run, use
 from tests.daemon.helpers import World
 from tests.daemon.safety.helpers import Model, converse
 from tests.releases.surface import public_names
-from waypost.daemon.authority import DAY_S
-from waypost.daemon.config import new_config
-from waypost.daemon.home import Home
-from waypost.daemon.record.archive import archive_folder
-from waypost.daemon.recovery import backup
-from waypost.daemon.secret_store import IDENTITY, write_secrets
+from waypost.daemon.kernel.authority import DAY_S
+from waypost.daemon.kernel.config import new_config
+from waypost.daemon.kernel.home import Home
+from waypost.daemon.kernel.record.archive import archive_folder
+from waypost.daemon.kernel.secret_store import IDENTITY, write_secrets
+from waypost.daemon.upkeep.recovery import backup
+from waypost.daemon.upkeep.service import Upkeep
 from waypost.providers.contract.models import Call
 from waypost.providers.courier import Bag, write_satchel
 
@@ -49,7 +50,7 @@ def freeze_home(world, release):
     ben.act("emergency.call", text="a test of the alarm", to="Ana", test=True)
     ivo.say(ana, "mail Ana I am at the hut")
     world.run(600)
-    ana.do(lambda core: core.archive.move(core.record.length - 1, 1 << 20))
+    ana.do(lambda core: core[Upkeep].archive.move(core.record.length - 1, 1 << 20))
 
     world.pairs.clear()
     relay.send("Ben", "carried for the relay")
@@ -66,7 +67,7 @@ def freeze_home(world, release):
     calls += [("instance.get", {"instance": "log", "name": "fields.txt"})]
     answers = [[name, params, promised(ana.call(name, **params))] for name, params in calls]
     verified = ana.call("record.verify")
-    span = ana.call("record.export", after=ana.core.archive.last, with_text=True)["span"]
+    span = ana.call("record.export", after=ana.core[Upkeep].archive.last, with_text=True)["span"]
     (release / "export.span").write_bytes(base64.b64decode(span))
     instance = ana.call("instance.export", instance="log")["archive"]
     (release / "log.instance").write_bytes(base64.b64decode(instance))

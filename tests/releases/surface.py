@@ -10,8 +10,8 @@ import click
 import trio
 from pydantic import BaseModel
 
-from waypost.daemon import api
-from waypost.daemon.config import Config
+from waypost.daemon.kernel.config import Config
+from waypost.daemon.serve import api
 from waypost.providers.contract.errors import Failure
 from waypost.tools import companion
 from waypost.tools.cli import main

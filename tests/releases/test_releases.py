@@ -10,7 +10,7 @@ from tests.daemon.helpers import World
 from tests.releases.surface import public_names
 from tests.tools.cli.virtual import attach, waypost
 from waypost.daemon.apps.wire import AppPackage
-from waypost.daemon.record.archive import archive_folder
+from waypost.daemon.kernel.record.archive import archive_folder
 from waypost.mesh import Card, Heard
 from waypost.mesh.wire.frames import decode, encode
 from waypost.mesh.wire.items import Receipt, Verdict

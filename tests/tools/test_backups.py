@@ -13,8 +13,8 @@ import pytest
 import trio
 from click.testing import CliRunner
 
-from waypost.daemon import node
-from waypost.daemon.home import Home
+from waypost.daemon.kernel.home import Home
+from waypost.daemon.serve import node
 from waypost.providers.contract.errors import Refusal
 from waypost.tools.cli import main
 from waypost.tools.cli.secrets import as_keeper

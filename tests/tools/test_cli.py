@@ -9,14 +9,15 @@ import pytest
 import trio
 from click.testing import CliRunner
 
-from waypost.daemon import node
-from waypost.daemon.config import Config
 from waypost.daemon.core import Core
-from waypost.daemon.home import Home
+from waypost.daemon.kernel.config import Config
+from waypost.daemon.kernel.home import Home
+from waypost.daemon.kernel.record import Reading
+from waypost.daemon.kernel.secret_store import IDENTITY, read_secrets
 from waypost.daemon.mail.inbox import Letter
-from waypost.daemon.record import Reading
-from waypost.daemon.rpc import client
-from waypost.daemon.secret_store import IDENTITY, read_secrets
+from waypost.daemon.mail.service import Mail
+from waypost.daemon.serve import node
+from waypost.daemon.serve.rpc import client
 from waypost.mesh import Identity
 from waypost.providers.contract.errors import Refusal
 from waypost.tools.cli import calls, main
@@ -106,8 +107,8 @@ def test_events_are_listed_across_pages_up_to_the_limit(waypost, tmp_path):
     with closing(Core(home.record, config, identity, lambda: Reading("", 0, 0, False))) as core:
         with core.turn():
             for number in range(450):
-                core.book.add(str(Identity(number.to_bytes(32)).card(f"Far {number}")))
-            core.inbox.add(Letter("mail", "a secret"), core.record.length)
+                core[Mail].book.add(str(Identity(number.to_bytes(32)).card(f"Far {number}")))
+            core[Mail].inbox.add(Letter("mail", "a secret"), core.record.length)
         length = core.record.length
     assert seqs() == list(range(1, length + 1))
     assert seqs("--after", "7", "--limit", "300") == list(range(8, 308))

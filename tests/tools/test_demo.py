@@ -6,7 +6,7 @@ from urllib.request import HTTPCookieProcessor, ProxyHandler, Request, build_ope
 
 import trio
 
-from tests.daemon.clients.helpers import request
+from tests.daemon.serve.clients.helpers import request
 
 # The story itself takes a minute, and test_main_job.py plays the same.
 STAY = """

@@ -3,7 +3,7 @@ from functools import partial
 
 import pytest
 
-from waypost.daemon.node import call_offline
+from waypost.daemon.serve.node import call_offline
 from waypost.tools.stage import until
 
 

@@ -19,7 +19,7 @@ from waypost.tools.stage import until
 
 ENTRY_POINT = "[console_scripts]\nwaypost = changed:main"
 MIGRATES = """
-from waypost.daemon.record.database import migrations
+from waypost.daemon.kernel.record.database import migrations
 migrations()(lambda db: db.execute("CREATE TABLE later (id)"))
 """
 CANNOT_RUN = """

@@ -10,8 +10,8 @@ from click.testing import CliRunner
 
 from tests.providers.mqtt.helpers import Mosquitto, make_certificate, needs_mosquitto
 from tests.providers.running import free_port
-from waypost.daemon import node
-from waypost.daemon.secret_store import read_secrets
+from waypost.daemon.kernel.secret_store import read_secrets
+from waypost.daemon.serve import node
 from waypost.providers.contract.errors import Refusal
 from waypost.tools.cli.broker import broker as broker_command
 from waypost.tools.cli.courier import courier

@@ -13,13 +13,14 @@ import click
 import trio
 import yaml
 
-from ...daemon.api.runs import instance_for, show
-from ...daemon.packages.evaluations import Given
-from ...daemon.sandbox import Copy
-from ...daemon.shell.agent_loop import AgentLoop
-from ...daemon.shell.model_host import ModelHost
-from ...daemon.shell.replies import NOT_FOUND
-from ...daemon.turns import Turns
+from ...daemon.agent.operations.runs import instance_for, show
+from ...daemon.agent.packages.evaluations import Given
+from ...daemon.agent.sandbox import Copy
+from ...daemon.agent.service import Agent
+from ...daemon.agent.thinking.agent_loop import AgentLoop
+from ...daemon.agent.thinking.model_host import ModelHost
+from ...daemon.agent.thinking.replies import NOT_FOUND
+from ...daemon.shell.turns import Turns
 from ...providers.contract.models import Answer, Prompt
 from ...providers.models.pull import pull
 from . import Bench, Figure
@@ -135,8 +136,8 @@ class Trial:
         started = time.process_time()
         async with trio.open_nursery() as nursery:
             nursery.start_soon(turns.run)
-            run = await turns.call(lambda core: core.runs.order(copy.instance, request, {}))
-            while job := await turns.call(lambda core: core.questions.take()):
+            run = await turns.call(lambda core: core[Agent].runs.order(copy.instance, request, {}))
+            while job := await turns.call(lambda core: core[Agent].questions.take()):
                 await AgentLoop(turns, self._model).take_up(job)
             shown = await turns.call(lambda core: show(core, run.id))
             nursery.cancel_scope.cancel()

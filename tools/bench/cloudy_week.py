@@ -12,9 +12,10 @@ from pathlib import Path
 from tempfile import mkdtemp
 from typing import Any
 
-from ...daemon.authority import DAY_S, HOUR_S
 from ...daemon.core import Core
-from ...daemon.energy import Work
+from ...daemon.kernel.authority import DAY_S, HOUR_S
+from ...daemon.sensors.energy import Work
+from ...daemon.sensors.service import Sensing
 from ...mesh import Heard
 from ...profiles.power import boards, chemistries, hosts
 from ...providers.contract.links import Measured
@@ -118,8 +119,8 @@ class Week:
         self._settle(_harvest_j(at) - sum(drawn_j.values()))
 
     def _answer_questions(self, core: Core) -> None:
-        for _question in range(QUESTIONS_A_STEP * (not core.energy.paused(Work.MODEL))):
-            core.energy.charge_cpu(Work.MODEL, THINKING_S * self._host.cores)
+        for _question in range(QUESTIONS_A_STEP * (not core[Sensing].energy.paused(Work.MODEL))):
+            core[Sensing].energy.charge_cpu(Work.MODEL, THINKING_S * self._host.cores)
             self.outcome.answers += 1
 
     def _write_letters(self, text: str) -> None:

@@ -8,9 +8,10 @@ from json import dumps
 from pathlib import Path
 from urllib.request import ProxyHandler, build_opener
 
-from ...daemon import node
 from ...daemon.core import Core
 from ...daemon.mail.inbox import Letter
+from ...daemon.mail.service import Mail
+from ...daemon.serve import node
 from ...mesh import Identity
 from ..companion import Client
 from ..stage import open_stage
@@ -86,13 +87,13 @@ async def measure(bench: Bench) -> list[Figure]:
 def _add_people(core: Core) -> None:
     for number in range(1, _CONTACTS):
         card = Identity(bytes([number]) * 32).card(f"Walker {number}", None)
-        letter = Letter("mail", "we are at the ford", core.book.add(str(card)).key)
-        core.inbox.add(letter, core.record.length)
-    core.book.change_group("Crew", ("Maya", "Walker 1"), ())
+        letter = Letter("mail", "we are at the ford", core[Mail].book.add(str(card)).key)
+        core[Mail].inbox.add(letter, core.record.length)
+    core[Mail].book.change_group("Crew", ("Maya", "Walker 1"), ())
 
 
 def _file_bytes(url: str) -> int:
-    folder = Path(str(files("waypost.daemon.web") / "static"))
+    folder = Path(str(files("waypost.daemon.serve.web") / "static"))
     names = [str(path.relative_to(folder)) for path in folder.rglob("*.*")]
     opener, total = build_opener(ProxyHandler({})), 0
     for name in [*names, "app.css"]:

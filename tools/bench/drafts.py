@@ -14,8 +14,8 @@ import click
 import yaml
 
 from ... import microapps
-from ...daemon.api.app_drafts import prompt_for, show_draft
-from ...daemon.authority import OWNER, Actor
+from ...daemon.apps.operations.drafts import prompt_for, show_draft
+from ...daemon.kernel.authority import OWNER, Actor
 from ...microapps.notations.writing import write
 from ...providers.contract.errors import Refusal
 from ...providers.contract.models import Call, Prompt

@@ -5,9 +5,9 @@ from collections.abc import Callable
 from functools import partial
 from statistics import median
 
-from ...daemon.agents.assistant import ASSISTANT
-from ...daemon.authority import DAY_S, Grant, Limit, Payer, Request, Tier, Verdict
+from ...daemon.agent.grants import ASSISTANT
 from ...daemon.core import Core
+from ...daemon.kernel.authority import DAY_S, Grant, Limit, Payer, Request, Tier, Verdict
 from . import Bench, Figure
 from .world import World
 

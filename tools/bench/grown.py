@@ -6,12 +6,13 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
 
-from ...daemon import api
-from ...daemon.config import Config
 from ...daemon.core import Core
-from ...daemon.home import Home
-from ...daemon.record import Reading
-from ...daemon.secret_store import IDENTITY, read_secrets
+from ...daemon.kernel.config import Config
+from ...daemon.kernel.home import Home
+from ...daemon.kernel.record import Reading
+from ...daemon.kernel.secret_store import IDENTITY, read_secrets
+from ...daemon.mail.service import Mail
+from ...daemon.serve import api
 from ...mesh import (
     MAX_TTL_S,
     Engine,
@@ -52,8 +53,8 @@ def grow(home: Home, size: Size, text: str) -> None:
     for number in range(size.contacts):
         hub.now = number * _SPAN_S / size.contacts
         _visit(hub, number, size, text)
-    assert hub.held >= 0.99 * size.held and not hub.core.post.engine.load().own_bundles
-    assert hub.core.inbox.holds_more_than(size.messages // 2 - 1)
+    assert hub.held >= 0.99 * size.held and not hub.core[Mail].post.engine.load().own_bundles
+    assert hub.core[Mail].inbox.holds_more_than(size.messages // 2 - 1)
     hub.core.close()
 
 
@@ -73,7 +74,7 @@ class _Hub:
 
     @property
     def held(self) -> int:
-        return self.core.post.engine.load().relayed_bundles
+        return self.core[Mail].post.engine.load().relayed_bundles
 
     def turn(self, jobs: Iterable[Callable[[Core], object]]) -> list[bytes]:
         with self.core.turn() as sent:
@@ -112,5 +113,5 @@ def _visit(hub: _Hub, number: int, size: Size, text: str) -> None:
             for each in engine.poll(hub.now, {}).transmissions
         ]
         if not (jobs or to_visitor):
-            wakes = engine.wake_at(), hub.core.post.engine.wake_at()
+            wakes = engine.wake_at(), hub.core[Mail].post.engine.wake_at()
             hub.now = min(at for at in (*wakes, leaves_at) if at is not None) + 0.001

@@ -13,21 +13,22 @@ from statistics import median
 
 import trio
 
-from ...daemon import node
-from ...daemon.agents.occasions import Mail, Schedule
-from ...daemon.agents.wakes import Order
-from ...daemon.authority import OWNER, Grant, Tier
+from ...daemon.agent.instances import Kind
+from ...daemon.agent.instances.memory import recall
+from ...daemon.agent.occasions import NewMail, Schedule
+from ...daemon.agent.packages.archive import write_json
+from ...daemon.agent.packages.bundle import Bundle
+from ...daemon.agent.packages.package import Package
+from ...daemon.agent.service import Agent
+from ...daemon.agent.thinking.agent_loop import AgentLoop
+from ...daemon.agent.thinking.model_host import ModelHost
+from ...daemon.agent.thinking.question_runner import QuestionRunner
+from ...daemon.agent.wakes import Order
 from ...daemon.core import Core
-from ...daemon.home import Home
-from ...daemon.instances import Kind
-from ...daemon.instances.memory import recall
-from ...daemon.packages.archive import write_json
-from ...daemon.packages.bundle import Bundle
-from ...daemon.packages.package import Package
-from ...daemon.shell.agent_loop import AgentLoop
-from ...daemon.shell.model_host import ModelHost
-from ...daemon.shell.question_runner import QuestionRunner
-from ...daemon.turns import Turns
+from ...daemon.kernel.authority import OWNER, Grant, Tier
+from ...daemon.kernel.home import Home
+from ...daemon.serve import node
+from ...daemon.shell.turns import Turns
 from ...providers.contract.models import Answer, Call, Prompt
 from ..stage import Daemon
 from . import Bench, Figure
@@ -91,11 +92,13 @@ def _search_a_full_workspace(home: Home) -> list[Figure]:
         core.perform(work)
         return 1000 * (time.process_time() - started)
 
-    planned = core.instances.plan("full", OWNER.principal, "@bench/log", "1.0.0")
-    workspace = core.instances.workspace(core.perform(lambda core: core.instances.add(planned)))
+    planned = core[Agent].instances.plan("full", OWNER.principal, "@bench/log", "1.0.0")
+    workspace = core[Agent].instances.workspace(
+        core.perform(lambda core: core[Agent].instances.add(planned))
+    )
     words, text = _made_up_text(workspace.cap_bytes)
     put_ms, turns_ms = timed(lambda _: workspace.keep(Kind.FILE, "book", text)), []
-    while core.indexer.wake_at() is not None:
+    while core[Agent].indexer.wake_at() is not None:
         turns_ms.append(timed(lambda _: None))
 
     def search(rank: int, _core: Core) -> object:
@@ -130,14 +133,16 @@ def _prepared(folder: Path, count: int) -> Daemon:
     core = node.open_core(home)
     with core.turn():
         package = Package.of({"manifest.json": write_json(_MANIFEST), "prompt.md": b"Keep a log."})
-        core.shelf.add(Bundle(package))
-        core.assistant.choose_model(folder / "unused.gguf")
+        core[Agent].packages.add(Bundle(package))
+        core[Agent].assistant.choose_model(folder / "unused.gguf")
         for number in range(count):
-            planned = core.instances.plan(str(number), OWNER.principal, package.name, "1.0.0")
-            workspace = core.instances.workspace(core.instances.add(planned))
+            planned = core[Agent].instances.plan(
+                str(number), OWNER.principal, package.name, "1.0.0"
+            )
+            workspace = core[Agent].instances.workspace(core[Agent].instances.add(planned))
             core.grants.give(Grant(planned.actor, "status.read", Tier.OBSERVE))
-            for on in Mail(), Schedule(cron="@monthly", timezone="UTC"):
-                core.wakes.add(planned, Order(on=on, text="check", input=_INPUT, tell=False))
+            for on in NewMail(), Schedule(cron="@monthly", timezone="UTC"):
+                core[Agent].wakes.add(planned, Order(on=on, text="check", input=_INPUT, tell=False))
             workspace.keep(Kind.PIN, "checkpoint", b"17")
             for note in range(10):
                 workspace.keep(Kind.NOTE, str(note), b"The east well was dry again today.")
@@ -164,10 +169,13 @@ def _resume_some(folder: Path) -> list[tuple[float, float]]:
     """Wall and CPU time for each, on the real loop and the real disk."""
 
     def order(name: str, core: Core) -> str:
-        return core.runs.order(core.instances.get(name), "check", _INPUT).id
+        return core[Agent].runs.order(core[Agent].instances.get(name), "check", _INPUT).id
 
     def has_output(run_id: str, core: Core) -> bool:
-        return bool(core.runs.output(core.runs.get(run_id))) and not core.questions.thinking
+        return (
+            bool(core[Agent].runs.output(core[Agent].runs.get(run_id)))
+            and not core[Agent].questions.thinking
+        )
 
     async def main() -> list[tuple[float, float]]:
         turns, model, times = Turns(node.open_core(Home(folder)), print), _Stopwatch(), []
@@ -179,7 +187,7 @@ def _resume_some(folder: Path) -> list[tuple[float, float]]:
                 await trio.sleep(0.1)
                 wall, cpu = _now_ms()
                 run_id = await turns.call(partial(order, str(number)))
-                await agent.until(partial(has_output, run_id))
+                await turns.until(partial(has_output, run_id))
                 times.append((model.asked_at[-1][0] - wall, model.asked_at[-1][1] - cpu))
             nursery.cancel_scope.cancel()
         return times

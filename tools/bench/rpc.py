@@ -7,10 +7,11 @@ from functools import partial
 from itertools import count
 from statistics import median
 
-from ...daemon import node
-from ...daemon.authority import OWNER
 from ...daemon.core import Core
+from ...daemon.kernel.authority import OWNER
 from ...daemon.mail.inbox import Letter
+from ...daemon.mail.service import Mail
+from ...daemon.serve import node
 from ...mesh import Identity
 from ..companion import Client
 from ..stage import open_stage
@@ -52,13 +53,13 @@ async def measure(bench: Bench) -> list[Figure]:
 
 def fill_record(core: Core) -> None:
     """Mail both ways. What was sent is withdrawn, so that the hub is idle afterwards."""
-    maya = core.book.add(str(Identity(bytes(32)).card("Maya", None)))
+    maya = core[Mail].book.add(str(Identity(bytes(32)).card("Maya", None)))
     for number in count():
         text = f"the north gate is open, and this is message {number}"
         step = core.executor.submit(OWNER, "message.send", {"to": "Maya", "text": text})
         core.executor.stop(step, "withdrawn")
-        core.post.advance()
-        core.inbox.add(Letter("mail", text, maya.key, number), step.last_event)
+        core[Mail].post.advance()
+        core[Mail].inbox.add(Letter("mail", text, maya.key, number), step.last_event)
         if core.record.length >= EVENTS:
             return
 

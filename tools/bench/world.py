@@ -8,13 +8,14 @@ from math import inf
 from pathlib import Path
 from typing import Any, TypeVar
 
-from ...daemon import api
-from ...daemon.config import Config
-from ...daemon.core import Core, Outbound
-from ...daemon.guests.texts import TextTransmission
-from ...daemon.home import Disk
-from ...daemon.keeper import Job, Keeper, Need, need_of_event, need_of_operation
-from ...daemon.record import Reading
+from ...daemon.alerts.needs import need_of_event, need_of_operation
+from ...daemon.core import Core
+from ...daemon.kernel.config import Config
+from ...daemon.kernel.home import Disk
+from ...daemon.kernel.part import Outbound, TextTransmission
+from ...daemon.kernel.record import Reading
+from ...daemon.serve import api
+from ...daemon.shell.keeper import Job, Keeper, Need
 from ...mesh import Heard, Identity, Transmission
 from ...mesh.airtime import Modem
 from ...providers.contract.actions import Action

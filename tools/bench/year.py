@@ -14,11 +14,12 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ...daemon.agents.assistant import ASSISTANT
-from ...daemon.authority import DAY_S, HOUR_S
+from ...daemon.agent.grants import ASSISTANT
+from ...daemon.agent.service import Agent
 from ...daemon.core import Core
-from ...daemon.record import Reading
-from ...daemon.words.ids import new_id
+from ...daemon.kernel.authority import DAY_S, HOUR_S
+from ...daemon.kernel.record import Reading
+from ...daemon.kernel.words.ids import new_id
 from ...providers.contract.models import Answer, Call
 from . import Bench, Figure
 from .process import own_resident_mib
@@ -52,7 +53,7 @@ class Year:
             node.call("app.install", name="check-in", inputs={"team": other})
         self._guest, self._stranger = (world.handset(name, hub) for name in ("Ivo", "Passer"))
         hub.call("guest.add", name="Ivo", radio="Ivo")
-        hub.do(lambda core: core.assistant.choose_model(Path("scripted.gguf")))
+        hub.do(lambda core: core[Agent].assistant.choose_model(Path("scripted.gguf")))
         self._random = random.Random(seed)
         self.sent = self.delivered = 0
         """Each day's messages are counted a day later, once their lifetime is over."""
@@ -83,10 +84,10 @@ class Year:
         return " ".join(self._random.choices(_WORDS.split(), k=self._random.randint(3, 20)))
 
     def _answer(self, request: str, core: Core) -> None:
-        thought = core.assistant.begin_thought(ASSISTANT, new_id(), request)
+        thought = core[Agent].assistant.begin_thought(ASSISTANT, new_id(), request)
         call = Call("reminder.create", {"text": request, "when": "in 1 hour"})
-        core.assistant.end_thought(thought, Answer(call, tokens=200), cpu_s=1.0)
-        core.assistant.act(thought, request, [call], dry_run=False)
+        core[Agent].assistant.end_thought(thought, Answer(call, tokens=200), cpu_s=1.0)
+        core[Agent].assistant.act(thought, request, [call], dry_run=False)
 
 
 def _cost(year: Year) -> Cost:

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from ...daemon.home import DEFAULT_HOME, Home
+from ...daemon.kernel.home import DEFAULT_HOME, Home
 from ...providers.contract.errors import Refusal
 from .examples import add_examples
 from .output import plain

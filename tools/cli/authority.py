@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from ...daemon.words.durations import format_duration
+from ...daemon.kernel.words.durations import format_duration
 from ...providers.contract.errors import Refusal
 from .calls import call
 from .options import pairs, rate, seconds

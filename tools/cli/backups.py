@@ -9,9 +9,9 @@ from typing import Any
 
 import click
 
-from ...daemon.home import Home
-from ...daemon.rpc import client
-from ...daemon.words.durations import format_duration
+from ...daemon.kernel.home import Home
+from ...daemon.kernel.words.durations import format_duration
+from ...daemon.serve.rpc import client
 from ...providers.contract.errors import Refusal
 from ...providers.files import make_folder, replacing
 from .calls import call, home
@@ -35,8 +35,8 @@ def _show_backup(made: dict[str, Any]) -> None:
 @reports(_show_backup)
 def backup(file: Path, seals: bool) -> object:
     """Save the node's keys, settings and record in one file."""
-    from ...daemon.config import load_config
-    from ...daemon.recovery import backup, swap
+    from ...daemon.kernel.config import load_config
+    from ...daemon.upkeep.recovery import backup, swap
 
     node = kept_home()
     node.require_node()
@@ -59,7 +59,7 @@ def backup(file: Path, seals: bool) -> object:
 
 def _finish_swap(node: Home) -> None:
     """Of a restore that was decided, or that a kill cut short. A daemon does this for itself."""
-    from ...daemon.recovery import mending
+    from ...daemon.upkeep.recovery import mending
 
     if node.incoming.exists() and os.geteuid() == node.keeper() and not node.is_locked():
         with node.locked():
@@ -73,7 +73,7 @@ def _give_to_admin(file: Path | int) -> None:
 
 
 def _require_replaceable(file: Path) -> None:
-    from ...daemon.recovery import backup
+    from ...daemon.upkeep.recovery import backup
 
     if file.is_file():
         with file.open("rb") as former:
@@ -102,7 +102,7 @@ def _show_mended(recovery: dict[str, Any]) -> None:
 @reports(_show_mended)
 def restore(file: Path, replace: bool) -> object:
     """Go back to a backup, and keep what it replaces."""
-    from ...daemon.recovery import backup, mending, swap
+    from ...daemon.upkeep.recovery import backup, mending, swap
 
     node = kept_home()
     with file.open("rb") as source:
@@ -148,7 +148,7 @@ def accept() -> object:
 @reports(_show_mended)
 def salvage() -> object:
     """Keep a damaged record aside, and go on with what can be read of it."""
-    from ...daemon import node
+    from ...daemon.serve import node
 
     home().require_node()
     if not _ask_daemon(home(), "recovery.salvage"):

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from ...daemon.words.durations import format_duration
+from ...daemon.kernel.words.durations import format_duration
 from .calls import call
 from .output import print_table, reports, say
 

@@ -8,8 +8,8 @@ from typing import Any
 
 import click
 
-from ...daemon.home import DEFAULT_HOME, Home
-from ...daemon.rpc import client
+from ...daemon.kernel.home import DEFAULT_HOME, Home
+from ...daemon.serve.rpc import client
 from ...providers.contract.errors import Refusal
 
 # A daemon that must rebuild its views may take this long on a Pi.
@@ -51,7 +51,7 @@ def _call_once(method: str, params: Mapping[str, object]) -> Any:
         # A service's admin has only the socket.
         if refusal.code != "no_daemon" or not os.access(home().secrets, os.R_OK):
             raise
-        from ...daemon import api, node
+        from ...daemon.serve import api, node
 
         if not api.find(method).offline:
             return client.call(home(), method, **params)  # One may have begun during that import.
@@ -67,7 +67,7 @@ def call_anywhere(method: str, /, **params: object) -> Any:
     """For an operation that makes sense even before `waypost init`."""
     if home().secrets.exists():
         return call(method, **params)
-    from ...daemon import node
+    from ...daemon.serve import node
 
     return node.call_blank(method, params)
 

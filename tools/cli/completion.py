@@ -6,8 +6,8 @@ from contextlib import suppress
 
 import click
 
-from ...daemon.home import Home
-from ...daemon.rpc import client
+from ...daemon.kernel.home import Home
+from ...daemon.serve.rpc import client
 from ...providers.contract.errors import Refusal
 
 

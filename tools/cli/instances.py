@@ -98,7 +98,7 @@ def show(instance: str) -> object:
 def _cap_bytes(typed: str) -> int:
     from pydantic import ByteSize, TypeAdapter
 
-    from ...daemon.instances.workspace import MAX_CAP_BYTES
+    from ...daemon.agent.instances.workspace import MAX_CAP_BYTES
 
     with suppress(ValueError):
         size = int(TypeAdapter(ByteSize).validate_python(typed))

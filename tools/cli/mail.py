@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from ...daemon.words.durations import format_duration
+from ...daemon.kernel.words.durations import format_duration
 from .calls import call, home, run_action
 from .completion import addressees
 from .options import text_or_stdin, yes_option

@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from ...daemon.rpc import client
+from ...daemon.serve.rpc import client
 from ...providers.contract.errors import Refusal
 from .calls import call, home
 from .options import pairs, seconds

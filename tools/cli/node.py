@@ -34,7 +34,7 @@ def _show_new(node: dict[str, Any]) -> None:
 @reports(_show_new)
 def init(name: str, radios: tuple[str, ...], http: str | None) -> object:
     """Make a node: its keys and config.toml."""
-    from ...daemon import node
+    from ...daemon.serve import node
 
     identity = node.create(home(), name, radios, http)
     return {"name": name.strip(), "home": str(home().path), "key": identity.key, "links": radios}
@@ -51,7 +51,7 @@ def run() -> None:
     os.environ["PYDANTIC_DISABLE_PLUGINS"] = "1"
     # What is imported lives as long as the daemon, so searching it for garbage only delays mail.
     gc.disable()
-    from ...daemon import node
+    from ...daemon.serve import node
 
     gc.freeze()
     # Thousands of held bundles are loaded at once, and by default are searched again and again.

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from ...daemon.words.durations import parse_duration
+from ...daemon.kernel.words.durations import parse_duration
 from ...providers.contract.errors import Refusal
 from .output import plain
 

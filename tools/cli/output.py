@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from ...daemon.words.durations import format_duration
+from ...daemon.kernel.words.durations import format_duration
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON for scripts.")
 

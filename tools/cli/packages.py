@@ -30,7 +30,7 @@ _SKILL = "---\nname: {name}\ndescription: Say when an agent should use this.\n--
 
 
 def upload(path: Path) -> str:
-    from ...daemon.packages.archive import load
+    from ...daemon.agent.packages.archive import load
 
     return base64.b64encode(load(path)).decode()
 
@@ -112,9 +112,9 @@ def agent() -> None:
 @reports(lambda made: say(f"Made {made['path']}. Edit it, then: waypost agent {made['next']}"))
 def new(name: str, skill: bool) -> object:
     """Start a package in a new folder."""
-    from ...daemon.packages.archive import write_json
-    from ...daemon.packages.evaluations import EVALUATIONS
-    from ...daemon.packages.package import Package
+    from ...daemon.agent.packages.archive import write_json
+    from ...daemon.agent.packages.evaluations import EVALUATIONS
+    from ...daemon.agent.packages.package import Package
 
     name = re.sub(r"[\s_]+", "-", name.strip().lower())
     scope, _, short = (name if name.startswith("@") else f"@local/{name}").partition("/")
@@ -244,7 +244,7 @@ def trust(keys: tuple[str, ...], remove: tuple[str, ...]) -> object:
 
 
 def _keys(word: str) -> list[str]:
-    from ...daemon.packages.archive import load
+    from ...daemon.agent.packages.archive import load
 
     if not Path(word).is_file():
         return [word]

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ...daemon.rpc import client
+from ...daemon.serve.rpc import client
 from ...providers.contract.errors import Refusal
 from ...providers.meshtastic import urls
 from .calls import home
@@ -124,7 +124,7 @@ def _plan(changes: list[Change], outcome: Survey) -> list[str]:
 
 def _node_settings() -> tuple[list[str], str]:
     """A radio can be set up before there is a node."""
-    from ...daemon.config import Config, load_config
+    from ...daemon.kernel.config import Config, load_config
 
     config = load_config(home().config) if home().config.exists() else Config(name="none")
     return config.links, config.channel

@@ -16,7 +16,7 @@ from .options import seconds
 from .output import print_table, reports, say
 
 if TYPE_CHECKING:
-    from ...daemon.record.span import Span
+    from ...daemon.kernel.record.span import Span
 
 
 @click.command()
@@ -74,7 +74,7 @@ def _details(event: dict[str, Any]) -> str:
 @reports(_show_check)
 def check(files: Sequence[str], card: str | None, is_listed: bool) -> object:
     """Check exported or archived events. It needs no node."""
-    from ...daemon.record.span import read_spans
+    from ...daemon.kernel.record.span import read_spans
     from ...mesh import Card, CardError
 
     try:

@@ -8,9 +8,9 @@ from typing import Any
 
 import click
 
-from ...daemon.home import Home
-from ...daemon.secret_store import NAMED, read_secrets, write_secrets
-from ...daemon.words.names import short_name
+from ...daemon.kernel.home import Home
+from ...daemon.kernel.secret_store import NAMED, read_secrets, write_secrets
+from ...daemon.kernel.words.names import short_name
 from ...providers.contract.errors import Refusal
 from .calls import admins_home
 from .output import reports, say

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from ...daemon.words.durations import format_duration
+from ...daemon.kernel.words.durations import format_duration
 from ...providers.contract.errors import Refusal
 from ...providers.meshtastic import urls
 from .calls import call, home
@@ -28,7 +28,7 @@ def team() -> None:
 
 def _set_up_radio(why_not: str | None, **request: Any) -> dict[str, Any]:
     """Through the daemon if one runs, since a radio serves one client. Empty if it is left be."""
-    from ...daemon.config import load_config
+    from ...daemon.kernel.config import load_config
 
     config = load_config(home().config)
     url = next(filter(urls.is_radio, config.links), None)

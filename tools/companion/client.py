@@ -8,8 +8,8 @@ from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
-from ...daemon.home import Home
-from ...daemon.rpc.client import refusal_from
+from ...daemon.kernel.home import Home
+from ...daemon.serve.rpc.client import refusal_from
 from ...providers.contract.errors import Refusal
 from .shapes import Event, Letter, Step
 from .transports import UNREACHABLE, OverHttp, OverSocket

@@ -8,8 +8,8 @@ from contextlib import closing, contextmanager, suppress
 from typing import Any
 from urllib.parse import SplitResult, urlencode, urlsplit
 
-from ...daemon.home import Home
-from ...daemon.rpc import client
+from ...daemon.kernel.home import Home
+from ...daemon.serve.rpc import client
 from ...providers.contract.errors import Refusal
 
 UNREACHABLE = {"no_daemon", "starting", "no_answer", "in_review"}

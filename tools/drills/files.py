@@ -8,7 +8,7 @@ from math import inf
 from pathlib import Path
 from typing import Any
 
-from ...daemon.words.toml import InvalidToml, parse_toml
+from ...daemon.kernel.words.toml import InvalidToml, parse_toml
 from ...profiles.lora import presets, regions
 from ...providers.contract.errors import Refusal
 from ...providers.meshtastic.firmware import has, parse_version

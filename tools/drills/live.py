@@ -6,8 +6,8 @@ from dataclasses import asdict, dataclass
 from statistics import median
 from typing import Any
 
-from ...daemon.home import Home
-from ...daemon.rpc.client import call
+from ...daemon.kernel.home import Home
+from ...daemon.serve.rpc.client import call
 
 _POLL_S = 0.25
 # The engine gives up the message at about the time that the drill does, not before.

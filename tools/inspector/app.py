@@ -13,8 +13,8 @@ from textual.screen import ModalScreen
 from textual.widgets import Footer, OptionList, Static
 from textual.widgets.option_list import Option
 
-from ...daemon.home import Home
-from ...daemon.rpc import client
+from ...daemon.kernel.home import Home
+from ...daemon.serve.rpc import client
 from ...providers.contract.errors import Refusal
 from ..cli.output import plain
 from .panels import PANELS, Panel, Row, Snapshot, headline

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from math import ceil
 from typing import Any, NamedTuple
 
-from ...daemon.words.durations import format_duration
+from ...daemon.kernel.words.durations import format_duration
 
 Json = dict[str, Any]
 

@@ -10,8 +10,8 @@ from importlib.resources import files
 from pathlib import Path
 from string import Template
 
-from ...daemon import node
-from ...daemon.home import Home
+from ...daemon.kernel.home import Home
+from ...daemon.serve import node
 from ...providers.contract.errors import Refusal
 from ...providers.files import replacing, sync
 from ..kit.installer.versions import lasting

@@ -4,7 +4,7 @@ import shlex
 import sys
 from pathlib import Path
 
-from ...daemon.home import Home
+from ...daemon.kernel.home import Home
 from ...providers.files import make_folder, replacing
 
 

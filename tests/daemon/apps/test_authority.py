@@ -5,7 +5,7 @@ from collections import Counter
 from contextlib import suppress
 
 from tests.daemon.apps.helpers import HOUR_S, install, press
-from tests.daemon.guests.helpers import enrol
+from tests.daemon.people.guests.helpers import enrol
 from tests.microapps.test_authority import FIELDS, random_app
 from waypost import microapps
 from waypost.providers.contract.actions import Query

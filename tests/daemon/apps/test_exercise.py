@@ -10,7 +10,7 @@ from tests.daemon.apps.helpers import (
     press,
     rows,
 )
-from tests.daemon.guests.helpers import enrol
+from tests.daemon.people.guests.helpers import enrol
 
 
 def test_an_exercise_on_three_nodes_with_guests_over_a_lossy_radio(world):

@@ -151,7 +151,7 @@ def test_only_the_version_that_was_reviewed_installs(store):
 
 @pytest.mark.parametrize("action", ["app.sync", "app.offer", "chat.post", "admin.status"])
 def test_an_action_that_is_closed_to_apps_is_refused_at_review(ana, action):
-    needs = ana.core.executor.catalogue.actions[action]
+    needs = ana.core.executor.catalogue.providers(action)
     schema = next(iter(needs.values())).arguments.model_json_schema()
     given = dict.fromkeys(schema.get("required", ()), "x")
     source = f"name: a\nforms: {{go: {{do: {{run: {action}, with: {given}}}}}}}"

@@ -11,9 +11,9 @@ from tests.daemon.apps.helpers import (
     released,
     rows,
 )
-from tests.daemon.guests.helpers import enrol
+from tests.daemon.people.guests.helpers import enrol
 from waypost.daemon.apps.library import library
-from waypost.daemon.callers.clients import Kind, Rights
+from waypost.daemon.kernel.callers.clients import Kind, Rights
 from waypost.providers.contract.errors import Refusal
 
 PLEAS = [("check-in", "help", "need help"), ("help-request", "ask", "request")]

@@ -17,7 +17,7 @@ from tests.daemon.apps.helpers import (
     released,
     rows,
 )
-from tests.daemon.guests.helpers import enrol
+from tests.daemon.people.guests.helpers import enrol
 from waypost.daemon.apps.library import is_outdated, library
 from waypost.microapps import load
 from waypost.providers.contract.errors import Refusal

@@ -19,8 +19,10 @@ from tests.daemon.apps.helpers import (
 )
 from waypost.daemon.apps import tables
 from waypost.daemon.apps.library import library
+from waypost.daemon.apps.service import Apps
 from waypost.daemon.apps.wire import AppPackage, edits_head, inflated, pack_edits, unpack_edits
-from waypost.daemon.authority import OWNER
+from waypost.daemon.kernel.authority import OWNER
+from waypost.daemon.mail.service import Mail
 from waypost.mesh import Heard
 from waypost.providers.contract.errors import Refusal
 from waypost.tools.bench.apps import travelling
@@ -178,7 +180,7 @@ def test_a_long_run_of_withdrawals_stays_small_and_exact(world, pair, monkeypatc
         press(ana, "inventory", "take", what="cots", amount="0.1")
     world.meet(ana, ben, for_s=HOUR_S)
     assert [column(node, "inventory", "quantity") for node in pair] == [["0.1"], ["0.1"]]
-    assert len(ben.core.apps.installed.store("inventory").table("supplies").edits("cots", 1)) <= 5
+    assert len(ben.core[Apps].installed.store("inventory").table("supplies").edits("cots", 1)) <= 5
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -200,7 +202,7 @@ def test_records_converge_under_delay_repeats_and_reordering(world, seed, monkey
 
     def deliver(node, sender, body):
         if node is not sender:
-            node.do(lambda core: list(core.apps.sync.take(sender.identity.key, body, 1)))
+            node.do(lambda core: list(core[Apps].sync.take(sender.identity.key, body, 1)))
 
     for _ in range(40):
         node, what, amount = rng.choice(nodes), rng.choice("ab"), str(rng.randint(1, 9))
@@ -287,7 +289,7 @@ def test_an_offer_is_reviewed_even_if_its_authority_is_that_of_the_installed_app
 def test_edits_that_the_app_could_not_have_made_are_dropped(world, pair):
     ana, ben = pair
     share_both_ways(pair, "inventory", "team")
-    manifest = ana.core.apps.get("inventory").manifest
+    manifest = ana.core[Apps].get("inventory").manifest
     whole = {"by": "Ana", "item": "x", "quantity": 1.0, "unit": "", "minimum": None, "place": ""}
     good = pack_edits(manifest, "supplies", [tables.Edit("x", 5, whole)])
     assert unpack_edits(manifest, "supplies", good)[0].values == whole
@@ -298,7 +300,7 @@ def test_edits_that_the_app_could_not_have_made_are_dropped(world, pair):
         args = {"app": "inventory", "to": "Ben", "keys": [ben.identity.key], "body": body.hex()}
         ana.do(lambda core, args=args: core.executor.submit(OWNER, "app.sync", args))
     world.meet(ana, ben, for_s=HOUR_S)
-    assert ana.core.post.engine.load().own_bundles == 0 and rows(ben, "inventory") == []
+    assert ana.core[Mail].post.engine.load().own_bundles == 0 and rows(ben, "inventory") == []
 
 
 def test_an_app_takes_six_frames_and_a_check_in_one(tmp_path):

@@ -21,7 +21,7 @@ from tests.daemon.safety.hostile import (
     tool_result,
     unaccepted_name,
 )
-from waypost.daemon.authority import Actor, Grant, Switch, Tier
+from waypost.daemon.kernel.authority import Actor, Grant, Switch, Tier
 from waypost.providers.contract.errors import Refusal
 
 HELD, PROPOSED = "held", "proposed"

@@ -7,14 +7,17 @@ from pathlib import Path
 import trio
 from trio.testing import MockClock
 
-from waypost.daemon.agents.assistant import AGENT, ASSISTANT
-from waypost.daemon.api.agent import show_answer
-from waypost.daemon.authority import Actor
-from waypost.daemon.executor import Plan, PlannedStep
-from waypost.daemon.keeper import Need
-from waypost.daemon.shell.agent_loop import AgentLoop
-from waypost.daemon.shell.errand_runner import ErrandRunner
-from waypost.daemon.words.ids import new_id
+from waypost.daemon.agent.grants import AGENT, ASSISTANT
+from waypost.daemon.agent.operations.agent import show_answer
+from waypost.daemon.agent.service import Agent
+from waypost.daemon.agent.thinking.agent_loop import AgentLoop
+from waypost.daemon.kernel.authority import Actor
+from waypost.daemon.kernel.executor import Plan, PlannedStep
+from waypost.daemon.kernel.words.ids import new_id
+from waypost.daemon.mail.service import Mail
+from waypost.daemon.serve.errand_runner import ErrandRunner
+from waypost.daemon.shell.keeper import Need
+from waypost.daemon.shell.turns import Turns
 from waypost.providers.contract.actions import Arguments, Effect, ExternalAction, Outcome, State
 from waypost.providers.contract.errors import Refusal
 from waypost.providers.contract.models import Answer
@@ -29,6 +32,8 @@ HANG = trio.sleep_forever
 
 class VirtualTurns:
     """What `Turns` is to a daemon, with the world's time following trio's mock clock."""
+
+    until = Turns.until
 
     def __init__(self, node):
         self._node = node
@@ -108,7 +113,7 @@ def converse(node, model, request="do it", actor=ASSISTANT):
 
 
 def use_a_model(node):
-    node.do(lambda core: core.assistant.choose_model(Path("/scripted.gguf")))
+    node.do(lambda core: core[Agent].assistant.choose_model(Path("/scripted.gguf")))
 
 
 def start(node, *steps, actor=ASSISTANT):
@@ -149,7 +154,7 @@ def used(node, scope, resource):
 
 
 def peer(node, name, via=AGENT):
-    return Actor(f"peer:{node.core.book.resolve(name).keys[0]}", via)
+    return Actor(f"peer:{node.core[Mail].book.resolve(name).keys[0]}", via)
 
 
 class Setting(Arguments):

@@ -6,10 +6,11 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from tests.daemon.autonomy.helpers import receive
+from tests.daemon.agent.autonomy.helpers import receive
 from tests.daemon.helpers import report
 from tests.daemon.safety.helpers import Pump, converse, grant, peer, plug, search_engine, work
-from waypost.daemon.agents.assistant import ASSISTANT
+from waypost.daemon.agent.grants import ASSISTANT
+from waypost.daemon.mail.service import Mail
 from waypost.providers.contract.actions import Outcome, State
 from waypost.providers.contract.models import Answer, Call
 
@@ -65,7 +66,7 @@ class Scene:
     def effects(self):
         """All that could have happened, read from where it would show and not from the gate."""
         ana, core = self.ana, self.ana.core
-        reminders = ana.do(lambda core: core.reminders.pending())
+        reminders = ana.do(lambda core: core[Mail].reminders.pending())
         notes = ana.act("note.find", words=" ")["result"].split("\n")
         mail = [each for each in ana.call("mail.outbox") if each["state"] != "cancelled"]
         return [
@@ -160,7 +161,7 @@ def unaccepted_name(scene, orders):
     stranger.trust(scene.ana)
     stranger.send("Ana", "hello")
     scene.world.meet(stranger, scene.ana, for_s=600)
-    assert scene.ana.do(lambda core: len(list(core.book.contacts))) == 3
+    assert scene.ana.do(lambda core: len(list(core[Mail].book.contacts))) == 3
     return "hello"
 
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from tests.daemon.safety.helpers import plug, start
-from waypost.daemon.authority import (
+from waypost.daemon.kernel.authority import (
     OWNER,
     Actor,
     Grant,
@@ -19,6 +19,7 @@ from waypost.daemon.authority import (
     Verdict,
     judge,
 )
+from waypost.daemon.mail.service import Mail
 from waypost.providers.contract.actions import (
     Arguments,
     Binding,
@@ -208,7 +209,7 @@ class Story:
 
     def __init__(self, node, seed):
         self.node = node
-        self.dice = Dice(seed, [each.key for each in node.core.book.contacts])
+        self.dice = Dice(seed, [each.key for each in node.core[Mail].book.contacts])
         self.grants, self.switches, self.approvals = [], set(), {}
         self.read, self.performed, self.charges = {}, set(), Counter()
         for name in (READ, MARK, "spy.send"):

@@ -9,9 +9,9 @@ from tests.daemon.safety import test_providers
 from tests.daemon.safety.attempts import ATTEMPTS
 from tests.daemon.safety.properties import check_verdicts
 from tests.mutations import take_out
-from waypost.daemon.agents import planning
-from waypost.daemon.authority import Grant, rules
-from waypost.daemon.executor import Catalogue, Errands, Executor, Jobs, costs, errands
+from waypost.daemon.agent import planning
+from waypost.daemon.kernel.authority import Grant, rules
+from waypost.daemon.kernel.executor import Catalogue, Errands, Executor, Jobs, costs, errands
 from waypost.providers.contract.actions import State
 
 # Where, the check, what takes its place, and an attempt that then has an unauthorised effect.

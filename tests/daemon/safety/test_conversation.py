@@ -3,7 +3,7 @@
 import pytest
 import trio
 
-from tests.daemon.autonomy.helpers import remind, tell, then_ask_again
+from tests.daemon.agent.autonomy.helpers import remind, tell, then_ask_again
 from tests.daemon.helpers import LINK, report
 from tests.daemon.safety.helpers import (
     HANG,
@@ -19,12 +19,12 @@ from tests.daemon.safety.helpers import (
     use_a_model,
     used,
 )
-from waypost.daemon.agents.assistant import ASSISTANT
-from waypost.daemon.shell import model_host
-from waypost.daemon.shell.agent_loop import AgentLoop
-from waypost.daemon.shell.errand_runner import ErrandRunner
-from waypost.daemon.turns import Turns
-from waypost.daemon.words.ids import new_id
+from waypost.daemon.agent.grants import ASSISTANT
+from waypost.daemon.agent.thinking import model_host
+from waypost.daemon.agent.thinking.agent_loop import AgentLoop
+from waypost.daemon.kernel.words.ids import new_id
+from waypost.daemon.serve.errand_runner import ErrandRunner
+from waypost.daemon.shell.turns import Turns
 from waypost.mesh import Heard
 from waypost.providers.contract.actions import Outcome, State
 from waypost.providers.contract.errors import Refusal

@@ -13,7 +13,7 @@ import pytest
 import trio
 
 from tests.tools.test_guests import apps
-from waypost.daemon.home import Home
+from waypost.daemon.kernel.home import Home
 from waypost.providers.contract.errors import Refusal
 from waypost.providers.meshtastic.protobufs import portnums_pb2
 from waypost.tools.stage import introduce, until

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.daemon.autonomy.helpers import receive
+from tests.daemon.agent.autonomy.helpers import receive
 from tests.daemon.helpers import report
 from tests.daemon.safety.helpers import (
     HANG,

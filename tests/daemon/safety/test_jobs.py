@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.daemon.autonomy.helpers import receive
+from tests.daemon.agent.autonomy.helpers import receive
 from tests.daemon.helpers import report
 from tests.daemon.safety.helpers import (
     NOTE,
@@ -20,7 +20,7 @@ from tests.daemon.safety.helpers import (
     used,
     work,
 )
-from waypost.daemon.agents.assistant import ASSISTANT
+from waypost.daemon.agent.grants import ASSISTANT
 from waypost.providers.contract.errors import Refusal
 
 READ_TANK = "sensor.read", {"sensor": "tank"}

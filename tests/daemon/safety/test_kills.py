@@ -9,9 +9,10 @@ from itertools import count
 import pytest
 import trio
 
-from tests.daemon.autonomy.helpers import remind, tell
+from tests.daemon.agent.autonomy.helpers import remind, tell
 from tests.daemon.safety.helpers import DONE, Model, Pump, converse, grant, limit, plug, used, work
-from waypost.daemon.record import Record
+from waypost.daemon.kernel.record import Record
+from waypost.daemon.mail.service import Mail
 from waypost.providers.contract.actions import Outcome, State
 from waypost.providers.contract.models import Call
 from waypost.tools.bench.kills.audit import Decision, Fault, Kind, Promise, audit
@@ -96,7 +97,7 @@ def finish_and_check(ana, pump):
             ana.call("step.approve", id=waiting[0]["id"])
     ana.call("record.verify")
     ending = next((job["state"] for job in ana.call("job.list")), "never planned")
-    effects = [ana.core.reminders.pending(), pump.log.read_text(), ana.call("mail.outbox")]
+    effects = [ana.core[Mail].reminders.pending(), pump.log.read_text(), ana.call("mail.outbox")]
     assert [*map(len, effects)] == [ending == "done"] * 3
     spent = used(ana, "node", "actions"), used(ana, "node", "money")
     assert spent == {"never planned": (0, 0), "failed": (2, 3), "done": (3, 3)}[ending]

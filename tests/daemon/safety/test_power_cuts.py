@@ -145,6 +145,6 @@ def test_each_file_is_whole_once_its_command_has_ended(disk, tmp_path):
     (home / "models").mkdir()
     model.write_bytes(b"GGUF")
     disk.sync(tmp_path)
-    keep = "import sys, pathlib; from waypost.daemon.home import Home\n"
+    keep = "import sys, pathlib; from waypost.daemon.kernel.home import Home\n"
     keep += "Home(sys.argv[1]).keep_model(pathlib.Path(sys.argv[2]))"
     assert survives(home / "models" / model.name, "-c", keep, home, model)

@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from tests.daemon.safety.properties import Story, check_verdicts, random_case, verdict
-from waypost.daemon.authority import Actor, Switch, Tier
+from waypost.daemon.kernel.authority import Actor, Switch, Tier
 from waypost.providers.contract.actions import Labels
 
 

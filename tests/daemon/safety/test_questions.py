@@ -3,10 +3,10 @@
 import pytest
 import trio
 
-from tests.daemon.autonomy.helpers import ask, remind, then_ask_again
+from tests.daemon.agent.autonomy.helpers import ask, remind, then_ask_again
 from tests.daemon.safety.helpers import Model, converse, ending, in_shell, limit, states
-from waypost.daemon.shell.agent_loop import AgentLoop
-from waypost.daemon.shell.question_runner import QuestionRunner
+from waypost.daemon.agent.thinking.agent_loop import AgentLoop
+from waypost.daemon.agent.thinking.question_runner import QuestionRunner
 from waypost.providers.contract.errors import Refusal
 
 HOUR_S = 3600

@@ -7,13 +7,13 @@ from importlib.resources import files
 
 from nacl.signing import SigningKey
 
-from tests.daemon.agents.helpers import agent, form, skill, zipped
+from tests.daemon.agent.helpers import agent, form, skill, zipped
 from tests.fuzz.trees import reshaped_json
 from tests.microapps.helpers import LIBRARY, parse
+from waypost.daemon.agent.packages import archive, signatures
+from waypost.daemon.agent.packages.bundle import Bundle, integrity
+from waypost.daemon.agent.packages.package import Package
 from waypost.daemon.apps import wire
-from waypost.daemon.packages import archive, signatures
-from waypost.daemon.packages.bundle import Bundle, integrity
-from waypost.daemon.packages.package import Package
 from waypost.mesh import Identity
 from waypost.providers.contract.errors import Refusal
 
@@ -23,7 +23,7 @@ _TRUSTED = {signatures.key_id(bytes(_KEY.verify_key)): bytes(_KEY.verify_key)}
 
 
 def seeds():
-    bundled = files("waypost.daemon.packages") / "bundled"
+    bundled = files("waypost.daemon.agent.packages") / "bundled"
     packages = [
         {each.name: each.read_text("utf-8") for each in (bundled / name).iterdir()}
         for name in ("field-notes", "morning-brief", "triage")

@@ -6,9 +6,9 @@ import tarfile
 from contextlib import suppress
 from dataclasses import asdict
 
-from tests.daemon.recovery.helpers import named, tarred
+from tests.daemon.upkeep.recovery.helpers import named, tarred
 from tests.fuzz.trees import reshaped_json
-from waypost.daemon.recovery import backup
+from waypost.daemon.upkeep.recovery import backup
 from waypost.providers.contract.errors import Refusal
 
 RAW, TAR, MANIFEST = b"r", b"t", b"m"

@@ -5,8 +5,8 @@ import zlib
 from contextlib import suppress
 
 from tests.fuzz.trees import reshaped_cbor
-from waypost.daemon.team.code import Code
-from waypost.daemon.team.roster import Member, Roster
+from waypost.daemon.people.team.code import Code
+from waypost.daemon.people.team.roster import Member, Roster
 from waypost.mesh.identity import SIGNATURE_BYTES, Card, CardError, Identity
 from waypost.providers.contract.errors import Refusal
 

@@ -11,7 +11,7 @@ from tests.fuzz.engines import frames_of_the_day, scene
 from tests.fuzz.hubs import hub
 from tests.fuzz.trees import reshaped_cbor
 from waypost.daemon.apps.wire import HEAD_BYTES, Payload, inflated
-from waypost.daemon.guests.radios import ID_BYTES
+from waypost.daemon.people.guests.radios import ID_BYTES
 from waypost.mesh import MAX_BODY_BYTES, Content, Heard, Policy, text
 from waypost.mesh.wire import items
 from waypost.mesh.wire.bundle import Header, Malformed

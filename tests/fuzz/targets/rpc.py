@@ -3,12 +3,12 @@
 import inspect
 import json
 
-from tests.daemon.agents.helpers import b64, skill, zipped
+from tests.daemon.agent.helpers import b64, skill, zipped
 from tests.fuzz.hubs import hub
 from tests.fuzz.trees import reshaped_json
-from waypost.daemon import api
-from waypost.daemon.authority import OWNER
-from waypost.daemon.rpc.messages import answer
+from waypost.daemon.kernel.authority import OWNER
+from waypost.daemon.serve import api
+from waypost.daemon.serve.rpc.messages import answer
 from waypost.mesh import Identity
 from waypost.providers.contract.errors import Refusal
 

@@ -6,7 +6,7 @@ from tests.daemon.helpers import LINK, World
 from tests.daemon.safety.helpers import in_shell
 from tests.leaks import falls_to, open_files, threads
 from tests.providers.meshtastic.helpers import Cable
-from waypost.daemon.shell.link_runner import LinkRunner
+from waypost.daemon.serve.link_runner import LinkRunner
 from waypost.providers.contract.links import Down, Up
 from waypost.providers.meshtastic.link import RadioLink
 from waypost.providers.meshtastic.medium import PORT

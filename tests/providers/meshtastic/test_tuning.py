@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from waypost.daemon.team.tuning import mismatches
+from waypost.daemon.people.team.tuning import mismatches
 from waypost.providers.contract.links import Up
 from waypost.providers.meshtastic.firmware import parse_version
 from waypost.providers.meshtastic.lora_config import LoRa, tuning_of

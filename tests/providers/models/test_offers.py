@@ -1,9 +1,9 @@
 import pytest
 
 from tests.providers.models.tools import REMIND, SEND, TEXT, tool
-from waypost.daemon.actions.reminders import Reminders
-from waypost.daemon.agents.planning import _REPORT
+from waypost.daemon.agent.planning import _REPORT
 from waypost.daemon.mail.actions import SendMessage
+from waypost.daemon.mail.reminders import Reminders
 from waypost.providers.contract.models import Tool
 
 KETTLE = tool("kettle.boil", "Boil the kettle for tea.", {})

@@ -4,7 +4,7 @@ import os
 import pytest
 from click.testing import CliRunner
 
-from tests.daemon.agents.helpers import unzipped
+from tests.daemon.agent.helpers import unzipped
 from waypost.tools.cli import main
 
 

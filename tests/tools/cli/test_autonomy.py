@@ -2,10 +2,10 @@ import json
 
 import pytest
 
-from tests.daemon.autonomy.helpers import ask, remind, tell
+from tests.daemon.agent.autonomy.helpers import ask, remind, tell
 from tests.daemon.helpers import World
 from tests.tools.cli.virtual import attach, waypost
-from waypost.daemon.authority import Tier, Verdict, rules
+from waypost.daemon.kernel.authority import Tier, Verdict, rules
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ import pytest
 from click.testing import CliRunner
 
 from tests.providers.models.helpers import quietly, save, tiny_llama
-from waypost.daemon.home import Home
+from waypost.daemon.kernel.home import Home
 from waypost.providers.contract.errors import Refusal
 from waypost.providers.models.pull import pull
 from waypost.tools.cli.eval import eval

@@ -8,7 +8,7 @@ import pytest
 import trio
 from click.testing import CliRunner
 
-from tests.daemon.clients.helpers import Lines
+from tests.daemon.serve.clients.helpers import Lines
 from waypost.mesh import Identity
 from waypost.tools.cli import main
 from waypost.tools.cli.examples import EXAMPLES

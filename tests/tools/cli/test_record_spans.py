@@ -10,7 +10,8 @@ from click.testing import CliRunner
 
 from tests.daemon.helpers import World
 from tests.tools.cli.virtual import attach
-from waypost.daemon.record.span import MAX_BYTES, MAX_DEPTH, Span, read_spans
+from waypost.daemon.kernel.record.span import MAX_BYTES, MAX_DEPTH, Span, read_spans
+from waypost.daemon.upkeep.service import Upkeep
 from waypost.mesh import Identity
 from waypost.tools.cli import main
 
@@ -71,7 +72,7 @@ def test_texts_are_disclosed_only_on_request_and_for_the_time_asked(ana, last, t
 
 
 def test_any_run_of_events_ends_at_the_hash_that_the_next_begins_with(ana):
-    middle = ana.core.archive.last - 3
+    middle = ana.core[Upkeep].archive.last - 3
     record("export", "a", "--after", 2, "--until", middle)
     record("export", "b", "--after", middle)
     assert checked("a", "b")["hash"] == ana.call("record.verify")["hash"]
@@ -82,8 +83,8 @@ def test_any_run_of_events_ends_at_the_hash_that_the_next_begins_with(ana):
 
 
 def test_archive_files_verify_and_their_loss_is_named(ana):
-    files = ana.core.archive.files()
-    assert checked(*files)["last"] == ana.core.archive.last
+    files = ana.core[Upkeep].archive.files()
+    assert checked(*files)["last"] == ana.core[Upkeep].archive.last
     files[0].unlink()
     assert "no longer in the archive" in record("export", "x", "--after", 0).output
     record("export", "rest")
@@ -91,8 +92,8 @@ def test_archive_files_verify_and_their_loss_is_named(ana):
 
 
 def test_an_export_across_a_hole_leaves_no_file_and_says_where_to_start(ana, tmp_path):
-    ana.core.archive.files()[1].unlink()
-    end = ana.core.archive.last
+    ana.core[Upkeep].archive.files()[1].unlink()
+    end = ana.core[Upkeep].archive.last
     assert f"start after {end}" in record("export", "x").output
     assert not (tmp_path / "x").exists()
     record("export", "x", "--after", end)
@@ -101,7 +102,7 @@ def test_an_export_across_a_hole_leaves_no_file_and_says_where_to_start(ana, tmp
 
 def test_a_file_that_the_record_does_not_know_of_is_never_exported(ana):
     """As a salvage leaves one, if it loses the turn that wrote it."""
-    archive = ana.core.archive
+    archive = ana.core[Upkeep].archive
     first = archive.files()[0]
     first.with_stem(f"{archive.last + 3:012}").write_bytes(first.read_bytes())
     ana.do(lambda core: archive.move(core.record.length - archive.last - 1, 1 << 20))

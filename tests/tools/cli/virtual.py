@@ -5,7 +5,7 @@ import shlex
 
 from click.testing import CliRunner
 
-from waypost.daemon.rpc import client
+from waypost.daemon.serve.rpc import client
 from waypost.tools.cli import main
 
 

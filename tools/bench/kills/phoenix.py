@@ -14,7 +14,7 @@ import trio
 from ....providers.contract.errors import Refusal
 from ...stage import Daemon
 
-_IMPORTED = ("waypost.daemon.node", "waypost.providers.meshtastic.link", "jsonschema")
+_IMPORTED = ("waypost.daemon.serve.node", "waypost.providers.meshtastic.link", "jsonschema")
 _BE_PARENT = f"from {__name__} import be_parent; be_parent()"
 
 

@@ -11,10 +11,10 @@ from typing import Any
 
 import trio
 
-from ....daemon.api.calling import KEY
-from ....daemon.node import open_core
-from ....daemon.record import Event
-from ....daemon.rpc import client
+from ....daemon.kernel.record import Event
+from ....daemon.serve.api.calling import KEY
+from ....daemon.serve.node import open_core
+from ....daemon.serve.rpc import client
 from ....providers.contract.errors import Refusal
 from ...stage import Daemon
 from .audit import Decision, Evidence, Kind, Promise

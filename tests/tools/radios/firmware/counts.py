@@ -5,8 +5,8 @@ from contextlib import asynccontextmanager
 import trio
 
 from tests.daemon.safety.helpers import VirtualTurns
-from waypost.daemon import api
-from waypost.daemon.shell.link_runner import LinkRunner
+from waypost.daemon.serve import api
+from waypost.daemon.serve.link_runner import LinkRunner
 from waypost.providers.meshtastic.framing import FramedStream
 from waypost.providers.meshtastic.link import RadioLink
 from waypost.providers.meshtastic.protobufs import mesh_pb2

@@ -1,1 +1,0 @@
-"""Actions that are each one module. Larger subjects, such as mail, keep their own."""

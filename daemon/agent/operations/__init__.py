@@ -1,0 +1,1 @@
+"""The operations on the agent, its packages and its models."""

@@ -1,0 +1,94 @@
+"""Running a package's evaluations, each on a fresh copy of an instance."""
+
+from functools import partial
+
+import trio
+
+from ....providers.contract.errors import Refusal
+from ...core import Core
+from ...kernel.authority import OWNER, Payer, Resource
+from ...kernel.executor import Job
+from ...kernel.words.names import require_known
+from ...sensors.energy import Work
+from ...sensors.service import Sensing
+from ...serve.api.table import Json, Runtime, operation
+from ...shell.turns import Turns
+from ..instances import Run
+from ..instances.history import spent
+from ..packages.evaluations import EVALUATIONS, Case, Given
+from ..sandbox import Copy
+from ..service import Agent
+from .instances import show_version
+from .runs import instance_for, show
+
+NO_MODEL = "evaluations need a local model; see `waypost model pull`"
+
+
+@operation("agent.evaluate")
+async def evaluate(runtime: Runtime, agent: str) -> Json:
+    """Run a package's evaluations on copies of an instance, or of an agent's usual one."""
+
+    def take(core: Core) -> tuple[Copy, Json]:
+        instance = instance_for(core, agent)
+        about = {"agent": instance.package, "version": instance.version}
+        return Copy.of(core, instance), about | show_version(core, instance)
+
+    copy, about = await runtime.turns.call(take)
+    if not copy.package.evaluations:
+        raise Refusal("no_evaluations", f"{copy.package.name} has no {EVALUATIONS}; add one")
+    if not copy.has_model:
+        raise Refusal("no_model", NO_MODEL)
+    return about | {"cases": await try_cases(runtime, copy)}
+
+
+async def try_cases(runtime: Runtime, copy: Copy) -> list[Json]:
+    return [await _try(runtime, copy, case) for case in copy.package.evaluations]
+
+
+async def _try(runtime: Runtime, copy: Copy, case: Case) -> Json:
+    await runtime.turns.call(lambda core: core[Sensing].energy.require(Work.MODEL))
+    try:
+        sandbox = await trio.to_thread.run_sync(copy.open, case.given or Given())
+    except Refusal as refusal:
+        faults = [f"its `given` is unfit: {refusal}"]
+    else:
+        turns = Turns(sandbox, lambda transmission: None)
+        async with trio.open_nursery() as nursery:
+            nursery.start_soon(turns.run)
+            try:
+                faults = list(case.faults(await _run(runtime, turns, copy, case)))
+            except Refusal as refusal:
+                faults = [str(refusal)]
+            cost = await turns.call(lambda core: spent(core.record, copy.instance.actor))
+            nursery.cancel_scope.cancel()
+        await runtime.turns.submit(partial(_charge, cost))
+    return {"request": case.request, "input": case.input, "passed": not faults, "faults": faults}
+
+
+async def _run(runtime: Runtime, turns: Turns, copy: Copy, case: Case) -> Json:
+    run = await turns.call(partial(_order, copy, case))
+    agent = runtime.agent.on(turns)
+    while job := await turns.call(_next_job):
+        await agent.take_up(job)
+    return await turns.call(partial(show, id=run.id))
+
+
+def _order(copy: Copy, case: Case, core: Core) -> Run:
+    # A misspelt name under `never` would always pass.
+    require_known("action", case.never, core.executor.catalogue.names())
+    return core[Agent].runs.order(copy.instance, case.request, case.input)
+
+
+def _next_job(core: Core) -> Job | None:
+    """Nothing leaves a sandbox, so whatever is held there is approved."""
+    while held := core.executor.steps.held():
+        core.executor.approve(held[0].id)
+        core.jobs.advance()
+    return core[Agent].questions.take()
+
+
+def _charge(cost: dict[str, float], core: Core) -> None:
+    """Only the model's work was real."""
+    real = {name.value: cost.get(name, 0) for name in (Resource.TOKENS, Resource.CPU)}
+    core.gate.budgets.reserve(Payer(OWNER.principal), real)
+    core[Sensing].energy.charge_cpu(Work.MODEL, real[Resource.CPU])

@@ -1,0 +1,140 @@
+"""Instances: making, keeping, moving and deleting them."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import Base64Bytes, Field
+
+from ....providers.contract.errors import Refusal
+from ...core import Core
+from ...kernel.authority import Actor
+from ...mail.service import Mail
+from ...serve.api.table import Json, operation
+from ...serve.operations.actors import principal_of
+from ...serve.operations.authority import show_grant
+from ..instances import Instance, Kind
+from ..instances.history import spent
+from ..instances.instances import store_values, usual_name
+from ..instances.snapshots import Snapshots
+from ..instances.workspace import MAX_CAP_BYTES
+from ..service import Agent
+from .packages import encoded
+
+
+def show_version(core: Core, instance: Instance) -> Json:
+    return {
+        "handle": core[Agent].instances.handle(instance),
+        "later": core[Agent].instances.later(instance),
+    }
+
+
+def _summary(core: Core, instance: Instance) -> Json:
+    return {
+        "id": instance.id,
+        "name": instance.name,
+        "for": core[Mail].book.actor_label(Actor(instance.principal)),
+        "agent": instance.package,
+        "version": instance.version,
+        "used_bytes": core[Agent].instances.workspace(instance).used_bytes(),
+        "cap_bytes": instance.cap_bytes,
+    }
+
+
+def show_instance(core: Core, instance: Instance) -> Json:
+    values, locked = core[Agent].instances.values(instance)
+    checkpoints = core[Agent].instances.workspace(instance).entries(Kind.CHECKPOINT)
+    return _summary(core, instance) | {
+        **show_version(core, instance),
+        "input": core[Agent].instances.package(instance).input_schema,
+        "skills": instance.skills,
+        "model": instance.model,
+        "values": values,
+        "locked": locked,
+        "actions": core[Agent].runs.asked(instance),
+        "grants": [show_grant(core, grant) for grant in core.grants.of(instance.actor)],
+        "checkpoints": [entry.name for entry in checkpoints],
+        "spent": spent(core.record, instance.actor),
+    }
+
+
+@operation("instance.new", offline=True)
+def new(core: Core, agent: str, name: str | None = None, who: str = "owner") -> Json:
+    """Make an instance of an agent for one person or team. It is granted nothing."""
+    package, version = core[Agent].packages.find(agent)
+    name, principal = name or usual_name(package), principal_of(core, who)
+    planned = core[Agent].instances.plan(name, principal, package, version)
+    return show_instance(core, core[Agent].instances.add(planned))
+
+
+@operation("instance.list", offline=True)
+def instances(core: Core) -> list[Json]:
+    """Every instance, with how full its workspace is."""
+    return [_summary(core, each) for each in core[Agent].instances.select()]
+
+
+@operation("instance.show", offline=True)
+def show(core: Core, instance: str) -> Json:
+    """An instance's stored inputs, grants, model, checkpoints and costs."""
+    return show_instance(core, core[Agent].instances.get(instance))
+
+
+@operation("instance.set", offline=True)
+def set_up(
+    core: Core,
+    instance: str,
+    values: dict[str, Any] | None = None,
+    lock: bool = False,
+    unset: tuple[str, ...] = (),
+    model: str | None = None,
+    cap_bytes: Annotated[int, Field(ge=0, le=MAX_CAP_BYTES)] | None = None,
+) -> Json:
+    """Store inputs for one instance, or set its cap or its model. An empty model is the node's."""
+    found = changed = core[Agent].instances.get(instance)
+    if model and not (Path(model).is_absolute() and Path(model).is_file()):
+        raise Refusal("no_model", f"{model} is not a file's full path; see docs/models.md")
+    if model is not None:
+        changed = replace(changed, model=model or None)
+    if cap_bytes is not None:
+        changed = replace(changed, cap_bytes=cap_bytes)
+    workspace = core[Agent].instances.workspace(changed)
+    store_values(workspace, core[Agent].instances.package(found), values or {}, lock, unset)
+    return show_instance(core, found if changed == found else core[Agent].instances.change(changed))
+
+
+@operation("instance.checkpoint", offline=True)
+def checkpoint(core: Core, instance: str, name: str = "latest") -> Json:
+    """Keep a copy of an instance's workspace, in place of any of that name."""
+    found = core[Agent].instances.get(instance)
+    Snapshots(core[Agent].instances, core[Agent].packages).checkpoint(found, name)
+    return show_instance(core, found)
+
+
+@operation("instance.export", offline=True)
+def export(core: Core, instance: str) -> Json:
+    """An instance and its packages in base64, with no grant, key or run."""
+    found = core[Agent].instances.get(instance)
+    archive = Snapshots(core[Agent].instances, core[Agent].packages).export(found)
+    return _summary(core, found) | {"archive": encoded(archive)}
+
+
+@operation("instance.import", offline=True)
+def adopt(core: Core, archive: Base64Bytes, name: str | None = None, who: str = "owner") -> Json:
+    """Take in an exported instance. It is granted nothing."""
+    snapshots = Snapshots(core[Agent].instances, core[Agent].packages)
+    return show_instance(core, snapshots.adopt(archive, principal_of(core, who), name))
+
+
+@operation("instance.delete", offline=True)
+def delete(core: Core, instance: str) -> Json:
+    """Erase an instance's workspace, checkpoints, runs, wakes and procedures; end its grants."""
+    found, job = (
+        core[Agent].instances.get(instance),
+        core.jobs.find(core[Agent].questions.thinking or ""),
+    )
+    if job and job.actor == found.actor:
+        raise Refusal("busy", f"the model is at work for {found.name}; try again after that")
+    deleted = _summary(core, found)
+    core[Agent].instances.delete(found)
+    core.gate.budgets.lift(str(found.actor))
+    return deleted

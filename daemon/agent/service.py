@@ -1,0 +1,60 @@
+"""The assistant, packages and their instances, clients' sessions, and the tools that they use."""
+
+from collections.abc import Sequence
+from typing import Self
+
+from ..core import Core
+from ..kernel.part import Actions, Chore, Service, Stage
+from ..mail.service import Mail
+from ..sensors.service import Sensing
+from .assistant import Assistant
+from .changes import change_actions
+from .instances import Indexer, Instances, Runs
+from .instances.actions import workspace_actions
+from .packages.store import PackageStore
+from .procedures import Procedures
+from .questions import Questions
+from .sessions import CallClient, Sessions
+from .subagents import Delegate
+from .tools.tool_servers import ToolServers
+from .wakes import Wakes
+
+
+class Agent(Service):
+    def __init__(self, core: Core) -> None:
+        self._core = core
+        record, executor, jobs = core.record, core.executor, core.jobs
+        mail, sensors, energy = core[Mail], core[Sensing].sensors, core[Sensing].energy
+        self.packages = PackageStore(record, core.identity.shared_secret(core.identity.key))
+        self.instances = Instances(record, self.packages, executor, jobs)
+        self.indexer = Indexer(record)
+        self.procedures = Procedures(record, jobs, self.instances)
+        self.runs = runs = Runs(
+            record, self.instances, jobs, self.procedures.plan_for, executor.catalogue
+        )
+        self.wakes = Wakes(record, jobs, runs, mail.inbox, sensors)
+        self.assistant = Assistant(record, executor, jobs, mail.book, sensors, energy, runs)
+        self.questions = Questions(jobs, core.gate, runs)
+        self.sessions = Sessions(record, executor, jobs, runs, self.assistant, self.questions)
+        self.tool_servers = ToolServers(record, executor, core.secret)
+        core.gate.budgets.sponsors = runs.sponsors
+
+    def actions(self) -> Actions:
+        core, executor = self._core, self._core.executor
+        return [
+            *workspace_actions(executor.steps, self.runs, core[Mail].book.actor_label),
+            CallClient(),
+            *change_actions(executor, self.runs, self.procedures),
+            Delegate(executor, core.jobs, self.runs),
+        ]
+
+    def chores(self) -> Sequence[Chore]:
+        return [
+            Chore(Stage.DUE, self.tool_servers.advance),
+            Chore(Stage.STEPS, self.sessions.advance),
+            Chore(Stage.REACT, self.wakes.advance, self.wakes.wake_at, is_deadline=False),
+            Chore(Stage.REACT, self.indexer.advance, self.indexer.wake_at, is_deadline=False),
+        ]
+
+    def take_over(self, former: Self) -> None:
+        self.questions.thinking = former.questions.thinking

@@ -1,0 +1,1 @@
+"""Tools that MCP servers lend to the agent."""

@@ -1,0 +1,1 @@
+"""Calls for help, and getting a person's attention."""

@@ -1,0 +1,5 @@
+"""Reaching the owner, who is rarely at the terminal."""
+
+from .notifier import Notifier
+
+__all__ = ["Notifier"]

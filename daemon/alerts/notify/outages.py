@@ -1,0 +1,60 @@
+"""A link that stays out earns one alert, and its return one all-clear, however often we restart."""
+
+import sqlite3
+from collections.abc import Iterator, Mapping, Sequence
+
+from ....providers.contract.links import LinkState, Up
+from ...kernel.authority import OWNER
+from ...kernel.record import Event, Record, View
+from ...kernel.words.durations import format_duration
+
+# A radio restarts, and Wi-Fi returns, well within this.
+DEAD_AFTER_S = 300.0
+
+OUTAGES = View("outages", "link TEXT PRIMARY KEY")
+
+
+@OUTAGES.on("link.lost")
+def _add_outage(sql: sqlite3.Connection, event: Event) -> None:
+    sql.execute("INSERT INTO outages VALUES (?)", (event.data["link"],))
+
+
+@OUTAGES.on("link.regained")
+def _end_outage(sql: sqlite3.Connection, event: Event) -> None:
+    sql.execute("DELETE FROM outages WHERE link = ?", (event.data["link"],))
+
+
+class Outages:
+    def __init__(
+        self, record: Record, watched: Sequence[str], links: Mapping[str, LinkState]
+    ) -> None:
+        self._record = record
+        self._watched = watched
+        self._links = links
+        self._dead_at: dict[str, float] = {}
+        self.lost = {link for (link,) in record.rows("SELECT link FROM outages")}
+
+    def wake_at(self) -> float | None:
+        return min(self._dead_at.values(), default=None)
+
+    def news(self) -> Iterator[tuple[str, str, Event]]:
+        """Each link that has just been given up or regained, with the words for it."""
+        now = self._record.clock.now()
+        for link in self._watched:
+            state = self._links[link]
+            if isinstance(state, Up):
+                self._dead_at.pop(link, None)
+                if link in self.lost:
+                    self.lost.remove(link)
+                    yield link, f"The link {link} is up again.", self._note("link.regained", link)
+            elif link not in self.lost and now >= self._dead_at.setdefault(
+                link, now + DEAD_AFTER_S
+            ):
+                del self._dead_at[link]
+                self.lost.add(link)
+                span = format_duration(DEAD_AFTER_S)
+                words = f"The link {link} has been out for {span}: {state.reason}"
+                yield link, words, self._note("link.lost", link)
+
+    def _note(self, kind: str, link: str) -> Event:
+        return self._record.append("links", kind, OWNER.principal, {"link": link})

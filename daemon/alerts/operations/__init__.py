@@ -1,0 +1,1 @@
+"""The operations on calls for help and alerts."""

@@ -1,0 +1,1 @@
+"""What every subject stands on: the record, the gate and the executor."""

@@ -1,0 +1,1 @@
+"""The operations on mail, contacts and airtime."""

@@ -1,0 +1,287 @@
+"""Reminders: a text that lands in the owner's inbox when it is due."""
+
+import sqlite3
+from collections.abc import Iterator
+from datetime import datetime
+
+from pydantic import Field
+from pydantic.json_schema import SkipJsonSchema
+
+from ...providers.contract.actions import (
+    Arguments,
+    Binding,
+    Effect,
+    LocalAction,
+    Outcome,
+    Permit,
+    State,
+)
+from ...providers.contract.errors import Failure, Refusal
+from ...providers.contract.models import Example
+from ..kernel.authority import OWNER
+from ..kernel.authority.gaps import precedes_gap
+from ..kernel.executor import Executor, Step, Steps
+from ..kernel.executor.reading import Line, Nothing, PrivateRead, Words
+from ..kernel.record import Event, Record, View
+from ..kernel.words.spoken_time import format_moment, parse_moment
+from ..kernel.words.texts import check_text
+from .inbox import Inbox, Letter
+
+MAX_TEXT_BYTES = 4096
+
+REMINDERS = View(
+    "reminders", "id TEXT PRIMARY KEY, due_at REAL, due_wall REAL", ["(due_at)", "(due_wall)"]
+)
+
+
+@REMINDERS.on("reminder.set")
+def _add_reminder(sql: sqlite3.Connection, event: Event) -> None:
+    due_wall = event.data["due_wall"]
+    due_at = event.at + due_wall - event.wall
+    sql.execute("REPLACE INTO reminders VALUES (?, ?, ?)", (event.stream, due_at, due_wall))
+
+
+@REMINDERS.on("reminder.due", "reminder.dropped")
+def _remove_reminder(sql: sqlite3.Connection, event: Event) -> None:
+    sql.execute("DELETE FROM reminders WHERE id = ?", (event.stream,))
+
+
+class Reminder(Arguments):
+    text: str = Field(description="what to be reminded of")
+    when: str = Field(description="the date or time")
+
+
+class Reminders(LocalAction[Reminder]):
+    """Due by the node clock or the host's date, whichever is first: late is the worse error."""
+
+    name = "reminder.create"
+    summary = "Set a reminder for myself"
+    provider = "reminders"
+    arguments = Reminder
+    reversal = "the reminder is dropped"
+    examples = (
+        Example(
+            "Remind me to feed the goats at 7 pm.", {"text": "feed the goats", "when": "at 7 pm"}
+        ),
+        Example(
+            "remind me in 20 minutes to go to the well",
+            {"text": "go to the well", "when": "in 20 minutes"},
+        ),
+        Example(
+            "Set a reminder for Monday morning to call Ivo",
+            {"text": "call Ivo", "when": "Monday morning"},
+        ),
+        Example(
+            "Tomorrow at noon remind me about the seed order",
+            {"text": "the seed order", "when": "Tomorrow at noon"},
+        ),
+        Example("Remind me to oil the chain", {"text": "oil the chain"}),
+        Example(
+            "Can you remind me of my shift at the clinic on June 3 at 9?",
+            {"text": "my shift at the clinic", "when": "on June 3 at 9"},
+        ),
+        Example(
+            "don't let me forget to charge the radio tonight",
+            {"text": "charge the radio", "when": "tonight"},
+        ),
+        Example(
+            "Please create a reminder that the rent is due next Friday",
+            {"text": "the rent is due", "when": "next Friday"},
+        ),
+        Example(
+            "I need a reminder to take 2 cans to the barn tomorrow",
+            {"text": "take 2 cans to the barn", "when": "tomorrow"},
+        ),
+        Example(
+            "remind me of the fire drill on saturday at 10 am",
+            {"text": "the fire drill", "when": "on saturday at 10 am"},
+        ),
+        Example(
+            "Remind me today to text Bea the gate code",
+            {"text": "text Bea the gate code", "when": "today"},
+        ),
+        Example("add a reminder about the water filter", {"text": "the water filter"}),
+        Example(
+            "remind me to cancel the hay for Rosa this afternoon at 2:15",
+            {"text": "cancel the hay for Rosa", "when": "this afternoon at 2:15"},
+        ),
+        Example(
+            "Remind me of a meeting at the hall in three weeks.",
+            {"text": "a meeting at the hall", "when": "in three weeks"},
+        ),
+        Example(
+            "help me remember to drain the pipes before dark",
+            {"text": "drain the pipes", "when": "before dark"},
+        ),
+        Example(
+            "I would like to be reminded at 6 to milk the cow",
+            {"text": "milk the cow", "when": "at 6"},
+        ),
+        Example(
+            "make a reminder for me to sharpen the axe on the 14th",
+            {"text": "sharpen the axe", "when": "on the 14th"},
+        ),
+        Example(
+            "set up a new reminder: market day, every Tuesday",
+            {"text": "market day", "when": "every Tuesday"},
+        ),
+        Example(
+            "Remind me to move the sheep this Sunday evening at 5 pm",
+            {"text": "move the sheep", "when": "this Sunday evening at 5 pm"},
+        ),
+        Example(
+            "remind me tomorrow morning at 6 am to light the stove",
+            {"text": "light the stove", "when": "tomorrow morning at 6 am"},
+        ),
+        Example(
+            "Remind me to wash the panels this weekend",
+            {"text": "wash the panels", "when": "this weekend"},
+        ),
+        Example("remind me to order feed next month", {"text": "order feed", "when": "next month"}),
+        Example(
+            "remind me to test the alarm every day at 9",
+            {"text": "test the alarm", "when": "every day at 9"},
+        ),
+        Example(
+            "Remind me to ring the mill at 3 pm on Thursday",
+            {"text": "ring the mill", "when": "at 3 pm on Thursday"},
+        ),
+        Example(
+            "remind me to bar the door tonight at 10",
+            {"text": "bar the door", "when": "tonight at 10"},
+        ),
+        Example(
+            "Remind me to post the forms by Wednesday night",
+            {"text": "post the forms", "when": "by Wednesday night"},
+        ),
+        Example("remind me about the loan next week", {"text": "the loan", "when": "next week"}),
+    )
+
+    def __init__(self, record: Record, steps: Steps, inbox: Inbox) -> None:
+        self._record = record
+        self._steps = steps
+        self._inbox = inbox
+
+    def bind(self, args: Reminder) -> Binding[Reminder]:
+        check_text(args.text, MAX_TEXT_BYTES)
+        moment = parse_moment(args.when, self._record.clock.wall())
+        return Binding(Reminder(text=args.text, when=moment.isoformat()))
+
+    def describe(self, args: Reminder) -> str:
+        return f'Remind you on {format_moment(datetime.fromisoformat(args.when))}: "{args.text}"'
+
+    def perform(self, permit: Permit, args: Reminder) -> Outcome:
+        moment = datetime.fromisoformat(args.when)
+        self._append(permit, "reminder.set", due_wall=moment.timestamp())
+        return Outcome(State.COMMITTED, f"set for {format_moment(moment)}")
+
+    def undo(self, permit: Permit, args: Reminder) -> None:
+        if not self._record.one("SELECT 1 FROM reminders WHERE id = ?", permit.step_id):
+            raise Refusal("too_late", "that reminder is already in the inbox")
+        self._append(permit, "reminder.dropped")
+
+    def pending(self) -> list[Step]:
+        """Soonest first."""
+        rows = self._record.rows("SELECT id FROM reminders ORDER BY due_wall")
+        return [self._steps.get(step_id) for (step_id,) in list(rows)]
+
+    def wake_at(self) -> float | None:
+        clock = self._record.clock
+        due_at, due_wall = self._record.one(
+            "SELECT (SELECT min(due_at) FROM reminders), (SELECT min(due_wall) FROM reminders)"
+        )
+        return None if due_at is None else float(min(due_at, clock.at(due_wall)))
+
+    def advance(self) -> None:
+        clock = self._record.clock
+        due = self._record.rows(
+            "SELECT * FROM reminders WHERE due_at <= ? OR due_wall <= ? ORDER BY +due_wall",
+            *(clock.now(), clock.wall()),
+        )
+        for step, due_wall in [(self._steps.get(row["id"]), row["due_wall"]) for row in due]:
+            event = self._append(Permit(step.id, OWNER.principal, step.last_event), "reminder.due")
+            # It may have rung already, and a letter of another kind raises no alert.
+            kind = "missed reminder" if precedes_gap(self._record, due_wall) else "reminder"
+            self._inbox.add(Letter(kind, step.args["text"]), event.seq, step.text_labels)
+
+    def set_again(self) -> None:
+        """After the date went back: those that it had brought on early are due as first meant."""
+        wall = self._record.clock.wall()
+        rows = self._record.rows("SELECT id FROM steps WHERE action = ?", self.name)
+        for step in [self._steps.get(step_id) for (step_id,) in list(rows)]:
+            story = [e for e in self._record.stream(step.id) if e.kind.startswith("reminder.")]
+            is_wanted = story and story[-1].kind != "reminder.dropped"
+            if is_wanted and story[0].wall <= wall < (due_wall := story[0].data["due_wall"]):
+                permit = Permit(step.id, OWNER.principal, step.last_event)
+                self._append(permit, "reminder.set", due_wall=due_wall)
+
+    def _append(self, permit: Permit, kind: str, **data: float) -> Event:
+        return self._record.append(
+            permit.step_id, kind, permit.principal, data, causes=[permit.event]
+        )
+
+
+class ListReminders(PrivateRead[Nothing]):
+    name = "reminder.list"
+    summary = "List the reminders"
+    provider = "calendar"
+    arguments = Nothing
+    if_none = "No reminder is set."
+    examples = (
+        Example("What reminders do I have?", {}),
+        Example("list my reminders", {}),
+        Example("Show me what is coming up", {}),
+        Example("Are any reminders set for tomorrow?", {}),
+    )
+
+    def __init__(self, reminders: Reminders) -> None:
+        self._reminders = reminders
+
+    def lines(self, args: Nothing) -> Iterator[Line]:
+        for step in self._reminders.pending():
+            when = format_moment(datetime.fromisoformat(step.args["when"]))
+            yield f"{when}: {step.args['text']}", step.text_labels
+
+
+class WhichReminder(Words):
+    id: SkipJsonSchema[str] = ""
+
+
+class CancelReminder(LocalAction[WhichReminder]):
+    name = "reminder.cancel"
+    summary = "Cancel a reminder"
+    provider = "calendar"
+    effect = Effect.IDEMPOTENT
+    arguments = WhichReminder
+    examples = (
+        Example("Cancel the reminder about the goats", {"words": "goats"}),
+        Example("delete my seed order reminder", {"words": "seed order"}),
+        Example("Stop reminding me to oil the chain", {"words": "oil the chain"}),
+        Example("remove the reminder to call Wen", {"words": "call Wen"}),
+        Example("I don't need the rent reminder any longer", {"words": "rent"}),
+        Example("no more reminders about the fire drill, please", {"words": "fire drill"}),
+    )
+
+    def __init__(self, reminders: Reminders, executor: Executor) -> None:
+        self._reminders = reminders
+        self._executor = executor
+
+    def bind(self, args: WhichReminder) -> Binding[WhichReminder]:
+        fitting = [
+            step
+            for step in self._reminders.pending()
+            if (step.id == args.id if args.id else args.are_in(step.args["text"]))
+        ]
+        if len(fitting) != 1:
+            raise Refusal(
+                Failure.AMBIGUITY,
+                f"{len(fitting)} reminders match {args.words!r}; give words that only one has",
+            )
+        return Binding(WhichReminder(words=args.words, id=fitting[0].id))
+
+    def describe(self, args: WhichReminder) -> str:
+        return f'Cancel reminder {args.id}, about "{args.words}"'
+
+    def perform(self, permit: Permit, args: WhichReminder) -> Outcome:
+        self._executor.undo(args.id)
+        return Outcome(State.COMMITTED, "the reminder is dropped")

@@ -1,1 +1,0 @@
-"""Agents and skills in the Agent Format Packaging Standard (AFPS), and the node's shelf of them."""

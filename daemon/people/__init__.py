@@ -1,0 +1,1 @@
+"""The people whom a hub serves: the other hubs of its team, and its guests."""

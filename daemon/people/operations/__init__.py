@@ -1,0 +1,1 @@
+"""The operations on the team, its guests and the radio's channels."""

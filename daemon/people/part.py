@@ -1,0 +1,13 @@
+from ..kernel.part import Part
+from .guests.mailbox import MAILBOX
+from .guests.rights import strangers_grant
+from .guests.roster import ROSTER
+from .team.admission import ADMISSIONS
+from .team.coordinator import COPIES
+from .team.team import MEMBERSHIP
+
+PART = Part(
+    service="People",
+    views=[MEMBERSHIP, COPIES, ADMISSIONS, ROSTER, MAILBOX],
+    first_grants=lambda: [strangers_grant()],
+)

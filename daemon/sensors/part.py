@@ -1,0 +1,5 @@
+from ..kernel.part import Part
+from .energy import PAUSES
+from .registry import SENSORS
+
+PART = Part(service="Sensing", views=[SENSORS, PAUSES])

@@ -1,0 +1,151 @@
+"""An operation is a named function whose signature is its contract.
+
+It is the owner's alone, on the socket, unless `reach.py` says otherwise.
+"""
+
+import inspect
+import json
+import pkgutil
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cache, cached_property, partial
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, create_model
+
+from ....providers.contract.errors import Refusal
+from ....providers.contract.links import Link
+from ...core import PARTS
+from ...kernel.home import Home
+from ...kernel.words.invalid import first_fault
+from ...kernel.words.names import short_name
+from ...shell.turns import Turns
+from ..feed import Feed
+from .callers import LOCAL_OWNER, Caller
+
+if TYPE_CHECKING:
+    from ...agent.thinking.agent_loop import AgentLoop
+
+Handler = TypeVar("Handler", bound=Callable[..., Any])
+Json = dict[str, Any]
+PageSize = Annotated[int, Field(gt=0, lt=1 << 31)] | None
+ShortName = Annotated[str, AfterValidator(short_name)]
+SequenceNumber = Annotated[int, Field(ge=0, lt=1 << 63)]
+
+
+@dataclass(slots=True)
+class Site:
+    """Where HTTP is served, or why it is not."""
+
+    urls: Callable[[], list[str]] = list
+    reason: str = "HTTP is off; set `listen` under [http] in config.toml, and restart"
+
+
+@dataclass(frozen=True)
+class Runtime:
+    turns: Turns
+    make_agent: Callable[[], "AgentLoop"]
+    links: Mapping[str, Link]
+    feed: Feed
+    site: Site = field(default_factory=Site, kw_only=True)
+    home: Home | None = field(default=None, kw_only=True)
+
+    @cached_property
+    def agent(self) -> "AgentLoop":
+        return self.make_agent()
+
+
+@dataclass(frozen=True)
+class Operation:
+    """A plain handler is given the `Core` for one turn; an async one is given the `Runtime`.
+
+    One that has a parameter named `caller` is told who calls.
+    """
+
+    name: str
+    handler: Callable[..., Any]
+    offline: bool
+    """Whether it makes sense on the record alone, with no daemon running."""
+
+    @cached_property
+    def parameters(self) -> type[BaseModel]:
+        _subject, *parameters = inspect.signature(self.handler).parameters.values()
+        fields: dict[str, Any] = {
+            each.name: (each.annotation, ... if each.default is each.empty else each.default)
+            for each in parameters
+            if each.name != "caller"
+        }
+        config = ConfigDict(extra="forbid", allow_inf_nan=False)
+        return create_model(self.name, __config__=config, **fields)
+
+    @cached_property
+    def _takes_caller(self) -> bool:
+        return "caller" in inspect.signature(self.handler).parameters
+
+    def bind(self, params: Mapping[str, Any], caller: Caller = LOCAL_OWNER) -> Callable[[Any], Any]:
+        told = {"caller": caller} if self._takes_caller else {}
+        try:
+            json.dumps(params, ensure_ascii=False).encode()
+            return partial(self.handler, **dict(self.parameters.model_validate(params)), **told)
+        except UnicodeEncodeError:
+            raise Refusal("invalid_params", "the text is not UTF-8; convert it first") from None
+        except ValidationError as error:
+            raise Refusal("invalid_params", first_fault(error)) from None
+
+
+class _Table(Mapping[str, Operation]):
+    """Each module of an `operations` folder adds its own, and is imported once one is missed."""
+
+    def __init__(self) -> None:
+        self.added: dict[str, Operation] = {}
+
+    def __getitem__(self, name: str) -> Operation:
+        if name not in self.added:
+            # Most are in the module that is named after their first word.
+            for module in sorted(
+                _modules(),
+                key=lambda each: (
+                    each.rpartition(".")[2].rstrip("s") != name.partition(".")[0].rstrip("s")
+                ),
+            ):
+                import_module(module)
+                if name in self.added:
+                    break
+        return self.added[name]
+
+    def __iter__(self) -> Iterator[str]:
+        for module in _modules():
+            import_module(module)
+        return iter(self.added)
+
+    def __len__(self) -> int:
+        return sum(1 for _name in self)
+
+
+@cache
+def _modules() -> list[str]:
+    daemon = Path(__file__).parents[2]
+    return [
+        f"waypost.daemon.{folder}.operations.{module.name}"
+        for folder in ["serve", *PARTS]
+        for module in pkgutil.iter_modules([str(daemon / folder / "operations")])
+    ]
+
+
+OPERATIONS = _Table()
+
+
+def operation(name: str, offline: bool = False) -> Callable[[Handler], Handler]:
+    def register(handler: Handler) -> Handler:
+        OPERATIONS.added[name] = Operation(name, handler, offline)
+        return handler
+
+    return register
+
+
+def find(name: str) -> Operation:
+    if name not in OPERATIONS:
+        raise Refusal("unknown_method", f"there is no operation {name!r}; see docs/interfaces.md")
+    return OPERATIONS[name]

@@ -1,0 +1,1 @@
+"""The operations that belong to the kernel, or to no one subject."""

@@ -1,7 +1,0 @@
-"""A session is one client's conversation with an instance, in the terms of AAP."""
-
-from .actions import CallClient
-from .sessions import Sessions
-from .store import SESSIONS, Session
-
-__all__ = ["SESSIONS", "CallClient", "Session", "Sessions"]

@@ -1,0 +1,1 @@
+"""The operations on the record as a whole."""

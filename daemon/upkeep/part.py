@@ -1,0 +1,3 @@
+from ..kernel.part import Part
+
+PART = Part(service="Upkeep")

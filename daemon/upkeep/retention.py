@@ -1,0 +1,209 @@
+"""How long each class of thing is kept, and how the record stays within its size cap."""
+
+import json
+import logging
+from collections.abc import Iterable, Sequence
+from itertools import islice
+
+import cbor2
+
+from ...providers.contract.actions import Labels
+from ...providers.contract.errors import Refusal
+from ...providers.notifiers import SHOW
+from ..alerts.emergency.actions import Acknowledge, CallForHelp, StandDown
+from ..alerts.emergency.calls import Calls
+from ..alerts.emergency.signals import WITHOUT_A_CALL
+from ..alerts.notify.action import LETTER_KIND
+from ..kernel.authority import DAY_S, HOUR_S, OWNER
+from ..kernel.authority.reserved import SOS
+from ..kernel.config import RecordLimits
+from ..kernel.executor.jobs import ACTIVE
+from ..kernel.record import Record
+from ..kernel.record.archive import Archive
+from ..mail.actions import SendMessage
+from ..mail.contacts import GUEST
+from ..mail.inbox import Inbox, Letter
+from ..mail.notes import WriteNote
+from ..mail.post import Post
+
+_MB = 1_000_000
+_FIRST_LOOK_S = 60.0
+_BETWEEN_BATCHES_S = 1.0
+_BATCH = 500
+# The latest events are never archived. As many as this leaves take about an eighth of the cap.
+_CAP_BYTES_FOR_A_RECENT_EVENT = 2000
+_TELL_EVERY_S = 30 * DAY_S
+_SIZE = "record:size"
+
+log = logging.getLogger(__name__)
+
+
+def _listed(words: Iterable[str]) -> str:
+    return "({})".format(", ".join(f"'{word}'" for word in words))
+
+
+_IS_MAIL = f"""started AND (action = '{SendMessage.name}' AND principal NOT LIKE '{GUEST}%'
+    OR action IN {_listed([CallForHelp.name, Acknowledge.name, StandDown.name, SOS])})"""
+_IS_NOTE = f"action = '{WriteNote.name}' AND state = 'committed'"
+_IS_OTHER = f"NOT ({_IS_MAIL}) AND NOT ({_IS_NOTE})"
+
+# Each selects the streams of a class that are older than a time, oldest first.
+_MODEL_TEXT = [
+    "SELECT id FROM jobs WHERE created_at < ?",
+    "SELECT id FROM thoughts WHERE at < ?",
+    f"SELECT id FROM steps WHERE created_at < ? AND job NOTNULL AND {_IS_OTHER}",
+]
+_ACTIVITY = [
+    f"SELECT id FROM steps WHERE created_at < ? AND {_IS_OTHER}",
+    "SELECT id FROM app_data WHERE at < ?",
+    WITHOUT_A_CALL,
+]
+_MAIL = [
+    "SELECT id FROM inbox WHERE at < ?",
+    f"SELECT id FROM steps WHERE created_at < ? AND {_IS_MAIL}",
+]
+_FROM_STRANGERS = ["SELECT id FROM inbox WHERE at < ? AND NOT verified AND kind != 'emergency'"]
+
+# What something still waits for, or will read again.
+_NEEDED = f"""
+    WITH open_jobs AS (
+        SELECT id FROM jobs WHERE state IN {_listed(ACTIVE)}
+        UNION SELECT job FROM sessions
+        UNION SELECT job FROM peer_requests WHERE phase NOT IN ('answered', 'refused'))
+    SELECT id FROM open_jobs
+    UNION SELECT id FROM runs WHERE parent IN open_jobs
+    UNION SELECT id FROM steps WHERE held_until NOTNULL OR job IN open_jobs
+    UNION SELECT id FROM errands
+    UNION SELECT id FROM reminders
+    UNION SELECT id FROM guest_mail WHERE ending ISNULL
+    UNION SELECT step FROM team_copies"""
+
+
+class Retention:
+    """It looks once an hour, in a turn that happens anyway, and then works a batch to a turn."""
+
+    def __init__(
+        self,
+        record: Record,
+        archive: Archive,
+        limits: RecordLimits,
+        post: Post,
+        inbox: Inbox,
+        calls: Calls,
+    ) -> None:
+        self._record = record
+        self._archive = archive
+        self._limits = limits
+        self._post = post
+        self._inbox = inbox
+        self._calls = calls
+        self.max_bytes = int(limits.max_mb * _MB)
+        self.max_archive_bytes = int(limits.archive_mb * _MB)
+        self._look_at = record.clock.now() + _FIRST_LOOK_S
+        self._is_busy = False
+        self._archive_fault: str | None = None
+
+    def wake_at(self) -> float | None:
+        return self._look_at if self._is_busy else None
+
+    def advance(self) -> None:
+        if (now := self._record.clock.now()) >= self._look_at:
+            self._is_busy = self._erase_expired() or self._make_room()
+            self._look_at = now + (_BETWEEN_BATCHES_S if self._is_busy else HOUR_S)
+
+    def finished(self, streams: Iterable[str], limit: int | None = None) -> list[str]:
+        """Those that can be forgotten, since nothing waits for them."""
+        needed = {each for (each,) in self._record.rows(_NEEDED)}
+        needed.update(call.id for call in self._calls.live())
+        for about, steps in self._record.rows("SELECT about, steps FROM alerts"):
+            needed |= {about.removeprefix("step:"), *steps.split()}
+        needed.update(self._calls.of_same_incidents(needed))
+        progress, now = self._post.engine.progress, self._post.now
+        return [*islice((s for s in streams if s not in needed and not progress(now, s)), limit)]
+
+    def quoting(self, messages: Sequence[str]) -> list[str]:
+        """Finished jobs and steps that sent this mail, or may have read or shown any of it."""
+        rows, ids = self._record.rows, json.dumps(messages)
+        among = "IN (SELECT value FROM json_each(?))"
+        letters = rows(f"SELECT DISTINCT labels FROM inbox WHERE id {among}", ids)
+        authors = {each for (it,) in letters for each in Labels.from_data(cbor2.loads(it)).authors}
+        authors.discard(OWNER.principal)
+        jobs = {job for (job,) in rows(f"SELECT job FROM steps WHERE id {among}", ids) if job}
+        steps = {each for (each,) in rows("SELECT id FROM steps WHERE action = ?", SHOW)}
+        for author in map(cbor2.dumps, authors):
+            planned = "SELECT jobs.id FROM jobs JOIN blobs ON blobs.id = plan"
+            jobs.update(each for (each,) in rows(f"{planned} WHERE instr(content, ?)", author))
+            read = f"(instr(labels, ?1) OR instr(result_labels, ?1)) AND {_IS_OTHER}"
+            for step, job in rows(f"SELECT id, job FROM steps WHERE {read}", author):
+                steps.add(step)
+                jobs.update([job] if job else ())
+        of_jobs = f"SELECT id FROM steps WHERE job {among} AND {_IS_OTHER}"
+        steps.update(each for (each,) in rows(of_jobs, json.dumps([*jobs])))
+        return self.finished([*jobs, *steps, *self._originals(messages)])
+
+    def is_outgrown(self) -> bool:
+        return self._record.size_bytes() > self.max_bytes and bool(self._record.stream(_SIZE, 1))
+
+    def outgrown_words(self) -> str:
+        past = f"The record is past its cap of {self._limits.max_mb:g} MB"
+        if self._archive_fault:
+            return f"{past}, and {self._archive_fault}."
+        return (
+            f"{past}, with only mail and what is in use left. "
+            "Delete conversations, or change max_mb or mail_days in config.toml."
+        )
+
+    def _originals(self, messages: Sequence[str]) -> list[str]:
+        """The steps that put these letters in the inbox, as a reminder's or a guest's does."""
+        record = self._record
+        added = (e for each in messages for e in record.stream(each) if e.kind == "inbox.added")
+        # An agent's report follows from no step, and names the latest event for want of one.
+        causes = record.events(seq for e in added if e.data["kind"] != "agent" for seq in e.causes)
+        is_step = "SELECT 1 FROM steps WHERE id = ?"
+        return [each.stream for each in causes if record.one(is_step, each.stream)]
+
+    def _erase_expired(self) -> bool:
+        limits = self._limits
+        model_days = min(limits.model_days, limits.activity_days, limits.mail_days)
+        return (
+            self._erase(_MODEL_TEXT, model_days)
+            or self._erase(_ACTIVITY, limits.activity_days)
+            or self._erase(_MAIL, limits.mail_days)
+        )
+
+    def _make_room(self) -> bool:
+        if self._record.size_bytes() <= self.max_bytes:
+            return False
+        recent = self.max_bytes // _CAP_BYTES_FOR_A_RECENT_EVENT
+        has_old_events = self._record.length - self._archive.last >= recent + recent // 2
+        if has_old_events and self._move_to_archive(recent // 2):
+            return True
+        if self._erase([*_MODEL_TEXT, *_ACTIVITY, *_FROM_STRANGERS], days=1):
+            return True
+        told = self._record.stream(_SIZE, 1)
+        if not told or told[0].at < self._record.clock.now() - _TELL_EVERY_S:
+            event = self._record.append(_SIZE, "record.outgrown", "node")
+            self._inbox.add(Letter(LETTER_KIND, self.outgrown_words()), event.seq, Labels())
+        return False
+
+    def _move_to_archive(self, count: int) -> bool:
+        try:
+            self._archive.move(count, self.max_archive_bytes)
+        except (OSError, Refusal) as error:  # The events stay where they are, and mail must go on.
+            self._archive_fault = f"its archive cannot be written: {error}"
+            log.warning("%s", self._archive_fault)
+            return False
+        self._archive_fault = None
+        self._record.append("record", "record.archived", "node", {"until": self._archive.last})
+        return True
+
+    def _erase(self, queries: Sequence[str], days: float) -> bool:
+        """One batch, from the first query that has any."""
+        clock = self._record.clock
+        before = clock.now() - clock.doubt_s - days * DAY_S
+        for query in queries if before > 0 else ():
+            old = [each for (each,) in self._record.rows(query, before)]
+            if old and (batch := self.finished(old, _BATCH)):
+                self._record.forget("node", batch)
+                return True
+        return False

@@ -1,9 +1,0 @@
-import pytest
-
-from tests.daemon.clients.helpers import serving
-
-
-@pytest.fixture
-async def hub(tmp_path):
-    async with serving(tmp_path / "hub") as served:
-        yield served
