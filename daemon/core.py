@@ -24,7 +24,7 @@ from .kernel.home import Disk
 from .kernel.part import Chore, Outbound, Part, Service, Stage
 from .kernel.record import HostTime, Record, View
 from .kernel.secret_store import SecretReader, read_named
-from .kernel.views import KERNEL_VIEWS
+from .kernel.tables import KERNEL
 
 # Each is a folder here. They start, hear links and work within a stage in this order.
 PARTS = [
@@ -46,12 +46,12 @@ _NO_SECRETS = partial(read_named, None)
 _SAVE_CLOCK_EVERY_S = 600.0
 
 
-def all_parts() -> dict[str, Part]:
-    return {name: import_module(f".{name}.part", __package__).PART for name in PARTS}
+def all_parts() -> list[Part]:
+    return [KERNEL, *map(_part, PARTS)]
 
 
 def all_views() -> list[View]:
-    return [*KERNEL_VIEWS, *(view for part in all_parts().values() for view in part.views)]
+    return [view for part in all_parts() for view in part.views]
 
 
 class Core:
@@ -87,7 +87,7 @@ class Core:
         self.repeats = Repeats(record)
         self.dates = Dates(record, self.grants)
 
-        self._parts = all_parts()
+        self._parts = {name: _part(name) for name in PARTS}
         self._unstarted = set(PARTS)
         self._services: dict[str, Service] = {}
         self._chores: dict[Stage, list[Chore]] = {}
@@ -111,8 +111,12 @@ class Core:
         started = self._services | {part: service}
         self._services = {name: started[name] for name in PARTS if name in started}
         self.executor.catalogue.register(*service.actions())
-        chores = [*self._own_chores(), *(c for s in self._services.values() for c in s.chores())]
+        chores = [*self._own_chores(), *(c for s in self.services() for c in s.chores())]
         self._chores = {stage: [c for c in chores if c.stage is stage] for stage in Stage}
+
+    def services(self) -> Iterable[Service]:
+        """Those that have started, in the order of the parts."""
+        return self._services.values()
 
     def has_started(self, part: str) -> bool:
         return part in self._services
@@ -147,7 +151,7 @@ class Core:
                 outbound += self._work(stage)
             if self.clock.now() >= self._save_clock_at() and self._must_save(self._next_deadline()):
                 self.record.save_hints()
-        for service in self._services.values():
+        for service in self.services():
             service.note_sent(outbound)
 
     def perform(self, work: Callable[["Core"], T]) -> T:
@@ -167,18 +171,18 @@ class Core:
     def next_expiry(self) -> float | None:
         """When the first thing that waits will be given up, for good."""
         own = [self.executor.steps.next_expiry(), self.jobs.wake_at()]
-        return _earliest(own + [service.next_expiry() for service in self._services.values()])
+        return _earliest(own + [service.next_expiry() for service in self.services()])
 
     def on_link_event(self, link: str, event: LinkEvent) -> None:
         if isinstance(event, LinkState):
             self.links[link] = event
-        for service in self._services.values():
+        for service in self.services():
             service.hear(link, event)
 
     def apply_grants(self) -> None:
         """After a change of grants or limits, which relaying and paused jobs depend on."""
         self.jobs.retry_budgets()
-        for service in self._services.values():
+        for service in self.services():
             service.apply_grants()
 
     def _start_parts(self) -> None:
@@ -232,6 +236,10 @@ class Core:
             for grant in part.first_grants():
                 self.grants.give(grant, [event.seq])
         self.apply_grants()
+
+
+def _part(name: str) -> Part:
+    return cast(Part, import_module(f".{name}.part", __package__).PART)
 
 
 def _earliest(times: Iterable[float | None]) -> float | None:

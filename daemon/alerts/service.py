@@ -23,7 +23,7 @@ class Alerting(Service):
         self._sensing, self._mail = core[Sensing], core[Mail]
         book, post, inbox = self._mail.book, self._mail.post, self._mail.inbox
         guests = core[People].guests
-        self.calls = calls = Calls(record, post)
+        self.calls = calls = Calls(record, post, inbox)
         self.call_post = CallPost(record, calls, book, post, inbox, guests.hubs.keys)
         self._guest_calls = GuestCalls(config.name, calls, book, post, inbox, guests)
         self.notifier = Notifier(
@@ -49,6 +49,11 @@ class Alerting(Service):
             Chore(Stage.OPEN, self._disk_watch.advance, is_for_calls=True),
             Chore(Stage.REPORT, self.notifier.advance, self.notifier.wake_at, is_for_calls=True),
         ]
+
+    def add_needed(self, streams: set[str]) -> None:
+        streams.update(call.id for call in self.calls.live())
+        streams.update(self.notifier.needed())
+        streams.update(self.calls.of_same_incidents(streams))
 
     def _whereabouts(self) -> tuple[Position | None, int | None]:
         percent = self._sensing.energy.battery().percent

@@ -1,7 +1,7 @@
 """How a subject declares itself to the core: a `Part`, and the `Service` that it starts."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import Any, Self
 
@@ -10,6 +10,7 @@ from ...providers.contract.actions import Action, Query
 from ...providers.contract.links import LinkEvent
 from ...providers.contract.texts import Text
 from .authority import Grant
+from .keeping import Expiry, Salvage
 from .record import View
 
 
@@ -82,6 +83,9 @@ class Service:
         """When the first thing that waits here will be given up for good."""
         return None
 
+    def add_needed(self, streams: set[str]) -> None:
+        """Adds to the streams that must not be erased, where no query of its `Expiry` can."""
+
     def take_over(self, former: Self) -> None:
         """After a turn that was rolled back, copies what only the former service's memory held."""
 
@@ -90,9 +94,11 @@ class Service:
 class Part:
     """What is known of a subject before it runs. Its folder's `part.py` holds it as `PART`."""
 
-    service: str
+    service: str = ""
     """The name of its `Service`, in the `service.py` of that folder."""
     views: Sequence[View] = ()
+    expiry: Expiry = field(default_factory=Expiry)
+    salvage: Salvage = field(default_factory=Salvage)
     first_grants: Callable[[], Iterable[Grant]] = tuple
     """Those that a new node starts with."""
     is_optional: bool = False

@@ -51,6 +51,8 @@ CONTACTS = View(
     """key TEXT PRIMARY KEY, name TEXT, standing TEXT, policy TEXT,
     card_name TEXT, radio INTEGER, signature BLOB""",
 )
+STANDINGS = "SELECT key, standing FROM contacts"
+"""For a restore, which asks it of the record that it replaces."""
 
 
 @CONTACTS.on("contact.set")

@@ -1,5 +1,6 @@
 """What has arrived for the owner: in order of arrival, but each sender's in the order written."""
 
+import json
 import sqlite3
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -114,6 +115,18 @@ class Inbox:
 
     def letter(self, letter_id: str, senders: Sequence[str] | None = None) -> dict[str, Any] | None:
         return next(map(self._shown, self._newest(1, senders, "inbox.id = ?", letter_id)), None)
+
+    def authors(self, letter_ids: Sequence[str]) -> set[str]:
+        query = "SELECT DISTINCT labels FROM inbox WHERE id IN (SELECT value FROM json_each(?))"
+        rows = self._record.rows(query, json.dumps(letter_ids))
+        return {
+            each for (labels,) in rows for each in Labels.from_data(cbor2.loads(labels)).authors
+        }
+
+    def is_unverified(self, letter_id: str) -> bool:
+        return bool(
+            self._record.one("SELECT 1 FROM inbox WHERE id = ? AND NOT verified", letter_id)
+        )
 
     def holds_more_than(self, count: int) -> bool:
         return bool(self._record.one("SELECT 1 FROM inbox LIMIT 1 OFFSET ?", count))

@@ -4,11 +4,12 @@ from typing import TYPE_CHECKING
 from ...mesh import Content
 from ..core import Core
 from ..kernel.authority.reserved import ASK_AGENT
+from ..kernel.keeping import NO_JOB, Expiry, Salvage
 from ..kernel.part import Part
 from ..mail.service import Mail
 from ..people.guests.commands import Command, Reply, Visit
 from ..people.service import People
-from .views import ASKED, REQUESTS
+from .views import ASKED, IS_OPEN, REQUESTS
 
 if TYPE_CHECKING:
     from .service import Peers
@@ -38,4 +39,11 @@ def _peers(core: Core) -> "Peers":
     return core[Peers]
 
 
-PART = Part(service="Peers", views=[ASKED, REQUESTS], is_optional=True, connect=_connect)
+PART = Part(
+    service="Peers",
+    views=[ASKED, REQUESTS],
+    is_optional=True,
+    connect=_connect,
+    expiry=Expiry(open_jobs=[f"SELECT job FROM peer_requests WHERE {IS_OPEN}"]),
+    salvage=Salvage(orphans={"peer_requests": f"phase IN ('entered', 'running') AND job {NO_JOB}"}),
+)

@@ -2,7 +2,7 @@
 
 import json
 import logging
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import islice
 
 import cbor2
@@ -10,21 +10,13 @@ import cbor2
 from ...providers.contract.actions import Labels
 from ...providers.contract.errors import Refusal
 from ...providers.notifiers import SHOW
-from ..alerts.emergency.actions import Acknowledge, CallForHelp, StandDown
-from ..alerts.emergency.calls import Calls
-from ..alerts.emergency.signals import WITHOUT_A_CALL
 from ..alerts.notify.action import LETTER_KIND
+from ..core import Core, all_parts
 from ..kernel.authority import DAY_S, HOUR_S, OWNER
-from ..kernel.authority.reserved import SOS
-from ..kernel.config import RecordLimits
-from ..kernel.executor.jobs import ACTIVE
-from ..kernel.record import Record
+from ..kernel.keeping import Expiry
 from ..kernel.record.archive import Archive
-from ..mail.actions import SendMessage
-from ..mail.contacts import GUEST
-from ..mail.inbox import Inbox, Letter
-from ..mail.notes import WriteNote
-from ..mail.post import Post
+from ..mail.inbox import Letter
+from ..mail.service import Mail
 
 _MB = 1_000_000
 _FIRST_LOOK_S = 60.0
@@ -38,65 +30,40 @@ _SIZE = "record:size"
 log = logging.getLogger(__name__)
 
 
-def _listed(words: Iterable[str]) -> str:
-    return "({})".format(", ".join(f"'{word}'" for word in words))
+class _Queries:
+    """Those of all the parts, put together."""
 
+    def __init__(self) -> None:
+        def of(named: Callable[[Expiry], Sequence[str]]) -> list[str]:
+            return [query for part in all_parts() for query in named(part.expiry)]
 
-_IS_MAIL = f"""started AND (action = '{SendMessage.name}' AND principal NOT LIKE '{GUEST}%'
-    OR action IN {_listed([CallForHelp.name, Acknowledge.name, StandDown.name, SOS])})"""
-_IS_NOTE = f"action = '{WriteNote.name}' AND state = 'committed'"
-_IS_OTHER = f"NOT ({_IS_MAIL}) AND NOT ({_IS_NOTE})"
-
-# Each selects the streams of a class that are older than a time, oldest first.
-_MODEL_TEXT = [
-    "SELECT id FROM jobs WHERE created_at < ?",
-    "SELECT id FROM thoughts WHERE at < ?",
-    f"SELECT id FROM steps WHERE created_at < ? AND job NOTNULL AND {_IS_OTHER}",
-]
-_ACTIVITY = [
-    f"SELECT id FROM steps WHERE created_at < ? AND {_IS_OTHER}",
-    "SELECT id FROM app_data WHERE at < ?",
-    WITHOUT_A_CALL,
-]
-_MAIL = [
-    "SELECT id FROM inbox WHERE at < ?",
-    f"SELECT id FROM steps WHERE created_at < ? AND {_IS_MAIL}",
-]
-_FROM_STRANGERS = ["SELECT id FROM inbox WHERE at < ? AND NOT verified AND kind != 'emergency'"]
-
-# What something still waits for, or will read again.
-_NEEDED = f"""
-    WITH open_jobs AS (
-        SELECT id FROM jobs WHERE state IN {_listed(ACTIVE)}
-        UNION SELECT job FROM sessions
-        UNION SELECT job FROM peer_requests WHERE phase NOT IN ('answered', 'refused'))
-    SELECT id FROM open_jobs
-    UNION SELECT id FROM runs WHERE parent IN open_jobs
-    UNION SELECT id FROM steps WHERE held_until NOTNULL OR job IN open_jobs
-    UNION SELECT id FROM errands
-    UNION SELECT id FROM reminders
-    UNION SELECT id FROM guest_mail WHERE ending ISNULL
-    UNION SELECT step FROM team_copies"""
+        is_mail = f"started AND ({' OR '.join(of(lambda each: each.mail_steps))})"
+        is_lasting = " OR ".join(of(lambda each: each.lasting_steps))
+        self.is_activity = f"NOT ({is_mail}) AND NOT ({is_lasting})"
+        steps = "SELECT id FROM steps WHERE created_at < ? AND"
+        self.model_text = [
+            *of(lambda each: each.model_text),
+            f"{steps} job NOTNULL AND {self.is_activity}",
+        ]
+        self.activity = [f"{steps} {self.is_activity}", *of(lambda each: each.activity)]
+        self.mail = [*of(lambda each: each.mail), f"{steps} {is_mail}"]
+        self.strangers_mail = of(lambda each: each.strangers_mail)
+        open_jobs = " UNION ".join(of(lambda each: each.open_jobs))
+        self.needed = (
+            f"WITH open_jobs AS ({open_jobs}) {' UNION '.join(of(lambda each: each.needed))}"
+        )
 
 
 class Retention:
     """It looks once an hour, in a turn that happens anyway, and then works a batch to a turn."""
 
-    def __init__(
-        self,
-        record: Record,
-        archive: Archive,
-        limits: RecordLimits,
-        post: Post,
-        inbox: Inbox,
-        calls: Calls,
-    ) -> None:
-        self._record = record
+    def __init__(self, core: Core, archive: Archive) -> None:
+        self._record = record = core.record
+        self._limits = limits = core.config.record
+        self._services = core.services
+        self._post, self._inbox = core[Mail].post, core[Mail].inbox
         self._archive = archive
-        self._limits = limits
-        self._post = post
-        self._inbox = inbox
-        self._calls = calls
+        self._queries = _Queries()
         self.max_bytes = int(limits.max_mb * _MB)
         self.max_archive_bytes = int(limits.archive_mb * _MB)
         self._look_at = record.clock.now() + _FIRST_LOOK_S
@@ -113,11 +80,9 @@ class Retention:
 
     def finished(self, streams: Iterable[str], limit: int | None = None) -> list[str]:
         """Those that can be forgotten, since nothing waits for them."""
-        needed = {each for (each,) in self._record.rows(_NEEDED)}
-        needed.update(call.id for call in self._calls.live())
-        for about, steps in self._record.rows("SELECT about, steps FROM alerts"):
-            needed |= {about.removeprefix("step:"), *steps.split()}
-        needed.update(self._calls.of_same_incidents(needed))
+        needed = {each for (each,) in self._record.rows(self._queries.needed)}
+        for service in self._services():
+            service.add_needed(needed)
         progress, now = self._post.engine.progress, self._post.now
         return [*islice((s for s in streams if s not in needed and not progress(now, s)), limit)]
 
@@ -125,19 +90,18 @@ class Retention:
         """Finished jobs and steps that sent this mail, or may have read or shown any of it."""
         rows, ids = self._record.rows, json.dumps(messages)
         among = "IN (SELECT value FROM json_each(?))"
-        letters = rows(f"SELECT DISTINCT labels FROM inbox WHERE id {among}", ids)
-        authors = {each for (it,) in letters for each in Labels.from_data(cbor2.loads(it)).authors}
+        is_activity, authors = self._queries.is_activity, self._inbox.authors(messages)
         authors.discard(OWNER.principal)
         jobs = {job for (job,) in rows(f"SELECT job FROM steps WHERE id {among}", ids) if job}
         steps = {each for (each,) in rows("SELECT id FROM steps WHERE action = ?", SHOW)}
         for author in map(cbor2.dumps, authors):
             planned = "SELECT jobs.id FROM jobs JOIN blobs ON blobs.id = plan"
             jobs.update(each for (each,) in rows(f"{planned} WHERE instr(content, ?)", author))
-            read = f"(instr(labels, ?1) OR instr(result_labels, ?1)) AND {_IS_OTHER}"
+            read = f"(instr(labels, ?1) OR instr(result_labels, ?1)) AND {is_activity}"
             for step, job in rows(f"SELECT id, job FROM steps WHERE {read}", author):
                 steps.add(step)
                 jobs.update([job] if job else ())
-        of_jobs = f"SELECT id FROM steps WHERE job {among} AND {_IS_OTHER}"
+        of_jobs = f"SELECT id FROM steps WHERE job {among} AND {is_activity}"
         steps.update(each for (each,) in rows(of_jobs, json.dumps([*jobs])))
         return self.finished([*jobs, *steps, *self._originals(messages)])
 
@@ -166,9 +130,9 @@ class Retention:
         limits = self._limits
         model_days = min(limits.model_days, limits.activity_days, limits.mail_days)
         return (
-            self._erase(_MODEL_TEXT, model_days)
-            or self._erase(_ACTIVITY, limits.activity_days)
-            or self._erase(_MAIL, limits.mail_days)
+            self._erase(self._queries.model_text, model_days)
+            or self._erase(self._queries.activity, limits.activity_days)
+            or self._erase(self._queries.mail, limits.mail_days)
         )
 
     def _make_room(self) -> bool:
@@ -178,7 +142,8 @@ class Retention:
         has_old_events = self._record.length - self._archive.last >= recent + recent // 2
         if has_old_events and self._move_to_archive(recent // 2):
             return True
-        if self._erase([*_MODEL_TEXT, *_ACTIVITY, *_FROM_STRANGERS], days=1):
+        queries = self._queries
+        if self._erase([*queries.model_text, *queries.activity, *queries.strangers_mail], days=1):
             return True
         told = self._record.stream(_SIZE, 1)
         if not told or told[0].at < self._record.clock.now() - _TELL_EVERY_S:

@@ -35,10 +35,7 @@ def forget(
         if job.id in job_ids and jobs.get(job.id).state is job.state:
             jobs.cancel(job.id)
     step_ids = [step.id for step in steps() if not _had_effect(executor, step)]
-    # The alert for a held step quotes it.
-    alerts = record.rows("SELECT id, about FROM alerts")
-    quoting = [each for each, about in alerts if about.removeprefix("step:") in step_ids]
-    record.forget(actor.principal, [*job_ids, *step_ids, *quoting])
+    record.forget(actor.principal, [*job_ids, *step_ids])
 
 
 def spent(record: Record, actor: Actor) -> dict[str, float]:

@@ -11,6 +11,7 @@ from ....providers.contract.errors import Refusal
 from ...kernel.authority import DAY_S
 from ...kernel.record import Event, Record
 from ...kernel.words.durations import format_duration
+from ...mail.inbox import Inbox
 from ...mail.post import Post
 from ...mail.stored_facts import event_kind
 from .signals import CALLED, OF_SAME_INCIDENTS, Signal, short_key
@@ -117,7 +118,8 @@ _NOT_ENDED_BY_CALLER = f"""{_CALLS} AND NOT EXISTS (
 
 
 class Calls:
-    def __init__(self, record: Record, post: Post) -> None:
+    def __init__(self, record: Record, post: Post, inbox: Inbox) -> None:
+        self._inbox = inbox
         self._record = record
         self.own_key = post.identity.key
         self.on_signal: list[Callable[[Distress, str, str, Event], None]] = []
@@ -234,8 +236,7 @@ class Calls:
 
     def _is_strangers(self, call: Call) -> bool:
         """As they stood when they called."""
-        query = "SELECT 1 FROM inbox WHERE id = ? AND NOT verified"
-        return bool(call.guest and self._record.one(query, call.id))
+        return bool(call.guest) and self._inbox.is_unverified(call.id)
 
     def _select(self, condition: str, *values: object) -> list[Call]:
         query = f"""SELECT id, caller, incident FROM emergency_signals

@@ -1,7 +1,7 @@
 """Ties alerts together: what raises them, what shows them, and what ends them."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence, Set
 from contextlib import suppress
 from itertools import takewhile
 
@@ -24,7 +24,7 @@ from ..emergency.actions import Acknowledge
 from ..emergency.calls import Call, Calls
 from .action import LETTER_KIND, Notify
 from .alerts import TAG_CHARS, Alert, Alerts, Rank
-from .occasions import Occasions
+from .occasions import ABOUT_STEP, Occasions
 from .outages import Outages
 from .owner_radio import OwnerRadio
 from .rounds import Rounds, is_news
@@ -47,6 +47,7 @@ class Notifier:
         guests: Guests,
         links: Mapping[str, LinkState],
     ) -> None:
+        self._record = record
         self._executor = executor
         self._inbox = inbox
         self._texts = guests.texts
@@ -60,6 +61,7 @@ class Notifier:
         self._occasions = Occasions(record, alerts, executor, book, calls)
         self._outages = Outages(record, config.links, links)
         self.actions = Notify(alerts, self.rounds, executor.steps, book, inbox), self.radio
+        record.on_forget.append(self._forget_quotes)
 
     def wake_at(self) -> float | None:
         times = self._outages.wake_at(), self.rounds.wake_at()
@@ -82,6 +84,12 @@ class Notifier:
                     self.rounds.show(alert, self._occasions.caller_of(alert))
         for rank in self._alerts.due_at() if can_show else ():
             self._show_due(rank)
+
+    def needed(self) -> Iterator[str]:
+        """The streams that open alerts are about, or were shown by."""
+        for about, steps in self._record.rows("SELECT about, steps FROM alerts"):
+            yield about.removeprefix(ABOUT_STEP)
+            yield from steps.split()
 
     def open(self) -> list[Alert]:
         """A plea that still waits for a first way to show it is not yet an alert to the owner."""
@@ -124,6 +132,14 @@ class Notifier:
         account = EMERGENCY_ACCOUNT if is_told else OWNER.principal
         self._texts.send(radio, shortened(reply, MAX_TEXT_BYTES), account)
         return True
+
+    def _forget_quotes(self, streams: Set[str], events: Sequence[int]) -> None:
+        """The alert for a held step quotes it."""
+        rows = self._record.rows(
+            "SELECT id, about FROM alerts WHERE about LIKE ?", ABOUT_STEP + "%"
+        )
+        if quoting := [each for each, about in rows if about.removeprefix(ABOUT_STEP) in streams]:
+            self._record.forget("node", quoting)
 
     def _find_for_radio(self, tag: str | None) -> Alert:
         """With no tag, the owner can only mean an alert that their radio has received.

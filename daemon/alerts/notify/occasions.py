@@ -15,7 +15,7 @@ from .alerts import Alert, Alerts, Rank
 # An owner who is at the terminal decides a held step within this time, and needs no alert.
 HELD_GRACE_S = 60.0
 ABOUT_REVIEW = "review"
-_HELD = "step:"
+ABOUT_STEP = "step:"
 _HEADINGS = {"reminder": "Reminder: ", "team": ""}
 
 
@@ -69,8 +69,8 @@ class Occasions:
         if alert.about.startswith(GUEST) and alert.rounds:
             calls = self._calls.of_guest(alert.about)
             return "they have called for help" if calls and calls[-1].at > alert.at else None
-        if alert.about.startswith(_HELD):
-            step = self._executor.steps.get(alert.about.removeprefix(_HELD))
+        if alert.about.startswith(ABOUT_STEP):
+            step = self._executor.steps.get(alert.about.removeprefix(ABOUT_STEP))
             return None if step.held else "the step is no longer held"
         if alert.about == ABOUT_REVIEW and Switch.REVIEW not in self._executor.gate.switches.on:
             return "you accepted the recovery"
@@ -129,7 +129,7 @@ class Occasions:
                 f"Held for you (waypost approve {step.id}), asked by "
                 f"{self._book.actor_label(step.actor)}: {self._executor.describe(step)}"
             )
-            self._mention(text, event, _HELD + step.id, after_s=HELD_GRACE_S)
+            self._mention(text, event, ABOUT_STEP + step.id, after_s=HELD_GRACE_S)
 
     def _read_admission(self, event: Event) -> None:
         """Whoever made a code should learn of each use of it, since it may have leaked."""

@@ -144,9 +144,7 @@ def _disk(core: Core) -> Check:
 
 def _help_apps(core: Core) -> Iterator[Check]:
     """Their upgrade needs new authority, which only the owner can give."""
-    for name, word in _WORDS_FOR_HELP.items():
-        if not core.record.one("SELECT 1 FROM apps WHERE name = ?", name):
-            continue  # Asking `core[Apps]` would load their runtime.
+    for name, word in _WORDS_FOR_HELP.items() if core.has_started("apps") else ():
         store = core[Apps].installed.stores.get(name)
         forms = store.app.code.forms.values() if store else ()
         if store and any(word in form.keywords and not form.calls_for_help for form in forms):

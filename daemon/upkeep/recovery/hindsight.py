@@ -15,7 +15,7 @@ from ...kernel.authority import DAY_S, OWNER, Switch
 from ...kernel.record.damage import read_damaged
 from ...kernel.record.events import chain_hash
 from ...kernel.record.views import FORGOTTEN
-from ...mail.contacts import Standing
+from ...mail.contacts import STANDINGS, Standing
 from ...mail.service import Mail
 
 # Spending is carried over in sums, each dated at the end of such a span.
@@ -61,7 +61,7 @@ class Hindsight:
         for (name,) in self._rows("SELECT name FROM switches WHERE is_on"):
             if name in {Switch.HALT, Switch.SHADOW} - core.gate.switches.on:
                 yield f"{name} is on", partial(core.gate.switches.set, Switch(name), True)
-        for key, standing in self._rows("SELECT key, standing FROM contacts"):
+        for key, standing in self._rows(STANDINGS):
             contact = core[Mail].book.contacts.get(key)
             if contact and contact.standing is Standing.TRUSTED and standing in _UNTRUSTED:
                 untrusted = replace(contact, standing=Standing(standing))

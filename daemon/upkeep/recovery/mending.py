@@ -17,7 +17,7 @@ from ...shell.host_time import read_host_time, use_timezone
 from . import backup, swap
 from .hindsight import Hindsight
 from .resume import resume
-from .salvage import ATTEMPTS, salvage_into
+from .salvage import attempts, salvage_into
 
 _UNFIT = "not_recovered"
 
@@ -47,7 +47,8 @@ def salvage(home: Home, fault: str) -> None:
     """For whoever holds the home's lock."""
     home.require_keeper()
     log.error("%s is damaged: %s; salvaging what can be read", home.record, fault)
-    for plan in ATTEMPTS:
+    plans = attempts()
+    for plan in plans:
         try:
             with swap.draft(home, swap.SALVAGE) as new:
                 swap.complete(new, salvage_into(new, home, fault, plan))
@@ -61,7 +62,7 @@ def salvage(home: Home, fault: str) -> None:
                 "make room, or check the disk",
             ) from None
         except Refusal as refusal:
-            if refusal.code != _UNFIT or plan is ATTEMPTS[-1]:
+            if refusal.code != _UNFIT or plan is plans[-1]:
                 raise
             log.error("%s; trying again with less", refusal)
 
