@@ -10,7 +10,7 @@ from pathlib import Path
 from tests.daemon.agent.helpers import agent, install, put, run, use
 from tests.daemon.helpers import World
 from tests.daemon.safety.helpers import Model, converse
-from tests.releases.surface import public_names
+from tests.releases.surface import existing_names, shown_in_manual
 from waypost.daemon.kernel.authority import DAY_S
 from waypost.daemon.kernel.config import new_config
 from waypost.daemon.kernel.home import Home
@@ -130,4 +130,4 @@ if __name__ == "__main__":
     for freeze in (freeze_home, freeze_air):
         with tempfile.TemporaryDirectory() as folder:
             freeze(World(Path(folder)), release)
-    (release / "public-names.txt").write_text("\n".join(public_names()) + "\n")
+    (release / "public-names.txt").write_text("\n".join(shown_in_manual(existing_names())) + "\n")

@@ -1,4 +1,4 @@
-"""Every public name, one a line: commands, flags, operations, errors, settings and the client."""
+"""The names that programs may rely on, one a line: those that exist, and the manual shows."""
 
 import inspect
 import re
@@ -18,24 +18,43 @@ from waypost.tools.cli import main
 from waypost.tools.stage import open_stage
 
 ROOT = Path(__file__).parents[2]
+FOR_CONTRIBUTORS = {"architecture.md", "contributing.md", "figures.md"}
 
 
-def public_names():
-    names = {*_commands(main, "waypost"), *_operations(), *_errors(), *_settings(Config)}
-    return sorted({*names, *_client(), *_fields(trio.run(_status), "field status")})
+def existing_names():
+    status = _fields(trio.run(_status), "field status")
+    names = [_commands(main, "waypost"), _operations(), _errors(), _settings(Config), _client()]
+    return {*status}.union(*names)
+
+
+def shown_in_manual(names, root=ROOT):
+    """Generously: a name counts if each of its words is set as code somewhere in the manual."""
+    paths = [root / "README.md", *(root / "docs").glob("*.md")]
+    pages = [path.read_text() for path in paths if path.name not in FOR_CONTRIBUTORS]
+    code = [span for page in pages for span in re.findall(r"```.*?```|`[^`]+`", page, flags=re.S)]
+    words = {word for span in code for word in re.findall(r"[\w-]+", span)}
+    interfaces = (root / "docs" / "interfaces.md").read_text()
+    may_change = re.findall("`(.+?)`", interfaces.split("and may change:")[1].split("\n\n")[0])
+
+    def is_shown(name):
+        kind, *rest = name.split()
+        if kind == "operation":  # The manual has a table of them all.
+            return not any(fnmatch(rest[0], pattern) for pattern in may_change)
+        if kind == "setting":  # Users' config.toml files name them all.
+            return True
+        own_words = {*" ".join(rest).replace(".", " ").split()} - {"__init__"}
+        return rest[:1] != ["bench"] and own_words <= words
+
+    return sorted(filter(is_shown, names))
 
 
 def _operations():
-    manual = (ROOT / "docs" / "interfaces.md").read_text()
-    unpromised = re.findall("`(.+?)`", manual.split("and may change:")[1].split("\n\n")[0])
     for name, operation in api.OPERATIONS.items():
-        if not any(fnmatch(name, pattern) for pattern in unpromised):
-            yield f"operation {name}"
-            yield from (f"operation {name} {each}" for each in operation.parameters.model_fields)
+        yield f"operation {name}"
+        yield from (f"operation {name} {each}" for each in operation.parameters.model_fields)
 
 
 def _errors():
-    """Each kind of failure, and each code that the daemon spells out where it refuses."""
     source = "".join(path.read_text() for path in (ROOT / "daemon").rglob("*.py"))
     return (f"error {code}" for code in (*Failure, *re.findall(r'Refusal\(\s*"(\w+)"', source)))
 
@@ -81,5 +100,5 @@ def _client():
         yield f"python {name}"
         for member, value in vars(getattr(companion, name)).items():
             if inspect.isfunction(value) and (member == "__init__" or member[0] != "_"):
-                for parameter in inspect.signature(value).parameters:
+                for parameter in inspect.signature(value).parameters.keys() - {"self"}:
                     yield f"python {name}.{member} {parameter}"

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from tests.daemon.helpers import World
-from tests.releases.surface import public_names
+from tests.releases.surface import existing_names
 from tests.tools.cli.virtual import attach, waypost
 from waypost.daemon.apps.wire import AppPackage
 from waypost.daemon.kernel.record.archive import archive_folder
@@ -156,4 +156,4 @@ def test_a_card_and_an_app_package_open(release):
 
 
 def test_no_public_name_is_gone(release):
-    assert {*(release / "public-names.txt").read_text().splitlines()} <= {*public_names()}
+    assert {*(release / "public-names.txt").read_text().splitlines()} <= existing_names()
