@@ -11,11 +11,20 @@ from pathlib import Path
 import pytest
 
 from waypost.daemon.kernel.home import Home
+from waypost.daemon.serve import node
 from waypost.tools.stage import Daemon
 
 ROOT = Path(__file__).parents[1]
 FOLDERS = ["tools", "daemon", "microapps", "providers", "mesh", "firmware-profiles"]
 GUIDE = (ROOT / "docs" / "contributing.md").read_text()
+A_GUEST_ASKS = """
+import pathlib, sys
+from waypost.tools.bench.world import World
+
+world = World(pathlib.Path(sys.argv[1]))
+farm = world.node("Farm")
+print(*world.handset("Ivo", farm).say(farm, "rain"))
+"""
 
 
 def blocks(text, *languages):
@@ -33,8 +42,10 @@ def copy(tmp_path_factory):
         shutil.copytree(ROOT / folder, package / folder.removeprefix("firmware-"))
     (package / "__init__.py").touch()
     (package / "docs").mkdir()
+    shutil.copy(ROOT / "pyproject.toml", package)
     for block in blocks(GUIDE, "python", "yaml"):
-        (package / block.split()[1]).write_text(block)
+        (path := package / block.split()[1]).parent.mkdir(exist_ok=True)
+        path.write_text(block)
     for diff in blocks(GUIDE, "diff"):
         for name, hunk in re.findall(r"--- (\S+)\n((?:(?!--- ).*\n)+)", diff):
             source = (package / name).read_text()
@@ -56,6 +67,19 @@ def follow(copy, monkeypatch):
         return subprocess.check_output(shell, cwd=copy, env=os.environ | variables, text=True)
 
     return run
+
+
+def test_the_new_subject_keeps_state_and_answers_the_owner_and_a_guest(follow, copy, tmp_path):
+    example = GUIDE.split("### A subject\n")[1].split("\n### ")[0]
+    assert all(block.split()[1].startswith("daemon/rain/") for block in blocks(example, "python"))
+    assert len(re.findall(r"^\+", "".join(blocks(example, "diff")), flags=re.M)) <= 3
+
+    node.create(Home(tmp_path), "Farm", [])
+    assert follow("A subject", WAYPOST_HOME=str(tmp_path)).endswith(
+        "6.5 mm of rain fell this week.\n"
+    )
+    guest = [sys.executable, "-P", "-c", A_GUEST_ASKS, tmp_path]
+    assert subprocess.check_output(guest, text=True) == "0 mm of rain fell this week.\n"
 
 
 async def test_the_new_link_carries_mail_and_the_new_provider_answers_over_it(

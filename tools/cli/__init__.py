@@ -59,6 +59,7 @@ _COMMANDS = {
     "Check and try": {
         "inspect": ["inspect"],
         "record": ["record"],
+        "operations": ["rpc"],
         "demo": ["demo"],
         "drill": ["drill"],
         "bench": ["bench"],

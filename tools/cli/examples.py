@@ -112,6 +112,7 @@ record show 412
 record size
 record export search.span --last 3d --with-text
 record check search.span --card CARD --list
+rpc mail.inbox limit=3
 demo
 demo --stay
 drill run courier --router epidemic
