@@ -86,7 +86,8 @@ def faults(text):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_every_command_in_the_manual_parses(page):
-    assert list(faults(page.read_text())) == []
+    # The contributing guide adds this command, and its own test runs it.
+    assert list(faults(re.sub(r"(?m)^waypost rain .*", "", page.read_text()))) == []
 
 
 @pytest.mark.parametrize(
