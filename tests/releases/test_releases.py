@@ -1,16 +1,23 @@
 """Each folder here holds what one release stored, sent and offered. None may ever be changed."""
 
+import io
 import json
 import shutil
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 from tests.daemon.helpers import World
+from tests.releases.__main__ import freeze_home
 from tests.releases.surface import existing_names
 from tests.tools.cli.virtual import attach, waypost
 from waypost.daemon.apps.wire import AppPackage
+from waypost.daemon.kernel.home import Home
 from waypost.daemon.kernel.record.archive import archive_folder
+from waypost.daemon.kernel.record.span import read_spans
+from waypost.daemon.serve.node import open_core
+from waypost.daemon.upkeep.service import Upkeep
 from waypost.mesh import Card, Heard
 from waypost.mesh.wire.frames import decode, encode
 from waypost.mesh.wire.items import Receipt, Verdict
@@ -145,6 +152,22 @@ def test_frames_mean_the_same_and_get_the_same_answers(release, tmp_path):
     assert verdict in now
     world.meet(relay, ben, for_s=300)
     assert ben.texts()[-1] == "by way of the relay"
+
+
+def event_forms(home):
+    """Each kind of event that a home holds, with each of its fields."""
+    with closing(open_core(Home(home), offline=True)) as core:
+        files = [io.BytesIO(path.read_bytes()) for path in core[Upkeep].archive.files()]
+        events = [event for span in read_spans(files) for event in span.events()]
+        events += core.record.since(0, None)
+    return {(event.kind, name) for event in events for name in ("", *event.data)}
+
+
+def test_the_same_doings_are_stored_under_the_same_names(home, tmp_path):
+    (today := tmp_path / "today").mkdir()
+    (folder := tmp_path / "world").mkdir()
+    freeze_home(World(folder), today)
+    assert event_forms(home) - event_forms(folder / "home") == set()
 
 
 def test_a_card_and_an_app_package_open(release):

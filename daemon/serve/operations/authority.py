@@ -67,7 +67,9 @@ def give(
     starts_at = core.clock.now() + (starts_in_s or 0)
     grants = [
         Grant(
-            *(actor, action, tier),
+            actor,
+            action,
+            tier,
             destinations=[key for name in to for key in _destinations(core, name)] or None,
             fields=[*map(sensor_key, fields)] or None,
             providers=providers or None,
@@ -93,11 +95,10 @@ def give(
 
 def _destinations(core: Core, name: str) -> Sequence[str]:
     """A contact or a group, or an outside server such as `mcp:NAME`."""
-    parties = [each.party for each in core[Agent].tool_servers]
-    parties += [each.party for each in core[Agent].assistant.servers]
     if not (party := name.strip().lower()).startswith(("mcp:", "model:")):
         return core[Mail].book.reach(name).destinations
-    if party not in parties:
+    servers = *core[Agent].tool_servers, *core[Agent].assistant.servers
+    if all(server.party != party for server in servers):
         mend = "see `waypost mcp list` and `waypost model servers`"
         raise Refusal("unknown_name", f"no server is called {name!r}; {mend}")
     return [party]
@@ -110,7 +111,7 @@ def _beside(core: Core, grant: Grant) -> Json:
 def _usual_tier(action: Action[Any]) -> Tier:
     if action.effect is Effect.READ:
         return Tier.OBSERVE
-    # An admin action is for when nobody is at the node to confirm it.
+    # Admin actions are used when nobody is at the node, so nobody could confirm one.
     return Tier.AUTONOMOUS if action.name.startswith(ADMIN) else Tier.CONFIRMED
 
 
@@ -179,6 +180,7 @@ def explain(core: Core, action: str, args: dict[str, Any], who: str = "agent") -
 @operation("action.list", offline=True)
 def actions(core: Core) -> list[Json]:
     """Each action of each provider, with its effect class and its undo."""
+    catalogue = core.executor.catalogue
     return [
         {
             "name": action.name,
@@ -188,10 +190,8 @@ def actions(core: Core) -> list[Json]:
             "effect": action.effect,
             "undo": action.reversal,
         }
-        for providers in map(
-            core.executor.catalogue.providers, sorted(core.executor.catalogue.names())
-        )
-        for action in providers.values()
+        for name in sorted(catalogue.names())
+        for action in catalogue.providers(name).values()
     ]
 
 

@@ -14,7 +14,7 @@ from ..api.callers import Caller
 from ..api.table import Json, operation
 
 _YEAR_2200 = 7_258_118_400
-# How far from the node's own guess a date may be with no question asked.
+# How far a date may be from the node's own guess before it needs confirming.
 _NEAR_S = DAY_S
 _NEAR_AFTER_POWER_CUT_S = 7 * DAY_S
 _NEAR_AT_FIRST_S = 180 * DAY_S  # A new host goes by the day on which its card was written.

@@ -1,4 +1,4 @@
-"""Readings that only a screen asks for."""
+"""Operations that only the console uses."""
 
 from typing import Annotated
 
@@ -47,7 +47,8 @@ def carriers(core: Core) -> list[Json]:
     """Which relay lately took this node's mail for whom, latest first."""
     rows = core.record.rows(
         "SELECT * FROM events WHERE seq > ? AND kind = ? ORDER BY seq",
-        *(core.record.length - _RECENT_EVENTS, event_kind(facts.HandedOver)),
+        core.record.length - _RECENT_EVENTS,
+        event_kind(facts.HandedOver),
     )
     latest = {(each.data["relay"], each.data["to"]): each.at for each in map(Event.from_row, rows)}
     label = core[Mail].book.contacts.label

@@ -67,11 +67,8 @@ def _dependencies(job: Job, planned: PlannedStep, index: int) -> Json:
 
 def _forecast(core: Core, proposal: Proposal) -> Json:
     action, request = proposal.action, proposal.request
-    mail = (
-        core[Mail].sending.outgoing("", "", proposal.binding.args)
-        if action is core[Mail].sending
-        else None
-    )
+    sending = core[Mail].sending
+    mail = sending.outgoing("", "", proposal.binding.args) if action is sending else None
     airtime = {"airtime_s": core[Mail].post.engine.quote(mail).airtime_s} if mail else {}
     return _declared(action) | {
         "args": proposal.args,

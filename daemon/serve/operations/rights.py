@@ -22,6 +22,6 @@ def only_reads(core: Core, grant: Grant) -> bool:
 
 
 def is_bound_to_contacts(grant: Grant) -> bool:
-    """Most operations pay no heed to a grant's destinations."""
+    """Most operations ignore a grant's destinations."""
     is_heeded = grant.action in _BY_CONTACT or not is_operation(grant)
     return is_heeded and grant.destinations is not None

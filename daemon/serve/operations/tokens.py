@@ -146,7 +146,7 @@ def _grants(core: Core, wanted: dict[str, list[str]], keys: list[str] | None) ->
         grant = Grant(_SOMEONE, name, Tier.OBSERVE, destinations=keys, fields=fields or None)
         action = _actions(core).get(name)
         if action and action.effect is Effect.READ:
-            # Here destinations would be leave to pass private text on to them.
+            # On a read, destinations would allow what was read to be sent to them.
             grant = replace(grant, destinations=None)
         elif action:
             grant = replace(grant, tier=Tier.AUTONOMOUS)

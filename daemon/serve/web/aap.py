@@ -27,7 +27,7 @@ Follow = Callable[[Callable[[Progress], Awaitable[None]]], Awaitable[Stop]]
 
 
 async def _client(request: Request) -> str:
-    """Never by a cookie, so no page can have a browser call, whatever type it gives the body."""
+    """Cookies are not accepted here, so a web page cannot make a browser call these routes."""
     if request.headers.get("authorization", "").partition(" ")[0].lower() != "bearer":
         raise Refusal(
             "unauthenticated", "send Authorization: Bearer TOKEN; `waypost token new` makes one"
@@ -73,13 +73,13 @@ async def _turn(request: Request) -> Response:
 
 
 class _TurnStream(Response):
-    """A client that hangs up ends only this, and not the turn."""
+    """If the client hangs up, this stream ends but the session's turn goes on."""
 
     def __init__(self, follow: Follow, in_pieces: bool) -> None:
         self._follow = follow
         self._in_pieces = in_pieces
         self._sent = ""
-        """Of the message that is being written."""
+        """What has been sent so far of the message that is being written."""
         self._ping_at = 0.0
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:

@@ -71,7 +71,7 @@ async def call(request: Request, method: str, /, **params: object) -> Any:
 
 async def _pair(request: Request) -> Response:
     if request.method == "HEAD" or "prefetch" in request.headers.get("sec-purpose", ""):
-        return Response(status_code=503)  # A browser's look ahead must not use the link up.
+        return Response(status_code=503)  # A browser's prefetch must not use the link up.
     code = request.path_params["code"]
     _device, secret = await _try(request, code, lambda core: core.clients.pair(code))
     response = RedirectResponse(CONSOLE, 303)

@@ -23,7 +23,7 @@ _BODY_S = 30.0
 
 async def _call(request: Request) -> Response:
     principal = await principal_of(request)
-    # No form can send this type, and no other site's script without leave that is never given.
+    # A form cannot send this type, and another site's script would need a CORS grant to.
     if request.headers.get("content-type", "").split(";")[0].strip().lower() != "application/json":
         raise Refusal("not_json", "send the header Content-Type: application/json")
     reply = await answer(partial(dispatch, runtime_of(request), principal), await body_of(request))
