@@ -41,6 +41,9 @@ PARTS = [
 T = TypeVar("T")
 S = TypeVar("S", bound=Service)
 
+UNTRIED = Down("starting")
+"""The state of each link until it first reports."""
+
 _NO_SECRETS = partial(read_named, None)
 # A power cut loses at most this much of the node clock while anything has a deadline, and of chat.
 _SAVE_CLOCK_EVERY_S = 600.0
@@ -73,7 +76,7 @@ class Core:
         self.disk: Disk | None = None
         self.disk_fault: str | None = None
         """Both are set by the keeper, while a daemon runs."""
-        self.links: dict[str, LinkState] = dict.fromkeys(config.links, Down("starting"))
+        self.links: dict[str, LinkState] = dict.fromkeys(config.links, UNTRIED)
 
         record = store if isinstance(store, Record) else Record(store, all_views(), host_time)
         self.record, self.clock = record, record.clock

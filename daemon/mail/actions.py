@@ -53,7 +53,7 @@ class SendMessage(LocalAction[Message]):
     def bind(self, args: Message) -> Binding[Message]:
         addressee = self._book.reach(args.to)
         check_text(
-            args.text, self._outbox.by_hand.max_text_bytes if addressee.guests else MAX_BODY_BYTES
+            args.text, self._outbox.unsealed.max_text_bytes if addressee.guests else MAX_BODY_BYTES
         )
         if args.ttl_s > MAX_TTL_S:
             raise Refusal("too_long", f"mail may wait at most {format_duration(MAX_TTL_S)}")
@@ -76,15 +76,15 @@ class SendMessage(LocalAction[Message]):
 
     def abort(self, permit: Permit) -> None:
         self._post.cancel(permit.step_id)
-        self._outbox.by_hand.withdraw(permit.step_id)
+        self._outbox.unsealed.withdraw(permit.step_id)
 
     def perform(self, permit: Permit, args: Message) -> Outcome:
         to = self._book.reach(args.to)
-        self._outbox.by_hand.check_room(permit, to)
+        self._outbox.unsealed.check_room(permit, to)
         if to.keys:
             self._post.send(self.outgoing(permit.step_id, permit.principal, args))
         is_direct = args.policy is Policy.DIRECT_ONLY
-        self._outbox.by_hand.accept(permit, to, args.text, args.ttl_s, may_share=not is_direct)
+        self._outbox.unsealed.accept(permit, to, args.text, args.ttl_s, may_share=not is_direct)
         return SEALED if to.keys else self._outbox.outcome(permit.step_id)
 
     def outgoing(self, step_id: str, payer: str, args: Message) -> Outgoing:
@@ -145,12 +145,12 @@ class CancelMessage(LocalAction[Withdrawal]):
 
     def perform(self, permit: Permit, args: Withdrawal) -> Outcome:
         self._post.cancel(args.id)
-        self._outbox.by_hand.withdraw(args.id)
+        self._outbox.unsealed.withdraw(args.id)
         return Outcome(State.COMMITTED, "relays are told to drop it as they are met")
 
     def _waiting_for(self, step: Step) -> list[str]:
         sealed = self._post.progress(step.id)
-        return [each.to for each in sealed] + self._outbox.by_hand.waiting(step.id)
+        return [each.to for each in sealed] + self._outbox.unsealed.waiting(step.id)
 
     def _latest_to(self, name: str) -> Step:
         label = self._book.reach(name).label

@@ -46,7 +46,7 @@ _WAITING = {
 }
 
 
-class HandPost(Protocol):
+class UnsealedMail(Protocol):
     """Takes a message to those of its addressees who have no key to seal it for."""
 
     max_text_bytes: int
@@ -94,9 +94,9 @@ class Outbox:
         for fact_type in _EVIDENCE.keys() - {facts.Sealed}:
             post.subscribe(fact_type, self._update_state)
 
-    def follow(self, by_hand: HandPost) -> None:
-        self.by_hand = by_hand
-        by_hand.follow(self.update)
+    def follow(self, unsealed: UnsealedMail) -> None:
+        self.unsealed = unsealed
+        unsealed.follow(self.update)
 
     def messages(
         self, limit: int | None, before: str | None = None, principal: str | None = None
@@ -116,7 +116,7 @@ class Outbox:
     def reason(self, step: Step) -> str:
         """The recorded reason, or for mail that still waits, what holds it up right now."""
         waiting = self._post.progress(step.id) if step.under_way else []
-        if self.by_hand.waiting(step.id):
+        if self.unsealed.waiting(step.id):
             return self.outcome(step.id).reason
         if len(waiting) == 1 and step.state in UNRECEIPTED:
             return self._why(waiting[0])
@@ -132,7 +132,7 @@ class Outbox:
         ] + [
             {"name": key if key == OWNER.principal else self._contacts.label(key)}
             | {"state": fate.state, "reason": fate.reason}
-            for key, fate in self.by_hand.fates(history).items()
+            for key, fate in self.unsealed.fates(history).items()
         ]
 
     def outcome(self, step_id: str) -> Outcome:
@@ -143,7 +143,7 @@ class Outbox:
         if (step := self._executor.steps.find(step_id)) and step.started:
             outcome, states = self._read(step_id)
             self._executor.steps.report(step_id, outcome, [cause])
-            self.by_hand.tell_sender(step, states)
+            self.unsealed.tell_sender(step, states)
 
     def _latest_and_waiting(self) -> list[dict[str, Any]]:
         """Newer mail never hides a message that is stuck."""
@@ -194,7 +194,7 @@ class Outbox:
     def _read(self, step_id: str) -> tuple[Outcome, list[State]]:
         """How a message stands as a whole, and with each of its recipients."""
         history = self._record.stream(step_id)
-        sealed, parts = _sealed_fates(history), list(self.by_hand.fates(history).values())
+        sealed, parts = _sealed_fates(history), list(self.unsealed.fates(history).values())
         whole = _together([self._outcome(sealed), *parts] if sealed or not parts else parts)
         return whole, [*sealed.values(), *(part.state for part in parts)]
 

@@ -19,7 +19,7 @@ from .frame_log import FrameLog
 from .hops import HopCapped
 from .inbox import Inbox
 from .notes import FindNotes, WriteNote
-from .outbox import HandPost, Outbox
+from .outbox import Outbox, UnsealedMail
 from .post import Post
 from .reading import ReadMail, SearchMail
 from .reminders import CancelReminder, ListReminders, Reminders
@@ -45,11 +45,11 @@ class Mail(Service):
         core.gate.is_revoked = self.book.is_revoked
         core.dates.on_going_back.append(self.reminders.set_again)
 
-    def add_guests(self, guests: GuestList, by_hand: HandPost) -> None:
+    def add_guests(self, guests: GuestList, unsealed: UnsealedMail) -> None:
         """From here on a message may be for guests, as well as for contacts."""
         self.book.guests = guests
         self.airtime.is_stranger = guests.is_stranger
-        self.outbox.follow(by_hand)
+        self.outbox.follow(unsealed)
 
     def actions(self) -> Actions:
         core, executor = self._core, self._core.executor

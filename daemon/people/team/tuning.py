@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Mapping
 
-from ....providers.contract.links import Blocked, Down, LinkState, Up
+from ....providers.contract.links import Blocked, LinkState, Up
 from ....providers.meshtastic.urls import is_radio
+from ...core import UNTRIED
 from .roster import Roster
 
-_UNTRIED = Down("starting")
 _REJOIN = "make a new code with `waypost team invite`, and `team join --yes` by it"
 _PRESET_TOO = "that also does the work of `waypost radio setup --preset {preset}`"
 _PRESET_ALONE = (
@@ -20,7 +20,7 @@ def obstacles(roster: Roster, links: Mapping[str, LinkState]) -> Iterator[str]:
     for url, link in links.items():
         if not is_radio(url) or isinstance(link, Up):
             continue
-        if link == _UNTRIED:
+        if link == UNTRIED:
             yield f"{url} has not been read yet; if the daemon is stopped, start it: waypost run"
         else:
             yield f"{url} is {'blocked' if isinstance(link, Blocked) else 'down'}: {link.reason}"
