@@ -7,17 +7,17 @@ from ..core import Core
 from ..kernel.part import Actions, Chore, Service, Stage
 from ..mail.service import Mail
 from ..sensors.service import Sensing
-from .assistant import Assistant
-from .changes import change_actions
+from .autonomy.procedures import Procedures
 from .instances import Indexer, Instances, Runs
-from .instances.actions import workspace_actions
+from .instances.wakes import Wakes
 from .packages.store import PackageStore
-from .procedures import Procedures
-from .questions import Questions
+from .planning.assistant import Assistant
+from .planning.questions import Questions
 from .sessions import CallClient, Sessions
-from .subagents import Delegate
+from .tools.changes import change_actions
+from .tools.subagents import Delegate
 from .tools.tool_servers import ToolServers
-from .wakes import Wakes
+from .tools.workspace import workspace_actions
 
 
 class Agent(Service):

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 
 from ...mesh import facts
 from ...providers.contract.errors import Failure
-from ..agent.questions import AskAgent, Questions
+from ..agent.planning.questions import AskAgent, Questions
 from ..kernel.authority import HOUR_S, Actor
 from ..kernel.authority.gaps import doubt_about
 from ..kernel.authority.reserved import ADMIN, ASK_AGENT

@@ -2,7 +2,7 @@
 
 from ...providers.contract.actions import State
 from ...providers.contract.errors import Failure
-from ..agent.questions import Questions
+from ..agent.planning.questions import Questions
 from ..kernel.authority.reserved import ASK_AGENT
 from ..kernel.executor import Executor, Job, Jobs
 from ..people.guests.commands import Reply, Visit

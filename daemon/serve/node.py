@@ -27,14 +27,14 @@ from ..kernel.record.verify import verify
 from ..kernel.secret_store import IDENTITY, read_identity, read_named, read_secrets, write_secrets
 from ..kernel.words.addresses import Address
 from ..kernel.words.names import tidy_name
-from ..sensors.feeds import SensorFeeds
+from ..sensors.sources import SourceReader
 from ..shell.host_time import read_host_time, use_timezone
 from ..shell.keeper import REST_S, read_only
 from ..shell.turns import Turns, rolled_back
 from . import api
 from .errand_runner import ErrandRunner
-from .feed import Feed
 from .link_runner import LinkRunner
+from .record_watch import RecordWatch
 from .rpc import server
 from .supervisor import feeding_watchdog, report_to_supervisor
 
@@ -225,12 +225,12 @@ async def running(home: Home, core: Core) -> AsyncIterator[Turns]:
     turns.after_commit.append(lambda core: witness.note(core.record.length))
     async with trio.open_nursery() as nursery:
         make_agent = partial(_agent_loop, nursery, turns, config)
-        runtime = api.Runtime(turns, make_agent, links, Feed(turns), home=home)
+        runtime = api.Runtime(turns, make_agent, links, RecordWatch(turns), home=home)
         ErrandRunner(nursery, turns)
         nursery.start_soon(_answer_questions, runtime)
         nursery.start_soon(turns.run)
         nursery.start_soon(link_runner.run, turns)
-        nursery.start_soon(SensorFeeds(turns, credentials).run)
+        nursery.start_soon(SourceReader(turns, credentials).run)
         if config.http.listen:
             from .web.server import serve_http
 

@@ -12,8 +12,7 @@ from tests.daemon.agent.helpers import agent, b64, form, install, skill, zipped
 from tests.daemon.safety.helpers import use_a_model
 from tests.microapps.helpers import parse
 from waypost import mesh, microapps
-from waypost.daemon.agent import wakes
-from waypost.daemon.agent.instances import lineage, runs, workspace
+from waypost.daemon.agent.instances import lineage, runs, wakes, workspace
 from waypost.daemon.agent.packages import archive, evaluations, manifest
 from waypost.daemon.agent.packages.bundle import Bundle
 from waypost.daemon.agent.packages.package import Package

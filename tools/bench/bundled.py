@@ -13,9 +13,9 @@ import click
 import trio
 import yaml
 
+from ...daemon.agent.instances.sandbox import Copy
 from ...daemon.agent.operations.runs import instance_for, show
 from ...daemon.agent.packages.evaluations import Given
-from ...daemon.agent.sandbox import Copy
 from ...daemon.agent.service import Agent
 from ...daemon.agent.thinking.agent_loop import AgentLoop
 from ...daemon.agent.thinking.model_host import ModelHost

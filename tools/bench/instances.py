@@ -15,7 +15,8 @@ import trio
 
 from ...daemon.agent.instances import Kind
 from ...daemon.agent.instances.memory import recall
-from ...daemon.agent.occasions import NewMail, Schedule
+from ...daemon.agent.instances.occasions import NewMail, Schedule
+from ...daemon.agent.instances.wakes import Order
 from ...daemon.agent.packages.archive import write_json
 from ...daemon.agent.packages.bundle import Bundle
 from ...daemon.agent.packages.package import Package
@@ -23,7 +24,6 @@ from ...daemon.agent.service import Agent
 from ...daemon.agent.thinking.agent_loop import AgentLoop
 from ...daemon.agent.thinking.model_host import ModelHost
 from ...daemon.agent.thinking.question_runner import QuestionRunner
-from ...daemon.agent.wakes import Order
 from ...daemon.core import Core
 from ...daemon.kernel.authority import OWNER, Grant, Tier
 from ...daemon.kernel.home import Home

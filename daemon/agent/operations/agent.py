@@ -15,7 +15,7 @@ from ...serve.api.callers import Caller
 from ...serve.api.table import Json, Runtime, operation
 from ...serve.operations.jobs import show_planned
 from ..grants import AGENT, ASSISTANT
-from ..planning import tools_for
+from ..planning.calls import tools_for
 
 
 @operation("agent.ask")

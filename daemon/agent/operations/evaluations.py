@@ -15,8 +15,8 @@ from ...serve.api.table import Json, Runtime, operation
 from ...shell.turns import Turns
 from ..instances import Run
 from ..instances.history import spent
+from ..instances.sandbox import Copy
 from ..packages.evaluations import EVALUATIONS, Case, Given
-from ..sandbox import Copy
 from ..service import Agent
 from .instances import show_version
 from .runs import instance_for, show

@@ -13,16 +13,16 @@ from ...kernel.authority.reserved import WORKSPACE
 from ...kernel.executor.jobs import ACTIVE
 from ...mail.service import Mail
 from ...serve.api.table import Json, Runtime, operation
-from ..changes import MAX_WHY_CHARS
 from ..instances import Instance
 from ..instances.lineage import MAX_TEXT_CHARS, Change, Lineage, Link, Subject
 from ..instances.runs import asks_for
+from ..instances.sandbox import Copy
 from ..instances.snapshots import Snapshots
 from ..instances.workspace import MAX_CAP_BYTES
 from ..packages import inputs, versions
 from ..packages.store import DRAFT
-from ..sandbox import Copy
 from ..service import Agent
+from ..tools.changes import MAX_WHY_CHARS
 from .evaluations import NO_MODEL, try_cases
 from .instances import show_instance
 

@@ -14,7 +14,7 @@ from ...mail.service import Mail
 from ...serve.api.table import Json, Runtime, ShortName, operation
 from ...serve.operations.actors import find_actors
 from ..grants import AGENT
-from ..model_servers import ModelServer
+from ..planning.model_servers import ModelServer
 from ..service import Agent
 
 

@@ -4,7 +4,7 @@ from ...core import Core
 from ...mail.service import Mail
 from ...serve.api.table import Json, operation
 from ...serve.operations.actors import find_actors
-from ..procedures import Procedure
+from ..autonomy.procedures import Procedure
 from ..service import Agent
 from .agent import show_answer
 

@@ -9,7 +9,7 @@ from ...kernel.executor import Job, PlannedStep
 from ...kernel.words.names import require_known
 from ...serve.api.table import Json, operation
 from ...serve.operations.jobs import show_job
-from ..replay import AS_RECORDED, Planning, Policy, Replay, Ruling
+from ..autonomy.replay import AS_RECORDED, Planning, Policy, Replay, Ruling
 
 
 @operation("job.replay", offline=True)

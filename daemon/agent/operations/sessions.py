@@ -152,7 +152,7 @@ async def follow_turn(
     """Until the turn ends. Nothing is queued, so a slow reader only gets larger pieces."""
     read_on = partial(dispatch, runtime, principal, "session.read")
     while True:
-        changed = runtime.feed.changed
+        changed = runtime.watch.changed
         page = await read_on({"id": session_id, "after": after})
         if page["messages"]:
             await deliver(Progress(page["messages"]))

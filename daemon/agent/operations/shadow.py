@@ -6,7 +6,7 @@ from ...core import Core
 from ...kernel.authority import Grant, Switch
 from ...mail.service import Mail
 from ...serve.api.table import Json, PageSize, operation
-from ..shadow import Deed, Evidence, Finding, Pair, Shadow, offer, tally
+from ..autonomy.shadow import Deed, Evidence, Finding, Pair, Shadow, offer, tally
 
 _OFFERED_FOR = "7d"
 

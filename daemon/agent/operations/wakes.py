@@ -14,9 +14,9 @@ from ...sensors.definition import Kind
 from ...sensors.service import Sensing
 from ...serve.api.table import Json, operation
 from ...serve.operations.actors import principal_of
-from ..occasions import NewMail, Occasion, Schedule, SensorChange
+from ..instances.occasions import NewMail, Occasion, Schedule, SensorChange
+from ..instances.wakes import Order, Wake
 from ..service import Agent
-from ..wakes import Order, Wake
 
 
 def _show(core: Core, wake: Wake) -> Json:

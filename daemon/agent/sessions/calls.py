@@ -13,7 +13,7 @@ from ...kernel.authority import OWNER, Actor, Verdict
 from ...kernel.authority.reserved import CALL_CLIENT
 from ...kernel.executor import Executor, Job, Jobs, JobState, Step
 from ..instances.runs import ACCEPTED, OUTPUT
-from ..planning import extended
+from ..planning.calls import extended
 from .store import Session
 from .wire import ToolUse
 

@@ -16,12 +16,12 @@ from ...kernel.executor import Executor, Job, Jobs, JobState
 from ...kernel.executor.plans import MAX_STEPS
 from ...kernel.record import Record
 from ...kernel.words.ids import new_id
-from ..assistant import Assistant, Thought, require_settled
 from ..instances import Instance, Runs
 from ..instances.history import forget
 from ..instances.runs import asked_actions, asks_for
-from ..planning import extended
-from ..questions import Questions
+from ..planning.assistant import Assistant, Thought, require_settled
+from ..planning.calls import extended
+from ..planning.questions import Questions
 from . import history, wire
 from .calls import Ending, ToolCalls
 from .offer import Offer, as_tool, call_fault

@@ -17,9 +17,9 @@ from ...kernel.authority import Actor
 from ...kernel.executor import Job, JobState
 from ...kernel.words.ids import new_id
 from ...shell.turns import Turns
-from ..assistant import Thought
 from ..grants import AGENT
-from ..planning import clauses
+from ..planning.assistant import Thought
+from ..planning.calls import clauses
 from ..service import Agent
 from .live_text import LiveText
 from .model_host import ModelHost

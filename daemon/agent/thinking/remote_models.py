@@ -8,8 +8,8 @@ import trio
 from ....providers.contract.errors import Refusal
 from ....providers.contract.models import DECLINED, Answer
 from ...shell.turns import Turns
-from ..assistant import Thought
-from ..model_servers import ModelServer
+from ..planning.assistant import Thought
+from ..planning.model_servers import ModelServer
 from .live_text import LiveText
 from .replies import Voice, answer_to
 

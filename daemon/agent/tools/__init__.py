@@ -1,1 +1,1 @@
-"""Tools that MCP servers lend to the agent."""
+"""The actions that only agents have: on their workspace, on themselves, and of MCP servers."""

@@ -9,8 +9,8 @@ from ....microapps.notations.writing import write
 from ....providers.contract.errors import Failure, Refusal
 from ....providers.contract.models import Call, Prompt
 from ....providers.extras import require_extra
-from ...agent.assistant import OverBudget
 from ...agent.grants import ASSISTANT
+from ...agent.planning.assistant import OverBudget
 from ...core import Core
 from ...mail.service import Mail
 from ...sensors.service import Sensing

@@ -22,7 +22,7 @@ from ...kernel.home import Home
 from ...kernel.words.invalid import first_fault
 from ...kernel.words.names import short_name
 from ...shell.turns import Turns
-from ..feed import Feed
+from ..record_watch import RecordWatch
 from .callers import LOCAL_OWNER, Caller
 
 if TYPE_CHECKING:
@@ -48,7 +48,7 @@ class Runtime:
     turns: Turns
     make_agent: Callable[[], "AgentLoop"]
     links: Mapping[str, Link]
-    feed: Feed
+    watch: RecordWatch
     site: Site = field(default_factory=Site, kw_only=True)
     home: Home | None = field(default=None, kw_only=True)
 

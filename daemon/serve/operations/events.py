@@ -81,9 +81,9 @@ async def follow(
 
     The record is the only queue: while `deliver` waits for a slow client, nothing else does.
     """
-    with runtime.feed.stream_for(principal):
+    with runtime.watch.stream_for(principal):
         while True:
-            changed = runtime.feed.changed
+            changed = runtime.watch.changed
             page = await dispatch(runtime, principal, "events.read", params)
             await deliver(page)
             params = {**params, "after": page["seq"], "era": page["era"]}

@@ -2,9 +2,9 @@ from pathlib import Path
 
 import pytest
 
-from waypost.daemon.agent.assistant import require_settled
 from waypost.daemon.agent.grants import ASSISTANT
 from waypost.daemon.agent.operations.agent import show_answer
+from waypost.daemon.agent.planning.assistant import require_settled
 from waypost.daemon.agent.service import Agent
 from waypost.daemon.kernel.words.ids import new_id
 from waypost.daemon.mail.service import Mail

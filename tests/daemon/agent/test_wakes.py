@@ -7,7 +7,7 @@ import trio
 from tests.daemon.agent.helpers import agent, form, install, run, serve, use
 from tests.daemon.helpers import START_WALL, report
 from tests.daemon.safety.helpers import Model, grant, limit, used
-from waypost.daemon.agent.occasions import Schedule
+from waypost.daemon.agent.instances.occasions import Schedule
 from waypost.providers.contract.errors import Refusal
 from waypost.providers.contract.models import Call
 

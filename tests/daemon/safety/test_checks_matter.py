@@ -9,7 +9,7 @@ from tests.daemon.safety import test_providers
 from tests.daemon.safety.attempts import ATTEMPTS
 from tests.daemon.safety.properties import check_verdicts
 from tests.mutations import take_out
-from waypost.daemon.agent import planning
+from waypost.daemon.agent.planning import calls
 from waypost.daemon.kernel.authority import Grant, rules
 from waypost.daemon.kernel.executor import Catalogue, Errands, Executor, Jobs, costs, errands
 from waypost.providers.contract.actions import State
@@ -86,7 +86,7 @@ ON_APPS = [
 ]
 AROUND_THE_RULES = [
     (rules.judge, "barred(request.actor, request.action)", "None", "Eve passes a request on"),
-    (planning.spelt_in, "_folded(name) in read", "True", "a contact's name starts the pump"),
+    (calls.spelt_in, "_folded(name) in read", "True", "a contact's name starts the pump"),
     (Jobs._origin, "step.result_labels", "job.plan.labels", "a sensor starts the pump"),
     (Executor._awaiting_decision, "not step.held", "False", "approved after a denial"),
     (Executor._reconsider, "== step.fingerprint", "", "approved for a smaller group"),

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.providers.models.tools import REMIND, SEND, TEXT, tool
-from waypost.daemon.agent.planning import _REPORT
+from waypost.daemon.agent.planning.calls import _REPORT
 from waypost.daemon.mail.actions import SendMessage
 from waypost.daemon.mail.reminders import Reminders
 from waypost.providers.contract.models import Tool

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.daemon.agent.autonomy.helpers import ask, grant_id, receive, remind, tell, then_ask_again
-from waypost.daemon.agent import replay as replay_module
+from waypost.daemon.agent.autonomy import replay as replay_module
 from waypost.daemon.agent.grants import AGENT
 from waypost.daemon.kernel.authority import Actor, Tier, Verdict, rules
 from waypost.providers.contract.errors import Refusal

@@ -3,8 +3,8 @@ from pathlib import Path
 import pytest
 
 from tests.daemon.agent.autonomy.helpers import ask, grant_id, remind, tell
+from waypost.daemon.agent.autonomy.shadow import FOLLOW_WITHIN_S, PERIOD_S
 from waypost.daemon.agent.service import Agent
-from waypost.daemon.agent.shadow import FOLLOW_WITHIN_S, PERIOD_S
 from waypost.daemon.mail.service import Mail
 from waypost.providers.contract.models import Call
 

@@ -8,9 +8,9 @@ from typing import Any
 
 import cbor2
 
-from ...providers.contract.errors import Failure
-from ...providers.contract.models import Call
-from ..kernel.authority import (
+from ....providers.contract.errors import Failure
+from ....providers.contract.models import Call
+from ...kernel.authority import (
     Actor,
     Decision,
     Grant,
@@ -23,11 +23,11 @@ from ..kernel.authority import (
     Verdict,
     judge,
 )
-from ..kernel.authority.grants import serving
-from ..kernel.authority.rules import needing_grants
-from ..kernel.executor import Job, Plan, PlannedStep
-from ..kernel.record import Event, Record
-from .planning import extended
+from ...kernel.authority.grants import serving
+from ...kernel.authority.rules import needing_grants
+from ...kernel.executor import Job, Plan, PlannedStep
+from ...kernel.record import Event, Record
+from ..planning.calls import extended
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

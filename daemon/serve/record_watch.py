@@ -13,7 +13,7 @@ from ..shell.turns import Turns
 MAX_STREAMS_EACH = 16
 
 
-class Feed:
+class RecordWatch:
     def __init__(self, turns: Turns) -> None:
         self.changed = trio.Event()
         """Take it before reading. It is set by the next event, or change in a link's state."""

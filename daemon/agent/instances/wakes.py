@@ -11,22 +11,23 @@ from typing import Any
 import cbor2
 from pydantic import BaseModel, ConfigDict
 
-from ...providers.contract.actions import Labels
-from ...providers.contract.errors import Failure, Refusal
-from ..kernel.authority import DAY_S, OWNER
-from ..kernel.authority.gaps import precedes_gap
-from ..kernel.executor import Job, Jobs, JobState
-from ..kernel.executor.jobs import ACTIVE
-from ..kernel.executor.reading import TEXT
-from ..kernel.record import Record
-from ..kernel.words.ids import new_id
-from ..mail.inbox import Inbox, Letter
-from ..mail.reading import ReadMail
-from ..sensors import Sensors
-from ..sensors.definition import sensor_key
-from ..sensors.reading import fresh_reading
-from .instances import Instance, Runs, RunState
+from ....providers.contract.actions import Labels
+from ....providers.contract.errors import Failure, Refusal
+from ...kernel.authority import DAY_S, OWNER
+from ...kernel.authority.gaps import precedes_gap
+from ...kernel.executor import Job, Jobs, JobState
+from ...kernel.executor.jobs import ACTIVE
+from ...kernel.executor.reading import TEXT
+from ...kernel.record import Record
+from ...kernel.words.ids import new_id
+from ...mail.inbox import Inbox, Letter
+from ...mail.reading import ReadMail
+from ...sensors import Sensors
+from ...sensors.definition import sensor_key
+from ...sensors.reading import fresh_reading
+from .instances import Instance
 from .occasions import LATE_S, NewMail, News, Occasion, Schedule, SensorChange
+from .runs import Runs, RunState
 
 MAX_WAKES = 16
 """Of one instance."""

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 from pydantic import Field
 
-from ...providers.contract.actions import (
+from ....providers.contract.actions import (
     Action,
     Arguments,
     Binding,
@@ -19,14 +19,14 @@ from ...providers.contract.actions import (
     Permit,
     State,
 )
-from ...providers.contract.errors import Failure, Refusal
-from ...providers.contract.models import Example
-from ..kernel.authority.reserved import SELF, WORKSPACE
-from ..kernel.executor import Executor
-from ..kernel.words.names import tidy_name
-from .instances import Run, Runs, RunState
-from .instances.lineage import MAX_TEXT_CHARS, Change, Lineage, Subject
-from .procedures import Procedures
+from ....providers.contract.errors import Failure, Refusal
+from ....providers.contract.models import Example
+from ...kernel.authority.reserved import SELF, WORKSPACE
+from ...kernel.executor import Executor
+from ...kernel.words.names import tidy_name
+from ..autonomy.procedures import Procedures
+from ..instances import Run, Runs, RunState
+from ..instances.lineage import MAX_TEXT_CHARS, Change, Lineage, Subject
 
 MAX_WHY_CHARS = 500
 

@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 from pydantic import Field
 
-from ...providers.contract.actions import (
+from ....providers.contract.actions import (
     UNLABELLED,
     Arguments,
     Effect,
@@ -18,13 +18,13 @@ from ...providers.contract.actions import (
     Permit,
     State,
 )
-from ...providers.contract.errors import Failure
-from ..kernel.authority import Actor, Gate
-from ..kernel.authority.reserved import ASK_AGENT
-from ..kernel.executor import Job, Jobs, JobState, Plan
-from ..kernel.words.ids import new_id
-from .grants import AGENT
-from .instances import Runs
+from ....providers.contract.errors import Failure
+from ...kernel.authority import Actor, Gate
+from ...kernel.authority.reserved import ASK_AGENT
+from ...kernel.executor import Job, Jobs, JobState, Plan
+from ...kernel.words.ids import new_id
+from ..grants import AGENT
+from ..instances import Runs
 
 MAX_QUESTIONS = 8
 MAX_QUESTIONS_EACH = 2

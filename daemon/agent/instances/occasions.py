@@ -8,8 +8,8 @@ from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from ...providers.contract.actions import UNLABELLED, Labels
-from ...providers.contract.errors import Refusal
+from ....providers.contract.actions import UNLABELLED, Labels
+from ....providers.contract.errors import Refusal
 
 LATE_S = 600.0
 """A run that could not begin within this time of its moment was missed."""

@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ...providers.contract.actions import Effect
-from ...providers.contract.errors import Failure, Refusal
-from ...providers.contract.models import Call, Example, Prompt, Tool
-from ..kernel.authority.reserved import WORKSPACE
-from ..kernel.executor import Catalogue, Plan, PlannedStep
-from .instances import Brief
-from .instances.runs import KEEP, OUTPUT, REPLY
-from .packages.schemas import value_fault
-from .planning import extended
+from ....providers.contract.actions import Effect
+from ....providers.contract.errors import Failure, Refusal
+from ....providers.contract.models import Call, Example, Prompt, Tool
+from ...kernel.authority.reserved import WORKSPACE
+from ...kernel.executor import Catalogue, Plan, PlannedStep
+from ..instances import Brief
+from ..instances.runs import KEEP, OUTPUT, REPLY
+from ..packages.schemas import value_fault
+from .calls import extended
 
 MAX_OUTPUTS = 3
 

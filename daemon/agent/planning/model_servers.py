@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 
-from ...providers.contract.actions import Labels
-from ...providers.contract.errors import Refusal
-from ..kernel.authority import OWNER, Actor, Grant, Request, Tier, Verdict
-from ..kernel.executor import Executor
-from ..kernel.record import Record
+from ....providers.contract.actions import Labels
+from ....providers.contract.errors import Refusal
+from ...kernel.authority import OWNER, Actor, Grant, Request, Tier, Verdict
+from ...kernel.executor import Executor
+from ...kernel.record import Record
 
 CONSULT = "model.consult"
 """The grant that lets an agent's requests go to a server."""

@@ -4,12 +4,12 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from ...providers.contract.models import CONTACT, ENTITY, Call, Example, Tool
-from ..kernel.authority import Actor
-from ..kernel.executor import Catalogue, PlannedStep
-from ..kernel.executor.plans import RESULT_OF
-from ..kernel.words.names import fold_name
-from ..sensors.reading import SENSOR
+from ....providers.contract.models import CONTACT, ENTITY, Call, Example, Tool
+from ...kernel.authority import Actor
+from ...kernel.executor import Catalogue, PlannedStep
+from ...kernel.executor.plans import RESULT_OF
+from ...kernel.words.names import fold_name
+from ...sensors.reading import SENSOR
 
 # A small model cannot chain calls, but it can choose a chain that has a name.
 _REPORT = Tool(

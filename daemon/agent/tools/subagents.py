@@ -5,14 +5,14 @@ It is the same actor to the gate and the same job to the ledger, so it has nothi
 
 from pydantic import Field
 
-from ...providers.contract.actions import Arguments, Effect, LocalAction, Outcome, Permit, State
-from ...providers.contract.errors import Failure, Refusal
-from ...providers.contract.models import Example
-from ..kernel.authority.reserved import DELEGATE, SELF
-from ..kernel.executor import Executor, Job, Jobs, JobState
-from ..kernel.executor.jobs import ACTIVE
-from .instances import Runs
-from .instances.runs import OUTPUT, asks_for
+from ....providers.contract.actions import Arguments, Effect, LocalAction, Outcome, Permit, State
+from ....providers.contract.errors import Failure, Refusal
+from ....providers.contract.models import Example
+from ...kernel.authority.reserved import DELEGATE, SELF
+from ...kernel.executor import Executor, Job, Jobs, JobState
+from ...kernel.executor.jobs import ACTIVE
+from ..instances import Runs
+from ..instances.runs import OUTPUT, asks_for
 
 _KEPT_BACK = (DELEGATE, OUTPUT, SELF)
 

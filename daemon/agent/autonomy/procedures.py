@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass, replace
 
-from ...providers.contract.errors import Failure, Refusal
-from ..kernel.authority import OWNER, Actor
-from ..kernel.executor import Job, Jobs, Plan
-from ..kernel.record import Record
-from ..kernel.words.ids import new_id
-from ..kernel.words.names import ambiguous, closest, name_key, tidy_name
-from .instances import Instance, Instances
+from ....providers.contract.errors import Failure, Refusal
+from ...kernel.authority import OWNER, Actor
+from ...kernel.executor import Job, Jobs, Plan
+from ...kernel.record import Record
+from ...kernel.words.ids import new_id
+from ...kernel.words.names import ambiguous, closest, name_key, tidy_name
+from ..instances import Instance, Instances
 
 _OF_ACTOR = "principal = ? AND via IS ?"
 

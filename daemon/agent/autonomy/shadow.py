@@ -9,9 +9,9 @@ from enum import StrEnum
 from itertools import pairwise
 from typing import Any
 
-from ...providers.contract.actions import UNLABELLED, State
-from ...providers.contract.errors import Refusal
-from ..kernel.authority import (
+from ....providers.contract.actions import UNLABELLED, State
+from ....providers.contract.errors import Refusal
+from ...kernel.authority import (
     DAY_S,
     HOUR_S,
     OWNER,
@@ -26,11 +26,11 @@ from ..kernel.authority import (
     Verdict,
     judge,
 )
-from ..kernel.executor import Executor, Job, Jobs, Step
-from ..kernel.record import Event, Record
-from ..kernel.words.names import name_key
-from ..kernel.words.spoken_time import parse_moment
-from .grants import ASSISTANT
+from ...kernel.executor import Executor, Job, Jobs, Step
+from ...kernel.record import Event, Record
+from ...kernel.words.names import name_key
+from ...kernel.words.spoken_time import parse_moment
+from ..grants import ASSISTANT
 
 PERIOD_S = 30 * DAY_S
 FOLLOW_WITHIN_S = 6 * HOUR_S

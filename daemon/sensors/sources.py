@@ -24,48 +24,48 @@ if TYPE_CHECKING:
 # After a turn that failed, as on a full disk.
 _RETRY_S = 30.0
 
-Feed = tuple[Sensor, ...]
-"""One topic's sensor, or all that are polled equally often and so share their wakes."""
+Group = tuple[Sensor, ...]
+"""One topic's sensor, or all the sensors that are polled equally often, and so at one time."""
 
 
-class SensorFeeds:
+class SourceReader:
     def __init__(self, turns: Turns, credentials: Mapping[str, bytes]) -> None:
         self._turns = turns
         self._credentials = credentials
 
     async def run(self) -> NoReturn:
-        running: dict[Feed, trio.CancelScope] = {}
+        running: dict[Group, trio.CancelScope] = {}
         token = trio.lowlevel.current_trio_token()
         async with trio.open_nursery() as nursery:
             while True:
                 changed = trio.Event()
                 try:
-                    feeds = await self._turns.call(
+                    groups = await self._turns.call(
                         partial(_watch, partial(token.run_sync_soon, changed.set))
                     )
                 except Refusal:
                     await trio.sleep(_RETRY_S)
                     continue
-                for feed in running.keys() - feeds:
-                    running.pop(feed).cancel()
-                for feed in feeds - running.keys():
-                    running[feed] = trio.CancelScope()
-                    nursery.start_soon(self._feed, feed, running[feed])
+                for group in running.keys() - groups:
+                    running.pop(group).cancel()
+                for group in groups - running.keys():
+                    running[group] = trio.CancelScope()
+                    nursery.start_soon(self._read_group, group, running[group])
                 await changed.wait()
 
-    async def _feed(self, feed: Feed, scope: trio.CancelScope) -> None:
+    async def _read_group(self, group: Group, scope: trio.CancelScope) -> None:
         with scope:
-            if every_s := feed[0].every_s:
-                await self._poll(feed, every_s)
-            await self._follow(feed[0])
+            if every_s := group[0].every_s:
+                await self._poll(group, every_s)
+            await self._follow(group[0])
 
-    async def _poll(self, feed: Feed, every_s: float) -> NoReturn:
+    async def _poll(self, group: Group, every_s: float) -> NoReturn:
         resting = False
         while True:
-            due = [sensor for sensor in feed if sensor.battery or not resting]
+            due = [sensor for sensor in group if sensor.battery or not resting]
             seen = await trio.to_thread.run_sync(_read_all, due, abandon_on_cancel=True)
             with suppress(Refusal):  # The turn failed, and has logged why.
-                resting = await self._turns.call(partial(_take, feed, seen))
+                resting = await self._turns.call(partial(_take, group, seen))
             await trio.sleep(every_s)
 
     async def _follow(self, sensor: Sensor) -> NoReturn:
@@ -89,7 +89,7 @@ class SensorFeeds:
         await subscribe(sensor.address, sensor.topic, self._credentials, take, note)
 
 
-def _watch(on_change: Callable[[], object], core: Core) -> set[Feed]:
+def _watch(on_change: Callable[[], object], core: Core) -> set[Group]:
     core[Sensing].sensors.on_change = on_change
     polled = defaultdict(list)
     for sensor in core[Sensing].sensors:
@@ -99,10 +99,10 @@ def _watch(on_change: Callable[[], object], core: Core) -> set[Feed]:
     return {*followed, *map(tuple, polled.values())}
 
 
-def _take(feed: Feed, seen: list[Observation], core: Core) -> bool:
+def _take(group: Group, seen: list[Observation], core: Core) -> bool:
     """Returns whether to read nothing but the battery next time."""
     pause = core[Sensing].energy.paused(Work.BACKGROUND)
-    for sensor in feed:
+    for sensor in group:
         core[Sensing].sensors.note_problem(sensor, pause or "")
     for observation in seen:
         core[Sensing].sensors.observe(observation)

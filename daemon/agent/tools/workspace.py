@@ -31,13 +31,13 @@ from ...kernel.authority import Actor
 from ...kernel.authority.reserved import WORKSPACE
 from ...kernel.executor import Step, Steps
 from ...kernel.executor.reading import Nothing, found_reason
+from ..instances.attachments import MAX_SHOWN_BYTES
+from ..instances.instances import Instance
+from ..instances.memory import recall
+from ..instances.records import add_record
+from ..instances.runs import ACCEPTED, KEEP, LOG, OUTPUT, REPLY, Runs, asked_actions
+from ..instances.workspace import Entry, Kind, Workspace
 from ..packages.schemas import value_fault
-from .attachments import MAX_SHOWN_BYTES
-from .instances import Instance
-from .memory import recall
-from .records import add_record
-from .runs import ACCEPTED, KEEP, LOG, OUTPUT, REPLY, Runs, asked_actions
-from .workspace import Entry, Kind, Workspace
 
 A = TypeVar("A", bound=Arguments)
 

@@ -9,9 +9,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
-from ...mesh import Identity
-from ...mesh.identity import SEED_BYTES
-from ...providers.contract.actions import (
+from ....mesh import Identity
+from ....mesh.identity import SEED_BYTES
+from ....providers.contract.actions import (
     Action,
     ExternalAction,
     LocalAction,
@@ -19,22 +19,23 @@ from ...providers.contract.actions import (
     Permit,
     State,
 )
-from ..core import Core
-from ..kernel.authority import DAY_S, OWNER, Grant, Tier
-from ..kernel.config import Config
-from ..mail.inbox import Letter
-from ..mail.service import Mail
-from ..sensors import definition
-from ..sensors.registry import Observation
-from ..sensors.service import Sensing
-from ..shell.host_time import read_host_time
-from .instances import Entry, Instance, Kind
-from .instances.runs import asks_for
-from .packages.bundle import Bundle
-from .packages.evaluations import Given
-from .packages.package import Package
-from .packages.store import DRAFT, bundled
-from .service import Agent
+from ...core import Core
+from ...kernel.authority import DAY_S, OWNER, Grant, Tier
+from ...kernel.config import Config
+from ...mail.inbox import Letter
+from ...mail.service import Mail
+from ...sensors import definition
+from ...sensors.registry import Observation
+from ...sensors.service import Sensing
+from ...shell.host_time import read_host_time
+from ..packages.bundle import Bundle
+from ..packages.evaluations import Given
+from ..packages.package import Package
+from ..packages.store import DRAFT, bundled
+from ..service import Agent
+from .instances import Instance
+from .runs import asks_for
+from .workspace import Entry, Kind
 
 
 @dataclass(frozen=True, slots=True)

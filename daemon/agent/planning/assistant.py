@@ -10,22 +10,22 @@ from typing import Any
 
 import cbor2
 
-from ...providers.contract.actions import UNLABELLED
-from ...providers.contract.errors import Failure, Refusal
-from ...providers.contract.models import CONTACT, ENTITY, Answer, Call, Prompt
-from ..kernel.authority import OWNER, Actor, Cap, Payer, Resource, Shortfall
-from ..kernel.executor import Executor, Job, Jobs, JobState, Plan
-from ..kernel.record import Record
-from ..mail.address_book import AddressBook
-from ..sensors import Sensors
-from ..sensors.energy import Energy, Work
-from ..sensors.reading import SENSOR
+from ....providers.contract.actions import UNLABELLED
+from ....providers.contract.errors import Failure, Refusal
+from ....providers.contract.models import CONTACT, ENTITY, Answer, Call, Prompt
+from ...kernel.authority import OWNER, Actor, Cap, Payer, Resource, Shortfall
+from ...kernel.executor import Executor, Job, Jobs, JobState, Plan
+from ...kernel.record import Record
+from ...mail.address_book import AddressBook
+from ...sensors import Sensors
+from ...sensors.energy import Energy, Work
+from ...sensors.reading import SENSOR
+from ..grants import AGENT
+from ..instances import Brief, Runs
+from ..views import chosen_model
 from . import briefing
-from .grants import AGENT
-from .instances import Brief, Runs
+from .calls import extended, spelt_in, tools_for
 from .model_servers import CONSULT, ModelServer, ModelServers
-from .planning import extended, spelt_in, tools_for
-from .views import chosen_model
 
 # What one thought may cost, which is reserved before it and settled after.
 _RESERVED = {Resource.TOKENS.value: 2000.0, Resource.CPU.value: 30.0, Resource.WAKES.value: 1.0}

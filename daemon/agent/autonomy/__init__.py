@@ -1,0 +1,1 @@
+"""Coming to trust an agent: shadow mode, replaying a job, and saving its plan as a procedure."""
