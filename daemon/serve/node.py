@@ -23,6 +23,7 @@ from ..kernel.config import Config, load_config, new_config
 from ..kernel.home import Home
 from ..kernel.record import Record
 from ..kernel.record.damage import Damaged, Witness, check_file, is_damage
+from ..kernel.record.database import open_database
 from ..kernel.record.verify import verify
 from ..kernel.secret_store import IDENTITY, read_identity, read_named, read_secrets, write_secrets
 from ..kernel.words.addresses import Address
@@ -58,7 +59,10 @@ def create(home: Home, name: str, links: Sequence[str], http: str | None = None)
     make_folder(home.path, 0o700)
     seed = os.urandom(SEED_BYTES)
     home.write(home.config, new_config(name, links, listen).encode())
-    write_secrets(home, {IDENTITY: seed})  # Last, since this file is what makes it a node.
+    write_secrets(home, {IDENTITY: seed})  # This file is what makes it a node.
+    # Made here so that the daemon, which may run for months, need not load what migrates it.
+    home.write(home.record, b"")
+    open_database(home.record).close()
     return Identity(seed)
 
 

@@ -19,8 +19,8 @@ from waypost.tools.stage import until
 
 ENTRY_POINT = "[console_scripts]\nwaypost = changed:main"
 MIGRATES = """
-from waypost.daemon.kernel.record.database import migrations
-migrations()(lambda db: db.execute("CREATE TABLE later (id)"))
+from waypost.daemon.kernel.record.database import MIGRATIONS
+MIGRATIONS["later"] = ["CREATE TABLE later (id)"]
 """
 CANNOT_RUN = """
 if "run" in sys.argv:
@@ -126,6 +126,7 @@ async def test_a_rollback_past_a_migration_asks_first_and_saves_the_later_mail(
 async def test_a_version_that_fails_on_a_copy_or_at_its_start_leaves_the_old_one_in_use(hub, stage):
     await hub.install(hub.kit("1"))
     record = stage.make("Hub").home.record
+    record.unlink()
 
     status, said = await hub.install(hub.kit("2", CANNOT_OPEN))
     assert (status, hub.version, record.exists()) == (1, "1", False)

@@ -12,7 +12,7 @@ from typing import Any
 from . import tail
 from .checkpoint import Checkpoints
 from .clock import Clock, HostTime
-from .database import Database, open_database
+from .database import atomic, open_database
 from .events import SALT_BYTES, Event, chain_hash, salted_hash
 from .hints import Hints
 from .views import FORGOTTEN, Handler, View
@@ -28,12 +28,11 @@ class Record:
         path: Path | str,
         views: Sequence[View],
         host_time: HostTime,
-        with_tail: Database | None = None,
+        with_tail: sqlite3.Connection | None = None,
     ) -> None:
         self.path = Path(path)
         self._host_time = host_time
-        self._db = with_tail or open_database(path)
-        self._sql = self._db.conn
+        self._sql = with_tail or open_database(path)
         self.is_in_memory = with_tail is not None
         """Whether the disk takes no writes, so that what is appended now may yet be lost."""
         self.views = views
@@ -51,7 +50,7 @@ class Record:
         self.purge_at: float | None = self.clock.now()
         built = dict(self.rows("SELECT name, schema FROM views"))
         if built != {view.name: ";".join(view.schema) for view in views}:
-            with self._db.atomic():
+            with atomic(self._sql):
                 self.rebuild()
 
     @property
@@ -59,14 +58,14 @@ class Record:
         return Checkpoints(self._sql)
 
     def close(self) -> None:
-        self._db.close()
+        self._sql.close()
 
     def reopened(self) -> "Record":
         """As of the last transaction. With a tail in memory the two share it; else this closes."""
         if not self.is_in_memory:
             self.close()
         return Record(
-            self.path, self.views, self._host_time, self._db if self.is_in_memory else None
+            self.path, self.views, self._host_time, self._sql if self.is_in_memory else None
         )
 
     def continue_in_memory(self) -> None:
@@ -78,12 +77,12 @@ class Record:
     def return_to_disk(self) -> None:
         """Saves the tail. If that fails, it is still there."""
         self.save_hints()  # Besides, a commit that wrote nothing would prove nothing.
-        with closing(open_database(self.path)) as disk, disk.atomic():
-            for event in tail.copy(self._sql, disk.conn):
-                self._apply(event, disk.conn)
+        with closing(open_database(self.path)) as disk, atomic(disk):
+            for event in tail.copy(self._sql, disk):
+                self._apply(event, disk)
         self.close()  # First, since closing a file drops all of a process's locks on it.
         self.is_in_memory = False
-        self._use(open_database(self.path))
+        self._sql = self.hints.sql = open_database(self.path)
 
     def saved_length(self) -> int:
         return int(self.one("SELECT seq FROM main.head")[0]) if self.is_in_memory else self.length
@@ -92,7 +91,7 @@ class Record:
     def transaction(self) -> Iterator[None]:
         """All of it reaches the disk, or none. After a failure, close the record and reopen it."""
         length, self.is_long_turn = self.length, False
-        with self._db.atomic():
+        with atomic(self._sql):
             yield
             if self.length > length:
                 self._sql.execute("UPDATE head SET seq = ?, hash = ?", (self.length, self._hash))
@@ -228,10 +227,6 @@ class Record:
         blob_id = salted_hash(salt, content)
         self._sql.execute("INSERT INTO blobs VALUES (?, ?, ?)", (blob_id, salt, content))
         return blob_id
-
-    def _use(self, db: Database) -> None:
-        self._db = db
-        self._sql = self.hints.sql = db.conn
 
     def _apply(self, event: Event, sql: sqlite3.Connection) -> None:
         for handler in self._handlers.get(event.kind, ()):

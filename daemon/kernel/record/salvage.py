@@ -19,7 +19,7 @@ from ....mesh import Identity
 from .checkpoint import Checkpoint, Checkpoints
 from .clock import HostTime
 from .damage import read_damaged
-from .database import open_database
+from .database import atomic, open_database
 from .events import SALT_BYTES, Event, chain_hash, salted_hash
 from .pages import scattered_rows
 from .record import Record
@@ -61,13 +61,13 @@ def salvage(
 ) -> Remains:
     """`written` is a length that the record is known to have had."""
     Record(target, views, host_time).close()
-    with closing(open_database(target)) as db, db.atomic():
-        work = _Salvage(db.conn, views)
+    with closing(open_database(target)) as sql, atomic(sql):
+        work = _Salvage(sql, views)
         has_rot = work.gather(damaged, identity.key)
         is_exact = work.fill_views(damaged, written, plan, has_rot)
         thinned = work.drop_orphans(plan.orphans)
         checkpoint, missing = work.mend_chain()
-        (events,) = db.conn.execute("SELECT count(*) FROM events").fetchone()
+        (events,) = sql.execute("SELECT count(*) FROM events").fetchone()
     with closing(Record(target, views, host_time)) as record, record.transaction():
         if record.length:
             record.clock.not_before(record.one("SELECT coalesce(max(at), 0) FROM events")[0])
