@@ -57,15 +57,15 @@ class Checkpoints:
             self._copy(name, f"SELECT rowid AS rowid, * FROM {name}")
         self._copy(_BLOBS, "SELECT id FROM blobs")
 
-    def restore(self, views: Iterable[str]) -> set[str]:
-        """Fills these empty views. Returns those that the snapshot knows."""
+    def restore(self, views: Iterable[str], target: sqlite3.Connection) -> set[str]:
+        """Fills these empty views in the target. Returns those that the snapshot knows."""
         restored = set()
         for name in views:
-            present = self._sql.execute("SELECT name FROM pragma_table_info(?)", [name])
+            present = target.execute("SELECT name FROM pragma_table_info(?)", [name])
             wanted = {"rowid", *(column for (column,) in present)}
             for columns, rows in self._parts(name):
                 shared = [place for place, column in enumerate(columns) if column in wanted]
-                self._sql.executemany(
+                target.executemany(
                     f"INSERT INTO {name} ({', '.join(columns[place] for place in shared)})"
                     f" VALUES ({', '.join('?' * len(shared))})",
                     ([row[place] for place in shared] for row in rows),

@@ -15,6 +15,7 @@ from .clock import Clock, HostTime
 from .database import atomic, open_database
 from .events import SALT_BYTES, Event, chain_hash, salted_hash
 from .hints import Hints
+from .rebuild import build_views
 from .views import FORGOTTEN, Handler, View
 
 # Erasures within this time share one purge, which costs a sync.
@@ -42,23 +43,47 @@ class Record:
                 self._handlers[kind].append(handler)
         self.on_forget: list[Callable[[Set[str], Sequence[int]], None]] = []
         """Each is told the streams that were just forgotten, and their events."""
+        self.on_close: list[Callable[[], None]] = []
         self.is_long_turn = False
         """Set by work that grows with the record, so that it is not taken for a hang."""
         self.hints = Hints(self._sql)
         self.length, self._hash = self.one("SELECT seq, hash FROM head")
+        self._committed = self.length
+        """A length that it is known to have on disk."""
         self.clock = Clock(host_time, self.hints, self.length)
         self.purge_at: float | None = self.clock.now()
         built = dict(self.rows("SELECT name, schema FROM views"))
         if built != {view.name: ";".join(view.schema) for view in views}:
             with atomic(self._sql):
-                self.rebuild()
+                build_views(self._sql, views)
 
     @property
     def checkpoints(self) -> Checkpoints:
         return Checkpoints(self._sql)
 
+    @property
+    def sql(self) -> sqlite3.Connection:
+        """For the modules of this folder. All others write only by `append`."""
+        return self._sql
+
     def close(self) -> None:
+        for listener in self.on_close:
+            listener()
         self._sql.close()
+
+    @contextmanager
+    def frozen(self) -> Iterator["Record"]:
+        """The record as of its last commit, to read in any thread while this one moves on.
+
+        Erased content stays in SQLite's log until the block ends.
+        """
+        committed = self._committed
+        with closing(open_database(self.path)) as sql:
+            sql.execute("PRAGMA query_only = ON")
+            sql.execute("BEGIN")
+            copy = Record(self.path, self.views, self._host_time, sql)
+            copy.length = max(copy.length, committed)  # So that `verify` misses a lost end.
+            yield copy
 
     def reopened(self) -> "Record":
         """As of the last transaction. With a tail in memory the two share it; else this closes."""
@@ -96,6 +121,8 @@ class Record:
             if self.length > length:
                 self._sql.execute("UPDATE head SET seq = ?, hash = ?", (self.length, self._hash))
                 self.save_hints()
+        if not self.is_in_memory:
+            self._committed = self.length
 
     def purge_if_due(self) -> None:
         """Erased content lingers in SQLite's log until it is emptied, between transactions."""
@@ -194,24 +221,6 @@ class Record:
 
     def has_rows(self, view: View) -> bool:
         return self.one(f"SELECT 1 FROM {view.name}") is not None
-
-    def rebuild(self) -> None:
-        for (name,) in list(self.rows("SELECT name FROM views")):
-            self._sql.execute(f"DROP TABLE IF EXISTS {name}")
-        self._sql.execute("DELETE FROM views")
-        for view in self.views:
-            for statement in view.schema:
-                self._sql.execute(statement)
-            self._sql.execute("INSERT INTO views VALUES (?, ?)", (view.name, ";".join(view.schema)))
-        start = self.checkpoints.current().seq
-        restored = self.checkpoints.restore(view.name for view in self.views)
-        newer = [view for view in self.views if view.name not in restored]
-        for row in self.rows("SELECT * FROM events WHERE seq <= ?", start) if newer else ():
-            for view in newer:
-                if handler := view.handlers.get(row["kind"]):
-                    handler(self._sql, Event.from_row(row))
-        for row in self.rows("SELECT * FROM events WHERE seq > ? ORDER BY seq", start):
-            self._apply(Event.from_row(row), self._sql)
 
     def _shown_by_rows(self, streams: Sequence[str]) -> Iterator[bytes]:
         """Their blobs. After a salvage, a row may be all that still names one."""

@@ -134,7 +134,8 @@ class _Salvage:
             starts = {view.name: stored[0] for view in believed if self._copy(damaged, view)}
             is_exact = len(starts) == len(self._views) and self._is_unbroken(stored[0], end)
         others = [view.name for view in self._views if view.name not in starts]
-        self._replay(starts | dict.fromkeys(self._checkpoints.restore(others), checkpoint.seq))
+        restored = self._checkpoints.restore(others, self._sql)
+        self._replay(starts | dict.fromkeys(restored, checkpoint.seq))
         # With no word of its length, the record may have gone on past what was found.
         return is_exact and known > 0
 

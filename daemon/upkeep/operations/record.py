@@ -8,6 +8,7 @@ from pydantic import Field
 
 from ....providers.contract.errors import Refusal
 from ...core import Core
+from ...kernel.record.rebuild import build_views
 from ...kernel.record.span import Span
 from ...kernel.record.verify import verify
 from ...serve.api.table import Json, SequenceNumber, operation
@@ -29,7 +30,7 @@ def verify_record(core: Core) -> Json:
 def rebuild_record(core: Core) -> Json:
     """Drop every view and derive it again from the events, once they verify."""
     report = verify_record(core)
-    core.record.rebuild()
+    build_views(core.record.sql, core.record.views)
     core.stale = True
     return report
 
