@@ -23,7 +23,7 @@ CORE = "daemon/*"
 LIBRARIES = "mesh/* microapps/* providers/* daemon/*"
 SHELL = (
     "daemon/shell/turns.py daemon/shell/host_time.py daemon/serve/[!ao]* daemon/agent/thinking/*"
-    " daemon/sensors/feeds.py daemon/upkeep/recovery/* daemon/kernel/home.py"
+    " daemon/sensors/sources.py daemon/upkeep/recovery/* daemon/kernel/home.py"
 )
 OWN_DATA = "mesh/text/* microapps/surfaces/eink.py"
 

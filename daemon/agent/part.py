@@ -1,3 +1,7 @@
+from collections.abc import Callable
+from functools import cache
+from typing import TYPE_CHECKING
+
 from ..core import Core
 from ..kernel.executor import Job, JobState
 from ..kernel.keeping import NO_JOB, Expiry, Salvage
@@ -5,17 +9,51 @@ from ..kernel.part import Part
 from .grants import starting_grants
 from .views import VIEWS
 
+if TYPE_CHECKING:
+    import trio
+
+    from ..shell.turns import Turns
+    from .thinking.agent_loop import AgentLoop
+
+WITH_THE_MODEL = (JobState.QUEUED, JobState.THINKING)
 _NO_INSTANCE = "NOT IN (SELECT id FROM instances)"
-_NEEDS_THE_MODEL = (JobState.QUEUED, JobState.THINKING)
+
+
+def serve_agent(nursery: "trio.Nursery", turns: "Turns", core: Core) -> Callable[[], "AgentLoop"]:
+    """Runs the agent's loop from when the agent has started, or the returned function is called.
+
+    Call it before the first turn.
+    """
+    limits = core.config.model
+
+    @cache
+    def agent_loop() -> "AgentLoop":
+        from .thinking.agent_loop import AgentLoop
+        from .thinking.model_host import ModelHost
+
+        loop = AgentLoop(turns, ModelHost(nursery, limits))
+        nursery.start_soon(loop.run)
+        return loop
+
+    def follow(core: Core) -> None:
+        if core.has_started("agent"):
+            agent_loop()
+
+    if core.has_started("agent"):
+        from .service import Agent
+
+        core[Agent].runs.warm_up()
+    turns.after_commit.append(follow)
+    return agent_loop
 
 
 def _connect(core: Core) -> None:
     def start_for(job: Job) -> None:
-        if job.state in _NEEDS_THE_MODEL:
+        if job.state in WITH_THE_MODEL:
             core.start("agent")
 
     core.jobs.on_change.append(start_for)
-    for job in core.jobs.active(*_NEEDS_THE_MODEL):
+    for job in core.jobs.active(*WITH_THE_MODEL):
         start_for(job)
 
 

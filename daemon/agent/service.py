@@ -24,18 +24,16 @@ class Agent(Service):
     def __init__(self, core: Core) -> None:
         self._core = core
         record, executor, jobs = core.record, core.executor, core.jobs
-        mail, sensors, energy = core[Mail], core[Sensing].sensors, core[Sensing].energy
+        mail, sensors = core[Mail], core[Sensing].sensors
         self.packages = PackageStore(record, core.identity.shared_secret(core.identity.key))
-        self.instances = Instances(record, self.packages, executor, jobs)
+        self.instances = Instances(core, self.packages)
         self.indexer = Indexer(record)
         self.procedures = Procedures(record, jobs, self.instances)
-        self.runs = runs = Runs(
-            record, self.instances, jobs, self.procedures.plan_for, executor.catalogue
-        )
+        self.runs = runs = Runs(core, self.instances, self.procedures.plan_for)
         self.wakes = Wakes(record, jobs, runs, mail.inbox, sensors)
-        self.assistant = Assistant(record, executor, jobs, mail.book, sensors, energy, runs)
+        self.assistant = Assistant(core, runs)
         self.questions = Questions(jobs, core.gate, runs)
-        self.sessions = Sessions(record, executor, jobs, runs, self.assistant, self.questions)
+        self.sessions = Sessions(core, runs, self.assistant, self.questions)
         self.tool_servers = ToolServers(record, executor, core.secret)
         core.gate.budgets.sponsors = runs.sponsors
 
@@ -51,10 +49,11 @@ class Agent(Service):
     def chores(self) -> Sequence[Chore]:
         return [
             Chore(Stage.DUE, self.tool_servers.advance),
+            Chore(Stage.STEPS, self.questions.advance),
             Chore(Stage.STEPS, self.sessions.advance),
             Chore(Stage.REACT, self.wakes.advance, self.wakes.wake_at, is_deadline=False),
             Chore(Stage.REACT, self.indexer.advance, self.indexer.wake_at, is_deadline=False),
         ]
 
     def take_over(self, former: Self) -> None:
-        self.questions.thinking = former.questions.thinking
+        self.questions.take_over(former.questions)

@@ -50,7 +50,7 @@ class Exchange:
         self._catalogue = executor.catalogue
         self._jobs = jobs
         self._questions = questions
-        self._followed_to: tuple[int, str | None] | None = None
+        self._followed_to: int | None = None
         self.replies = replies = Replies(executor, book, post)
         self._requests = Requests(record, replies)
         self._challenges = Challenges(self._requests, executor, record.clock)
@@ -64,10 +64,10 @@ class Exchange:
     def advance(self) -> None:
         void_at = self.wake_at()
         is_due = void_at is not None and self._record.clock.now() >= void_at
-        if is_due or self._followed_to != (self._record.length, self._questions.thinking):
+        if is_due or self._followed_to != self._record.length:
             for request in self._requests.open():
                 self._follow(request)
-            self._followed_to = self._record.length, self._questions.thinking
+            self._followed_to = self._record.length
 
     def hear(self, fact: facts.Received, event: Event) -> None:
         try:
@@ -126,7 +126,7 @@ class Exchange:
     def _follow(self, request: Incoming) -> None:
         if request.phase is Phase.CHALLENGED:
             self._challenges.end_if_void(request)
-        elif request.job != self._questions.thinking:
+        else:
             job = self._jobs.get(request.job)
             steps = self._jobs.entered(job)
             if request.phase is Phase.ENTERED and job.state is JobState.DONE:

@@ -22,7 +22,7 @@ class GuestQuestions:
         self._askers: dict[str, Visit] = {}
         """By job, until it has ended."""
         jobs.on_change.append(self._follow)
-        questions.on_finish.append(self._follow)
+        questions.on_release.append(self._follow)
 
     def ask(self, visit: Visit) -> Reply:
         if not visit.text:
@@ -38,7 +38,7 @@ class GuestQuestions:
         return None
 
     def _follow(self, job: Job) -> None:
-        if job.id == self._questions.thinking or (visit := self._askers.get(job.id)) is None:
+        if job.id in self._questions.in_hand or (visit := self._askers.get(job.id)) is None:
             return
         if answer := answer_for(job, self._jobs.entered(job), self._executor.gate):
             words = in_words(answer)

@@ -7,7 +7,7 @@ import sqlite3
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager, closing, suppress
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import cbor2
 import trio
@@ -18,6 +18,7 @@ from ...providers.contract.errors import Refusal
 from ...providers.files import make_folder
 from ...providers.links import check_url, open_link
 from ...providers.notifiers import notifiers
+from ..agent.part import serve_agent
 from ..core import Core, all_views
 from ..kernel.config import Config, load_config, new_config
 from ..kernel.home import Home
@@ -38,9 +39,6 @@ from .link_runner import LinkRunner
 from .record_watch import RecordWatch
 from .rpc import server
 from .supervisor import feeding_watchdog, report_to_supervisor
-
-if TYPE_CHECKING:
-    from ..agent.thinking.agent_loop import AgentLoop
 
 _GOODBYE_S = 5.0
 
@@ -145,10 +143,6 @@ def open_core(home: Home, offline: bool = False) -> Core:
         with closing(Record(home.record, all_views(), read_host_time)) as record:
             verify(record, identity.key)
         raise
-    if not offline and core.has_started("agent"):
-        from ..agent.service import Agent
-
-        core[Agent].runs.warm_up()
     return core
 
 
@@ -196,27 +190,6 @@ async def _serve_socket(
     await server.serve(home, runtime, task_status)
 
 
-def _agent_loop(nursery: trio.Nursery, turns: Turns, config: Config) -> "AgentLoop":
-    from ..agent.thinking.agent_loop import AgentLoop
-    from ..agent.thinking.model_host import ModelHost
-
-    return AgentLoop(turns, ModelHost(nursery, config.model))
-
-
-async def _answer_questions(runtime: api.Runtime) -> None:
-    has_agent = trio.Event()
-
-    def look(core: Core) -> None:
-        if core.has_started("agent"):
-            has_agent.set()
-
-    runtime.turns.after_commit.append(look)
-    await has_agent.wait()
-    from ..agent.thinking.question_runner import QuestionRunner
-
-    await QuestionRunner(runtime.turns, runtime.agent.take_up).run()
-
-
 @asynccontextmanager
 async def running(home: Home, core: Core) -> AsyncIterator[Turns]:
     """The node answers calls for as long as this block lasts."""
@@ -228,10 +201,9 @@ async def running(home: Home, core: Core) -> AsyncIterator[Turns]:
     witness = Witness(home.head)
     turns.after_commit.append(lambda core: witness.note(core.record.length))
     async with trio.open_nursery() as nursery:
-        make_agent = partial(_agent_loop, nursery, turns, config)
+        make_agent = serve_agent(nursery, turns, core)
         runtime = api.Runtime(turns, make_agent, links, RecordWatch(turns), home=home)
         ErrandRunner(nursery, turns)
-        nursery.start_soon(_answer_questions, runtime)
         nursery.start_soon(turns.run)
         nursery.start_soon(link_runner.run, turns)
         nursery.start_soon(SourceReader(turns, credentials).run)

@@ -137,8 +137,7 @@ class Trial:
         async with trio.open_nursery() as nursery:
             nursery.start_soon(turns.run)
             run = await turns.call(lambda core: core[Agent].runs.order(copy.instance, request, {}))
-            while job := await turns.call(lambda core: core[Agent].questions.take()):
-                await AgentLoop(turns, self._model).take_up(job)
+            await AgentLoop(turns, self._model).empty_queue()
             shown = await turns.call(lambda core: show(core, run.id))
             nursery.cancel_scope.cancel()
         tally.cpu_s.append(time.process_time() - started)

@@ -23,7 +23,6 @@ from ...daemon.agent.packages.package import Package
 from ...daemon.agent.service import Agent
 from ...daemon.agent.thinking.agent_loop import AgentLoop
 from ...daemon.agent.thinking.model_host import ModelHost
-from ...daemon.agent.thinking.question_runner import QuestionRunner
 from ...daemon.core import Core
 from ...daemon.kernel.authority import OWNER, Grant, Tier
 from ...daemon.kernel.home import Home
@@ -174,15 +173,16 @@ def _resume_some(folder: Path) -> list[tuple[float, float]]:
     def has_output(run_id: str, core: Core) -> bool:
         return (
             bool(core[Agent].runs.output(core[Agent].runs.get(run_id)))
-            and not core[Agent].questions.thinking
+            and not core[Agent].questions.in_hand
         )
 
     async def main() -> list[tuple[float, float]]:
-        turns, model, times = Turns(node.open_core(Home(folder)), print), _Stopwatch(), []
-        agent = AgentLoop(turns, model)
+        core = node.open_core(Home(folder))
+        core[Agent].runs.warm_up()  # As a daemon does.
+        turns, model, times = Turns(core, print), _Stopwatch(), []
         async with trio.open_nursery() as nursery:
             nursery.start_soon(turns.run)
-            nursery.start_soon(QuestionRunner(turns, agent.take_up).run)
+            nursery.start_soon(AgentLoop(turns, model).run)
             for number in range(0, _INSTANCES, _INSTANCES // _RESUMED):
                 await trio.sleep(0.1)
                 wall, cpu = _now_ms()

@@ -14,10 +14,12 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ...daemon.agent.grants import ASSISTANT
+from ...daemon.agent.grants import AGENT, ASSISTANT
+from ...daemon.agent.planning.questions import Question
 from ...daemon.agent.service import Agent
 from ...daemon.core import Core
 from ...daemon.kernel.authority import DAY_S, HOUR_S
+from ...daemon.kernel.executor import Plan
 from ...daemon.kernel.record import Reading
 from ...daemon.kernel.words.ids import new_id
 from ...providers.contract.models import Answer, Call
@@ -87,7 +89,8 @@ class Year:
         thought = core[Agent].assistant.begin_thought(ASSISTANT, new_id(), request)
         call = Call("reminder.create", {"text": request, "when": "in 1 hour"})
         core[Agent].assistant.end_thought(thought, Answer(call, tokens=200), cpu_s=1.0)
-        core[Agent].assistant.act(thought, request, [call], dry_run=False)
+        question = Question(thought.job, ASSISTANT, Plan(request, (), AGENT))
+        core[Agent].assistant.act(question, thought, [call])
 
 
 def _cost(year: Year) -> Cost:

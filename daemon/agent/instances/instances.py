@@ -2,20 +2,22 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Callable, Collection
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from ....providers.contract.errors import Refusal
+from ...core import Core
 from ...kernel.authority import OWNER, Actor
-from ...kernel.executor import Executor, Jobs
-from ...kernel.record import Record
+from ...kernel.authority.reserved import SELF, WORKSPACE
+from ...kernel.executor import JobState, Step
+from ...kernel.record import Event
 from ...kernel.words.ids import new_id
 from ..packages import inputs, versions
 from ..packages.inputs import Values
 from ..packages.package import Package
 from ..packages.store import DEFAULT, DRAFT, PackageStore, Pins
-from .history import forget
 from .workspace import DEFAULT_CAP_BYTES, Kind, Workspace
 
 VIA = "agent:"
@@ -45,13 +47,9 @@ def usual_name(package: str) -> str:
 
 
 class Instances:
-    def __init__(
-        self, record: Record, packages: PackageStore, executor: Executor, jobs: Jobs
-    ) -> None:
-        self._record = record
+    def __init__(self, core: Core, packages: PackageStore) -> None:
+        self._record, self._executor, self._jobs = core.record, core.executor, core.jobs
         self._packages = packages
-        self._executor = executor
-        self._jobs = jobs
         self.on_delete: list[Callable[[Instance], None]] = []
 
     def select(self, condition: str = "TRUE", *values: object) -> list[Instance]:
@@ -154,7 +152,7 @@ class Instances:
 
     def delete(self, instance: Instance) -> None:
         """What it did outside itself, such as sending mail, stays on the record."""
-        forget(self._record, self._executor, self._jobs, instance.actor)
+        self.forget_jobs(instance.actor)
         for grant in list(self._executor.gate.grants.of(instance.actor)):
             if instance.name != DEFAULT_NAME:  # `ask` needs the assistant's.
                 self._executor.revoke(grant.id)
@@ -163,6 +161,45 @@ class Instances:
         for listener in self.on_delete:
             listener(instance)
         self._record.append(instance.id, "instance.deleted", instance.principal)
+
+    def forget_jobs(self, actor: Actor, only: Collection[str] | None = None) -> None:
+        """All its jobs, or `only` these. A step that had an effect stays, as the node's receipt."""
+        record, executor, jobs = self._record, self._executor, self._jobs
+        if only is not None:
+            subagents = record.rows("SELECT id, parent FROM runs WHERE parent NOTNULL")
+            only = {*only, *(each for each, parent in subagents if parent in only)}
+        job_ids = [each for each in self._ids("jobs", actor) if only is None or each in only]
+
+        def steps() -> list[Step]:
+            found = map(executor.steps.get, self._ids("steps", actor))
+            return [step for step in found if only is None or step.origin.job in only]
+
+        if any(executor.errands.is_open(step.id) for step in steps()):
+            raise Refusal("busy", "one of its steps is with a provider; see `waypost job list`")
+        for job in jobs.active(JobState.QUEUED, JobState.RUNNING, JobState.PAUSED):
+            # A subagent's job ends with its parent's.
+            if job.id in job_ids and jobs.get(job.id).state is job.state:
+                jobs.cancel(job.id)
+        step_ids = [step.id for step in steps() if not self._had_effect(step)]
+        record.forget(actor.principal, [*job_ids, *step_ids])
+
+    def spent(self, actor: Actor) -> dict[str, float]:
+        """By resource, over all of its jobs and steps that are still remembered."""
+        rows = self._record.rows(
+            """SELECT * FROM events WHERE kind IN ('agent.answered', 'step.started', 'step.result')
+            AND stream IN (SELECT value FROM json_each(?)) ORDER BY seq""",
+            json.dumps(self._ids("jobs", actor) + self._ids("steps", actor)),
+        )
+        bills: dict[object, dict[str, float]] = {}
+        for event in map(Event.from_row, rows):
+            if event.kind == "agent.answered":
+                bills[event.seq] = {**event.data["cost"], "wakes": 1}
+            else:  # A step's result corrects its estimate.
+                bills.setdefault(event.stream, {}).update(event.data.get("cost", {}))
+        total: Counter[str] = Counter()
+        for bill in bills.values():
+            total.update(bill)
+        return dict(total)
 
     def package(self, instance: Instance) -> Package:
         return self._packages.get(instance.package, instance.version)
@@ -185,6 +222,14 @@ class Instances:
     def values(self, instance: Instance) -> tuple[Values, Collection[str]]:
         """The stored inputs, the instance's own over its agent's, and which of them are locked."""
         return stored_values(self.settings(instance.package), self.workspace(instance))
+
+    def _ids(self, table: str, actor: Actor) -> list[str]:
+        query = f"SELECT id FROM {table} WHERE principal = ? AND via = ?"
+        return [each for (each,) in self._record.rows(query, actor.principal, actor.via)]
+
+    def _had_effect(self, step: Step) -> bool:
+        is_read = self._executor.only_reads(step)
+        return step.started and not is_read and not step.action.startswith((WORKSPACE, SELF))
 
     def _pins(self, package: Package) -> Pins:
         if not package.is_agent:

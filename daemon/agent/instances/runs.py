@@ -12,12 +12,13 @@ import cbor2
 
 from ....providers.contract.actions import UNLABELLED, Labels, State
 from ....providers.contract.errors import Failure, Refusal
+from ...core import Core
 from ...kernel.authority import Actor
 from ...kernel.authority.reserved import WORKSPACE
-from ...kernel.executor import Catalogue, Job, Jobs, JobState, Plan, Step
+from ...kernel.executor import Job, JobState, Plan, Step
 from ...kernel.executor.jobs import ACTIVE
 from ...kernel.executor.plans import MAX_STEPS
-from ...kernel.record import Event, Record
+from ...kernel.record import Event
 from ...kernel.words.ids import new_id
 from ...kernel.words.texts import says_nothing
 from ..packages import inputs
@@ -134,17 +135,10 @@ def asks_for(asked: Collection[str], action: str) -> bool:
 
 class Runs:
     def __init__(
-        self,
-        record: Record,
-        instances: Instances,
-        jobs: Jobs,
-        saved_plan: Callable[[Actor, str], Plan | None],
-        catalogue: Catalogue,
+        self, core: Core, instances: Instances, saved_plan: Callable[[Actor, str], Plan | None]
     ) -> None:
-        self._catalogue = catalogue
+        self._record, self._jobs, self._catalogue = core.record, core.jobs, core.executor.catalogue
         self._saved_plan = saved_plan
-        self._record = record
-        self._jobs = jobs
         self.instances = instances
 
     def warm_up(self) -> None:

@@ -7,16 +7,15 @@ import trio
 from ....providers.contract.errors import Refusal
 from ...core import Core
 from ...kernel.authority import OWNER, Payer, Resource
-from ...kernel.executor import Job
 from ...kernel.words.names import require_known
 from ...sensors.energy import Work
 from ...sensors.service import Sensing
 from ...serve.api.table import Json, Runtime, operation
 from ...shell.turns import Turns
 from ..instances import Run
-from ..instances.history import spent
 from ..instances.sandbox import Copy
 from ..packages.evaluations import EVALUATIONS, Case, Given
+from ..planning.questions import Question
 from ..service import Agent
 from .instances import show_version
 from .runs import instance_for, show
@@ -59,7 +58,7 @@ async def _try(runtime: Runtime, copy: Copy, case: Case) -> Json:
                 faults = list(case.faults(await _run(runtime, turns, copy, case)))
             except Refusal as refusal:
                 faults = [str(refusal)]
-            cost = await turns.call(lambda core: spent(core.record, copy.instance.actor))
+            cost = await turns.call(lambda core: core[Agent].instances.spent(copy.instance.actor))
             nursery.cancel_scope.cancel()
         await runtime.turns.submit(partial(_charge, cost))
     return {"request": case.request, "input": case.input, "passed": not faults, "faults": faults}
@@ -67,9 +66,7 @@ async def _try(runtime: Runtime, copy: Copy, case: Case) -> Json:
 
 async def _run(runtime: Runtime, turns: Turns, copy: Copy, case: Case) -> Json:
     run = await turns.call(partial(_order, copy, case))
-    agent = runtime.agent.on(turns)
-    while job := await turns.call(_next_job):
-        await agent.take_up(job)
+    await runtime.agent.on(turns).empty_queue(_next_question)
     return await turns.call(partial(show, id=run.id))
 
 
@@ -79,7 +76,7 @@ def _order(copy: Copy, case: Case, core: Core) -> Run:
     return core[Agent].runs.order(copy.instance, case.request, case.input)
 
 
-def _next_job(core: Core) -> Job | None:
+def _next_question(core: Core) -> Question | None:
     """Nothing leaves a sandbox, so whatever is held there is approved."""
     while held := core.executor.steps.held():
         core.executor.approve(held[0].id)

@@ -14,7 +14,6 @@ from ...serve.api.table import Json, operation
 from ...serve.operations.actors import principal_of
 from ...serve.operations.authority import show_grant
 from ..instances import Instance, Kind
-from ..instances.history import spent
 from ..instances.instances import store_values, usual_name
 from ..instances.snapshots import Snapshots
 from ..instances.workspace import MAX_CAP_BYTES
@@ -54,7 +53,7 @@ def show_instance(core: Core, instance: Instance) -> Json:
         "actions": core[Agent].runs.asked(instance),
         "grants": [show_grant(core, grant) for grant in core.grants.of(instance.actor)],
         "checkpoints": [entry.name for entry in checkpoints],
-        "spent": spent(core.record, instance.actor),
+        "spent": core[Agent].instances.spent(instance.actor),
     }
 
 
@@ -128,11 +127,9 @@ def adopt(core: Core, archive: Base64Bytes, name: str | None = None, who: str = 
 @operation("instance.delete", offline=True)
 def delete(core: Core, instance: str) -> Json:
     """Erase an instance's workspace, checkpoints, runs, wakes and procedures; end its grants."""
-    found, job = (
-        core[Agent].instances.get(instance),
-        core.jobs.find(core[Agent].questions.thinking or ""),
-    )
-    if job and job.actor == found.actor:
+    found = core[Agent].instances.get(instance)
+    in_hand = map(core.jobs.find, core[Agent].questions.in_hand)
+    if any(job and job.actor == found.actor for job in in_hand):
         raise Refusal("busy", f"the model is at work for {found.name}; try again after that")
     deleted = _summary(core, found)
     core[Agent].instances.delete(found)

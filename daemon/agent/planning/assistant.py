@@ -1,9 +1,9 @@
-"""The core's half of a request: what the model is shown and charged, and what its answer gets."""
+"""What the model is shown, what each thought costs, and what is done with its answer."""
 
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
-from functools import reduce
+from functools import partial, reduce
 from operator import or_
 from pathlib import Path
 from typing import Any
@@ -13,30 +13,27 @@ import cbor2
 from ....providers.contract.actions import UNLABELLED
 from ....providers.contract.errors import Failure, Refusal
 from ....providers.contract.models import CONTACT, ENTITY, Answer, Call, Prompt
+from ...core import Core
 from ...kernel.authority import OWNER, Actor, Cap, Payer, Resource, Shortfall
-from ...kernel.executor import Executor, Job, Jobs, JobState, Plan
-from ...kernel.record import Record
-from ...mail.address_book import AddressBook
-from ...sensors import Sensors
-from ...sensors.energy import Energy, Work
+from ...kernel.executor import Job, JobState, Plan
+from ...mail.service import Mail
+from ...sensors.energy import Work
 from ...sensors.reading import SENSOR
-from ..grants import AGENT
+from ...sensors.service import Sensing
 from ..instances import Brief, Runs
 from ..views import chosen_model
 from . import briefing
 from .calls import extended, spelt_in, tools_for
 from .model_servers import CONSULT, ModelServer, ModelServers
+from .questions import Question
 
 # What one thought may cost, which is reserved before it and settled after.
 _RESERVED = {Resource.TOKENS.value: 2000.0, Resource.CPU.value: 30.0, Resource.WAKES.value: 1.0}
 
-# In any other state, the job was cancelled or expired while the model was at work.
-_OPEN_TO_THE_MODEL = (JobState.THINKING, JobState.DONE)
-
 
 @dataclass(frozen=True, slots=True)
 class Thought:
-    """One question for the model, whose cost is already reserved."""
+    """One prompt for the model, whose cost is already reserved."""
 
     actor: Actor
     job: str
@@ -47,7 +44,7 @@ class Thought:
     brief: Brief | None = None
     """If the job is a package's run."""
     servers: Sequence[ModelServer] = ()
-    """Those that the gate lets just this prompt go to."""
+    """The model servers that the gate lets see this prompt."""
     answered_by: ModelServer | None = None
 
     @property
@@ -76,26 +73,15 @@ class OverBudget(Refusal):
 
 
 class Assistant:
-    def __init__(
-        self,
-        record: Record,
-        executor: Executor,
-        jobs: Jobs,
-        book: AddressBook,
-        sensors: Sensors,
-        energy: Energy,
-        runs: Runs,
-    ) -> None:
-        self._record = record
-        self._catalogue = executor.catalogue
-        self._gate = executor.gate
-        self._budgets = executor.gate.budgets
-        self._jobs = jobs
-        self._book = book
-        self._sensors = sensors
-        self._energy = energy
-        self._runs = runs
-        self.servers = ModelServers(record, executor)
+    """Begins and ends each thought in the core, and turns the model's calls into a plan."""
+
+    def __init__(self, core: Core, runs: Runs) -> None:
+        self._record, self._jobs, self._runs = core.record, core.jobs, runs
+        self._catalogue = core.executor.catalogue
+        self._gate, self._budgets = core.gate, core.gate.budgets
+        self._book = core[Mail].book
+        self._sensors, self._energy = core[Sensing].sensors, core[Sensing].energy
+        self.servers = ModelServers(core.record, core.executor)
 
     @property
     def model_path(self) -> Path | None:
@@ -111,7 +97,7 @@ class Assistant:
         return Prompt(request, tools, entities, results, domain=str(actor))
 
     def require_able(self, actor: Actor, job_id: str) -> Path | None:
-        """That this actor may ask a model now. Returns its local one."""
+        """Refuses unless this actor may ask a model now. Returns its local model, if any."""
         model = self._runs.instances.model(actor) or self.model_path
         if model is None and not self._gate.offers(actor, CONSULT):
             mend = f"run: waypost model pull {self._energy.host.model}"
@@ -149,61 +135,59 @@ class Assistant:
         if answer:
             cost[Resource.TOKENS] = max(answer.tokens, len(thought.prompt.request.split()))
         exchange = {"request": thought.prompt.request, "answer": answer and asdict(answer)}
-        event = self._record.append(
-            *(thought.job, "agent.answered", principal),
-            {
-                "model": thought.model_name,
-                "cost": {str(name): n for name, n in cost.items()},
-                "took_s": self._record.clock.now() - thought.reserved_at,
-                "wants_more": bool(answer and answer.call and answer.wants_results),
-            },
-            blobs={"exchange": cbor2.dumps(exchange)},
-        )
+        data = {
+            "model": thought.model_name,
+            "cost": {str(name): n for name, n in cost.items()},
+            "took_s": self._record.clock.now() - thought.reserved_at,
+            "wants_more": bool(answer and answer.call and answer.wants_results),
+        }
+        blobs = {"exchange": cbor2.dumps(exchange)}
+        event = self._record.append(thought.job, "agent.answered", principal, data, blobs=blobs)
         self._budgets.settle(Payer(principal, thought.job), _RESERVED, cost, thought.reserved_at)
         self._energy.charge_cpu(Work.MODEL, cpu_s, principal, [event.seq])
 
-    def act(self, thought: Thought, objective: str, calls: Sequence[Call], dry_run: bool) -> Job:
+    def act(self, question: Question, thought: Thought, calls: Sequence[Call]) -> Job:
         """The calls are untrusted: they get only what the gate gives this actor."""
-        job = self._jobs.find(thought.job)
-        if job and job.state not in _OPEN_TO_THE_MODEL:
+        if job := self._ended_meanwhile(question):
             return job
-        earlier = job.plan.steps if job else ()
+        earlier = question.plan.steps
         steps = reduce(extended, calls, earlier)
-        plan = Plan(objective, steps, job.plan.planner if job else AGENT, thought.model_name)
+        plan = replace(question.plan, steps=steps, model=thought.model_name, is_unfinished=False)
         try:
             if brief := thought.brief:
                 calls = briefing.settled(calls)
-                wants_more = self._runs.wants_more(thought.job)
+                wants_more = self._runs.wants_more(question.id)
                 plan = briefing.continued(plan, calls, brief, wants_more, self._catalogue)
                 briefing.require_asked(plan, brief)
             if calls or not (earlier or plan.is_unfinished):
                 require_settled(thought.prompt, calls)
             if not earlier:
-                self._jobs.rehearse(thought.actor, plan, dry_run)
+                self._jobs.rehearse(question.actor, plan, question.dry_run)
         except Refusal as refusal:
-            return self._fail(thought.actor, thought.job, plan, refusal)
-        if dry_run:
-            return self._jobs.open(thought.job, thought.actor, plan, JobState.PROPOSED, "a dry run")
-        return self._jobs.open(thought.job, thought.actor, plan)
+            return self._fail(question, plan, refusal)
+        record = partial(self._jobs.open, question.id, question.actor, plan)
+        return record(JobState.PROPOSED, "a dry run") if question.dry_run else record()
 
-    def give_up(
-        self, actor: Actor, job_id: str, objective: str, refusal: Refusal, dry_run: bool
-    ) -> Job:
+    def give_up(self, question: Question, refusal: Refusal) -> Job:
         """Records why the model could not be asked, or gave no answer."""
-        job = self._jobs.find(job_id)
-        if job and job.state not in _OPEN_TO_THE_MODEL:
+        if job := self._ended_meanwhile(question):
             return job
-        plan = job.plan if job else Plan(objective, (), AGENT)
-        if dry_run or not isinstance(refusal, OverBudget):
-            return self._fail(actor, job_id, plan, refusal)
-        plan = replace(plan, is_unfinished=True)
-        return self._jobs.open(
-            job_id, actor, plan, JobState.PAUSED, str(refusal), refusal.failure, refusal.until
-        )
+        if question.dry_run or not isinstance(refusal, OverBudget):
+            return self._fail(question, question.plan, refusal)
+        plan = replace(question.plan, is_unfinished=True)
+        record = partial(self._jobs.open, question.id, question.actor, plan, JobState.PAUSED)
+        return record(str(refusal), refusal.failure, resume_at=refusal.until)
 
-    def _fail(self, actor: Actor, job_id: str, plan: Plan, refusal: Refusal) -> Job:
+    def _ended_meanwhile(self, question: Question) -> Job | None:
+        """Its job, if that was cancelled or expired while the model was at work."""
+        job = self._jobs.find(question.id)
+        return job if job and job.state is not JobState.THINKING else None
+
+    def _fail(self, question: Question, plan: Plan, refusal: Refusal) -> Job:
         """Any steps that have run are taken back."""
-        return self._jobs.open(job_id, actor, plan, JobState.UNDOING, str(refusal), refusal.failure)
+        return self._jobs.open(
+            question.id, question.actor, plan, JobState.UNDOING, str(refusal), refusal.failure
+        )
 
 
 def require_settled(prompt: Prompt, calls: Sequence[Call]) -> None:

@@ -1,7 +1,8 @@
 """Takes a client's turn from its request to its end, whether or not the client stays.
 
 Each time that a turn needs the model, it orders a run, which gives one call or one answer in words.
-So it waits in the one queue, and outlasts a restart as any run does.
+So it waits in the one queue, and outlasts a restart as any run does. The calls are not steps of one
+job, since a job that fails undoes its earlier steps, and the client has been told of those.
 """
 
 from collections.abc import Sequence
@@ -11,14 +12,14 @@ from dataclasses import replace
 from ....providers.contract.actions import UNLABELLED, Labels
 from ....providers.contract.errors import Failure, Refusal
 from ....providers.contract.models import Answer, Call
+from ...core import Core
 from ...kernel.authority.reserved import WORKSPACE
-from ...kernel.executor import Executor, Job, Jobs, JobState
+from ...kernel.executor import Job, JobState
 from ...kernel.executor.plans import MAX_STEPS
-from ...kernel.record import Record
 from ...kernel.words.ids import new_id
 from ..instances import Instance, Runs
-from ..instances.history import forget
 from ..instances.runs import asked_actions, asks_for
+from ..part import WITH_THE_MODEL
 from ..planning.assistant import Assistant, Thought, require_settled
 from ..planning.calls import extended
 from ..planning.questions import Questions
@@ -29,28 +30,15 @@ from .store import Session, Store, packed
 from .wire import Message, Permission, Result, Setup, Stop, ToolUse, TurnMessage
 
 _STOPS = {Failure.QUOTA: Stop.MAX_TOKENS, Failure.DENIED_CAPABILITY: Stop.REFUSAL}
-_WITH_THE_MODEL = (JobState.QUEUED, JobState.THINKING)
 
 
 class Sessions:
-    def __init__(
-        self,
-        record: Record,
-        executor: Executor,
-        jobs: Jobs,
-        runs: Runs,
-        assistant: Assistant,
-        questions: Questions,
-    ) -> None:
-        self._record = record
-        self._executor = executor
-        self._jobs = jobs
-        self._runs = runs
-        self._instances = runs.instances
-        self._assistant = assistant
-        self._questions = questions
-        self._calls = ToolCalls(executor, jobs)
-        self.store = Store(record)
+    def __init__(self, core: Core, runs: Runs, assistant: Assistant, questions: Questions) -> None:
+        self._record, self._jobs = core.record, core.jobs
+        self._runs, self._instances = runs, runs.instances
+        self._assistant, self._questions = assistant, questions
+        self._calls = ToolCalls(core.executor, core.jobs)
+        self.store = Store(core.record)
         self._instances.on_delete.append(self._erase_all)
 
     def offer(self, instance: Instance) -> Offer:
@@ -97,7 +85,7 @@ class Sessions:
     def close(self, session: Session) -> None:
         """It is gone at once, and erased as soon as no model or provider is at work for it."""
         self.store.close(session)
-        if session.job and self._jobs.get(session.job).state in _WITH_THE_MODEL:
+        if session.job and self._jobs.get(session.job).state in WITH_THE_MODEL:
             self._jobs.cancel(session.job)
 
     def close_all(self, client: str) -> None:
@@ -150,7 +138,7 @@ class Sessions:
         return next(iter(self.store.select("job = ?", job_id)), None)
 
     def _is_working(self, job: Job) -> bool:
-        return job.state in _WITH_THE_MODEL or self._jobs.is_working(job.id)
+        return job.state in WITH_THE_MODEL or self._jobs.is_working(job.id)
 
     def _call(self, session: Session, job: Job, thought: Thought, call: Call) -> None:
         try:
@@ -219,10 +207,10 @@ class Sessions:
 
     def _erase_if_idle(self, session: Session) -> None:
         job_ids = self.store.jobs(session)
-        if self._questions.thinking not in job_ids:
+        if self._questions.in_hand.isdisjoint(job_ids):
             actor = self._instances.get(session.instance).actor
             with suppress(Refusal):  # A provider is at work, and its answer brings another turn.
-                forget(self._record, self._executor, self._jobs, actor, job_ids)
+                self._instances.forget_jobs(actor, job_ids)
                 self.store.erase(session)
 
     def _erase_all(self, instance: Instance) -> None:

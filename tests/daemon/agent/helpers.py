@@ -9,7 +9,6 @@ import trio
 
 from tests.daemon.safety.helpers import Model, VirtualTurns, in_shell, use_a_model
 from waypost.daemon.agent.thinking.agent_loop import AgentLoop
-from waypost.daemon.agent.thinking.question_runner import QuestionRunner
 from waypost.daemon.serve import api
 from waypost.providers.contract.models import Answer, Call
 
@@ -76,7 +75,7 @@ def use(tool, /, **args):
 def serve(node, model, main):
     async def shell(turns, nursery):
         agent = AgentLoop(turns, model)
-        nursery.start_soon(QuestionRunner(turns, agent.take_up).run)
+        nursery.start_soon(agent.run)
         result = await main(api.Runtime(turns, lambda: agent, {}, None))
         await trio.sleep(0.01)
         return result

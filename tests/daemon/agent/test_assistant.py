@@ -2,10 +2,12 @@ from pathlib import Path
 
 import pytest
 
-from waypost.daemon.agent.grants import ASSISTANT
+from waypost.daemon.agent.grants import AGENT, ASSISTANT
 from waypost.daemon.agent.operations.agent import show_answer
 from waypost.daemon.agent.planning.assistant import require_settled
+from waypost.daemon.agent.planning.questions import Question
 from waypost.daemon.agent.service import Agent
+from waypost.daemon.kernel.executor import Plan
 from waypost.daemon.kernel.words.ids import new_id
 from waypost.daemon.mail.service import Mail
 from waypost.providers.contract.errors import Refusal
@@ -22,9 +24,9 @@ def answer(node, call, dry_run=False):
         core[Agent].assistant.choose_model(Path("/scripted.gguf"))
         thought = core[Agent].assistant.begin_thought(ASSISTANT, new_id(), "...")
         core[Agent].assistant.end_thought(thought, Answer(call, 1), cpu_s=1)
-        return show_answer(
-            core, core[Agent].assistant.act(thought, "...", [call] if call else [], dry_run)
-        )
+        question = Question(thought.job, ASSISTANT, Plan("...", (), AGENT), dry_run)
+        job = core[Agent].assistant.act(question, thought, [call] if call else [])
+        return show_answer(core, job)
 
     return node.do(ask)
 

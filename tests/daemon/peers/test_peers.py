@@ -9,7 +9,6 @@ from tests.daemon.helpers import Radio, report
 from waypost.daemon.agent.grants import AGENT, ASSISTANT
 from waypost.daemon.agent.service import Agent
 from waypost.daemon.agent.thinking.agent_loop import AgentLoop
-from waypost.daemon.agent.thinking.question_runner import QuestionRunner
 from waypost.daemon.kernel.authority import OWNER, Actor, Grant, Tier
 from waypost.daemon.kernel.authority.reserved import EXCHANGE
 from waypost.daemon.peers import wire
@@ -89,12 +88,12 @@ def think(hub, *calls, finish=True):
             question.actor, question.id, question.plan.objective
         )
         core[Agent].assistant.end_thought(thought, Answer(None, 1), cpu_s=1)
-        core[Agent].assistant.act(thought, question.plan.objective, calls, dry_run=False)
+        core[Agent].assistant.act(question, thought, calls)
         return [tool.name for tool in thought.prompt.tools]
 
     tools = hub.do(act)
     if finish:
-        hub.do(lambda core: core[Agent].questions.finish())
+        hub.do(lambda core: core[Agent].questions.release(question.id))
     hub.world.run(60)
     return tools
 
@@ -271,7 +270,7 @@ async def test_the_shell_puts_waiting_questions_to_the_model_in_turn(world, hub,
     turns.after_commit.append(lambda core: core[Agent].questions.are_waiting or idle.set())
     with patience():
         async with trio.open_nursery() as nursery:
-            nursery.start_soon(QuestionRunner(turns, AgentLoop(turns, Scripted()).take_up).run)
+            nursery.start_soon(AgentLoop(turns, Scripted()).run)
             nursery.start_soon(turns.run)
             await idle.wait()
             nursery.cancel_scope.cancel()

@@ -1,12 +1,25 @@
-"""Requests that wait for the model, since its budget has run out."""
+"""Requests that wait for the model, need it again, or are cut off while it thinks."""
 
 import pytest
 import trio
 
 from tests.daemon.agent.autonomy.helpers import ask, remind, then_ask_again
-from tests.daemon.safety.helpers import Model, converse, ending, in_shell, limit, states
+from tests.daemon.safety.helpers import (
+    HANG,
+    Model,
+    converse,
+    ending,
+    grant,
+    in_shell,
+    limit,
+    states,
+    use_a_model,
+)
+from waypost.daemon.agent.grants import ASSISTANT
+from waypost.daemon.agent.service import Agent
 from waypost.daemon.agent.thinking.agent_loop import AgentLoop
-from waypost.daemon.agent.thinking.question_runner import QuestionRunner
+from waypost.daemon.kernel.authority.gaps import DOUBT
+from waypost.daemon.mail.service import Mail
 from waypost.providers.contract.errors import Refusal
 
 HOUR_S = 3600
@@ -14,7 +27,7 @@ HOUR_S = 3600
 
 def serve(node, model, seconds=10):
     async def main(turns, nursery):
-        nursery.start_soon(QuestionRunner(turns, AgentLoop(turns, model).take_up).run)
+        nursery.start_soon(AgentLoop(turns, model).run)
         await trio.sleep(seconds)
 
     in_shell(node, main)
@@ -81,3 +94,79 @@ def test_paused_half_way_it_keeps_its_steps_and_repeats_none(ana, last, steps):
     assert model.prompts[0].results == ["committed"]
     assert (ending(ana, job), states(ana, job)) == (("done", None), ["committed"] * steps)
     assert ana.call("job.replay", id=job)["same"]
+
+
+NOTE = then_ask_again("note.write", text="x")
+
+
+def test_a_request_whose_step_was_held_is_not_thought_about_after_the_approval(ana):
+    job = converse(ana, Model(then_ask_again("message.send", to="Maya", text="hi")))["job"]
+    ana.call("step.approve", id=ana.call("step.held")[0]["id"])
+    assert ending(ana, job) == ("done", None)
+    serve(ana, model := Model())
+    assert model.prompts == []
+
+
+@pytest.mark.parametrize("is_power_cut", [False, True])
+def test_cut_off_in_a_later_thought_it_keeps_its_steps_and_goes_no_further(ana, is_power_cut):
+    async def hang_up(turns, nursery):
+        with trio.move_on_after(100):
+            nursery.start_soon(cut_power)
+            await AgentLoop(turns, Model(NOTE, HANG)).ask(ASSISTANT, "cut-off", "do it")
+
+    async def cut_power():
+        await trio.sleep(50)
+        if is_power_cut:
+            ana.power_cut()
+            assert ending(ana, "cut-off") == ("done", None)
+
+    use_a_model(ana)
+    in_shell(ana, hang_up)
+    assert (ending(ana, "cut-off"), states(ana, "cut-off")) == (("done", None), ["committed"])
+    serve(ana, model := Model())
+    assert model.prompts == []
+
+
+def test_cancelled_in_a_later_thought_it_is_taken_back(ana):
+    class Slow(Model):
+        async def propose(self, path, prompt):
+            if prompt.results:
+                ana.call("job.cancel", id=ana.call("job.list")[0]["id"])
+            return await super().propose(path, prompt)
+
+    job = converse(ana, Slow(NOTE, remind("in 1 hour")))["job"]
+    assert (ending(ana, job), states(ana, job)) == (("cancelled", None), ["compensated"])
+
+
+def queue(node, *texts, **options):
+    principal = f"peer:{node.core[Mail].book.resolve('Maya').keys[0]}"
+    for action in "agent.ask", "note.write":
+        grant(node, action, who="Maya")
+    use_a_model(node)
+    add = node.core[Agent].questions.add
+    return node.do(lambda core: [add(principal, text, **options).id for text in texts])
+
+
+def test_the_owner_waits_behind_one_thought_however_many_questions_are_queued(ana):
+    class Slow(Model):
+        async def propose(self, path, prompt):
+            await trio.sleep(10)
+            return await super().propose(path, prompt)
+
+    async def main(turns, nursery):
+        nursery.start_soon((agent := AgentLoop(turns, model)).run)
+        await trio.sleep(5)
+        await agent.ask(ASSISTANT, "own", "mine")
+        await trio.sleep(60)
+
+    model = Slow(NOTE, remind("in 1 hour"), None, NOTE, None)
+    jobs = queue(ana, "first", "second")
+    in_shell(ana, main)
+    assert [each.request for each in model.prompts] == ["first", "mine", "first", *["second"] * 2]
+    assert [ending(ana, job) for job in ("own", *jobs)] == [("done", None)] * 3
+
+
+def test_a_question_that_may_be_a_repeat_has_its_effects_held(ana):
+    (job,) = queue(ana, "note it", labels=DOUBT)
+    serve(ana, Model(NOTE))
+    assert states(ana, job) == ["held"]

@@ -8,6 +8,7 @@ from waypost.daemon.agent.grants import ASSISTANT
 from waypost.daemon.agent.service import Agent
 from waypost.daemon.agent.thinking.agent_loop import AgentLoop
 from waypost.daemon.kernel.words.ids import new_id
+from waypost.daemon.shell.keeper import Need
 from waypost.daemon.shell.turns import Turns
 from waypost.providers.contract.models import Answer, Call
 
@@ -21,8 +22,10 @@ class Script:
         self._node = node
         self.answers = [each if isinstance(each, Answer) else Answer(each, 1) for each in answers]
 
-    async def call(self, work):
-        return self._node.do(work)
+    async def call(self, work, need=Need.NOTHING):
+        return self._node.do(work, need)
+
+    submit = call
 
     async def propose(self, path, prompt):
         return self.answers.pop(0)

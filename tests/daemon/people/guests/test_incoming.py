@@ -12,7 +12,6 @@ from tests.daemon.serve.clients.helpers import admit
 from waypost.daemon.agent.service import Agent
 from waypost.daemon.agent.thinking import model_host
 from waypost.daemon.agent.thinking.agent_loop import AgentLoop
-from waypost.daemon.agent.thinking.question_runner import QuestionRunner
 from waypost.daemon.people.guests.commands import Command, Question
 from waypost.daemon.people.service import People
 from waypost.providers.contract.errors import Refusal
@@ -254,12 +253,8 @@ def test_a_question_is_answered_only_to_its_asker_however_it_goes(world, hub, an
         world.run(100)
         if calls is not None:
             thought = hub.do(lambda core: core[Agent].assistant.begin_thought(*astuple(question)))
-            hub.do(
-                lambda core: core[Agent].assistant.act(
-                    thought, question.plan.objective, calls, False
-                )
-            )
-        hub.do(lambda core: core[Agent].questions.finish())
+            hub.do(lambda core: core[Agent].assistant.act(question, thought, calls))
+        hub.do(lambda core: core[Agent].questions.release(question.id))
         world.run(30)
         return ana.texts[-1]
 
@@ -320,7 +315,7 @@ def test_a_model_that_is_slow_fails_or_is_over_budget_puts_nothing_on_a_channel(
 
     async def ask(request, turns, nursery):
         agent = AgentLoop(turns, model_host.ModelHost(nursery, hub.config.model))
-        nursery.start_soon(QuestionRunner(turns, agent.take_up).run)
+        nursery.start_soon(agent.run)
         heard = TextHeard(ana.radio.number, f"ask {request}", ana.radio.key)
         await turns.call(lambda core: core.on_link_event(LINK, heard))
         await trio.sleep(HOUR_S)
