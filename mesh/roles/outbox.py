@@ -144,7 +144,7 @@ class Outbox:
         last = max(self._sequences.get(mail.to, 0), node.settings.era * ERA_SPAN)
         sequence = self._sequences[mail.to] = last + 1
         node.journal.put(Table.SEQUENCES, bytes.fromhex(mail.to), sequence)
-        held = self._seal(mail.to, header, replace(letter, sequence=sequence), account, expires_at)
+        held = self._seal(mail.to, header, letter._replace(sequence=sequence), account, expires_at)
         held.mail = mail
         self._carrier.take(held)
         sealed = facts.Sealed(
@@ -157,7 +157,7 @@ class Outbox:
         self, key: str, header: Header, letter: Letter, account: str, expires_at: float
     ) -> Held:
         node = self._node
-        salted = replace(letter, salt=node.entropy(SALT_BYTES))
+        salted = letter._replace(salt=node.entropy(SALT_BYTES))
         bundle = node.contacts.pair(key).outward.seal(header, bytes(salted))
         copies = routing.full_copies(header.urgent)
         return Held(

@@ -13,62 +13,56 @@ NO_STATE = 0xFFFF
 
 
 class Encoder:
+    """Collects the share that each symbol has of its state, and codes them all at the end."""
+
     def __init__(self, table: Table) -> None:
         self._table = table
-        self._out = bytearray()
-        self._low = 0
-        self._width = _WINDOW
+        self._shares: list[tuple[int, int, int]] = []
+        """Each is a start and a size, out of a total."""
 
     def put(self, state: int, symbol: int) -> int:
         """Code `symbol`, escaping as far as needed. Return the state that had it, or NO_STATE."""
         table = self._table
-        symbols, weights = table.symbols, table.weights
+        weights = table.weights
         while state != NO_STATE:
             first, end = table.first_entry[state], table.first_entry[state + 1]
-            entry = symbols.find(chr(symbol), first + 1, end)
+            entry = table.symbols.find(chr(symbol), first + 1, end)
             if entry < 0:
                 entry = first
             base, start = weights[first], weights[entry]
-            self._narrow(start - base, weights[entry + 1] - start, weights[end] - base)
+            self._shares.append((start - base, weights[entry + 1] - start, weights[end] - base))
             if entry != first:
                 break
             state = table.fallback[state]
         return state
 
     def put_bits(self, value: int, bits: int) -> None:
-        self._narrow(value, 1, 1 << bits)
+        self._shares.append((value, 1, 1 << bits))
 
     def finish(self) -> bytes:
         """End with the fewest bytes that land in the interval when zeros follow them."""
-        if -self._low % _WINDOW < self._width:
-            self._low += -self._low % _WINDOW
-            self._carry()
-        else:
-            self._low += -self._low % _MIN_WIDTH
-            self._shift()
-        return bytes(self._out)
+        digits, low, width = [], 0, _WINDOW
+        for start, size, total in self._shares:
+            unit = width // total
+            low += unit * start
+            width = unit * size
+            while width < _MIN_WIDTH:
+                digits.append(low // _MIN_WIDTH)
+                low = low % _MIN_WIDTH << 8
+                width <<= 8
+        if -low % _WINDOW < width:
+            return _carried(digits, carry=-(-low // _WINDOW))
+        return _carried([*digits, -(-low // _MIN_WIDTH)], carry=0)
 
-    def _narrow(self, start: int, size: int, total: int) -> None:
-        unit = self._width // total
-        self._low += unit * start
-        self._width = unit * size
-        while self._width < _MIN_WIDTH:
-            self._shift()
 
-    def _shift(self) -> None:
-        if self._low >= _WINDOW:
-            self._carry()
-        byte, rest = divmod(self._low, _MIN_WIDTH)
-        self._out.append(byte)
-        self._low = rest << 8
-        self._width <<= 8
-
-    def _carry(self) -> None:
-        carry, self._low = divmod(self._low, _WINDOW)
-        at = len(self._out)
-        while carry:
-            at -= 1
-            carry, self._out[at] = divmod(self._out[at] + carry, 256)
+def _carried(digits: list[int], carry: int) -> bytes:
+    """Digits in base 256 as bytes. One that is too large carries into the digit before it."""
+    out = bytearray()
+    for digit in reversed(digits):
+        carry += digit
+        out.append(carry & 0xFF)
+        carry >>= 8
+    return bytes(out[::-1])
 
 
 class Decoder:

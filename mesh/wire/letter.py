@@ -1,8 +1,7 @@
 """A letter: what is inside a bundle's seal."""
 
-from dataclasses import dataclass
 from io import BytesIO
-from typing import Self
+from typing import NamedTuple
 
 from .bundle import Malformed
 
@@ -21,8 +20,7 @@ def minute_of(wall_time: float | None) -> int:
     return minute if 0 < minute < 1 << 8 * _MINUTE_BYTES else 0
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Letter:
+class Letter(NamedTuple):
     content: int
     codec: int
     sequence: int
@@ -44,7 +42,7 @@ class Letter:
         return _varint(kind) + _varint(self.sequence) + stamp + self.salt + group + self.body
 
     @classmethod
-    def parse(cls, data: bytes) -> Self:
+    def parse(cls, data: bytes) -> "Letter":
         source = BytesIO(data)
         kind, sequence = _read_varint(source), _read_varint(source)
         minute, salt = int.from_bytes(_read(source, _MINUTE_BYTES)), _read(source, SALT_BYTES)
