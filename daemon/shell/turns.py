@@ -31,6 +31,8 @@ class _Job(Job[T]):
 
 
 class Turns:
+    """The only way to the core while the daemon runs. Each turn runs in a worker thread."""
+
     def __init__(
         self, core: Core, transmit: Callable[[Outbound], None], disk: Disk | None = None
     ) -> None:
@@ -59,7 +61,7 @@ class Turns:
     async def call(self, work: Callable[[Core], T], need: Need = Need.NOTHING) -> T:
         """Returns once the work is on disk. What it wrote before a `Refusal` stays written."""
         job = _Job(work, need)
-        await self._jobs_in.send(job)
+        await self._queue(job)
         await job.done.wait()
         return job.outcome()
 
@@ -76,7 +78,7 @@ class Turns:
 
     async def submit(self, work: Callable[[Core], None], need: Need = Need.NOTHING) -> None:
         """Waits only for room in the queue. If its turn fails, the work is dropped."""
-        await self._jobs_in.send(_Job(work, need, is_awaited=False))
+        await self._queue(_Job(work, need, is_awaited=False))
 
     async def until(self, is_so: Callable[[Core], bool]) -> None:
         """Returns after the first commit that leaves it so."""
@@ -118,6 +120,14 @@ class Turns:
                     self.end(self.damage)
         finally:
             self._keeper.core.close()
+
+    async def _queue(self, job: _Job[Any]) -> None:
+        """Unlike a plain `send`, it gives way to other tasks only when the queue is full."""
+        await trio.lowlevel.checkpoint_if_cancelled()
+        try:
+            self._jobs_in.send_nowait(job)
+        except trio.WouldBlock:
+            await self._jobs_in.send(job)
 
     async def _gather(self, due_at: float) -> list[_Job[Any]]:
         jobs = []

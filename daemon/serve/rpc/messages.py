@@ -23,6 +23,7 @@ _STANDARD_ERRORS = {
     "invalid_params": -32602,
     "internal_error": -32603,
 }
+_BYTE_ORDER_MARK = "\ufeff"
 _MAX_NESTING = 64
 _MAX_VALUES = 50_000
 """Parsed, an empty list takes thirty times its bytes."""
@@ -71,12 +72,13 @@ def parse_json(text: bytes) -> Any:
     if len(text) >= _MAX_VALUES and _TOO_MANY_VALUES.match(text):
         raise Refusal("invalid_request", f"a request may hold {_MAX_VALUES:,} values; split it")
     try:
-        request = json.loads(text.decode("utf-8-sig"), parse_float=_finite, parse_constant=_finite)
+        request = _DECODER.decode(text.decode().removeprefix(_BYTE_ORDER_MARK))
     except RecursionError:
         raise _too_deep() from None
     except ValueError as error:
         raise Refusal("parse_error", f"the request is not JSON: {error}") from None
-    _require_shallow(request)
+    if text.count(b"[") + text.count(b"{") >= _MAX_NESTING:
+        _require_shallow(request)
     return request
 
 
@@ -85,6 +87,9 @@ def _finite(number: str) -> float:
     if not math.isfinite(value := float(number)):
         raise ValueError(f"{number[:20]} is not finite")
     return value
+
+
+_DECODER = json.JSONDecoder(parse_float=_finite, parse_constant=_finite)
 
 
 def _parse(text: bytes) -> Message:

@@ -75,8 +75,12 @@ def _is_owner(stream: trio.SocketStream, admin_group: int | None) -> bool:
 
 async def _converse(runtime: Runtime, admin_group: int | None, stream: trio.SocketStream) -> None:
     principal = OWNER.principal if _is_owner(stream, admin_group) else None
-    with suppress(trio.BrokenResourceError):
-        await _Connection(runtime, stream, principal).run()
+    connection = _Connection(runtime, stream, principal)
+    async with trio.open_nursery() as nursery:
+        nursery.start_soon(connection.cancel_on_hang_up)
+        with suppress(trio.BrokenResourceError):
+            await connection.run()
+        nursery.cancel_scope.cancel()
 
 
 class _Connection:
@@ -87,6 +91,23 @@ class _Connection:
         self._stream = stream
         self._principal = principal
         self._subscription: Mapping[str, Any] | None = None
+        self._call: trio.CancelScope | None = None
+        """Around the call that is being answered."""
+        self._called = trio.Event()
+
+    async def cancel_on_hang_up(self) -> NoReturn:
+        """Slow work, such as a model's, stops when its caller hangs up, as on Ctrl-C."""
+        while True:
+            await self._called.wait()
+            call = self._call
+            await trio.sleep(_HANG_UP_POLL_S)
+            if self._call is None:
+                self._called = trio.Event()
+            elif self._call is call:
+                try:
+                    await self._stream.socket.send(b"")  # Fails after a close, not a half-close.
+                except OSError:
+                    call.cancel()
 
     async def run(self) -> None:
         try:
@@ -129,20 +150,11 @@ class _Connection:
             await self._stream.send_all(_notice("end", error_object(refusal)))
 
     async def _answer_unless_gone(self, line: bytes) -> Message | None:
-        """Slow work, such as a model's, stops when its caller hangs up, as on Ctrl-C."""
         reply = None
-
-        async def watch() -> None:
-            with suppress(OSError):
-                while True:
-                    await trio.sleep(_HANG_UP_POLL_S)
-                    await self._stream.socket.send(b"")  # Fails after a close, not a half-close.
-            nursery.cancel_scope.cancel()
-
-        async with trio.open_nursery() as nursery:
-            nursery.start_soon(watch)
+        with trio.CancelScope() as self._call:
+            self._called.set()
             reply = await answer(self._dispatch, line)
-            nursery.cancel_scope.cancel()
+        self._call = None
         return reply
 
     async def _send(self, reply: Message) -> None:

@@ -196,3 +196,21 @@ async def test_connections_past_the_limit_are_closed_until_one_ends(tmp_path, mo
             with suppress(ConnectionError):
                 reply = await hub.rpc(token, "hello")
         assert reply.status == 200
+
+
+async def test_slow_work_stops_when_its_caller_hangs_up(hub, monkeypatch, patience):
+    async def endless(*call):
+        began.set()
+        try:
+            await trio.sleep_forever()
+        finally:
+            stopped.set()
+
+    began, stopped, caller = trio.Event(), trio.Event(), await hub.connect()
+    assert "result" in await caller.ask("hello")
+    monkeypatch.setattr("waypost.daemon.serve.rpc.server.dispatch", endless)
+    await caller.send(request("agent.ask"))
+    with patience():
+        await began.wait()
+        await caller.stream.aclose()
+        await stopped.wait()
