@@ -14,12 +14,14 @@ from ..mesh import Identity
 from ..providers.contract.actions import Action
 from ..providers.contract.links import Down, LinkEvent, LinkState
 from .kernel.authority import OWNER, Budgets, Gate, Grants, Ledger, Switches, Tier
-from .kernel.authority.gaps import date_gap
+from .kernel.authority.gaps import RECOVERIES, date_gap
 from .kernel.callers.clients import Clients
-from .kernel.callers.repeats import Repeats
+from .kernel.callers.repeats import ANSWERS, Repeats
 from .kernel.config import Config
 from .kernel.dates import Dates
 from .kernel.executor import Executor, Jobs
+from .kernel.executor.errands import ERRANDS
+from .kernel.executor.jobs import JOBS
 from .kernel.home import Disk
 from .kernel.part import Chore, Outbound, Part, Service, Stage
 from .kernel.record import HostTime, Record, View
@@ -45,7 +47,7 @@ UNTRIED = Down("starting")
 """The state of each link until it first reports."""
 
 _NO_SECRETS = partial(read_named, None)
-# A power cut loses at most this much of the node clock while anything has a deadline, and of chat.
+# How often the clock and hints are saved while a deadline or a precious hint, such as chat, waits.
 _SAVE_CLOCK_EVERY_S = 600.0
 
 
@@ -128,7 +130,7 @@ class Core:
         self.record.close()
 
     def reopened(self) -> "Core":
-        """The node as its record has it, with the links as they stand."""
+        """A new core, built from the record's last commit, that knows the links' states."""
         record = self.record.reopened()
         core = Core(
             record, self.config, self.identity, self.host_time, self._providers, self.secret
@@ -152,7 +154,8 @@ class Core:
             yield outbound
             for stage in later:
                 outbound += self._work(stage)
-            if self.clock.now() >= self._save_clock_at() and self._must_save(self._next_deadline()):
+            is_due = self.clock.now() >= self._save_clock_at()
+            if is_due and self._must_save(self._next_wake(deadlines=True)):
                 self.record.save_hints()
         for service in self.services():
             service.note_sent(outbound)
@@ -164,11 +167,10 @@ class Core:
 
     def wake_at(self) -> float | None:
         """When the next turn is due if nothing else happens, on the node clock."""
+        deadline, others = self._next_wake(deadlines=True), self._next_wake(deadlines=False)
         if self.record.is_in_memory:
-            return self._next_wake(lambda chore: chore.is_for_calls)
-        deadline = self._next_deadline()
+            return _earliest([deadline, others])
         save_at = self._save_clock_at() if self._must_save(deadline) else None
-        others = self._next_wake(lambda chore: not chore.is_deadline)
         return _earliest([deadline, save_at, others, self.record.purge_at])
 
     def next_expiry(self) -> float | None:
@@ -208,23 +210,29 @@ class Core:
         errands = self.executor.errands
         return [
             Chore(Stage.OPEN, self.dates.advance, is_for_calls=True),
-            Chore(Stage.DUE, partial(date_gap, self.record)),
-            Chore(Stage.DUE, self.repeats.advance),
+            Chore(Stage.DUE, partial(date_gap, self.record), works_on=RECOVERIES),
+            Chore(Stage.DUE, self.repeats.advance, works_on=ANSWERS),
             Chore(Stage.STEPS, self.executor.advance, self.executor.steps.next_expiry),
-            Chore(Stage.STEPS, self.jobs.advance, self.jobs.wake_at),
-            Chore(Stage.STEPS, errands.advance, errands.wake_at, is_for_calls=True),
+            Chore(Stage.STEPS, self.jobs.advance, self.jobs.wake_at, works_on=JOBS),
+            Chore(
+                Stage.STEPS, errands.advance, errands.wake_at, is_for_calls=True, works_on=ERRANDS
+            ),
         ]
 
     def _work(self, stage: Stage) -> Iterator[Outbound]:
         for chore in self._chores[stage]:
-            if chore.is_for_calls or not self.record.is_in_memory:
+            if self._is_active(chore):
                 yield from chore.run() or ()
 
-    def _next_wake(self, counts: Callable[[Chore], bool]) -> float | None:
-        return _earliest(c.wake_at() for stage in self._chores.values() for c in stage if counts(c))
+    def _is_active(self, chore: Chore) -> bool:
+        if self.record.is_in_memory and not chore.is_for_calls:
+            return False
+        return chore.works_on is None or self.record.has_rows(chore.works_on)
 
-    def _next_deadline(self) -> float | None:
-        return self._next_wake(lambda chore: chore.is_deadline)
+    def _next_wake(self, deadlines: bool) -> float | None:
+        """The first wake of the chores that have deadlines, or of the others."""
+        chores = (c for stage in self._chores.values() for c in stage if c.is_deadline is deadlines)
+        return _earliest(chore.wake_at() for chore in chores if self._is_active(chore))
 
     def _must_save(self, deadline: float | None) -> bool:
         return deadline is not None or self.record.hints.has_precious

@@ -48,7 +48,7 @@ class Stage(Enum):
 
 @dataclass(frozen=True, slots=True)
 class Chore:
-    """Work that is done in each turn."""
+    """Work that is done in each turn, at its stage."""
 
     stage: Stage
     run: Callable[[], Iterable[Outbound] | None]
@@ -59,6 +59,8 @@ class Chore:
     """Whether a power cut must not put that wake off. If so, the clock is saved while it waits."""
     is_for_calls: bool = False
     """Whether a call for help needs it. Only these run while the disk takes no writes."""
+    works_on: View | None = None
+    """While this view is empty the chore has nothing to do, so it is neither run nor woken."""
 
 
 class Service:

@@ -1,8 +1,9 @@
 """Sending and cancelling mail."""
 
 from collections.abc import Mapping
+from typing import cast
 
-from pydantic import ConfigDict, Field
+from pydantic import ConfigDict, Field, InstanceOf
 from pydantic.json_schema import SkipJsonSchema
 
 from ...mesh import MAX_BODY_BYTES, MAX_TTL_S, Outgoing, Policy
@@ -22,13 +23,14 @@ from ..kernel.config import TypedPolicy
 from ..kernel.executor import Step, Steps
 from ..kernel.words.durations import format_duration
 from ..kernel.words.texts import check_text
-from .address_book import AddressBook
+from .address_book import AddressBook, Addressee
 from .contacts import GUEST
 from .examples import CANCELLING, SENDING
 from .outbox import PROVIDER, Outbox
 from .post import ENVELOPE_BYTES, SEALED, Post
 
 _MAX_SEARCHED = 1000
+_width = list(Policy).index
 
 
 class Message(Arguments):
@@ -36,6 +38,16 @@ class Message(Arguments):
     text: str = Field(description="what to tell them")
     ttl_s: SkipJsonSchema[float] = Field(default=DAY_S, gt=0)
     policy: SkipJsonSchema[TypedPolicy | None] = None
+
+
+class _Addressed(Message):
+    """A bound message. It keeps whom its name was found to mean, which is what the gate judges."""
+
+    addressee: InstanceOf[Addressee] = Field(exclude=True)
+
+
+def _addressee(bound: Message) -> Addressee:
+    return cast(_Addressed, bound).addressee
 
 
 class SendMessage(LocalAction[Message]):
@@ -57,10 +69,10 @@ class SendMessage(LocalAction[Message]):
         )
         if args.ttl_s > MAX_TTL_S:
             raise Refusal("too_long", f"mail may wait at most {format_duration(MAX_TTL_S)}")
-        rank = list(Policy).index
-        widens = args.policy is not None and rank(args.policy) > rank(addressee.policy)
+        widens = args.policy is not None and _width(args.policy) > _width(addressee.policy)
+        found = {"to": addressee.label, "addressee": addressee}
         return Binding(
-            args.model_copy(update={"to": addressee.label}),
+            _Addressed.model_validate(vars(args) | found),
             addressee.destinations,
             f"{args.policy} is wider than {addressee.policy}" if widens else None,
         )
@@ -70,8 +82,8 @@ class SendMessage(LocalAction[Message]):
         return f'Send {args.to}{route}: "{args.text}"'
 
     def estimate(self, args: Message) -> Mapping[str, float]:
-        """By the text's own length: sealing it twice, once for a quote, would slow every send."""
-        copies = len(self._book.reach(args.to).destinations)
+        """From the text's length, since sealing it just for an estimate would slow every send."""
+        copies = len(_addressee(args).destinations)
         return {Resource.NETWORK: copies * (len(args.text.encode()) + ENVELOPE_BYTES)}
 
     def abort(self, permit: Permit) -> None:
@@ -79,7 +91,7 @@ class SendMessage(LocalAction[Message]):
         self._outbox.unsealed.withdraw(permit.step_id)
 
     def perform(self, permit: Permit, args: Message) -> Outcome:
-        to = self._book.reach(args.to)
+        to = _addressee(args)
         self._outbox.unsealed.check_room(permit, to)
         if to.keys:
             self._post.send(self.outgoing(permit.step_id, permit.principal, args))
@@ -88,7 +100,7 @@ class SendMessage(LocalAction[Message]):
         return SEALED if to.keys else self._outbox.outcome(permit.step_id)
 
     def outgoing(self, step_id: str, payer: str, args: Message) -> Outgoing:
-        addressee, team = self._book.reach(args.to), self._book.groups.of_team
+        addressee, team = _addressee(args), self._book.groups.of_team
         return Outgoing(
             id=step_id,
             to=addressee.keys,
@@ -101,7 +113,7 @@ class SendMessage(LocalAction[Message]):
         )
 
     def _byline(self, principal: str) -> str:
-        """Our key seals it, so without this a peer's words would pass as the owner's."""
+        """Names a guest or peer as the writer, or their words would pass as the owner's."""
         if principal.startswith(GUEST):
             return f"[from {self._book.guests.title(principal)}] "
         kind, _, key = principal.partition(":")
@@ -154,7 +166,7 @@ class CancelMessage(LocalAction[Withdrawal]):
 
     def _latest_to(self, name: str) -> Step:
         label = self._book.reach(name).label
-        for step in reversed(self._steps.started(PROVIDER, _MAX_SEARCHED)):
+        for step in self._steps.started(PROVIDER, _MAX_SEARCHED)[::-1]:
             is_theirs = (step.action, step.args["to"]) == (SendMessage.name, label)
             if is_theirs and not step.actor.principal.startswith(GUEST) and self._waiting_for(step):
                 return step

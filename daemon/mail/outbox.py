@@ -11,7 +11,7 @@ from ..kernel.record import Event, Record
 from ..kernel.words.durations import format_duration
 from .address_book import Addressee
 from .airtime import AirtimeBudgets
-from .contacts import Contacts
+from .contacts import GUEST, Contacts
 from .inbox import QUERY_ROWS
 from .post import Post
 from .stored_facts import event_kind
@@ -30,8 +30,13 @@ _STATES_BY_KIND = {event_kind(fact_type): state for fact_type, state in _EVIDENC
 _READDRESSED = event_kind(facts.Readdressed)
 
 _PRECEDENCE = (
-    *(State.DELIVERED, State.PARTIALLY_DELIVERED, State.RELAY_CUSTODY, State.PENDING),
-    *(State.PROVIDER_ACCEPTED, State.EXPIRED, State.CANCELLED),
+    State.DELIVERED,
+    State.PARTIALLY_DELIVERED,
+    State.RELAY_CUSTODY,
+    State.PENDING,
+    State.PROVIDER_ACCEPTED,
+    State.EXPIRED,
+    State.CANCELLED,
 )
 
 _WAITING = {
@@ -68,7 +73,7 @@ class UnsealedMail(Protocol):
         """Names who is told the step and the event whenever a letter's wait ends."""
 
     def tell_sender(self, step: Step, states: list[State]) -> None:
-        """Is told how a message now stands with each of its recipients."""
+        """Is told how a guest's message now stands with each of its recipients."""
 
 
 class Outbox:
@@ -123,7 +128,7 @@ class Outbox:
         return self.outcome(step.id).reason if waiting else step.reason
 
     def recipients(self, step: Step) -> list[dict[str, Any]]:
-        now, history = self._post.now, self._record.stream(step.id)
+        now, history = self._post.now, self._evidence(step.id)
         waiting = {each.to: each for each in self._post.progress(step.id)}
         return [
             {"name": self._contacts.label(key), "state": state}
@@ -139,14 +144,16 @@ class Outbox:
         return self._read(step_id)[0]
 
     def update(self, step_id: str, cause: int) -> None:
-        """Not every bundle or letter that a node carries is a step of its own."""
-        if (step := self._executor.steps.find(step_id)) and step.started:
+        """Records a message's new state. An id that is not a started step's is ignored."""
+        steps = self._executor.steps
+        if principal := steps.started_by(step_id):
             outcome, states = self._read(step_id)
-            self._executor.steps.report(step_id, outcome, [cause])
-            self.unsealed.tell_sender(step, states)
+            steps.report(step_id, outcome, [cause])
+            if principal.startswith(GUEST):
+                self.unsealed.tell_sender(steps.get(step_id), states)
 
     def _latest_and_waiting(self) -> list[dict[str, Any]]:
-        """Newer mail never hides a message that is stuck."""
+        """The latest messages, and older ones that still have no receipt."""
         latest = self._executor.steps.started(PROVIDER, QUERY_ROWS)
         waiting = self._executor.steps.in_states(PROVIDER, UNRECEIPTED, QUERY_ROWS)
         older = [step for step in waiting if step.seq < latest[0].seq]
@@ -191,11 +198,18 @@ class Outbox:
     def _update_state(self, fact: facts.MailFact, event: Event) -> None:
         self.update(fact.message, event.seq)
 
+    def _evidence(self, step_id: str) -> list[Event]:
+        """What happened to a message, without the executor's own events."""
+        query = "SELECT * FROM events WHERE stream = ? AND kind NOT GLOB 'step.*' ORDER BY seq"
+        return [Event.from_row(row) for row in self._record.rows(query, step_id)]
+
     def _read(self, step_id: str) -> tuple[Outcome, list[State]]:
         """How a message stands as a whole, and with each of its recipients."""
-        history = self._record.stream(step_id)
+        history = self._evidence(step_id)
         sealed, parts = _sealed_fates(history), list(self.unsealed.fates(history).values())
-        whole = _together([self._outcome(sealed), *parts] if sealed or not parts else parts)
+        if not parts:
+            return self._outcome(sealed), [*sealed.values()]
+        whole = _together([self._outcome(sealed), *parts] if sealed else parts)
         return whole, [*sealed.values(), *(part.state for part in parts)]
 
     def _outcome(self, fates: dict[str, State]) -> Outcome:
@@ -229,7 +243,7 @@ def _sealed_fates(history: Sequence[Event]) -> dict[str, State]:
 
 
 def _together(parts: list[Outcome]) -> Outcome:
-    """A radio's ACK keeps a message from ever being `delivered`, and from being `expired`."""
+    """One outcome for all recipients. It is `delivered` only if every part is."""
     states, reason = {part.state for part in parts}, ". ".join(part.reason for part in parts)
     if State.DELIVERED in states and len(states) > 1:
         return Outcome(State.PARTIALLY_DELIVERED, reason)

@@ -3,7 +3,7 @@
 import os
 import sqlite3
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, TypeVar
 
@@ -53,7 +53,7 @@ def _store_rows(sql: sqlite3.Connection, event: Event) -> None:
 
 
 class _Silence:
-    """Every frame makes a promise or uses up a number, so none goes out unless that is on disk."""
+    """Allows no airtime. While the disk takes no writes, no frame's promise could be kept."""
 
     def get(self, account: str, /) -> Allowance:
         return Allowance(0.0, None)
@@ -105,7 +105,8 @@ class Post:
 
     def send(self, message: Outgoing) -> None:
         wall = self._record.clock.wall()
-        message = replace(message, payer=self._airtime.bundle_account(message.payer))
+        if (account := self._airtime.bundle_account(message.payer)) != message.payer:
+            message = replace(message, payer=account)
         try:
             self.engine.send(self.now, message, wall if wall > EARLIEST_BELIEVABLE_WALL else None)
         except SendError as error:
@@ -143,8 +144,11 @@ class Post:
     def _poll(self) -> Sequence[facts.Fact]:
         allowances = _Silence() if self._record.is_in_memory else self._airtime
         output = self.engine.poll(self.now, allowances)
+        # They share one commit, so a row that several facts write is stored by only the last.
+        last_writers = {key: fact for fact in output.facts for key in fact.writes}
         for fact in output.facts:
-            event = self._record_fact(fact)
+            writes = {key: row for key, row in fact.writes.items() if last_writers[key] is fact}
+            event = self._record_fact(fact, writes)
             for subscriber in self._subscribers[type(fact)]:
                 subscriber(fact, event)
         for key, value in output.hints.items():
@@ -163,19 +167,18 @@ class Post:
         query = "SELECT seq FROM events WHERE stream = ? AND kind = 'step.started'"
         return [seq for (seq,) in self._record.rows(query, message.split()[0])]
 
-    def _record_fact(self, fact: facts.Fact) -> Event:
+    def _record_fact(self, fact: facts.Fact, writes: Mapping[bytes, bytes | None]) -> Event:
         data = event_fields(fact)
         stream = data.pop("message", None) or data.get("bundle") or data.get("key") or "mesh"
         peer = data.get("sender") or data.get("giver")
-        superseded = (
-            self._record.one("SELECT blob FROM mesh_rows WHERE key = ?", key) for key in fact.writes
-        )
+        query = "SELECT blob FROM mesh_rows WHERE key = ?"
+        superseded = [self._record.one(query, key) for key in writes]
         return self._record.append(
             stream,
             event_kind(type(fact)),
             f"peer:{peer}" if peer else OWNER.principal,
             data,
             causes=self._asked_by(stream) if isinstance(fact, facts.Sealed) else (),
-            blobs={_ROW + key.hex(): row for key, row in fact.writes.items() if row is not None},
+            blobs={_ROW + key.hex(): row for key, row in writes.items() if row is not None},
             erases=[row["blob"] for row in superseded if row],
         )

@@ -22,7 +22,7 @@ from .notes import FindNotes, WriteNote
 from .outbox import Outbox, UnsealedMail
 from .post import Post
 from .reading import ReadMail, SearchMail
-from .reminders import CancelReminder, ListReminders, Reminders
+from .reminders import REMINDERS, CancelReminder, ListReminders, Reminders
 from .status import ReadStatus
 
 
@@ -71,7 +71,7 @@ class Mail(Service):
 
     def chores(self) -> Sequence[Chore]:
         return [
-            Chore(Stage.DUE, self.reminders.advance, self.reminders.wake_at),
+            Chore(Stage.DUE, self.reminders.advance, self.reminders.wake_at, works_on=REMINDERS),
             Chore(Stage.FRAMES, self.post.advance, self.post.wake_at, is_for_calls=True),
         ]
 

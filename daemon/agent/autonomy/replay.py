@@ -104,7 +104,7 @@ class Replay:
         data = proposed.data
         request = Request.from_data(proposed.principal, data)
         failure = Failure(data["failure"]) if data["failure"] else None
-        recorded = Decision(Verdict[data["verdict"].upper()], data["rule"], failure)
+        recorded = Decision(Verdict.from_word(data["verdict"]), data["rule"], failure)
         then = self._grants.as_of(proposed.seq)
         spent = _passed_over(then, recorded)
         by_use: dict[tuple[Actor, str], list[Grant]] = {}

@@ -71,7 +71,7 @@ def _call(planned: PlannedStep | None) -> Json | None:
 
 
 def _show_decision(decision: Decision) -> Json:
-    return {"verdict": decision.verdict.name.lower(), "rule": decision.rule}
+    return {"verdict": decision.verdict.word, "rule": decision.rule}
 
 
 def _show_ruling(core: Core, ruling: Ruling) -> Json:

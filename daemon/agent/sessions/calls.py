@@ -77,7 +77,7 @@ class ToolCalls:
         """
         person, origin = Actor(step.actor.principal), step.origin
         if is_permitted:
-            origin = replace(origin, labels=replace(origin.labels, authors=frozenset()))
+            origin = origin._replace(labels=replace(origin.labels, authors=frozenset()))
         elif person == OWNER:
             return False
         action = self._executor.action_of(step)

@@ -4,7 +4,7 @@ import math
 import sqlite3
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from enum import StrEnum
 from itertools import product
 
@@ -49,6 +49,7 @@ EACH_OTHER = "others"
 """For each principal but the owner, unless it has a limit of its own."""
 EACH_JOB = "job"
 _GRANT = "grant "
+_UNLIMITED = Limit(math.inf, DAY_S)
 
 _DEFAULTS: Mapping[tuple[str, str], Limit] = {
     (NODE, Resource.MONEY): Limit(0, DAY_S),
@@ -90,6 +91,8 @@ class Shortfall:
 
 
 class Budgets:
+    """The limits that are set, and whether a payer can afford a cost under all of them."""
+
     def __init__(self, record: Record, ledger: Ledger) -> None:
         self._record = record
         self._ledger = ledger
@@ -103,17 +106,19 @@ class Budgets:
 
     def set(self, scope: str, resource: Resource | Cap, limit: Limit) -> None:
         """The scope is one of the three above, a principal, an instance's actor or a job's id."""
-        data = {"scope": scope, "resource": resource.value, **asdict(limit)}
+        data: dict[str, object] = {"scope": scope, "resource": resource.value}
+        data |= {"amount": limit.amount, "per_s": limit.per_s}
         self._record.append("budgets", "budget.set", OWNER.principal, data)
         self.limits[scope, resource] = limit
 
     def lift(self, scope: str) -> None:
         for name in [resource for each, resource in self.limits if each == scope]:
-            self.set(scope, Cap(name) if name in [*Cap] else Resource(name), Limit(math.inf, DAY_S))
+            self.set(scope, Cap(name) if name in [*Cap] else Resource(name), _UNLIMITED)
 
     def cap(self, cap: Cap, payer: Payer | None = None) -> float:
-        levels = self._levels(payer) if payer else [(NODE, [NODE])]
-        return min(self._limit(scopes, cap).amount for _account, scopes in levels)
+        if payer is None:
+            return self._limit([NODE], cap).amount
+        return min(self._limit(scopes, cap).amount for _account, scopes in self._levels(payer))
 
     def used(self, scope: str, resource: str) -> float:
         return self._ledger.balance(resource, scope, self.limits[scope, resource]).used
@@ -180,5 +185,7 @@ class Budgets:
         return [(NODE, [NODE]), principal, *instance, (job, [job, EACH_JOB])]
 
     def _limit(self, scopes: Sequence[str], resource: str) -> Limit:
-        found = (self.limits.get((scope, resource)) for scope in scopes)
-        return next((limit for limit in found if limit), Limit(math.inf, DAY_S))
+        for scope in scopes:
+            if limit := self.limits.get((scope, resource)):
+                return limit
+        return _UNLIMITED

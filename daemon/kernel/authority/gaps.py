@@ -14,7 +14,7 @@ from .grants import OWNER
 from .reserved import MAYBE_REPEATED
 
 DOUBT = Labels(frozenset([MAYBE_REPEATED]))
-"""The gate holds any effect that follows from what bears it."""
+"""The gate holds any effect that follows from data with this label."""
 
 _RECOVERED = "record.recovered"
 _STREAM = "recovery"
@@ -95,7 +95,7 @@ def current_era(record: Record) -> int:
 
 
 def date_gap(record: Record) -> None:
-    """Call it in every turn, before anything goes by the date."""
+    """Gives the latest gap its end date, once the clock is trusted or has been set back."""
     clock = record.clock
     gap = latest_gap(record) if clock.trusted else None
     if gap and not (gap.is_dated and gap.until < clock.wall() + _SLACK_S):
@@ -108,9 +108,9 @@ def precedes_gap(record: Record, date: float) -> bool:
 
 
 def doubt_about(record: Record, written_at: float | None) -> Labels:
-    """For a contact's bundle, since the mark that would show it to be a repeat may be lost.
+    """`DOUBT` if a contact's bundle may be a repeat of one received in the time that was lost.
 
-    Its writer's date is believed only so far: a false one could gain them nothing but a repeat of
+    Its writer's date can be believed: a false one could gain them nothing but a repeat of
     what they asked for. With no date to go by, the doubt lasts as long as a bundle can.
     """
     if (gap := latest_gap(record)) is None:
@@ -123,7 +123,7 @@ def doubt_about(record: Record, written_at: float | None) -> Labels:
 
 
 def rewound(record: Record, after: int, era: int | None) -> int:
-    """Where a reader must go on from, who had got so far in that era."""
+    """Where a reader must resume, if it had read up to `after` in that era."""
     if era is None or era == current_era(record):
         return after
     # An era that this record never had began at one of its gaps, and nothing says which.
@@ -136,5 +136,6 @@ def rewound(record: Record, after: int, era: int | None) -> int:
 
 
 def _latest(record: Record, condition: str) -> Recovery | None:
-    row = record.one(f"SELECT * FROM recoveries WHERE {condition} ORDER BY seq DESC LIMIT 1")
+    query = f"SELECT * FROM recoveries WHERE {condition} ORDER BY seq DESC LIMIT 1"
+    row = record.has_rows(RECOVERIES) and record.one(query)
     return Recovery(*row) if row else None

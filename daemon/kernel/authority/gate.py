@@ -23,7 +23,7 @@ class Gate:
         self.budgets = budgets
         self.switches = switches
         self._clock = clock
-        self._ceiling = ceiling
+        self.ceiling = ceiling
         self.is_revoked: Callable[[str], bool] = lambda principal: False
         """Whether a principal's key is no longer trusted. The address book answers it."""
 
@@ -40,7 +40,7 @@ class Gate:
             ),
             spent_until=self.budgets.spent_until(request.cost),
             switches=frozenset(self.switches.on),
-            ceiling=self._ceiling,
+            ceiling=self.ceiling,
             revoked=self.is_revoked(principal),
         )
 

@@ -3,7 +3,7 @@
 import sqlite3
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from typing import Any, Self
 
@@ -39,7 +39,7 @@ OWNER = Actor("owner")
 
 @dataclass(frozen=True, slots=True)
 class Grant:
-    """Leave for one actor to use one action or query. A scope of None means any."""
+    """Permission for one actor to use one action or query. A scope of None means any."""
 
     actor: Actor
     action: str
@@ -69,6 +69,23 @@ class Grant:
 
     def covers_fields(self, fields: Iterable[str]) -> bool:
         return self.fields is None or all(name in self.fields for name in fields)
+
+    def to_data(self) -> dict[str, Any]:
+        return {
+            "actor": {"principal": self.actor.principal, "via": self.actor.via},
+            "action": self.action,
+            "tier": self.tier,
+            "destinations": self.destinations,
+            "fields": self.fields,
+            "providers": self.providers,
+            "starts_at": self.starts_at,
+            "expires_at": self.expires_at,
+            "limits": {
+                resource: {"amount": limit.amount, "per_s": limit.per_s}
+                for resource, limit in self.limits.items()
+            },
+            "id": self.id,
+        }
 
     @classmethod
     def from_data(cls, data: Mapping[str, Any]) -> Self:
@@ -102,6 +119,8 @@ def _remove_grant(sql: sqlite3.Connection, event: Event) -> None:
 
 
 class Grants:
+    """The grants that stand now, indexed by actor and by action."""
+
     def __init__(self, record: Record) -> None:
         self._record = record
         self._by_use: dict[tuple[Actor, str], list[Grant]] = defaultdict(list)
@@ -109,7 +128,7 @@ class Grants:
         self.follow_date()
 
     def follow_date(self) -> None:
-        """A grant also ages by downtime that only the date tells of, so a right date revives it."""
+        """Reloads them for the current date, since grants also age while the node is off."""
         self._by_use.clear()
         self._by_actor.clear()
         for grant in self.as_of(self._record.length):
@@ -136,7 +155,7 @@ class Grants:
         return serving(self._by_use, actor, action)
 
     def beside(self, grant: Grant) -> list[Grant]:
-        """Grants add up, so neither a narrower one nor a revocation takes away what these allow."""
+        """The other grants for the same use. They still apply if this one narrows or ends."""
         others = [*self.held(grant.actor, grant.action)]
         if grant.actor.via and grant.actor.principal != OWNER.principal and grant not in others:
             others += self.held(Actor(grant.actor.principal), grant.action)
@@ -144,7 +163,9 @@ class Grants:
         return [each for each in others if each != grant and not each.lapsed(now)]
 
     def give(self, grant: Grant, causes: Sequence[int] = ()) -> None:
-        self._record.append(grant.id, "grant.given", OWNER.principal, asdict(grant), causes=causes)
+        self._record.append(
+            grant.id, "grant.given", OWNER.principal, grant.to_data(), causes=causes
+        )
         self._index(grant)
 
     def revoke(self, grant_id: str, causes: Sequence[int] = ()) -> Grant:

@@ -23,6 +23,24 @@ class Verdict(IntEnum):
     HOLD = 2
     RUN = 3
 
+    @property
+    def word(self) -> str:
+        """As it is stored and shown."""
+        return _VERDICT_WORDS[self]
+
+    @classmethod
+    def from_word(cls, word: str) -> Self:
+        return cls(_VERDICT_WORDS.index(word))
+
+
+_VERDICT_WORDS = ("deny", "propose", "hold", "run")
+
+
+# These names are on users' disks, so renaming an attribute must not change them.
+_STORED_FIELDS = """action provider reads_only reversible in_person destinations third_parties
+    fields labels needs_owner cost job""".split()  # noqa: SIM905
+_stored_values = attrgetter(*_STORED_FIELDS)
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Request:
@@ -56,18 +74,20 @@ class Request:
         return not (self.reads_only or self.action.startswith(WORKSPACE)) or bool(self.audience)
 
     def to_data(self) -> dict[str, Any]:
-        data = {name: getattr(self, name) for name in self.__slots__ if name != "actor"}
+        data = dict(zip(_STORED_FIELDS, _stored_values(self), strict=True))
         return data | {"via": self.actor.via, "labels": self.labels.to_data()}
 
     @classmethod
     def from_data(cls, principal: str, data: Mapping[str, Any]) -> Self:
-        fields = {name: data[name] for name in cls.__slots__ if name != "actor"}
+        fields = {name: data[name] for name in _STORED_FIELDS}
         fields["labels"] = Labels.from_data(data["labels"])
         return cls(actor=Actor(principal, data["via"]), **fields)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Situation:
+    """The state of the node that a request is judged against."""
+
     now: float
     grants: Callable[[Actor, str], Sequence[Grant]]
     shortfall: Callable[[Sequence[Grant]], Shortfall | None]
@@ -92,7 +112,7 @@ class Decision:
 
 
 def judge(request: Request, situation: Situation) -> Decision:
-    """An agent or app gets the lesser of its own grant and its principal's, and then less still."""
+    """An agent or app gets the lesser of its own and its principal's grant, less restrictions."""
     if reason := barred(request.actor, request.action):
         return Decision(Verdict.DENY, reason, Failure.DENIED_CAPABILITY)
     if request.action == REPLY:
@@ -205,7 +225,7 @@ def _misfit(grant: Grant, request: Request, now: float) -> tuple[Failure, str] |
 
 
 def _restrictions(request: Request, situation: Situation) -> Iterator[Decision]:
-    """What holds whatever a grant says."""
+    """The limits that apply whatever a grant says."""
     if situation.revoked:
         rule = "the key that asked is revoked or removed; add a new card"
         yield Decision(Verdict.DENY, rule, Failure.REVOKED_SIGNER)
@@ -238,12 +258,12 @@ def _restrictions_on_effects(request: Request, situation: Situation) -> Iterator
 
 
 def _only_looks_in(request: Request) -> bool:
-    """The owner's other node can still learn that this one is halted, and what waits."""
+    """An admin read passes a halt, so that the owner's other node can see what is held."""
     return request.action.startswith(ADMIN) and request.reads_only
 
 
 def _is_guests_mail(request: Request) -> bool:
-    """A hub that nobody attends must still carry it."""
+    """It passes a review, since an unattended hub must still carry guests' mail."""
     return _is_guest(request.actor) and request.action == "message.send"
 
 
@@ -252,15 +272,15 @@ def _is_guest(actor: Actor) -> bool:
 
 
 def _only_answers(request: Request, strangers: frozenset[str]) -> bool:
-    """Only a message is an answer: withdrawing one has the same destination, but is not."""
+    """Whether it is a message to the one stranger whose text the run has read."""
     audience = {f"peer:{key}" for key in request.audience}
     return request.action == "message.send" and len(strangers) == 1 and audience == strangers
 
 
 def _is_scripted(request: Request, situation: Situation) -> bool:
-    """Text can steer a model, but not an app: its review fixed what it does with any text.
+    """Whether it is the owner's app, writing only to those whom its grants name.
 
-    Text could still choose whom it writes to, so each of those must be named in a grant.
+    Text can steer a model. It cannot change what a reviewed app does, except for its recipient.
     """
     held = situation.grants(request.actor, request.action)
     grants = (grant for grant in held if grant.in_force(situation.now))

@@ -1,8 +1,7 @@
 """What the node can do, and how a call becomes a proposal: validated, bound and judged."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import cbor2
 from pydantic import ValidationError
@@ -20,21 +19,17 @@ from .steps import Origin, Steps
 ALONE = Origin()
 
 
-@dataclass(frozen=True, slots=True)
-class Proposal:
+class Proposal(NamedTuple):
     """A bound call, and what the gate says to it at this moment."""
 
     action: Action[Any]
     binding: Binding[Any]
+    args: dict[str, Any]
+    """The bound arguments as they are stored."""
     request: Request
     decision: Decision
     choice: str = ""
     """Why this provider, where there are several."""
-
-    @property
-    def args(self) -> dict[str, Any]:
-        args: dict[str, Any] = self.binding.args.model_dump(mode="json", exclude_defaults=True)
-        return args
 
     def fingerprint(self, salt: bytes) -> bytes:
         call = [self.action.name, self.args, self.binding.destinations, self.action.provider]
@@ -42,6 +37,8 @@ class Proposal:
 
 
 class Catalogue:
+    """Every action and query that the node has, and their providers."""
+
     def __init__(self, gate: Gate, steps: Steps, costs: Costs) -> None:
         self._gate = gate
         self._steps = steps
@@ -112,8 +109,9 @@ class Catalogue:
                 continue
             proposals.append(proposal := self.propose(actor, action, args, origin))
             if proposal.decision.verdict >= Verdict.HOLD:
-                choice = [f"{action.provider} discloses least of those left", *passed_over]
-                proposal = replace(proposal, choice="; ".join(choice) if providers[1:] else "")
+                if providers[1:]:
+                    choice = [f"{action.provider} discloses least of those left", *passed_over]
+                    proposal = proposal._replace(choice="; ".join(choice))
                 return self._unless_crowded(proposal)
             passed_over.append(f"{action.provider} is refused: {proposal.decision.rule}")
         if not proposals:
@@ -144,7 +142,8 @@ class Catalogue:
             cost={} if paid else self._costs.expected(action, binding.args),
             job=origin.job,
         )
-        return Proposal(action, binding, request, self._gate.decide(request))
+        stored = binding.args.model_dump(mode="json", exclude_defaults=True)
+        return Proposal(action, binding, stored, request, self._gate.decide(request))
 
     def _bind(self, actor: Actor, action: Action[Any], args: Mapping[str, Any]) -> Binding[Any]:
         try:
@@ -158,7 +157,7 @@ class Catalogue:
             raise Refusal(Failure.DENIED_CAPABILITY, ungranted(actor, action.name)) from None
 
     def _has_working_undo(self, action: Action[Any]) -> bool:
-        """An outside provider's word counts until an undo fails, and again once one works."""
+        """An outside provider's undo is believed in, unless its latest undo failed."""
         return action.reversal is not None and not (
             isinstance(action, ExternalAction)
             and self._steps.last_undo_failed(action.name, action.provider)
@@ -172,10 +171,12 @@ class Catalogue:
         if self._steps.count_held(principal) < most:
             return proposal
         rule = f"{most:g} steps wait for approval already ({Cap.HELD}); see `waypost held`"
-        return replace(proposal, decision=Decision(Verdict.DENY, rule, Failure.QUOTA))
+        return proposal._replace(decision=Decision(Verdict.DENY, rule, Failure.QUOTA))
 
     def _widening(self, action: Action[Any]) -> str | None:
-        """Falling back to a provider that tells more people is never silent."""
+        """Why the owner must approve, if another provider would disclose to fewer parties."""
+        if not action.discloses_to:
+            return None
         providers = self._actions[action.name].values()
         narrowest = min(providers, key=lambda each: len(each.discloses_to))
         extra = sorted(set(action.discloses_to) - set(narrowest.discloses_to))

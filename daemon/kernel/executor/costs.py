@@ -8,7 +8,7 @@ from ....providers.contract.actions import Action, Arguments, ExternalAction, Ou
 from ..authority import OWNER, Gate, Payer, Resource
 from .steps import Step, Steps
 
-_COUNTED_HERE = (Resource.ACTIONS, Resource.STORAGE)
+_ACTIONS, _STORAGE = _COUNTED_HERE = Resource.ACTIONS.value, Resource.STORAGE.value
 _ALWAYS_REPORTABLE = (Resource.MONEY, Resource.NETWORK)
 
 
@@ -18,15 +18,13 @@ class Costs:
         self._steps = steps
 
     def expected(self, action: Action[Any], args: Arguments) -> dict[str, float]:
-        """At least its provider's last bill, so that a low estimate slips past no budget twice."""
+        """At least its provider's last bill, so that a low estimate cheats a budget only once."""
         cost = _estimate(action, args)
         if isinstance(action, ExternalAction):
             for name, amount in self._steps.last_bill(action.name, action.provider).items():
                 cost[name] = max(amount, cost.get(name, 0))
-        stored = cost.get(Resource.STORAGE, 0) + len(
-            args.model_dump_json(exclude_defaults=True).encode()
-        )
-        return cost | {Resource.ACTIONS.value: 1, Resource.STORAGE.value: stored}
+        args_bytes = len(args.model_dump_json(exclude_defaults=True).encode())
+        return cost | {_ACTIONS: 1, _STORAGE: cost.get(_STORAGE, 0) + args_bytes}
 
     def settle(self, step: Step, outcome: Outcome) -> None:
         """Charges what the outcome reports in place of what was reserved, and its result's size."""
@@ -34,10 +32,10 @@ class Costs:
             return
         started = self._steps.start_of(step)
         reserved = started.data["cost"]
-        stored = reserved[Resource.STORAGE] + len((outcome.result or "").encode())
+        stored = reserved[_STORAGE] + len((outcome.result or "").encode())
         grants = [grant for grant in self._gate.grants if grant.id in started.data["grants"]]
         payer = Payer(step.actor.principal, step.origin.job, grants)
-        actual = {**outcome.cost, Resource.STORAGE.value: stored}
+        actual = {**outcome.cost, _STORAGE: stored}
         self._gate.budgets.settle(payer, reserved, actual, started.at)
 
     def unspent(self, step: Step) -> dict[str, float]:
@@ -47,7 +45,7 @@ class Costs:
 
 
 def believable(claim: Mapping[str, float], action: Action[Any], args: Any) -> dict[str, float]:
-    """An outside provider cannot go below its estimate, nor use up what is not its to spend."""
+    """An outside provider's bill: never below its estimate, and only in resources that it uses."""
     estimate = _estimate(action, args)
     return {
         str(name): max(amount, estimate.get(name, 0))

@@ -35,6 +35,8 @@ class Task(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Errand:
+    """One attempt at an outside action, for the shell to run between turns."""
+
     task: Task
     action: ExternalAction[Any]
     permit: Permit
@@ -75,6 +77,8 @@ def _end(sql: sqlite3.Connection, event: Event) -> None:
 
 
 class Errands:
+    """Queues errands, begins each attempt, and decides what follows from its answer."""
+
     def __init__(self, record: Record, catalogue: Catalogue, steps: Steps, costs: Costs) -> None:
         self._record = record
         self._costs = costs
@@ -123,7 +127,7 @@ class Errands:
                 self._refused(step, task, refusal, earlier_attempts=row["attempts"])
 
     def resume(self, errands: Iterable[Errand]) -> None:
-        """After the core was rebuilt around attempts that never stopped."""
+        """Tells a reopened core of the attempts that are still running."""
         for errand in errands:
             if self._record.one("SELECT 1 FROM errands WHERE running = ?", errand.attempt):
                 self.running[errand.attempt] = errand
@@ -142,7 +146,7 @@ class Errands:
             self._refused(step, errand.task, quoted, self._row(step.id)["attempts"] - 1)
 
     def abandon(self, step: Step, reason: str) -> None:
-        """An effect that may have happened is never called cancelled on a guess."""
+        """Cancels it, unless its effect may have happened already. Then that is looked up."""
         row = self._row(step.id)
         if row["task"] != Task.EXECUTE:
             return
@@ -155,7 +159,7 @@ class Errands:
             self.queue(step.permit, Task.LOOK_UP)
 
     def give_up(self, cause: str) -> None:
-        """Makes no further attempt at any, as when the attempts that were made are not known."""
+        """Stops trying every errand, for when the record of their attempts has been lost."""
         for row in list(self._record.rows("SELECT * FROM errands WHERE task != ?", Task.ASK_OWNER)):
             self._stop_trying(self._steps.get(row["id"]), Task(row["task"]), cause)
 
@@ -170,7 +174,7 @@ class Errands:
         return self._steps.get(step.id)
 
     def _allowed(self) -> str:
-        """Only an alert may begin with nothing on disk: showing one twice does no harm."""
+        """SQL for those that may begin. With no disk only alerts may: a repeat is harmless."""
         is_alert = f"(SELECT action FROM steps WHERE steps.id = errands.id) = '{SHOW}'"
         return (
             f"(SELECT * FROM errands WHERE {is_alert})" if self._record.is_in_memory else "errands"
@@ -233,7 +237,8 @@ class Errands:
         return action.effect if action else Effect.AT_MOST_ONCE
 
     def _row(self, step_id: str) -> Any:
-        return self._record.one("SELECT * FROM errands WHERE id = ?", step_id)
+        query = "SELECT * FROM errands WHERE id = ?"
+        return self._record.one(query, step_id) if self._record.has_rows(ERRANDS) else None
 
     def _append(self, permit: Permit, kind: str, data: dict[str, Any]) -> Event:
         return self._record.append(
@@ -242,7 +247,7 @@ class Errands:
 
 
 def _vetted(claim: Outcome, errand: Errand) -> Outcome:
-    """Keeps only what a provider cannot gain by."""
+    """A provider's outcome, less any claim of delivery, lower cost or trusted text."""
     provider = errand.action.provider
     return Outcome(
         claim.state if claim.state in _BELIEVABLE else State.PROVIDER_ACCEPTED,

@@ -20,6 +20,8 @@ from .steps import Origin, Step, Steps
 
 
 class Executor:
+    """Records each proposal as a step, and runs, holds, stops or undoes it."""
+
     def __init__(self, record: Record, gate: Gate) -> None:
         self._record = record
         self.gate = gate
@@ -37,24 +39,23 @@ class Executor:
     def enter(self, step_id: str, proposal: Proposal, causes: Sequence[int] = ()) -> Step:
         """For a proposal that was considered in this turn, with nothing done since."""
         request, decision, salt = proposal.request, proposal.decision, os.urandom(SALT_BYTES)
-        situation = self.gate.situation(request)
-        lifetime_s = self.gate.budgets.cap(
-            Cap.LIFETIME, Payer(request.actor.principal, request.job or step_id)
-        )
+        principal, held_until = request.actor.principal, None
+        if decision.verdict is Verdict.HOLD:
+            payer = Payer(principal, request.job or step_id)
+            held_until = self._record.clock.now() + self.gate.budgets.cap(Cap.LIFETIME, payer)
         data = request.to_data() | {
             "fingerprint": proposal.fingerprint(salt),
-            "verdict": decision.verdict.name.lower(),
+            "verdict": decision.verdict.word,
             "rule": decision.rule,
             "failure": decision.failure and decision.failure.value,
             "choice": proposal.choice,
-            "held_until": situation.now + lifetime_s if decision.verdict is Verdict.HOLD else None,
-            "switches": sorted(switch.value for switch in situation.switches),
-            "ceiling": int(situation.ceiling),
+            "held_until": held_until,
+            "switches": sorted(switch.value for switch in self.gate.switches.on),
+            "ceiling": int(self.gate.ceiling),
         }
+        blobs = {"call": cbor2.dumps([salt, proposal.args])}
         event = self._record.append(
-            *(step_id, "step.proposed", request.actor.principal, data),
-            causes=causes,
-            blobs={"call": cbor2.dumps([salt, proposal.args])},
+            step_id, "step.proposed", principal, data, causes=causes, blobs=blobs
         )
         if decision.verdict is Verdict.RUN:
             self._run(step_id, proposal, [event.seq])
@@ -68,7 +69,7 @@ class Executor:
         step = self._awaiting_decision(step_id)
         proposal = self._reconsider(step)
         if (decision := proposal.decision).verdict < Verdict.HOLD:
-            # A budget refills and shadow ends, so those leave it held.
+            # It stays held if the cause can pass, as an empty budget or shadow mode does.
             if decision.verdict is Verdict.DENY and decision.failure is not Failure.QUOTA:
                 self.end(step, State.REJECTED, decision.rule, decision.failure)
             raise Refusal(decision.failure or "denied", f"{step.id} was not run: {decision.rule}")
@@ -84,7 +85,7 @@ class Executor:
         return self.steps.get(step.id)
 
     def undecided(self) -> list[Step]:
-        """All that waits for the owner's word."""
+        """The steps that wait for the owner: held, or with an unknown outcome."""
         return self.steps.held() + self.errands.in_doubt()
 
     def undo(self, step_id: str) -> Step:
@@ -132,7 +133,7 @@ class Executor:
         return grant
 
     def revoke_naming(self, party: str) -> None:
-        """So that a later namesake of a third party inherits nothing."""
+        """Revokes the grants that name a third party, so that a later namesake inherits none."""
         for grant in [each for each in self.gate.grants if party in (each.destinations or ())]:
             self.revoke(grant.id)
 
@@ -147,7 +148,7 @@ class Executor:
         return self.catalogue.find(step.action, step.provider)
 
     def only_reads(self, step: Step) -> bool:
-        """False too once its provider is gone, since nothing vouches for it then."""
+        """False if its provider is gone, since its effect is then unknown."""
         action = self.catalogue.get(step.action, step.provider)
         return action is not None and action.effect is Effect.READ
 

@@ -83,23 +83,29 @@ def _set_state(sql: sqlite3.Connection, event: Event) -> None:
 
 
 class Jobs:
+    """Takes each job forward a step at a time, or back after a failure."""
+
     def __init__(self, record: Record, executor: Executor) -> None:
         self._record = record
         self._executor = executor
         self._steps = executor.steps
-        self._stirred = {job.id for job in self.active(JobState.RUNNING, JobState.UNDOING)}
-        self._steps.on_result = self._stirred.add
+        self._to_move = {job.id for job in self.active(JobState.RUNNING, JobState.UNDOING)}
+        self._steps.on_result = self._to_move.add
         self.on_change: list[Callable[[Job], None]] = []
 
     def select(self, condition: str, *values: object) -> list[Job]:
         rows = list(self._record.rows(f"SELECT * FROM jobs WHERE {condition}", *values))
         return [
             Job(
-                *(row["id"], Actor(row["principal"], row["via"])),
-                *(Plan.from_bytes(self._record.blob(row["plan"])), JobState(row["state"])),
-                self._record.blob(row["reason"]).decode() if row["reason"] else "",
-                Failure(row["failure"]) if row["failure"] else None,
-                *(row["created_at"], row["expires_at"], row["last_event"]),
+                id=row["id"],
+                actor=Actor(row["principal"], row["via"]),
+                plan=Plan.from_bytes(self._record.blob(row["plan"])),
+                state=JobState(row["state"]),
+                reason=self._record.blob(row["reason"]).decode() if row["reason"] else "",
+                failure=Failure(row["failure"]) if row["failure"] else None,
+                created_at=row["created_at"],
+                expires_at=row["expires_at"],
+                last_event=row["last_event"],
             )
             for row in rows
         ]
@@ -135,7 +141,7 @@ class Jobs:
         return self._executor.catalogue.consider(job.actor, planned.action, args, origin)
 
     def rehearse(self, actor: Actor, plan: Plan, dry_run: bool = False) -> None:
-        """An unclear or forbidden last step must not be found out after the first has run."""
+        """Checks every step first, so that a bad last step is found before the first runs."""
         for index, planned in enumerate(plan.steps):
             try:
                 proposal = self._executor.catalogue.consider(
@@ -171,7 +177,7 @@ class Jobs:
             self._abort(self.get(job_id), reason, failure)
         else:
             self._change(job_id, state, reason, failure, resume_at)
-        return self._stir(job_id)
+        return self._move(job_id)
 
     def hand_to_model(self, job: Job) -> Job:
         self._change(job.id, JobState.THINKING)
@@ -179,7 +185,7 @@ class Jobs:
 
     def fail(self, job: Job, reason: str, failure: Failure | None) -> Job:
         self._abort(job, reason, failure)
-        return self._stir(job.id)
+        return self._move(job.id)
 
     def write_off(self, job: Job, reason: str) -> None:
         """Ends it where it stands, and undoes nothing."""
@@ -194,7 +200,7 @@ class Jobs:
     def resume(self, job_id: str) -> Job:
         job = self._in_state(job_id, JobState.PAUSED)
         self._change(job.id, JobState.RUNNING)
-        return self._stir(job.id)
+        return self._move(job.id)
 
     def cancel(self, job_id: str) -> Job:
         return self.fail(self._in_state(job_id, *_CAN_END), _CANCELLED, None)
@@ -203,7 +209,7 @@ class Jobs:
         """After a limit or a grant has changed. They meet the gate again as the turn ends."""
         for job in self.select("state = ? AND failure = ?", JobState.PAUSED, Failure.QUOTA):
             self._change(job.id, JobState.RUNNING)
-            self._stirred.add(job.id)
+            self._to_move.add(job.id)
 
     def edit(self, step_id: str, changes: Mapping[str, Any]) -> Job:
         """The changed step gets a new id, so no approval of the old one can reach it."""
@@ -222,7 +228,7 @@ class Jobs:
 
     def wake_at(self) -> float | None:
         query = "SELECT min(wake_at) FROM jobs WHERE wake_at IS NOT NULL"
-        return self._record.clock.now() if self._stirred else self._record.one(query)[0]
+        return self._record.clock.now() if self._to_move else self._record.one(query)[0]
 
     def advance(self) -> None:
         now = self._record.clock.now()
@@ -231,12 +237,12 @@ class Jobs:
                 self._abort(job, _LIFETIME_ENDED, Failure.EXPIRED)
             else:
                 self._change(job.id, JobState.RUNNING)
-            self._stirred.add(job.id)
-        while self._stirred:
-            if self.find(job_id := self._stirred.pop()):
-                self._stir(job_id)
+            self._to_move.add(job.id)
+        while self._to_move:
+            if self.find(job_id := self._to_move.pop()):
+                self._move(job_id)
 
-    def _stir(self, job_id: str) -> Job:
+    def _move(self, job_id: str) -> Job:
         if (job := self.get(job_id)).state is JobState.RUNNING:
             self._go_forward(job)
         if (job := self.get(job_id)).state is JobState.UNDOING:
@@ -359,7 +365,7 @@ class Jobs:
 
 
 def _waits(step: Step) -> bool:
-    """For the owner, or for a subagent, which needs the model that its parent must let go of."""
+    """Whether it waits for the owner, or for a subagent. Either way its job frees the model."""
     return step.held or (step.action == DELEGATE and step.under_way)
 
 

@@ -1,7 +1,7 @@
 """A plan: the steps for one request, in order, each waiting for the one before."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 import cbor2
@@ -48,11 +48,19 @@ class Plan:
 
     @property
     def has_room(self) -> bool:
-        """For one more call of the model's, which may be two steps."""
+        """Whether one more call from the model fits. A call may be two steps."""
         return len(self.steps) < MAX_STEPS - 1
 
     def __bytes__(self) -> bytes:
-        return cbor2.dumps(asdict(self) | {"labels": self.labels.to_data()})
+        stored = {
+            "objective": self.objective,
+            "steps": [{"action": s.action, "args": s.args, "id": s.id} for s in self.steps],
+            "planner": self.planner,
+            "model": self.model,
+            "is_unfinished": self.is_unfinished,
+            "labels": self.labels.to_data(),
+        }
+        return cbor2.dumps(stored)
 
     @classmethod
     def from_bytes(cls, stored: bytes) -> Self:

@@ -3,8 +3,8 @@
 import math
 import sqlite3
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from functools import lru_cache
+from typing import Any, NamedTuple
 
 import cbor2
 
@@ -27,16 +27,16 @@ _SUCCESSORS: Mapping[State, set[State]] = {
 UNSUCCESSFUL = {State.EXPIRED, State.REJECTED, State.CANCELLED, State.FAILED}
 
 
-@dataclass(frozen=True, slots=True)
-class Origin:
+class Origin(NamedTuple):
     """The run that a call belongs to."""
 
     job: str | None = None
     labels: Labels = UNLABELLED
 
 
-@dataclass(frozen=True, slots=True)
-class Step:
+class Step(NamedTuple):
+    """A step as it stood when it was read."""
+
     seq: int
     id: str
     actor: Actor
@@ -62,7 +62,7 @@ class Step:
 
     @property
     def text_labels(self) -> Labels:
-        """For its arguments, when they are read back later."""
+        """The labels that its arguments carry when they are read back later."""
         return self.origin.labels | Labels(frozenset([self.actor.principal]))
 
     @property
@@ -130,6 +130,8 @@ def _set_result(sql: sqlite3.Connection, event: Event) -> None:
 
 
 class Steps:
+    """Reads steps from the record, and records their results."""
+
     def __init__(self, record: Record) -> None:
         self._record = record
         self.on_result: Callable[[str], object] = lambda job: None
@@ -165,7 +167,10 @@ class Steps:
             f"started AND provider = ?1 {'AND principal = ?2' if principal else ''}"
             " AND seq < coalesce((SELECT seq FROM steps WHERE id = ?3), 1 << 62)"
             " ORDER BY seq DESC LIMIT ?4",
-            *(provider, principal, before, limit or -1),
+            provider,
+            principal,
+            before,
+            limit or -1,
         )
         return newest[::-1]
 
@@ -178,6 +183,11 @@ class Steps:
         condition = "started AND state = ? AND provider = ? ORDER BY seq DESC LIMIT ?"
         found = (step for each in states for step in self._select(condition, each, provider, limit))
         return sorted(found, key=lambda step: step.seq)
+
+    def started_by(self, step_id: str) -> str | None:
+        """The principal, if there is such a step and it has started."""
+        row = self._record.one("SELECT principal FROM steps WHERE id = ? AND started", step_id)
+        return row[0] if row else None
 
     def start_of(self, step: Step) -> Event:
         return next(each for each in self._record.stream(step.id) if each.kind == "step.started")
@@ -201,7 +211,7 @@ class Steps:
         principal, state, job = self._record.one(
             "SELECT principal, state, job FROM steps WHERE id = ?", step_id
         )
-        if outcome.state not in _SUCCESSORS.get(State(state), ()):
+        if outcome.state not in _SUCCESSORS.get(state, ()):
             return
         data: dict[str, Any] = {"state": outcome.state.value, "reason": outcome.reason}
         blobs = {}
@@ -219,14 +229,17 @@ class Steps:
         row = self._record.one(
             f"SELECT {column} FROM steps WHERE action = ? AND provider = ?"
             f" AND {column} IS NOT NULL ORDER BY last_event DESC LIMIT 1",
-            *(action, provider),
+            action,
+            provider,
         )
         return row[0] if row else None
 
     def _select(self, condition: str, *values: object) -> list[Step]:
         rows = self._record.rows(
-            """SELECT *, (SELECT content FROM blobs WHERE blobs.id = call) AS call_content,
-                (SELECT content FROM blobs WHERE blobs.id = result) AS result_content"""
+            """SELECT seq, id, principal, via, action, provider, job, labels, fingerprint,
+                held_until, started, state, reason, failure, result_labels, created_at, last_event,
+                (SELECT content FROM blobs WHERE blobs.id = call),
+                (SELECT content FROM blobs WHERE blobs.id = result)"""
             f" FROM steps WHERE {condition}",
             *values,
         )
@@ -234,28 +247,31 @@ class Steps:
 
 
 def _step(row: sqlite3.Row) -> Step:
-    salt, args = cbor2.loads(row["call_content"])
+    seq, id, principal, via, action, provider, job, labels, fingerprint, held_until = row[:10]
+    started, state, reason, failure, result_labels, created_at, last_event, call, result = row[10:]
+    salt, args = cbor2.loads(call)
     return Step(
-        seq=row["seq"],
-        id=row["id"],
-        actor=Actor(row["principal"], row["via"]),
-        action=row["action"],
-        provider=row["provider"],
+        seq=seq,
+        id=id,
+        actor=Actor(principal, via),
+        action=action,
+        provider=provider,
         args=args,
-        origin=Origin(row["job"], _labels(row["labels"])),
-        fingerprint=row["fingerprint"],
+        origin=Origin(job, _labels(labels)),
+        fingerprint=fingerprint,
         salt=salt,
-        held=row["held_until"] is not None,
-        started=bool(row["started"]),
-        state=State(row["state"]),
-        reason=row["reason"],
-        failure=Failure(row["failure"]) if row["failure"] else None,
-        result=row["result_content"].decode() if row["result"] else None,
-        result_labels=_labels(row["result_labels"]) if row["result_labels"] else UNLABELLED,
-        created_at=row["created_at"],
-        last_event=row["last_event"],
+        held=held_until is not None,
+        started=bool(started),
+        state=State(state),
+        reason=reason,
+        failure=Failure(failure) if failure else None,
+        result=None if result is None else result.decode(),
+        result_labels=_labels(result_labels) if result_labels else UNLABELLED,
+        created_at=created_at,
+        last_event=last_event,
     )
 
 
+@lru_cache(maxsize=64)
 def _labels(stored: bytes) -> Labels:
     return Labels.from_data(cbor2.loads(stored))

@@ -1,18 +1,15 @@
 """What an event is, and how it and its blobs are hashed."""
 
-import sqlite3
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from hashlib import blake2b
-from typing import Any, Self
+from typing import Any, NamedTuple
 
 import cbor2
 
 SALT_BYTES = 16
 
 
-@dataclass(frozen=True, slots=True)
-class Event:
+class Event(NamedTuple):
     seq: int
     at: float
     """The node clock, which orders and times everything."""
@@ -33,15 +30,9 @@ class Event:
         return self.seq, self.at, self.wall, self.stream, self.kind, self.principal, body
 
     @classmethod
-    def from_row(cls, row: sqlite3.Row) -> Self:
-        return cls.from_columns(row[:-1])
-
-    @classmethod
-    def from_columns(
-        cls, columns: Sequence[Any], load: Callable[[bytes], Any] = cbor2.loads
-    ) -> Self:
-        *header, body = columns
-        return cls(*header, *load(body))
+    def from_row(cls, row: Any, load: Callable[[bytes], Any] = cbor2.loads) -> "Event":
+        """From its `columns`, which may be followed by its hash."""
+        return cls._make((*row[:6], *load(row[6])))
 
 
 def chain_hash(previous: bytes, columns: Sequence[object]) -> bytes:

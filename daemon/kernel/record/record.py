@@ -24,6 +24,8 @@ _STREAMS_AN_EVENT = 500
 
 
 class Record:
+    """The node's database: a hash-chained log of events, and the tables that follow from it."""
+
     def __init__(
         self,
         path: Path | str,
@@ -37,10 +39,12 @@ class Record:
         self.is_in_memory = with_tail is not None
         """Whether the disk takes no writes, so that what is appended now may yet be lost."""
         self.views = views
-        self._handlers: dict[str, list[Handler]] = defaultdict(list)
+        self._handlers: dict[str, list[tuple[str, Handler]]] = defaultdict(list)
         for view in views:
             for kind, handler in view.handlers.items():
-                self._handlers[kind].append(handler)
+                self._handlers[kind].append((view.name, handler))
+        self._has_rows: dict[str, bool] = {}
+        """By view, until an event next changes that view."""
         self.on_forget: list[Callable[[Set[str], Sequence[int]], None]] = []
         """Each is told the streams that were just forgotten, and their events."""
         self.on_close: list[Callable[[], None]] = []
@@ -64,6 +68,7 @@ class Record:
     @property
     def sql(self) -> sqlite3.Connection:
         """For the modules of this folder. All others write only by `append`."""
+        self._has_rows.clear()  # Whoever takes it may replace the views.
         return self._sql
 
     def close(self) -> None:
@@ -86,7 +91,7 @@ class Record:
             yield copy
 
     def reopened(self) -> "Record":
-        """As of the last transaction. With a tail in memory the two share it; else this closes."""
+        """A new record as of the last commit. This one closes, unless they share a tail."""
         if not self.is_in_memory:
             self.close()
         return Record(
@@ -100,8 +105,8 @@ class Record:
         self.save_hints()
 
     def return_to_disk(self) -> None:
-        """Saves the tail. If that fails, it is still there."""
-        self.save_hints()  # Besides, a commit that wrote nothing would prove nothing.
+        """Saves the tail. If that fails, the tail stays in memory."""
+        self.save_hints()  # So that the commit writes something, and tests the disk.
         with closing(open_database(self.path)) as disk, atomic(disk):
             for event in tail.copy(self._sql, disk):
                 self._apply(event, disk)
@@ -152,13 +157,11 @@ class Record:
         """`blobs` gives private content by role; `erases` names blobs to delete for real."""
         assert self._sql.in_transaction
         now = self.clock.now()
-        blob_ids = {role: self._store(content) for role, content in (blobs or {}).items()}
-        event = Event(
-            *(self.length + 1, now, self.clock.wall(), stream, kind, principal),
-            *(causes, data or {}, blob_ids, erases),
-        )
+        blob_ids = {role: self._store(each) for role, each in blobs.items()} if blobs else {}
+        seq, wall = self.length + 1, self.clock.wall()
+        event = Event(seq, now, wall, stream, kind, principal, causes, data or {}, blob_ids, erases)
         columns = event.columns()
-        self.length, self._hash = event.seq, chain_hash(self._hash, columns)
+        self.length, self._hash = seq, chain_hash(self._hash, columns)
         self._sql.execute("INSERT INTO events VALUES (?,?,?,?,?,?,?,?)", (*columns, self._hash))
         if erases and self.purge_at is None:
             self.purge_at = now + _PURGE_AFTER_S
@@ -169,7 +172,7 @@ class Record:
 
     def forget(self, principal: str, streams: Iterable[str]) -> None:
         """Drops the rows that stand for these streams, and erases their content for real."""
-        # Such as the mesh's counters, which a message's events wrote but which outlive it.
+        # Some rows, such as the mesh's counters, outlive the message whose events wrote them.
         lasting = {kind for view in self.views if not view.stream for kind in view.handlers}
         names, forgotten = list(dict.fromkeys(streams)), []
         for start in range(0, len(names), _STREAMS_AN_EVENT):
@@ -220,10 +223,12 @@ class Record:
         return self._sql.execute(query, values).fetchone()
 
     def has_rows(self, view: View) -> bool:
-        return self.one(f"SELECT 1 FROM {view.name}") is not None
+        if view.name not in self._has_rows:
+            self._has_rows[view.name] = self.one(f"SELECT 1 FROM {view.name} LIMIT 1") is not None
+        return self._has_rows[view.name]
 
     def _shown_by_rows(self, streams: Sequence[str]) -> Iterator[bytes]:
-        """Their blobs. After a salvage, a row may be all that still names one."""
+        """The blobs that their rows name. After a salvage, no event may name them any more."""
         columns = "SELECT name FROM pragma_table_info(?) WHERE type = 'BLOB'"
         for view in self.views:
             for (column,) in [*self.rows(columns, view.name)] if view.stream else ():
@@ -238,5 +243,6 @@ class Record:
         return blob_id
 
     def _apply(self, event: Event, sql: sqlite3.Connection) -> None:
-        for handler in self._handlers.get(event.kind, ()):
+        for view, handler in self._handlers.get(event.kind, ()):
+            self._has_rows.pop(view, None)
             handler(sql, event)

@@ -171,7 +171,7 @@ class _Salvage:
         match values:
             case [None, at, wall, str(stream), str(kind), str(who), bytes(body), bytes(chained)]:
                 columns = rowid, float(at), float(wall), stream, kind, who, body
-                if len(chained) == _HASH_BYTES and _is_well_formed(Event.from_columns(columns)):
+                if len(chained) == _HASH_BYTES and _is_well_formed(Event.from_row(columns)):
                     insert = "INSERT OR IGNORE INTO events VALUES (?,?,?,?,?,?,?,?)"
                     self._sql.execute(insert, (*columns, chained))
             case [bytes(id), bytes(salt), bytes(content)] if len(salt) == SALT_BYTES:

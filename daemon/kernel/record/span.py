@@ -50,7 +50,7 @@ class Span:
         return reduce(chain_hash, self.rows[:count], self.previous)
 
     def events(self) -> Iterator[Event]:
-        return (Event.from_columns(row, _load) for row in self.rows)
+        return (Event.from_row(row, _load) for row in self.rows)
 
     def disclosed(self, event: Event) -> dict[str, Any]:
         """By role, its texts and a step's arguments."""

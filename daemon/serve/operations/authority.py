@@ -169,7 +169,7 @@ def explain(core: Core, action: str, args: dict[str, Any], who: str = "agent") -
     return {
         "actor": core[Mail].book.actor_label(actor),
         "summary": proposal.action.describe(proposal.binding.args),
-        "verdict": proposal.decision.verdict.name.lower(),
+        "verdict": proposal.decision.verdict.word,
         "rule": proposal.decision.rule,
         "failure": proposal.decision.failure,
         "provider": proposal.action.provider,

@@ -288,3 +288,19 @@ def test_twenty_hubs_that_power_up_together_pay_for_all_discovery_and_pass_a_cal
         paid_s = sum(seconds for each in sent for seconds in each.charges.values())
         assert paid_s == pytest.approx(sum(each.airtime_s for each in sent))
         assert sum(hub.call("budget.history")["airtime_s"]) == pytest.approx(paid_s)
+
+
+def test_messages_that_share_a_commit_keep_their_numbers_through_a_power_cut(world):
+    ana, ben = world.team("Ana", "Ben")
+
+    def send_three(core):
+        for text in "abc":
+            core.executor.submit(OWNER, "message.send", {"to": "Ben", "text": text})
+
+    ana.do(send_three)
+    ana.power_cut()
+    ana.send("Ben", "d")
+    world.meet(ana, ben, for_s=120)
+    received = [e for e in ben.core.record.since(0, None) if e.kind == "mesh.received"]
+    assert sorted(event.data["sequence"] for event in received) == [1, 2, 3, 4]
+    assert ben.texts() == [*"abcd"]
