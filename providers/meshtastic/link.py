@@ -19,7 +19,7 @@ from .configuration import DEFAULT_CHANNEL, HOW_TO_ADD, Configuration, Slot, Unu
 from .firmware import BROADCAST, SIGNS_BROADCASTS
 from .key_supply import KeySupply
 from .medium import PORT, RadioMedium
-from .origins import came_over_the_air, hops_taken, is_nearby, sender_of
+from .origins import came_over_the_air, hops_taken, is_nearby, is_replayed, sender_of
 from .protobufs import mesh_pb2, portnums_pb2
 from .readings import readings
 from .session import Session
@@ -29,8 +29,8 @@ from .transports import Connect, tapped
 
 # How long a send waits for a handshake that is under way.
 _SETTLE_S = 10
-# The consumer may be inside `send`, whose answer only the reader can see, so the reader must be
-# able to run ahead: by more than the longest backlog (100). Past that it waits.
+# Whoever takes our events may be waiting in `send` for the radio's answer, so reading from the
+# radio must go on meanwhile. This is more than the longest backlog (100 packets).
 _EVENTS_AHEAD = 256
 # A radio that lacks our key drops our unicasts without a word.
 _UNANSWERED_UNICASTS = 3
@@ -43,12 +43,12 @@ _REMEMBERED_TEXTS = 256
 
 @dataclass(slots=True)
 class _Route:
-    """How packets leave while the link is up."""
+    """All that sending needs, while the link is up."""
 
     session: Session
     stock: StockTraffic
     up: Up
-    """As the radio's settings have it, whatever the keys."""
+    """The state as the handshake found it, without any warning about keys."""
     medium: RadioMedium
     channel_index: int
     slots: dict[int, Slot]
@@ -58,6 +58,8 @@ class _Route:
 
 
 class RadioLink:
+    """A `Link` and a `TextLink`, over any transport."""
+
     def __init__(self, connect: Connect, channel: str) -> None:
         self._connect = connect
         self._channel = channel
@@ -222,16 +224,16 @@ class RadioLink:
                 for event in (self._hear(packet), _measured(packet, address)):
                     if event:
                         await self._events.send(event)
-                await self._pass_stock(stock, packet)
+                await self._pass_stock(stock, packet, has_waited=is_replayed(packet))
 
     async def _pass_stock(
-        self, stock: StockTraffic, packet: mesh_pb2.MeshPacket, has_waited: bool = False
+        self, stock: StockTraffic, packet: mesh_pb2.MeshPacket, has_waited: bool
     ) -> None:
         for event in stock.hear(packet, has_waited):
             await self._events.send(event)
 
     def _pass_notice(self, notice: mesh_pb2.ClientNotification) -> None:
-        """One about a packet of ours says what the packet's own answer does."""
+        """A notice about a packet of ours is left out, since that packet's answer says as much."""
         if notice.message and not notice.reply_id:
             with suppress(trio.WouldBlock):
                 self._events.send_nowait(RadioNotice(f"The radio says: {notice.message}"))
@@ -298,7 +300,7 @@ class RadioLink:
     def _update(self, route: _Route, medium: RadioMedium) -> None:
         is_current = route is self._route and isinstance(self._state, Up)
         if is_current and (state := self._up(route, medium)) != self._state:
-            # While nobody reads events, the old medium stays: its prices are the known ones.
+            # If the change cannot be reported, keep the medium that the engine has priced.
             with suppress(trio.WouldBlock):
                 self._events.send_nowait(state)
                 route.medium, self._state = medium, state
@@ -314,7 +316,7 @@ def _measured(packet: mesh_pb2.MeshPacket, own_address: int | None) -> Measured 
         return None
     if sender_of(packet) != own_address:
         return Measured(sender_of(packet), values)
-    # The battery's reading decides what is shed.
+    # Our own battery's reading pauses work, so a forged one must not count.
     return None if came_over_the_air(packet) else Measured(None, values)
 
 

@@ -18,7 +18,7 @@ def is_nearby(packet: mesh_pb2.MeshPacket) -> bool:
     """Whether a radio of this mesh has just sent it, and not one somewhere on the internet."""
     is_from_mqtt = packet.via_mqtt or packet.transport_mechanism == packet.TRANSPORT_MQTT
     has_sender = sender_of(packet) not in (0, BROADCAST)
-    return has_sender and not is_from_mqtt and not _is_replayed(packet)
+    return has_sender and not is_from_mqtt and not is_replayed(packet)
 
 
 def came_over_the_air(packet: mesh_pb2.MeshPacket) -> bool:
@@ -26,7 +26,7 @@ def came_over_the_air(packet: mesh_pb2.MeshPacket) -> bool:
     return bool(packet.transport_mechanism or packet.rx_snr or packet.rx_rssi)
 
 
-def _is_replayed(packet: mesh_pb2.MeshPacket) -> bool:
+def is_replayed(packet: mesh_pb2.MeshPacket) -> bool:
     """After a handshake, 2.8 passes off each node's last position and readings as just heard.
 
     Over BLE that lasts for minutes. A real packet has a signal strength, and has no priority,

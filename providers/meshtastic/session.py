@@ -26,7 +26,7 @@ _ANSWER_S = 20
 _NO_PACKETS_S = 150
 # Time enough for a table of 250 nodes over BLE.
 _HANDSHAKE_S = 90
-# Packets that waited for a host follow the handshake in one burst, and nothing else marks them.
+# Packets that waited for a host follow the handshake in one burst, which a silence this long ends.
 _BACKLOG_GAP_S = 0.3
 _BACKLOG_S = 5
 # The radio may poll its input only every 250 ms, and writing flash stalls it for seconds.
@@ -56,6 +56,8 @@ class Transport(Protocol):
 
 @dataclass(slots=True)
 class _Outstanding:
+    """The packet whose answer is awaited: its queue status, or its reply if it wants one."""
+
     packet_id: int
     answered: trio.Event = field(default_factory=trio.Event)
     result: int = 0
@@ -91,17 +93,12 @@ class Session:
         backlog: list[mesh_pb2.MeshPacket] = []
         try:
             with trio.fail_after(_HANDSHAKE_S):
-                await self._ask(configuration, backlog)
+                await self._read_configuration(configuration, backlog)
                 if not configuration.is_whole:
-                    await self._ask(configuration, backlog)
+                    await self._read_configuration(configuration, backlog)
         except trio.TooSlowError:
             raise ConnectionError("it does not answer") from None
-        with trio.move_on_after(_BACKLOG_S) as burst:
-            burst_end = burst.deadline
-            while True:
-                burst.deadline = min(burst_end, trio.current_time() + _BACKLOG_GAP_S)
-                if (message := await self._receive()).HasField("packet"):
-                    backlog.append(message.packet)
+        await self._read_backlog(configuration, backlog)
         self._packet_at = self._heartbeat_at = trio.current_time()
         return backlog
 
@@ -134,8 +131,7 @@ class Session:
 
     async def read_channel(self, address: int, index: int) -> channel_pb2.Channel | None:
         """What a slot of this radio holds now, or None if it does not say. It uses no air."""
-        request = _admin_packet(address, admin_pb2.AdminMessage(get_channel_request=index + 1))
-        request.decoded.want_response = True
+        request = _channel_request(address, index)
         with trio.move_on_after(_READ_S), suppress(OSError, DecodeError):
             answer = admin_pb2.AdminMessage.FromString((await self._submit(request)).reply)
             if answer.HasField("get_channel_response"):
@@ -156,7 +152,8 @@ class Session:
     async def instruct(self, address: int, message: admin_pb2.AdminMessage) -> None:
         """As `command`, but beside `next_packet`, and it waits until the radio has acted on it."""
         await self.send(_admin_packet(address, message))
-        # It obeys in order, and drops what waits beyond four. So ask it something, and wait.
+        # The radio acts on commands in order and queues only four, so its next reply shows that
+        # this one is done.
         await self.read_channel(address, 0)
 
     async def command(
@@ -195,7 +192,9 @@ class Session:
         await self._write(mesh_pb2.ToRadio(packet=packet))
         return outstanding
 
-    async def _ask(self, configuration: Configuration, backlog: list[mesh_pb2.MeshPacket]) -> None:
+    async def _read_configuration(
+        self, configuration: Configuration, backlog: list[mesh_pb2.MeshPacket]
+    ) -> None:
         nonce = _fresh_id()
         await self._write(mesh_pb2.ToRadio(want_config_id=nonce))
         while True:
@@ -210,6 +209,27 @@ class Session:
                 backlog.append(message.packet)
             else:
                 configuration.absorb(message)
+
+    async def _read_backlog(
+        self, configuration: Configuration, backlog: list[mesh_pb2.MeshPacket]
+    ) -> None:
+        """Nothing marks its end, so ask the radio a question: the reply queues up behind it.
+
+        A managed radio gives no reply, and one whose queue is full drops it. Then a silence counts.
+        """
+        question = _channel_request(configuration.address or 0, 0)
+        question.id = _fresh_id()
+        if configuration.address and not configuration.is_managed:
+            await self._write(mesh_pb2.ToRadio(packet=question))
+        with trio.move_on_after(_BACKLOG_S) as burst:
+            burst_end = burst.deadline
+            while True:
+                burst.deadline = min(burst_end, trio.current_time() + _BACKLOG_GAP_S)
+                message = await self._receive()
+                if message.packet.decoded.request_id == question.id:
+                    return
+                if message.HasField("packet"):
+                    backlog.append(message.packet)
 
     async def _receive(self) -> mesh_pb2.FromRadio:
         message = await self._transport.receive()
@@ -231,6 +251,12 @@ def _admin_packet(address: int, message: admin_pb2.AdminMessage) -> mesh_pb2.Mes
     """With no sender, a radio takes it as its own host's and asks for no session key."""
     data = mesh_pb2.Data(portnum=portnums_pb2.ADMIN_APP, payload=message.SerializeToString())
     return mesh_pb2.MeshPacket(to=address, decoded=data)
+
+
+def _channel_request(address: int, index: int) -> mesh_pb2.MeshPacket:
+    request = _admin_packet(address, admin_pb2.AdminMessage(get_channel_request=index + 1))
+    request.decoded.want_response = True
+    return request
 
 
 def _fresh_id() -> int:

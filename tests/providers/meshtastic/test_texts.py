@@ -13,7 +13,10 @@ from waypost.providers.contract.texts import (
     TextAnswered,
     TextHeard,
 )
+from waypost.providers.meshtastic.framing import frame
+from waypost.providers.meshtastic.protobufs import mesh_pb2, portnums_pb2
 from waypost.tools.radios.packets import PRIVATE, PUBLIC, TEXT_PORT, Channel
+from waypost.tools.radios.radio import HOST_QUEUE_PACKETS
 
 
 @pytest.fixture
@@ -83,6 +86,37 @@ async def test_a_text_that_waited_in_the_radio_arrives(autojump_clock, nursery, 
     ben = Host(nursery, radios["ben"])
     await trio.sleep(10)
     assert [each.text for each in ben.of(TextHeard)] == ["sos"]
+
+
+@pytest.mark.parametrize(
+    ("waiting", "is_answered"), [(0, True), (5, True), (HOST_QUEUE_PACKETS, False), (5, False)]
+)
+async def test_the_whole_backlog_is_dated_and_its_end_is_waited_out_only_if_unmarked(
+    autojump_clock, nursery, radios, waiting, is_answered
+):
+    radios["ben"].model.knows_time = True
+    for number in range(waiting):
+        radios["ana"].send_text(str(number))
+        await trio.sleep(20)
+    ben, began = Host(nursery, radios["ben"]), trio.current_time()
+    ben.read_s = 0.001
+    ben.is_deaf_to = lambda message: not is_answered and message.packet.decoded.request_id
+    await ben.next(Up)
+    assert (trio.current_time() - began < 0.3) == is_answered
+    radios["ana"].send_text("live", to=radios["ben"])
+    await trio.sleep(20)
+    heard = [(each.text, each.received_at is not None) for each in ben.of(TextHeard)]
+    assert heard == [*((str(number), True) for number in range(waiting)), ("live", False)]
+
+
+async def test_a_status_that_2_8_replays_after_the_backlog_keeps_its_date(autojump_clock, hosts):
+    status = mesh_pb2.StatusMessage(status="at camp").SerializeToString()
+    packet = mesh_pb2.MeshPacket(rx_time=1_700_000_000, **{"from": 7})
+    packet.priority, packet.transport_mechanism = packet.BACKGROUND, packet.TRANSPORT_LORA
+    packet.decoded.portnum, packet.decoded.payload = portnums_pb2.NODE_STATUS_APP, status
+    await hosts[0].far_end.send_all(frame(mesh_pb2.FromRadio(packet=packet)))
+    await trio.sleep(1)
+    assert [each.received_at for each in hosts[0].of(TextHeard)] == [1_700_000_000]
 
 
 @pytest.mark.parametrize("is_pinned", [True, False])
