@@ -2,12 +2,11 @@
 
 from collections.abc import Sequence
 
-from ...mesh import Position
+from ...mesh import facts
 from ..core import Core
 from ..kernel.part import Actions, Chore, Service, Stage
 from ..mail.service import Mail
 from ..people.service import People
-from ..sensors.service import Sensing
 from .disk_watch import DiskWatch
 from .emergency.actions import Acknowledge, CallForHelp, StandDown
 from .emergency.call_post import CallPost
@@ -20,12 +19,16 @@ from .notify import Notifier
 class Alerting(Service):
     def __init__(self, core: Core) -> None:
         record, config, executor, ledger = core.record, core.config, core.executor, core.ledger
-        self._sensing, self._mail = core[Sensing], core[Mail]
-        book, post, inbox = self._mail.book, self._mail.post, self._mail.inbox
+        self._core = core
+        book, post, inbox = core[Mail].book, core[Mail].post, core[Mail].inbox
         guests = core[People].guests
-        self.calls = calls = Calls(record, post, inbox)
-        self.call_post = CallPost(record, calls, book, post, inbox, guests.hubs.keys)
-        self._guest_calls = GuestCalls(config.name, calls, book, post, inbox, guests)
+        self.calls = calls = Calls(core)
+        self.call_post = call_post = CallPost(core, calls)
+        call_post.signals.listen(call_post.hear_signal)
+        call_post.news.listen(call_post.hear_news)
+        post.subscribe(facts.Cancelled, call_post.end_if_cancelled)
+        post.subscribe(facts.Expired, call_post.end_if_expired)
+        self._guest_calls = GuestCalls(core, calls, call_post)
         self.notifier = Notifier(
             record, config, executor, ledger, book, inbox, calls, guests, core.links
         )
@@ -35,11 +38,11 @@ class Alerting(Service):
         guests.owner_takes = self.notifier.takes
 
     def actions(self) -> Actions:
-        book, post = self._mail.book, self._mail.post
+        core, calls, call_post = self._core, self.calls, self.call_post
         return [
-            CallForHelp(self.calls, book, post, self._whereabouts),
-            Acknowledge(self.calls, book, post, self.call_post),
-            StandDown(self.calls, book, post, self.call_post),
+            *(each(core, calls, call_post) for each in (CallForHelp, Acknowledge, StandDown)),
+            call_post.signals,
+            call_post.news,
             self._guest_calls,
             *self.notifier.actions,
         ]
@@ -54,7 +57,3 @@ class Alerting(Service):
         streams.update(call.id for call in self.calls.live())
         streams.update(self.notifier.needed())
         streams.update(self.calls.of_same_incidents(streams))
-
-    def _whereabouts(self) -> tuple[Position | None, int | None]:
-        percent = self._sensing.energy.battery().percent
-        return self._sensing.sensors.position(), None if percent is None else round(percent)

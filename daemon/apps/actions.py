@@ -4,66 +4,61 @@ from collections.abc import Mapping
 
 from pydantic import Field
 
-from ...mesh import MAX_BODY_BYTES, MAX_TTL_S, Content
+from ...mesh import MAX_TTL_S, Content, facts
 from ...providers.contract.actions import Arguments, Binding, LocalAction, Outcome, Permit, State
-from ...providers.contract.errors import Refusal
 from ..kernel.authority import Resource
-from ..mail.address_book import AddressBook
+from ..mail.channel import Channel, Envelope, Hex
 from ..mail.outbox import PROVIDER
-from ..mail.post import ENVELOPE_BYTES, SEALED, Post
 from ..sensors.definition import sensor_key
+from .wire import Payload
 
 
-class Parcel(Arguments):
+class Packed(Arguments):
     app: str
     to: str
     keys: tuple[str, ...]
-    body: str = Field(pattern="^([0-9a-f]{2})+$")
-    """In hex."""
+    body: Hex
     changes: int = Field(default=0, ge=0)
 
 
-class _Send(LocalAction[Parcel]):
-    arguments = Parcel
+class _AppChannel(Channel[Packed, Payload]):
+    """It decodes only which kind a body is, since the rest depends on what is installed."""
 
-    def __init__(self, book: AddressBook, post: Post) -> None:
-        self._book = book
-        self._post = post
+    arguments = Packed
+    content = Content.RECORD
 
-    def bind(self, args: Parcel) -> Binding[Parcel]:
-        if (excess := len(args.body) // 2 - MAX_BODY_BYTES) > 0:
-            raise Refusal("too_long", f"it is {excess} bytes too large for radio; shorten it")
+    def envelope(self, args: Packed) -> Envelope:
+        return Envelope(args.keys, bytes.fromhex(args.body), MAX_TTL_S)
+
+    def decode(self, fact: facts.Received) -> Payload:
+        if not fact.data:
+            raise ValueError("it is empty")
+        return Payload(fact.data[0])
+
+    def bind(self, args: Packed) -> Binding[Packed]:
+        self.envelope(args).check_size()
         return Binding(args, self._book.addressee(args.to, args.keys).keys)
 
-    def estimate(self, args: Parcel) -> Mapping[str, float]:
-        size = len(args.keys) * (len(args.body) // 2 + ENVELOPE_BYTES)
-        return {Resource.NETWORK: size, Resource.CHANGES: args.changes}
-
-    def abort(self, permit: Permit) -> None:
-        self._post.cancel(permit.step_id)
-
-    def perform(self, permit: Permit, args: Parcel) -> Outcome:
-        to = self._book.addressee(args.to, args.keys)
-        self._post.send(to.parcel(permit, Content.RECORD, bytes.fromhex(args.body), MAX_TTL_S))
-        return SEALED
+    def estimate(self, args: Packed) -> Mapping[str, float]:
+        return {Resource.NETWORK: self.envelope(args).network_bytes, Resource.CHANGES: args.changes}
 
 
-class SendPackage(_Send):
+class SendPackage(_AppChannel):
     name = "app.offer"
     summary = "Offer an app to a contact"
     provider = PROVIDER
     in_person = True
 
-    def describe(self, args: Parcel) -> str:
+    def describe(self, args: Packed) -> str:
         return f"Offer {args.to} the app {args.app} ({len(args.body) // 2} bytes)"
 
 
-class SendEdits(_Send):
+class SendEdits(_AppChannel):
     name = "app.sync"
     summary = "Send changes to an app's shared records"
     provider = "apps"
 
-    def describe(self, args: Parcel) -> str:
+    def describe(self, args: Packed) -> str:
         return f"Send {args.to} {args.changes} changed records of {args.app}"
 
 

@@ -10,14 +10,13 @@ from ...mesh import Recent
 from ...microapps import App, Form, Person, Submit, keyword
 from ...microapps.surfaces import radio
 from ...providers.contract.errors import Refusal
+from ..core import Core
 from ..kernel.authority import Verdict
-from ..kernel.executor import Executor
-from ..kernel.record import Clock
 from ..kernel.words.ids import new_id
 from ..kernel.words.names import fold_name
 from ..people.guests.commands import Command, Question, Reply, Visit
-from ..people.guests.guests import Guests
 from ..people.guests.radios import MAX_RADIOS
+from ..people.service import People
 from .actions import UseApp
 from .installed import Installed, Store, local_time
 from .runner import Result, Runner
@@ -35,24 +34,14 @@ class _Talk(NamedTuple):
 
 
 class GuestCommands:
-    def __init__(
-        self,
-        clock: Clock,
-        executor: Executor,
-        installed: Installed,
-        runner: Runner,
-        guests: Guests,
-    ) -> None:
-        commands = guests.commands
-        self._clock = clock
-        self._executor = executor
-        self._installed = installed
-        self._runner = runner
-        self._guests = guests
-        self._hub = commands
-        self._reserved = {"apps", *commands.by_word()}
+    def __init__(self, core: Core, installed: Installed, runner: Runner) -> None:
+        self._clock, self._executor = core.clock, core.executor
+        self._installed, self._runner = installed, runner
+        self._guests = core[People].guests
+        self._hub = self._guests.commands
+        self._reserved = {"apps", *self._hub.by_word()}
         self._talks: Recent[str, _Talk] = Recent(MAX_RADIOS)
-        commands.provide(self._commands)
+        self._hub.provide(self._commands)
 
     def problems(self, store: Store) -> Iterator[str]:
         for word in _keywords(store):
@@ -124,7 +113,7 @@ class GuestCommands:
         talk = self._recent_talk(visit)
         for store in self._order(visit.text):
             if talk and talk.app == store.app.name:
-                dialogue = replace(talk.dialogue, to_ask=())  # Cancelled, or it would not be here.
+                dialogue = replace(talk.dialogue, to_ask=())  # Its open form was cancelled.
             elif word != "menu":
                 dialogue = radio.Dialogue()
             else:
@@ -176,7 +165,7 @@ class GuestCommands:
         return reply
 
     def _admit(self, store: Store, visit: Visit, is_submitting: bool) -> None:
-        """Or any passer-by's `ok` would end in an overdue alert, on the app's own quota."""
+        """A stranger needs a grant for a form with effects, or their `ok` could raise alerts."""
         if visit.is_enrolled or not store.app.authority.guests_have_effect:
             return
         proposal = self._executor.catalogue.consider(
@@ -201,7 +190,7 @@ class GuestCommands:
 
 
 def _outcome(result: Result) -> Sequence[str]:
-    """The app's own replies take it that all went well, so they give way when nothing did."""
+    """An app's own replies assume success, so they are replaced if nothing was done."""
     if result.refusals and not (result.changed or result.steps):
         return ["Not done: the hub could not pass it on, and has not kept it."]
     if result.refusals:

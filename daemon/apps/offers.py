@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 from ... import microapps
 from ...providers.contract.errors import Failure, Refusal
+from ..core import Core
 from ..kernel.authority import OWNER
-from ..kernel.executor import Executor, Step
-from ..kernel.record import Event, Record
+from ..kernel.executor import Step
+from ..kernel.record import Event
 from ..kernel.words.ids import new_id
-from ..mail.address_book import AddressBook
 from ..mail.contacts import Standing
-from ..mail.inbox import Inbox, Letter
-from ..mail.post import Post
+from ..mail.inbox import Letter
+from ..mail.service import Mail
 from .actions import SendPackage
 from .installed import App, Installed
 from .shelf import AppShelf
@@ -30,22 +30,11 @@ class Offer:
 
 
 class Offers:
-    def __init__(
-        self,
-        record: Record,
-        executor: Executor,
-        book: AddressBook,
-        post: Post,
-        inbox: Inbox,
-        installed: Installed,
-    ) -> None:
-        self._record = record
-        self._executor = executor
-        self._book = book
-        self._identity = post.identity
-        self._inbox = inbox
+    def __init__(self, core: Core, installed: Installed) -> None:
+        self._record, self._executor, self._identity = core.record, core.executor, core.identity
+        self._book, self._inbox = core[Mail].book, core[Mail].inbox
         self._installed = installed
-        self._shelf = AppShelf(record, "/offers")
+        self._shelf = AppShelf(core.record, "/offers")
 
     def all(self) -> list[Offer]:
         return [self.get(offer_id) for offer_id in self._shelf.items]

@@ -11,9 +11,7 @@ if TYPE_CHECKING:
 
 
 def _connect(core: Core) -> None:
-    core[Mail].post.receive(
-        Content.RECORD, lambda fact, event: _apps(core).triggers.take(fact, event)
-    )
+    core[Mail].post.receive(Content.RECORD, lambda fact, event: _apps(core).receive(fact, event))
 
 
 def _apps(core: Core) -> "Apps":

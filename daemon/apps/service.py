@@ -8,7 +8,6 @@ from ...providers.contract.errors import Refusal
 from ..core import Core
 from ..kernel.part import Actions, Chore, Service, Stage
 from ..mail.service import Mail
-from ..people.service import People
 from .actions import SendEdits, SendPackage, UseApp
 from .guest_commands import GuestCommands
 from .help_buttons import HelpButtons
@@ -25,26 +24,25 @@ from .triggers import Triggers
 class Apps(Service):
     def __init__(self, core: Core) -> None:
         record, executor, own_name = core.record, core.executor, core.config.name
-        self._mail = mail = core[Mail]
-        book, post, inbox, outbox = mail.book, mail.post, mail.inbox, mail.outbox
+        mail = core[Mail]
+        book, post = mail.book, mail.post
         self._grants, self._clock = executor.gate.grants, record.clock
         self.installed = installed = Installed(record, book)
-        self.offers = offers = Offers(record, executor, book, post, inbox, installed)
-        self.sync = sync = Sync(record, post.identity.key, executor, book, installed, outbox)
+        self.offers = offers = Offers(core, installed)
+        self.sync = sync = Sync(core, installed)
         self.runner = Runner(record, own_name, executor, installed, sync)
         self.help_buttons = HelpButtons(executor, book, installed)
         self.triggers = Triggers(record, book, installed, self.runner, sync, offers)
         self.reviewer = Reviewer(record.clock, executor, book, installed, offers)
         self.lifecycle = Lifecycle(record, self._grants, installed, sync, self.triggers)
-        self.guest_commands = GuestCommands(
-            record.clock, executor, installed, self.runner, core[People].guests
-        )
+        self.guest_commands = GuestCommands(core, installed, self.runner)
+        self._packages, self._edits = SendPackage(core, mail), SendEdits(core, mail)
+        self.receive = self._edits.reader(self.triggers.take)
         post.subscribe(facts.Received, self.triggers.hear_mail)
         core.dates.on_going_back.append(self.runner.due.clear)
 
     def actions(self) -> Actions:
-        book, post = self._mail.book, self._mail.post
-        return [SendPackage(book, post), SendEdits(book, post), UseApp()]
+        return [self._packages, self._edits, UseApp()]
 
     def chores(self) -> Sequence[Chore]:
         return [Chore(Stage.REACT, self.triggers.advance, self.triggers.wake_at, is_deadline=False)]

@@ -9,12 +9,10 @@ import cbor2
 from ...microapps import Share
 from ...providers.contract.actions import State
 from ...providers.contract.errors import Refusal
+from ..core import Core
 from ..kernel.authority import Verdict
-from ..kernel.executor import Executor
-from ..kernel.record import Record
 from ..kernel.words.ids import new_id
-from ..mail.address_book import AddressBook
-from ..mail.outbox import Outbox
+from ..mail.service import Mail
 from .actions import SendEdits
 from .installed import App, Installed, Store
 from .shelf import AppShelf
@@ -30,23 +28,13 @@ _EVERYTHING = 1
 
 
 class Sync:
-    def __init__(
-        self,
-        record: Record,
-        own_key: str,
-        executor: Executor,
-        book: AddressBook,
-        installed: Installed,
-        outbox: Outbox,
-    ) -> None:
-        self._record = record
-        self._executor = executor
-        self._book = book
+    def __init__(self, core: Core, installed: Installed) -> None:
+        self._record, self._executor = core.record, core.executor
+        self._book, self._outbox = core[Mail].book, core[Mail].outbox
         self._installed = installed
-        self._outbox = outbox
-        self.node = int(own_key[:8], 16)
-        """Tells this node's shifts from those of the few others that share an app."""
-        self._parked = AppShelf(record, "/parked")
+        self.node = int(core.identity.key[:8], 16)
+        """Tells this node's changes to a counter from those of the others that share it."""
+        self._parked = AppShelf(core.record, "/parked")
         self.retry_at: dict[str, float] = {}
         """By app, when a spent budget will let it send again."""
         self.held_up: dict[str, str] = {}
@@ -79,7 +67,7 @@ class Sync:
             self.held_up[store.app.name] = str(refusal)
 
     def park(self, sender: str, body: bytes, cause: int) -> None:
-        """A receipt has promised that it is kept, though its app may still await review."""
+        """Keeps edits that no installed app takes yet, since the sender has our receipt."""
         room, gone = MAX_PARKED_BYTES_EACH - len(body), []
         for id_, (whose, kept) in reversed(self._parked.items.items()):
             if whose == sender and (room := room - len(kept)) < 0:

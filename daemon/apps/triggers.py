@@ -77,8 +77,7 @@ class Triggers:
                     store, Mail(fact.text), writer, event.principal, [event.seq], doubt
                 )
 
-    def take(self, fact: facts.Received, event: Event) -> None:
-        kind = fact.data[0] if fact.data else None
+    def take(self, kind: Payload, fact: facts.Received, event: Event) -> None:
         if kind == Payload.PACKAGE:
             self._offers.take(fact.sender, fact.data, event)
         elif kind == Payload.EDITS:

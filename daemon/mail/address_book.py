@@ -4,10 +4,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Protocol
 
-from ...mesh import Card, CardError, Content, Outgoing, Policy, facts
-from ...providers.contract.actions import Permit
+from ...mesh import Card, CardError, Policy, facts
 from ...providers.contract.errors import Refusal
-from ..kernel.authority import DAY_S, OWNER, Actor
+from ..kernel.authority import OWNER, Actor
 from ..kernel.record import Event, Record
 from ..kernel.words.names import ambiguous, closest, fold_name, name_key, tidy_name
 from .contacts import GUEST, Contact, Contacts, Standing
@@ -72,26 +71,6 @@ class Addressee:
     @property
     def destinations(self) -> tuple[str, ...]:
         return (*self.keys, *self.guests, *[OWNER.principal] * self.is_owner)
-
-    def parcel(
-        self,
-        permit: Permit,
-        content: Content,
-        data: bytes,
-        ttl_s: float = DAY_S,
-        urgent: bool = False,
-    ) -> Outgoing:
-        """A typed body for `Post.send`. Its step's principal pays, and receipts set its state."""
-        return Outgoing(
-            id=permit.step_id,
-            to=self.keys,
-            payer=permit.principal,
-            content=content,
-            data=data,
-            ttl_s=ttl_s,
-            policies=self.policies,
-            urgent=urgent,
-        )
 
 
 class _Name(NamedTuple):

@@ -5,6 +5,7 @@ from ..kernel.record import Record
 from .actions import SendMessage
 from .airtime import relay_grant
 from .app_data import APP_DATA
+from .channel import AWAITING_ROOM
 from .contacts import CONTACTS, GUEST
 from .conversations import CONVERSATIONS
 from .groups import GROUPS
@@ -25,7 +26,7 @@ PART = Part(
         ],
         mail_steps=[f"action = '{SendMessage.name}' AND principal NOT LIKE '{GUEST}%'"],
         lasting_steps=[f"action = '{WriteNote.name}' AND state = 'committed'"],
-        needed=["SELECT id FROM reminders"],
+        needed=["SELECT id FROM reminders", AWAITING_ROOM],
     ),
     salvage=Salvage(
         orphans={

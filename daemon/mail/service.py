@@ -14,7 +14,7 @@ from ..sensors.service import Sensing
 from .actions import CancelMessage, SendMessage
 from .address_book import AddressBook, GuestList
 from .airtime import AirtimeBudgets
-from .app_data import AppData, SendData
+from .app_data import AppData
 from .frame_log import FrameLog
 from .hops import HopCapped
 from .inbox import Inbox
@@ -39,7 +39,8 @@ class Mail(Service):
         self.inbox = Inbox(record, self.book.contacts, self.post)
         self.outbox = Outbox(record, executor, self.book.contacts, self.post, self.airtime)
         self.sending = SendMessage(self.book, self.post, self.outbox)
-        self.app_data = AppData(record, self.book, self.post)
+        self.app_data = AppData(core, self)
+        self.app_data.listen(self.app_data.keep)
         self.reminders = Reminders(record, executor.steps, self.inbox)
         self.frame_log = FrameLog()
         core.gate.is_revoked = self.book.is_revoked
@@ -60,7 +61,7 @@ class Mail(Service):
             SearchMail(self.inbox),
             self.inbox.query,
             self.outbox.query,
-            SendData(self.book, self.post),
+            self.app_data,
             self.reminders,
             ListReminders(self.reminders),
             CancelReminder(self.reminders, executor),

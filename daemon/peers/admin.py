@@ -1,17 +1,17 @@
 """What the owner's other node may be granted. Each runs only under a fresh challenge."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import TypeVar
 
 from ...providers.contract.actions import Arguments, Effect, LocalAction, Outcome, Permit, State
 from ...providers.contract.errors import Failure, Refusal
-from ..kernel.authority import Grant, Limit
-from ..kernel.executor import Executor, Step
-from ..kernel.record import Record
+from ..core import Core
+from ..kernel.authority import HOUR_S, Grant
+from ..kernel.executor import Step
 from ..kernel.words.names import fold_name
 from ..kernel.words.texts import shortened
-from ..mail.address_book import AddressBook
 from ..mail.airtime import AIRTIME
+from ..mail.service import Mail
 from ..mail.status import ReadStatus
 from .wire import MAX_ANSWER_BYTES
 
@@ -47,14 +47,12 @@ class AdminStatus(ReadStatus):
 
 
 class _Administering(LocalAction[A]):
-    """Nothing is looked up before `perform`, and so before the gate."""
+    """It looks nothing up until `perform`, so a caller whom the gate refuses learns nothing."""
 
     provider = "peers"
 
-    def __init__(self, record: Record, executor: Executor, book: AddressBook) -> None:
-        self._record = record
-        self._executor = executor
-        self._book = book
+    def __init__(self, core: Core) -> None:
+        self._core, self._executor, self._book = core, core.executor, core[Mail].book
 
     def describe(self, args: A) -> str:
         return " ".join([self.summary, *filter(None, args.model_dump().values())])
@@ -132,18 +130,6 @@ class Revoke(_Administering[Revocation]):
     summary = "Revoke the grant"
     arguments = Revocation
 
-    def __init__(
-        self,
-        record: Record,
-        executor: Executor,
-        book: AddressBook,
-        usual_airtime: Limit,
-        apply_grants: Callable[[], None],
-    ) -> None:
-        super().__init__(record, executor, book)
-        self._usual_airtime = usual_airtime
-        self._apply_grants = apply_grants
-
     def perform(self, permit: Permit, args: Revocation) -> Outcome:
         wanted = args.id.strip().lower()
         grant = next((each for each in self._executor.gate.grants if each.id == wanted), None)
@@ -155,17 +141,17 @@ class Revoke(_Administering[Revocation]):
                 "that grant also lowers its holder's airtime; revoke it at the node itself",
             )
         self._executor.revoke(grant.id)
-        self._apply_grants()
-        self._record.append(grant.id, "peer.revoked", permit.principal, causes=[permit.event])
+        self._core.apply_grants()
+        self._core.record.append(grant.id, "peer.revoked", permit.principal, causes=[permit.event])
         standing = [*map(self._listed, self._executor.gate.grants.beside(grant))]
         verdict = f"revoked {grant.id}" + ", but these still stand:" * bool(standing)
         return _done(_page([verdict, *standing]))
 
     def _restrains(self, grant: Grant) -> bool:
-        """The one way in which a grant takes something away, so that ending it would widen."""
-        own, usual = grant.limits.get(AIRTIME), self._usual_airtime
+        """Whether it sets a peer less airtime than usual, so that revoking it would give more."""
+        own, usual_s = grant.limits.get(AIRTIME), self._core.config.airtime.each_other
         sets_account = grant.actor.via is None and grant.actor.principal.startswith("peer:")
-        return bool(own and sets_account and own.amount / own.per_s < usual.amount / usual.per_s)
+        return bool(own and sets_account and own.amount / own.per_s < usual_s / HOUR_S)
 
 
 def _fingerprint(step: Step) -> str:

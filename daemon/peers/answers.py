@@ -26,7 +26,7 @@ _MEANINGS: dict[str, str] = {
 
 
 def in_words(answer: Answer) -> str:
-    """For the asker, who words a failure from its code so that the words cost no airtime."""
+    """A failure travels as a code, to save airtime, and the asker puts it into words."""
     if answer.status is Status.DONE:
         return answer.text or "done"
     if answer.status is Status.HELD:

@@ -6,15 +6,14 @@ import sqlite3
 from ...mesh import facts
 from ...providers.contract.actions import Outcome, Permit
 from ...providers.contract.errors import Refusal
-from ..kernel.authority import OWNER
 from ..kernel.authority.reserved import ADMIN
 from ..kernel.record import Record
+from ..mail.channel import Envelope
 from ..mail.inbox import Inbox, Letter
-from ..mail.post import Post
 from ..mail.stored_facts import event_kind
 from . import wire
 from .answers import in_words
-from .replies import Replies
+from .channel import PeerChannel
 from .wire import Answer, Status
 
 FRESH_S = 300.0
@@ -22,18 +21,16 @@ FRESH_S = 300.0
 
 
 class Asked:
-    def __init__(self, record: Record, post: Post, replies: Replies, inbox: Inbox) -> None:
-        self._record = record
-        self._post = post
-        self._replies = replies
-        self._inbox = inbox
+    def __init__(self, record: Record, channel: PeerChannel, inbox: Inbox) -> None:
+        self._record, self._inbox = record, inbox
+        self.channel = channel
         self._fresh_until: dict[str, float] = {}
         """Only in memory: after a restart, nobody knows how long ago the command was."""
 
     def send(self, permit: Permit, key: str, request: wire.Request, ttl_s: float) -> Outcome:
         while self._find(key, ref := os.urandom(wire.REF_BYTES)):
             pass
-        outcome = self._replies.seal(permit, key, wire.encode(ref, request), ttl_s)
+        outcome = self.channel.seal(permit, Envelope([key], wire.encode(ref, request), ttl_s))
         data = {"to": key, "ref": ref, "action": request.action}
         self._record.append(
             permit.step_id, "peer.asked", permit.principal, data, causes=[permit.event]
@@ -43,9 +40,6 @@ class Asked:
             self._fresh_until = {each: at for each, at in self._fresh_until.items() if now < at}
             self._fresh_until[permit.step_id] = now + FRESH_S
         return outcome
-
-    def withdraw(self, step_id: str) -> None:
-        self._post.cancel(step_id)
 
     def answer(self, step_id: str) -> Answer | None:
         """The latest so far."""
@@ -63,10 +57,9 @@ class Asked:
         if row is None or row["status"] not in {None, Status.HELD} - {answer.status}:
             return
         self._fresh_until.pop(row["id"], None)
+        data, blobs = {"status": answer.status.value}, {"answer": fact.data}
         event = self._record.append(
-            *(row["id"], "peer.answered", f"peer:{fact.sender}", {"status": answer.status.value}),
-            causes=[cause],
-            blobs={"answer": fact.data},
+            row["id"], "peer.answered", f"peer:{fact.sender}", data, causes=[cause], blobs=blobs
         )
         words = f"Answer to {row['action']} ({row['id']}): {in_words(answer)}"
         self._inbox.add(Letter.received(fact, "answer", words), event.seq)
@@ -77,7 +70,7 @@ class Asked:
         if row is None or self._record.clock.now() >= self._fresh_until.pop(row["id"], 0):
             return
         if all(each.kind != event_kind(facts.Cancelled) for each in self._record.stream(row["id"])):
-            self._replies.send(OWNER.principal, key, ref, wire.Confirmation(nonce), cause)
+            self.channel.send([key], (ref, wire.Confirmation(nonce)), cause)
 
     def _find(self, key: str, ref: bytes) -> sqlite3.Row | None:
         query = "SELECT * FROM peer_asked WHERE peer = ? AND ref = ?"

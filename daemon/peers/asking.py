@@ -69,7 +69,7 @@ class _Requesting(LocalAction[A]):
         return {Resource.NETWORK: len(wire.encode(_ANY_REF, self.request(args)))}
 
     def abort(self, permit: Permit) -> None:
-        self._asked.withdraw(permit.step_id)
+        self._asked.channel.abort(permit)
 
     def perform(self, permit: Permit, args: A) -> Outcome:
         key = self._contacts.resolve(args.to).key

@@ -12,7 +12,7 @@ from ..kernel.record import Clock
 from ..kernel.words.ids import new_id
 from . import wire
 from .answers import DENIED, failed
-from .replies import CHALLENGE_LIFE_S
+from .channel import CHALLENGE_LIFE_S
 from .requests import Incoming, Requests
 from .wire import Answer, Status
 
@@ -58,7 +58,7 @@ class Challenges:
         return issued is not None and self._clock.now() < issued.void_at
 
     def _run(self, request: Incoming, call: wire.Request) -> Answer:
-        """Now or never. So it is a bare step, since a job would wait for its budget."""
+        """It must run now or not at all, so it is a single step: a job would wait for budget."""
         proposal = self._executor.catalogue.consider(
             Actor(request.principal), call.action, call.args
         )

@@ -10,22 +10,20 @@ from pydantic import ValidationError
 
 from ...mesh import facts
 from ...providers.contract.errors import Failure
-from ..agent.planning.questions import AskAgent, Questions
-from ..kernel.authority import HOUR_S, Actor
+from ..agent.planning.questions import Questions
+from ..core import Core
+from ..kernel.authority import HOUR_S, Actor, Limit
 from ..kernel.authority.gaps import doubt_about
 from ..kernel.authority.reserved import ADMIN, ASK_AGENT
-from ..kernel.executor import Executor, Jobs, JobState, Plan, PlannedStep
-from ..kernel.record import Event, Record
+from ..kernel.executor import JobState, Plan, PlannedStep
+from ..kernel.record import Event
 from ..kernel.words.invalid import first_fault
-from ..mail.address_book import AddressBook
-from ..mail.inbox import Inbox
-from ..mail.post import Post
+from ..mail.service import Mail
 from . import wire
 from .answers import DENIED, INVALID, answer_for, failed
 from .asked import Asked
-from .asking import AdministerPeer, AskPeer, CallPeer
 from .challenges import Challenges
-from .replies import Replies
+from .channel import PeerChannel
 from .requests import Incoming, Phase, Requests
 
 # For each peer. Budgets count only what the gate lets run; these bound the rest.
@@ -35,28 +33,14 @@ MAX_REFUSALS_AN_HOUR = 5
 
 
 class Exchange:
-    def __init__(
-        self,
-        record: Record,
-        executor: Executor,
-        jobs: Jobs,
-        questions: Questions,
-        book: AddressBook,
-        post: Post,
-        inbox: Inbox,
-    ) -> None:
-        self._record = record
-        self._gate = executor.gate
-        self._catalogue = executor.catalogue
-        self._jobs = jobs
+    def __init__(self, core: Core, channel: PeerChannel, questions: Questions) -> None:
+        self._record, self._ledger, self._jobs = core.record, core.ledger, core.jobs
+        self._gate, self._catalogue = core.gate, core.executor.catalogue
         self._questions = questions
         self._followed_to: int | None = None
-        self.replies = replies = Replies(executor, book, post)
-        self._requests = Requests(record, replies)
-        self._challenges = Challenges(self._requests, executor, record.clock)
-        self.asked = Asked(record, post, replies, inbox)
-        asking = (each(self.asked, book.contacts) for each in (AskPeer, CallPeer, AdministerPeer))
-        self.actions = [replies, AskAgent(), *asking]
+        self._requests = Requests(core.record, channel)
+        self._challenges = Challenges(self._requests, core.executor, core.clock)
+        self.asked = Asked(core.record, channel, core[Mail].inbox)
 
     def wake_at(self) -> float | None:
         return self._challenges.wake_at()
@@ -69,11 +53,8 @@ class Exchange:
                 self._follow(request)
             self._followed_to = self._record.length
 
-    def hear(self, fact: facts.Received, event: Event) -> None:
-        try:
-            ref, message = wire.decode(fact.data)
-        except ValueError:
-            return  # It may have been an answer, so it gets none.
+    def hear(self, said: tuple[bytes, wire.Message], fact: facts.Received, event: Event) -> None:
+        ref, message = said
         match message:
             case wire.Request():
                 self._take(fact, ref, message, event.seq)
@@ -87,9 +68,8 @@ class Exchange:
     def _take(self, fact: facts.Received, ref: bytes, call: wire.Request, cause: int) -> None:
         if self._requests.find(peer := fact.sender, ref):
             return
-        recent = [each.phase for each in self._requests.lately(peer, HOUR_S)]
-        if refusal := self._refusal(peer, call, len(recent)):
-            if recent.count(Phase.REFUSED) < MAX_REFUSALS_AN_HOUR:
+        if refusal := self._refusal(peer, call):
+            if self._admit(peer, "refusals", MAX_REFUSALS_AN_HOUR):
                 self._requests.reply(self._requests.add(peer, ref, Phase.REFUSED, cause), refusal)
         elif call.action.startswith(ADMIN):
             self._challenges.issue(self._requests.add(peer, ref, Phase.CHALLENGED, cause), call)
@@ -101,8 +81,8 @@ class Exchange:
             self._jobs.open(request.id, Actor(request.principal), plan)
             self._follow(request)
 
-    def _refusal(self, peer: str, call: wire.Request, recent: int) -> wire.Answer | None:
-        """The grant comes first, so a peer without one cannot even learn what exists."""
+    def _refusal(self, peer: str, call: wire.Request) -> wire.Answer | None:
+        """None counts it as taken. Grants are checked first, so that nobody learns what exists."""
         providers = self._catalogue.providers(call.action)
         if not providers or not self._gate.offers(Actor(f"peer:{peer}"), call.action):
             return DENIED
@@ -110,8 +90,13 @@ class Exchange:
             next(iter(providers.values())).arguments.model_validate(call.args)
         except ValidationError as error:
             return failed(INVALID, first_fault(error))
-        is_full = recent >= MAX_REQUESTS_AN_HOUR or not self._has_room(peer, call.action)
-        return failed(Failure.QUOTA) if is_full else None
+        has_room = self._has_room(peer, call.action)
+        is_admitted = has_room and self._admit(peer, "requests", MAX_REQUESTS_AN_HOUR)
+        return None if is_admitted else failed(Failure.QUOTA)
+
+    def _admit(self, peer: str, resource: str, most_an_hour: int) -> bool:
+        principal = f"peer:{peer}"
+        return self._ledger.admit(principal, resource, (principal, Limit(most_an_hour, HOUR_S)))
 
     def _has_room(self, peer: str, action: str) -> bool:
         """Challenges count apart, so that held requests cannot bar the way to approving them."""

@@ -16,9 +16,7 @@ if TYPE_CHECKING:
 
 
 def _connect(core: Core) -> None:
-    core[Mail].post.receive(
-        Content.CALL, lambda fact, event: _peers(core).exchange.hear(fact, event)
-    )
+    core[Mail].post.receive(Content.CALL, lambda fact, event: _peers(core).receive(fact, event))
     ask = Command("ask", partial(_ask, core), "TEXT", listed=partial(_may_ask, core))
     core[People].guests.commands.provide(lambda: [ask])
 

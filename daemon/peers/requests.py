@@ -5,7 +5,7 @@ from enum import StrEnum
 
 from ..kernel.record import Record
 from ..kernel.words.ids import new_id
-from .replies import Replies
+from .channel import PeerChannel
 from .views import IS_OPEN
 from .wire import Answer, Message, Status
 
@@ -37,9 +37,9 @@ class Incoming:
 
 
 class Requests:
-    def __init__(self, record: Record, replies: Replies) -> None:
+    def __init__(self, record: Record, channel: PeerChannel) -> None:
         self._record = record
-        self._replies = replies
+        self._channel = channel
 
     def open(self) -> list[Incoming]:
         """Oldest first."""
@@ -47,9 +47,6 @@ class Requests:
 
     def find(self, peer: str, ref: bytes) -> Incoming | None:
         return next(iter(self._select("peer = ? AND ref = ?", peer, ref)), None)
-
-    def lately(self, peer: str, window_s: float) -> list[Incoming]:
-        return self._select("peer = ? AND at > ?", peer, self._record.clock.now() - window_s)
 
     def add(self, peer: str, ref: bytes, phase: Phase, cause: int) -> Incoming:
         data = {"sender": peer, "ref": ref, "phase": phase.value}
@@ -73,8 +70,9 @@ class Requests:
             self.reply(self.move(replace(request, told_held=True), request.phase), answer)
 
     def reply(self, request: Incoming, message: Message) -> None:
-        self._replies.send(
-            request.principal, request.peer, request.ref, message, request.last_event
+        """It costs the peer airtime alone, so that a spent budget can still be reported."""
+        self._channel.send(
+            [request.peer], (request.ref, message), request.last_event, payer=request.principal
         )
 
     def _select(self, condition: str, *values: object) -> list[Incoming]:

@@ -2,14 +2,16 @@
 
 from collections.abc import Sequence
 
+from ..agent.planning.questions import AskAgent
 from ..agent.service import Agent
 from ..core import Core
-from ..kernel.authority import HOUR_S, Limit
 from ..kernel.part import Actions, Chore, Service, Stage
 from ..mail.service import Mail
 from ..people.service import People
 from ..sensors.service import Sensing
 from .admin import AdminStatus, Approve, ListGrants, ListHeld, Revoke
+from .asking import AdministerPeer, AskPeer, CallPeer
+from .channel import PeerChannel
 from .exchange import Exchange
 from .guest_questions import GuestQuestions
 
@@ -17,24 +19,20 @@ from .guest_questions import GuestQuestions
 class Peers(Service):
     def __init__(self, core: Core) -> None:
         self._core = core
-        executor, jobs, mail = core.executor, core.jobs, core[Mail]
         questions, incoming = core[Agent].questions, core[People].guests.incoming
-        self.exchange = Exchange(
-            core.record, executor, jobs, questions, mail.book, mail.post, mail.inbox
-        )
-        self.guest_questions = GuestQuestions(executor, jobs, questions, incoming)
+        self.channel = PeerChannel(core, core[Mail])
+        self.exchange = Exchange(core, self.channel, questions)
+        self.guest_questions = GuestQuestions(core.executor, core.jobs, questions, incoming)
+        self.receive = self.channel.reader(self.exchange.hear)
 
     def actions(self) -> Actions:
-        core = self._core
-        record, executor, mail = core.record, core.executor, core[Mail]
-        each_other = Limit(core.config.airtime.each_other, HOUR_S)
+        core, mail, asked = self._core, self._core[Mail], self.exchange.asked
         return [
-            *self.exchange.actions,
-            AdminStatus(core.links, mail.post, executor, core[Sensing].energy),
-            ListHeld(record, executor, mail.book),
-            Approve(record, executor, mail.book),
-            ListGrants(record, executor, mail.book),
-            Revoke(record, executor, mail.book, each_other, core.apply_grants),
+            self.channel,
+            AskAgent(),
+            *(each(asked, mail.book.contacts) for each in (AskPeer, CallPeer, AdministerPeer)),
+            AdminStatus(core.links, mail.post, core.executor, core[Sensing].energy),
+            *(each(core) for each in (ListHeld, Approve, ListGrants, Revoke)),
         ]
 
     def chores(self) -> Sequence[Chore]:

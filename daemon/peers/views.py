@@ -1,4 +1,4 @@
-"""The tables of requests. They stand apart, so that a node need not load the rest."""
+"""The tables of requests. A node that has no requests loads only this of the subject."""
 
 import sqlite3
 
@@ -7,8 +7,6 @@ from ..kernel.record import Event, View
 
 KEPT_S = 2 * MAX_TTL_S
 """How long both ends remember an exchange: the longest journey, and as long again to decide."""
-
-
 IS_OPEN = "phase NOT IN ('answered', 'refused')"
 
 
@@ -16,7 +14,7 @@ REQUESTS = View(
     "peer_requests",
     """id TEXT PRIMARY KEY, peer TEXT, ref BLOB, phase TEXT, job TEXT, told_held INTEGER,
     last_event INTEGER, at REAL""",
-    indexes=["(peer, ref)", "(peer, at)", f"(at) WHERE {IS_OPEN}", "(at)"],
+    indexes=["(peer, ref)", f"(at) WHERE {IS_OPEN}", "(at)"],
 )
 
 

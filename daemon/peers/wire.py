@@ -42,7 +42,7 @@ class Status(StrEnum):
     FAILED = "failed"
 
 
-_STATUSES = tuple(Status)
+_STATUSES = Status.DONE, Status.HELD, Status.FAILED  # These too travel as their index.
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,30 +1,30 @@
 """Calling for help, acknowledging a call, and standing down."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 from typing import Annotated, TypeVar
 
 from pydantic import ConfigDict, Field
 from pydantic.json_schema import SkipJsonSchema
 
-from ....mesh import Content, Distress, DistressKind, Position
+from ....mesh import Distress, DistressKind, Position
 from ....mesh.distress import MAX_DISTRESS_TEXT_BYTES, text_room
 from ....providers.contract.actions import Arguments, Binding, LocalAction, Outcome, Permit, State
 from ....providers.contract.errors import Refusal
+from ...core import Core
 from ...kernel.words.texts import check_text
-from ...mail.address_book import AddressBook, Addressee
+from ...mail.address_book import Addressee
+from ...mail.channel import Envelope
 from ...mail.groups import MAX_MEMBERS
 from ...mail.outbox import PROVIDER
-from ...mail.post import SEALED, Post
+from ...mail.post import SEALED
+from ...mail.service import Mail
+from ...sensors.service import Sensing
 from .call_post import CallPost
 from .calls import Call, Calls, in_words
-from .news import Answer, content_of
+from .news import Answer
 
 EVERYONE = "all contacts"
-
-Whereabouts = Callable[[], tuple[Position | None, int | None]]
-"""The node's last known position and its battery's charge in percent."""
 
 A = TypeVar("A", bound=Arguments)
 Degrees = tuple[Annotated[float, Field(ge=-90, le=90)], Annotated[float, Field(ge=-180, le=180)]]
@@ -59,29 +59,22 @@ R = TypeVar("R", bound=Reply)
 class _Signalling(LocalAction[A]):
     provider = PROVIDER
 
-    def __init__(self, calls: Calls, book: AddressBook, post: Post) -> None:
-        self._calls = calls
-        self._book = book
-        self._post = post
+    def __init__(self, core: Core, calls: Calls, call_post: CallPost) -> None:
+        self._book, self._sensing = core[Mail].book, core[Sensing]
+        self._calls, self._call_post = calls, call_post
 
     def _send(self, permit: Permit, keys: Sequence[str], body: Distress | Answer) -> None:
-        to = self._book.addressee("those called", keys)
-        self._post.send(to.parcel(permit, content_of(body), bytes(body), urgent=True))
+        channel = self._call_post.signals if isinstance(body, Distress) else self._call_post.news
+        channel.seal(permit, Envelope(keys, bytes(body), is_urgent=True))
 
     def _note(self, permit: Permit, distress: Distress, caller: str, keys: Sequence[str]) -> None:
-        self._calls.note(permit.step_id, distress, caller, self._calls.own_key, permit.event, keys)
+        self._calls.note(permit.step_id, distress, caller, permit.event, keys, permit.step_id)
 
 
 class CallForHelp(_Signalling[Plea]):
     name = "emergency.call"
     summary = "Call your contacts for help. It reaches no emergency service"
     arguments = Plea
-
-    def __init__(
-        self, calls: Calls, book: AddressBook, post: Post, whereabouts: Whereabouts
-    ) -> None:
-        super().__init__(calls, book, post)
-        self._whereabouts = whereabouts
 
     def bind(self, args: Plea) -> Binding[Plea]:
         check_text(args.text, MAX_DISTRESS_TEXT_BYTES)
@@ -93,23 +86,22 @@ class CallForHelp(_Signalling[Plea]):
         return f"Send {args.to}: {in_words(distress)}"
 
     def perform(self, permit: Permit, args: Plea) -> Outcome:
-        known_fix, battery = self._whereabouts()
-        fix = Position(*args.position) if args.position else known_fix
+        fix = Position(*args.position) if args.position else self._sensing.sensors.position()
+        percent = self._sensing.energy.battery().percent
         distress = Distress(
             kind=DistressKind.CALL,
             incident=self._calls.new_incident(),
             text=args.text,
             position=fix,
-            battery_percent=battery,
+            battery_percent=None if percent is None else round(percent),
             test=args.test,
         )
         to = self._addressee(args.to)
         self._send(permit, to.keys, distress)
         self._note(permit, distress, self._calls.own_key, to.keys)
         if len(args.text.encode()) > text_room(fix):
-            parcel = to.parcel(permit, Content.TEXT, b"")
             text = f"The whole call for help: {args.text}"
-            self._post.send(replace(parcel, id=f"{parcel.id} in full", text=text))
+            return self._call_post.signals.seal_whole_text(permit, to.keys, text)
         return SEALED
 
     def _addressee(self, name: str) -> Addressee:
@@ -123,10 +115,6 @@ class CallForHelp(_Signalling[Plea]):
 
 class _Replying(_Signalling[R]):
     kind: DistressKind
-
-    def __init__(self, calls: Calls, book: AddressBook, post: Post, call_post: CallPost) -> None:
-        super().__init__(calls, book, post)
-        self._call_post = call_post
 
     def bind(self, args: R) -> Binding[R]:
         if args.note:
@@ -181,7 +169,7 @@ class Acknowledge(_Replying[Reply]):
     def _tell(self, permit: Permit, call: Call, answer: Distress, keys: Sequence[str]) -> None:
         if call.caller in keys:
             self._send(permit, [call.caller], answer)
-            self._call_post.tell_others(permit.step_id, call, answer)
+            self._call_post.tell_others(permit.step_id, call, answer, permit.event)
         else:
             self._send(permit, keys, Answer(call.caller, answer))
 
@@ -194,7 +182,7 @@ class StandDown(_Replying[Ending]):
 
     def perform(self, permit: Permit, args: Ending) -> Outcome:
         outcome = super().perform(permit, args)
-        self._post.cancel(args.id)
+        self._call_post.signals.withdraw(args.id)
         return outcome
 
     def _recipients(self, call: Call, args: Ending) -> Sequence[str]:

@@ -5,25 +5,27 @@ needs no caller in reach, and nobody has to be believed about what another said.
 an acknowledgement on only to those who may not know its author, and that shows as hearsay.
 """
 
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Iterable
 from dataclasses import replace
+from typing import Any
 
-from ....mesh import EMERGENCY_ACCOUNT, Content, Distress, DistressKind, Outgoing, facts
+from ....mesh import EMERGENCY_ACCOUNT, Distress, DistressKind, facts
 from ....mesh.distress import MAX_DISTRESS_TEXT_BYTES
 from ....providers.contract.actions import Labels
-from ....providers.contract.errors import Refusal
+from ...core import Core
 from ...kernel.authority import DAY_S
-from ...kernel.record import Event, Record
+from ...kernel.record import Event
 from ...kernel.words.durations import format_duration
 from ...kernel.words.ids import new_id
 from ...kernel.words.texts import shortened
-from ...mail.address_book import AddressBook
-from ...mail.inbox import Inbox, Letter
-from ...mail.post import Post
+from ...mail.channel import NodeChannel
+from ...mail.inbox import Letter
+from ...mail.service import Mail
 from ...mail.stored_facts import event_kind
+from ...people.service import People
 from . import news
 from .calls import EXPIRED, WITHDRAWN, Call, Calls, in_words
+from .channels import NewsChannel, SignalChannel
 from .signals import CALLED, Signal, short_key
 
 MAX_PASSED_ON = 3
@@ -33,46 +35,43 @@ _UNREADABLE = "An emergency message that this node cannot read. Ask the sender."
 
 
 class CallPost:
-    def __init__(
-        self,
-        record: Record,
-        calls: Calls,
-        book: AddressBook,
-        post: Post,
-        inbox: Inbox,
-        teammates: Callable[[], Sequence[str]],
-    ) -> None:
-        self._record = record
+    def __init__(self, core: Core, calls: Calls) -> None:
+        self._record, self._own_key, mail = core.record, core.identity.key, core[Mail]
+        self._book, self._post, self._inbox = mail.book, mail.post, mail.inbox
+        self._teammates = core[People].team.hubs
         self._calls = calls
-        self._book = book
-        self._post = post
-        self._inbox = inbox
-        self._teammates = teammates
-        self._own_key = calls.own_key
+        self.signals, self.news = SignalChannel(core, mail), NewsChannel(core, mail)
         calls.on_signal.append(self._follow_own_call)
-        post.receive(Content.DISTRESS, self._hear_distress)
-        post.receive(Content.APP, self._hear_news, news.PREFIX)
-        post.subscribe(facts.Cancelled, self._withdraw)
-        post.subscribe(facts.Expired, self._expire)
 
     def others(self, call: Call) -> list[str]:
         """The keys of the contacts who were called too."""
         called = {*map(short_key, call.called)} - {short_key(call.caller)}
         return [each.key for each in self._book.contacts.trusted() if short_key(each.key) in called]
 
-    def tell_others(self, parcel: str, call: Call, answer: Distress) -> None:
-        """Beside an acknowledgement that went to the caller as that parcel."""
-        self._send(f"{parcel} others", self.others(call), news.Answer(call.caller, answer))
+    def tell_others(self, sent_as: str, call: Call, answer: Distress, cause: int) -> None:
+        """Follows an acknowledgement that went to the caller as the message `sent_as`."""
+        self.send(f"{sent_as} others", self.others(call), news.Answer(call.caller, answer), cause)
+
+    def send(
+        self,
+        step_id: str,
+        keys: Iterable[str],
+        body: Distress | news.News,
+        cause: int,
+        by: str = "",
+    ) -> None:
+        """`by` is a contact whose words it quotes, so that deleting their mail erases the step."""
+        channel: NodeChannel[Any, Any] = self.signals if isinstance(body, Distress) else self.news
+        labels = Labels(frozenset([f"peer:{by}"] if by else []))
+        channel.send(sorted(keys), body, cause, EMERGENCY_ACCOUNT, step_id, labels)
 
     def unconfirmed(self, answer: Signal) -> tuple[list[str], list[str]]:
         """For an answer of ours: to whom it is on its way, and who gave no receipt in time."""
         waiting, lost = [], []
-        for parcel in (answer.parcel, f"{answer.parcel} others") if answer.parcel else ():
-            waiting += [each.to for each in self._post.progress(parcel)]
-            given_up = self._named_in(parcel, facts.Expired) | self._named_in(
-                parcel, facts.Cancelled
-            )
-            lost += sorted(given_up - self._named_in(parcel, facts.Delivered))
+        for sent in (answer.sent_as, f"{answer.sent_as} others") if answer.sent_as else ():
+            waiting += [each.to for each in self._post.progress(sent)]
+            given_up = self._named_in(sent, facts.Expired) | self._named_in(sent, facts.Cancelled)
+            lost += sorted(given_up - self._named_in(sent, facts.Delivered))
         return waiting, lost
 
     def name(self, answer: Signal) -> str:
@@ -83,22 +82,16 @@ class CallPost:
         name = label(answer.by) if self._book.contacts.get(answer.by) else answer.alias
         return f"{name} (says {label(answer.caller)})"
 
-    def _hear_distress(self, fact: facts.Received, event: Event) -> None:
-        try:
-            distress = Distress.parse(fact.data)
-        except ValueError:
+    def hear_signal(self, distress: Distress | bytes, fact: facts.Received, event: Event) -> None:
+        if isinstance(distress, bytes):
             # The sender already has our receipt, so staying silent would be a false comfort.
             self._inbox.add(Letter.received(fact, "emergency", _UNREADABLE), event.seq)
             return
-        # Here each can speak only of their own calls, or acknowledge one of ours.
+        # On this channel a contact can speak only of their own call, or acknowledge one of ours.
         caller = self._own_key if distress.kind is DistressKind.ACKNOWLEDGE else fact.sender
         self._take(self._signal(fact, caller, distress), fact, event)
 
-    def _hear_news(self, fact: facts.Received, event: Event) -> None:
-        try:
-            told = news.parse(fact.data)
-        except ValueError:
-            return
+    def hear_news(self, told: news.News, fact: facts.Received, event: Event) -> None:
         match told:
             case news.Listing():
                 self._take_listing(told, fact, event)
@@ -143,11 +136,11 @@ class CallPost:
         if before and not before.called and not before.end:
             call = self._calls.get(before.id)
             for each in call.acknowledgements:
-                if each.by == self._own_key and each.parcel and each.distress:
-                    self.tell_others(each.parcel, call, each.distress)
+                if each.by == self._own_key and each.sent_as and each.distress:
+                    self.tell_others(each.sent_as, call, each.distress, event.seq)
 
     def _take(self, signal: Signal, fact: facts.Received, event: Event) -> None:
-        """Keeps it in any case, since what makes it count may be yet to come."""
+        """Records even a signal that does not count yet: its call or listing may be on its way."""
         before = self._calls.numbered(signal.caller, signal.incident)
         after = self._calls.numbered(signal.caller, signal.incident, adding=signal)
         if words := self._news_in(signal, before, after):
@@ -191,11 +184,11 @@ class CallPost:
             if call.called[1:] or call.guest:
                 listed = [*call.called] if len(call.called) <= news.MAX_LISTED else []
                 listing = news.Listing(distress.incident, listed, call.guest)
-                self._send(f"{call.id} listing", call.called, listing)
+                self.send(f"{call.id} listing", call.called, listing, event.seq)
         elif by != self._own_key:
             self._pass_on(call, distress, by, event)
         if call.end:
-            self._post.cancel(f"{call.id} listing")
+            self.news.withdraw(f"{call.id} listing")
 
     def _pass_on(self, call: Call, answer: Distress, by: str, event: Event) -> None:
         name, others = self._book.contacts.label(by), {*call.called} - {by}
@@ -203,18 +196,18 @@ class CallPost:
             note = shortened(
                 f"by {name}: {answer.text}".removesuffix(": "), MAX_DISTRESS_TEXT_BYTES
             )
-            self._send(f"{event.stream} on", others, replace(answer, text=note))
+            self.send(f"{event.stream} on", others, replace(answer, text=note), event.seq, by)
         elif sum(each.by == by for each in call.acknowledgements) <= MAX_PASSED_ON:
             if by in (teammates := self._teammates()) and len(call.called) <= news.MAX_LISTED:
                 others -= {*teammates}
-            self._send(f"{event.stream} on", others, news.Hearsay(by, name, answer))
+            self.send(f"{event.stream} on", others, news.Hearsay(by, name, answer), event.seq, by)
 
-    def _withdraw(self, fact: facts.Cancelled, event: Event) -> None:
+    def end_if_cancelled(self, fact: facts.Cancelled, event: Event) -> None:
         call = self._calls.find(fact.message)
         if call and not (call.end or call.guest) and fact.reason == "cancelled":
             self._end(call, WITHDRAWN, event)
 
-    def _expire(self, fact: facts.Expired, event: Event) -> None:
+    def end_if_expired(self, fact: facts.Expired, event: Event) -> None:
         """A call that anyone is known to have goes on, however many others it never reached."""
         call = self._calls.find(fact.message)
         if call is None or call.guest or self._post.progress(call.id):
@@ -224,7 +217,7 @@ class CallPost:
 
     def _end(self, call: Call, why: str, event: Event) -> None:
         """All are told, since a copy may have arrived with no receipt to show for it."""
-        own, incident, test = self._own_key, call.distress.incident, call.distress.test
+        incident, test = call.distress.incident, call.distress.test
         end = Distress(kind=DistressKind.STAND_DOWN, incident=incident, text=why, test=test)
         stream = call.id
         if why == EXPIRED:
@@ -233,28 +226,13 @@ class CallPost:
                 + "Nobody is known to have got your call for help, and it has expired."
             )
             stream = self._inbox.add(Letter("emergency", words), event.seq, Labels())
-        self._send(parcel := f"{call.id} end", call.called, end)
-        self._calls.note(stream, end, own, own, event.seq, call.called, parcel=parcel)
-
-    def _send(self, parcel: str, keys: Iterable[str], body: Distress | news.News) -> None:
-        """On the emergency account, but not as urgent: a node's share of that is for its calls."""
-        with suppress(Refusal):  # None of them may be a contact any more.
-            to = self._book.addressee("those called", sorted(keys))
-            self._post.send(
-                Outgoing(
-                    id=parcel,
-                    to=to.keys,
-                    payer=EMERGENCY_ACCOUNT,
-                    content=news.content_of(body),
-                    data=bytes(body),
-                    policies=to.policies,
-                )
-            )
+        self.send(sent_as := f"{call.id} end", call.called, end, event.seq)
+        self._calls.note(stream, end, self._own_key, event.seq, call.called, sent_as)
 
     def _whole_key(self, short: str) -> str | None:
         keys = [self._own_key, *(contact.key for contact in self._book.contacts)]
         return next((key for key in keys if short_key(key) == short), None)
 
-    def _named_in(self, parcel: str, fact_type: type[facts.MailFact]) -> set[str]:
-        events = self._record.stream(parcel)
+    def _named_in(self, message: str, fact_type: type[facts.MailFact]) -> set[str]:
+        events = self._record.stream(message)
         return {each.data["to"] for each in events if each.kind == event_kind(fact_type)}

@@ -8,11 +8,11 @@ from typing import Self
 
 from ....mesh import Distress, DistressKind, facts
 from ....providers.contract.errors import Refusal
+from ...core import Core
 from ...kernel.authority import DAY_S
-from ...kernel.record import Event, Record
+from ...kernel.record import Event
 from ...kernel.words.durations import format_duration
-from ...mail.inbox import Inbox
-from ...mail.post import Post
+from ...mail.service import Mail
 from ...mail.stored_facts import event_kind
 from .signals import CALLED, OF_SAME_INCIDENTS, Signal, short_key
 
@@ -28,7 +28,7 @@ STRANGERS_LAPSE_S = 3 * DAY_S
 @dataclass(frozen=True, slots=True)
 class Call:
     id: str
-    """Here: the step that made it, or the letter that brought it."""
+    """The id of the step that made it, or of the letter that brought it to this node."""
     caller: str
     called: Sequence[str]
     """The keys of those whom we called, or the short keys that the caller has listed."""
@@ -101,7 +101,7 @@ class Call:
 
 
 def _once_each(acknowledgements: list[Signal]) -> list[Signal]:
-    """What a contact told us themselves takes the place of the caller's account of it."""
+    """Drops repeats. A contact's own acknowledgement replaces the caller's report of it."""
     kept: dict[tuple[str, str], Signal] = {}
     for each in acknowledgements:
         same = kept.get((each.by, each.text))
@@ -118,10 +118,9 @@ _NOT_ENDED_BY_CALLER = f"""{_CALLS} AND NOT EXISTS (
 
 
 class Calls:
-    def __init__(self, record: Record, post: Post, inbox: Inbox) -> None:
-        self._inbox = inbox
-        self._record = record
-        self.own_key = post.identity.key
+    def __init__(self, core: Core) -> None:
+        self._record, self._inbox = core.record, core[Mail].inbox
+        self.own_key = core.identity.key
         self.on_signal: list[Callable[[Distress, str, str, Event], None]] = []
         """Each is also told the keys of the caller and of whoever gave this signal."""
 
@@ -140,7 +139,7 @@ class Calls:
         return sum(not call.acknowledgements for call in self.live())
 
     def of_same_incidents(self, ids: Iterable[str]) -> list[str]:
-        """The signals that would take any of these with them, if they were forgotten."""
+        """The ids of all signals that share an incident with these, and are erased with them."""
         rows = self._record.rows(f"SELECT id {OF_SAME_INCIDENTS}", json.dumps([*ids]))
         return [each for (each,) in rows]
 
@@ -183,39 +182,43 @@ class Calls:
         stream: str,
         distress: Distress,
         caller: str,
-        by: str,
         cause: int,
-        called: Sequence[str] = (),
+        called: Sequence[str],
+        sent_as: str,
         guest: str | None = None,
-        parcel: str | None = None,
     ) -> None:
-        """A signal of our own, which went to `called` as `parcel`: by default, the id of the
-        step that caused it."""
-        (step,) = self._record.one("SELECT stream FROM events WHERE seq = ?", cause)
+        """Records a signal of our own, which went to `called` as the message `sent_as`."""
         signal = Signal(
             id=stream,
             caller=caller,
             incident=distress.incident,
             kind=distress.kind,
-            by=by,
+            by=self.own_key,
             sequence=cause,
             distress=distress,
             called=called,
             guest=guest,
-            parcel=parcel or step,
+            sent_as=sent_as,
         )
         self.keep(signal, cause)
 
     def keep(self, signal: Signal, cause: int, is_news: bool = True) -> None:
-        names = "caller", "incident", "by", "sequence", "guest", "parcel", "alias", "delay_s"
-        data = {name: getattr(signal, name) for name in names}
+        data = {
+            "caller": signal.caller,
+            "incident": signal.incident,
+            "by": signal.by,
+            "sequence": signal.sequence,
+            "guest": signal.guest,
+            "parcel": signal.sent_as,
+            "alias": signal.alias,
+            "delay_s": signal.delay_s,
+            "kind": int(signal.kind),
+            "called": " ".join(signal.called),
+        }
+        by = "owner" if signal.by == self.own_key else f"peer:{signal.by}"
+        blobs = {"distress": bytes(signal.distress)} if signal.distress else {}
         event = self._record.append(
-            signal.id,
-            "emergency.signal",
-            "owner" if signal.by == self.own_key else f"peer:{signal.by}",
-            data | {"kind": int(signal.kind), "called": " ".join(signal.called)},
-            causes=[cause],
-            blobs={"distress": bytes(signal.distress)} if signal.distress else {},
+            signal.id, "emergency.signal", by, data, causes=[cause], blobs=blobs
         )
         if signal.distress and is_news:
             for watcher in self.on_signal:
@@ -235,7 +238,7 @@ class Calls:
         return quiet_s > STRANGERS_LAPSE_S and self._is_strangers(call)
 
     def _is_strangers(self, call: Call) -> bool:
-        """As they stood when they called."""
+        """Whether its guest was not enrolled at the time of the call."""
         return bool(call.guest) and self._inbox.is_unverified(call.id)
 
     def _select(self, condition: str, *values: object) -> list[Call]:
@@ -254,11 +257,11 @@ class Calls:
         return [self._readdressed(Signal.from_row(row, self._record)) for row in rows]
 
     def _readdressed(self, signal: Signal) -> Signal:
-        """A contact's new card takes over what waited for the old one."""
-        if not (signal.parcel and signal.called):
+        """Adds to `called` the new keys of contacts who changed cards while it waited."""
+        if not (signal.sent_as and signal.called):
             return signal
         query = "SELECT * FROM events WHERE stream = ? AND kind = ? ORDER BY seq"
-        rows = self._record.rows(query, signal.parcel, event_kind(facts.Readdressed))
+        rows = self._record.rows(query, signal.sent_as, event_kind(facts.Readdressed))
         new_keys = [Event.from_row(row).data["new_key"] for row in rows]
         return replace(signal, called=[*signal.called, *new_keys])
 
@@ -271,7 +274,7 @@ _HEADLINES = {
 
 
 def in_words(distress: Distress, since_s: float | None = None) -> str:
-    """Given the time since the call, it tells the position's age now. If not, it stays true."""
+    """With `since_s`, the position's age is as of now. Without, it is as of the call."""
     details = []
     if fix := distress.position:
         age_s = fix.age_s + (since_s or 0)

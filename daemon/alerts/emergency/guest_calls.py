@@ -1,9 +1,8 @@
 """A call for help in a guest's name: this hub calls its team, and tells them who acknowledged."""
 
-from contextlib import suppress
-from dataclasses import replace
+from collections.abc import Sequence
 
-from ....mesh import Content, Distress, DistressKind, Outgoing
+from ....mesh import Distress, DistressKind
 from ....mesh.distress import text_room
 from ....providers.contract.actions import (
     Arguments,
@@ -15,19 +14,23 @@ from ....providers.contract.actions import (
     State,
 )
 from ....providers.contract.errors import Refusal
+from ...core import Core
 from ...kernel.authority.reserved import SOS
 from ...kernel.record import Event
 from ...kernel.words.texts import shortened
-from ...mail.address_book import AddressBook
+from ...mail.channel import Envelope
 from ...mail.groups import MAX_MEMBERS
-from ...mail.inbox import Inbox, Letter
+from ...mail.inbox import Letter
 from ...mail.outbox import PROVIDER
-from ...mail.post import SEALED, Post
-from ...people.guests.guests import Guests
+from ...mail.post import SEALED
+from ...mail.service import Mail
 from ...people.guests.radios import principal_of
+from ...people.service import People
+from .call_post import CallPost
 from .calls import Call, Calls, in_words
 
 _TEAM = "the team"
+_ALONE = "it stands at this hub alone"
 
 
 class Sos(Arguments):
@@ -35,7 +38,7 @@ class Sos(Arguments):
     cancel: bool = False
     """Stands down the guest's open calls instead."""
     to: str = ""
-    """Filled in."""
+    """Set by `bind`, for the outbox to show."""
 
 
 class GuestCalls(LocalAction[Sos]):
@@ -45,22 +48,10 @@ class GuestCalls(LocalAction[Sos]):
     in_person = True
     arguments = Sos
 
-    def __init__(
-        self,
-        own_name: str,
-        calls: Calls,
-        book: AddressBook,
-        post: Post,
-        inbox: Inbox,
-        guests: Guests,
-    ) -> None:
-        self._own_name = own_name
-        self._calls = calls
-        self._book = book
-        self._post = post
-        self._inbox = inbox
-        self._guests = guests
-        self._radios = guests.radios
+    def __init__(self, core: Core, calls: Calls, call_post: CallPost) -> None:
+        self._own_name, self._guests = core.config.name, core[People].guests
+        self._book, self._inbox = core[Mail].book, core[Mail].inbox
+        self._calls, self._call_post = calls, call_post
         calls.on_signal.append(self._tell_caller)
 
     def is_trusted(self, principal: str) -> bool:
@@ -73,7 +64,7 @@ class GuestCalls(LocalAction[Sos]):
         return [call for call in self._calls.of_guest(guest) if not call.stood_down]
 
     def standing(self, guest: str) -> str:
-        """Any hub can say, since the one that took the call may be down. Empty if there is none."""
+        """Where their call is open, at any hub, and who has seen it. Empty if they have none."""
         if not (calls := self._calls.live_for(guest)):
             return ""
         seen_by = " and ".join(map(self._name, calls[-1].acknowledged_by)) or "nobody yet"
@@ -95,25 +86,31 @@ class GuestCalls(LocalAction[Sos]):
             raise Refusal("not_a_guest", "this is for guests; use `waypost emergency call`")
         if args.cancel:
             return self._stand_down(permit)
-        title, fix = self._title(permit.principal), self._radios.position(radio.number)
+        title, fix = self._title(permit.principal), self._guests.radios.position(radio.number)
         words = f"{title}: {args.text}" if args.text else title
         text, incident = shortened(words, text_room(fix)), self._calls.new_incident()
         distress = Distress(kind=DistressKind.CALL, incident=incident, text=text, position=fix)
         team = self._team() if self.is_trusted(permit.principal) else []
-        called = self._signal(permit, distress, team, permit.step_id)
-        if text != words:
-            self._send_in_full(permit, called, words)
-        return _outcome(called)
+        outcome = self._signal(permit, distress, team)
+        if text == words:
+            return outcome
+        whole = f"The whole call for help from {words}"
+        self._file(permit, "mail", whole)
+        if outcome is not SEALED:
+            return outcome
+        return self._call_post.signals.seal_whole_text(permit, team, whole)
 
     def _stand_down(self, permit: Permit) -> Outcome:
-        told: list[str] = []
+        outcome = Outcome(State.COMMITTED, _ALONE)
+        text = shortened(f"by {self._title(permit.principal)}", text_room(None))
         for call in self.open_calls(permit.principal):
-            incident, by = call.distress.incident, f"by {self._title(permit.principal)}"
-            text = shortened(by, text_room(None))
-            distress = Distress(kind=DistressKind.STAND_DOWN, incident=incident, text=text)
-            parcel_id = f"{permit.step_id} {incident}" if told else permit.step_id
-            told += self._signal(permit, distress, list(call.called), parcel_id)
-        return _outcome(told)
+            incident = call.distress.incident
+            end = Distress(kind=DistressKind.STAND_DOWN, incident=incident, text=text)
+            if outcome is SEALED:
+                self._signal(permit, end, call.called, suffix=str(incident))
+            else:
+                outcome = self._signal(permit, end, call.called)
+        return outcome
 
     def _team(self) -> list[str]:
         contacts = [contact.key for contact in self._book.contacts.trusted()]
@@ -127,31 +124,24 @@ class GuestCalls(LocalAction[Sos]):
         is_owner = self.is_trusted(principal) and not roster.is_enrolled(principal)
         return f"{self._own_name} (own radio)" if is_owner else roster.title(principal)
 
-    def _signal(self, permit: Permit, distress: Distress, to: list[str], id: str) -> list[str]:
-        """Returns those whom it was sent to. If it cannot be sent, it still stands at this hub."""
-        called: list[str] = []
-        with suppress(Refusal):
-            self._post.send(replace(self._parcel(permit, to, Content.DISTRESS, distress), id=id))
-            called = to
-        letter_id = self._file(permit, "emergency", in_words(distress))
-        own, guest = self._calls.own_key, permit.principal
-        self._calls.note(letter_id, distress, own, own, permit.event, called, guest, parcel=id)
-        return called
-
-    def _send_in_full(self, permit: Permit, called: list[str], words: str) -> None:
-        """A call must fit one frame, and a guest can write more than that."""
-        text = f"The whole call for help from {words}"
-        self._file(permit, "mail", text)
-        with suppress(Refusal):
-            parcel = self._parcel(permit, called, Content.TEXT, None)
-            self._post.send(replace(parcel, id=f"{parcel.id} in full", text=text))
-
-    def _parcel(
-        self, permit: Permit, to: list[str], content: Content, distress: Distress | None
-    ) -> Outgoing:
-        """Raises `Refusal` if there is nobody to send it to."""
-        data = bytes(distress) if distress else b""
-        return self._book.addressee(_TEAM, to).parcel(permit, content, data, urgent=bool(data))
+    def _signal(
+        self, permit: Permit, distress: Distress, to: Sequence[str], suffix: str = ""
+    ) -> Outcome:
+        """A signal that cannot be sent still counts at this hub."""
+        sent_as = f"{permit.step_id} {suffix}".strip()
+        try:
+            envelope = Envelope(to, bytes(distress), is_urgent=True)
+            outcome = self._call_post.signals.seal(permit, envelope, suffix)
+        except Refusal as refusal:
+            outcome = Outcome(State.COMMITTED, f"{_ALONE}: {refusal}" if to else _ALONE)
+            if distress.kind is DistressKind.CALL:
+                to = []
+            else:  # Those who were called must not search on, so they are told once there is room.
+                sent_as = f"{permit.step_id} {distress.incident}"
+                self._call_post.send(sent_as, to, distress, permit.event)
+        letter_id, own = self._file(permit, "emergency", in_words(distress)), self._calls.own_key
+        self._calls.note(letter_id, distress, own, permit.event, to, sent_as, permit.principal)
+        return outcome
 
     def _file(self, permit: Permit, kind: str, text: str) -> str:
         guest = permit.principal
@@ -173,7 +163,3 @@ class GuestCalls(LocalAction[Sos]):
                 note += ", but another of yours stands"
             words = f"{self._name(by)} {verb} your call{note}. This is {who}, not a rescue service."
             self._guests.post.tell(call.guest, words, event.seq, is_urgent=True)
-
-
-def _outcome(called: list[str]) -> Outcome:
-    return SEALED if called else Outcome(State.COMMITTED, "it stands at this hub alone")

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import cbor2
 
-from ....mesh import Content, Distress, DistressKind
+from ....mesh import Distress, DistressKind
 from ...kernel.words.texts import shortened
 from ...mail.contacts import GUEST
 from ...people.guests.radios import ID_BYTES
@@ -55,17 +55,9 @@ class Hearsay(NamedTuple):
 News = Listing | Answer | Hearsay
 
 
-def content_of(body: Distress | News) -> Content:
-    return Content.DISTRESS if isinstance(body, Distress) else Content.APP
-
-
 def parse(data: bytes) -> News:
-    """Its keys are short ones. Raises `ValueError`."""
-    try:
-        body = cbor2.loads(data.removeprefix(PREFIX), max_depth=2)
-    except cbor2.CBORDecodeError:
-        body = None
-    match body:
+    """The keys in what it returns are short ones."""
+    match cbor2.loads(data.removeprefix(PREFIX), max_depth=2):
         case [0, int(incident), bytes(guest), *called] if (
             0 <= incident <= 0xFFFF and len(guest) in (0, ID_BYTES) and len(called) <= MAX_LISTED
         ):

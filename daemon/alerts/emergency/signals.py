@@ -15,7 +15,7 @@ SHORT_KEY_BYTES = 6
 
 
 def short_key(key: str) -> str:
-    """Enough to name a contact on the air, and too much to find another key for."""
+    """Short enough to send, yet too long for anyone to make another key that begins so."""
     return key[: 2 * SHORT_KEY_BYTES]
 
 
@@ -31,8 +31,8 @@ class Signal:
     called: Sequence[str] = ()
     """The keys to which we sent it. In a caller's list, short keys."""
     guest: str | None = None
-    parcel: str | None = None
-    """The id under which we sent it."""
+    sent_as: str | None = None
+    """The id of the message by which we sent it."""
     alias: str | None = None
     """If we have only the caller's word for it: their name for `by`."""
     delay_s: float = 0.0
@@ -42,8 +42,21 @@ class Signal:
 
     @classmethod
     def from_row(cls, row: sqlite3.Row, record: Record) -> Self:
-        distress = row["distress"] and Distress.parse(record.blob(row["distress"]))
-        return cls(**{**dict(row), "called": row["called"].split(), "distress": distress})
+        return cls(
+            caller=row["caller"],
+            incident=row["incident"],
+            kind=row["kind"],
+            by=row["by"],
+            sequence=row["sequence"],
+            distress=row["distress"] and Distress.parse(record.blob(row["distress"])),
+            called=row["called"].split(),
+            guest=row["guest"],
+            sent_as=row["parcel"],
+            alias=row["alias"],
+            delay_s=row["delay_s"],
+            id=row["id"],
+            at=row["at"],
+        )
 
     @property
     def text(self) -> str:
@@ -84,5 +97,5 @@ OF_SAME_INCIDENTS = """FROM emergency_signals WHERE (caller, incident) IN (SELEC
 
 @SIGNALS.on(FORGOTTEN)
 def _drop_incidents(sql: sqlite3.Connection, event: Event) -> None:
-    """All of one goes together, or a call would seem unanswered again."""
+    """An incident's signals are erased together, or its call would seem unanswered again."""
     sql.execute(f"DELETE {OF_SAME_INCIDENTS}", [json.dumps(event.data["streams"])])

@@ -54,6 +54,17 @@ class Ledger:
                 "ledger", "budget.spent", principal, {"charges": due}, causes=causes
             )
 
+    def admit(self, principal: str, resource: str, *bounds: tuple[str, Limit]) -> bool:
+        """Counts one use against each account, if all have room for it under their limits.
+
+        A use that is refused writes nothing. So if one account is shared by all who could ask,
+        its limit also bounds what they can make this node write.
+        """
+        if any(self.balance(resource, account, limit).left < 1 for account, limit in bounds):
+            return False
+        self.spend(principal, [(resource, account, 1) for account in dict(bounds)])
+        return True
+
     def settle(self, principal: str, corrections: Iterable[Charge], reserved_at: float) -> None:
         """Corrects a reservation. The correction leaves the window together with it."""
         if due := [charge for charge in corrections if charge[2]]:
@@ -64,7 +75,9 @@ class Ledger:
         used, oldest = self._record.one(
             "SELECT total(amount), min(at) FROM spending"
             " WHERE resource = ? AND account = ? AND at > ?",
-            *(resource, account, self._record.clock.now() - limit.per_s),
+            resource,
+            account,
+            self._record.clock.now() - limit.per_s,
         )
         refills_at = None if oldest is None else oldest + limit.per_s
         return Balance(used, max(0.0, limit.amount - used), refills_at)
@@ -74,7 +87,9 @@ class Ledger:
         rows = self._record.rows(
             "SELECT at, amount FROM spending"
             " WHERE resource = ? AND account = ? AND at > ? ORDER BY at",
-            *(resource, account, self._record.clock.now() - window_s),
+            resource,
+            account,
+            self._record.clock.now() - window_s,
         )
         return [(at, amount) for at, amount in rows]
 

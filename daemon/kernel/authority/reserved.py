@@ -8,7 +8,14 @@ ADMIN = "admin."
 SEND_ADMIN = "peer.admin"
 REPLY = "peer.reply"
 EXCHANGE = "node:peers"
-"""What the node acts through when it replies within an exchange."""
+TELL_HUBS, TELL_CALLED, PASS_ON = "guest.tell", "emergency.tell", "emergency.pass_on"
+BY_THE_NODE = {
+    REPLY: EXCHANGE,
+    TELL_HUBS: "node:guests",
+    TELL_CALLED: "node:calls",
+    PASS_ON: "node:calls",
+}
+"""The actions that the node takes by itself, each with the `via` that it takes it under."""
 WORKSPACE = "workspace."
 """Begins the name of every action that stays inside one agent's instance."""
 DELEGATE = WORKSPACE + "delegate"
@@ -17,7 +24,7 @@ SELF = "self."
 CALL_CLIENT = "client.call"
 SOS = "guest.sos"
 MAYBE_REPEATED = "node:gap"
-"""Stands among the authors of what may have come before, in a time that the record has lost."""
+"""An author in `Labels` that marks a possible repeat from a time that the record has lost."""
 
 
 def barred(actor: Actor, action: str) -> str | None:
@@ -28,8 +35,8 @@ def barred(actor: Actor, action: str) -> str | None:
         who = "a contact in person, never an agent or an app"
     elif action == SEND_ADMIN:
         allowed, who = actor == OWNER, "you in person"
-    elif action == REPLY:
-        allowed, who = actor.via == EXCHANGE, "the node itself"
+    elif action in BY_THE_NODE:
+        allowed, who = actor.via == BY_THE_NODE[action], "the node itself"
     elif action.startswith(WORKSPACE):
         allowed, who = (actor.via or "").startswith("agent:"), "an agent, in its own workspace"
     elif action == CALL_CLIENT:

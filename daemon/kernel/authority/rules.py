@@ -11,7 +11,7 @@ from ....providers.contract.actions import UNLABELLED, Labels
 from ....providers.contract.errors import Failure
 from .budgets import Shortfall
 from .grants import OWNER, Actor, Grant, Tier
-from .reserved import ADMIN, CALL_CLIENT, MAYBE_REPEATED, REPLY, SOS, WORKSPACE, barred
+from .reserved import ADMIN, BY_THE_NODE, CALL_CLIENT, MAYBE_REPEATED, SOS, WORKSPACE, barred
 from .switches import Switch
 
 
@@ -115,8 +115,8 @@ def judge(request: Request, situation: Situation) -> Decision:
     """An agent or app gets the lesser of its own and its principal's grant, less restrictions."""
     if reason := barred(request.actor, request.action):
         return Decision(Verdict.DENY, reason, Failure.DENIED_CAPABILITY)
-    if request.action == REPLY:
-        return Decision(Verdict.RUN, "a reply within an exchange needs no grant")
+    if request.action in BY_THE_NODE:
+        return Decision(Verdict.RUN, "the node's own messages need no grant")
     if request.action == SOS and _is_guest(request.actor):
         return Decision(Verdict.RUN, "no grant, budget or halt holds a call for help")
     if request.actor == OWNER:

@@ -7,7 +7,7 @@ from functools import partial
 from ...kernel.authority import OWNER
 from ...kernel.record import Clock, Event
 from ...kernel.words.durations import format_duration
-from .hubs import Hubs
+from .hubs import Ended, Hubs
 from .mailbox import Ending, GuestLetter, Mailbox, Sort
 from .radios import Radios
 from .roster import Guest, GuestRoster, Standing
@@ -22,7 +22,7 @@ _TYPICAL_BYTES = 60
 
 @dataclass(slots=True)
 class _Round:
-    """How handing over stands with one guest who has letters waiting."""
+    """How delivery stands for one guest who has letters waiting."""
 
     due_at: float | None = None
     letter: GuestLetter | None = None
@@ -54,7 +54,6 @@ class Delivery:
         self._unshared = set(self._rounds)
         """Guests who may have letters that only this hub knows of."""
         self.on_ending: Callable[[str, int], None] = lambda letter_id, cause: None
-        hubs.on_letter, hubs.on_ending = self._take_copy, self._take_ending
         roster.on_change.append(self._follow_standing)
 
     def hold(self, letter: GuestLetter, cause: int) -> None:
@@ -75,7 +74,7 @@ class Delivery:
             self._schedule(letter.guest)
 
     def hear(self, number: int) -> None:
-        """Anyone can send from any number, so this earns a try and no more."""
+        """Anyone can send from any number, so this schedules a try but does not end a rest."""
         for guest in self._rounds:
             if (radio := self._roster.radio(guest)) and radio.number == number:
                 self._schedule(guest)
@@ -172,18 +171,18 @@ class Delivery:
         self._unshared.add(letter.guest)
 
     def _share(self, guest: str) -> None:
-        """Not while a try is under way here: that usually makes the copies needless."""
+        """Sends the other hubs copies, unless a try is under way here, which usually succeeds."""
         state = self._rounds.get(guest)
         if state and not state.sending and self._roster.is_enrolled(guest) and self._hubs.keys():
             for letter in self._mailbox.waiting("guest = ? AND may_share AND NOT is_shared", guest):
-                self._mailbox.mark_shared(letter)
-                self._hubs.share(letter)
+                self._hubs.share(letter, self._mailbox.mark_shared(letter).seq)
 
     def _end(self, letter: GuestLetter, ending: Ending) -> None:
-        is_shared = any(each.is_shared for each in self._waiting(letter.id, letter.guest))
-        if is_shared and ending is not Ending.LAPSED:
-            self._hubs.report(letter, ending)
-        self._close(letter, self._mailbox.end(letter.id, letter.guest, ending))
+        current = self._mailbox.find_waiting(letter.id, letter.guest)
+        event = self._mailbox.end(letter.id, letter.guest, ending)
+        if current and current.is_shared and ending is not Ending.LAPSED:
+            self._hubs.report(letter, ending, event.seq)
+        self._close(letter, event)
 
     def _close(self, letter: GuestLetter, event: Event) -> None:
         self._hubs.recall(letter)
@@ -196,23 +195,19 @@ class Delivery:
             del self._rounds[letter.guest]
         self.on_ending(letter.id, event.seq)
 
-    def _waiting(self, letter_id: str, guest: str) -> list[GuestLetter]:
-        return self._mailbox.waiting("(id, guest) = (?, ?)", letter_id, guest)
-
-    def _take_copy(self, letter: GuestLetter, cause: int) -> None:
+    def take_copy(self, letter: GuestLetter, cause: int) -> None:
         is_new = not self._mailbox.knows(letter.id, letter.guest)
         has_room = self._mailbox.count_waiting() < MAX_WAITING
         if is_new and has_room and not self._roster.is_blocked(letter.guest):
             self.hold(letter, cause)
 
-    def _take_ending(
-        self, letter_id: str, guest: str, ending: Ending, hub: str, cause: int
-    ) -> None:
-        waiting = self._waiting(letter_id, guest)
+    def take_ending(self, ended: Ended, hub: str, cause: int) -> None:
+        letter_id, guest, ending = ended
+        letter = self._mailbox.find_waiting(letter_id, guest)
         event = self._mailbox.end(letter_id, guest, ending, hub, cause)
-        for letter in waiting:
+        if letter:
             self._close(letter, event)
-        if not waiting:
+        else:
             self.on_ending(letter_id, event.seq)
         if (state := self._rounds.get(guest)) and state.due_at is not None:
             state.due_at += self._turn_s()  # That hub is at work on this guest's letters.

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
-from ....mesh import Heard
+from ....mesh import Heard, facts
 from ....providers.contract.links import LinkEvent, Measured, Up
 from ....providers.contract.texts import (
     Introduced,
@@ -15,16 +15,17 @@ from ....providers.contract.texts import (
 )
 from ...core import Core
 from ...kernel.part import Chore, Stage
+from ...kernel.record import Event
 from ...mail.service import Mail
 from ..team import Team
 from .basic_commands import BasicCommands
 from .chat import ChatLog, PostToChannel
 from .commands import Commands
 from .delivery import Delivery
-from .hubs import Hubs
+from .hubs import Ended, HubMessage, Hubs, Resend
 from .incoming import IncomingTexts
 from .introductions import Introductions
-from .mailbox import Mailbox
+from .mailbox import GuestLetter, Mailbox
 from .notices import Notices
 from .pins import Pins
 from .post import GuestPost
@@ -47,7 +48,7 @@ class Guests:
         self.introductions = Introductions(record, self.pins, radios, texts, config.airtime.mesh)
         self._notices = Notices(record, inbox)
         self.mailbox = mailbox = Mailbox(record)
-        self.hubs = Hubs(record, roster, book, mail.post, team)
+        self.hubs = Hubs(core, roster, team)
         self.delivery = delivery = Delivery(record.clock, mailbox, roster, radios, texts, self.hubs)
         self.post = post = GuestPost(record, config.name, roster, book, inbox, mailbox, delivery)
         self.chat = ChatLog(record, radios)
@@ -95,6 +96,20 @@ class Guests:
             self._hear_sealed(link, event)
         elif isinstance(event, TextEvent):
             self._hear_stock(link, event)
+
+    def hear_hub(self, message: HubMessage, fact: facts.Received, event: Event) -> None:
+        if not self.hubs.accepts(fact.sender):
+            return
+        match message:
+            case GuestLetter():
+                self.delivery.take_copy(message, event.seq)
+            case Ended():
+                self.delivery.take_ending(message, fact.sender, event.seq)
+            case Resend():
+                self.hubs.welcome([fact.sender], event.seq)
+            case guests:
+                for guest in guests:
+                    self.roster.merge(guest, event.seq)
 
     def _hear_sealed(self, link: str, heard: TextHeard) -> None:
         if not self.replays.is_new(heard.key, heard.id):

@@ -2,9 +2,8 @@
 
 import sqlite3
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from enum import IntEnum, StrEnum
-from typing import Any
 
 from ....mesh import MAX_TTL_S
 from ...kernel.authority import DAY_S, OWNER
@@ -14,13 +13,13 @@ _READABLE_S = 7 * DAY_S
 
 
 class Sort(IntEnum):
-    """In the order in which they are handed over."""
+    """In the order in which a guest gets them."""
 
     URGENT = 0
     MAIL = 1
     STRANGERS_MAIL = 2
     NOTICE = 3
-    """The hub's word on a message that this guest sent."""
+    """What became of a message that this guest sent."""
 
 
 class Ending(StrEnum):
@@ -58,10 +57,11 @@ MAILBOX = View(
 
 @MAILBOX.on("guest_mail.held")
 def _hold(sql: sqlite3.Connection, event: Event) -> None:
-    row = {"id": event.stream, **event.data, **event.blobs}
-    columns = [each.name for each in fields(GuestLetter)]
-    values = ", ".join(f":{name}" for name in columns)
-    sql.execute(f"INSERT INTO guest_mail ({', '.join(columns)}) VALUES ({values})", row)
+    sql.execute(
+        """INSERT INTO guest_mail VALUES (:id, :guest, :sort, :author, :text, :payer, :written_at,
+        :expires_at, :origin, :may_share, :is_shared, NULL, NULL, NULL)""",
+        {"id": event.stream, **event.data, **event.blobs},
+    )
 
 
 @MAILBOX.on("guest_mail.shared")
@@ -72,7 +72,7 @@ def _share(sql: sqlite3.Connection, event: Event) -> None:
 
 @MAILBOX.on("guest_mail.ended")
 def _end(sql: sqlite3.Connection, event: Event) -> None:
-    # Word of a hand-over can overtake its letter, which must then find that it is too late.
+    # Another hub's report can arrive before the letter. This row then keeps that letter out.
     sql.execute(
         """INSERT INTO guest_mail (id, guest, ending, by, forget_at)
         VALUES (:id, :guest, :ending, :by, :at + :longest_s)
@@ -93,7 +93,7 @@ class Mailbox:
         self._record = record
 
     def knows(self, letter_id: str, guest: str) -> bool:
-        """Also if the id is that of a step here, which no other hub's letter may join."""
+        """Also true for a step's id, since another hub's letter must not add to its events."""
         query = """SELECT 1 FROM guest_mail WHERE (id, guest) = (?1, ?2)
             UNION ALL SELECT 1 FROM steps WHERE id = ?1"""
         return self._record.one(query, letter_id, guest) is not None
@@ -101,16 +101,17 @@ class Mailbox:
     def waiting(self, condition: str = "TRUE", *values: object) -> list[GuestLetter]:
         return self._select(f"ending IS NULL AND {condition} ORDER BY sort, written_at", *values)
 
+    def find_waiting(self, letter_id: str, guest: str) -> GuestLetter | None:
+        return next(iter(self.waiting("(id, guest) = (?, ?)", letter_id, guest)), None)
+
     def count_waiting(self, condition: str = "TRUE", *values: object) -> int:
         query = f"SELECT count(*) FROM guest_mail WHERE ending IS NULL AND {condition}"
         return int(self._record.one(query, *values)[0])
 
     def handed(self, guest: str) -> list[GuestLetter]:
         """Mail of the last week, newest first."""
-        return self._select(
-            "guest = ? AND ending = ? AND sort != ? AND forget_at > ? ORDER BY written_at DESC",
-            *(guest, Ending.HANDED, Sort.NOTICE, self._record.clock.now()),
-        )
+        query = "guest = ? AND ending = ? AND sort != ? AND forget_at > ? ORDER BY written_at DESC"
+        return self._select(query, guest, Ending.HANDED, Sort.NOTICE, self._record.clock.now())
 
     def next_expiry(self) -> float | None:
         query = "SELECT min(expires_at) FROM guest_mail WHERE ending IS NULL"
@@ -118,12 +119,21 @@ class Mailbox:
         return at
 
     def hold(self, letter: GuestLetter, cause: int) -> None:
-        data = {each.name: getattr(letter, each.name) for each in fields(letter)}
-        blobs = {"text": data.pop("text").encode()}
-        self._append(data.pop("id"), "held", data, [cause], blobs)
+        data = {
+            "guest": letter.guest,
+            "sort": letter.sort,
+            "author": letter.author,
+            "payer": letter.payer,
+            "written_at": letter.written_at,
+            "expires_at": letter.expires_at,
+            "origin": letter.origin,
+            "may_share": letter.may_share,
+            "is_shared": letter.is_shared,
+        }
+        self._append(letter.id, "guest_mail.held", data, [cause], {"text": letter.text.encode()})
 
-    def mark_shared(self, letter: GuestLetter) -> None:
-        self._append(letter.id, "shared", {"guest": letter.guest})
+    def mark_shared(self, letter: GuestLetter) -> Event:
+        return self._append(letter.id, "guest_mail.shared", {"guest": letter.guest})
 
     def end(
         self, letter_id: str, guest: str, ending: Ending, by: str | None = None, *causes: int
@@ -131,7 +141,7 @@ class Mailbox:
         """`by` is the other hub that says so."""
         self._forget_old()
         data = {"guest": guest, "ending": ending.value, "by": by}
-        return self._append(letter_id, "ended", data, causes)
+        return self._append(letter_id, "guest_mail.ended", data, causes)
 
     def _forget_old(self) -> None:
         """Only beside a write that happens anyway, so that old mail keeps no hub awake."""
@@ -145,13 +155,13 @@ class Mailbox:
     def _append(
         self,
         letter_id: str,
-        what: str,
+        kind: str,
         data: Mapping[str, object],
         causes: Sequence[int] = (),
         blobs: dict[str, bytes] | None = None,
     ) -> Event:
         return self._record.append(
-            letter_id, f"guest_mail.{what}", str(data["guest"]), data, causes=causes, blobs=blobs
+            letter_id, kind, str(data["guest"]), data, causes=causes, blobs=blobs
         )
 
     def _select(self, condition: str, *values: object) -> list[GuestLetter]:
@@ -164,13 +174,23 @@ class Mailbox:
 
 
 def _letter(row: sqlite3.Row) -> GuestLetter:
-    stored: dict[str, Any] = {each.name: row[each.name] for each in fields(GuestLetter)}
-    stored.update(text=row["content"].decode(), sort=Sort(row["sort"]))
-    return GuestLetter(**stored)
+    return GuestLetter(
+        id=row["id"],
+        guest=row["guest"],
+        sort=Sort(row["sort"]),
+        author=row["author"],
+        text=row["content"].decode(),
+        payer=row["payer"],
+        written_at=row["written_at"],
+        expires_at=row["expires_at"],
+        origin=row["origin"],
+        may_share=row["may_share"],
+        is_shared=row["is_shared"],
+    )
 
 
 def endings(history: Sequence[Event]) -> dict[str, Event | None]:
-    """For each guest of a message. A hand-over outranks all else, however late we hear of it."""
+    """For each guest of a message. `handed` outranks any other ending, however late it comes."""
     found: dict[str, Event | None] = {}
     for event in history:
         if event.kind == "guest_mail.held":

@@ -15,6 +15,7 @@ from ...kernel.authority import OWNER
 from ...kernel.record import Event, Record, View
 from ...kernel.words.names import closest, fold_name, tidy_name
 from ...mail.contacts import GUEST
+from ..team.roster import read_name
 from .radios import Radios, principal_of
 
 MAX_GUESTS = 2000
@@ -60,7 +61,7 @@ class Guest:
 
     @classmethod
     def from_data(cls, data: object, hub: str | None) -> Self:
-        """Raises `ValueError` or `Refusal`."""
+        """Raises `ValueError`."""
         match data:
             case [int(version), int(standing), str(name), int(number), bytes(key), [*groups]] if (
                 0 <= version <= _LAST_VERSION
@@ -68,9 +69,9 @@ class Guest:
                 and len(key) == _KEY_BYTES
                 and len(groups) <= MAX_GROUPS_EACH
             ):
-                names = tuple(tidy_name(str(group)) for group in groups)
+                names = tuple(read_name(str(group)) for group in groups)
                 radio = StockRadio(number, key)
-                return cls(tidy_name(name), radio, names, Standing(standing), version, hub)
+                return cls(read_name(name), radio, names, Standing(standing), version, hub)
         raise ValueError("that is no guest")
 
 

@@ -8,26 +8,26 @@ Neither end stores the secret.
 
 import os
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import cbor2
 
 from ....mesh import Card, Content, Engine, Identity, Outgoing, Settings, facts, rows_in
 from ....mesh.identity import SEED_BYTES
 from ....providers.contract.errors import Refusal
+from ...core import Core
 from ...kernel.authority import OWNER
-from ...kernel.record import Event, Record, View
+from ...kernel.record import Event, View
 from ...kernel.words.durations import format_duration
 from ...kernel.words.ids import new_id
-from ...mail.address_book import AddressBook
 from ...mail.contacts import Standing
-from ...mail.inbox import Inbox, Letter
-from ...mail.post import Post
+from ...mail.inbox import Letter
+from ...mail.service import Mail
 from .code import Code
 from .coordinator import Coordinator
-from .messages import Kind, encode
+from .messages import Kind, Message
 from .team import STREAM, Team
 
 MAX_OPEN_CODES = 32
@@ -41,6 +41,10 @@ class Invitation:
     expires_at: float
     expires: float | None
     """In Unix time too, so that days without power count once the date is known again."""
+
+    @classmethod
+    def from_data(cls, id: str, data: Mapping[str, Any]) -> Self:
+        return cls(id, data["door"], data["groups"], data["expires_at"], data["expires"])
 
 
 ADMISSIONS = View("team_invitations", "id TEXT PRIMARY KEY, data BLOB")
@@ -59,28 +63,14 @@ def _close_invitation(sql: sqlite3.Connection, event: Event) -> None:
 
 
 class Admission:
-    def __init__(
-        self,
-        record: Record,
-        team: Team,
-        coordinator: Coordinator,
-        book: AddressBook,
-        post: Post,
-        inbox: Inbox,
-    ) -> None:
-        self._record = record
-        self._clock = record.clock
-        self._team = team
-        self._coordinator = coordinator
-        self._book = book
-        self._post = post
-        self._inbox = inbox
+    def __init__(self, core: Core, team: Team, coordinator: Coordinator) -> None:
+        self._record, self._clock, mail = core.record, core.clock, core[Mail]
+        self._book, self._post, self._inbox = mail.book, mail.post, mail.inbox
+        self._team, self._coordinator = team, coordinator
         self.invitations: dict[str, Invitation] = {}
         """Those that are open, by their door's key."""
-        for id, data in record.rows("SELECT * FROM team_invitations ORDER BY rowid"):
-            self._open_door(Invitation(id, **cbor2.loads(data)))
-        team.messages.listeners[Kind.KNOCK] = self._hear_knock
-        post.subscribe(facts.Released, self._note_silence)
+        for id, data in core.record.rows("SELECT * FROM team_invitations ORDER BY rowid"):
+            self._open_door(Invitation.from_data(id, cbor2.loads(data)))
 
     def invite(
         self, groups: Sequence[str], lifetime_s: int, channel: str
@@ -101,7 +91,7 @@ class Admission:
             "expires": expires,
         }
         event = self._record.append(new_id(), "team.invited", OWNER.principal, data)
-        self._open_door(invitation := Invitation(event.stream, **data))
+        self._open_door(invitation := Invitation.from_data(event.stream, data))
         return invitation, Code(self._team.current(), seed, lifetime_s, expires, channel)
 
     def withdraw(self, id: str | None = None) -> list[str]:
@@ -165,7 +155,7 @@ class Admission:
         if not self._team.is_member:
             self._team.adopt(held)
 
-    def _sealed_knock(self, code: Code, items: Sequence[object]) -> list[bytes]:
+    def _sealed_knock(self, code: Code, items: list[Any]) -> list[bytes]:
         door = Engine(Identity(code.seed), os.urandom, rows_in({}), Settings())
         coordinator = code.roster.members[code.roster.coordinator].card
         door.add_contact(coordinator)
@@ -174,39 +164,35 @@ class Admission:
             to=(coordinator.key,),
             payer=OWNER.principal,
             content=Content.ROSTER,
-            data=encode(Kind.KNOCK, items),
+            data=bytes(Message(Kind.KNOCK, items)),
             ttl_s=code.lifetime_s,
         )
         door.send(self._clock.now(), knock)
         return door.pack_for_courier(self._clock.now())
 
-    def _hear_knock(self, sender: str, items: list[Any], cause: int) -> None:
+    def hear_knock(self, sender: str, items: list[Any], cause: int) -> None:
         invitation = self.invitations.get(sender)
+        if invitation is None or self.left_s(invitation) <= 0:
+            return
         match items:
-            case [bytes(raw), int(known)] if (
-                invitation and self.left_s(invitation) > 0 and known >= 0
-            ):
-                card = Card.from_bytes(raw)
-                contact = self._book.contacts.get(card.key)
-                if card.key == self._team.own_key or card.key in self.invitations:
-                    return
-                if contact and contact.standing is Standing.REVOKED:
-                    self._tell(
-                        f"{card.name} was not let into the team: you revoked that key.", cause
-                    )
-                elif card.key in self._team.current().members or self._coordinator.has_room():
-                    self._coordinator.admit(card, invitation.groups, known, cause)
-                    self._record.append(
-                        invitation.id,
-                        "team.admitted",
-                        OWNER.principal,
-                        {"to": card.key},
-                        causes=[cause],
-                    )
-                else:
-                    self._tell(f"{card.name} was not let into the team: it is full.", cause)
+            case [bytes(card), int(known_version)] if known_version >= 0:
+                self._let_in(Card.from_bytes(card), invitation, known_version, cause)
 
-    def _note_silence(self, fact: facts.Released, event: Event) -> None:
+    def _let_in(self, card: Card, invitation: Invitation, known_version: int, cause: int) -> None:
+        if card.key == self._team.own_key or card.key in self.invitations:
+            return
+        contact = self._book.contacts.get(card.key)
+        if contact and contact.standing is Standing.REVOKED:
+            self._tell(f"{card.name} was not let into the team: you revoked that key.", cause)
+        elif card.key in self._team.current().members or self._coordinator.has_room():
+            self._coordinator.admit(card, invitation.groups, known_version, cause)
+            self._record.append(
+                invitation.id, "team.admitted", OWNER.principal, {"to": card.key}, causes=[cause]
+            )
+        else:
+            self._tell(f"{card.name} was not let into the team: it is full.", cause)
+
+    def note_silence(self, fact: facts.Released, event: Event) -> None:
         if self._team.roster is None or self._team.is_member or fact.reason == "delivered":
             return
         if any(each.kind == "team.knocked" for each in self._record.stream(fact.bundle)):

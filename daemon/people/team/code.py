@@ -42,7 +42,7 @@ class Code:
 
     @classmethod
     def parse(cls, text: str) -> Self:
-        """Takes any letter case, line wraps and quotes. No message repeats it: it holds keys."""
+        """Takes any letter case, line wraps and quotes. No error quotes it: it holds keys."""
         _, found, letters = "".join(text[:_MAX_CHARS].split()).lower().partition(_PREFIX)
         if not found:
             mend = (
@@ -81,7 +81,7 @@ class Code:
 
 
 def _abridged(roster: Roster) -> Roster:
-    """It claims only the version whose cards it holds in full."""
+    """The first few members, under the version that admitted the last of them."""
     keys = list(roster.members)[:_MAX_CARDS]
     if len(keys) == len(roster.members):
         return roster

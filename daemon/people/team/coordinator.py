@@ -8,14 +8,14 @@ from typing import Any
 
 from ....mesh import ERA_SPAN, Card, facts
 from ....providers.contract.errors import Refusal
-from ...kernel.authority import OWNER, Switch, Switches
+from ...core import Core
+from ...kernel.authority import OWNER, Switch
 from ...kernel.authority.gaps import current_era
-from ...kernel.executor import Step, Steps
-from ...kernel.record import Event, Record, View
+from ...kernel.executor import Step
+from ...kernel.record import Event, View
 from ...kernel.words.names import ambiguous, closest, fold_name, tidy_name
-from ...mail.address_book import AddressBook
-from ...mail.post import Post
-from .messages import Kind
+from ...mail.service import Mail
+from .messages import Kind, Message
 from .roster import ID_BYTES, MAX_GROUPS, MAX_MEMBERS, Member, Roster
 from .team import STREAM, Team
 
@@ -40,16 +40,10 @@ def _forget_copies(sql: sqlite3.Connection, event: Event) -> None:
 
 
 class Coordinator:
-    def __init__(
-        self, record: Record, team: Team, steps: Steps, book: AddressBook, post: Post
-    ) -> None:
-        self._record = record
-        self._team = team
-        self._messages = team.messages
-        self._steps = steps
-        self._book = book
-        team.messages.listeners |= {Kind.LEAVE: self._hear_leave, Kind.RESEND: self._hear_resend}
-        post.subscribe(facts.Received, self._catch_up)
+    def __init__(self, core: Core, team: Team) -> None:
+        self._record, self._switches = core.record, core.gate.switches
+        self._steps, self._book = core.executor.steps, core[Mail].book
+        self._team, self._channel = team, team.channel
 
     def roster(self) -> Roster:
         roster = self._team.current()
@@ -134,9 +128,9 @@ class Coordinator:
         return self._steps.get(copy["step"]) if copy and copy["known"] < copy["version"] else None
 
     def _publish(self, roster: Roster, *causes: int, known: Mapping[str, int] = {}) -> None:
-        # A roster that may have lost a removal must not outrank the members' own, unless the owner
-        # has looked at it.
-        is_unseen = causes and Switch.REVIEW in Switches(self._record).on
+        # After a recovery our roster may lack a removal. Until the owner has reviewed it, a change
+        # that they did not make gets a low version, so that members keep the roster they have.
+        is_unseen = causes and Switch.REVIEW in self._switches.on
         version = roster.version + 1 if is_unseen else self._next_version()
         event = self._team.adopt(replace(roster, version=version), *causes)
         for key in self._team.hubs():
@@ -149,20 +143,18 @@ class Coordinator:
     def _send_roster(self, key: str, cause: int, known: int | None = None) -> None:
         roster, copy = self.roster(), self._copy(key)
         if copy:
-            self._messages.withdraw(copy["step"])
+            self._channel.withdraw(copy["step"])
         if known is None:
             known = copy["known"] if copy else 0
-        if step := self._messages.send(key, Kind.ROSTER, roster.to_data(known), cause):
+        if step := self._channel.send([key], Message(Kind.ROSTER, roster.to_data(known)), cause):
             data = {"to": key, "step": step.id, "version": roster.version, "known": known}
             self._record.append(STREAM, "team.sent", OWNER.principal, data, causes=[cause])
 
     def _dismiss(self, key: str) -> None:
-        roster = self.roster()
         if copy := self._copy(key):
-            self._messages.withdraw(copy["step"])
-        self._messages.send(
-            key, Kind.DISMISS, [roster.id, self._next_version()], self._record.length
-        )
+            self._channel.withdraw(copy["step"])
+        dismissal = Message(Kind.DISMISS, [self.roster().id, self._next_version()])
+        self._channel.send([key], dismissal, self._record.length)
 
     def _copy(self, key: str) -> Any:
         return self._record.one("SELECT * FROM team_copies WHERE key = ?", key)
@@ -170,25 +162,24 @@ class Coordinator:
     def _leads(self, key: str) -> bool:
         return self._team.is_coordinator and key in self._team.current().members
 
-    def _catch_up(self, fact: facts.Received, event: Event) -> None:
-        """For a member who was away for longer than mail can wait."""
+    def catch_up(self, fact: facts.Received, event: Event) -> None:
+        """Sends the roster again to a member who was away for longer than mail can wait."""
         step = self.unconfirmed(fact.sender) if self._leads(fact.sender) else None
         if step and not step.under_way:
             self._send_roster(fact.sender, event.seq)
 
-    def _hear_leave(self, sender: str, items: list[Any], cause: int) -> None:
+    def hear_leave(self, sender: str, items: list[Any], cause: int) -> None:
         if not self._leads(sender):
             return
         roster = self.roster()
+        joined_at = roster.members[sender].since
         match items:
-            # One that their joining again overtook is older than a roster that they confirmed.
-            case [roster.id, int(version)] if version >= roster.members[
-                sender
-            ].since or self.unconfirmed(sender):
-                self._messages.withdraw(self._copy(sender)["step"])
+            # If they have since joined again, and confirmed that roster, the leave is out of date.
+            case [roster.id, int(version)] if version >= joined_at or self.unconfirmed(sender):
+                self._channel.withdraw(self._copy(sender)["step"])
                 self._publish(roster.without(sender), cause)
 
-    def _hear_resend(self, sender: str, items: list[Any], cause: int) -> None:
+    def hear_resend(self, sender: str, items: list[Any], cause: int) -> None:
         if self._leads(sender) and items == [self.roster().id]:
             self._send_roster(sender, cause, known=0)
 

@@ -54,7 +54,7 @@ class Roster:
         return self.only(each for each in self.members if each != key)
 
     def to_data(self, known_version: int = 0) -> list[Any]:
-        """A reader who has `known_version` is spared the cards that it held."""
+        """Cards that a reader has from `known_version` are given only by their keys' prefixes."""
         places = {key: place for place, key in enumerate(self.members)}
         members = [
             [each.since, _prefix(key) if each.since <= known_version else bytes(each.card)]
@@ -79,9 +79,12 @@ class Roster:
                 if len({*keys}) < len(keys) or not all(0 < m.since < _MAX_VERSION for m in listed):
                     raise ValueError("a member is listed twice, or under no possible version")
                 return cls(
-                    *(id, version, read_name(name), dict(zip(keys, listed, strict=True))),
-                    {read_name(group): _at(places, keys) for group, places in groups.items()},
-                    {read_name(setting): read_name(value) for setting, value in tuning.items()},
+                    id=id,
+                    version=version,
+                    name=read_name(name),
+                    members=dict(zip(keys, listed, strict=True)),
+                    groups={read_name(each): _at(places, keys) for each, places in groups.items()},
+                    tuning={read_name(each): read_name(value) for each, value in tuning.items()},
                 )
         raise ValueError("that is no roster")
 

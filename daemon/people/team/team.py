@@ -9,14 +9,15 @@ from typing import Any
 import cbor2
 
 from ....providers.contract.errors import Refusal
+from ...core import Core
 from ...kernel.authority import OWNER
-from ...kernel.record import Event, Record, View
+from ...kernel.record import Event, View
 from ...kernel.words.names import name_key
-from ...mail.address_book import AddressBook
 from ...mail.contacts import Contact, Standing
 from ...mail.groups import TeamGroups
-from ...mail.inbox import Inbox, Letter
-from .messages import Kind, Messages
+from ...mail.inbox import Letter
+from ...mail.service import Mail
+from .messages import Kind, Message, TeamChannel
 from .roster import Member, Roster, UnknownMember
 
 STREAM = "team"
@@ -33,14 +34,11 @@ def _set_membership(sql: sqlite3.Connection, event: Event) -> None:
 
 
 class Team:
-    def __init__(
-        self, record: Record, book: AddressBook, inbox: Inbox, messages: Messages, own_key: str
-    ) -> None:
-        self._record = record
-        self._book = book
-        self._inbox = inbox
-        self.messages = messages
-        self.own_key = own_key
+    def __init__(self, core: Core) -> None:
+        self._record = record = core.record
+        self._book, self._inbox = core[Mail].book, core[Mail].inbox
+        self.channel = TeamChannel(core, core[Mail])
+        self.own_key = core.identity.key
         self.on_change: list[Callable[[list[str], list[str], Event], None]] = []
         """Each is told the other hubs that came and those that went, within that transaction.
 
@@ -48,13 +46,12 @@ class Team:
         """
         self.roster: Roster | None = None
         self._brought: set[str] = set()
-        """Contacts whom the owner did not add by hand, and who so leave with the team."""
+        """Contacts that the team added, not the owner. They are removed when they leave it."""
         self._groups: list[str] = []
         if row := record.one("SELECT * FROM team"):
             self.roster = Roster.from_data(cbor2.loads(record.blob(row["roster"])))
             self._brought, self._groups = set(row["brought"].split()), cbor2.loads(row["groups"])
         self._tell_book()
-        messages.listeners |= {Kind.ROSTER: self._hear_roster, Kind.DISMISS: self._hear_dismissal}
 
     @property
     def is_member(self) -> bool:
@@ -95,7 +92,10 @@ class Team:
             "groups": self._groups,
         }
         event = self._record.append(
-            *(STREAM, "team.changed", OWNER.principal, data),
+            STREAM,
+            "team.changed",
+            OWNER.principal,
+            data,
             causes=causes,
             blobs={"roster": cbor2.dumps(roster.to_data())} if roster else {},
             erases=[blob for (blob,) in self._record.rows("SELECT roster FROM team")],
@@ -106,15 +106,13 @@ class Team:
 
     def leave(self) -> None:
         roster = self.current()
-        self.messages.send(
-            roster.coordinator, Kind.LEAVE, [roster.id, roster.version], self._record.length
-        )
+        leaving = Message(Kind.LEAVE, [roster.id, roster.version])
+        self.channel.send([roster.coordinator], leaving, self._record.length)
         self.adopt(None)
 
     def _others(self) -> list[str]:
-        return (
-            [key for key in self.current().members if key != self.own_key] if self.is_member else []
-        )
+        members = self.current().members if self.is_member else {}
+        return [key for key in members if key != self.own_key]
 
     def _add_contact(self, member: Member) -> None:
         """A key that the owner revoked stays revoked, and a name that they chose stays too."""
@@ -135,7 +133,7 @@ class Team:
                 self._book.save(replace(contact, standing=Standing.REMOVED))
 
     def _share_groups(self) -> None:
-        """A name that the owner already uses is left to them; the team's name then goes first."""
+        """If the owner already uses a group's name, the team's own name is put before it."""
         groups, ours = self._book.groups, set(map(name_key, self._groups))
         roster = self.roster
         shared = {**roster.groups, roster.name: tuple(roster.members)} if roster else {}
@@ -167,19 +165,19 @@ class Team:
         }
         self._book.groups.of_team = TeamGroups(tuple(self._others()), local_names)
 
-    def _hear_roster(self, sender: str, items: list[Any], cause: int) -> None:
+    def hear_roster(self, sender: str, items: list[Any], cause: int) -> None:
         held = self.roster
         if held is None or sender != held.coordinator or not _is_news(items, held):
             return
         try:
             roster = Roster.from_data(items, held.members.values())
         except UnknownMember:  # As after a restore from a backup.
-            self.messages.send(sender, Kind.RESEND, [held.id], cause)
+            self.channel.send([sender], Message(Kind.RESEND, [held.id]), cause)
             return
         if roster.coordinator == sender and self.own_key in roster.members:
             self.adopt(roster, cause)
 
-    def _hear_dismissal(self, sender: str, items: list[Any], cause: int) -> None:
+    def hear_dismissal(self, sender: str, items: list[Any], cause: int) -> None:
         held = self.roster
         if held and sender == held.coordinator and _is_news(items, held):
             by = self._book.contacts.label(sender)

@@ -8,11 +8,11 @@ import pytest
 from tests.daemon.alerts.test_notify import pinned
 from tests.daemon.helpers import report
 from tests.daemon.people.guests.helpers import enrol
-from waypost.daemon.alerts.emergency.news import PREFIX, Answer, Hearsay, Listing, content_of
+from waypost.daemon.alerts.emergency.news import PREFIX, Answer, Hearsay, Listing
 from waypost.daemon.alerts.service import Alerting
 from waypost.daemon.kernel.authority import DAY_S
 from waypost.daemon.mail.service import Mail
-from waypost.mesh import Distress, DistressKind, Outgoing
+from waypost.mesh import Content, Distress, DistressKind, Outgoing
 from waypost.providers.contract.errors import Refusal
 
 
@@ -38,11 +38,11 @@ def key(node):
 
 
 def send(sender, to, body):
-    content = content_of(body)
-    parcel = Outgoing(
+    content = Content.DISTRESS if isinstance(body, Distress) else Content.APP
+    outgoing = Outgoing(
         id=bytes(body).hex(), to=(key(to),), payer="owner", content=content, data=bytes(body)
     )
-    sender.do(lambda core: core[Mail].post.send(parcel))
+    sender.do(lambda core: core[Mail].post.send(outgoing))
     sender.world.meet(sender, to, for_s=60)
 
 

@@ -9,12 +9,12 @@ from tests.daemon.helpers import Radio, report
 from waypost.daemon.agent.grants import AGENT, ASSISTANT
 from waypost.daemon.agent.service import Agent
 from waypost.daemon.agent.thinking.agent_loop import AgentLoop
-from waypost.daemon.kernel.authority import OWNER, Actor, Grant, Tier
+from waypost.daemon.kernel.authority import Actor, Grant, Tier
 from waypost.daemon.kernel.authority.reserved import EXCHANGE
 from waypost.daemon.peers import wire
 from waypost.daemon.peers.asked import FRESH_S
+from waypost.daemon.peers.channel import CHALLENGE_LIFE_S
 from waypost.daemon.peers.exchange import MAX_REFUSALS_AN_HOUR
-from waypost.daemon.peers.replies import CHALLENGE_LIFE_S
 from waypost.daemon.peers.service import Peers
 from waypost.daemon.peers.views import KEPT_S
 from waypost.daemon.shell.turns import Turns
@@ -70,7 +70,7 @@ def told(node, action, /, **args):
 def inject(sender, to, message, ref=REF):
     """Seals any message at all, as a node with other software could."""
     key = to.identity.key
-    sender.do(lambda core: core[Peers].exchange.replies.send(OWNER.principal, key, ref, message, 1))
+    sender.do(lambda core: core[Peers].channel.send([key], (ref, message), cause=1))
     sender.world.run(30)
 
 

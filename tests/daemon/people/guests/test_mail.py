@@ -155,14 +155,14 @@ def test_a_hubs_malformed_bundles_change_nothing(world):
         cbor2.dumps([kind, *dice.choices(values, k=size)]) for kind in range(5) for size in range(9)
     ]
     for number, body in enumerate(bodies):
-        parcel = Outgoing(
+        outgoing = Outgoing(
             id=str(number),
             to=(north.identity.key,),
             payer="owner",
             content=Content.GUEST,
             data=body,
         )
-        base.do(lambda core, parcel=parcel: core[Mail].post.send(parcel))
+        base.do(lambda core, outgoing=outgoing: core[Mail].post.send(outgoing))
     world.run(HOUR_S)
     assert base.core[Mail].post.engine.load().own_bundles == 0
     assert north.call("guest.list") == [] and north.core[People].guests.mailbox.count_waiting() == 0

@@ -49,10 +49,10 @@ def test_bad_data_is_refused_before_it_is_sealed(world, args, code):
 def test_a_body_with_no_proper_type_is_dropped(world, body):
     hub, maya = world.team("Hub", "Maya")
     stand_in = maya.act("note.write", text="stands in for the sending step")["id"]
-    parcel = Outgoing(
+    outgoing = Outgoing(
         id=stand_in, to=(hub.identity.key,), payer="owner", content=Content.APP, data=body
     )
-    maya.do(lambda core: core[Mail].post.send(parcel))
+    maya.do(lambda core: core[Mail].post.send(outgoing))
     world.meet(hub, maya, for_s=60)
     kinds = [event["kind"] for event in hub.call("events.read", after=0)["events"]]
     assert "mesh.received" in kinds
