@@ -6,7 +6,6 @@ from typing import Self
 from ..core import Core
 from ..kernel.part import Actions, Chore, Service, Stage
 from ..mail.service import Mail
-from ..sensors.service import Sensing
 from .autonomy.procedures import Procedures
 from .instances import Indexer, Instances, Runs
 from .instances.wakes import Wakes
@@ -24,13 +23,12 @@ class Agent(Service):
     def __init__(self, core: Core) -> None:
         self._core = core
         record, executor, jobs = core.record, core.executor, core.jobs
-        mail, sensors = core[Mail], core[Sensing].sensors
         self.packages = PackageStore(record, core.identity.shared_secret(core.identity.key))
         self.instances = Instances(core, self.packages)
-        self.indexer = Indexer(record)
+        self.indexer = Indexer(record, core[Mail].feed)
         self.procedures = Procedures(record, jobs, self.instances)
         self.runs = runs = Runs(core, self.instances, self.procedures.plan_for)
-        self.wakes = Wakes(record, jobs, runs, mail.inbox, sensors)
+        self.wakes = Wakes(core, runs)
         self.assistant = Assistant(core, runs)
         self.questions = Questions(jobs, core.gate, runs)
         self.sessions = Sessions(core, runs, self.assistant, self.questions)

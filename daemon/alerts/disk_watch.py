@@ -22,7 +22,7 @@ class _Health(StrEnum):
 
 
 class DiskWatch:
-    """It looks in turns that happen anyway, and tells of a lasting trouble once a day."""
+    """It never wakes the node itself. While a trouble lasts, it alerts once a day."""
 
     def __init__(self, core: Core, rounds: Rounds) -> None:
         self._core = core
@@ -60,8 +60,7 @@ class DiskWatch:
     def _tell(self, health: _Health, words: str) -> None:
         record = self._core.record
         event, alerts = record.append(_STREAM, health.value, "node"), Alerts(record)
-        for outdated in [each for each in alerts.open() if each.about == _STREAM]:
-            self._rounds.end(outdated, "there is later news of the disk")
+        self._rounds.end_all_about(_STREAM, "there is later news of the disk")
         if health is not _Health.WELL:
             alerts.add(words, Rank.URGENT, event.seq, about=_STREAM)
         elif self._rounds.outlets():

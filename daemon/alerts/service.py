@@ -20,8 +20,7 @@ class Alerting(Service):
     def __init__(self, core: Core) -> None:
         record, config, executor, ledger = core.record, core.config, core.executor, core.ledger
         self._core = core
-        book, post, inbox = core[Mail].book, core[Mail].post, core[Mail].inbox
-        guests = core[People].guests
+        post, guests = core[Mail].post, core[People].guests
         self.calls = calls = Calls(core)
         self.call_post = call_post = CallPost(core, calls)
         call_post.signals.listen(call_post.hear_signal)
@@ -29,9 +28,7 @@ class Alerting(Service):
         post.subscribe(facts.Cancelled, call_post.end_if_cancelled)
         post.subscribe(facts.Expired, call_post.end_if_expired)
         self._guest_calls = GuestCalls(core, calls, call_post)
-        self.notifier = Notifier(
-            record, config, executor, ledger, book, inbox, calls, guests, core.links
-        )
+        self.notifier = Notifier(core, calls)
         self._disk_watch = DiskWatch(core, self.notifier.rounds)
         can_alert = self.notifier.rounds.reaches_person
         Pleas(record, config.name, executor, ledger, self._guest_calls, guests, can_alert)

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from ... import microapps
-from ...mesh import facts
 from ...providers.contract.errors import Refusal
 from ..core import Core
 from ..kernel.part import Actions, Chore, Service, Stage
@@ -25,20 +24,19 @@ class Apps(Service):
     def __init__(self, core: Core) -> None:
         record, executor, own_name = core.record, core.executor, core.config.name
         mail = core[Mail]
-        book, post = mail.book, mail.post
+        book = mail.book
         self._grants, self._clock = executor.gate.grants, record.clock
         self.installed = installed = Installed(record, book)
         self.offers = offers = Offers(core, installed)
         self.sync = sync = Sync(core, installed)
         self.runner = Runner(record, own_name, executor, installed, sync)
         self.help_buttons = HelpButtons(executor, book, installed)
-        self.triggers = Triggers(record, book, installed, self.runner, sync, offers)
+        self.triggers = Triggers(core, self.runner, sync, installed, offers)
         self.reviewer = Reviewer(record.clock, executor, book, installed, offers)
         self.lifecycle = Lifecycle(record, self._grants, installed, sync, self.triggers)
         self.guest_commands = GuestCommands(core, installed, self.runner)
         self._packages, self._edits = SendPackage(core, mail), SendEdits(core, mail)
         self.receive = self._edits.reader(self.triggers.take)
-        post.subscribe(facts.Received, self.triggers.hear_mail)
         core.dates.on_going_back.append(self.runner.due.clear)
 
     def actions(self) -> Actions:

@@ -4,7 +4,7 @@ import json
 import sqlite3
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import cbor2
 
@@ -38,6 +38,13 @@ class Letter:
     @classmethod
     def received(cls, fact: facts.Received, kind: str, text: str) -> "Letter":
         return cls(kind, text, fact.sender, fact.sequence, fact.written_at, fact.group)
+
+
+class NewLetter(NamedTuple):
+    letter: Letter
+    labels: Labels
+    event: Event
+    """That added it to the inbox. Its one cause is the event that brought it."""
 
 
 INBOX = View(
@@ -81,22 +88,31 @@ class Inbox:
             rows=lambda: self.letters(QUERY_ROWS),
             is_partial=lambda: self.holds_more_than(QUERY_ROWS),
         )
-        self.on_letter: list[Callable[[], object]] = []
+        self.on_letter: Callable[[NewLetter], None] = lambda letter: None
+        """The feed sets it."""
         post.receive(Content.TEXT, self._take_mail)
 
     def add(self, letter: Letter, cause: int, labels: Labels | None = None) -> str:
         labels = labels or Labels(frozenset([f"peer:{letter.sender}"]))
-        data: dict[str, Any] = vars(letter) | {"labels": cbor2.dumps(labels.to_data())}
-        blobs = {"text": data.pop("text").encode()}
+        data = {
+            "kind": letter.kind,
+            "sender": letter.sender,
+            "sequence": letter.sequence,
+            "written_at": letter.written_at,
+            "group": letter.group,
+            "author": letter.author,
+            "verified": letter.verified,
+            "labels": cbor2.dumps(labels.to_data()),
+        }
+        blobs = {"text": letter.text.encode()}
         event = self._record.append(
             new_id(), "inbox.added", OWNER.principal, data, causes=[cause], blobs=blobs
         )
-        for listener in self.on_letter:
-            listener()
+        self.on_letter(NewLetter(letter, labels, event))
         return event.stream
 
     def mail_after(self, seq: int) -> Iterator[tuple[int, str, Labels]]:
-        """What known people wrote since an event, each with the event that added it."""
+        """Mail and chat from verified writers after an event, each with its own event's number."""
         query = """SELECT seq, content, labels FROM inbox CROSS JOIN blobs ON blobs.id = text
             WHERE seq > ? AND kind IN ('mail', 'chat') AND verified ORDER BY 1 LIMIT 1"""
         while row := self._record.one(query, seq):
@@ -110,7 +126,11 @@ class Inbox:
         senders: Sequence[str] | None = None,
     ) -> list[dict[str, Any]]:
         """The latest `limit` before the letter with that id, oldest first."""
-        rows = self._newest(limit, senders, *((_BEFORE, before) if before else ()))
+        rows = (
+            self._newest(limit, senders, _BEFORE, before)
+            if before
+            else self._newest(limit, senders)
+        )
         return [self._shown(row) for row in rows][::-1]
 
     def letter(self, letter_id: str, senders: Sequence[str] | None = None) -> dict[str, Any] | None:
@@ -134,7 +154,7 @@ class Inbox:
     def labelled_lines(
         self, limit: int, within_s: float | None = None
     ) -> Iterator[tuple[str, Labels]]:
-        """Newest first. A period leaves out agents' reports, or each brief would hold the last."""
+        """Newest first. `within_s` leaves out agents' reports, so that none quotes the last."""
         since = self._record.clock.now() - within_s if within_s else None
         condition = "(?1 ISNULL OR (at >= ?1 AND kind != 'agent'))"
         for row in self._newest(limit, None, condition, since):
@@ -154,7 +174,8 @@ class Inbox:
         return self._record.rows(
             "SELECT inbox.*, content FROM inbox CROSS JOIN blobs ON blobs.id = inbox.text"
             f" WHERE {condition} ORDER BY place DESC, sequence DESC LIMIT ?",
-            *(*values, limit or -1),
+            *values,
+            limit or -1,
         )
 
     def _shown(self, row: sqlite3.Row) -> dict[str, Any]:

@@ -15,6 +15,7 @@ from .actions import CancelMessage, SendMessage
 from .address_book import AddressBook, GuestList
 from .airtime import AirtimeBudgets
 from .app_data import AppData
+from .feed import Feed
 from .frame_log import FrameLog
 from .hops import HopCapped
 from .inbox import Inbox
@@ -37,6 +38,7 @@ class Mail(Service):
         self.post = Post(record, core.identity, self._mesh_settings(), self.airtime)
         self.book = AddressBook(record, self.post, config.route_policy)
         self.inbox = Inbox(record, self.book.contacts, self.post)
+        self.feed = Feed(record, self.inbox, core[Sensing].sensors)
         self.outbox = Outbox(record, executor, self.book.contacts, self.post, self.airtime)
         self.sending = SendMessage(self.book, self.post, self.outbox)
         self.app_data = AppData(core, self)

@@ -75,7 +75,8 @@ class Sensors:
         """With when it was heard."""
         self.on_change: Callable[[], object] = lambda: None
         """Called inside the turn that adds or removes a sensor."""
-        self.on_reading: list[Callable[[Sensor], object]] = []
+        self.on_reading: Callable[[Sensor], None] = lambda sensor: None
+        """The feed sets it."""
         for sensor_id, data, key in list(record.rows("SELECT * FROM sensors ORDER BY rowid")):
             self._enter(sensor_id, Sensor.from_data(cbor2.loads(data)), key)
 
@@ -162,10 +163,9 @@ class Sensors:
         entry.problem, latest = "", entry.history.latest
         if age_s is not None:
             entry.history.add(clock.now() - age_s, clock.wall() - age_s, self._boot, value)
-            for listener in self.on_reading:
-                listener(sensor)
         elif latest is None or latest.value != value:
             entry.history.add(clock.now(), None, self._boot, value)
+        self.on_reading(sensor)
 
     def note_problem(self, sensor: Sensor, problem: str) -> None:
         """Why its source is not being read, or nothing once it is again."""

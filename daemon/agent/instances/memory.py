@@ -19,6 +19,7 @@ from functools import cache
 from typing import NamedTuple
 
 from ...kernel.record import Record
+from ...mail.feed import Feed
 from ..views import PIECE_BYTES
 from . import passages
 from .workspace import Entry, Kind, Workspace
@@ -81,9 +82,9 @@ def recall(workspace: Workspace, question: str, limit: int) -> list[Passage]:
 class Indexer:
     """Makes a shard in each turn while one is due, so that no turn is long."""
 
-    def __init__(self, record: Record) -> None:
+    def __init__(self, record: Record, feed: Feed) -> None:
         self._record = record
-        self._seen = record.length
+        self._feed = feed.follow("entry.kept", "entry.dropped")
         query = "SELECT keeper FROM pieces WHERE shard ISNULL GROUP BY 1 HAVING total(weight) >= ?"
         self._keepers = {keeper for (keeper,) in record.rows(query, SHARD_BYTES)}
 
@@ -91,10 +92,7 @@ class Indexer:
         return self._record.clock.now() if self._keepers else None
 
     def advance(self) -> None:
-        if self._seen < self._record.length:
-            query = "SELECT stream FROM events WHERE seq > ? AND kind LIKE 'entry.%'"
-            self._keepers.update(keeper for (keeper,) in self._record.rows(query, self._seen))
-            self._seen = self._record.length
+        self._keepers.update(event.stream for event in self._feed.take().events)
         for keeper in sorted(self._keepers):
             pieces = next(_batches(self._record, keeper), [])
             if sum(piece.weight for piece in pieces) >= SHARD_BYTES:

@@ -1,14 +1,12 @@
 """What an instance can be woken by: a schedule, mail, or a sensor's change."""
 
 import re
-from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Annotated, Any, Literal
 from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from ....providers.contract.actions import UNLABELLED, Labels
 from ....providers.contract.errors import Refusal
 
 LATE_S = 600.0
@@ -27,12 +25,6 @@ _LONG_NAME = re.compile(
     r"\b(?:(?:mon|tues|wednes|thurs|fri|satur|sun)day|tues|thurs?|january|february|march|april"
     r"|june|july|august|sept(?:ember)?|october|november|december)\b"
 )
-
-
-@dataclass(frozen=True, slots=True)
-class News:
-    text: str = ""
-    labels: Labels = UNLABELLED
 
 
 class _Occasion(BaseModel):
@@ -70,7 +62,7 @@ class Schedule(_Occasion):
 class NewMail(_Occasion):
     kind: Literal["mail"] = "mail"
     senders: tuple[str, ...] = Field(default=(), max_length=64)
-    """None for anyone whose name is vouched for."""
+    """If it is empty, any verified writer's letter counts."""
 
     def __str__(self) -> str:
         return "mail"
@@ -92,7 +84,7 @@ class SensorChange(_Occasion):
 
     @property
     def _is_band(self) -> bool:
-        """Above 20 or below 80 is always so, so that can only mean between them."""
+        """Every value is above 20 or below 80, so such bounds can only mean between the two."""
         return self.above is not None and self.below is not None and self.above < self.below
 
     def compare(self, mark: Any, value: Any) -> tuple[bool, Any]:

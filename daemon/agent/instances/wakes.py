@@ -11,22 +11,23 @@ from typing import Any
 import cbor2
 from pydantic import BaseModel, ConfigDict
 
-from ....providers.contract.actions import Labels
+from ....providers.contract.actions import UNLABELLED, Labels
 from ....providers.contract.errors import Failure, Refusal
+from ...core import Core
 from ...kernel.authority import DAY_S, OWNER
 from ...kernel.authority.gaps import precedes_gap
-from ...kernel.executor import Job, Jobs, JobState
+from ...kernel.executor import Job, JobState
 from ...kernel.executor.jobs import ACTIVE
 from ...kernel.executor.reading import TEXT
-from ...kernel.record import Record
 from ...kernel.words.ids import new_id
-from ...mail.inbox import Inbox, Letter
+from ...mail.inbox import Letter
 from ...mail.reading import ReadMail
-from ...sensors import Sensors
+from ...mail.service import Mail
 from ...sensors.definition import sensor_key
 from ...sensors.reading import fresh_reading
+from ...sensors.service import Sensing
 from .instances import Instance
-from .occasions import LATE_S, NewMail, News, Occasion, Schedule, SensorChange
+from .occasions import LATE_S, NewMail, Occasion, Schedule, SensorChange
 from .runs import Runs, RunState
 
 MAX_WAKES = 16
@@ -61,27 +62,25 @@ class Wake:
     def topic(self) -> str | None:
         on = self.order.on
         if isinstance(on, SensorChange):
-            return f"sensor:{sensor_key(on.sensor)}"
+            return _topic_of(sensor_key(on.sensor))
         return _MAIL if isinstance(on, NewMail) else None
 
 
 class Wakes:
-    def __init__(
-        self, record: Record, jobs: Jobs, runs: Runs, inbox: Inbox, sensors: Sensors
-    ) -> None:
-        self._record = record
-        self._clock = record.clock
-        self._jobs = jobs
-        self._runs = runs
-        self._inbox = inbox
-        self._sensors = sensors
-        self._stirred = {topic for (topic,) in record.rows("SELECT topic FROM wakes") if topic}
+    """Orders a run for each wake whose date has come, or whose topic has news in the feed."""
+
+    def __init__(self, core: Core, runs: Runs) -> None:
+        self._record, self._clock, self._jobs, self._runs = core.record, core.clock, core.jobs, runs
+        self._inbox, self._sensors = core[Mail].inbox, core[Sensing].sensors
+        self._feed = core[Mail].feed.follow()
+        self._stirred = {topic for (topic,) in core.record.rows("SELECT topic FROM wakes") if topic}
+        """The topics whose wakes are to be looked at."""
         self._held_up: set[str] = set()
+        """Those with a wake that waits for a run to end."""
         self._passed_over: dict[str, int] = {}
         """By wake, the last letter that was not for it. It only saves looking again."""
-        inbox.on_letter.append(lambda: self._stirred.add(_MAIL))
-        sensors.on_reading.append(lambda sensor: self._stirred.add(f"sensor:{sensor.key}"))
-        jobs.on_change.append(self._notice)
+        self._read_dates()
+        core.jobs.on_change.append(self._notice)
         runs.instances.on_delete.append(self._remove_all)
 
     def of(self, instance: Instance) -> list[Wake]:
@@ -90,12 +89,14 @@ class Wakes:
     def add(self, instance: Instance, order: Order) -> Wake:
         if len(self.of(instance)) >= MAX_WAKES:
             raise Refusal(Failure.QUOTA, f"an instance may have {MAX_WAKES} wakes; remove one")
-        brings_news = not isinstance(order.on, Schedule)
-        self._runs.check(instance, order.text, order.input, is_more_to_come=brings_news)
-        wake = self._begun(Wake(new_id(), instance.id, order))
+        on = order.on
+        self._runs.check(instance, order.text, order.input, is_more_to_come=on.kind != "schedule")
+        due = on.next_after(self._clock.wall()) if isinstance(on, Schedule) else None
+        mark = self._record.length if isinstance(on, NewMail) else None
+        wake = Wake(new_id(), instance.id, order, due, mark=mark)
+        data, wording = {"instance": instance.id, "topic": wake.topic}, order.model_dump_json()
         self._record.append(
-            *(wake.id, "wake.set", OWNER.principal, {"instance": instance.id, "topic": wake.topic}),
-            blobs={"order": order.model_dump_json().encode()},
+            wake.id, "wake.set", OWNER.principal, data, blobs={"order": wording.encode()}
         )
         self._save(wake)
         self._stirred |= {wake.topic} if wake.topic else set()
@@ -104,40 +105,43 @@ class Wakes:
     def remove(self, wake: Wake) -> None:
         blobs = self._record.one("SELECT wording, progress FROM wakes WHERE id = ?", wake.id)
         self._record.append(wake.id, "wake.removed", OWNER.principal, erases=[*blobs])
+        self._read_dates()
 
     def wake_at(self) -> float | None:
-        if self._stirred:
+        if self._stirred or self._feed.waiting.letters:
             return self._clock.now()
-        due = self._record.one("SELECT min(due) FROM wakes")[0]
-        return None if due is None else self._clock.at(due)
+        return None if self._first_due is None else self._clock.at(self._first_due)
 
     def advance(self) -> None:
         wall = self._clock.wall()
         # A date that was wrong by years must not keep a schedule waiting that long.
-        if self._clock.trusted:
+        if self._clock.trusted and self._last_set > wall + DAY_S:
             for wake in self._select("due IS NOT NULL AND since > ?", wall + DAY_S):
                 on = wake.order.on
-                self._save(
-                    replace(wake, due=on.next_after(wall) if isinstance(on, Schedule) else wall)
-                )
-        for wake in self._select("due <= ? ORDER BY due", wall):
-            self._look(wake)
-        while self._stirred:
-            for wake in self._select("topic = ? AND due IS NULL", self._stirred.pop()):
+                due = on.next_after(wall) if isinstance(on, Schedule) else wall
+                self._save(replace(wake, due=due))
+        if self._first_due is not None and self._first_due <= wall:
+            for wake in self._select("due <= ? ORDER BY due", wall):
                 self._look(wake)
+        while topic := self._next_topic():
+            for wake in self._select("topic = ? AND due IS NULL", topic):
+                self._look(wake)
+
+    def _next_topic(self) -> str | None:
+        """The feed is read each time, since a run that a wake orders may add a letter."""
+        arrivals = self._feed.take()
+        self._stirred.update([_MAIL] if arrivals.letters else (), map(_topic_of, arrivals.sensors))
+        return self._stirred.pop() if self._stirred else None
+
+    def _read_dates(self) -> None:
+        """So that a turn in which no wake is due needs no query."""
+        self._first_due: float | None = self._record.one("SELECT min(due) FROM wakes")[0]
+        query = "SELECT max(since) FROM wakes WHERE due IS NOT NULL"
+        self._last_set: float = self._record.one(query)[0] or 0.0
 
     def _remove_all(self, instance: Instance) -> None:
         for wake in self.of(instance):
             self.remove(wake)
-
-    def _begun(self, wake: Wake) -> Wake:
-        match on := wake.order.on:
-            case Schedule():
-                return replace(wake, due=on.next_after(self._clock.wall()))
-            case NewMail():
-                return replace(wake, mark=self._record.length)
-            case SensorChange():
-                return wake
 
     def _look(self, wake: Wake) -> None:
         match on := wake.order.on:
@@ -158,7 +162,7 @@ class Wakes:
             return replace(later, problem="a run was skipped, since it may have run already")
         if on.missed == "skip" and on.next_after(wall - LATE_S) > wall:
             return replace(later, problem="a run was missed, and skipped")
-        ordered = self._order(later, News())
+        ordered = self._order(later)
         return ordered or replace(later, problem="a run was skipped, since earlier ones still wait")
 
     def _take_letter(self, wake: Wake, on: NewMail) -> Wake:
@@ -167,8 +171,8 @@ class Wakes:
             if on.senders and not labels.authors & {*on.senders}:
                 self._passed_over[wake.id] = number
                 continue
-            news = News(text, labels | Labels(private=frozenset([(ReadMail.name, TEXT)])))
-            if ordered := self._order(replace(wake, mark=number), news):
+            private = Labels(private=frozenset([(ReadMail.name, TEXT)]))
+            if ordered := self._order(replace(wake, mark=number), text, labels | private):
                 self._stirred.add(_MAIL)  # More may wait behind it.
             return ordered or wake
         return wake
@@ -181,23 +185,23 @@ class Wakes:
         is_news, mark = on.compare(wake.mark, self._sensors.read(on.sensor)["value"])
         if not is_news:
             return replace(wake, mark=mark)
-        news = News() if wake.order.text else News(found.result or "", found.labels)
+        news, labels = ("", UNLABELLED) if wake.order.text else (found.result or "", found.labels)
         resting = replace(wake, mark=mark, due=self._clock.wall() + on.gap_s)
-        return self._order(resting, news) or wake
+        return self._order(resting, news, labels) or wake
 
-    def _order(self, wake: Wake, news: News) -> Wake | None:
+    def _order(self, wake: Wake, news: str = "", labels: Labels = UNLABELLED) -> Wake | None:
         """None if there is no room for a run yet."""
         last = self._jobs.find(wake.run or "")
         instance = self._runs.instances.get(wake.instance)
         if (last and last.state in _UNDERTAKEN) or not self._runs.has_room(instance):
             self._held_up |= {wake.topic} if wake.topic else set()
             return None
-        text = "\n".join(filter(None, [wake.order.text, news.text]))
+        text = "\n".join(filter(None, [wake.order.text, news]))
         try:
-            run = self._runs.order(instance, text, wake.order.input, news.labels)
+            run = self._runs.order(instance, text, wake.order.input, labels)
         except Refusal as refusal:
             if wake.order.tell and str(refusal) != wake.problem:
-                self._tell(instance, f"It could not be woken: {refusal}", news.labels)
+                self._tell(instance, f"It could not be woken: {refusal}", labels)
             return replace(wake, problem=str(refusal))
         if run.job.state not in ACTIVE:  # A procedure needs no model, and may be over already.
             self._report(wake, run.id)
@@ -227,19 +231,22 @@ class Wakes:
 
     def _save(self, wake: Wake) -> None:
         (earlier,) = self._record.one("SELECT progress FROM wakes WHERE id = ?", wake.id)
+        data, erases = {"due": wake.due, "run": wake.run}, [earlier] if earlier else []
+        blobs = {"progress": cbor2.dumps([wake.mark, wake.problem])}
         self._record.append(
-            *(wake.id, "wake.moved", OWNER.principal, {"due": wake.due, "run": wake.run}),
-            blobs={"progress": cbor2.dumps([wake.mark, wake.problem])},
-            erases=[earlier] if earlier else [],
+            wake.id, "wake.moved", OWNER.principal, data, blobs=blobs, erases=erases
         )
+        self._read_dates()
 
     def _select(self, condition: str, *values: object) -> Iterator[Wake]:
-        """One at a time, since a letter stirs every instance that waits for mail."""
-        blob = self._record.blob
+        """Each is read only when it is reached, since there may be one for every instance."""
         found = self._record.rows(f"SELECT id FROM wakes WHERE {condition}", *values)
         for wake_id in [each for (each,) in found]:
             row = self._record.one("SELECT * FROM wakes WHERE id = ?", wake_id)
-            yield Wake(
-                *(row["id"], row["instance"], Order.model_validate_json(blob(row["wording"]))),
-                *(row["due"], row["run"], *cbor2.loads(blob(row["progress"]))),
-            )
+            order = Order.model_validate_json(self._record.blob(row["wording"]))
+            mark, problem = cbor2.loads(self._record.blob(row["progress"]))
+            yield Wake(wake_id, row["instance"], order, row["due"], row["run"], mark, problem)
+
+
+def _topic_of(key: str) -> str:
+    return f"sensor:{key}"

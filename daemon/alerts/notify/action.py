@@ -3,11 +3,11 @@
 from pydantic import Field
 
 from ....providers.contract.actions import Arguments, Binding, LocalAction, Outcome, Permit, State
+from ...core import Core
 from ...kernel.authority import OWNER, Actor
-from ...kernel.executor import Steps
 from ...kernel.words.texts import check_text
-from ...mail.address_book import AddressBook
-from ...mail.inbox import Inbox, Letter
+from ...mail.inbox import Letter
+from ...mail.service import Mail
 from .alerts import Alerts, Rank
 from .rounds import Rounds
 
@@ -26,14 +26,13 @@ class Notify(LocalAction[Notice]):
     provider = "alerts"
     arguments = Notice
 
-    def __init__(
-        self, alerts: Alerts, rounds: Rounds, steps: Steps, book: AddressBook, inbox: Inbox
-    ) -> None:
-        self._alerts = alerts
-        self._rounds = rounds
-        self._steps = steps
-        self._book = book
-        self._inbox = inbox
+    def __init__(self, core: Core, alerts: Alerts, rounds: Rounds) -> None:
+        self._steps, self._book, self._inbox = (
+            core.executor.steps,
+            core[Mail].book,
+            core[Mail].inbox,
+        )
+        self._alerts, self._rounds = alerts, rounds
 
     def bind(self, args: Notice) -> Binding[Notice]:
         check_text(args.text, MAX_TEXT_BYTES)

@@ -1,7 +1,7 @@
 """The alerts that have yet to reach the owner, or that the owner has yet to acknowledge."""
 
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -106,6 +106,7 @@ def _end(sql: sqlite3.Connection, event: Event) -> None:
 class Alerts:
     def __init__(self, record: Record) -> None:
         self._record = record
+        self._due_at: tuple[int, dict[Rank, float]] = -1, {}
 
     def open(self) -> list[Alert]:
         return self._select("TRUE ORDER BY alerts.rowid")
@@ -122,13 +123,16 @@ class Alerts:
         return [Event.from_row(row).data["about"] for row in rows]
 
     def due(self, rank: Rank) -> list[Alert]:
-        """News before repeats."""
+        """Those that have been shown least come first."""
         now = self._record.clock.now()
         return self._select("rank = ? AND due_at <= ? ORDER BY rounds, due_at", rank, now)
 
     def due_at(self) -> dict[Rank, float]:
-        rows = self._record.rows("SELECT rank, min(due_at) FROM alerts GROUP BY rank")
-        return {Rank(rank): at for rank, at in rows}
+        """It is asked in every turn, and so is read again only once the record has grown."""
+        if self._due_at[0] != self._record.length:
+            rows = self._record.rows("SELECT rank, min(due_at) FROM alerts GROUP BY rank")
+            self._due_at = self._record.length, {Rank(rank): at for rank, at in rows}
+        return self._due_at[1]
 
     def add(
         self,
@@ -157,22 +161,20 @@ class Alerts:
         reached_radio: bool,
         deliveries: int,
     ) -> None:
-        due_at = self._record.clock.now() + again_s
-        self._append(
-            alert,
-            "alert.shown",
-            steps=steps,
-            due_at=due_at,
-            reached_radio=reached_radio,
-            deliveries=deliveries,
-        )
+        data = {
+            "steps": steps,
+            "due_at": self._record.clock.now() + again_s,
+            "reached_radio": reached_radio,
+            "deliveries": deliveries,
+        }
+        self._append(alert, "alert.shown", data)
 
     def end(self, alert: Alert, reason: str) -> None:
         text = self._record.one("SELECT text FROM alerts WHERE id = ?", alert.id)
-        self._append(alert, "alert.ended", [*text], reason=reason)
+        self._append(alert, "alert.ended", {"reason": reason}, erases=[*text])
 
     def _append(
-        self, alert: Alert, kind: str, erases: Sequence[bytes] = (), **data: object
+        self, alert: Alert, kind: str, data: Mapping[str, object], erases: Sequence[bytes] = ()
     ) -> None:
         self._record.append(
             alert.id, kind, OWNER.principal, data, causes=[alert.last_event], erases=erases

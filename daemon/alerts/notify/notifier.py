@@ -1,7 +1,7 @@
 """Ties alerts together: what raises them, what shows them, and what ends them."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence, Set
+from collections.abc import Iterator, Sequence, Set
 from contextlib import suppress
 from itertools import takewhile
 
@@ -9,17 +9,14 @@ from ....mesh import EMERGENCY_ACCOUNT
 from ....mesh.distress import MAX_DISTRESS_TEXT_BYTES
 from ....providers.contract.actions import Labels, State
 from ....providers.contract.errors import Refusal
-from ....providers.contract.links import LinkState
 from ....providers.contract.texts import MAX_TEXT_BYTES, TextHeard
-from ...kernel.authority import OWNER, Ledger
-from ...kernel.config import Config
-from ...kernel.executor import Executor
-from ...kernel.record import Record
+from ...core import Core
+from ...kernel.authority import OWNER
 from ...kernel.words.texts import shortened
-from ...mail.address_book import AddressBook
 from ...mail.contacts import GUEST
-from ...mail.inbox import Inbox, Letter
-from ...people.guests.guests import Guests
+from ...mail.inbox import Letter
+from ...mail.service import Mail
+from ...people.service import People
 from ..emergency.actions import Acknowledge
 from ..emergency.calls import Call, Calls
 from .action import LETTER_KIND, Notify
@@ -35,33 +32,17 @@ _AROUND_NOTE = " \n\t.,:;!-–—"
 
 
 class Notifier:
-    def __init__(
-        self,
-        record: Record,
-        config: Config,
-        executor: Executor,
-        ledger: Ledger,
-        book: AddressBook,
-        inbox: Inbox,
-        calls: Calls,
-        guests: Guests,
-        links: Mapping[str, LinkState],
-    ) -> None:
-        self._record = record
-        self._executor = executor
-        self._inbox = inbox
-        self._texts = guests.texts
-        self._guests = guests
-        self._calls = calls
-        self._own_name = config.name
+    def __init__(self, core: Core, calls: Calls) -> None:
+        self._record, self._executor, self._own_name = core.record, core.executor, core.config.name
+        self._inbox, self._guests, self._calls = core[Mail].inbox, core[People].guests, calls
         self._has_resumed = False
-        self._alerts = alerts = Alerts(record)
-        self.radio = OwnerRadio(record, alerts, executor.steps, guests.texts, guests.pins)
-        self.rounds = Rounds(alerts, executor, self.radio, ledger, record.clock, config.alerts)
-        self._occasions = Occasions(record, alerts, executor, book, calls)
-        self._outages = Outages(record, config.links, links)
-        self.actions = Notify(alerts, self.rounds, executor.steps, book, inbox), self.radio
-        record.on_forget.append(self._forget_quotes)
+        self._alerts = alerts = Alerts(core.record)
+        self.radio = OwnerRadio(core, alerts)
+        self.rounds = Rounds(core, alerts, self.radio)
+        self._occasions = Occasions(core, alerts, calls)
+        self._outages = Outages(core.record, core.links)
+        self.actions = Notify(core, alerts, self.rounds), self.radio
+        core.record.on_forget.append(self._forget_quotes)
 
     def wake_at(self) -> float | None:
         times = self._outages.wake_at(), self.rounds.wake_at()
@@ -71,8 +52,7 @@ class Notifier:
         can_show = bool(self.rounds.outlets())
         for link, words, event in self._outages.news():
             self._inbox.add(Letter(LETTER_KIND, words), event.seq, Labels())
-            for outdated in [each for each in self._alerts.open() if each.about == link]:
-                self.rounds.end(outdated, "the link's state changed")
+            self.rounds.end_all_about(link, "the link's state changed")
             if can_show:
                 self._alerts.add(words, Rank.ORDINARY, event.seq, about=link)
         if self._occasions.advance(can_show) and not can_show:
@@ -82,8 +62,9 @@ class Notifier:
             for alert in self.open():
                 if alert.is_plea and self.rounds.was_cut_off(alert):
                     self.rounds.show(alert, self._occasions.caller_of(alert))
-        for rank in self._alerts.due_at() if can_show else ():
-            self._show_due(rank)
+        for rank, at in self._alerts.due_at().items() if can_show else ():
+            if at <= self._record.clock.now():
+                self._show_due(rank)
 
     def needed(self) -> Iterator[str]:
         """The streams that open alerts are about, or were shown by."""
@@ -92,7 +73,7 @@ class Notifier:
             yield from steps.split()
 
     def open(self) -> list[Alert]:
-        """A plea that still waits for a first way to show it is not yet an alert to the owner."""
+        """Leaves out pleas that were never shown, while there is no way to show them."""
         can_show = bool(self.rounds.outlets())
         alerts = (each for each in self._alerts.open() if can_show or not is_news(each))
         return [alert for alert in alerts if not self._why_ended(alert)]
@@ -130,11 +111,11 @@ class Notifier:
         except Refusal as refusal:
             reply, is_told = f"Not acknowledged: {refusal}", False
         account = EMERGENCY_ACCOUNT if is_told else OWNER.principal
-        self._texts.send(radio, shortened(reply, MAX_TEXT_BYTES), account)
+        self._guests.texts.send(radio, shortened(reply, MAX_TEXT_BYTES), account)
         return True
 
     def _forget_quotes(self, streams: Set[str], events: Sequence[int]) -> None:
-        """The alert for a held step quotes it."""
+        """An alert for a held step quotes that step, so the two are erased together."""
         rows = self._record.rows(
             "SELECT id, about FROM alerts WHERE about LIKE ?", ABOUT_STEP + "%"
         )
@@ -188,7 +169,10 @@ class Notifier:
         return False
 
     def _tag_and_note(self, ack: re.Match[str]) -> tuple[str | None, str]:
-        """What looks like a tag counts as one, or a late reply could end an alert never seen."""
+        """A word that looks like a tag is taken as one, even if its alert has ended.
+
+        Otherwise a late `ack` would count as untagged, and end an alert that the owner never saw.
+        """
         word = ack["word"].lower()
         is_open = len(word) >= TAG_CHARS and any(each.id.startswith(word) for each in self.open())
         is_alone = not ack["after"].strip(_AROUND_NOTE)
@@ -197,7 +181,7 @@ class Notifier:
         return None, ack["rest"].strip(_AROUND_NOTE)
 
     def _end_outdated_pleas(self) -> None:
-        """No round will end them, and an open alert keeps its text and its call from deletion."""
+        """With no way to show alerts, no round ends them, and their calls could never be erased."""
         for alert in self._alerts.due(Rank.CALL) + self._alerts.due(Rank.STRANGERS_CALL):
             if reason := self._why_ended(alert):
                 self.rounds.end(alert, reason)

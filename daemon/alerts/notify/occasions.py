@@ -1,14 +1,14 @@
-"""What is worth an alert, read from the record, so that nothing else need know about alerts."""
+"""What is worth an alert, read from the feed, so that nothing else need know about alerts."""
 
-import cbor2
+from collections.abc import Sequence
 
 from ....mesh import DistressKind
-from ....providers.contract.actions import Labels
+from ...core import Core
 from ...kernel.authority import Switch
-from ...kernel.executor import Executor
-from ...kernel.record import Event, Record
-from ...mail.address_book import AddressBook
+from ...kernel.record import Event
 from ...mail.contacts import GUEST
+from ...mail.inbox import NewLetter
+from ...mail.service import Mail
 from ..emergency.calls import Call, Calls
 from .alerts import Alert, Alerts, Rank
 
@@ -20,21 +20,13 @@ _HEADINGS = {"reminder": "Reminder: ", "team": ""}
 
 
 class Occasions:
-    def __init__(
-        self, record: Record, alerts: Alerts, executor: Executor, book: AddressBook, calls: Calls
-    ) -> None:
-        self._record = record
-        self._alerts = alerts
-        self._executor = executor
-        self._book = book
-        self._calls = calls
-        self._read_to = record.length
+    """Raises alerts for letters, held steps and new teammates, and says when each is over."""
+
+    def __init__(self, core: Core, alerts: Alerts, calls: Calls) -> None:
+        self._executor, self._book = core.executor, core[Mail].book
+        self._alerts, self._calls = alerts, calls
+        self._feed = core[Mail].feed.follow("step.proposed", "team.admitted", "emergency.signal")
         self._can_show = False
-        self._readers = {
-            "inbox.added": self._read_letter,
-            "step.proposed": self._read_step,
-            "team.admitted": self._read_admission,
-        }
 
     def advance(self, can_show: bool) -> bool:
         """Call it late in every turn, so that an event and its alert are committed together.
@@ -42,19 +34,19 @@ class Occasions:
         With no way to show alerts, only pleas are raised, to wait for one. Returns whether the
         record has grown since the last call.
         """
-        self._can_show = can_show
-        has_grown: bool = self._read_to < self._record.length
-        if has_grown:
-            marks = ",".join("?" * len(self._readers))
-            rows = self._record.rows(
-                f"SELECT * FROM events WHERE seq > ? AND kind IN ({marks})",
-                self._read_to,
-                *self._readers,
-            )
-            for event in [Event.from_row(row) for row in rows]:
-                self._readers[event.kind](event)
-        self._read_to = self._record.length
-        return has_grown
+        self._can_show, arrivals = can_show, self._feed.take()
+        for new in arrivals.letters:
+            if new.letter.kind in _HEADINGS:
+                self._mention(_HEADINGS[new.letter.kind] + new.letter.text, new.event)
+            elif new.letter.kind == "emergency":
+                self._read_emergency(new, arrivals.events)
+        for event in arrivals.events:
+            if event.kind == "team.admitted":  # The code may have leaked, so each use is told.
+                name = self._book.contacts.label(event.data["to"])
+                self._mention(f"{name} joined the team by your code.", event)
+            elif event.kind == "step.proposed" and event.data["held_until"] is not None:
+                self._read_held_step(event)
+        return arrivals.has_record_grown
 
     def is_over(self, alert: Alert) -> str | None:
         """Why there is no longer anything to tell."""
@@ -88,50 +80,32 @@ class Occasions:
             return self._book.guests.label(guest)
         return self._book.contacts.label(call.caller) if call else "a contact"
 
-    def _read_letter(self, event: Event) -> None:
-        kind = event.data["kind"]
-        if kind in _HEADINGS:
-            self._mention(_HEADINGS[kind] + self._text_of(event), event)
-        elif kind == "emergency":
-            self._read_emergency(event)
-
-    def _read_emergency(self, letter: Event) -> None:
+    def _read_emergency(self, new: NewLetter, events: Sequence[Event]) -> None:
         """The signal that a letter tells of has the same cause, and follows it in the turn."""
-        rows = self._record.rows(
-            "SELECT * FROM events WHERE seq > ? AND kind = 'emergency.signal'", letter.seq
-        )
-        signal = next((s for s in map(Event.from_row, rows) if s.causes == letter.causes), None)
-        text = self._text_of(letter)
-        if sender := letter.data["sender"]:
-            text = f"{self._book.contacts.label(sender)}: {text}"
-        rank = Rank.CALL if letter.data["verified"] else Rank.STRANGERS_CALL
+        letter, labels, added = new
+        signals = (e for e in events if e.kind == "emergency.signal" and e.seq > added.seq)
+        signal = next((each for each in signals if each.causes == added.causes), None)
+        text = letter.text
+        if letter.sender:
+            text = f"{self._book.contacts.label(letter.sender)}: {text}"
+        rank = Rank.CALL if letter.verified else Rank.STRANGERS_CALL
         if signal is None:  # It is doubtful or could not be read, so it may be a call.
-            authors = Labels.from_data(cbor2.loads(letter.data["labels"])).authors
-            guest = next((each for each in authors if each.startswith(GUEST)), "")
-            doubt = f"{author} MAY NEED HELP: " if (author := letter.data["author"]) else ""
-            self._alerts.add(doubt + text, rank, letter.seq, about=guest)
+            guest = next((each for each in labels.authors if each.startswith(GUEST)), "")
+            doubt = f"{letter.author} MAY NEED HELP: " if letter.author else ""
+            self._alerts.add(doubt + text, rank, added.seq, about=guest)
         elif signal.data["kind"] != DistressKind.CALL:
-            self._mention(text, letter)
+            self._mention(text, added)
         elif all(each.about != signal.stream for each in self._alerts.open()):
-            self._alerts.add(text, rank, letter.seq, about=signal.stream)
+            self._alerts.add(text, rank, added.seq, about=signal.stream)
+
+    def _read_held_step(self, event: Event) -> None:
+        step = self._executor.steps.get(event.stream)
+        text = (
+            f"Held for you (waypost approve {step.id}), asked by "
+            f"{self._book.actor_label(step.actor)}: {self._executor.describe(step)}"
+        )
+        self._mention(text, event, ABOUT_STEP + step.id, after_s=HELD_GRACE_S)
 
     def _mention(self, text: str, cause: Event, about: str = "", after_s: float = 0.0) -> None:
         if self._can_show:
             self._alerts.add(text, Rank.ORDINARY, cause.seq, about, after_s=after_s)
-
-    def _text_of(self, letter: Event) -> str:
-        return self._record.blob(letter.blobs["text"]).decode()
-
-    def _read_step(self, event: Event) -> None:
-        if event.data["held_until"] is not None:
-            step = self._executor.steps.get(event.stream)
-            text = (
-                f"Held for you (waypost approve {step.id}), asked by "
-                f"{self._book.actor_label(step.actor)}: {self._executor.describe(step)}"
-            )
-            self._mention(text, event, ABOUT_STEP + step.id, after_s=HELD_GRACE_S)
-
-    def _read_admission(self, event: Event) -> None:
-        """Whoever made a code should learn of each use of it, since it may have leaked."""
-        text = f"{self._book.contacts.label(event.data['to'])} joined the team by your code."
-        self._mention(text, event)

@@ -1,7 +1,7 @@
-"""A link that stays out earns one alert, and its return one all-clear, however often we restart."""
+"""One alert when a link stays down, and one when it is back, however often the node restarts."""
 
 import sqlite3
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 
 from ....providers.contract.links import LinkState, Up
 from ...kernel.authority import OWNER
@@ -25,11 +25,9 @@ def _end_outage(sql: sqlite3.Connection, event: Event) -> None:
 
 
 class Outages:
-    def __init__(
-        self, record: Record, watched: Sequence[str], links: Mapping[str, LinkState]
-    ) -> None:
+    def __init__(self, record: Record, links: Mapping[str, LinkState]) -> None:
         self._record = record
-        self._watched = watched
+        self._watched = [*links]
         self._links = links
         self._dead_at: dict[str, float] = {}
         self.lost = {link for (link,) in record.rows("SELECT link FROM outages")}
@@ -39,7 +37,7 @@ class Outages:
 
     def news(self) -> Iterator[tuple[str, str, Event]]:
         """Each link that has just been given up or regained, with the words for it."""
-        now = self._record.clock.now()
+        later = (now := self._record.clock.now()) + DEAD_AFTER_S
         for link in self._watched:
             state = self._links[link]
             if isinstance(state, Up):
@@ -47,9 +45,7 @@ class Outages:
                 if link in self.lost:
                     self.lost.remove(link)
                     yield link, f"The link {link} is up again.", self._note("link.regained", link)
-            elif link not in self.lost and now >= self._dead_at.setdefault(
-                link, now + DEAD_AFTER_S
-            ):
+            elif link not in self.lost and now >= self._dead_at.setdefault(link, later):
                 del self._dead_at[link]
                 self.lost.add(link)
                 span = format_duration(DEAD_AFTER_S)

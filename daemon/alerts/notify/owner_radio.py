@@ -9,12 +9,12 @@ from ....providers.contract.actions import Binding, LocalAction, Outcome, Permit
 from ....providers.contract.errors import Failure, Refusal
 from ....providers.contract.texts import MAX_TEXT_BYTES, StockRadio, TextHeard
 from ....providers.notifiers import OWNER_ONLY, SHOW, Showing
+from ...core import Core
 from ...kernel.authority import OWNER
-from ...kernel.executor import Steps
-from ...kernel.record import Event, Record, View
+from ...kernel.record import Event, View
 from ...kernel.words.texts import shortened
-from ...people.guests.pins import Pins
-from ...people.guests.texts import Fate, Haste, Sending, Texts
+from ...people.guests.texts import Fate, Haste, Sending
+from ...people.service import People
 from .alerts import MAX_OPEN, TAG_CHARS, Alerts, Rank
 
 OWNER_RADIO = View("owner_radio", "number INTEGER, key BLOB")
@@ -34,14 +34,9 @@ class OwnerRadio(LocalAction[Showing]):
     in_person = True
     arguments = Showing
 
-    def __init__(
-        self, record: Record, alerts: Alerts, steps: Steps, texts: Texts, pins: Pins
-    ) -> None:
-        self._record = record
-        self._alerts = alerts
-        self._pins = pins
-        self._steps = steps
-        self._texts = texts
+    def __init__(self, core: Core, alerts: Alerts) -> None:
+        self._record, self._steps, self._alerts = core.record, core.executor.steps, alerts
+        self._texts, self._pins = core[People].guests.texts, core[People].guests.pins
         self.waiting: dict[str, Sending] = {}
         """By step. A restart empties it, and the alert's next round makes up for that."""
         self._summary: Sending | None = None
@@ -49,9 +44,9 @@ class OwnerRadio(LocalAction[Showing]):
         self._summed_up_alerts: list[str] = []
         self.got_in_summary = deque[str](maxlen=MAX_OPEN)
         """The latest alerts whose callers were named in a summary that the radio acknowledged."""
-        row = record.one("SELECT * FROM owner_radio")
+        row = core.record.one("SELECT * FROM owner_radio")
         self.pinned = StockRadio(*row) if row else None
-        pins.choose_owners(self.pinned)
+        self._pins.choose_owners(self.pinned)
 
     def pin(self, radio: StockRadio | None) -> None:
         data = {"number": radio.number, "key": radio.key} if radio else {}
@@ -79,7 +74,7 @@ class OwnerRadio(LocalAction[Showing]):
     def perform(self, permit: Permit, args: Showing) -> Outcome:
         assert self.pinned
         ending = f"\nReply: ack {args.alert[:TAG_CHARS]}" if args.urgent else ""
-        is_call = args.account == EMERGENCY_ACCOUNT  # Its position comes last, so it goes whole.
+        is_call = args.account == EMERGENCY_ACCOUNT  # Never shortened: its position is at the end.
         text = args.text if is_call else shortened(args.text, MAX_TEXT_BYTES - len(ending))
         done = partial(self._report, permit)
         haste = Haste.REPEAT if is_call else Haste.ANSWER

@@ -6,10 +6,9 @@ from typing import Any, NamedTuple
 from ....mesh import EMERGENCY_ACCOUNT
 from ....providers.contract.actions import Action, State
 from ....providers.notifiers import SHOW, Showing, reaches_person
-from ...kernel.authority import DAY_S, HOUR_S, OWNER, Ledger, Limit
-from ...kernel.config import AlertSettings
-from ...kernel.executor import Executor, Origin, Step
-from ...kernel.record import Clock
+from ...core import Core
+from ...kernel.authority import DAY_S, HOUR_S, OWNER, Limit
+from ...kernel.executor import Origin, Step
 from ...kernel.words.ids import new_id
 from .alerts import Alert, Alerts, Rank
 from .owner_radio import OwnerRadio
@@ -25,7 +24,7 @@ class _Pace(NamedTuple):
     """Of the gap between rounds."""
     longest_gap_s: float
     last_after: float = math.inf
-    """Once so many rounds were delivered, the next is the last."""
+    """After this many rounds were delivered, the next is the last."""
 
 
 _CALL = _Pace(growth=2, longest_gap_s=600.0)
@@ -46,25 +45,16 @@ def is_news(alert: Alert) -> bool:
 
 
 class Rounds:
-    def __init__(
-        self,
-        alerts: Alerts,
-        executor: Executor,
-        radio: OwnerRadio,
-        ledger: Ledger,
-        clock: Clock,
-        settings: AlertSettings,
-    ) -> None:
-        self._alerts = alerts
-        self._executor = executor
-        self._radio = radio
-        self._ledger = ledger
-        self._clock = clock
-        self._repeat_s = settings.repeat_s
-        self._limit = Limit(settings.per_hour, HOUR_S)
+    """A round is one showing of an alert, with a step for each way of reaching the owner."""
+
+    def __init__(self, core: Core, alerts: Alerts, radio: OwnerRadio) -> None:
+        self._executor, self._ledger, self._clock = core.executor, core.ledger, core.clock
+        self._alerts, self._radio = alerts, radio
+        self._repeat_s = core.config.alerts.repeat_s
+        self._limit = Limit(core.config.alerts.per_hour, HOUR_S)
 
     def outlets(self, is_urgent: bool = True) -> list[Action[Any]]:
-        """A way that seldom reaches anyone is tried only for what is urgent."""
+        """The ways to show an alert. One that seldom reaches anyone is only for what is urgent."""
         providers = self._executor.catalogue.providers(SHOW).values()
         ready = (each for each in providers if not each.unavailable())
         return [each for each in ready if is_urgent or reaches_person(each)]
@@ -128,6 +118,10 @@ class Rounds:
                 self._executor.stop(step, reason)
         self._alerts.end(alert, reason)
 
+    def end_all_about(self, subject: str, reason: str) -> None:
+        for alert in [each for each in self._alerts.open() if each.about == subject]:
+            self.end(alert, reason)
+
     def _gap_s(self, alert: Alert, deliveries: int) -> float:
         pace = _pace(alert)
         if deliveries >= pace.last_after:
@@ -136,7 +130,7 @@ class Rounds:
         return min(grown_s, max(self._repeat_s, pace.longest_gap_s))
 
     def _takers(self, alert: Alert) -> list[str]:
-        """The ways that took the latest round."""
+        """The providers that accepted the latest round."""
         return [s.provider for s in self.latest(alert) if s.state is State.PROVIDER_ACCEPTED]
 
     def _is_lost(self, step: Step) -> bool:
