@@ -33,7 +33,7 @@ _HANG_UP_POLL_S = 0.2
 
 async def serve(
     home: Home, runtime: Runtime, task_status: trio.TaskStatus[Any] = trio.TASK_STATUS_IGNORED
-) -> NoReturn:
+) -> None:
     """The caller holds the home's lock, so a socket found there is a dead daemon's."""
     try:
         with trio.socket.socket(socket.AF_UNIX) as listener:
@@ -41,11 +41,12 @@ async def serve(
             admin_group = home.admin_group()
             home.socket.chmod(0o600 if admin_group is None else 0o660)
             listener.listen()
-            await trio.serve_listeners(
-                partial(_converse, runtime, admin_group),
-                [trio.SocketListener(listener)],
-                task_status=task_status,
-            )
+            hang_ups = _HangUps()
+            converse = partial(_converse, runtime, admin_group, hang_ups)
+            async with trio.open_nursery() as nursery:
+                listeners = [trio.SocketListener(listener)]
+                task_status.started(await nursery.start(trio.serve_listeners, converse, listeners))
+                await hang_ups.run()
     finally:
         with suppress(OSError):  # The disk may have turned read-only.
             home.socket.unlink()
@@ -73,41 +74,56 @@ def _is_owner(stream: trio.SocketStream, admin_group: int | None) -> bool:
         return False
 
 
-async def _converse(runtime: Runtime, admin_group: int | None, stream: trio.SocketStream) -> None:
+class _HangUps:
+    """Stops slow work, such as a model's, when its caller hangs up, as on Ctrl-C."""
+
+    def __init__(self) -> None:
+        self._calls: dict[trio.SocketStream, trio.CancelScope] = {}
+        self._called = trio.Event()
+
+    def watch(self, stream: trio.SocketStream) -> trio.CancelScope:
+        """The scope for one call. Afterwards, `forget` it."""
+        self._calls[stream] = scope = trio.CancelScope()
+        self._called.set()
+        return scope
+
+    def forget(self, stream: trio.SocketStream) -> None:
+        del self._calls[stream]
+
+    async def run(self) -> NoReturn:
+        while True:
+            if not self._calls:
+                self._called = trio.Event()
+                await self._called.wait()
+            earlier = dict(self._calls)
+            await trio.sleep(_HANG_UP_POLL_S)
+            for stream, scope in earlier.items():
+                try:
+                    if self._calls.get(stream) is scope:
+                        await stream.socket.send(b"")  # Fails after a close, not a half-close.
+                except OSError:
+                    scope.cancel()
+
+
+async def _converse(
+    runtime: Runtime, admin_group: int | None, hang_ups: _HangUps, stream: trio.SocketStream
+) -> None:
     principal = OWNER.principal if _is_owner(stream, admin_group) else None
-    connection = _Connection(runtime, stream, principal)
-    async with trio.open_nursery() as nursery:
-        nursery.start_soon(connection.cancel_on_hang_up)
-        with suppress(trio.BrokenResourceError):
-            await connection.run()
-        nursery.cancel_scope.cancel()
+    with suppress(trio.BrokenResourceError):
+        await _Connection(runtime, stream, principal, hang_ups).run()
 
 
 class _Connection:
     """Answers calls in order, until one subscribes. From then on it carries only events."""
 
-    def __init__(self, runtime: Runtime, stream: trio.SocketStream, principal: str | None) -> None:
+    def __init__(
+        self, runtime: Runtime, stream: trio.SocketStream, principal: str | None, hang_ups: _HangUps
+    ) -> None:
+        self._hang_ups = hang_ups
         self._runtime = runtime
         self._stream = stream
         self._principal = principal
         self._subscription: Mapping[str, Any] | None = None
-        self._call: trio.CancelScope | None = None
-        """Around the call that is being answered."""
-        self._called = trio.Event()
-
-    async def cancel_on_hang_up(self) -> NoReturn:
-        """Slow work, such as a model's, stops when its caller hangs up, as on Ctrl-C."""
-        while True:
-            await self._called.wait()
-            call = self._call
-            await trio.sleep(_HANG_UP_POLL_S)
-            if self._call is None:
-                self._called = trio.Event()
-            elif self._call is call:
-                try:
-                    await self._stream.socket.send(b"")  # Fails after a close, not a half-close.
-                except OSError:
-                    call.cancel()
 
     async def run(self) -> None:
         try:
@@ -151,10 +167,9 @@ class _Connection:
 
     async def _answer_unless_gone(self, line: bytes) -> Message | None:
         reply = None
-        with trio.CancelScope() as self._call:
-            self._called.set()
+        with self._hang_ups.watch(self._stream):
             reply = await answer(self._dispatch, line)
-        self._call = None
+        self._hang_ups.forget(self._stream)
         return reply
 
     async def _send(self, reply: Message) -> None:
