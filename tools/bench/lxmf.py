@@ -125,6 +125,9 @@ async def _rates(scratch: Path) -> list[Figure]:
         way = f"{method.lower()}, from {senders} at once"
         figures.append(Figure(f"LXMF, proved messages, {kept} ({way})", a_second, "/s"))
         figures.append(Figure("LXMF, CPU time for one, in both nodes", cpu_ms, "ms"))
+        if not roles:
+            name, ratio = "Waypost's durable messages, against those", rate.value / a_second
+            figures.append(Figure(name, ratio, "×", at_least=1.25))
     return figures
 
 
