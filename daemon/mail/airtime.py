@@ -24,7 +24,7 @@ RELAY_ACTION = "mesh.relay"
 _RELAY_CLIENTS = {RelayFor.EVERYONE: Actor("everyone"), RelayFor.CONTACTS: Actor("contacts")}
 DEFAULT_RELAY_AIRTIME_S = 180.0
 OTHERS_ACCOUNT = "others"
-"""Also pays for each principal that has no limit of its own, since there may be any number."""
+"""Counts all principals with no limit of their own together, since there may be any number."""
 STRANGERS_ACCOUNT = "strangers"
 """A part of that, for all stock radios that are not enrolled."""
 _STRANGERS_DUTY_SHARE = 0.15
@@ -50,6 +50,8 @@ def relay_grant(clients: RelayFor, airtime_s: float = DEFAULT_RELAY_AIRTIME_S) -
 
 
 class AirtimeBudgets:
+    """Charges each frame to its accounts, and says how much airtime each has left."""
+
     def __init__(
         self,
         ledger: Ledger,
@@ -111,7 +113,7 @@ class AirtimeBudgets:
         return Allowance(bound.left_s, bound.more_at)
 
     def bundle_account(self, principal: str) -> str:
-        """Accounts take turns on the air, so a crowd of guests must take its turns as one."""
+        """Guests share one account's turns on the air, so that a crowd of them gets no more."""
         return self._payers(principal)[:2][-1] if principal.startswith(GUEST) else principal
 
     def why_held(self, account: str) -> str:

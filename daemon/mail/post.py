@@ -60,6 +60,8 @@ class _Silence:
 
 
 class Post:
+    """The node's mesh engine, joined to its record and its airtime budgets."""
+
     def __init__(
         self, record: Record, identity: Identity, settings: Settings, airtime: AirtimeBudgets
     ) -> None:

@@ -40,7 +40,7 @@ class ErrandRunner:
             except Exception as error:  # noqa: BLE001  Its message may hold private text.
                 log.warning("%s broke with %s", errand.action.provider, type(error).__name__)
         need = Need.MEMORY if errand.action.name == SHOW else Need.NOTHING
-        with suppress(Refusal):  # A bug undid the turn, so the next finds the errand unanswered.
+        with suppress(Refusal):  # If a bug undoes this turn, the errand counts as unanswered.
             await self._turns.insist(
                 lambda c: c.executor.errands.finish(errand.attempt, answer), need
             )

@@ -1,9 +1,9 @@
 """Takes turns on the core, and keeps calls for help going while the disk takes no writes.
 
-From the first write that fails, the record's tail is kept in memory, and the same core goes on with
-less: it hears pleas and the owner's `ack`, alerts and replies, and promises nothing. It sends no
-frame, so all that a crash could then lose is known only to the caller and the owner. Once the disk
-takes writes, the tail is saved, and a call goes to the team as if the radio had been out of range.
+After a write fails, new events are kept in memory. The core then only hears calls for help and the
+owner's `ack`, raises alerts and replies to callers. It sends no frame, so no other node is promised
+anything that a crash could lose. Once the disk takes writes again, those events are saved, and any
+call goes to the team as if the radio had been out of range.
 
 This is synchronous, so that the daemon and the simulations run the same code.
 """
@@ -38,10 +38,10 @@ class Need:
     MEMORY: ClassVar["Need"]
 
     memory: bool = False
-    """It is done, and saved later. Or else it is refused if it writes, and dropped if nobody waits
-    for it."""
+    """Whether it may write to memory, to be saved later. If not, it runs only if someone waits for
+    it, and is refused if it writes."""
     reserve: Callable[[Core], bool] = lambda core: False
-    """Whether it is worth the room that is kept for a call for help."""
+    """Whether it may use the disk space that is kept for a call for help."""
 
 
 Need.NOTHING, Need.MEMORY = Need(), Need(memory=True)
@@ -49,6 +49,8 @@ Need.NOTHING, Need.MEMORY = Need(), Need(memory=True)
 
 @dataclass
 class Job(Generic[T]):
+    """A piece of work for one turn, and its result."""
+
     work: Callable[[Core], T]
     need: Need = Need.NOTHING
     is_awaited: bool = True
@@ -71,7 +73,7 @@ class Keeper:
     def __init__(self, core: Core, disk: Disk) -> None:
         self.core = core
         self.disk_fault: str | None = None
-        """The cause and the mend, from a failed write until one has worked."""
+        """Why the disk takes no writes and what to do about it, or None while it takes them."""
         self._disk = disk
         self._running: list[Errand] = []
         """As of the last turn."""
@@ -111,7 +113,7 @@ class Keeper:
     def _freshen(self) -> None:
         if self.core.stale:
             self.core = self.core.reopened()
-            if self.disk_fault:  # No bug stopped them, so their answers are still to come.
+            if self.disk_fault:  # The errands' tasks are still running, and will answer.
                 self.core.executor.errands.resume(self._running)
 
     def _move_to_memory(self) -> None:
@@ -128,7 +130,7 @@ class Keeper:
         return transmissions
 
     def _read(self, job: Job[Any]) -> None:
-        """On a second core, since a refused write spoils one, with the texts in its queue."""
+        """Uses a second core, since a refused write would lose the first one's queued texts."""
         assert self.disk_fault
         reader, core = self._reader, self.core
         if not reader or reader.stale or _state(reader) != _state(core):
@@ -170,7 +172,7 @@ class Keeper:
 
 
 def read_only(core: Core, work: Callable[[Core], T], disk_fault: str) -> T:
-    """Work with no turn around it, refused if it writes. The core is then stale."""
+    """Does work outside any turn. If it writes, it is refused and the core becomes stale."""
     core.clock.tick()
     core.record.one("PRAGMA query_only = ON")
     try:

@@ -45,7 +45,7 @@ class Turns:
         self.ended = trio.Event()
         """Once it is set there are no more turns, and the daemon must open the node afresh."""
         self.damage: str | None = None
-        """What is wrong with the record, if that is why."""
+        """What is wrong with the record, if damage is why they ended."""
         self._committed = trio.Event()
         self._jobs_in, self._jobs = trio.open_memory_channel[_Job[Any]](_MAX_JOBS_A_TURN)
 
@@ -81,7 +81,7 @@ class Turns:
         await self._queue(_Job(work, need, is_awaited=False))
 
     async def until(self, is_so: Callable[[Core], bool]) -> None:
-        """Returns after the first commit that leaves it so."""
+        """Returns after the first commit at which `is_so` is true."""
         if await self.call(is_so):
             return
         come = trio.Event()
@@ -92,7 +92,7 @@ class Turns:
 
         self.after_commit.append(watch)
         try:
-            await self.call(lambda core: None)  # It may have come just now.
+            await self.call(lambda core: None)  # It may have become true since the first look.
             await come.wait()
         finally:
             self.after_commit.remove(watch)

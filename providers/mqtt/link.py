@@ -53,7 +53,7 @@ class BrokerLink:
                 warning = _IN_THE_CLEAR if exposed else None
                 await events.send(Up(self._network, warning, LinkKind.BROKER))
                 while True:
-                    if heard := self._hear(await session.receive()):
+                    if heard := self._hear((await session.receive()).payload):
                         await events.send(heard)
             finally:
                 self._session = None
@@ -64,7 +64,7 @@ class BrokerLink:
         await session.subscribe(inbox, retained=False)
         await session.publish(inbox, self._sender)
         with trio.move_on_after(CONNECT_S) as waiting:
-            while await session.receive() != self._sender:
+            while (await session.receive()).payload != self._sender:
                 pass
         if waiting.cancelled_caught:
             raise ConnectionError(f"it does not let this user use {self._broker.topic}/#")

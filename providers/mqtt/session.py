@@ -99,10 +99,7 @@ class Session:
         self._client.publish(topic, payload)
         await self._write()
 
-    async def receive(self) -> bytes:
-        return (await self.receive_message()).payload
-
-    async def receive_message(self) -> Message:
+    async def receive(self) -> Message:
         while not self._messages:
             await self._read()
         message = self._messages.popleft()

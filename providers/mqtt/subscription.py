@@ -27,6 +27,6 @@ async def follow(
             await session.subscribe(topic, retained=True)
             await tell("")
             while True:
-                await on_message(await session.receive_message())
+                await on_message(await session.receive())
 
     await keep_trying(listen, lambda cause: tell(f"cannot use the broker: {cause}"))

@@ -72,6 +72,8 @@ def _revoke(sql: sqlite3.Connection, event: Event) -> None:
 
 
 class Clients:
+    """Admits, pairs and revokes tokens and devices, and keeps their grants in step."""
+
     def __init__(self, record: Record, executor: Executor) -> None:
         self._record = record
         self._executor = executor

@@ -62,7 +62,10 @@ class Repeats:
     def keep(self, call: KeyedCall, *answer: object) -> None:
         """With no answer, notes that the call has begun."""
         self._record.append(
-            *("answers", "answer.kept", call.principal, {"key": call.key}),
+            stream="answers",
+            kind="answer.kept",
+            principal=call.principal,
+            data={"key": call.key},
             blobs={"answer": json.dumps([call.request, *answer]).encode()},
             erases=self._kept(call),
         )
@@ -76,7 +79,7 @@ class Repeats:
         self._drop([blob for (blob,) in self._record.rows(old, self._record.clock.now() - KEPT_S)])
 
     def _blank(self, ids: Set[str], _events: Sequence[int]) -> None:
-        """Erases answers that tell of these. Their keys stay used, so nothing is done twice."""
+        """Erases the answers that name these ids. Their keys stay used, so no call repeats."""
         query = "SELECT principal, key, content FROM kept_answers JOIN blobs ON blobs.id = answer"
         for principal, key, kept in list(self._record.rows(query)):
             if not ids.isdisjoint(kept.decode().split('"')):

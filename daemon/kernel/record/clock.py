@@ -4,8 +4,8 @@ A Pi has no clock chip, so the date may be 1970 after a power cut. Budgets, retr
 therefore count the seconds that the node is sure have passed: the host's uptime, which also spans
 a restart of the daemon, and the gap between two trusted readings of the date.
 
-What runs out on this clock cannot be brought back, and a date may be wrong. So it counts only a
-believable gap. The rest is `uncounted_s`, which grants go by too, and which a later date corrects.
+What expires by this clock cannot be brought back, and a date may be wrong. So the clock counts only
+a believable downtime. Any more is `uncounted_s`: it ages grants too, but a later date can undo it.
 """
 
 from collections.abc import Callable
@@ -32,12 +32,14 @@ HostTime = Callable[[], Reading]
 EARLIEST_BELIEVABLE_WALL = 1_767_225_600  # 2026-01-01
 
 _DAY_S = 86400.0
-# Of downtime, if a person typed the date at either end of it, and if the host knew both.
+# The longest downtime that is counted: if a person typed the date before or after it, and if not.
 MAX_TYPED_GAP_S = _DAY_S
 MAX_GAP_S = 90 * _DAY_S
 
 
 class Clock:
+    """Seconds since the node was founded, and its best guess at the date."""
+
     def __init__(self, host_time: HostTime, hints: Hints, record_length: int) -> None:
         self._host_time = host_time
         self._hints = hints
@@ -82,7 +84,7 @@ class Clock:
         return [each.zero + self._up_s for each in self._datings.all[-2:]]
 
     def not_before(self, at: float) -> None:
-        """Takes other proof that it has read this much, which the saved clock may predate."""
+        """Moves on to a time that it is known to have read, if the saved clock is older."""
         if self.trusted and self._epoch is not None:
             self._epoch -= max(0.0, at - self._now)
         self._now = max(self._now, at)
@@ -131,7 +133,7 @@ class Clock:
         return self._now - self._datings.counted_s
 
     def _set(self, wall: float, most_s: float, is_typed: bool) -> None:
-        """It adds only downtime: while the host is up, uptime knows best."""
+        """Takes a date. It moves the clock only by downtime, since uptime measures the rest."""
         zero, gap_s = wall - self._up_s, 0.0
         if self._was_dark and (then := self._datings.likeliest(zero)):
             gap_s = self._datings.uncounted_s(zero, then)

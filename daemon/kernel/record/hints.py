@@ -9,6 +9,8 @@ from ....mesh import Recent
 
 
 class Hints:
+    """Bytes by topic and key, outside the chain of events."""
+
     def __init__(self, sql: sqlite3.Connection) -> None:
         self.sql = sql
         self._unsaved: dict[tuple[str, bytes], bytes | None] = {}

@@ -50,7 +50,7 @@ def not_yours(id: str) -> Refusal:
 
 
 def _step_id(core: Core, typed: str) -> str:
-    """A job's id will not do: by now it might stand for a step that nobody has read."""
+    """Refuses a job's id: the job may have moved on to a step that the owner has not read."""
     if job := core.jobs.find(typed):
         raise Refusal(
             "unknown_id", f"that is a job; `waypost job show {job.id}` has its steps' ids"
