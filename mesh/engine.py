@@ -59,7 +59,7 @@ class Engine:
 
     def revoke(self, now: float, key: str) -> None:
         """Refuse a key even as a stranger, cancel mail to it and drop what it handed us."""
-        self._node.clock.advance(now)
+        self._catch_up(now)
         self.remove_contact(key)
         self._node.contacts.revoke(key)
         for held in self._board.outbox.waiting_for(key):
@@ -69,7 +69,7 @@ class Engine:
 
     def replace_contact(self, now: float, old_key: str, card: Card) -> None:
         """Seal waiting mail anew for a contact's new card. To revoke the old key, do this first."""
-        self._node.clock.advance(now)
+        self._catch_up(now)
         self.remove_contact(old_key)
         self.add_contact(card)
         if card.key != old_key:
@@ -87,25 +87,25 @@ class Engine:
         if medium.max_frame_bytes < MIN_FRAME_BYTES:
             raise ValueError(f"a link must carry frames of {MIN_FRAME_BYTES} bytes")
         if (port := self._board.ports.get(link)) and port.link.can_carry_on_with(kind, medium):
-            self._node.clock.advance(now)
+            self._catch_up(now)
             port.link.medium = medium
             return
         self.link_down(now, link)
         self._board.open(Link(self._node, link, kind, medium, recent_airtime))
 
     def link_down(self, now: float, link: str) -> None:
-        self._node.clock.advance(now)
+        self._catch_up(now)
         self._board.close(link)
 
     def hear(self, now: float, link: str, heard: Heard) -> None:
         """Never raises, whatever the bytes."""
-        self._node.clock.advance(now)
+        self._catch_up(now)
         if (port := self._board.ports.get(link)) and heard.address != port.link.medium.address:
             self._board.hear(port, heard)
 
     def refused(self, now: float, transmission: Transmission) -> None:
         """The link did not take a packet. It is left alone for a moment, and then tried again."""
-        self._node.clock.advance(now)
+        self._catch_up(now)
         self._node.journal.count("packets_refused")
         if port := self._board.ports.get(transmission.link):
             port.link.refuse(transmission.packet.frame)
@@ -121,12 +121,13 @@ class Engine:
 
     def send(self, now: float, message: Outgoing, wall_time: float | None = None) -> None:
         """Raises `SendError`. Otherwise the next poll has a `Sealed` for each recipient."""
-        self._node.clock.advance(now)
-        self._board.outbox.send(message, wall_time)
+        if now != self._node.now:
+            self._catch_up(now)
+        self._board.outbox.accept(message, wall_time)
 
     def cancel(self, now: float, message: str) -> bool:
         """Returns whether any recipient was still waited for."""
-        self._node.clock.advance(now)
+        self._catch_up(now)
         waiting = self._node.store.of_message(message)
         for held in waiting:
             self._board.outbox.cancel(held, "cancelled")
@@ -134,16 +135,16 @@ class Engine:
 
     def pack_for_courier(self, now: float) -> list[bytes]:
         """Frames for a one-way link such as a file: receipts, and bundles that may be relayed."""
-        self._node.clock.advance(now)
+        self._catch_up(now)
         return self._board.pack()
 
     def unpack_from_courier(self, now: float, frames: Iterable[bytes]) -> int:
         """Take in another node's `pack_for_courier`. Returns how many frames were unreadable."""
-        self._node.clock.advance(now)
+        self._catch_up(now)
         return self._board.unpack(frames)
 
     def poll(self, now: float, allowances: Allowances) -> Output:
-        self._node.clock.advance(now)
+        self._catch_up(now)
         self._node.clock.ring_due()
         purse = Purse(allowances)
         transmissions = [each for link in self._links() for each in link.transmit(purse)]
@@ -151,11 +152,12 @@ class Engine:
 
     def wake_at(self) -> float | None:
         """When to poll next if nothing else happens. None when idle."""
-        return self._node.now if self._node.journal.has_facts else self._node.clock.next_at()
+        has_work = self._node.journal.has_facts or self._board.outbox.unsealed
+        return self._node.now if has_work else self._node.clock.next_at()
 
     def progress(self, now: float, message: str) -> list[Progress]:
         """One entry for each recipient who is still waited for."""
-        self._node.clock.advance(now)
+        self._catch_up(now)
         waiting = self._node.store.of_message(message)
         return [explain.progress(self._node, self._board, held) for held in waiting]
 
@@ -177,9 +179,11 @@ class Engine:
         ]
 
     def next_expiry(self) -> float | None:
+        self._board.outbox.seal_accepted()
         return min((held.expires_at for held in self._node.store), default=None)
 
     def load(self) -> Load:
+        self._board.outbox.seal_accepted()
         store = self._node.store
         relayed = sum(map(len, store.by_giver.values()))
         return Load(
@@ -196,8 +200,13 @@ class Engine:
 
     def routes(self, now: float, message: Outgoing) -> list[Route]:
         """The ways to a message's first recipient, best first and refused ones last."""
-        self._node.clock.advance(now)
+        self._catch_up(now)
         return explain.routes(self._node, list(self._board.ports.values()), message, message.to[0])
+
+    def _catch_up(self, now: float) -> None:
+        """Whatever comes after a `send` finds its bundles sealed."""
+        self._board.outbox.seal_accepted()
+        self._node.clock.advance(now)
 
     def _links(self) -> list[Link]:
         return [port.link for port in self._board.ports.values()]

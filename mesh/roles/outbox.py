@@ -33,8 +33,7 @@ MAX_WAITING = 50_000
 _INTRODUCE_EVERY_S = 86400.0
 
 
-def compose(message: Outgoing, wall_time: float | None = None) -> Letter:
-    """The letter for a message, as yet with no sequence number or salt."""
+def _check_body(message: Outgoing) -> None:
     is_text = message.content == Content.TEXT
     if not 0 <= message.content <= MAX_CONTENT or (message.data if is_text else message.text):
         raise SendError("the body does not match its content type; give text or data, not both")
@@ -53,7 +52,12 @@ def compose(message: Outgoing, wall_time: float | None = None) -> Letter:
         raise SendError(
             f"a message can wait up to {MAX_TTL_S / 86400:.0f} days; change its lifetime"
         )
-    codec, body = pack(message.text) if is_text else (0, message.data)
+
+
+def compose(message: Outgoing, wall_time: float | None = None) -> Letter:
+    """The letter for a message, as yet with no sequence number or salt."""
+    _check_body(message)
+    codec, body = pack(message.text) if message.content == Content.TEXT else (0, message.data)
     return Letter(
         content=message.content, codec=codec, sequence=0, minute=minute_of(wall_time),
         salt=bytes(SALT_BYTES), group=message.group, body=body,
@@ -70,15 +74,18 @@ class Outbox:
         self._introduced_at: Recent[str, float] = Recent(1024)
         self.suspects: set[str] = set()
         """Contacts whose radios have answered under another key."""
+        self.unsealed: dict[str, tuple[Outgoing, float | None]] = {}
+        """By id. Sealing many in a row is much quicker than between the host's other work."""
 
-    def send(self, message: Outgoing, wall_time: float | None) -> None:
-        node, letter = self._node, compose(message, wall_time)
+    def accept(self, message: Outgoing, wall_time: float | None) -> None:
+        _check_body(message)
         self._check(message)
-        urgent = message.urgent and self._quotas.grant_priority(node.identity.key)
-        account = EMERGENCY_ACCOUNT if urgent else message.payer
-        for key in dict.fromkeys(message.to):
-            header = Header(address_of(key), node.address, message.policy_for(key), urgent)
-            self._post(Mail(message.id, key), header, letter, account, node.now + message.ttl_s)
+        self.unsealed[message.id] = message, wall_time
+
+    def seal_accepted(self) -> None:
+        for message, wall_time in self.unsealed.values():
+            self._send(message, compose(message, wall_time))
+        self.unsealed.clear()
 
     def cancel(self, held: Held, reason: str) -> None:
         assert held.mail
@@ -132,10 +139,19 @@ class Outbox:
         store = self._node.store
         if not message.to or not all(key in self._node.contacts for key in message.to):
             raise SendError("a recipient is not a contact; add their card first")
-        if store.of_message(message.id):
+        if message.id in self.unsealed or store.of_message(message.id):
             raise SendError(f"message {message.id} is already on its way; give this one a new id")
-        if len(store) >= MAX_WAITING and store.recipients.total() >= MAX_WAITING:
+        room = MAX_WAITING - len(self.unsealed)
+        if len(store) >= room and store.recipients.total() >= room:
             raise SendError(f"{MAX_WAITING:,} messages are waiting already; cancel some")
+
+    def _send(self, message: Outgoing, letter: Letter) -> None:
+        node = self._node
+        urgent = message.urgent and self._quotas.grant_priority(node.identity.key)
+        account = EMERGENCY_ACCOUNT if urgent else message.payer
+        for key in dict.fromkeys(message.to):
+            header = Header(address_of(key), node.address, message.policy_for(key), urgent)
+            self._post(Mail(message.id, key), header, letter, account, node.now + message.ttl_s)
 
     def _post(
         self, mail: Mail, header: Header, letter: Letter, account: str, expires_at: float

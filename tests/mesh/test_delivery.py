@@ -300,3 +300,17 @@ def test_one_unknown_member_refuses_the_whole_message(air, pair):
     with pytest.raises(SendError, match="not a contact"):
         a.send([b, air.station("C")], "hello")
     assert a.engine.wake_at() is None
+
+
+def test_a_message_counts_as_waiting_from_the_moment_that_it_is_taken(pair):
+    a, b = pair
+    first, second = a.message(b, "one"), a.message(b, "two")
+    a.engine.send(a.now, first)
+    assert a.engine.wake_at() == a.now
+    with pytest.raises(SendError, match="already on its way"):
+        a.engine.send(a.now, first)
+    assert a.engine.load().own_bundles == 1
+    a.engine.send(a.now, second)
+    assert a.engine.cancel(a.now, second.id)
+    a.poll()
+    assert [type(fact) for fact in a.facts] == [facts.Sealed, facts.Sealed, facts.Cancelled]
