@@ -18,9 +18,7 @@ from .notify import Notifier
 
 class Alerting(Service):
     def __init__(self, core: Core) -> None:
-        record, config, executor, ledger = core.record, core.config, core.executor, core.ledger
-        self._core = core
-        post, guests = core[Mail].post, core[People].guests
+        self._core, post, people = core, core[Mail].post, core[People]
         self.calls = calls = Calls(core)
         self.call_post = call_post = CallPost(core, calls)
         call_post.signals.listen(call_post.hear_signal)
@@ -30,9 +28,9 @@ class Alerting(Service):
         self._guest_calls = GuestCalls(core, calls, call_post)
         self.notifier = Notifier(core, calls)
         self._disk_watch = DiskWatch(core, self.notifier.rounds)
-        can_alert = self.notifier.rounds.reaches_person
-        Pleas(record, config.name, executor, ledger, self._guest_calls, guests, can_alert)
-        guests.owner_takes = self.notifier.takes
+        pleas = people.incoming.pleas = Pleas(core, self._guest_calls, self.notifier)
+        commands = pleas.commands()
+        people.guests.commands.provide(lambda: commands)
 
     def actions(self) -> Actions:
         core, calls, call_post = self._core, self.calls, self.call_post

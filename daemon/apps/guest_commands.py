@@ -37,8 +37,7 @@ class GuestCommands:
     def __init__(self, core: Core, installed: Installed, runner: Runner) -> None:
         self._clock, self._executor = core.clock, core.executor
         self._installed, self._runner = installed, runner
-        self._guests = core[People].guests
-        self._hub = self._guests.commands
+        self._incoming, self._hub = core[People].incoming, core[People].guests.commands
         self._reserved = {"apps", *self._hub.by_word()}
         self._talks: Recent[str, _Talk] = Recent(MAX_RADIOS)
         self._hub.provide(self._commands)
@@ -122,7 +121,7 @@ class GuestCommands:
                 return self._reply(store, turn, visit)
         if word == "menu":
             return self._list(visit)
-        self._guests.incoming.file(replace(visit, text=visit.whole))
+        self._incoming.file(replace(visit, text=visit.whole))
         return None
 
     def _answer(self, name: str, dialogue: radio.Dialogue, visit: Visit) -> Reply:
@@ -155,7 +154,7 @@ class GuestCommands:
     def _signal(self, store: Store, form: Form, submit: Submit, visit: Visit) -> Reply:
         """The hub acts on the call and answers. Nothing that the app then does can change that."""
         if form.calls_for_help:
-            reply = self._hub.plead(visit)
+            reply = self._incoming.pleas.hear(visit)
         else:
             reply = self._hub.by_word()[_STAND_DOWN].handle(replace(visit, text=""))
         with suppress(Refusal):

@@ -57,6 +57,8 @@ class GuestList(Protocol):
 
 @dataclass(frozen=True, slots=True)
 class Addressee:
+    """All whom one name stands for."""
+
     label: str
     keys: tuple[str, ...]
     policy: Policy
@@ -113,7 +115,7 @@ class AddressBook:
         )
 
     def knows(self, words: str) -> bool:
-        """Whether words from a sentence are a name. A full stop is the sentence's or the name's."""
+        """Whether these words are a name. A final full stop counts only if the name has one."""
         has_stop = name_key(words).endswith(".")
         names = (each.spelling for each in self._meant(words) if each.is_current)
         return any(name.endswith(".") == has_stop for name in names)
@@ -233,7 +235,7 @@ class AddressBook:
         return bool(self.groups.find(name) or self.guests_in(name))
 
     def _meant(self, typed: str) -> list[_Name]:
-        """One who has left keeps their own name, or their mail would go to a near namesake."""
+        """A former guest or group still matches exactly, or its mail would go to a similar name."""
         key, names = name_key(typed), [*self._names_like(typed)]
         if not any(name_key(each.spelling) == key for each in names):
             former = [*(guest.name for guest in self.guests), *self.groups.written_to()]
@@ -258,7 +260,7 @@ class AddressBook:
         return [each for each in alike if name_key(self._guest_spelling(each, name)) == key]
 
     def _guest_spelling(self, principal: str, typed: str) -> str:
-        """Their name, if that is what was typed. An id or a tag is theirs in any spelling."""
+        """Their stored name, if a form of it was typed. Else it was an id or a tag, and stays."""
         guest = self.guests.get(principal)
         return guest.name if guest and fold_name(guest.name) == fold_name(typed) else typed
 

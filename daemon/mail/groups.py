@@ -37,7 +37,7 @@ class TeamGroups:
         return next((name for name, own in ours if own and name_key(own) == name_key(local)), None)
 
     def name_for_others(self, local: str) -> str:
-        """What a letter says it went to. A private group must not pass for one of the team's."""
+        """The group's name as recipients see it. A private group must not pass for the team's."""
         if shared := self.shared_name(local):
             return shared
         is_namesake = name_key(local) in map(name_key, self.local_names)
@@ -62,6 +62,7 @@ class Groups:
         self.of_team = TeamGroups()
         self._written_to: dict[str, None] = {}
         self._read_to = 0
+        """Only a message's arguments hold its group's name, so each message is read once."""
 
     def all(self) -> list[Group]:
         return [_group(row) for row in self._record.rows("SELECT * FROM contact_groups ORDER BY 1")]
@@ -71,7 +72,7 @@ class Groups:
         return _group(row) if row else None
 
     def written_to(self) -> list[str]:
-        """Also those that have ended. Only the messages have the names, so each is read once."""
+        """The names of all groups that were sent mail, even those that have ended since."""
         query = """SELECT seq, content FROM conversations JOIN steps USING (seq)
             JOIN blobs ON blobs.id = call WHERE party = ? AND seq > ? ORDER BY seq"""
         for seq, call in self._record.rows(query, SEVERAL, self._read_to):

@@ -3,25 +3,22 @@
 from ...providers.contract.actions import State
 from ...providers.contract.errors import Failure
 from ..agent.planning.questions import Questions
+from ..core import Core
 from ..kernel.authority.reserved import ASK_AGENT
-from ..kernel.executor import Executor, Job, Jobs
+from ..kernel.executor import Job
 from ..people.guests.commands import Reply, Visit
-from ..people.guests.incoming import IncomingTexts
+from ..people.service import People
 from .answers import DENIED, answer_for, failed, in_words
 from .wire import Status
 
 
 class GuestQuestions:
-    def __init__(
-        self, executor: Executor, jobs: Jobs, questions: Questions, incoming: IncomingTexts
-    ) -> None:
-        self._executor = executor
-        self._jobs = jobs
-        self._incoming = incoming
+    def __init__(self, core: Core, questions: Questions) -> None:
+        self._executor, self._jobs, self._incoming = core.executor, core.jobs, core[People].incoming
         self._questions = questions
         self._askers: dict[str, Visit] = {}
         """By job, until it has ended."""
-        jobs.on_change.append(self._follow)
+        core.jobs.on_change.append(self._follow)
         questions.on_release.append(self._follow)
 
     def ask(self, visit: Visit) -> Reply:

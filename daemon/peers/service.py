@@ -7,7 +7,6 @@ from ..agent.service import Agent
 from ..core import Core
 from ..kernel.part import Actions, Chore, Service, Stage
 from ..mail.service import Mail
-from ..people.service import People
 from ..sensors.service import Sensing
 from .admin import AdminStatus, Approve, ListGrants, ListHeld, Revoke
 from .asking import AdministerPeer, AskPeer, CallPeer
@@ -19,10 +18,10 @@ from .guest_questions import GuestQuestions
 class Peers(Service):
     def __init__(self, core: Core) -> None:
         self._core = core
-        questions, incoming = core[Agent].questions, core[People].guests.incoming
+        questions = core[Agent].questions
         self.channel = PeerChannel(core, core[Mail])
         self.exchange = Exchange(core, self.channel, questions)
-        self.guest_questions = GuestQuestions(core.executor, core.jobs, questions, incoming)
+        self.guest_questions = GuestQuestions(core, questions)
         self.receive = self.channel.reader(self.exchange.hear)
 
     def actions(self) -> Actions:

@@ -4,20 +4,20 @@ Nothing refuses a plea. The limits here only keep repeats, and radios that anyon
 using the air and the attention that a new call needs.
 """
 
-from collections.abc import Callable
+from functools import partial
 
 from ....mesh import Position
 from ....mesh.position import span
 from ....providers.contract.actions import State
-from ...kernel.authority import DAY_S, HOUR_S, Ledger, Limit
+from ...core import Core
+from ...kernel.authority import DAY_S, HOUR_S, Limit
 from ...kernel.authority.reserved import SOS
-from ...kernel.executor import Executor
-from ...kernel.record import Record
 from ...kernel.words.durations import format_duration
 from ...kernel.words.rescue import NO_SERVICE
 from ...people.guests.commands import Command, Reply, Urgent, Visit
-from ...people.guests.guests import Guests
 from ...people.guests.plea_words import Plea
+from ...people.service import People
+from ..notify import Notifier
 from .guest_calls import GuestCalls
 
 CALLS_EACH = 10
@@ -25,8 +25,8 @@ CALLS_EACH = 10
 PLEAS_EACH = 20
 """In an hour. After them, one in five minutes."""
 STRANGERS_PLEAS_EACH, STRANGERS_PLEAS, STRANGERS_PLEAS_A_DAY = 3, 12, 40
-_ALL_STRANGERS = "all", STRANGERS_PLEAS
-_SLOWED = Limit(1, 300)
+_CALLS, _PLEAS, _SLOWED = Limit(CALLS_EACH, HOUR_S), Limit(PLEAS_EACH, HOUR_S), Limit(1, 300)
+_ALL_STRANGERS = Limit(STRANGERS_PLEAS, HOUR_S)
 _CANCELS = [
     courtesy.format(words)
     for words in ("sos cancel", "cancel sos", "sos cancelled", "sos canceled")
@@ -38,38 +38,32 @@ _OLD_S = HOUR_S
 
 
 class Pleas:
-    def __init__(
-        self,
-        record: Record,
-        own_name: str,
-        executor: Executor,
-        ledger: Ledger,
-        calls: GuestCalls,
-        guests: Guests,
-        can_alert: Callable[[], bool],
-    ) -> None:
-        self._record = record
-        self._own_name = own_name
-        self._executor = executor
-        self._ledger = ledger
-        self._calls = calls
-        self._guests = guests
-        self._radios = guests.radios
-        self._can_alert = can_alert
+    """The `PleaHandler` for guests' texts."""
+
+    def __init__(self, core: Core, calls: GuestCalls, notifier: Notifier) -> None:
+        self._record, self._executor, self._ledger = core.record, core.executor, core.ledger
+        self._guests, self._incoming = core[People].guests, core[People].incoming
+        self._own_name, self._calls = core.config.name, calls
+        self._can_alert = notifier.rounds.reaches_person
         self._latest: tuple[object, Reply] = None, None
-        cancels = (
-            Command(words, self._cancel, listed=lambda visit: False, is_urgent=True)
-            for words in _CANCELS
+        self.standing, self.takes_ack = calls.standing, notifier.takes
+
+    def commands(self) -> list[Command]:
+        urgent = partial(Command, is_urgent=True)
+        sos = urgent(
+            "sos",
+            self.hear,
+            "TEXT",
+            listed=lambda visit: visit.is_enrolled,
+            follows_plea=lambda visit: False,
         )
-        own = [Command("sos", self.hear, "TEXT", lambda visit: visit.is_enrolled, True), *cancels]
-        commands = guests.commands
-        commands.provide(lambda: own)
-        commands.plead = self.hear
-        commands.call_standing = calls.standing
-        commands.has_call = lambda guest: calls.is_trusted(guest) and bool(calls.open_calls(guest))
+        return [sos, *(urgent(each, self._cancel, listed=lambda visit: False) for each in _CANCELS)]
+
+    def has_call(self, guest: str) -> bool:
+        return self._calls.is_trusted(guest) and bool(self._calls.open_calls(guest))
 
     def hear(self, visit: Visit, plea: Plea = Plea.CLEAR) -> Reply:
-        """An app may pass on a message that was taken as a plea already."""
+        """A message that comes twice, as when an app passes it on, gets the same answer again."""
         if self._latest[0] is not visit.message:
             is_trusted = self._calls.is_trusted(visit.actor.principal)
             reply = self._of_guest(visit, plea) if is_trusted else self._of_stranger(visit, plea)
@@ -80,14 +74,14 @@ class Pleas:
         guest = visit.actor.principal
         self._guests.replays.keep(visit.message.key, visit.message.id)
         has_call = bool(self._calls.open_calls(guest))
-        if plea is Plea.CLEAR and (self._admits("calls", (guest, CALLS_EACH)) or not has_call):
+        if plea is Plea.CLEAR and (self._admit(visit, "calls", _CALLS) or not has_call):
             if self._call(visit):
                 return Urgent(self._called(visit))
             has_call = False
-        elif not (self._admits("pleas", (guest, PLEAS_EACH)) or self._is_due(guest)):
-            self._guests.incoming.file(visit)
+        elif not (self._admit(visit, "pleas", _PLEAS) or self._admit(visit, "pleas", _SLOWED)):
+            self._incoming.file(visit)
             return None
-        self._guests.incoming.file(visit, is_plea=True)
+        self._incoming.file(visit, is_plea=True)
         if has_call:
             return Urgent(f"The hub has your call, which stands. {self._who_has_it('this too')}")
         advice = "To call the team for help, send: sos TEXT"
@@ -95,9 +89,9 @@ class Pleas:
 
     def _of_stranger(self, visit: Visit, plea: Plea) -> Reply:
         if not self._admits_stranger(visit, plea):
-            self._guests.incoming.file(visit)
-            once = visit.actor.principal, 1
-            is_told = plea is Plea.CLEAR and self._admits("refusals", once, _ALL_STRANGERS)
+            self._incoming.file(visit)
+            once = Limit(1, HOUR_S)
+            is_told = plea is Plea.CLEAR and self._admit(visit, "refusals", once, _ALL_STRANGERS)
             words = f"NOT passed on: too many calls from radios not enrolled here. {NO_SERVICE}"
             return Urgent(words) if is_told else None
         if plea is Plea.CLEAR and visit.message.key and self._call(visit):
@@ -105,24 +99,25 @@ class Pleas:
                 f"The hub has your call. {self._who_has_it('it')} You are not enrolled, so no "
                 f"team is called. {NO_SERVICE}"
             )
-        self._guests.incoming.file(visit, is_plea=True)
+        self._incoming.file(visit, is_plea=True)
         return Urgent(f"{self._who_has_it('your message')} {NO_SERVICE}")
 
     def _admits_stranger(self, visit: Visit, plea: Plea) -> bool:
         """Each kind is counted apart, so that chat which only might be a plea holds up no call."""
-        kind, own = plea.name.lower(), (visit.actor.principal, STRANGERS_PLEAS_EACH)
+        kind, who = "clear" if plea is Plea.CLEAR else "doubtful", visit.actor.principal
+        own, daily = Limit(STRANGERS_PLEAS_EACH, HOUR_S), Limit(STRANGERS_PLEAS_A_DAY, DAY_S)
         if not visit.message.key and visit.radio.number in self._guests.pins.keys.by_number:
             # It is most likely an enrolled guest or the owner, whom no crowd may shut out.
-            return self._admits(f"known numbers' {kind} pleas", own, a_day=STRANGERS_PLEAS_A_DAY)
+            return self._ledger.admit(who, f"known numbers' {kind} pleas", (who, own), (who, daily))
         resource = f"strangers' {kind if visit.message.key else 'unproved'} pleas"
-        return self._admits(resource, own, _ALL_STRANGERS, a_day=STRANGERS_PLEAS_A_DAY)
+        return self._admit(visit, resource, own, _ALL_STRANGERS, daily)
 
     def _call(self, visit: Visit) -> bool:
         step = self._executor.submit(visit.actor, SOS, {"text": visit.text})
         return step.started and step.state is not State.FAILED
 
     def _called(self, visit: Visit) -> str:
-        where = _whereabouts(self._radios.position(visit.radio.number))
+        where = _whereabouts(self._guests.radios.position(visit.radio.number))
         if visit.text.casefold().startswith("cancel"):
             where += " To stand down, send only: sos cancel."
         unseen = "Nobody has seen it yet; you will hear who does."
@@ -158,19 +153,10 @@ class Pleas:
         told = ", and the team is being told" * (step.state is State.PENDING)
         return Urgent(f"Your call is stood down{told}. If you still need help, send: sos")
 
-    def _is_due(self, guest: str) -> bool:
-        if is_due := self._ledger.balance("pleas", guest, _SLOWED).left >= 1:
-            self._ledger.spend(guest, [("pleas", guest, 1)])
-        return is_due
-
-    def _admits(self, resource: str, *hourly: tuple[str, int], a_day: int | None = None) -> bool:
-        """Counts one against each account, if all have room. `a_day` is for the last of them."""
-        limits = [(account, Limit(most, HOUR_S)) for account, most in hourly]
-        limits += [(hourly[-1][0], Limit(a_day, DAY_S))] if a_day else []
-        if any(self._ledger.balance(resource, *each).left < 1 for each in limits):
-            return False
-        self._ledger.spend(hourly[0][0], [(resource, account, 1) for account, _ in hourly])
-        return True
+    def _admit(self, visit: Visit, resource: str, own: Limit, *shared: Limit) -> bool:
+        """`shared` are the limits on all strangers together."""
+        who = visit.actor.principal
+        return self._ledger.admit(who, resource, (who, own), *(("all", each) for each in shared))
 
 
 def _whereabouts(fix: Position | None) -> str:

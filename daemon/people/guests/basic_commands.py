@@ -1,21 +1,23 @@
-"""The commands that every hub has: `help`, `mail`, `inbox` and `status`."""
+"""The commands that every hub has: `help`, `mail`, `inbox`, `status` and `more`."""
+
+from functools import partial
 
 from ....providers.contract.actions import State
 from ....providers.contract.errors import Failure, Refusal
+from ...core import Core
 from ...kernel.authority import DAY_S, OWNER
-from ...kernel.executor import Executor, Step
-from ...kernel.record import Record
+from ...kernel.executor import Step
 from ...kernel.words.durations import format_duration
 from ...kernel.words.names import fold_name
 from ...mail.actions import SendMessage
-from ...mail.address_book import AddressBook
-from .commands import Command, Commands, Reply, Visit
-from .delivery import Delivery, in_words
+from ...mail.service import Mail
+from .commands import Command, Reply, Visit
+from .delivery import in_words
+from .guests import Guests
 from .incoming import IncomingTexts
-from .mailbox import Mailbox
-from .phrasing import Split, addressings
-from .radios import Radios, principal_of
-from .roster import GuestRoster
+from .phrasing import Split, addressings, find_command
+from .plea_words import Plea
+from .radios import principal_of
 
 MAIL_LIFE_S = 7 * DAY_S
 _STATUS_LINES = 3
@@ -31,48 +33,39 @@ _STATES = {
 
 
 class BasicCommands:
-    def __init__(
-        self,
-        record: Record,
-        own_name: str,
-        executor: Executor,
-        book: AddressBook,
-        roster: GuestRoster,
-        radios: Radios,
-        mailbox: Mailbox,
-        delivery: Delivery,
-        incoming: IncomingTexts,
-        commands: Commands,
-    ) -> None:
-        self._record = record
-        self._own_name = own_name
-        self._executor = executor
-        self._book = book
-        self._roster = roster
-        self._radios = radios
-        self._mailbox = mailbox
-        self._delivery = delivery
-        self._incoming = incoming
-        self._commands = commands
-        own = [
-            Command("help", self._help, "TEXT", listed=lambda visit: False),
+    def __init__(self, core: Core, guests: Guests, incoming: IncomingTexts) -> None:
+        self._record, self._executor, self._book = core.record, core.executor, core[Mail].book
+        self._own_name = core.config.name
+        self._guests, self._mailbox, self._incoming = guests, guests.mailbox, incoming
+
+    def commands(self) -> list[Command]:
+        unlisted = partial(Command, listed=lambda visit: False, ends_dialogue=True)
+        return [
+            unlisted("more", self._incoming.more),
+            unlisted("help", self._help, "TEXT", weigh=self._weigh_topic, follows_plea=_is_shouted),
             Command("mail", self._mail, "NAME TEXT"),
             Command("inbox", self._inbox),
-            Command("inbox old", self._old_mail, listed=lambda visit: False),
+            unlisted("inbox old", self._old_mail),
             Command("status", self._status),
         ]
-        commands.provide(lambda: own)
+
+    def _weigh_topic(self, text: str) -> Plea | None:
+        """`help mail` asks about a command, and is no plea. `help sos` may be either."""
+        topic, rest = find_command(text, self._guests.commands)
+        if topic is None or rest:
+            return None
+        return Plea.DOUBTFUL if topic.is_urgent or topic.is_plea else Plea.NONE
 
     def _help(self, visit: Visit) -> Reply:
-        """No word of it was taken as a plea, but it may be one all the same."""
-        asked = self._commands.by_word().get(fold_name(visit.text))
+        """Other words after `help` may be a plea that the word lists missed, so they are kept."""
+        asked = self._guests.commands.by_word().get(fold_name(visit.text))
         if asked and asked.listed(visit) and not asked.is_urgent:
             return f"Send: {asked.usage}"
         if visit.text:
             self._incoming.file(visit)
             urgent = "To call the team for help, send: sos TEXT" if visit.is_enrolled else ""
             return f"Left in {self._own_name}'s inbox. Nobody was alerted. {urgent}".strip()
-        listed = [each for each in self._commands.by_word().values() if each.listed(visit)]
+        listed = [each for each in self._guests.commands.by_word().values() if each.listed(visit)]
         usages = "\n".join(each.usage for each in listed)
         return f"Hub {self._own_name}. Send:\n{usages}\nHubs can read your mail."
 
@@ -120,23 +113,21 @@ class BasicCommands:
         return [OWNER.principal] * (fold_name(name) == fold_name(self._own_name))
 
     def _strangers(self, name: str) -> list[str]:
-        """By what their radios call themselves, unless that is any part of a name that we trust."""
+        """Radios that give themselves this name, unless it shares a word with a trusted name."""
         trusted = fold_name(" ".join([self._own_name, *self._book.names()])).split()
         if set(fold_name(name).split()) & set(trusted):
             return []
-        principals = (principal_of(radio.key) for radio in self._radios.named(name))
-        return [
-            self._roster.label(each) for each in principals if not self._roster.is_blocked(each)
-        ]
+        roster = self._guests.roster
+        principals = (principal_of(radio.key) for radio in self._guests.radios.named(name))
+        return [roster.label(each) for each in principals if not roster.is_blocked(each)]
 
     def _inbox(self, visit: Visit) -> Reply:
         guest = visit.actor.principal
         if self._mailbox.count_waiting("guest = ?", guest):
-            self._delivery.greet(guest, is_asking=True)
+            self._guests.delivery.greet(guest, is_asking=True)
             return None
-        return "No new mail." + " To read the old again: inbox old" * bool(
-            self._mailbox.handed(guest)
-        )
+        has_old = bool(self._mailbox.handed(guest))
+        return "No new mail." + " To read the old again: inbox old" * has_old
 
     def _old_mail(self, visit: Visit) -> Reply:
         letters, now = self._mailbox.handed(visit.actor.principal), self._record.clock.now()
@@ -146,19 +137,22 @@ class BasicCommands:
         guest = visit.actor.principal
         who = f"You are {visit.name}" if visit.is_enrolled else f"{visit.name} is not enrolled"
         waiting = self._mailbox.count_waiting("guest = ?", guest)
-        rows = self._record.rows(
-            "SELECT id FROM steps WHERE principal = ? AND action = ? ORDER BY seq DESC LIMIT ?",
-            *(guest, SendMessage.name, _STATUS_LINES),
-        )
+        query = "SELECT id FROM steps WHERE principal = ? AND action = ? ORDER BY seq DESC LIMIT ?"
+        rows = self._record.rows(query, guest, SendMessage.name, _STATUS_LINES)
         sent = [self._line(self._executor.steps.get(step_id)) for (step_id,) in list(rows)]
         heading = f"{who} at {self._own_name}. Mail waiting: {waiting}."
-        return "\n".join(filter(None, [heading, self._commands.call_standing(guest), *sent]))
+        return "\n".join(filter(None, [heading, self._incoming.pleas.standing(guest), *sent]))
 
     def _line(self, step: Step) -> str:
         age = format_duration(self._record.clock.now() - step.created_at)
         state = "awaits approval" if step.held else _STATES.get(step.state, "not sent")
         to = self._own_name if step.args["to"] == OWNER.principal else step.args["to"]
         return f"To {to}, {age} ago: {state}"
+
+
+def _is_shouted(visit: Visit) -> bool:
+    """`HELP` may be a cry, or the command typed with caps lock on, so it gets both answers."""
+    return visit.whole.strip() == "HELP"
 
 
 def _only(found: list[Split]) -> Split:

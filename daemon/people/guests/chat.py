@@ -118,6 +118,7 @@ class PostToChannel(LocalAction[Posting]):
         self._log = log
         latest = steps.started(self.provider, MAX_QUEUED)
         self._cut_off = [step for step in latest if step.state is State.PENDING]
+        """Posts that were queued when the node stopped. The first turn fails them."""
 
     def bind(self, args: Posting) -> Binding[Posting]:
         check_text(args.text, MAX_TEXT_BYTES)

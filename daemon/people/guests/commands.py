@@ -58,9 +58,20 @@ Reply = str | Question | Urgent | None
 Handler = Callable[[Visit], Reply]
 
 
-class Pleading(Protocol):
-    def __call__(self, visit: Visit, plea: Plea = Plea.CLEAR) -> Reply:
+class PleaHandler(Protocol):
+    """What guests' texts need of calls for help, which belong to a subject above this one."""
+
+    def hear(self, visit: Visit, plea: Plea = Plea.CLEAR) -> Reply:
         """Calls for help in a guest's name, once for each message, and gives the answer to send."""
+
+    def has_call(self, guest: str) -> bool:
+        """Whether a trusted guest has a call that is still open at this hub."""
+
+    def standing(self, guest: str) -> str:
+        """Where their call is open, at any hub, and who has seen it. Empty if they have none."""
+
+    def takes_ack(self, heard: TextHeard) -> bool:
+        """Acts on a sealed direct message if it is the owner's `ack`, and says whether it was."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,6 +88,12 @@ class Command:
     """It calls for help. The call is made before the handler runs, whose reply is dropped."""
     plea_chosen: Callable[[Visit], str] = lambda visit: ""
     """If this guest's open menu makes the word a call for help: what that choice says."""
+    weigh: Callable[[str], Plea | None] = lambda text: None
+    """How far the text after its word is a plea, or None to leave that to the word lists."""
+    follows_plea: Callable[[Visit], bool] = lambda visit: True
+    """Whether it still runs once its message has been answered as a doubtful plea."""
+    ends_dialogue: bool = False
+    """It gets a guest out of a dialogue although it is not listed."""
 
     @property
     def usage(self) -> str:
@@ -86,11 +103,6 @@ class Command:
 class Commands:
     def __init__(self) -> None:
         self._sources: list[Callable[[], Iterable[Command]]] = []
-        self.plead: Pleading
-        self.has_call: Callable[[str], bool]
-        """Whether a guest has a call for help that is still open at this hub."""
-        self.call_standing: Callable[[str], str]
-        """Where a guest's call is open and who has seen it, in words, or nothing."""
 
     def provide(self, source: Callable[[], Iterable[Command]]) -> None:
         """It is asked anew for each text. A word belongs to the first source that has it."""

@@ -9,20 +9,20 @@ from ....mesh import EMERGENCY_ACCOUNT, Recent
 from ....providers.contract.actions import Labels
 from ....providers.contract.errors import Refusal
 from ....providers.contract.texts import MAX_TEXT_BYTES, StockRadio, TextHeard, TextKind
-from ...kernel.authority import HOUR_S, Actor
-from ...kernel.config import Answering
-from ...kernel.record import Record
+from ...core import Core
+from ...kernel.authority import HOUR_S, Actor, Limit
 from ...kernel.words.names import fold_name
 from ...kernel.words.texts import cut
-from ...mail.inbox import Inbox, Letter
-from .commands import Command, Commands, Handler, Question, Reply, Urgent, Visit
-from .delivery import Delivery
+from ...mail.airtime import STRANGERS_ACCOUNT
+from ...mail.inbox import Letter
+from ...mail.service import Mail
+from .commands import Command, Handler, PleaHandler, Question, Reply, Urgent, Visit
+from .guests import Guests
 from .phrasing import bare, find_command
 from .plea_words import Plea, has_sign, is_calm, weigh
-from .post import GuestPost
-from .radios import MAX_RADIOS, Radios, principal_of
-from .roster import GuestRoster, Standing, unverified
-from .texts import Haste, Texts
+from .radios import MAX_RADIOS, principal_of
+from .roster import Standing, unverified
+from .texts import Haste
 
 # In any hour. Past these the hub falls silent, which is also what ends a loop with another bot.
 COMMANDS_EACH = {True: 40, False: 12}
@@ -37,65 +37,33 @@ _ANSWER_WITHIN_S = 900.0
 _BOT_MARK = "m@i"
 """How other Meshtastic bots begin a text that no bot should answer."""
 _TYPED = (TextKind.TYPED, TextKind.ALERT)
-_PLEA_WORDS = ("sos", "help")
 _MORE = "\n(send more)"
 _NOT_KEPT = "That was NOT kept or passed on: this hub's disk has failed. It still takes sos."
 _UNREAD = "Left in the hub's inbox; nobody was alerted. If you need help, send: sos TEXT"
 _BRIEF_BYTES = 15
 
 
-class _Tally:
-    def __init__(self) -> None:
-        self._times: deque[float] = deque()
-
-    def admits(self, now: float, limit: int) -> bool:
-        while self._times and self._times[0] <= now - HOUR_S:
-            self._times.popleft()
-        if is_admitted := len(self._times) < limit:
-            self._times.append(now)
-        return is_admitted
-
-
 @dataclass(slots=True)
 class _Talk:
-    """With one guest. A restart forgets it."""
+    """Where the conversation with one guest stands. A restart forgets it."""
 
     rest: str = ""
+    """Of the last reply, for `more`."""
     then: Handler | None = None
+    """Takes the answer to the open question."""
     asked_at: float = 0.0
     said: deque[str] = field(default_factory=lambda: deque(maxlen=4))
-    commands: _Tally = field(default_factory=_Tally)
-    urgent: _Tally = field(default_factory=_Tally)
-    chats: _Tally = field(default_factory=_Tally)
-    reminders: _Tally = field(default_factory=_Tally)
-    warnings: _Tally = field(default_factory=_Tally)
 
 
 class IncomingTexts:
-    def __init__(
-        self,
-        record: Record,
-        answering: Answering,
-        commands: Commands,
-        radios: Radios,
-        roster: GuestRoster,
-        texts: Texts,
-        delivery: Delivery,
-        post: GuestPost,
-        inbox: Inbox,
-    ) -> None:
-        self._record = record
-        self._answering = answering
-        self._commands = commands
-        self._radios = radios
-        self._roster = roster
-        self._texts = texts
-        self._delivery = delivery
-        self._post = post
-        self._inbox = inbox
+    pleas: PleaHandler
+    """Set by `Alerting`, which starts later."""
+
+    def __init__(self, core: Core, guests: Guests) -> None:
+        self._record, self._ledger, self._inbox = core.record, core.ledger, core[Mail].inbox
+        self._answering = core.config.answer_guests
+        self._guests, self._roster = guests, guests.roster
         self._talks: Recent[str, _Talk] = Recent(MAX_RADIOS)
-        self._strangers = _Talk()
-        commands.provide(lambda: [Command("more", self._more, listed=lambda visit: False)])
 
     def hear(self, heard: TextHeard) -> None:
         if not heard.text.strip():
@@ -106,13 +74,13 @@ class IncomingTexts:
         visit = self._identify(heard)
         if self._roster.is_blocked(principal := visit.actor.principal):
             return
-        self._delivery.greet(principal)
+        self._guests.delivery.greet(principal)
         talk = self._talk(principal)
         if _is_bot(heard.text, talk):
             self.file(visit)
             return
         is_typed = heard.kind in _TYPED
-        command, rest = find_command(heard.text, self._commands) if is_typed else (None, "")
+        command, rest = find_command(heard.text, self._guests.commands) if is_typed else (None, "")
         is_answer = self._is_asked(talk)
         if command and not is_answer and (choice := command.plea_chosen(visit)):
             command, visit = replace(command, is_plea=True), replace(visit, text=choice)
@@ -123,18 +91,20 @@ class IncomingTexts:
             if is_typed and visit.is_enrolled and (command or not plea):
                 self.reply(visit, _NOT_KEPT)  # Their app shows it as delivered.
         elif not (is_typed and self._obey(visit, command, rest, talk)) and not plea:
-            self._take_chat(visit, talk)
+            self._take_chat(visit)
 
     def overhear(self, heard: TextHeard) -> None:
         """A frightened person may write on whichever channel is open. It is never answered."""
         if heard.kind in _TYPED and weigh(heard.text) is Plea.CLEAR:
             marked = replace(heard, text=f"[on the channel {heard.channel}] {heard.text}")
-            self._commands.plead(_unproved(marked))
+            self.pleas.hear(_unproved(marked))
 
     def file(self, visit: Visit, is_plea: bool = False) -> None:
         """Puts what a guest wrote into the owner's inbox: as ordinary chat, or with an alert."""
         principal = visit.actor.principal
-        if not (is_plea or self._admits_chat(visit)):
+        if not is_plea and (
+            self._record.is_in_memory or not self._admit(visit, "chat", CHATS_EACH, STRANGERS_CHATS)
+        ):
             return
         title = self._roster.title(principal) if visit.radio.key else unverified(visit.name, "")
         event = self._record.append("chat", "chat.heard", principal)
@@ -148,7 +118,7 @@ class IncomingTexts:
         self._inbox.add(letter, event.seq, Labels(frozenset([principal])))
 
     def reply(self, visit: Visit, reply: Reply) -> None:
-        """Also for an answer that comes later than its command."""
+        """Sends the first page. It may also be called later, for an answer that takes time."""
         principal = visit.actor.principal
         if reply is None or not visit.radio.key or self._roster.is_blocked(principal):
             return
@@ -160,52 +130,51 @@ class IncomingTexts:
             if len(page.encode()) > MAX_TEXT_BYTES:
                 page, talk.rest = cut(page, MAX_TEXT_BYTES - len(_MORE))
                 page += _MORE
-            self._texts.send(visit.radio, page, principal)
+            self._guests.texts.send(visit.radio, page, principal)
         elif visit.is_enrolled:
-            self._post.answer(principal, page)
+            self._guests.post.answer(principal, page)
         else:
-            self._texts.send(visit.radio, page, EMERGENCY_ACCOUNT, haste=Haste.SPARE)
+            self._guests.texts.send(visit.radio, page, EMERGENCY_ACCOUNT, haste=Haste.SPARE)
         talk.said.append(fold_name(page))
+
+    def more(self, visit: Visit) -> Reply:
+        return self._talk(visit.actor.principal).rest or "Nothing more. Send help for the commands."
 
     def _plead(
         self, visit: Visit, plea: Plea, command: Command | None, rest: str, talk: _Talk
     ) -> bool:
         """Returns whether the text was nothing but a plea."""
         words = rest if command and command.word == "sos" else visit.text.strip()
-        self.reply(visit, self._commands.plead(replace(visit, text=words), plea))
+        self.reply(visit, self.pleas.hear(replace(visit, text=words), plea))
         if plea is Plea.CLEAR:
             talk.then = None
         if command and command.is_plea and not self._is_asked(talk):
             with suppress(Refusal):
                 command.handle(replace(visit, text=rest))
             return True
-        if plea is Plea.CLEAR:
-            return True
-        is_for_list = visit.whole.strip() == "HELP"  # Shouted, or typed with caps lock on.
-        return bool(command and command.word in _PLEA_WORDS and not is_for_list)
+        return plea is Plea.CLEAR or bool(command and not command.follows_plea(visit))
 
-    def _take_chat(self, visit: Visit, talk: _Talk) -> None:
+    def _take_chat(self, visit: Visit) -> None:
         """It may be a plea in words that we lack, so its writer must not think that help comes."""
         self.file(visit)
         if visit.is_enrolled and self._is_served(visit) and visit.message.kind is TextKind.TYPED:
             # A text as short as `ok, thanks` is most likely an answer to the owner.
             is_sentence = len(visit.whole.encode()) > _BRIEF_BYTES
             most_an_hour = REMINDERS_EACH if has_sign(visit.whole) else int(is_sentence)
-            if talk.reminders.admits(self._record.clock.now(), most_an_hour):
+            if self._admit(visit, "reminders", most_an_hour):
                 self.reply(visit, _UNREAD)
 
-    def _admits_chat(self, visit: Visit) -> bool:
-        now = self._record.clock.now()
-        return (
-            not self._record.is_in_memory
-            and self._talk(visit.actor.principal).chats.admits(now, CHATS_EACH)
-            and (visit.is_enrolled or self._strangers.chats.admits(now, STRANGERS_CHATS))
-        )
+    def _admit(self, visit: Visit, resource: str, each: int, strangers: int | None = None) -> bool:
+        """Counts it in the ledger, if it fits the guest's hourly limit and the strangers' one."""
+        bounds = [(visit.actor.principal, Limit(each, HOUR_S))]
+        if strangers and not visit.is_enrolled:
+            bounds.append((STRANGERS_ACCOUNT, Limit(strangers, HOUR_S)))
+        return self._ledger.admit(visit.actor.principal, resource, *bounds)
 
     def _hear_unproved(self, heard: TextHeard) -> None:
         """Anyone on the channel could have written it, and could read a reply."""
         if plea := weigh(heard.text):
-            self._commands.plead(_unproved(heard), plea)
+            self.pleas.hear(_unproved(heard), plea)
         else:
             self.file(_unproved(heard))
 
@@ -215,23 +184,19 @@ class IncomingTexts:
             return Plea.DOUBTFUL if is_calm(visit.whole) else Plea.CLEAR
         if command and command.is_urgent and not command.arguments:
             return Plea.NONE  # It stands a call down.
-        if command and command.word == "help" and (topic := self._topic(rest)):
-            return Plea.DOUBTFUL if topic.is_urgent or topic.is_plea else Plea.NONE
+        if command and (weight := command.weigh(rest)) is not None:
+            return weight
         # What a caller writes next, such as where they have moved to, must alert the owner too.
         is_chat = kind is TextKind.TYPED and not (command or is_answer)
-        follows_call = is_chat and self._commands.has_call(visit.actor.principal)
+        follows_call = is_chat and self.pleas.has_call(visit.actor.principal)
         least = Plea.DOUBTFUL if kind is TextKind.ALERT or follows_call else Plea.NONE
         plea = max(weigh(visit.whole), least)
         # Words in a letter or on a waypoint may be about someone else, or about nobody.
-        is_for_others = command and command.listed(visit) and command.word not in _PLEA_WORDS
+        is_for_others = command and command.listed(visit) and not command.is_urgent
         return min(plea, Plea.DOUBTFUL) if is_for_others or kind not in _TYPED else plea
 
-    def _topic(self, typed: str) -> Command | None:
-        command, rest = find_command(typed, self._commands)
-        return None if rest else command
-
     def _identify(self, heard: TextHeard) -> Visit:
-        radio, principal = self._radios.prove(heard), principal_of(heard.key)
+        radio, principal = self._guests.radios.prove(heard), principal_of(heard.key)
         guest = self._roster.get(principal)
         if guest and guest.radio != radio and guest.standing is Standing.ENROLLED:
             self._roster.change(replace(guest, radio=radio))  # Firmware 2.8 renumbers a radio.
@@ -254,22 +219,17 @@ class IncomingTexts:
                 handle = (lambda _: "Cancelled.") if bare(visit.text) == "cancel" else then
                 command, rest = Command("", handle), visit.text.strip()
         if command:
-            self._serve(command, replace(visit, text=rest), talk)
+            self._serve(command, replace(visit, text=rest))
         return command is not None
 
     def _is_served(self, visit: Visit) -> bool:
         return self._answering == "anyone" or (self._answering == "enrolled" and visit.is_enrolled)
 
-    def _serve(self, command: Command, visit: Visit, talk: _Talk) -> None:
-        now = self._record.clock.now()
+    def _serve(self, command: Command, visit: Visit) -> None:
+        resource, most = "commands", COMMANDS_EACH[visit.is_enrolled]
         if command.is_urgent and visit.is_enrolled:
-            is_admitted = talk.urgent.admits(now, URGENT_EACH)
-        else:
-            is_admitted = talk.commands.admits(now, COMMANDS_EACH[visit.is_enrolled])
-        is_heard = visit.is_enrolled or (
-            is_admitted and self._strangers.commands.admits(now, STRANGERS_COMMANDS)
-        )
-        if is_admitted and is_heard:
+            resource, most = "urgent commands", URGENT_EACH
+        if self._admit(visit, resource, most, STRANGERS_COMMANDS):
             try:
                 self.reply(visit, command.handle(visit))
             except Refusal as refusal:
@@ -277,12 +237,10 @@ class IncomingTexts:
             return
         if command.is_urgent:
             self.file(visit)
-        may_warn = not is_admitted and talk.warnings.admits(now, 1)
-        if may_warn:
+        # Only one who used up their own share is warned, or a crowd would each earn a reply.
+        own = self._ledger.balance(resource, visit.actor.principal, Limit(most, HOUR_S))
+        if own.left < 1 and self._admit(visit, "warnings", 1):
             self.reply(visit, "Too many requests: that one was not done. Try again in an hour.")
-
-    def _more(self, visit: Visit) -> Reply:
-        return self._talk(visit.actor.principal).rest or "Nothing more. Send help for the commands."
 
     def _talk(self, principal: str) -> _Talk:
         self._talks.put(principal, talk := self._talks.get(principal) or _Talk())
@@ -296,7 +254,7 @@ def _unproved(heard: TextHeard) -> Visit:
 
 def _leaves_dialogue(command: Command, visit: Visit) -> bool:
     """The hub's own commands do. An app's keyword, such as `ok` or `3`, may be the answer."""
-    return command.is_urgent or command.word in ("help", "inbox old") or command.listed(visit)
+    return command.is_urgent or command.ends_dialogue or command.listed(visit)
 
 
 def _after_leaving(handle: Handler, visit: Visit) -> Reply:

@@ -1,10 +1,9 @@
-"""Sees that those who rely on this hub hold its radio's key, without which they cannot write.
+"""Sends this hub's radio's key to its guests and its owner, who cannot write to it without that.
 
 A radio broadcasts its key only every three hours, and greets nobody whose key it was given.
 """
 
-from collections import deque
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from enum import Enum, auto
 from functools import partial
 from math import inf
@@ -12,8 +11,8 @@ from typing import NamedTuple
 
 from ....mesh import EMERGENCY_ACCOUNT, MESH_ACCOUNT
 from ....providers.contract.texts import INTRODUCTION_BYTES, PinnedKeys, StockRadio
-from ...kernel.authority import DAY_S, HOUR_S
-from ...kernel.record import Record
+from ...core import Core
+from ...kernel.authority import DAY_S, HOUR_S, OWNER, Limit
 from ...kernel.record.hints import RecentHints
 from .pins import Pins
 from .radios import MAX_RADIOS, Radios, principal_of
@@ -22,16 +21,17 @@ from .texts import Fate, Texts
 
 AIRTIME_SHARE = 0.25
 """Of the mesh's own account, so that the rest is always there for receipts and other hubs' mail."""
-_ANNOUNCE_EVERY_S = 3 * HOUR_S
-"""At most, which is as often as the firmware does."""
-_MOST_AN_HOUR = 3
+_AIRTIME = "introduction airtime"
+_ANNOUNCEMENTS = Limit(1, 3 * HOUR_S)
+"""As often as the firmware broadcasts its key."""
+_TO_ONE_NUMBER = Limit(3, HOUR_S)
 _RESTS_S = (30, 600, HOUR_S, 6 * HOUR_S, DAY_S, 7 * DAY_S)
 """Before the next try, by how many in a row went unanswered."""
 _OWN = b""
 _WAITS_S = HOUR_S
-"""For the allowance, after which the radio has to be heard again."""
+"""How long an introduction waits for airtime. After that, the radio must be heard again."""
 _UNHEARD_WAITS_S = 900
-"""For a guest who may be far away, and so gets only what is left of the allowance just now."""
+"""The same, for a guest who has not been heard and may be far away."""
 
 
 class _Cause(Enum):
@@ -41,7 +41,7 @@ class _Cause(Enum):
     """A text to the radio's other number went unanswered."""
     LACKS_KEY = auto()
     ASKED = auto()
-    """Or heard under its upgraded number: an upgrade can cost a radio the keys that it held."""
+    """It asked, or was heard under its upgraded number: an upgrade can erase the keys it held."""
 
 
 _SHARES = {_Cause.SOUGHT: 1.0, _Cause.LACKS_KEY: 0.8, _Cause.ASKED: 0.5}
@@ -53,59 +53,33 @@ class _Due(NamedTuple):
     link: str
     until: float
     is_exact: bool
-    """Whether it is for just that number, and not for the likelier one when its turn comes."""
-
-
-class _Allowance:
-    """Seconds of airtime in any hour. The last use may overdraw it, so that none is too long."""
-
-    def __init__(self, airtime_s: float) -> None:
-        self._airtime_s = airtime_s
-        self._uses: deque[tuple[float, float]] = deque()
-
-    def open_at(self, share: float) -> float:
-        used_s = 0.0
-        for at, airtime_s in reversed(self._uses):
-            if (used_s := used_s + airtime_s) >= share * self._airtime_s:
-                return at + HOUR_S
-        return -inf
-
-    def spend(self, now: float, airtime_s: float) -> None:
-        while self._uses and self._uses[0][0] <= now - HOUR_S:
-            self._uses.popleft()
-        self._uses.append((now, airtime_s))
+    """If not, it goes to whichever of the radio's numbers is likelier when its turn comes."""
 
 
 @dataclass(slots=True)
 class _Tries:
-    times: deque[float] = field(default_factory=lambda: deque([-inf], _MOST_AN_HOUR))
+    last_at: float = -inf
     failures: int = 0
 
     def next_at(self, is_urgent: bool) -> float:
         rest_s = _RESTS_S[min(self.failures, len(_RESTS_S) - 1)]
-        rest_s = min(rest_s, HOUR_S) if is_urgent else rest_s
-        return max(self.times[-1] + rest_s, self.times[0] + HOUR_S)
+        return self.last_at + (min(rest_s, HOUR_S) if is_urgent else rest_s)
 
 
 class Introductions:
-    def __init__(
-        self, record: Record, pins: Pins, radios: Radios, texts: Texts, mesh_airtime_s: float
-    ) -> None:
-        self._clock = record.clock
-        self._pins = pins
-        self._radios = radios
-        self._texts = texts
-        self._known_as = RecentHints(record.hints, "introductions", MAX_GUESTS + MAX_RADIOS)
+    def __init__(self, core: Core, pins: Pins, radios: Radios, texts: Texts) -> None:
+        self._clock, self._ledger, hints = core.clock, core.ledger, core.record.hints
+        self._pins, self._radios, self._texts = pins, radios, texts
+        self._known_as = RecentHints(hints, "introductions", MAX_GUESTS + MAX_RADIOS)
         """By link and key: the number by which that radio knows ours."""
-        self._known_after_move = RecentHints(record.hints, "moves introduced", MAX_GUESTS + 1)
+        self._known_after_move = RecentHints(hints, "moves introduced", MAX_GUESTS + 1)
         """The keys of radios that have shown it under the number that an upgrade gives them."""
-        self._allowance = _Allowance(AIRTIME_SHARE * mesh_airtime_s)
+        self._allowance_s = AIRTIME_SHARE * core.config.airtime.mesh
         self._due: dict[_Cause, dict[bytes, _Due]] = {cause: {} for cause in _Cause}
         """By key. They go one at a time, so that each can be chosen when its turn comes."""
         self._is_sending = False
         self._tries: dict[tuple[StockRadio, bool], _Tries] = {}
         """Those about a call for help are counted apart, so that no others can use them up."""
-        self._announced_at: dict[str, float] = {}
         self._looked_at = PinnedKeys()
         texts.on_unanswered = self._doubt
 
@@ -115,7 +89,6 @@ class Introductions:
             return
         self._note_number(link, _OWN)
         if former is not None:
-            self._announced_at.pop(link, None)
             self.announce(link)
             for radio in self._pins.keys.radios:
                 waits_s = inf if radio == self._pins.owners else _UNHEARD_WAITS_S
@@ -124,9 +97,8 @@ class Introductions:
 
     def announce(self, link: str) -> None:
         """To all who have the radio's primary channel."""
-        now, medium = self._clock.now(), self._texts.media().get(link)
-        if medium and now >= self._announced_at.get(link, -inf) + _ANNOUNCE_EVERY_S:
-            self._announced_at[link] = now
+        medium = self._texts.media().get(link)
+        if medium and self._admit("announcements", f"{link} {medium.address}", _ANNOUNCEMENTS):
             self._texts.send(medium.channels[0], None, MESH_ACCOUNT, patience_s=HOUR_S)
 
     def sight(self, link: str, number: int) -> None:
@@ -163,7 +135,12 @@ class Introductions:
                 self._serve(cause)
 
     def _open_at(self, cause: _Cause) -> float:
-        return self._allowance.open_at(_SHARES[cause])
+        """When the allowance next has room. The last use may overdraw it, so none is too long."""
+        limit = Limit(_SHARES[cause] * self._allowance_s, HOUR_S)
+        return self._ledger.within_at(_AIRTIME, MESH_ACCOUNT, limit) or -inf
+
+    def _admit(self, resource: str, account: str, limit: Limit) -> bool:
+        return self._ledger.admit(OWNER.principal, resource, (account, limit))
 
     def _serve(self, cause: _Cause) -> None:
         """The owner's radio first, and then the most recently heard."""
@@ -180,7 +157,7 @@ class Introductions:
             medium = self._texts.media().get(link)
             if medium and now < until and self._introduce(radio, link, is_urgent=False):
                 cost_s = medium.text_tries * medium.text_airtime_s(INTRODUCTION_BYTES, True)
-                self._allowance.spend(now, cost_s)
+                self._ledger.spend(OWNER.principal, [(_AIRTIME, MESH_ACCOUNT, cost_s)])
                 self._is_sending = True
                 return
 
@@ -197,7 +174,7 @@ class Introductions:
             self._queue(_Cause.ASKED, radio, link)
 
     def _may_have_upgraded(self, radio: StockRadio) -> bool:
-        """Since it last showed that it holds our key."""
+        """Whether this is its upgraded number, under which it has not shown that it has our key."""
         keys = self._pins.keys
         is_spare = keys.by_number.get(radio.number) == radio and radio not in keys.radios
         return is_spare and not self._known_after_move.get(radio.key)
@@ -221,9 +198,11 @@ class Introductions:
 
     def _introduce(self, radio: StockRadio, link: str, is_urgent: bool) -> bool:
         tries, now = self._tries.setdefault((radio, is_urgent), _Tries()), self._clock.now()
-        if now < tries.next_at(is_urgent):
+        resource = "urgent introductions" if is_urgent else "introductions"
+        to = f"{principal_of(radio.key)} {radio.number}"
+        if now < tries.next_at(is_urgent) or not self._admit(resource, to, _TO_ONE_NUMBER):
             return False
-        tries.times.append(now)
+        tries.last_at = now
         account = EMERGENCY_ACCOUNT if is_urgent else MESH_ACCOUNT
         done = partial(self._land, radio, link, is_urgent)
         return bool(self._texts.send(radio, None, account, done))

@@ -49,7 +49,7 @@ def find_command(text: str, commands: Commands) -> tuple[Command | None, str]:
 
 
 def addressings(text: str) -> list[list[Split]]:
-    """Each way to part NAME from TEXT; then, if it begins with `to`, each way without that."""
+    """Each way to split NAME from TEXT; then, if it begins with `to`, each way without that."""
     words = list(re.finditer(r"[^\s:,]+([:,]?)", text))[: _MAX_NAME_WORDS + 1]
     if not words:
         return []

@@ -11,6 +11,8 @@ from enum import IntEnum
 from functools import cache
 from pathlib import Path
 
+from ...kernel.words.names import fold_name
+
 
 class Plea(IntEnum):
     NONE = 0
@@ -38,7 +40,6 @@ _BELL = re.compile(r"🔔|\a|alert bell( character)?", re.I)
 """The stock apps' bell button, and the words that it types."""
 _MORSE_SOS = re.compile(r"(\.\.\.|…) ?(-{3}|[—–]-?) ?(\.\.\.|…)")
 _OPENING = r"(?:(?:please|pls|plz|hub|hey|hi|hello|urgent|por favor|bitte|[^\w 🆘]) )*"
-_PLAIN_LETTERS = str.maketrans("ıłøđ", "ilod", "'’‘`´ـ")
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\u1100-\u11ff"
 """Scripts that put no spaces between words, or join endings to them."""
 _ARABIC = "\u0600-\u06ff"
@@ -91,8 +92,9 @@ def _is_sure(found: dict[str, int], is_brief: bool, opens: bool) -> bool:
 
 
 def _letters(text: str) -> str:
-    parts = unicodedata.normalize("NFKD", text.casefold()).translate(_PLAIN_LETTERS)
-    return "".join(each for each in parts if unicodedata.category(each) not in ("Mn", "Cf"))
+    """Folded as a name is, and also without apostrophes and the marks of any script."""
+    parts = unicodedata.normalize("NFD", fold_name(text)).replace("'", "")
+    return "".join(each for each in parts if unicodedata.category(each) != "Mn")
 
 
 def _words(text: str) -> str:

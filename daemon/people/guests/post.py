@@ -6,15 +6,17 @@ from dataclasses import replace
 from ....mesh import EMERGENCY_ACCOUNT
 from ....providers.contract.actions import Labels, Outcome, Permit, State
 from ....providers.contract.errors import Failure, Refusal
+from ...core import Core
 from ...kernel.authority import DAY_S, HOUR_S, OWNER, Actor
 from ...kernel.executor import Step
-from ...kernel.record import Event, Record
+from ...kernel.record import Event
 from ...kernel.words.ids import new_id
 from ...kernel.words.texts import shortened
 from ...mail.actions import SendMessage
-from ...mail.address_book import AddressBook, Addressee
+from ...mail.address_book import Addressee
 from ...mail.contacts import GUEST
-from ...mail.inbox import Inbox, Letter
+from ...mail.inbox import Letter
+from ...mail.service import Mail
 from .delivery import MAX_WAITING, Delivery
 from .hubs import MAX_LETTER_BYTES
 from .mailbox import Ending, GuestLetter, Mailbox, Sort, endings
@@ -35,35 +37,22 @@ class GuestPost:
     max_text_bytes = MAX_LETTER_BYTES
 
     def __init__(
-        self,
-        record: Record,
-        own_name: str,
-        roster: GuestRoster,
-        book: AddressBook,
-        inbox: Inbox,
-        mailbox: Mailbox,
-        delivery: Delivery,
+        self, core: Core, roster: GuestRoster, mailbox: Mailbox, delivery: Delivery
     ) -> None:
-        self._record = record
-        self._own_name = own_name
-        self._roster = roster
-        self._book = book
-        self._inbox = inbox
-        self._mailbox = mailbox
-        self._delivery = delivery
+        self._record, self._own_name = core.record, core.config.name
+        self._book, self._inbox = core[Mail].book, core[Mail].inbox
+        self._roster, self._mailbox, self._delivery = roster, mailbox, delivery
 
     def check_room(self, permit: Permit, to: Addressee) -> None:
         count, strangers = self._mailbox.count_waiting, f"sort = {Sort.STRANGERS_MAIL}"
         is_stranger = self._roster.is_stranger(permit.principal)
         for guest in to.guests:
             is_full = count() >= MAX_WAITING or count("guest = ?", guest) >= MAX_WAITING_FOR_ONE
-            if is_full or (
-                is_stranger
-                and (
-                    count(strangers) >= MAX_FROM_STRANGERS
-                    or count(f"{strangers} AND guest = ?", guest) >= MAX_FROM_STRANGERS_FOR_ONE
-                )
-            ):
+            is_full |= is_stranger and (
+                count(strangers) >= MAX_FROM_STRANGERS
+                or count(f"{strangers} AND guest = ?", guest) >= MAX_FROM_STRANGERS_FOR_ONE
+            )
+            if is_full:
                 name = self._roster.label(guest)
                 raise Refusal(Failure.QUOTA, f"too much mail waits for {name}; try again later")
 
@@ -116,16 +105,16 @@ class GuestPost:
         self._delivery.on_ending = on_ending
 
     def tell(self, guest: str, text: str, cause: int, is_urgent: bool = False) -> None:
-        """A word from the hub itself, which waits for the guest as mail does."""
+        """A notice from the hub itself, which waits for the guest as mail does."""
         if not (self._roster.is_blocked(guest) or (is_urgent and self._waits_already(guest, text))):
             self._delivery.hold(self._notice(guest, text, is_urgent), cause)
 
     def answer(self, guest: str, text: str) -> None:
-        """To a plea. It outlasts a restart, but is true only of this hub, and not for long."""
+        """The answer to a plea. It waits on disk, but briefly, and no other hub gets a copy."""
         if self._waits_already(guest, text):
             return
         for outdated in self._urgent(guest):
-            if not outdated.author:  # Only answers are unsigned.
+            if not outdated.author:  # Only answers have no author.
                 self._delivery.withdraw(outdated)
         notice = self._notice(guest, text, is_urgent=True)
         expires_at = notice.written_at + _ANSWER_LIFE_S
@@ -154,7 +143,7 @@ class GuestPost:
         )
 
     def tell_sender(self, step: Step, states: list[State]) -> None:
-        """Once, when a guest's message has got as far as it will; again if that was too soon."""
+        """Tells a guest how their message ended, and again if a late report changes that."""
         if not step.actor.principal.startswith(GUEST) or step.action != SendMessage.name:
             return
         arrived = sum(state in (State.DELIVERED, State.PROVIDER_ACCEPTED) for state in states)
@@ -168,12 +157,9 @@ class GuestPost:
     def _author(self, principal: str) -> str:
         if principal == OWNER.principal:
             return self._own_name
-        is_stranger = self._roster.is_stranger(principal)
-        return (
-            self._roster.title(principal)
-            if is_stranger
-            else self._book.actor_label(Actor(principal))
-        )
+        if self._roster.is_stranger(principal):
+            return self._roster.title(principal)
+        return self._book.actor_label(Actor(principal))
 
     def _fate(self, guest: str, ending: Event | None) -> Outcome:
         name = self._roster.label(guest)

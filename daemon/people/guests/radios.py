@@ -27,7 +27,7 @@ _STILL_NEAR_S = 900.0
 
 
 def principal_of(key: bytes) -> str:
-    """Short enough for hubs to exchange, and too long to find another key for."""
+    """Short enough for hubs to exchange, yet too long for anyone to make a key with the same."""
     return GUEST + blake2b(key, digest_size=ID_BYTES).hexdigest()
 
 
@@ -171,7 +171,7 @@ class Radios:
         ]
 
     def resolve(self, typed: str, contacts: Mapping[int, str]) -> StockRadio:
-        """Under its own number, and so fit to store. `contacts` names their radios by number."""
+        """The radio under its own number, fit to store. `contacts` has names by radio number."""
         match self.named(typed):
             case [radio]:
                 return self._known.entries[principal_of(radio.key)]
@@ -191,7 +191,7 @@ class Radios:
                 )
 
     def label(self, radio: StockRadio, is_copy: bool = False) -> str:
-        """An id that `resolve` takes back, even while two radios claim one number."""
+        """An id that `resolve` accepts, even while two radios claim one number."""
         known = self._known.entries.values()
         is_shared = any(each.number == radio.number and each.key != radio.key for each in known)
         return _tagged_id(radio) if is_shared or is_copy else radio.id

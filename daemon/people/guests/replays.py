@@ -18,7 +18,7 @@ class Replays:
         self._kept = RecentHints(record.hints, "texts about calls", MAX_KEPT)
 
     def is_new(self, key: bytes, text_id: int) -> bool:
-        """It is not, the next time."""
+        """Also notes it, so that a second call with the same text returns False."""
         mark = _mark(key, text_id)
         if text_id and (self._kept.get(mark) or self._latest.get(mark)):
             return False
@@ -26,7 +26,7 @@ class Replays:
         return True
 
     def keep(self, key: bytes, text_id: int) -> None:
-        """For a text that could begin or end a call: on disk now, and where no chat crowds it."""
+        """For a text that could begin or end a call. It is saved at once, apart from chat."""
         self._kept.put(_mark(key, text_id), True)
         self._record.save_hints()
 

@@ -24,7 +24,7 @@ MAX_GROUPS_EACH = 16
 _KEY_BYTES = 32
 _TAG_CHARS = 6
 _NEARLY = 0.75
-"""Stricter than for contacts, whose near misses these would hide."""
+"""How alike a name must be to be suggested. It is strict, so as not to hide contacts' names."""
 _LAST_VERSION = (1 << 32) - 1
 
 
@@ -160,7 +160,7 @@ class GuestRoster:
         return list(self._by_group.get(fold_name(group), ()))
 
     def label(self, principal: str) -> str:
-        """A name that `named` takes back."""
+        """A name that `named` accepts."""
         if (guest := self.get(principal)) and self.is_enrolled(principal):
             return _tagged(guest) if self.named(guest.name)[1:] else guest.name
         if (radio := self.radio(principal)) is None:
@@ -172,27 +172,23 @@ class GuestRoster:
         return _tagged(guest) if guest and self.is_enrolled(principal) else self.label(principal)
 
     def title(self, principal: str) -> str:
-        """For a reader. A stranger's own choice of name comes last, so it can pass for nobody."""
+        """For display. A stranger's chosen name follows `unverified`, so it deceives nobody."""
         if self.is_enrolled(principal):
             return f"{self.label(principal)} (guest)"
         radio = self._radios.get(principal)
         return unverified(self.label(principal), radio.name if radio else "")
 
     def change(self, guest: Guest) -> Guest:
-        """As this node's owner."""
+        """A change that this hub makes, which gets the next version."""
         known = self.get(guest.principal)
         if known is None and len(self._guests) >= MAX_GUESTS:
             raise Refusal("too_many", f"a hub keeps at most {MAX_GUESTS} guests")
         groups = tuple({fold_name(name): tidy_name(name) for name in guest.groups}.values())
         if len(groups) > MAX_GROUPS_EACH:
             raise Refusal("too_many", f"a guest may be in {MAX_GROUPS_EACH} groups")
-        radio, version = (
-            StockRadio(guest.radio.number, guest.radio.key),
-            known.version if known else 0,
-        )
-        guest = Guest(
-            tidy_name(guest.name), radio, groups, guest.standing, min(version + 1, _LAST_VERSION)
-        )
+        radio = StockRadio(guest.radio.number, guest.radio.key)
+        version = min(known.version + 1, _LAST_VERSION) if known else 1
+        guest = Guest(tidy_name(guest.name), radio, groups, guest.standing, version)
         self._save(guest)
         return guest
 
@@ -203,7 +199,7 @@ class GuestRoster:
             self.change(replace(guest, groups=(*others, group) if is_member else others))
 
     def merge(self, guest: Guest, cause: int) -> None:
-        """As another hub of the team."""
+        """Another hub's change, which stands if it outranks ours."""
         known = self.get(guest.principal)
         if guest.precedence > known.precedence if known else len(self._guests) < MAX_GUESTS:
             self._save(guest, cause)

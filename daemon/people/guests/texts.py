@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from enum import IntEnum
 
 from ....mesh import EMERGENCY_ACCOUNT, FIRST_ALERT, RELAY_ACCOUNT
-from ....providers.contract.links import LinkState, Up
+from ....providers.contract.links import Up
 from ....providers.contract.texts import (
     INTRODUCTION_BYTES,
     MAX_TEXT_BYTES,
@@ -21,10 +21,10 @@ from ....providers.contract.texts import (
     TextAnswered,
     TextMedium,
 )
-from ...kernel.authority import HOUR_S, OWNER, Budgets, Cap
+from ...core import Core
+from ...kernel.authority import HOUR_S, OWNER, Cap
 from ...kernel.part import TextTransmission
-from ...mail.airtime import AirtimeBudgets
-from ...mail.post import Post
+from ...mail.service import Mail
 from .pages import pages
 from .radios import Radios
 from .reach import UNANSWERED, Reach
@@ -46,12 +46,12 @@ class Haste(IntEnum):
     """The first word of a call, to the owner. Only the region's duty cycle can hold it."""
     ANSWER = 1
     REPEAT = 2
-    """Of the alert for a guest's or a contact's plea."""
+    """A later round of the alert for a guest's or a contact's plea."""
     SPARE = 3
     """What concerns a radio that is not enrolled."""
 
 
-# What each leaves for those before it, as shares of the emergency budget and of the duty cycle.
+# The shares of the emergency budget and of the duty cycle that each must leave for hastier texts.
 _LEFT_FOR_OTHERS = {
     Haste.FIRST: (0, 0),
     Haste.ANSWER: (0.15, 0),
@@ -70,6 +70,8 @@ class Fate:
 
 @dataclass(eq=False, slots=True)
 class Sending:
+    """A text in the queue."""
+
     to: StockRadio | str
     pages: deque[str | None]
     account: str
@@ -81,37 +83,30 @@ class Sending:
     refusals: int = 0
     aired: bool = False
     is_second_try: bool = False
-    """Of the page that is next."""
+    """Whether the next page has gone unanswered once."""
     is_in_the_way: bool = False
-    """Of something urgent, so it gets no second try."""
+    """Whether an urgent text waits behind it. If so, it gets no second try."""
 
 
 @dataclass(slots=True)
 class _Flight:
+    """One page on the air, which waits for its ACK."""
+
     sending: Sending
     transmission: TextTransmission
     sent_at: float
     lost_at: float
     retries_left: int
-    """That the firmware may yet make, and nobody has paid for."""
+    """Those that the firmware may still make, and that are not yet paid for."""
     doubt: str
     was_repeated: bool = False
 
 
 class Texts:
-    def __init__(
-        self,
-        links: Mapping[str, LinkState],
-        radios: Radios,
-        post: Post,
-        airtime: AirtimeBudgets,
-        budgets: Budgets,
-    ) -> None:
-        self._links = links
+    def __init__(self, core: Core, radios: Radios) -> None:
+        self._links, self._budgets = core.links, core.gate.budgets
+        self._post, self._airtime = core[Mail].post, core[Mail].airtime
         self._radios = radios
-        self._post = post
-        self._airtime = airtime
-        self._budgets = budgets
         self._queue: list[Sending] = []
         self._flights: dict[int, _Flight] = {}
         self._free_at: dict[str, float] = {}
@@ -330,13 +325,11 @@ class Texts:
         sent = flight.transmission
         if is_unanswered and isinstance(sent.text.to, StockRadio) and sent.text.text:
             self.on_unanswered(sent.text.to, sent.link, sending.account)
-        # Once a neighbour has repeated it, the firmware leaves even a first try at that.
+        # The firmware stops its own retries once a neighbour repeats a text, even with no ACK.
         is_urgent = sending.account == EMERGENCY_ACCOUNT and sent.text.text is not None
         has_moved = self._destination(sending) != sent.text.to
-        is_worth_more = (
-            flight.was_repeated or is_urgent or has_moved
-        ) and not sending.is_in_the_way
-        sending.is_second_try = is_unanswered and is_worth_more and not sending.is_second_try
+        may_retry = is_unanswered and not (sending.is_second_try or sending.is_in_the_way)
+        sending.is_second_try = may_retry and (flight.was_repeated or is_urgent or has_moved)
         if sending.is_second_try:
             # Behind whatever `on_unanswered` sent, which may find the radio or mend its keys.
             self._queue.append(self._queue.pop(self._queue.index(sending)))

@@ -17,12 +17,12 @@ from ..service import People
 
 
 def _show_radio(core: Core, radio: StockRadio) -> Json:
-    radio = core[People].guests.radios.current(radio)
-    seen = core[People].guests.radios.sighting(radio.number)
+    radios = core[People].guests.radios
+    seen = radios.sighting((radio := radios.current(radio)).number)
     return {
-        "radio": core[People].guests.radios.label(radio),
+        "radio": radios.label(radio),
         "key": b64encode(radio.key).decode(),
-        "heard_s": core[People].guests.radios.heard_s(radio.number),
+        "heard_s": radios.heard_s(radio.number),
         "hops": seen and seen.hops,
     }
 
@@ -40,9 +40,7 @@ def _show(core: Core, guest: Guest) -> Json:
 @operation("guest.list", offline=True)
 def guests(core: Core) -> list[Json]:
     """Enrolled and blocked guests, with how many letters wait for each."""
-    listed = (
-        guest for guest in core[People].guests.roster if guest.standing is not Standing.REMOVED
-    )
+    listed = (each for each in core[People].guests.roster if each.standing is not Standing.REMOVED)
     return [_show(core, guest) for guest in sorted(listed, key=lambda each: fold_name(each.name))]
 
 
@@ -50,15 +48,11 @@ def guests(core: Core) -> list[Json]:
 def radios(core: Core) -> list[Json]:
     """The stock radios whose keys have been heard, under the names that they gave themselves."""
     roster, contacts = core[People].guests.roster, contact_radios(core)
+    names = {guest.radio.key: roster.label(guest.principal) for guest in roster.enrolled()}
     return [
         _show_radio(core, radio)
         | {"name": radio.name, "short_name": radio.short_name}
-        | {"contact": contacts.get(radio.number)}
-        | {
-            "guest": roster.label(who)
-            if roster.is_enrolled(who := principal_of(radio.key))
-            else None
-        }
+        | {"contact": contacts.get(radio.number), "guest": names.get(radio.key)}
         for radio in sorted(core[People].guests.radios, key=lambda each: each.number in contacts)
     ]
 
@@ -81,11 +75,8 @@ def add(
             "name_taken", f"{name} has another radio; if this one is now theirs: --replace"
         )
     for group in groups:
-        if (
-            core[Mail].book.contacts.named(group)
-            or roster.named(group)
-            or fold_name(group) == fold_name(name)
-        ):
+        is_taken = core[Mail].book.contacts.named(group) or roster.named(group)
+        if is_taken or fold_name(group) == fold_name(name):
             raise Refusal("name_taken", f"someone is called {group!r}; pick another group's name")
     former_name = roster.label(principal) if roster.is_enrolled(principal) else name
     formers = [each for each in (*rivals, roster.get(principal)) if each]
@@ -112,21 +103,20 @@ def _free(core: Core, name: str) -> str:
 @operation("guest.remove", offline=True)
 def remove(core: Core, name: str) -> Json:
     """Make an enrolled or blocked guest a stranger again. Their grants and waiting mail end."""
-    return _show(
-        core,
-        core[People].guests.roster.change(replace(_listed(core, name), standing=Standing.REMOVED)),
-    )
+    removed = replace(_listed(core, name), standing=Standing.REMOVED)
+    return _show(core, core[People].guests.roster.change(removed))
 
 
 @operation("guest.block", offline=True)
 def block(core: Core, name: str) -> Json:
     """Ignore the direct messages of a guest or any radio, at every hub of the team."""
+    roster = core[People].guests.roster
     if _matching(core, name):
         guest = _listed(core, name)
     else:
         radio = core[People].guests.radios.resolve(name, contact_radios(core))
-        guest = core[People].guests.roster.get(principal_of(radio.key)) or Guest(radio.id, radio)
-    return _show(core, core[People].guests.roster.change(replace(guest, standing=Standing.BLOCKED)))
+        guest = roster.get(principal_of(radio.key)) or Guest(radio.id, radio)
+    return _show(core, roster.change(replace(guest, standing=Standing.BLOCKED)))
 
 
 def _matching(core: Core, name: str) -> list[Guest]:

@@ -60,15 +60,14 @@ def invite(
     if not 60 <= lifetime_s <= MAX_TTL_S:
         longest = format_duration(MAX_TTL_S)
         raise Refusal("invalid_duration", f"a code can last from a minute to {longest}")
-    if core[People].team.roster is None:
-        core[People].coordinator.found(name or "team", _own_card(core, radio))
-    roster = core[People].coordinator.roster()
+    people = core[People]
+    if people.team.roster is None:
+        people.coordinator.found(name or "team", _own_card(core, radio))
+    roster = people.coordinator.roster()
     if name and fold_name(name) != fold_name(roster.name):
         raise Refusal("has_team", f"this hub is in {roster.name}; `waypost team leave` first")
-    core[People].coordinator.retune(tuning or {})
-    invitation, code = core[People].admission.invite(
-        groups, int(lifetime_s), link[link.find("#") :]
-    )
+    people.coordinator.retune(tuning or {})
+    invitation, code = people.admission.invite(groups, int(lifetime_s), link[link.find("#") :])
     return {"id": invitation.id, "team": roster.name, "code": str(code), "expires_in_s": lifetime_s}
 
 
@@ -89,17 +88,14 @@ def join(core: Core, code: str, radio: RadioNumber = None) -> Json:
 @operation("team.status", offline=True)
 def status(core: Core) -> Json:
     """Members, groups and open codes. `state` is none, joining, member or coordinator."""
-    team = core[People].team
+    team, admission = core[People].team, core[People].admission
     if (roster := team.roster) is None:
         return {"state": "none", "name": None, "members": [], "groups": [], "codes": []}
     names = {key: core[Mail].book.contacts.label(key) for key in roster.members}
     names[team.own_key] = core.config.name
+    state = "member" if team.is_member else "joining"
     return {
-        "state": "coordinator"
-        if team.is_coordinator
-        else "member"
-        if team.is_member
-        else "joining",
+        "state": "coordinator" if team.is_coordinator else state,
         "name": roster.name,
         "coordinator": names[roster.coordinator],
         "members": [
@@ -110,12 +106,8 @@ def status(core: Core) -> Json:
             for name, keys in roster.groups.items()
         ],
         "codes": [
-            {
-                "id": each.id,
-                "groups": each.groups,
-                "expires_in_s": core[People].admission.left_s(each),
-            }
-            for each in core[People].admission.invitations.values()
+            {"id": each.id, "groups": each.groups, "expires_in_s": admission.left_s(each)}
+            for each in admission.invitations.values()
         ],
         "problems": list(obstacles(roster, core.links)),
     }
@@ -141,15 +133,11 @@ def withdraw(core: Core, id: str | None = None) -> Json:
 @operation("team.remove", offline=True)
 def remove(core: Core, name: str) -> Json:
     """Remove a member, and withdraw every code, since they may hold one."""
-    key = core[People].coordinator.member(name)
-    label = core[Mail].book.contacts.label(key)
-    core[People].coordinator.remove(key)
-    still_contact = bool(core[Mail].book.still_trusted([key]))
-    return {
-        "name": label,
-        "still_contact": still_contact,
-        "withdrawn": core[People].admission.withdraw(),
-    }
+    people, book = core[People], core[Mail].book
+    label = book.contacts.label(key := people.coordinator.member(name))
+    people.coordinator.remove(key)
+    is_contact = bool(book.still_trusted([key]))
+    return {"name": label, "still_contact": is_contact, "withdrawn": people.admission.withdraw()}
 
 
 @operation("team.group", offline=True)
@@ -162,7 +150,8 @@ def group(core: Core, name: str, add: tuple[str, ...] = (), remove: tuple[str, .
 @operation("team.leave", offline=True)
 def leave(core: Core) -> Json:
     """Leave the team. If this hub coordinates it, that ends the team for everyone."""
-    name, ended = core[People].team.current().name, core[People].team.is_coordinator
-    core[People].admission.withdraw()
-    (core[People].coordinator.disband if ended else core[People].team.leave)()
+    people = core[People]
+    name, ended = people.team.current().name, people.team.is_coordinator
+    people.admission.withdraw()
+    (people.coordinator.disband if ended else people.team.leave)()
     return {"name": name, "ended": ended}
