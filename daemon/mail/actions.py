@@ -150,7 +150,7 @@ class CancelMessage(LocalAction[Withdrawal]):
             raise Refusal(
                 "too_late", f"{step.id} is {step.state}; only waiting mail can be cancelled"
             )
-        return Binding(Withdrawal(to=step.args["to"], id=step.id), waiting)
+        return Binding(Withdrawal(to=step.args.get("to", "other nodes"), id=step.id), waiting)
 
     def describe(self, args: Withdrawal) -> str:
         return f"Cancel message {args.id} to {args.to}"

@@ -1,6 +1,6 @@
 """Turns the mesh's evidence about a message into its state, and its reason for waiting."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, Protocol
 
 from ...mesh import Progress, Wait, facts
@@ -69,14 +69,14 @@ class UnsealedMail(Protocol):
 
     def fates(self, history: Sequence[Event]) -> dict[str, Outcome]: ...
 
-    def follow(self, on_ending: Callable[[str, int], None]) -> None:
-        """Names who is told the step and the event whenever a letter's wait ends."""
-
     def tell_sender(self, step: Step, states: list[State]) -> None:
         """Is told how a guest's message now stands with each of its recipients."""
 
 
 class Outbox:
+    unsealed: UnsealedMail
+    """Set by `Mail.add_guests`."""
+
     def __init__(
         self,
         record: Record,
@@ -98,10 +98,6 @@ class Outbox:
         )
         for fact_type in _EVIDENCE.keys() - {facts.Sealed}:
             post.subscribe(fact_type, self._update_state)
-
-    def follow(self, unsealed: UnsealedMail) -> None:
-        self.unsealed = unsealed
-        unsealed.follow(self.update)
 
     def messages(
         self, limit: int | None, before: str | None = None, principal: str | None = None

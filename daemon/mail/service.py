@@ -52,7 +52,7 @@ class Mail(Service):
         """From here on a message may be for guests, as well as for contacts."""
         self.book.guests = guests
         self.airtime.is_stranger = guests.is_stranger
-        self.outbox.follow(unsealed)
+        self.outbox.unsealed = unsealed
 
     def actions(self) -> Actions:
         core, executor = self._core, self._core.executor

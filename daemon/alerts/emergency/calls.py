@@ -27,6 +27,8 @@ STRANGERS_LAPSE_S = 3 * DAY_S
 
 @dataclass(frozen=True, slots=True)
 class Call:
+    """One call for help with its answers, as worked out from the stored signals."""
+
     id: str
     """The id of the step that made it, or of the letter that brought it to this node."""
     caller: str

@@ -1,12 +1,13 @@
 """Hands guests their letters when their radios are heard, here or at another hub of the team."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
+from ...core import Core
 from ...kernel.authority import OWNER
-from ...kernel.record import Clock, Event
+from ...kernel.record import Event
 from ...kernel.words.durations import format_duration
+from ...mail.service import Mail
 from .hubs import Ended, Hubs
 from .mailbox import Ending, GuestLetter, Mailbox, Sort
 from .radios import Radios
@@ -35,25 +36,21 @@ class _Round:
 class Delivery:
     def __init__(
         self,
-        clock: Clock,
+        core: Core,
         mailbox: Mailbox,
         roster: GuestRoster,
         radios: Radios,
         texts: Texts,
         hubs: Hubs,
     ) -> None:
-        self._clock = clock
-        self._mailbox = mailbox
-        self._roster = roster
-        self._radios = radios
-        self._texts = texts
-        self._hubs = hubs
+        self._clock, self._outbox = core.clock, core[Mail].outbox
+        self._mailbox, self._roster, self._radios = mailbox, roster, radios
+        self._texts, self._hubs = texts, hubs
         self._rounds = {letter.guest: _Round() for letter in mailbox.waiting()}
         for letter in mailbox.waiting("sort = ? AND origin ISNULL", Sort.URGENT):
-            self._rounds[letter.guest].due_at = clock.now()
+            self._rounds[letter.guest].due_at = core.clock.now()
         self._unshared = set(self._rounds)
         """Guests who may have letters that only this hub knows of."""
-        self.on_ending: Callable[[str, int], None] = lambda letter_id, cause: None
         roster.on_change.append(self._follow_standing)
 
     def hold(self, letter: GuestLetter, cause: int) -> None:
@@ -193,7 +190,7 @@ class Delivery:
             self._unshared.add(letter.guest)
         if not self._mailbox.count_waiting("guest = ?", letter.guest):
             del self._rounds[letter.guest]
-        self.on_ending(letter.id, event.seq)
+        self._outbox.update(letter.id, event.seq)
 
     def take_copy(self, letter: GuestLetter, cause: int) -> None:
         is_new = not self._mailbox.knows(letter.id, letter.guest)
@@ -208,7 +205,7 @@ class Delivery:
         if letter:
             self._close(letter, event)
         else:
-            self.on_ending(letter_id, event.seq)
+            self._outbox.update(letter_id, event.seq)
         if (state := self._rounds.get(guest)) and state.due_at is not None:
             state.due_at += self._turn_s()  # That hub is at work on this guest's letters.
 

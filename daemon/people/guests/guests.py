@@ -30,7 +30,7 @@ class Guests:
         self.introductions = Introductions(core, self.pins, radios, texts)
         self.mailbox = mailbox = Mailbox(core.record)
         self.hubs = Hubs(core, roster, team)
-        self.delivery = Delivery(core.clock, mailbox, roster, radios, texts, self.hubs)
+        self.delivery = Delivery(core, mailbox, roster, radios, texts, self.hubs)
         self.post = GuestPost(core, roster, mailbox, self.delivery)
         self.chat = ChatLog(core.record, radios)
         self.replays = Replays(core.record)

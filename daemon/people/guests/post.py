@@ -1,6 +1,6 @@
 """The part of `message.send` that no seal protects: to guests, and from them to the owner."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from ....mesh import EMERGENCY_ACCOUNT
@@ -100,9 +100,6 @@ class GuestPost:
         if any(event.kind == _TO_OWNER for event in history):
             fates[OWNER.principal] = Outcome(State.DELIVERED, f"it is in {self._own_name}'s inbox")
         return fates
-
-    def follow(self, on_ending: Callable[[str, int], None]) -> None:
-        self._delivery.on_ending = on_ending
 
     def tell(self, guest: str, text: str, cause: int, is_urgent: bool = False) -> None:
         """A notice from the hub itself, which waits for the guest as mail does."""

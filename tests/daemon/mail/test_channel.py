@@ -189,3 +189,12 @@ def test_a_bad_body_is_counted_and_dropped(world, content):
     world.run(120)
     assert north.core[Mail].post.engine.counters["bodies_unreadable"] == 1
     assert not base.core[Mail].post.progress("bad")
+
+
+def test_the_owner_can_cancel_a_step_of_the_nodes_own(world):
+    base, _north = world.hubs("Base", "North")
+    world.pairs.clear()
+    enrol(base, "Ana")
+    [step] = steps(base, "guest.tell")
+    base.act("message.cancel", id=step.id)
+    assert base.state(step.id) == "cancelled"
