@@ -216,6 +216,8 @@ class ClientApi:
         self._tell_host(packets.TELEMETRY_PORT, payload, request_id)
 
     def _tell_host(self, port: int, payload: bytes, request_id: int = 0) -> None:
+        if not self._radio.settings.channels:
+            return
         number, channel = self._radio.number, self._radio.settings.channels[0]
         packet = AirPacket(number, 0, number, port, payload, channel, request_id=request_id)
         self._deliver(packet, 0.0)
