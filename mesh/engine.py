@@ -1,4 +1,4 @@
-"""The engine's one door."""
+"""All that a host may ask of the engine."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable
@@ -10,9 +10,13 @@ from .reports import Holding, Load, Neighbour, Progress, Quote, Route
 from .roles.switchboard import Switchboard
 from .state.journal import Rows
 from .state.node import Node
+from .state.timers import Timer
 from .traffic.link import Link, Purse
 from .values import Allowances, LinkKind, Outgoing, Output, Settings, Transmission
 from .wire.frames import MIN_FRAME_BYTES
+
+# Between two batches of stored bundles, the host is free to answer its callers and its radio.
+_BATCH_EVERY_S = 0.25
 
 
 class Engine:
@@ -31,12 +35,16 @@ class Engine:
     ) -> None:
         """`entropy` is like `os.urandom`. `rows` reads all facts' writes, and any of the hints.
 
-        What was received from a sender is read only when that sender is next heard from.
+        What was received from a sender is read only when that sender is next heard from. A large
+        store is restored a batch at a time, or at once if something needs all of it.
         """
         self._node = Node(identity, entropy, rows, settings)
         self._board = Switchboard(self._node)
         self.counters: Counter[str] = self._node.journal.counters
         """Since start-up: frames, duplicates, and all that was refused or could not be read."""
+        self._restoring = Timer(self._node.clock, self._restore_batch)
+        if self._node.store.dormant:
+            self._restoring.set(self._node.now)
 
     def configure(self, settings: Settings) -> None:
         """Custody that was already promised is kept, whatever the new limits."""
@@ -62,6 +70,8 @@ class Engine:
         self._catch_up(now)
         self.remove_contact(key)
         self._node.contacts.revoke(key)
+        if self._node.store.has_dormant_from(key):
+            self._restore_all()
         for held in self._board.outbox.waiting_for(key):
             self._board.outbox.cancel(held, "revoked")
         for held in list(self._node.store.by_giver.get(key, {}).values()):
@@ -101,6 +111,8 @@ class Engine:
         """Never raises, whatever the bytes."""
         self._catch_up(now)
         if (port := self._board.ports.get(link)) and heard.address != port.link.medium.address:
+            if heard.frame is not None:
+                self._restore_all()
             self._board.hear(port, heard)
 
     def refused(self, now: float, transmission: Transmission) -> None:
@@ -136,11 +148,13 @@ class Engine:
     def pack_for_courier(self, now: float) -> list[bytes]:
         """Frames for a one-way link such as a file: receipts, and bundles that may be relayed."""
         self._catch_up(now)
+        self._restore_all()
         return self._board.pack()
 
     def unpack_from_courier(self, now: float, frames: Iterable[bytes]) -> int:
         """Take in another node's `pack_for_courier`. Returns how many frames were unreadable."""
         self._catch_up(now)
+        self._restore_all()
         return self._board.unpack(frames)
 
     def poll(self, now: float, allowances: Allowances) -> Output:
@@ -166,6 +180,7 @@ class Engine:
         return sorted(explain.neighbours(self._node), key=lambda each: -each.heard_at)
 
     def holdings(self) -> list[Holding]:
+        self._restore_all()
         return [
             Holding(
                 bundle=held.bundle.digest.hex(),
@@ -180,6 +195,7 @@ class Engine:
 
     def next_expiry(self) -> float | None:
         self._board.outbox.seal_accepted()
+        self._restore_all()
         return min((held.expires_at for held in self._node.store), default=None)
 
     def load(self) -> Load:
@@ -188,8 +204,8 @@ class Engine:
         relayed = sum(map(len, store.by_giver.values()))
         return Load(
             own_bundles=len(store) - relayed,
-            relayed_bundles=relayed,
-            relayed_bytes=store.relayed_bytes,
+            relayed_bundles=relayed + len(store.dormant),
+            relayed_bytes=store.relayed_bytes + store.dormant_bytes,
             receipts_owed=self._board.endings.debts,
             queued_frames=sum(link.queued for link in self._links()),
         )
@@ -207,6 +223,18 @@ class Engine:
         """Whatever comes after a `send` finds its bundles sealed."""
         self._board.outbox.seal_accepted()
         self._node.clock.advance(now)
+
+    def _restore_batch(self) -> None:
+        for held in self._node.store.next_batch():
+            self._board.carrier.take(held)
+        if self._node.store.dormant:
+            self._restoring.set(self._node.now + _BATCH_EVERY_S)
+        else:
+            self._restoring.stop()
+
+    def _restore_all(self) -> None:
+        while self._node.store.dormant:
+            self._restore_batch()
 
     def _links(self) -> list[Link]:
         return [port.link for port in self._board.ports.values()]

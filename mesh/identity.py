@@ -112,7 +112,7 @@ class Card:
 
 
 class Identity:
-    """A node's secret, and all that is done with it."""
+    """A node's secret key, which signs and agrees on shared secrets."""
 
     def __init__(self, seed: bytes) -> None:
         self._signing = SigningKey(seed)

@@ -36,7 +36,7 @@ class Contacts:
         self.revoked.add(key)
 
     def meet_stranger(self, key: str) -> None:
-        # Under our own key, an echo of our words would pass for someone's promise.
+        # If our own key counted, an echo of our own frame would pass for another node's answer.
         if key != self._identity.key:
             self._strangers.put(address_of(key), key)
 

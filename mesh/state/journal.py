@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from enum import Enum
+from operator import itemgetter
 from typing import Any
 
 import cbor2
@@ -36,7 +37,7 @@ class Table(bytes, Enum):
 
 
 class Journal:
-    """A durable write rides with the next fact, so write first and then report."""
+    """A durable write is stored with the next fact, so write first and then report."""
 
     def __init__(self, rows: Rows) -> None:
         self._rows = rows
@@ -45,9 +46,13 @@ class Journal:
         self._writes: dict[bytes, bytes | None] = {}
         self._hints: dict[bytes, bytes | None] = {}
 
-    def load(self, table: Table, prefix: bytes = b"") -> Iterator[tuple[bytes, list[Any]]]:
+    def load(self, table: Table, prefix: bytes = b"") -> list[tuple[bytes, list[Any]]]:
         """In key order. Their owner reads them once, before it writes any of them."""
-        for key, value in sorted(self._rows(table.value + prefix)):
+        return sorted(self.scan(table, prefix), key=itemgetter(0))
+
+    def scan(self, table: Table, prefix: bytes = b"") -> Iterator[tuple[bytes, list[Any]]]:
+        """As `load`, but in any order."""
+        for key, value in self._rows(table.value + prefix):
             version, *fields = cbor2.loads(value)
             if version != _ROW_VERSION:
                 raise ValueError("the mesh's rows were written by a newer Waypost; upgrade")

@@ -1,19 +1,23 @@
 """The bundles that this node holds, its own and others', with the indexes that keep it quick."""
 
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ..identity import address_of
 from ..values import EMERGENCY_ACCOUNT
-from ..wire.bundle import TAG_BYTES, Bundle
+from ..wire.bundle import TAG_BYTES, Bundle, Malformed
 from ..wire.items import ANYONE
 from .journal import Journal, Table
 from .limits import K
 
 COURIER = "courier"
 """The giver of a bundle that came in a file."""
+BATCH = 250
+"""How many of others' bundles are restored at a time: more than several seeks could list."""
+
+_DATA, _SINCE, _ACCOUNT, _GIVER = 0, 1, 3, 6  # Places in a stored row.
 
 
 class Mail(NamedTuple):
@@ -44,6 +48,8 @@ class Held:
     tries: int = 0
     pieces_missing: int = 0
     """At its recipient's last answer. A restart forgets it."""
+    is_restored: bool = False
+    """Whether it was read from its row, which therefore exists."""
 
     @property
     def is_ours(self) -> bool:
@@ -56,6 +62,11 @@ class Held:
 
 
 class Store:
+    """A start restores our own and urgent bundles, and the oldest `BATCH`. The rest are dormant.
+
+    Those are in no index until `next_batch` has given them out and they have been added.
+    """
+
     def __init__(self, journal: Journal) -> None:
         self._journal = journal
         self._held: dict[bytes, Held] = {}
@@ -71,7 +82,10 @@ class Store:
         """How many of our bundles each address took."""
         self.recipients: Counter[str] = Counter()
         """How many of our messages wait for each key."""
+        self.dormant: deque[list[Any]] = deque()
+        """Their rows, oldest first."""
         self._load()
+        self.dormant_bytes = sum(len(fields[_DATA]) for fields in self.dormant)
 
     def __iter__(self) -> Iterator[Held]:
         return iter(self._held.values())
@@ -91,9 +105,22 @@ class Store:
     def of_message(self, message: str) -> list[Held]:
         return list(self._by_message.get(message, ()))
 
+    def has_dormant_from(self, giver: str) -> bool:
+        return any(fields[_GIVER] == giver for fields in self.dormant)
+
+    def next_batch(self) -> Iterator[Held]:
+        for _number in range(min(BATCH, len(self.dormant))):
+            fields = self.dormant.popleft()
+            self.dormant_bytes -= len(fields[_DATA])
+            try:
+                yield _restored(fields)
+            except Malformed:  # Damage on the disk, which must not fail every turn from now on.
+                self._journal.count("malformed")
+
     def add(self, held: Held) -> None:
         self._index(held)
-        self.save(held)
+        if not held.is_restored:
+            self.save(held)
 
     def save(self, held: Held) -> None:
         fields = (
@@ -150,22 +177,27 @@ class Store:
             self.by_giver.setdefault(held.giver, {})[bundle.digest] = held
 
     def _load(self) -> None:
-        rows = (fields for _, fields in self._journal.load(Table.BUNDLES))
-        for data, since, expires_at, account, copies, bar, *rest in sorted(
-            rows, key=lambda r: r[1]
-        ):
-            giver, mail, relays, reissue_at, unopened = rest
-            held = Held(
-                bundle=Bundle.parse(data), since=since, expires_at=expires_at, account=account,
-                copies=copies, bar=bar, giver=giver, mail=mail and Mail(*mail), relays=relays,
-                reissue_at=reissue_at, unopened=unopened,
-            )  # fmt: skip
-            self._index(held)
+        rows = sorted(self._journal.scan(Table.BUNDLES), key=lambda row: (row[1][_SINCE], row[0]))
+        for number, (_digest, fields) in enumerate(rows):
+            can_wait = fields[_GIVER] is not None and fields[_ACCOUNT] != EMERGENCY_ACCOUNT
+            if can_wait and number >= BATCH:
+                self.dormant.append(fields)
+            else:
+                self._index(_restored(fields))
         for digest, (tries,) in self._journal.load(Table.TRIES):
             if digest in self._held:
                 self._held[digest].tries = tries
             else:
                 self._journal.delete(Table.TRIES, digest)
+
+
+def _restored(row: list[Any]) -> Held:
+    data, since, expires_at, account, copies, bar, giver, mail, relays, reissue_at, unopened = row
+    return Held(
+        bundle=Bundle.parse(data), since=since, expires_at=expires_at, account=account,
+        copies=copies, bar=bar, giver=giver, mail=mail and Mail(*mail), relays=relays,
+        reissue_at=reissue_at, unopened=unopened, is_restored=True,
+    )  # fmt: skip
 
 
 def _unlist(index: dict[K, list[Held]], key: K, held: Held) -> None:
