@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from enum import StrEnum
+from functools import cached_property
 
 from ...mesh import Card, Policy
 from ...providers.contract.errors import Refusal
@@ -65,17 +66,18 @@ def _set_contact(sql: sqlite3.Connection, event: Event) -> None:
 
 
 class Contacts:
+    """All who are or were contacts, or have asked to be, by key and by name."""
+
     def __init__(self, record: Record, label_guest: Callable[[str], str]) -> None:
         self._record = record
         self._label_guest = label_guest
         self._by_key: dict[str, Contact] = {}
-        self._keys_by_name: dict[str, set[str]] = defaultdict(set)
-        self.counts: Counter[Standing] = Counter()
         for key, name, standing, policy, card_name, radio, signature in record.rows(
             "SELECT * FROM contacts"
         ):
             card = Card(card_name, key, radio, signature)
-            self._index(Contact(name, card, Standing(standing), policy and Policy(policy)))
+            self._by_key[key] = Contact(name, card, Standing(standing), policy and Policy(policy))
+        self.counts = Counter(contact.standing for contact in self)
 
     def __iter__(self) -> Iterator[Contact]:
         return iter(self._by_key.values())
@@ -96,7 +98,7 @@ class Contacts:
         return [each for each in alike if name_key(name) in map(name_key, each.spellings)]
 
     def meant(self, typed: str, standing: Standing = Standing.TRUSTED) -> list[Contact]:
-        """However it was typed. A former contact's own name never stands for another's."""
+        """Those whom a typed name could mean. A former contact's exact name finds no namesake."""
         found = closest(typed, self.alike(typed), lambda each: each.spellings)
         return [each for each in found if each.standing is standing]
 
@@ -132,6 +134,15 @@ class Contacts:
             self._record.append(contact.key, "contact.set", OWNER.principal, data, causes=causes)
             self._index(contact)
         return contact
+
+    @cached_property
+    def _keys_by_name(self) -> dict[str, set[str]]:
+        """By each folded spelling. A relay may never look up a name."""
+        keys = defaultdict(set)
+        for contact in self:
+            for spelling in contact.spellings:
+                keys[fold_name(spelling)].add(contact.key)
+        return keys
 
     def _index(self, contact: Contact) -> None:
         if former := self.get(contact.key):

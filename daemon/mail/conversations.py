@@ -69,14 +69,14 @@ _ENTRIES = """
         AND (sent_by IS NULL OR started OR ? OR (sent_by IS ? AND via IS NULL))
     ORDER BY entry.seq DESC"""
 _END = 1 << 62, 0, 0
-# DISTINCT would read every row; this leaps from each party to the next.
+# GROUP BY would read every row; this leaps from each party to the next.
 _PARTIES = """
     WITH RECURSIVE parties (name) AS (
         SELECT min(party) FROM conversations UNION ALL
         SELECT (SELECT min(party) FROM conversations WHERE party > name)
         FROM parties WHERE name NOTNULL)
     SELECT name, (SELECT max(seq) FROM conversations WHERE party = name) AS last
-    FROM parties WHERE name NOTNULL ORDER BY last DESC"""
+    FROM parties WHERE name NOTNULL ORDER BY last"""
 _TO_GROUP = "party = ? AND instr((SELECT content FROM blobs WHERE blobs.id = call), ?)"
 _AMONG = "IN (SELECT value FROM json_each(?))"
 # Another node's group is not ours for having the same name, unless both are the team's.
@@ -109,7 +109,7 @@ class Conversation:
     name: str
     kind: Kind
     parties: tuple[str, ...]
-    """For a group, those that mail to it is filed under, with other mail."""
+    """What its mail is filed under. A group's parties also have mail that is not the group's."""
     spellings: tuple[str, ...] = ()
     """Each way in which a group's name was written when mail went to it."""
 
@@ -123,7 +123,7 @@ class Reader:
     sees_unsent: bool = False
 
     def shares(self) -> list[tuple[str, tuple[str | None, ...]]]:
-        """What it may read, as conditions that an index answers without passing over the rest."""
+        """What it may read, as SQL conditions with their values. An index serves each of them."""
         if self.principal is None:
             return [("TRUE", ())]
         by_one = "entry.sender IS ? AND sent_by IS ?"
@@ -133,9 +133,34 @@ class Reader:
         return [sent, *((by_one, (sender, None)) for sender in set(self.senders))]
 
 
-class Conversations:
-    def __init__(self, record: Record, book: AddressBook, groups: Sequence[str]) -> None:
+class Parties:
+    """Everyone whom mail is filed under, kept in order so that a page need not sort them all."""
+
+    def __init__(self, record: Record) -> None:
         self._record = record
+        self._last_seqs: dict[str, int] = {}
+        record.on_forget.append(lambda streams, events: self._last_seqs.clear())
+
+    def last_seqs(self) -> dict[str, int]:
+        """Each one's latest entry, in rising order."""
+        known = self._last_seqs
+        if not known:
+            known.update(self._record.rows(_PARTIES))
+        newer = "SELECT party, seq FROM conversations WHERE seq > ? ORDER BY seq"
+        for party, seq in self._record.rows(newer, next(reversed(known.values()), 0)):
+            known.pop(party, None)
+            known[party] = seq
+        return known
+
+
+class Conversations:
+    """Lists and pages the conversations as they stand in one turn."""
+
+    def __init__(
+        self, record: Record, book: AddressBook, parties: Parties, groups: Sequence[str]
+    ) -> None:
+        self._record = record
+        self._parties = parties
         self._book = book
         self._current = {name_key(name) for name in groups}
         self._spellings: dict[str, list[str]] = {}
@@ -169,7 +194,7 @@ class Conversations:
         page: list[sqlite3.Row] = []
         for row in self._entries(self._searches(conversation), reader, end):
             if len(page) == limit and row["seq"] < page[0]["at_place"]:
-                break  # No entry stands later than it came.
+                break  # An entry's place is never after its `seq`, so no older one belongs here.
             insort(page, row, key=lambda each: (each["at_place"], each["in_turn"], each["seq"]))
             del page[:-limit]
         return page
@@ -233,18 +258,21 @@ class Conversations:
         return Conversation(name, Kind.GROUP, parties, tuple(spellings))
 
     def _by_activity(self) -> Iterator[tuple[Conversation, int]]:
-        """Each with an event that none of its entries comes after, in falling order of those."""
+        """Each with an upper bound on its entries' `seq`, the highest bound first."""
         for spellings in self._spellings.values():
             yield self._of_group(spellings), self._record.length
         guests = self._book.guests
         enrolled = (each for name in guests.names() for each in guests.named(name))
         by_title = {_AUTHOR + guests.title(each): each for each in enrolled}
-        merged: dict[str, dict[str, int]] = {}
-        for party, last in self._record.rows(_PARTIES):
-            merged.setdefault(by_title.get(party, party), {})[party] = last
-        merged.pop(SEVERAL, None)
-        for person, parties in merged.items():
-            yield Conversation(*self._name(person), tuple(parties)), max(parties.values())
+        titles = {guest: title for title, guest in by_title.items()}
+        last_seqs, listed = self._parties.last_seqs(), {SEVERAL}
+        for party, last in reversed(last_seqs.items()):
+            if (person := by_title.get(party, party)) not in listed:
+                listed.add(person)
+                # A guest's mail may be filed under their key, and also under their name.
+                parties = tuple(last_seqs.keys() & {person, titles.get(person, person)})
+                name, kind = self._name(person)
+                yield Conversation(name, kind, parties), last
 
     def _name(self, party: str) -> tuple[str, Kind]:
         if party == OWNER.principal:

@@ -15,6 +15,7 @@ from .actions import CancelMessage, SendMessage
 from .address_book import AddressBook, GuestList
 from .airtime import AirtimeBudgets
 from .app_data import AppData
+from .conversations import Parties
 from .feed import Feed
 from .frame_log import FrameLog
 from .hops import HopCapped
@@ -44,6 +45,7 @@ class Mail(Service):
         self.app_data = AppData(core, self)
         self.app_data.listen(self.app_data.keep)
         self.reminders = Reminders(record, executor.steps, self.inbox)
+        self.parties = Parties(record)
         self.frame_log = FrameLog()
         core.gate.is_revoked = self.book.is_revoked
         core.dates.on_going_back.append(self.reminders.set_again)

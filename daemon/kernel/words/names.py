@@ -49,11 +49,14 @@ def name_key(name: str) -> str:
 def fold_name(name: str) -> str:
     """Equal for the ways in which keyboards and people write a name. Two names may fold alike."""
     key = name_key(name)
-    letters = unicodedata.normalize("NFD", key.replace(_LONE_ACUTE, "'"))
-    letters = _OFTEN_LEFT_OFF.sub("", letters)
-    visible = "".join(each for each in letters if unicodedata.category(each) != "Cf")
-    plain = unicodedata.normalize("NFC", visible.translate(_PLAINER))
+    letters = key if key.isascii() else _without_marks(key)
+    plain = unicodedata.normalize("NFC", letters.translate(_PLAINER))
     return " ".join(plain.split()).lstrip("@ ").rstrip(". ") or key
+
+
+def _without_marks(key: str) -> str:
+    letters = _OFTEN_LEFT_OFF.sub("", unicodedata.normalize("NFD", key.replace(_LONE_ACUTE, "'")))
+    return "".join(each for each in letters if unicodedata.category(each) != "Cf")
 
 
 def closest(typed: str, things: Iterable[T], names: Callable[[T], Iterable[str]]) -> list[T]:
@@ -69,7 +72,7 @@ def ambiguous(typed: str, options: Iterable[str]) -> Refusal:
 
 
 def short_name(typed: str) -> str:
-    """For a server or a secret, whose name becomes part of others."""
+    """Checks the name of a server or a secret, which is used inside longer names."""
     if not re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,31}", name := typed.strip().lower()):
         raise Refusal("invalid_name", f"{typed!r} should be 1 to 32 letters, digits, - and _")
     return name

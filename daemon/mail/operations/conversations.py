@@ -119,7 +119,8 @@ def _named(core: Core, filed: Conversations, typed: str) -> list[Conversation]:
 
 
 def _conversations(core: Core) -> Conversations:
-    return Conversations(core.record, core[Mail].book, [group["name"] for group in groups(core)])
+    names = [group["name"] for group in groups(core)]
+    return Conversations(core.record, core[Mail].book, core[Mail].parties, names)
 
 
 def _reader(core: Core, caller: Caller) -> Reader:

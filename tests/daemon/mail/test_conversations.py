@@ -84,6 +84,23 @@ def test_a_name_that_two_share_keeps_its_meaning_as_mail_comes(world, ana):
     assert texts(ana, "This node") == ["to Maya"]
 
 
+def test_the_list_follows_mail_that_is_written_or_erased_between_two_readings(ana):
+    def names():
+        return [each["name"] for each in ana.call("conversation.list")]
+
+    assert names() == []
+    first = ana.send("Ben", "first")
+    assert names() == ["Ben"]
+    ana.send("Maya", "second")
+    assert names() == ["Maya", "Ben"]
+    third = ana.send("Ben", "third")
+    assert names() == ["Ben", "Maya"]
+    for step in (first, third):
+        ana.act("message.cancel", id=step)
+    ana.call("conversation.delete", name="Ben")
+    assert names() == ["Maya"]
+
+
 def test_the_owner_still_sees_the_events_of_erased_letters(ana, talk):
     assert ana.call("conversation.delete", name="Maya")["deleted"] == 3
     page = ana.call("events.read", after=0, limit=500)
