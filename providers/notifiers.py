@@ -3,7 +3,6 @@
 The text may be a stranger's, so no shell ever reads it, and it goes on standard input where it can.
 """
 
-import html
 import os
 import shutil
 import signal
@@ -53,16 +52,18 @@ class Outlet(Action[Showing]):
     in_person = True
     arguments = Showing
     reaches_person = True
-    """If not, it is worth a try for an urgent alert, but nobody may be told that it alerts."""
+    """If not, it is still tried for an urgent alert, but no caller is told that a person knows."""
 
     def bind(self, args: Showing) -> Binding[Showing]:
         return Binding(args, needs_owner=OWNER_ONLY)
 
 
 class _Program(Outlet, ExternalAction[Showing]):
+    """An outlet that runs one program for each alert."""
+
     effect = Effect.IDEMPOTENT
     patience_s = 20.0
-    """Less than `timeout_s`, so that a hang is a plain failure and no question for the owner."""
+    """Less than `timeout_s`, so that a hang counts as a failure and not as an unknown outcome."""
     mend: str
 
     @abstractmethod
@@ -127,14 +128,16 @@ class DesktopNotification(_Program):
     mend = "check that `notify-send hello` shows on the desktop that the daemon runs in"
 
     def argv(self, args: Showing) -> Sequence[str]:
-        """It reads no standard input, and takes markup and backslashes in its text."""
+        """`notify-send` reads no standard input, and interprets markup and backslashes."""
+        import html  # Its table of entities takes half a MiB, and most hubs have no desktop.
+
         body = html.escape(_printable(args.text), quote=False).replace("\\", "\\\\")
         urgency = "critical" if args.urgent else "normal"
         return ["notify-send", f"--urgency={urgency}", "--", "Waypost", body]
 
 
 class _Broadcast(_Program):
-    """A hub's terminals are mostly closed, or left open with nobody at them."""
+    """Writes to the host's terminals, which on a hub are mostly closed or unattended."""
 
     reaches_person = False
     mend = "set `host = false` under [alerts] in config.toml if this host cannot do that"
@@ -164,7 +167,7 @@ def reaches_person(way: Action[Any]) -> bool:
 
 
 def notifiers(termux: bool | None, command: str | Sequence[str], host: bool) -> list[Outlet]:
-    """With `host`, also whatever this host has. `termux` says yes or no to that one regardless."""
+    """The owner's command, and with `host` what this host has. `termux` overrides `host` if set."""
     host = host and os.environ.get(HOST_ALERTS) != "0"
     has_desktop = "DISPLAY" in os.environ or "WAYLAND_DISPLAY" in os.environ
     wanted: list[tuple[_Program, bool]] = [

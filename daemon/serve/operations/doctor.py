@@ -10,11 +10,9 @@ from ....providers.contract.actions import State
 from ....providers.contract.links import Blocked, Check, Down, Up
 from ....providers.meshtastic.urls import is_radio
 from ....providers.notifiers import TermuxNotification
-from ...agent.service import Agent
+from ...agent.views import chosen_model
 from ...alerts.disk_watch import LOW_ROOM_BYTES
 from ...alerts.operations.unreached import unreached, ways
-from ...apps.library import is_outdated
-from ...apps.service import Apps
 from ...core import Core
 from ...kernel.authority import Switch
 from ...kernel.authority.gaps import latest_recovery
@@ -43,9 +41,12 @@ def doctor(core: Core, links: bool = True) -> list[Json]:
         _clock(core),
         *_recovery(core),
         _disk(core),
-        *_help_apps(core),
+        *(_help_apps(core) if core.has_started("apps") else ()),
+        _battery(core),
+        _alerts(core),
+        _model(core),
     ]
-    return [asdict(check) for check in (*checks, _battery(core), _alerts(core), _model(core))]
+    return [asdict(check) for check in checks]
 
 
 def _links(core: Core) -> Iterator[Check]:
@@ -79,7 +80,8 @@ def _unchecked_radios(core: Core) -> Iterator[Check]:
 
 
 def _sensors(core: Core) -> Iterator[Check]:
-    for reading in map(core[Sensing].sensors.read, core[Sensing].sensors.names()):
+    sensors = core[Sensing].sensors
+    for reading in map(sensors.read, sensors.names()):
         if reading["problem"] or reading["state"] != "fresh":
             cause = reading["problem"] or "check its source, which `waypost sensor list` names"
             yield Check("sensor", "warning", f"{reading['name']} is {reading['state']}: {cause}")
@@ -135,16 +137,19 @@ def _disk(core: Core) -> Check:
         return Check(
             "disk", "fault", f"only {free >> 20} MiB is free at {record.parent}; make room"
         )
-    if core[Upkeep].retention.is_outgrown():
-        return Check("disk", "warning", core[Upkeep].retention.outgrown_words())
+    if (retention := core[Upkeep].retention).is_outgrown():
+        return Check("disk", "warning", retention.outgrown_words())
     return Check(
         "disk", "ok", f"{free >> 20} MiB free; the record has {record.stat().st_size >> 10} KiB"
     )
 
 
 def _help_apps(core: Core) -> Iterator[Check]:
-    """Their upgrade needs new authority, which only the owner can give."""
-    for name, word in _WORDS_FOR_HELP.items() if core.has_started("apps") else ():
+    """Old versions whose forms make no call for help. Only the owner can allow their upgrade."""
+    from ...apps.library import is_outdated
+    from ...apps.service import Apps
+
+    for name, word in _WORDS_FOR_HELP.items():
         store = core[Apps].installed.stores.get(name)
         forms = store.app.code.forms.values() if store else ()
         if store and any(word in form.keywords and not form.calls_for_help for form in forms):
@@ -158,13 +163,12 @@ def _help_apps(core: Core) -> Iterator[Check]:
 
 
 def _battery(core: Core) -> Check:
-    level = core[Sensing].energy.battery()
-    if pauses := [reason for work in Work if (reason := core[Sensing].energy.paused(work))]:
+    sensors, energy = core[Sensing].sensors, core[Sensing].energy
+    level = energy.battery()
+    if pauses := [reason for work in Work if (reason := energy.paused(work))]:
         return Check("battery", "warning", f"{pauses[-1]}; charge it, or see `waypost budget`")
     if level.percent is None:
-        return Check(
-            "battery", "warning" if core[Sensing].sensors.battery() else "ok", level.why_unknown
-        )
+        return Check("battery", "warning" if sensors.battery() else "ok", level.why_unknown)
     return Check("battery", "ok", f"{level.percent:.0f} %")
 
 
@@ -185,7 +189,7 @@ def _alerts(core: Core) -> Check:
 
 
 def _model(core: Core) -> Check:
-    path = core[Agent].assistant.model_path
+    path = chosen_model(core.record)
     if path is None:
         return Check("model", "ok", "none, and mail needs none; `waypost model pull` gets one")
     try:

@@ -19,6 +19,7 @@ from ...upkeep.operations.recovery import show as show_recovery
 from ..api.table import Json, Runtime, operation
 
 _SETTLING_S = 900.0
+"""How long a link must have heard nobody before `status` remarks on it."""
 
 
 @operation("status")
@@ -33,12 +34,12 @@ async def status(runtime: Runtime) -> Json:
 
 
 def _status(core: Core) -> Json:
-    model = chosen_model(core.record)
+    mail, model = core[Mail], chosen_model(core.record)
     return {
         "name": core.config.name,
         "links": [_show_link(core, url) for url in core.links],
-        "contacts": core[Mail].book.contacts.counts[Standing.TRUSTED],
-        "requests": core[Mail].book.contacts.counts[Standing.REQUESTED],
+        "contacts": mail.book.contacts.counts[Standing.TRUSTED],
+        "requests": mail.book.contacts.counts[Standing.REQUESTED],
         "open_calls": core[Alerting].calls.count_unanswered(),
         "alerts_warning": unreached(core),
         "held": len(core.executor.undecided()),
@@ -46,21 +47,17 @@ def _status(core: Core) -> Json:
         "halted": Switch.HALT in core.gate.switches.on,
         "recovery": show_recovery(core),
         "shadow": Switch.SHADOW in core.gate.switches.on,
-        "mail": asdict(core[Mail].post.engine.load()),
-        "relay_for": core[Mail].airtime.relaying()[0],
+        "mail": asdict(mail.post.engine.load()),
+        "relay_for": mail.airtime.relaying()[0],
         "airtime": [
-            {
-                "account": account,
-                "used_s": core[Mail].airtime.balance(account).used,
-                "limit_s": limit.amount,
-            }
-            for account, limit in core[Mail].airtime.limits().items()
+            {"account": name, "used_s": mail.airtime.balance(name).used, "limit_s": limit.amount}
+            for name, limit in mail.airtime.limits().items()
         ],
         "battery": show_battery(core),
         "paused": [reason for work in Work if (reason := core[Sensing].energy.paused(work))],
         "model": model and {"name": model.stem},
         "clock": {"time": core.clock.wall(), "trusted": core.clock.trusted},
-        "counters": dict(core[Mail].post.engine.counters),
+        "counters": dict(mail.post.engine.counters),
     }
 
 
