@@ -59,14 +59,18 @@ def grow(home: Home, size: Size, text: str) -> None:
 
 
 class _Hub:
+    """A core on a clock that is set by hand, with one LAN link."""
+
     def __init__(self, home: Home) -> None:
         self.now = 0.0
         self.medium = Network()
         self.identity = Identity(read_secrets(home)[IDENTITY])
         began = time.time() - _SPAN_S
         self.core = Core(
-            *(home.record, Config(name="Hub"), self.identity),
-            lambda: Reading("growing", self.now, began + self.now, trusted=False),
+            store=home.record,
+            config=Config(name="Hub"),
+            identity=self.identity,
+            host_time=lambda: Reading("growing", self.now, began + self.now, trusted=False),
         )
         self.core.record.one("PRAGMA synchronous = OFF")
         up = Up(self.medium, kind=LinkKind.LAN)
@@ -87,7 +91,7 @@ def _visit(hub: _Hub, number: int, size: Size, text: str) -> None:
     name = contact_name(number)
     visitor, friend, medium = Identity(os.urandom(32)), Identity(os.urandom(32)), Network()
     engine = Engine(visitor, os.urandom, rows_in({}), Settings(relay_for=RelayFor.NOBODY))
-    # A relay asks for no bundle whose short tag it holds already, so the next visitor makes up.
+    # The hub skips a bundle whose short tag it holds already, so each visitor leaves what is short.
     to_leave = (number + 1) * size.held // size.contacts - hub.held
     each_way = size.messages // size.contacts // 2
     for to, count in (hub.identity, each_way), (friend, to_leave):

@@ -7,6 +7,8 @@ from ..stage import Daemon, open_stage
 from . import Bench, Figure
 from .process import resident_mib, wakes_a_second
 
+IDLE_MIB = 48
+
 
 async def measure(bench: Bench) -> list[Figure]:
     async with open_stage(bench.folder) as stage:
@@ -22,7 +24,7 @@ async def measure(bench: Bench) -> list[Figure]:
         extra = "with" if find_spec("llama_cpp") else "without"
         return [
             Figure("wakes of an idle relay with its radio", wakes, "/s", at_most=0.2),
-            Figure(f"memory, {extra} the llm extra", resident_mib(relay), "MiB", at_most=70),
+            Figure(f"memory, {extra} the llm extra", resident_mib(relay), "MiB", at_most=IDLE_MIB),
             Figure("files written to", written, "", at_most=0),
             Figure("transmissions", len(stage.radios.log), "", at_most=0),
         ]

@@ -8,9 +8,11 @@ import trio
 
 from ..stage import open_stage
 from . import Bench, Figure
+from .idle import IDLE_MIB
 from .process import resident_mib
 
 _RUNS = 7
+_START_S = 0.5  # Half of what 0.1.0 takes on the machine that docs/figures.md names.
 
 
 async def measure(bench: Bench) -> list[Figure]:
@@ -32,8 +34,8 @@ async def measure(bench: Bench) -> list[Figure]:
             ready_s.append(await _timed(start))
         status_s = [await _timed(lambda: relay.cli("status")) for _run in range(_RUNS)]
     return [
-        Figure("from start until the radio link is up", median(ready_s), "s", at_most=1.5),
-        Figure("resident memory with a bundle in custody", holding_mib, "MiB", at_most=70),
+        Figure("from start until the radio link is up", median(ready_s), "s", at_most=_START_S),
+        Figure("resident memory with a bundle in custody", holding_mib, "MiB", at_most=IDLE_MIB),
         Figure("waypost status", median(status_s), "s", at_most=0.3),
     ]
 

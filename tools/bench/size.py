@@ -1,4 +1,4 @@
-"""Whether a hub that is ten times the usual size costs more than 1.5 times as much to use."""
+"""How much more it costs to use a hub that is ten times the usual size."""
 
 import time
 from collections import defaultdict
@@ -15,8 +15,9 @@ from .process import cpu_s, resident_mib
 
 USUAL = Size(messages=10_000, contacts=100, held=1_000)
 TENFOLD = Size(messages=100_000, contacts=1_000, held=10_000)
-_TARGET = 1.5
 _STARTS, _CALLS, _PAGE = 7, 100, 50
+_START_CPU, _CONVERSATIONS = "CPU time for a start", f"{_PAGE} conversations"
+_TARGET, _TIGHTER_TARGETS = 1.5, {_START_CPU: 1.2, _CONVERSATIONS: 1.2}
 _TEXT = "the north gate is open"
 
 
@@ -36,7 +37,7 @@ async def compare(usual: Daemon, big: Daemon) -> list[Figure]:
     for hub in (usual, big) * _STARTS:
         await hub.kill()
         samples["a start, until the radio link is up", "ms"][hub] += [await _ms(partial(_up, hub))]
-        samples["CPU time for a start", "ms"][hub] += [1000 * cpu_s(hub)]
+        samples[_START_CPU, "ms"][hub] += [1000 * cpu_s(hub)]
         samples["memory", "MiB"][hub] += [resident_mib(hub)]
         await hub.kill()
     for hub in usual, big:
@@ -47,7 +48,7 @@ async def compare(usual: Daemon, big: Daemon) -> list[Figure]:
                 "sending": partial(hub.send, contact_name(number % USUAL.contacts), _TEXT),
                 f"a page of {_PAGE} from the inbox": partial(hub.call, "mail.inbox", limit=_PAGE),
                 f"a page of {_PAGE} from the outbox": partial(hub.call, "mail.outbox", limit=_PAGE),
-                f"{_PAGE} conversations": partial(hub.call, "conversation.list", limit=_PAGE),
+                _CONVERSATIONS: partial(hub.call, "conversation.list", limit=_PAGE),
                 "status": partial(hub.call, "status"),
             }
             for what, call in calls.items():
@@ -55,10 +56,11 @@ async def compare(usual: Daemon, big: Daemon) -> list[Figure]:
     figures = []
     for (what, unit), by_hub in samples.items():
         small, large = median(by_hub[usual]), median(by_hub[big])
+        target = _TIGHTER_TARGETS.get(what, _TARGET)
         figures += [
             Figure(f"{what}, at the usual size", small, unit),
             Figure(f"{what}, at ten times that", large, unit),
-            Figure(f"{what}, against the usual", large / small, "×", at_most=_TARGET),
+            Figure(f"{what}, against the usual", large / small, "×", at_most=target),
         ]
     return figures
 
