@@ -78,14 +78,14 @@ class Preset(Choice):
 
 @cache
 def regions() -> Mapping[str, Region]:
-    return {name: Region(name, **row) for name, row in _table("regions").items()}
+    return {name: Region(name, **row) for name, row in read_table("regions").items()}
 
 
 @cache
 def presets() -> Mapping[str, Preset]:
-    return {name: Preset(name, **row) for name, row in _table("presets").items()}
+    return {name: Preset(name, **row) for name, row in read_table("presets").items()}
 
 
-def _table(name: str) -> dict[str, Any]:
+def read_table(name: str) -> dict[str, Any]:
     with Path(__file__).with_name(f"{name}.toml").open("rb") as file:
         return dict(tomllib.load(file)[name])

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cache
 from itertools import pairwise
 
-from .lora import _table
+from .lora import read_table
 
 # A load pulls a cell below its curve and a charger lifts it above, but not by more than this.
 _LOWEST_OF_EMPTY, _HIGHEST_OF_FULL = 0.7, 1.25
@@ -83,14 +83,14 @@ def _check_provenance(profile: Host | Board, figures: set[str]) -> None:
 
 @cache
 def hosts() -> Mapping[str, Host]:
-    return {name: Host(**row) for name, row in _table("hosts").items()}
+    return {name: Host(**row) for name, row in read_table("hosts").items()}
 
 
 @cache
 def boards() -> Mapping[str, Board]:
-    return {name: Board(**row) for name, row in _table("boards").items()}
+    return {name: Board(**row) for name, row in read_table("boards").items()}
 
 
 @cache
 def chemistries() -> Mapping[str, Chemistry]:
-    return {name: Chemistry(**row) for name, row in _table("batteries").items()}
+    return {name: Chemistry(**row) for name, row in read_table("batteries").items()}

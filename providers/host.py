@@ -1,4 +1,4 @@
-"""What kind of machine this is, what runs the daemon on it, and how a child shares it."""
+"""What kind of machine this is, what runs the daemon on it, and how a child yields to it."""
 
 import os
 from contextlib import suppress

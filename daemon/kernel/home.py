@@ -17,13 +17,13 @@ from ...providers.files import replacing
 DEFAULT_HOME = "~/.waypost"
 # Long enough for a command that works on the record without a daemon to finish.
 _LOCK_PATIENCE_S = 3.0
-# Many turns' worth, so that a disk which is all but full does not fail and mend at each one.
+# Enough for many turns, so that a nearly full disk does not fail and recover at each one.
 _LEAST_ROOM_BYTES = 1 << 20
 _RESERVE_BYTES = 4 << 20
 
 
 class Disk:
-    """This one never fails, as for a node that lives in memory. `Home` is the real one."""
+    """A disk that never fails, for a node that lives in memory. `Home` is the real one."""
 
     def write_fault(self) -> str | None:
         """Why it takes no writes, if so, and the mend."""
@@ -41,6 +41,8 @@ class Disk:
 
 
 class Home(Disk):
+    """The paths of a node's files, its lock, and the state of the disk that they are on."""
+
     def __init__(self, path: Path | str) -> None:
         self.path = Path(path).expanduser().absolute()
         self.config = self.path / "config.toml"
@@ -52,7 +54,7 @@ class Home(Disk):
         self.incoming = self.path / "incoming"
         """There from when a restore or salvage is decided until its files are in place."""
         self.kept = self.path / "kept"
-        """What each of those replaced."""
+        """The files that each restore or salvage replaced."""
         self.socket = self.path / "waypost.sock"
         self.models = self.path / "models"
         """Only a service has this folder, since it cannot read its admin's cache."""
@@ -76,7 +78,7 @@ class Home(Disk):
         return self.models / model.name
 
     def old_records(self) -> list[Path]:
-        """The folders that hold one: replaced, or left by a backup or restore that was killed."""
+        """Folders with a record that was replaced, or left by a killed backup or restore."""
         return sorted([*self.kept.glob("*"), *self.path.glob("*.part")])
 
     def require_node(self) -> None:
@@ -127,7 +129,7 @@ class Home(Disk):
             file.write(content)
 
     def write_fault(self) -> str | None:
-        """Room is only reserved, which wears no flash."""
+        """Tries to reserve room without writing to it, which does not wear flash."""
         from tempfile import TemporaryFile
 
         try:

@@ -11,7 +11,7 @@ from .home import Home
 
 IDENTITY = "identity"
 NAMED = "secret:"
-"""Begins the name of each that the owner stored for a provider, which can refer to no other."""
+"""The prefix of the secrets that the owner stored. A provider can read only these."""
 
 SecretReader = Callable[[str], str]
 

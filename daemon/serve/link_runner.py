@@ -25,13 +25,15 @@ log = logging.getLogger(__name__)
 
 
 class LinkRunner:
+    """Each link has its own tasks and queues, so a slow one holds up no other."""
+
     def __init__(self, links: Mapping[str, Link]) -> None:
         self._links = links
         self._pinned = PinnedKeys()
         self._queues = {
             url: trio.open_memory_channel[Transmission](_MAX_QUEUED_FRAMES) for url in links
         }
-        # Apart, so that no frame waits out the gap between two texts.
+        # Texts have their own queue, so that no frame waits out the gap between two of them.
         self._texts = {url: trio.open_memory_channel[Text](_MAX_QUEUED_FRAMES) for url in links}
 
     def transmit(self, transmission: Outbound) -> None:
@@ -74,7 +76,7 @@ class LinkRunner:
                 detail = event.warning if isinstance(event, Up) else event.reason
                 log.info("%s is %s%s", url, event.name, f": {detail}" if detail else "")
                 logged = event
-            with suppress(Refusal):  # A state is told only once, so it may not be dropped.
+            with suppress(Refusal):  # A link reports a state only once, so keep trying.
                 await turns.insist(work, Need.MEMORY)
 
     async def _send(self, url: str, turns: Turns) -> None:

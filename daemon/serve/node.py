@@ -65,7 +65,7 @@ def create(home: Home, name: str, links: Sequence[str], http: str | None = None)
 
 
 def run(home: Home) -> None:
-    """Until SIGINT or SIGTERM."""
+    """Runs the daemon until SIGINT or SIGTERM. If its record is found damaged, it starts over."""
     home.require_node()
     with home.locked():
         try:
@@ -116,7 +116,7 @@ def call_blank(name: str, params: Mapping[str, Any]) -> Any:
 
 
 def open_core(home: Home, offline: bool = False) -> Core:
-    """Offline, nothing would run an outside provider, so it is given none."""
+    """An offline core gets no outside providers, since only a daemon runs them."""
     if home.incoming.exists():
         from ..upkeep.recovery import mending
 
@@ -147,7 +147,7 @@ def open_core(home: Home, offline: bool = False) -> Core:
 
 
 def _open_mended(home: Home, damage: str | None = None) -> Core:
-    """Nobody may be there to help a daemon, so it salvages a damaged record by itself."""
+    """Salvages a damaged record first, since a daemon may run unattended."""
     if (is_restoring := home.incoming.exists()) or not damage:
         try:
             return open_core(home)
@@ -165,7 +165,7 @@ def _open_mended(home: Home, damage: str | None = None) -> Core:
 
 
 async def _serve(home: Home, core: Core) -> Turns:
-    """Until a signal comes, or its turns are ended."""
+    """Runs the node until a signal comes or its turns are ended."""
 
     async def stop_after(event: Callable[[], Awaitable[object]]) -> None:
         await event()
@@ -181,7 +181,7 @@ async def _serve(home: Home, core: Core) -> Turns:
 async def _serve_socket(
     home: Home, runtime: api.Runtime, task_status: trio.TaskStatus[Any]
 ) -> None:
-    """A read-only disk takes no socket, and calls for help must not wait for one."""
+    """A socket cannot be made on a read-only disk, so there the node starts without it."""
     if home.is_read_only():
         task_status.started()
         task_status = trio.TASK_STATUS_IGNORED

@@ -41,7 +41,7 @@ def feeding_watchdog() -> Iterator[None]:
 
 
 class _Reporter:
-    """It rides on turns that happen anyway, so a radio's own reports leave it no need to wake."""
+    """Feeds the watchdog after turns that happen anyway, and asks for one only if none comes."""
 
     def __init__(self, turns: Turns, watchdog_s: float) -> None:
         self._turns = turns
@@ -64,7 +64,7 @@ class _Reporter:
                 await trio.sleep_forever()
 
     async def _excuse_long_turns(self) -> None:
-        """A snapshot that the watchdog cut short would be begun again at every start."""
+        """Feeds it during a long turn, or a snapshot would be cut short again at every start."""
         while True:
             await trio.sleep(self._watchdog_s / 4)
             if self._turns.is_long:
@@ -85,7 +85,7 @@ class _Reporter:
 
 
 def _notify(state: str) -> None:
-    """A supervisor that is gone or not reading, as in its own upgrade, must not stop the mail."""
+    """Never blocks or fails: systemd stops reading while it is itself being upgraded."""
     if address := os.environ.get("NOTIFY_SOCKET"):
         with suppress(OSError), socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as supervisor:
             supervisor.setblocking(False)

@@ -81,7 +81,7 @@ class Binding(Generic[A]):
 
 @dataclass(frozen=True, slots=True)
 class Permit:
-    """The gate's leave to perform one step."""
+    """The gate's permission to perform one step."""
 
     step_id: str
     """The same for every attempt, so a provider can use it as an idempotency key."""

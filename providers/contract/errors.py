@@ -1,4 +1,4 @@
-"""The one exception that people are meant to see, and the kinds of failure that programs are."""
+"""`Refusal`, the one exception that people see, and the kinds of failure that programs see."""
 
 from enum import StrEnum
 

@@ -1,4 +1,4 @@
-"""A link carries opaque frames to other nodes, and is honest about its health."""
+"""A link carries opaque frames to other nodes, and reports whether it is up."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field

@@ -11,7 +11,7 @@ CONTACT = "contact"
 PASSAGES = "x-passages"
 """Schema keyword for an enum of texts, of which the one that answers the request is wanted."""
 DECLINED = "declined"
-"""The code of a server's refusal of one request, such as a long one. It may take the next."""
+"""The code for a server that refused one request, such as a long one, but may take the next."""
 
 Entities = Mapping[str, Sequence[str]]
 """The known names, by kind."""
@@ -37,7 +37,7 @@ class Tool:
 class Remark:
     role: Literal["system", "user", "assistant", "tool"]
     text: str
-    """A tool's names its call, and then gives the result."""
+    """In a tool's remark, the call and then its result."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,7 +52,7 @@ class Prompt:
     instructions: str = ""
     """A package's prompt, with its skills, input and pins. As private as the request."""
     domain: str = ""
-    """Whose it is. Nothing of one domain's prompts may be left for another's to find."""
+    """Whose prompt it is. A model may share nothing that it caches between two domains."""
     dialogue: Sequence[Remark] = ()
     """All that has been said, the request included, if an answer in words is wanted."""
 

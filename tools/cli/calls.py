@@ -48,13 +48,13 @@ def _call_once(method: str, params: Mapping[str, object]) -> Any:
     try:
         return client.call(home(), method, **params)
     except Refusal as refusal:
-        # A service's admin has only the socket.
+        # A service's admin cannot read its files, and so needs the daemon.
         if refusal.code != "no_daemon" or not os.access(home().secrets, os.R_OK):
             raise
         from ...daemon.serve import api, node
 
         if not api.find(method).offline:
-            return client.call(home(), method, **params)  # One may have begun during that import.
+            return client.call(home(), method, **params)  # A daemon may have started meanwhile.
     try:
         return node.call_offline(home(), method, params)
     except Refusal as refusal:

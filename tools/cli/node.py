@@ -54,7 +54,7 @@ def run() -> None:
     from ...daemon.serve import node
 
     gc.freeze()
-    # Thousands of held bundles are loaded at once, and by default are searched again and again.
+    # By default, thousands of stored bundles would be searched again and again as they load.
     gc.set_threshold(10_000)
     gc.enable()
     logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%Y-%m-%d %H:%M:%S")

@@ -16,6 +16,8 @@ _DIGITS = 19
 
 
 class Damaged(Refusal):
+    """The record cannot be trusted until it has been salvaged. `fault` says what was found."""
+
     def __init__(self, fault: str) -> None:
         mend = "`waypost recovery salvage` keeps the file, and saves what can be read"
         super().__init__("record_damaged", f"the record is damaged: {fault}; {mend}")
@@ -27,7 +29,7 @@ class Damaged(Refusal):
 
 
 def is_damage(error: BaseException) -> bool:
-    """As against a disk that is full or read-only, which leaves the file sound."""
+    """False for a disk that is full or read-only, which leaves the file sound."""
     return getattr(error, "sqlite_errorcode", 0) & 0xFF in _DAMAGE
 
 
@@ -53,7 +55,7 @@ def check_file(record: Path, written: int) -> None:
 
 
 def is_blank(path: Path) -> bool:
-    """SQLite deletes the log of such a file on sight."""
+    """Whether it is missing or has no header. If SQLite opened it, it would delete its log."""
     return not path.exists() or path.stat().st_size < _HEADER_BYTES
 
 

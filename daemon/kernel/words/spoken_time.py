@@ -98,7 +98,7 @@ def _wordings(words: str) -> list[str]:
         words += " at 9 am"  # A day with no hour would otherwise mean its midnight.
     halves = ["am", "pm"]
     if re.search(r"\bat [1-5]\b", words) and not re.fullmatch(rf"at {_HOUR}", words):
-        halves = ["pm"]  # Whoever means the small hours of a day to come says so.
+        halves = ["pm"]  # `Friday at 3` means the afternoon.
     if part := re.search(rf"\b({_PART})\b", words):
         halves = [_PARTS_OF_DAY[part[1]][-2:]]
         has_hour = re.search(rf"\bat {_HOUR}|^{_HOUR}|{_HOUR} ?[ap]m", words)

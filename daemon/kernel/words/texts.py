@@ -23,7 +23,7 @@ def check_text(text: str, max_bytes: int) -> None:
 
 
 def cut(text: str, max_bytes: int) -> tuple[str, str]:
-    """What fits and the rest: parted after a line or word if one is near, else a character."""
+    """What fits, and the rest. It cuts at a line or word if one is near, else at a character."""
     end = len(text[:max_bytes].encode()[:max_bytes].decode(errors="ignore"))
     if end == len(text):
         return text, ""
@@ -40,7 +40,7 @@ def shortened(text: str, max_bytes: int) -> str:
 
 
 def _starts_character(text: str, at: int) -> bool:
-    """As a reader sees one: an accent, a skin tone or half a flag stays with what it follows."""
+    """False at an accent, a skin tone or half a flag, which belongs to what comes before."""
     point = ord(text[at])
     if point in _FLAG_LETTERS:
         start = next((i for i in range(at, 0, -1) if ord(text[i - 1]) not in _FLAG_LETTERS), 0)
