@@ -44,6 +44,8 @@ class Stage(Enum):
     """Alerts are raised for all that has happened, and old things are cleared away."""
     TEXTS = auto()
     """The queued texts are taken, now that all of them are known."""
+    CLOSE = auto()
+    """Mail that was sent or cancelled since `FRAMES` is recorded, so that it shares the commit."""
 
 
 @dataclass(frozen=True, slots=True)

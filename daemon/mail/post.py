@@ -3,7 +3,7 @@
 import os
 import sqlite3
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, TypeVar
 
@@ -71,6 +71,7 @@ class Post:
         self._receivers: dict[int, dict[bytes, Receiver]] = {}
         self.subscribe(facts.Received, self._hand_on)
         self._unsent: tuple[Transmission, ...] = ()
+        self._has_unrecorded_mail = False
         self.identity = identity
         self.engine = Engine(identity, os.urandom, self._rows, settings)
         self.configure(settings)
@@ -113,13 +114,14 @@ class Post:
             self.engine.send(self.now, message, wall if wall > EARLIEST_BELIEVABLE_WALL else None)
         except SendError as error:
             raise Refusal("not_sendable", str(error)) from None
+        self._has_unrecorded_mail = True
 
     def progress(self, message: str) -> Sequence[Progress]:
         """For each recipient whose copy still waits."""
         return self.engine.progress(self.now, message)
 
     def cancel(self, message: str) -> None:
-        self.engine.cancel(self.now, message)
+        self._has_unrecorded_mail |= self.engine.cancel(self.now, message)
 
     def wake_at(self) -> float | None:
         return self.engine.wake_at()
@@ -129,6 +131,11 @@ class Post:
         self._poll()
         transmissions, self._unsent = self._unsent, ()
         return transmissions
+
+    def record_late_mail(self) -> Iterator[Transmission]:
+        """Its step already says that it is on disk, so it cannot wait for the next turn."""
+        while self._has_unrecorded_mail:
+            yield from self.advance()
 
     def unpack(self, frames: Iterable[bytes]) -> tuple[Sequence[facts.Fact], int]:
         """Takes in a courier's frames. Returns what came of them, and how many were unreadable."""
@@ -144,6 +151,7 @@ class Post:
         return map(tuple, self._record.rows(query, prefix, prefix + _LAST_KEY))
 
     def _poll(self) -> Sequence[facts.Fact]:
+        self._has_unrecorded_mail = False
         allowances = _Silence() if self._record.is_in_memory else self._airtime
         output = self.engine.poll(self.now, allowances)
         # They share one commit, so a row that several facts write is stored by only the last.

@@ -78,6 +78,7 @@ class Mail(Service):
         return [
             Chore(Stage.DUE, self.reminders.advance, self.reminders.wake_at, works_on=REMINDERS),
             Chore(Stage.FRAMES, self.post.advance, self.post.wake_at, is_for_calls=True),
+            Chore(Stage.CLOSE, self.post.record_late_mail, is_for_calls=True),
         ]
 
     def hear(self, link: str, event: LinkEvent) -> None:

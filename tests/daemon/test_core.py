@@ -1,4 +1,6 @@
+from waypost.daemon.kernel.authority import OWNER
 from waypost.daemon.kernel.executor.order import _NAMED
+from waypost.daemon.kernel.part import Chore, Stage
 
 
 def test_actions_keep_their_order_whichever_part_starts_first(world):
@@ -22,3 +24,17 @@ def test_a_turn_leaves_an_empty_view_alone_until_it_has_a_row(world):
     world.run(3700)
     assert ana.texts() == ["feed goats"]
     assert not reads_reminders()
+
+
+def test_mail_that_is_sent_late_in_a_turn_is_on_disk_when_the_turn_ends(world):
+    """As an app's rule or an alert sends it, after the turn's frames were taken."""
+    ana, ben = world.team("Ana", "Ben")
+
+    def send():
+        ana.core.executor.submit(OWNER, "message.send", {"to": "Ben", "text": "frost"})
+
+    ana.core._chores[Stage.REPORT].append(Chore(Stage.REPORT, send))
+    ana.do(lambda core: None)
+    ana.power_cut()
+    world.meet(ana, ben, for_s=120)
+    assert ben.texts() == ["frost"]
