@@ -17,6 +17,7 @@ _NAMED = """
     team.tell notify notify.show emergency.call emergency.acknowledge emergency.stand_down
     peer.reply agent.ask peer.ask peer.call peer.admin
     admin.status admin.held admin.approve admin.grants admin.revoke
+    guest.tell emergency.pass_on emergency.tell
 """
 _PLACES = {name: place for place, name in enumerate(_NAMED.split())}
 
