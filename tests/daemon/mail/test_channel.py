@@ -198,3 +198,22 @@ def test_the_owner_can_cancel_a_step_of_the_nodes_own(world):
     [step] = steps(base, "guest.tell")
     base.act("message.cancel", id=step.id)
     assert base.state(step.id) == "cancelled"
+
+
+def test_words_that_a_caller_passed_on_are_erased_with_their_authors_mail(world):
+    ana, ben, _cleo = nodes = world.team("Ana", "Ben", "Cleo")
+    for other in nodes[1:]:
+        world.meet(ana, other)
+    ana.act("emergency.call", text="fell")
+    world.run(120)
+    ben.act("emergency.acknowledge", id=ben.call("emergency.list")[0]["id"], note="coming")
+    world.run(600)
+
+    def quotes():
+        return [step for step in steps(ana, "emergency.tell") if step.id.endswith(" on")]
+
+    assert quotes()
+    ana.act("emergency.stand_down", id=ana.call("emergency.list")[0]["id"])
+    world.run(600)
+    ana.call("conversation.delete", name="Ben")
+    assert not quotes()
