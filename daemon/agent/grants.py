@@ -5,10 +5,9 @@ from ..kernel.authority import OWNER, Actor, Grant, Tier
 AGENT = "agent:assistant"
 ASSISTANT = Actor(OWNER.principal, via=AGENT)
 
+_READS = ["mail.read", "mail.search", "reminder.list", "note.find", "sensor.read", "status.read"]
 _STARTING_TIERS = {
-    Tier.OBSERVE: [
-        *("mail.read", "mail.search", "reminder.list", "note.find", "sensor.read", "status.read")
-    ],
+    Tier.OBSERVE: _READS,
     Tier.REVERSIBLE: ["reminder.create", "note.write"],
     Tier.CONFIRMED: ["message.send", "message.cancel", "reminder.cancel"],
 }

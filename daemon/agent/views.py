@@ -9,121 +9,120 @@ import cbor2
 from ...providers.contract.actions import UNLABELLED
 from ..kernel.record import Event, Record, View
 
-MODEL = View("model", "path TEXT", stream="'model'")
 
+def _on(view: View, kinds: str, statement: str, **defaults: object) -> None:
+    """Each of these kinds of event runs one statement. Its parameters are the event's fields, its
+    blobs by role, and its `stream`, `seq`, `at`, `wall` and `by`."""
+
+    @view.on(*kinds.split())
+    def run(sql: sqlite3.Connection, event: Event) -> None:
+        head = {"stream": event.stream, "seq": event.seq, "at": event.at, "wall": event.wall}
+        sql.execute(
+            statement, {**defaults, **head, "by": event.principal, **event.data, **event.blobs}
+        )
+
+
+MODEL = View("model", "path TEXT", stream="'model'")
+_on(MODEL, "model.chosen", "REPLACE INTO model (rowid, path) VALUES (1, :path)")
 
 THOUGHTS = View("thoughts", "id TEXT PRIMARY KEY, at REAL", stream="id")
 """Whatever a model answered, so that it is erased in time even if no job came of it."""
-
-
-@THOUGHTS.on("agent.answered")
-def _note_thought(sql: sqlite3.Connection, event: Event) -> None:
-    sql.execute("INSERT OR IGNORE INTO thoughts VALUES (?, ?)", (event.stream, event.at))
-
-
-@MODEL.on("model.chosen")
-def _choose_model(sql: sqlite3.Connection, event: Event) -> None:
-    sql.execute("REPLACE INTO model (rowid, path) VALUES (1, ?)", (event.data["path"],))
-
+_on(THOUGHTS, "agent.answered", "INSERT OR IGNORE INTO thoughts VALUES (:stream, :at)")
 
 MODEL_SERVERS = View(
     "model_servers", "name TEXT PRIMARY KEY, url TEXT, model TEXT, key TEXT, timeout_s REAL"
 )
-
-
-@MODEL_SERVERS.on("model.connected")
-def _connect(sql: sqlite3.Connection, event: Event) -> None:
-    sql.execute(
-        """INSERT INTO model_servers VALUES (:name, :url, :model, :key, :timeout_s)
-        ON CONFLICT (name)
-        DO UPDATE SET url = :url, model = :model, key = :key, timeout_s = :timeout_s""",
-        dict(event.data),
-    )
-
-
-@MODEL_SERVERS.on("model.disconnected")
-def _disconnect(sql: sqlite3.Connection, event: Event) -> None:
-    sql.execute("DELETE FROM model_servers WHERE name = ?", (event.data["name"],))
-
+_on(
+    MODEL_SERVERS,
+    "model.connected",
+    """INSERT INTO model_servers VALUES (:name, :url, :model, :key, :timeout_s) ON CONFLICT (name)
+    DO UPDATE SET url = :url, model = :model, key = :key, timeout_s = :timeout_s""",
+)
+_on(MODEL_SERVERS, "model.disconnected", "DELETE FROM model_servers WHERE name = :name")
 
 TOOL_SERVERS = View("tool_servers", "name TEXT PRIMARY KEY, state BLOB")
-
-
-@TOOL_SERVERS.on("mcp.listed", "mcp.accepted")
-def _keep(sql: sqlite3.Connection, event: Event) -> None:
-    row = event.data["name"], event.blobs["state"]
-    sql.execute("REPLACE INTO tool_servers VALUES (?, ?)", row)
-
-
-@TOOL_SERVERS.on("mcp.removed")
-def _drop(sql: sqlite3.Connection, event: Event) -> None:
-    sql.execute("DELETE FROM tool_servers WHERE name = ?", (event.data["name"],))
-
+_on(TOOL_SERVERS, "mcp.listed mcp.accepted", "REPLACE INTO tool_servers VALUES (:name, :state)")
+_on(TOOL_SERVERS, "mcp.removed", "DELETE FROM tool_servers WHERE name = :name")
 
 PROCEDURES = View(
     "procedures",
     """key TEXT, name TEXT, principal TEXT, via TEXT, job TEXT, plan BLOB,
     PRIMARY KEY (key, principal, via)""",
 )
+_on(
+    PROCEDURES,
+    "procedure.saved",
+    "INSERT INTO procedures VALUES (:key, :name, :principal, :via, :job, :plan)",
+)
+_on(PROCEDURES, "procedure.removed", "DELETE FROM procedures WHERE key = :key AND job = :job")
 
-
-@PROCEDURES.on("procedure.saved")
-def _add_procedure(sql: sqlite3.Connection, event: Event) -> None:
-    sql.execute(
-        "INSERT INTO procedures VALUES (:key, :name, :principal, :via, :job, :plan)",
-        {**event.data, **event.blobs},
-    )
-
-
-@PROCEDURES.on("procedure.removed")
-def _remove_procedure(sql: sqlite3.Connection, event: Event) -> None:
-    sql.execute("DELETE FROM procedures WHERE key = :key AND job = :job", dict(event.data))
-
-
-# A removed version keeps its row, with no archive, so that its number is never used for another.
 PACKAGES = View(
     "packages",
     """name TEXT, version TEXT, integrity TEXT, signer TEXT, trusted INTEGER, archive BLOB,
     bundle BLOB, PRIMARY KEY (name, version)""",
 )
-
+"""A removed version keeps its row, with no archive, so that its number is never used again."""
+_on(
+    PACKAGES,
+    "package.added",
+    """REPLACE INTO packages
+    VALUES (:name, :version, :integrity, :signer, :trusted, :archive, :bundle)""",
+    bundle=None,
+)
+_on(
+    PACKAGES,
+    "package.removed",
+    "UPDATE packages SET archive = NULL, bundle = NULL WHERE name = :name AND version = :version",
+)
 
 SIGNERS = View("signers", "id TEXT PRIMARY KEY, key BLOB")
+_on(SIGNERS, "signer.trusted", "REPLACE INTO signers VALUES (:id, :key)")
+_on(SIGNERS, "signer.dropped", "DELETE FROM signers WHERE id = :id")
 
+RUNS = View(
+    "runs",
+    """id TEXT PRIMARY KEY, instance TEXT, version TEXT, has_schema INTEGER, timeout_s REAL,
+    input BLOB, parent TEXT, step TEXT, actions TEXT""",
+    indexes=["(instance)", "(parent)", "(step)"],
+    stream="id",
+)
+_on(
+    RUNS,
+    "run.ordered",
+    """INSERT INTO runs VALUES (:stream, :instance, :version, :has_schema, :timeout_s, :input,
+    :parent, :step, :actions)""",
+    **dict.fromkeys(["parent", "step", "actions"]),
+)
 
-@PACKAGES.on("package.added")
-def _add_package(sql: sqlite3.Connection, event: Event) -> None:
-    sql.execute(
-        "REPLACE INTO packages"
-        " VALUES (:name, :version, :integrity, :signer, :trusted, :archive, :bundle)",
-        {"bundle": None, **event.data, **event.blobs},
-    )
+WAKES = View(
+    "wakes",
+    """id TEXT PRIMARY KEY, instance TEXT, topic TEXT, wording BLOB, due REAL, since REAL,
+    run TEXT, progress BLOB""",
+    indexes=["(instance)", "(topic)", "(due)", "(since) WHERE due IS NOT NULL"],
+)
+_on(
+    WAKES,
+    "wake.set",
+    "INSERT INTO wakes (id, instance, topic, wording) VALUES (:stream, :instance, :topic, :order)",
+)
+_on(
+    WAKES,
+    "wake.moved",
+    """UPDATE wakes SET due = :due, since = :wall, run = :run, progress = :progress
+    WHERE id = :stream""",
+)
+_on(WAKES, "wake.removed", "DELETE FROM wakes WHERE id = :stream")
 
-
-@PACKAGES.on("package.removed")
-def _remove_package(sql: sqlite3.Connection, event: Event) -> None:
-    sql.execute(
-        "UPDATE packages SET archive = NULL, bundle = NULL"
-        " WHERE name = :name AND version = :version",
-        dict(event.data),
-    )
-
-
-@SIGNERS.on("signer.trusted")
-def _add_signer(sql: sqlite3.Connection, event: Event) -> None:
-    sql.execute("REPLACE INTO signers VALUES (:id, :key)", dict(event.data))
-
-
-@SIGNERS.on("signer.dropped")
-def _drop_signer(sql: sqlite3.Connection, event: Event) -> None:
-    sql.execute("DELETE FROM signers WHERE id = :id", dict(event.data))
-
+WOKEN = View("woken", "run TEXT PRIMARY KEY, wake TEXT", stream="run")
+"""Which wake ordered each run."""
+_on(WOKEN, "wake.moved", "REPLACE INTO woken SELECT :run, :stream WHERE :run NOTNULL")
 
 INSTANCES = View(
     "instances",
     """id TEXT PRIMARY KEY, name TEXT, principal TEXT, package TEXT, version TEXT, skills TEXT,
     model TEXT, cap_bytes INTEGER, UNIQUE (name, principal)""",
 )
+_on(INSTANCES, "instance.deleted", "DELETE FROM instances WHERE id = :stream")
 
 
 @INSTANCES.on("instance.made", "instance.changed")
@@ -133,15 +132,6 @@ def _set_instance(sql: sqlite3.Connection, event: Event) -> None:
         " VALUES (:id, :name, :principal, :package, :version, :skills, :model, :cap_bytes)",
         {**event.data, "skills": json.dumps(event.data["skills"])},
     )
-
-
-@INSTANCES.on("instance.deleted")
-def _delete_instance(sql: sqlite3.Connection, event: Event) -> None:
-    sql.execute("DELETE FROM instances WHERE id = ?", (event.stream,))
-
-
-PIECE_BYTES = 32 << 10
-"""A file is indexed in pieces of about this size."""
 
 
 ENTRIES = View(
@@ -173,19 +163,16 @@ def _set_readers(sql: sqlite3.Connection, event: Event) -> None:
     sql.execute("UPDATE entries SET readers = ? WHERE id = ?", (readers, event.data["id"]))
 
 
-# Each part of a note or a file, and the shard of the search index that covers it, if one does yet.
 PIECES = View(
     "pieces",
     """entry INTEGER, number INTEGER, keeper TEXT, weight INTEGER, content BLOB, shard BLOB,
     PRIMARY KEY (entry, number)""",
     indexes=["(keeper, shard)"],
 )
-
-
-_ENTRY_WEIGHT = 200  # Fetching an entry takes about as long as indexing this many bytes.
-
-
+"""Each piece of a note or a file, and the shard of the search index that covers it, if any."""
+PIECE_BYTES = 32 << 10
 SHARDS_OF = "SELECT shard FROM pieces WHERE entry IN (SELECT value FROM json_each(?))"
+_ENTRY_WEIGHT = 200  # Fetching an entry takes about as long as indexing this many bytes.
 
 
 @PIECES.on("entry.kept")
@@ -210,25 +197,6 @@ def _drop_pieces(sql: sqlite3.Connection, event: Event) -> None:
     sql.executemany("DELETE FROM pieces WHERE entry = ?", [(each,) for each in event.data["ids"]])
 
 
-RUNS = View(
-    "runs",
-    """id TEXT PRIMARY KEY, instance TEXT, version TEXT, has_schema INTEGER, timeout_s REAL,
-    input BLOB, parent TEXT, step TEXT, actions TEXT""",
-    indexes=["(instance)", "(parent)", "(step)"],
-    stream="id",
-)
-
-
-@RUNS.on("run.ordered")
-def _add_run(sql: sqlite3.Connection, event: Event) -> None:
-    sql.execute(
-        "INSERT INTO runs VALUES (:id, :instance, :version, :has_schema, :timeout_s, :input,"
-        " :parent, :step, :actions)",
-        dict.fromkeys(["parent", "step", "actions"])
-        | {"id": event.stream, **event.data, **event.blobs},
-    )
-
-
 SESSIONS = View(
     "sessions",
     """seq INTEGER PRIMARY KEY, id TEXT UNIQUE, client TEXT, instance TEXT, setup BLOB, labels BLOB,
@@ -236,94 +204,27 @@ SESSIONS = View(
     indexes=["(client)", "(job)", "(seq) WHERE is_busy OR is_closed"],
     stream="id",
 )
-
-
 _SESSION_COLUMNS = {"setup", "labels", "size", "job", "may_call", "is_busy", "is_closed"}
-
-
-@SESSIONS.on("session.opened")
-def _open(sql: sqlite3.Connection, event: Event) -> None:
-    sql.execute(
-        "INSERT INTO sessions (seq, id, client, instance, labels, size) VALUES (?, ?, ?, ?, ?, 0)",
-        (
-            event.seq,
-            event.stream,
-            event.principal,
-            event.data["instance"],
-            cbor2.dumps(UNLABELLED.to_data()),
-        ),
-    )
+_on(
+    SESSIONS,
+    "session.opened",
+    """INSERT INTO sessions (seq, id, client, instance, labels, size)
+    VALUES (:seq, :stream, :by, :instance, :labels, 0)""",
+    labels=cbor2.dumps(UNLABELLED.to_data()),
+)
+_on(SESSIONS, "session.erased", "DELETE FROM sessions WHERE id = :stream")
 
 
 @SESSIONS.on("session.set_up", "session.said", "session.ran", "session.stopped", "session.closed")
 def _change(sql: sqlite3.Connection, event: Event) -> None:
     changes = {**event.data, **event.blobs}
     for column in changes.keys() & _SESSION_COLUMNS:
-        sql.execute(
-            f"UPDATE sessions SET {column} = ? WHERE id = ?", (changes[column], event.stream)
-        )
+        query = f"UPDATE sessions SET {column} = ? WHERE id = ?"
+        sql.execute(query, (changes[column], event.stream))
 
 
-@SESSIONS.on("session.erased")
-def _erase(sql: sqlite3.Connection, event: Event) -> None:
-    sql.execute("DELETE FROM sessions WHERE id = ?", (event.stream,))
-
-
-WAKES = View(
-    "wakes",
-    """id TEXT PRIMARY KEY, instance TEXT, topic TEXT, wording BLOB, due REAL, since REAL,
-    run TEXT, progress BLOB""",
-    indexes=["(instance)", "(topic)", "(due)", "(since) WHERE due IS NOT NULL"],
-)
-
-
-WOKEN = View("woken", "run TEXT PRIMARY KEY, wake TEXT", stream="run")
-
-
-@WAKES.on("wake.set")
-def _add_wake(sql: sqlite3.Connection, event: Event) -> None:
-    sql.execute(
-        "INSERT INTO wakes (id, instance, topic, wording) VALUES (:id, :instance, :topic, :order)",
-        {"id": event.stream, **event.data, **event.blobs},
-    )
-
-
-@WAKES.on("wake.moved")
-def _move_wake(sql: sqlite3.Connection, event: Event) -> None:
-    sql.execute(
-        "UPDATE wakes SET due = :due, since = :since, run = :run, progress = :progress"
-        " WHERE id = :id",
-        {"id": event.stream, "since": event.wall, **event.data, **event.blobs},
-    )
-
-
-@WAKES.on("wake.removed")
-def _remove_wake(sql: sqlite3.Connection, event: Event) -> None:
-    sql.execute("DELETE FROM wakes WHERE id = ?", (event.stream,))
-
-
-@WOKEN.on("wake.moved")
-def _note_run(sql: sqlite3.Connection, event: Event) -> None:
-    if run := event.data["run"]:
-        sql.execute("REPLACE INTO woken VALUES (?, ?)", (run, event.stream))
-
-
-VIEWS = [
-    MODEL,
-    THOUGHTS,
-    MODEL_SERVERS,
-    TOOL_SERVERS,
-    PROCEDURES,
-    PACKAGES,
-    SIGNERS,
-    INSTANCES,
-    ENTRIES,
-    PIECES,
-    RUNS,
-    SESSIONS,
-    WAKES,
-    WOKEN,
-]
+VIEWS = [MODEL, THOUGHTS, MODEL_SERVERS, TOOL_SERVERS, PROCEDURES, PACKAGES, SIGNERS]
+VIEWS += [INSTANCES, ENTRIES, PIECES, RUNS, SESSIONS, WAKES, WOKEN]
 
 
 def chosen_model(record: Record) -> Path | None:

@@ -79,6 +79,8 @@ def _add_letter(sql: sqlite3.Connection, event: Event) -> None:
 
 
 class Inbox:
+    """Adds letters, and lists them for the owner, apps and agents."""
+
     def __init__(self, record: Record, contacts: Contacts, post: Post) -> None:
         self._record = record
         self._contacts = contacts

@@ -194,18 +194,16 @@ class Reminders(LocalAction[Reminder]):
 
     def advance(self) -> None:
         clock = self._record.clock
-        due = self._record.rows(
-            "SELECT * FROM reminders WHERE due_at <= ? OR due_wall <= ? ORDER BY +due_wall",
-            *(clock.now(), clock.wall()),
-        )
+        query = "SELECT * FROM reminders WHERE due_at <= ? OR due_wall <= ? ORDER BY +due_wall"
+        due = self._record.rows(query, clock.now(), clock.wall())
         for step, due_wall in [(self._steps.get(row["id"]), row["due_wall"]) for row in due]:
             event = self._append(Permit(step.id, OWNER.principal, step.last_event), "reminder.due")
-            # It may have rung already, and a letter of another kind raises no alert.
+            # After a restore it may have come due before, so this kind of letter raises no alert.
             kind = "missed reminder" if precedes_gap(self._record, due_wall) else "reminder"
             self._inbox.add(Letter(kind, step.args["text"]), event.seq, step.text_labels)
 
     def set_again(self) -> None:
-        """After the date went back: those that it had brought on early are due as first meant."""
+        """After the date was set back, sets anew those that the wrong date made due too early."""
         wall = self._record.clock.wall()
         rows = self._record.rows("SELECT id FROM steps WHERE action = ?", self.name)
         for step in [self._steps.get(step_id) for (step_id,) in list(rows)]:

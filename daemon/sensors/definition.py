@@ -1,7 +1,7 @@
 """What the owner says a sensor is."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from enum import StrEnum
 from typing import Any, Self
 
@@ -15,6 +15,10 @@ PERCENT = "percent"
 
 Value = float | str | list[float]
 
+_STORED_FIELDS = """
+    name source address topic where field kind unit scale offset every_s stale_after_s battery
+"""
+_BATTERY_FIELDS = "chemistry", "cells", "capacity_wh"
 _SOURCES = (
     "radio, another radio's id such as '!a1b2c3d4', host:battery, host:temperature, "
     "a file's path such as ./level, mqtt://HOST, or push"
@@ -60,20 +64,20 @@ class Battery:
 class Sensor:
     name: str
     source: Source
-    address: str
+    address: str = ""
     """A radio's id or nothing for our own, `battery` or `temperature`, a path, or a broker."""
-    topic: str
+    topic: str = ""
     where: str = ""
     """`FIELD=VALUE`, which picks one of several senders on a topic."""
-    field: str
+    field: str = ""
     kind: Kind
-    unit: str
-    scale: float
-    offset: float
-    every_s: float | None
+    unit: str = ""
+    scale: float = 1
+    offset: float = 0
+    every_s: float | None = None
     """None unless its source is polled."""
     stale_after_s: float
-    battery: Battery | None
+    battery: Battery | None = None
 
     def __post_init__(self) -> None:
         if self.source is Source.RADIO and not self.field:
@@ -91,14 +95,15 @@ class Sensor:
         if self.every_s and self.stale_after_s < self.every_s:
             raise invalid("it would go stale between two readings; raise --stale-after")
 
+    def to_data(self) -> dict[str, Any]:
+        data = dict(zip(_STORED_FIELDS.split(), astuple(self), strict=True))
+        battery = data["battery"] and dict(zip(_BATTERY_FIELDS, data["battery"], strict=True))
+        return data | {"battery": battery}
+
     @classmethod
     def from_data(cls, data: dict[str, Any]) -> Self:
-        battery = data["battery"] and Battery(**data["battery"])
-        typed: dict[str, Any] = {
-            "source": Source(data["source"]),
-            "kind": Kind(data["kind"]),
-            "battery": battery,
-        }
+        typed: dict[str, Any] = {"source": Source(data["source"]), "kind": Kind(data["kind"])}
+        typed["battery"] = data["battery"] and Battery(**data["battery"])
         return cls(**data | typed)
 
     @property

@@ -64,7 +64,7 @@ class ReadSensor(LocalAction[WhichSensor]):
 
 
 class ReadSensors(LocalAction[Nothing]):
-    """One that has gone silent is news too, and so no failure."""
+    """A sensor with no fresh reading is reported as such, and does not fail the step."""
 
     name = "sensor.read_all"
     summary = "Read all the sensors"

@@ -3,7 +3,7 @@
 import sqlite3
 import zlib
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import cbor2
@@ -59,22 +59,22 @@ class _Entry:
     problem: str = ""
 
     def listens_to(self, number: int | None) -> bool:
-        """To its radio, also under the number that an upgrade gives it."""
+        """Whether that is its radio's number, or the one that new firmware gives that radio."""
         upgraded = self.radio_key and StockRadio(0, self.radio_key).upgraded.id
         ids = self.sensor.address, upgraded or None
         return self.sensor.source is Source.RADIO and radio_id(number) in ids
 
 
 class Sensors:
+    """Each sensor with its latest readings, whatever its source."""
+
     def __init__(self, record: Record, catalogue: Catalogue, boot_id: str) -> None:
         self._record = record
         self._catalogue = catalogue
         self._boot = zlib.crc32(boot_id.encode())
         self._entries: dict[str, _Entry] = {}
         self._fix: tuple[Position, float] | None = None
-        """With when it was heard."""
-        self.on_change: Callable[[], object] = lambda: None
-        """Called inside the turn that adds or removes a sensor."""
+        """This node's own position, with when it was heard."""
         self.on_reading: Callable[[Sensor], None] = lambda sensor: None
         """The feed sets it."""
         for sensor_id, data, key in list(record.rows("SELECT * FROM sensors ORDER BY rowid")):
@@ -110,20 +110,17 @@ class Sensors:
             raise invalid(f"{other.name!r} is already the battery; remove it first")
         if len(self._entries) >= MAX_SENSORS:
             raise invalid(f"a node may have {MAX_SENSORS} sensors; remove one first")
-        event = self._record.append(new_id(), "sensor.added", OWNER.principal, asdict(sensor))
+        event = self._record.append(new_id(), "sensor.added", OWNER.principal, sensor.to_data())
         self._enter(event.stream, sensor)
-        self.on_change()
 
     def remove(self, name: str) -> Sensor:
         entry = self._find(name)
-        self._record.append(
-            entry.id, "sensor.removed", OWNER.principal, {"name": entry.sensor.name}
-        )
+        data = {"name": entry.sensor.name}
+        self._record.append(entry.id, "sensor.removed", OWNER.principal, data)
         entry.history.erase()
         for query in self._queries(entry):
             del self._catalogue.queries[query.name]
         del self._entries[entry.sensor.key]
-        self.on_change()
         return entry.sensor
 
     def read(self, name: str) -> dict[str, Any]:
@@ -212,9 +209,8 @@ class Sensors:
         alike = [each for each in self if sensor_key(fold_name(each.name)) == folded]
         if len(alike) == 1:
             return self._entries[alike[0].key]
-        mend = (
-            f"there are {', '.join(self.names())}" if self._entries else "see `waypost sensor add`"
-        )
+        names = ", ".join(self.names())
+        mend = f"there are {names}" if names else "see `waypost sensor add`"
         raise Refusal("unknown_sensor", f"there is no sensor {name!r}; {mend}")
 
     def _enter(self, sensor_id: str, sensor: Sensor, radio_key: bytes | None = None) -> None:

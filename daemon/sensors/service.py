@@ -1,7 +1,6 @@
 """Readings, and the energy budget that follows the battery's."""
 
 from collections.abc import Sequence
-from typing import Self
 
 from ...providers.contract.links import LinkEvent, Measured
 from ...providers.contract.texts import Introduced
@@ -28,6 +27,3 @@ class Sensing(Service):
             self.sensors.hear(event)
         elif isinstance(event, Introduced):
             self.sensors.pin_keys(event.radios)
-
-    def take_over(self, former: Self) -> None:
-        self.sensors.on_change = former.sensors.on_change

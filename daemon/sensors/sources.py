@@ -1,7 +1,7 @@
 """Polls files and the host, and follows topics, for the sensors that the core has at the moment."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -21,37 +21,29 @@ from .service import Sensing
 if TYPE_CHECKING:
     from ...providers.mqtt.broker import Message
 
-# After a turn that failed, as on a full disk.
-_RETRY_S = 30.0
-
 Group = tuple[Sensor, ...]
 """One topic's sensor, or all the sensors that are polled equally often, and so at one time."""
 
 
 class SourceReader:
-    def __init__(self, turns: Turns, credentials: Mapping[str, bytes]) -> None:
-        self._turns = turns
-        self._credentials = credentials
+    """After each turn it starts or stops a task for each group that has come or gone."""
 
-    async def run(self) -> NoReturn:
-        running: dict[Group, trio.CancelScope] = {}
-        token = trio.lowlevel.current_trio_token()
-        async with trio.open_nursery() as nursery:
-            while True:
-                changed = trio.Event()
-                try:
-                    groups = await self._turns.call(
-                        partial(_watch, partial(token.run_sync_soon, changed.set))
-                    )
-                except Refusal:
-                    await trio.sleep(_RETRY_S)
-                    continue
-                for group in running.keys() - groups:
-                    running.pop(group).cancel()
-                for group in groups - running.keys():
-                    running[group] = trio.CancelScope()
-                    nursery.start_soon(self._read_group, group, running[group])
-                await changed.wait()
+    def __init__(
+        self, nursery: trio.Nursery, turns: Turns, credentials: Mapping[str, bytes]
+    ) -> None:
+        self._nursery, self._turns, self._credentials = nursery, turns, credentials
+        self._sensors: list[Sensor] = []
+        self._running: dict[Group, trio.CancelScope] = {}
+        turns.after_turn.append(self._match)
+
+    def _match(self, core: Core) -> None:
+        if (sensors := [*core[Sensing].sensors]) != self._sensors:
+            self._sensors, groups = sensors, _grouped(sensors)
+            for group in self._running.keys() - groups:
+                self._running.pop(group).cancel()
+            for group in groups - self._running.keys():
+                self._running[group] = trio.CancelScope()
+                self._nursery.start_soon(self._read_group, group, self._running[group])
 
     async def _read_group(self, group: Group, scope: trio.CancelScope) -> None:
         with scope:
@@ -89,13 +81,12 @@ class SourceReader:
         await subscribe(sensor.address, sensor.topic, self._credentials, take, note)
 
 
-def _watch(on_change: Callable[[], object], core: Core) -> set[Group]:
-    core[Sensing].sensors.on_change = on_change
+def _grouped(sensors: list[Sensor]) -> set[Group]:
     polled = defaultdict(list)
-    for sensor in core[Sensing].sensors:
+    for sensor in sensors:
         if sensor.source.is_polled:
             polled[sensor.every_s].append(sensor)
-    followed = {(sensor,) for sensor in core[Sensing].sensors if sensor.source is Source.MQTT}
+    followed = {(sensor,) for sensor in sensors if sensor.source is Source.MQTT}
     return {*followed, *map(tuple, polled.values())}
 
 

@@ -204,9 +204,9 @@ async def running(home: Home, core: Core) -> AsyncIterator[Turns]:
         make_agent = serve_agent(nursery, turns, core)
         runtime = api.Runtime(turns, make_agent, links, RecordWatch(turns), home=home)
         ErrandRunner(nursery, turns)
+        SourceReader(nursery, turns, credentials)
         nursery.start_soon(turns.run)
         nursery.start_soon(link_runner.run, turns)
-        nursery.start_soon(SourceReader(turns, credentials).run)
         if config.http.listen:
             from .web.server import serve_http
 

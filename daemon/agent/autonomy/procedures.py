@@ -57,12 +57,11 @@ class Procedures:
             raise Refusal("unfit_plan", f"job {job.id} has no steps; see `waypost job list`")
         self._require_unswayed(job)
         self._jobs.rehearse(job.actor, job.plan)
-        data = {"key": name_key(name), "name": name, "job": job.id}
+        data: dict[str, object] = {"key": name_key(name), "name": name, "job": job.id}
+        data |= {"principal": job.actor.principal, "via": job.actor.via}
+        causes, blobs = [job.last_event], {"plan": bytes(job.plan)}
         self._record.append(
-            *("procedures", "procedure.saved", OWNER.principal),
-            data | {"principal": job.actor.principal, "via": job.actor.via},
-            causes=[job.last_event],
-            blobs={"plan": bytes(job.plan)},
+            "procedures", "procedure.saved", OWNER.principal, data, causes=causes, blobs=blobs
         )
         return self.get(name, job.actor)
 
@@ -98,9 +97,9 @@ class Procedures:
         )
 
     def _require_unswayed(self, job: Job) -> None:
-        """A run is labelled by what it reads, and a later run may no longer find the same text.
+        """Refuses a plan with a step that the model chose after reading labelled text.
 
-        So a step that the model chose after reading labelled text would come out clean.
+        A later run may not find that text, and the step would then run without its labels.
         """
         lengths = [len(plan.steps) for plan in self._plans(job)]
         seen = max((n for n in lengths if n < len(job.plan.steps)), default=0)
@@ -126,9 +125,6 @@ class Procedures:
     def _select(self, condition: str, *values: object) -> list[Procedure]:
         query = f"SELECT * FROM procedures WHERE {condition} ORDER BY key, principal, via"
         return [
-            Procedure(
-                *(row["name"], Actor(row["principal"], row["via"]), row["job"]),
-                Plan.from_bytes(self._record.blob(row["plan"])),
-            )
-            for row in list(self._record.rows(query, *values))
+            Procedure(name, Actor(principal, via), job, Plan.from_bytes(self._record.blob(plan)))
+            for _key, name, principal, via, job, plan in list(self._record.rows(query, *values))
         ]

@@ -43,11 +43,8 @@ class Policy:
 AS_RECORDED = Policy()
 
 
-@dataclass(frozen=True, slots=True)
-class Difference:
-    index: int
-    recorded: PlannedStep | None
-    derived: PlannedStep | None
+Difference = tuple[int, PlannedStep | None, PlannedStep | None]
+"""A place in a plan, the step that was recorded there, and the one that the answers give."""
 
 
 @dataclass(slots=True)
@@ -92,7 +89,7 @@ class Replay:
                         derived = extended(derived, call)
                     found.differences += _differences(plan.steps, derived)
                 elif before:
-                    found.edited |= {each.index for each in _differences(plan.steps, before)}
+                    found.edited |= {index for index, *_ in _differences(plan.steps, before)}
                 before, exchanges = plan.steps, []
         return found
 
@@ -106,7 +103,10 @@ class Replay:
         failure = Failure(data["failure"]) if data["failure"] else None
         recorded = Decision(Verdict.from_word(data["verdict"]), data["rule"], failure)
         then = self._grants.as_of(proposed.seq)
-        spent = _passed_over(then, recorded)
+        spent = {
+            each: Shortfall(f"grant {each} had no quota left", None)
+            for each in _passed_over(then, recorded)
+        }
         by_use: dict[tuple[Actor, str], list[Grant]] = {}
         for grant in _amended([*self._grants] if policy.today else then, request, policy):
             by_use.setdefault((grant.actor, grant.action), []).append(grant)
@@ -114,29 +114,23 @@ class Replay:
         situation = Situation(
             now=self._record.clock.now() if policy.today else proposed.at,
             grants=partial(serving, by_use),
-            shortfall=lambda paying: next(
-                (
-                    Shortfall(f"grant {g.id} had no quota left", None)
-                    for g in paying
-                    if g.id in spent
-                ),
-                None,
-            ),
+            shortfall=lambda paying: next((spent[g.id] for g in paying if g.id in spent), None),
             switches=frozenset(switch for switch, is_on in switches.items() if is_on),
             ceiling=Tier(data["ceiling"]),
             revoked=failure is Failure.REVOKED_SIGNER,
         )
         replayed = judge(request, situation)
         if spent and judge(request, replace(situation, shortfall=lambda _: None)) == replayed:
-            spent = []
-        return Ruling(proposed.stream, recorded, replayed, spent)
+            spent = {}
+        return Ruling(proposed.stream, recorded, replayed, [*spent])
 
 
 def _calls(exchanges: Sequence[Any], objective: str) -> list[Call]:
     """An answer to the whole request overrides those to its clauses."""
     whole = [each for each in exchanges if each["request"] == objective]
     answers = (each["answer"] for each in whole[-1:] or exchanges)
-    return [Call(**answer["call"]) for answer in answers if answer and answer["call"]]
+    calls = (answer["call"] for answer in answers if answer)
+    return [Call(call["tool"], call["args"]) for call in calls if call]
 
 
 def _differences(
@@ -144,7 +138,7 @@ def _differences(
 ) -> Iterator[Difference]:
     for index, (one, other) in enumerate(zip_longest(recorded, derived)):
         if not (one and other and (one.action, one.args) == (other.action, other.args)):
-            yield Difference(index, one, other)
+            yield index, one, other
 
 
 def _passed_over(grants: Sequence[Grant], recorded: Decision) -> list[str]:

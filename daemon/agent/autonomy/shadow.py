@@ -11,6 +11,7 @@ from typing import Any
 
 from ....providers.contract.actions import UNLABELLED, State
 from ....providers.contract.errors import Refusal
+from ...core import Core
 from ...kernel.authority import (
     DAY_S,
     HOUR_S,
@@ -26,8 +27,8 @@ from ...kernel.authority import (
     Verdict,
     judge,
 )
-from ...kernel.executor import Executor, Job, Jobs, Step
-from ...kernel.record import Event, Record
+from ...kernel.executor import Job, Step
+from ...kernel.record import Event
 from ...kernel.words.names import name_key
 from ...kernel.words.spoken_time import parse_moment
 from ..grants import ASSISTANT
@@ -95,7 +96,7 @@ class Evidence:
 
     @property
     def agreed_by_day(self) -> Counter[int]:
-        """Days count from the first agreement, so that no hour can straddle two."""
+        """Days count from the first agreement, so that an hour around midnight is not two days."""
         times = [deed.event.at for deed in self.agreed]
         return Counter(int((at - times[0]) // DAY_S) for at in times)
 
@@ -117,10 +118,10 @@ class Evidence:
 
 
 class Shadow:
-    def __init__(self, record: Record, executor: Executor, jobs: Jobs) -> None:
-        self._record = record
-        self._executor = executor
-        self._jobs = jobs
+    """Pairs each proposal of the last month with what the owner did by hand soon after it."""
+
+    def __init__(self, core: Core) -> None:
+        self._record, self._executor, self._jobs = core.record, core.executor, core.jobs
 
     def pairs(self) -> list[Pair]:
         """Oldest first. No proposal, and no step of the owner's, is in more than one."""
@@ -150,13 +151,13 @@ class Shadow:
                     by_hand.append(self._deed(step, event, request))
             elif Switch.SHADOW in event.data["switches"] and request.job:
                 job = self._jobs.find(request.job)
-                if job and job.plan.planner.startswith("agent:"):  # A procedure judges nothing.
+                if job and job.plan.planner.startswith("agent:"):  # No model chose a procedure.
                     step = self._executor.steps.get(event.stream)
                     proposals += [self._deed(step, event, request), *self._rest(job, event)]
         return proposals, by_hand
 
     def _model_changed(self) -> int:
-        """What one model earned says nothing of the next."""
+        """The event that last changed the model. Evidence from before it does not count."""
         changes = pairwise(self._record.stream("model"))
         return max((new.seq for old, new in changes if new.data != old.data), default=0)
 
@@ -180,9 +181,8 @@ class Shadow:
                 continue  # Its contact is gone, or its date has passed.
             if proposal.request.has_effect:
                 args = bound.model_dump(mode="json", exclude_defaults=True)
-                yield Deed(
-                    planned.id, event, proposal.request, args, proposal.action.describe(bound)
-                )
+                summary = proposal.action.describe(bound)
+                yield Deed(planned.id, event, proposal.request, args, summary)
 
 
 def _pair(proposed: Deed, done: Deed | None, now: float) -> Pair:
@@ -266,8 +266,9 @@ def offer(evidence: Evidence, gate: Gate) -> Grant | str:
     if judge(request, today).verdict is Verdict.RUN:
         return "its grants already allow this outside shadow"
     grant = Grant(
-        *(evidence.actor, evidence.action),
-        Tier.REVERSIBLE if request.reversible else Tier.AUTONOMOUS,
+        actor=evidence.actor,
+        action=evidence.action,
+        tier=Tier.REVERSIBLE if request.reversible else Tier.AUTONOMOUS,
         destinations=evidence.destinations or None,
         fields=request.fields or None,
         providers=[request.provider],

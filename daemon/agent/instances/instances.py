@@ -4,7 +4,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Callable, Collection
-from dataclasses import asdict, dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from pathlib import Path
 
 from ....providers.contract.errors import Refusal
@@ -18,10 +18,12 @@ from ..packages import inputs, versions
 from ..packages.inputs import Values
 from ..packages.package import Package
 from ..packages.store import DEFAULT, DRAFT, PackageStore, Pins
+from .lineage import Lineage
 from .workspace import DEFAULT_CAP_BYTES, Kind, Workspace
 
 VIA = "agent:"
 DEFAULT_NAME = "assistant"
+_STORED_FIELDS = "id", "name", "principal", "package", "version", "skills", "model", "cap_bytes"
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,6 +49,8 @@ def usual_name(package: str) -> str:
 
 
 class Instances:
+    """Every instance on this node, with its package, workspace and stored inputs."""
+
     def __init__(self, core: Core, packages: PackageStore) -> None:
         self._record, self._executor, self._jobs = core.record, core.executor, core.jobs
         self._packages = packages
@@ -58,7 +62,8 @@ class Instances:
         return [Instance(**{**row, "skills": json.loads(row["skills"])}) for row in rows]
 
     def of(self, actor: Actor) -> Instance | None:
-        found = self.select("name = ? AND principal = ?", _name_in(actor), actor.principal)
+        name = actor.via.removeprefix(VIA) if actor.via and actor.via.startswith(VIA) else None
+        found = self.select("name = ? AND principal = ?", name, actor.principal)
         return found[0] if found else None
 
     def find(self, typed: str) -> Instance | None:
@@ -83,7 +88,7 @@ class Instances:
         return name in map(usual_name, self._packages.names())
 
     def handle(self, instance: Instance) -> str:
-        """What a command must call it, since a name means the owner's first."""
+        """What to call it in a command. A bare name would mean the owner's instance."""
         return instance.name if instance.principal == OWNER.principal else instance.id
 
     def later(self, instance: Instance) -> str | None:
@@ -113,13 +118,13 @@ class Instances:
     def plan(
         self, name: str, principal: str, package: str, version: str, skills: Pins | None = None
     ) -> Instance:
-        """One that could be added. Its skills stay at these versions, whatever comes later."""
+        """An instance that is not added yet. Its skills stay at these versions from now on."""
         name = self.check_name(name, principal, package)
         pins = self._pins(self._packages.get(package, version)) if skills is None else skills
         return Instance(new_id(), name, principal, package, version, pins)
 
     def usual(self, principal: str, package: str, version: str) -> Instance:
-        """The principal's that is named after the package. If it is new, its first run adds it."""
+        """The principal's instance that is named after the package. A first run adds a new one."""
         name = usual_name(package) + "-draft" * (version == DRAFT)
         found = self.of(Actor(principal, VIA + name))
         if found and found.package == package:
@@ -127,7 +132,7 @@ class Instances:
         return self.plan(name, principal, package, version)
 
     def for_client(self, principal: str, package: str, version: str) -> Instance:
-        """The one that its sessions use. Named for its client, so none is granted to in error."""
+        """The one for a client's sessions. It is named after the client, to avoid a wrong grant."""
         if principal == OWNER.principal or package == DEFAULT:
             return self.usual(principal, package, version)
         for found in self.select("principal = ? AND package = ?", principal, package):
@@ -141,13 +146,13 @@ class Instances:
         return replace(instance, version=version, skills=pins)
 
     def add(self, instance: Instance) -> Instance:
-        """With no grants."""
+        """Unless it is there already. It gets no grants."""
         if not self.select("id = ?", instance.id):
-            self._record.append(instance.id, "instance.made", instance.principal, asdict(instance))
+            self._save("instance.made", instance)
         return instance
 
     def change(self, instance: Instance) -> Instance:
-        self._record.append(instance.id, "instance.changed", instance.principal, asdict(instance))
+        self._save("instance.changed", instance)
         return instance
 
     def delete(self, instance: Instance) -> None:
@@ -215,6 +220,9 @@ class Instances:
     def workspace(self, instance: Instance) -> Workspace:
         return Workspace(self._record, instance.id, instance.principal, instance.cap_bytes)
 
+    def lineage(self, instance: Instance) -> Lineage:
+        return Lineage(self.workspace(instance))
+
     def settings(self, package: str) -> Workspace:
         """Where the owner's values for all of an agent's instances are kept."""
         return Workspace(self._record, package, OWNER.principal)
@@ -222,6 +230,10 @@ class Instances:
     def values(self, instance: Instance) -> tuple[Values, Collection[str]]:
         """The stored inputs, the instance's own over its agent's, and which of them are locked."""
         return stored_values(self.settings(instance.package), self.workspace(instance))
+
+    def _save(self, kind: str, instance: Instance) -> None:
+        data = dict(zip(_STORED_FIELDS, astuple(instance), strict=True))
+        self._record.append(instance.id, kind, instance.principal, data)
 
     def _ids(self, table: str, actor: Actor) -> list[str]:
         query = f"SELECT id FROM {table} WHERE principal = ? AND via = ?"
@@ -261,7 +273,3 @@ def store_values(
 def stored_values(*places: Workspace) -> tuple[Values, Collection[str]]:
     found = [(e.name, *json.loads(at.read(e))) for at in places for e in at.entries(Kind.VALUE)]
     return {name: value for name, value, _ in found}, sorted({n for n, _, lock in found if lock})
-
-
-def _name_in(actor: Actor) -> str | None:
-    return actor.via.removeprefix(VIA) if actor.via and actor.via.startswith(VIA) else None

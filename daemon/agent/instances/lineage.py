@@ -38,7 +38,7 @@ class Change(BaseModel):
     by: str
     why: str
     step: str | None = None
-    """That passed the gate, if the agent proposed it."""
+    """The step that made it, if the agent proposed it."""
     before: tuple[str, dict[str, str]] | None = None
     """The version and skills that an upgrade left."""
 
@@ -72,7 +72,7 @@ class Lineage:
         return [Link(e, c, e.name in undone) for e, c in zip(entries, changes, strict=True)]
 
     def in_force(self, *subjects: Subject) -> list[Link]:
-        """A skill stands in for any earlier one of its name, until it is undone."""
+        """A skill replaces any earlier one of its name, until it is undone."""
         standing = {
             (link.change.subject, link.change.name or link.number): link
             for link in self.links()
@@ -90,9 +90,8 @@ class Lineage:
             raise Refusal(Failure.QUOTA, f"{room}; make room with `waypost instance undo`")
         content = change.model_dump_json(exclude_defaults=True).encode()
         number = str(len(self._workspace.entries(Kind.CHANGE)) + 1)
-        return Link(
-            self._workspace.keep(Kind.CHANGE, number, content, labels, causes), change, False
-        )
+        entry = self._workspace.keep(Kind.CHANGE, number, content, labels, causes)
+        return Link(entry, change, is_undone=False)
 
     def undoable(self, number: int) -> Link:
         for link in self.links():

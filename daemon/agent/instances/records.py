@@ -27,10 +27,8 @@ def add_record(
     extended = [each for each in earlier if workspace.read(each).startswith(table)]
     for each in extended:
         table, labels = workspace.read(each), labels | each.labels
-    time = (
-        datetime.fromtimestamp(workspace.record.clock.wall()).astimezone().isoformat(" ", "seconds")
-    )
-    table += _line([time, *output.values(), *source.values()])
+    now = datetime.fromtimestamp(workspace.record.clock.wall()).astimezone()
+    table += _line([now.isoformat(" ", "seconds"), *output.values(), *source.values()])
     replaced = [each for each in extended if not each.readers]
     return workspace.keep(Kind.ARTIFACT, name, table, labels, [step.last_event], replaced)
 

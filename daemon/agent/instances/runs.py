@@ -43,10 +43,10 @@ MAX_ORDER_BYTES = 64 << 10
 MAX_WAITING = 16
 """Of one instance."""
 
-_MAX_RESUMES = 2  # The model may be what brings the node down.
+_MAX_RESUMES = 2  # After that it is given up, since its prompt may be what crashes the node.
 _ANY = "*"
 _REQUEST_CHARS = 2000
-# A tool of the format brings those without which it would be of no use.
+# A package that asks for one of these tools also gets the tools that make it useful.
 _BRINGS = {"note": ["recall_memory"], "publish_document": ["read", "write"]}
 
 
@@ -70,14 +70,14 @@ class Run:
     timeout_s: float
     parent: str | None = None
     step: str | None = None
-    """Its parent's, which waits for it."""
+    """The step of its parent that waits for it."""
     actions: Sequence[str] | None = None
-    """All that its parent passed on."""
+    """The actions that its parent let it have."""
 
 
 @dataclass(frozen=True, slots=True)
 class Brief:
-    """What a package and a workspace add to the one agent loop."""
+    """What a run's package and workspace add to its prompt, and what they limit."""
 
     domain: str
     instructions: str
@@ -117,7 +117,7 @@ def asked_actions(package: Package) -> list[str]:
 
 
 def _works_on_its_request(package: Package) -> bool:
-    """Its prompt is then no task in itself, and a model that was given only that would invent."""
+    """Whether it needs a text to work on. Given only its prompt, a model would make one up."""
     ours = package.manifest.extension
     fills_a_form = package.output_schema is not None and not (ours.reads or ours.actions)
     looks_it_up = any("$request" in read.args.values() for read in ours.reads)
@@ -125,8 +125,13 @@ def _works_on_its_request(package: Package) -> bool:
 
 
 def _max_steps(extension: Extension) -> int:
-    """Before the one that keeps the result."""
+    """Leaves room for a last step that keeps the result."""
     return MAX_STEPS - bool(extension.keep)
+
+
+def labels_after(steps: Sequence[Step], before: Labels) -> Labels:
+    """Those of whatever has read the results of these steps."""
+    return reduce(or_, (step.result_labels for step in steps), before)
 
 
 def asks_for(asked: Collection[str], action: str) -> bool:
@@ -134,6 +139,8 @@ def asks_for(asked: Collection[str], action: str) -> bool:
 
 
 class Runs:
+    """Orders runs, and reads back what each is shown, has done and has found."""
+
     def __init__(
         self, core: Core, instances: Instances, saved_plan: Callable[[Actor, str], Plan | None]
     ) -> None:
@@ -142,7 +149,7 @@ class Runs:
         self.instances = instances
 
     def warm_up(self) -> None:
-        """Loads what a run needs, so that the first is as quick as the rest. A relay needs none."""
+        """Loads what a run needs, so that the first is as quick as the rest."""
         if self._record.one("SELECT 1 FROM instances"):
             bundled()  # Reading them takes the libraries for schemas and versions.
 
@@ -214,16 +221,21 @@ class Runs:
         return self.get(run_id)
 
     def select(self, condition: str, *values: object) -> list[Run]:
+        rows = list(self._record.rows(f"SELECT * FROM runs WHERE {condition}", *values))
         return [
             Run(
-                *(row["id"], self.instances.get(row["instance"]), row["version"]),
-                *(cbor2.loads(self._record.blob(row["input"])), self._jobs.get(row["id"])),
-                *(bool(row["has_schema"]), row["timeout_s"]),
+                id=row["id"],
+                instance=self.instances.get(row["instance"]),
+                version=row["version"],
+                input=cbor2.loads(self._record.blob(row["input"])),
+                job=self._jobs.get(row["id"]),
+                has_schema=bool(row["has_schema"]),
+                timeout_s=row["timeout_s"],
                 parent=row["parent"],
                 step=row["step"],
                 actions=row["actions"] and json.loads(row["actions"]),
             )
-            for row in list(self._record.rows(f"SELECT * FROM runs WHERE {condition}", *values))
+            for row in rows
         ]
 
     def find(self, run_id: str) -> Run | None:
@@ -251,7 +263,7 @@ class Runs:
 
     def asked(self, instance: Instance) -> list[str]:
         """What its package asks for, and the tools that the owner has let it ask for since."""
-        added = Lineage(self.instances.workspace(instance)).in_force(Subject.TOOL)
+        added = self.instances.lineage(instance).in_force(Subject.TOOL)
         asked = asked_actions(self.instances.package(instance))
         return list(dict.fromkeys([*asked, *(link.change.name for link in added)]))
 
@@ -315,7 +327,7 @@ class Runs:
         """Its output, its reply or what its steps found, with the labels of all it has read."""
         steps, output = self._jobs.entered(run.job), self.output(run)
         found = "\n".join(step.result or f"{step.action}: {step.state}" for step in steps)
-        labels = reduce(or_, (step.result_labels for step in steps), run.job.plan.labels)
+        labels = labels_after(steps, run.job.plan.labels)
         return _lines(output.args) if output else self.reply(run) or found, labels
 
     def reply(self, run: Run) -> str | None:

@@ -24,7 +24,8 @@ from ...kernel.authority import DAY_S, OWNER, Grant, Tier
 from ...kernel.config import Config
 from ...mail.inbox import Letter
 from ...mail.service import Mail
-from ...sensors import definition
+from ...sensors import Kind as SensorKind
+from ...sensors import Sensor, Source
 from ...sensors.registry import Observation
 from ...sensors.service import Sensing
 from ...shell.host_time import read_host_time
@@ -35,7 +36,7 @@ from ..packages.store import DRAFT, bundled
 from ..service import Agent
 from .instances import Instance
 from .runs import asks_for
-from .workspace import Entry, Kind
+from .workspace import STATE, Entry, Kind
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,17 +53,14 @@ class Copy:
     @classmethod
     def of(cls, core: Core, instance: Instance) -> Self:
         """The instance may be one that is only planned, or at a version that it is not at yet."""
-        instances, kinds = (
-            core[Agent].instances,
-            [kind for kind in Kind if kind is not Kind.CHECKPOINT],
-        )
+        instances = core[Agent].instances
         places = instances.settings(instance.package), instances.workspace(instance)
         actions = core.executor.catalogue.each_action()
         return cls(
             replace(instance, principal=OWNER.principal),
             instances.package(instance),
             instances.skills(instance),
-            [(entry, place.read(entry)) for place in places for entry in place.entries(*kinds)],
+            [(entry, place.read(entry)) for place in places for entry in place.entries(*STATE)],
             core[Agent].assistant.model_path,
             [each for each in actions if isinstance(each, ExternalAction)],
         )
@@ -83,22 +81,23 @@ class Copy:
         return core
 
     def _install(self, core: Core) -> None:
-        """What is tried is the agent and not its grants, so it gets all that it asks for."""
+        """It is granted all that it asks for, since the agent is on trial and not its grants."""
+        agent = core[Agent]
         for package in self.skills:
-            core[Agent].packages.add(Bundle(package), forward=False)
+            agent.packages.add(Bundle(package), forward=False)
         if self.instance.version == DRAFT:
-            core[Agent].packages.save_draft(self.package)
+            agent.packages.save_draft(self.package)
         elif self.package.name not in bundled():
-            core[Agent].packages.add(Bundle(self.package), forward=False)
-        workspace = core[Agent].instances.workspace(core[Agent].instances.add(self.instance))
+            agent.packages.add(Bundle(self.package), forward=False)
+        workspace = agent.instances.workspace(agent.instances.add(self.instance))
         for each, content in self.entries:
             workspace.append(each.kind, each.name, each.version, content, each.labels, each.time)
-        asked = core[Agent].runs.asked(self.instance)
+        asked = agent.runs.asked(self.instance)
         for action in core.executor.catalogue.names():
             if asks_for(asked, action):
                 core.grants.give(Grant(self.instance.actor, action, Tier.AUTONOMOUS))
         if self.model:
-            core[Agent].assistant.choose_model(self.model)
+            agent.assistant.choose_model(self.model)
 
 
 class _StandIn(LocalAction[Any]):
@@ -127,19 +126,7 @@ def _furnish(core: Core, given: Given) -> None:
         letter = Letter("mail", mail.text, keys[mail.sender], sequence)
         core[Mail].inbox.add(letter, core.record.length)
     for name, value in given.sensors.items():
-        sensor = definition.Sensor(
-            name=name,
-            source=definition.Source.PUSH,
-            kind=definition.Kind.TEXT if isinstance(value, str) else definition.Kind.NUMBER,
-            address="",
-            topic="",
-            field="",
-            unit="",
-            scale=1,
-            offset=0,
-            every_s=None,
-            stale_after_s=DAY_S,
-            battery=None,
-        )
+        kind = SensorKind.TEXT if isinstance(value, str) else SensorKind.NUMBER
+        sensor = Sensor(name=name, source=Source.PUSH, kind=kind, stale_after_s=DAY_S)
         core[Sensing].sensors.add(sensor)
         core[Sensing].sensors.observe(Observation(sensor, value))

@@ -5,7 +5,7 @@ It holds no grant, token, key, model or run, so importing one gives nobody any a
 
 import json
 from dataclasses import replace
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 
@@ -17,11 +17,10 @@ from ..packages.bundle import Bundle
 from ..packages.store import DRAFT, PackageStore, bundled
 from .instances import Instance, Instances
 from .lineage import Change
-from .workspace import MAX_CAP_BYTES, MAX_ENTRIES, MAX_PINNED_BYTES, Kind
+from .workspace import MAX_CAP_BYTES, MAX_ENTRIES, MAX_PINNED_BYTES, STATE, Entry, Kind
 
 _INDEX = "instance.json"
 _BUNDLE = "agent.afps-bundle"
-_KEPT = [kind for kind in Kind if kind is not Kind.CHECKPOINT]
 
 _Word = Annotated[str, Field(max_length=200)]
 _Few = Field(max_length=1000)
@@ -34,6 +33,13 @@ class _Item(BaseModel):
     version: int = Field(ge=1, lt=1 << 31)
     labels: tuple[Annotated[list[_Word], _Few], Annotated[list[tuple[_Word, _Word]], _Few]]
     time: float = Field(ge=0, lt=1 << 36)
+
+    @classmethod
+    def of(cls, entry: Entry) -> Self:
+        labels: Any = entry.labels.to_data()
+        return cls(
+            kind=entry.kind, name=entry.name, version=entry.version, labels=labels, time=entry.time
+        )
 
 
 class _Index(BaseModel):
@@ -51,6 +57,8 @@ _Contents = list[tuple[_Item, bytes]]
 
 
 class Snapshots:
+    """Makes and restores checkpoints, and exports and imports instances."""
+
     def __init__(self, instances: Instances, packages: PackageStore) -> None:
         self._instances = instances
         self._packages = packages
@@ -65,7 +73,7 @@ class Snapshots:
         index, contents = _read(Zip(workspace.read(workspace.get(Kind.CHECKPOINT, name))))
         for pin in {**index.skills, index.package: index.version}.items():
             self._packages.get(*pin)
-        workspace.drop(workspace.entries(*_KEPT))
+        workspace.drop(workspace.entries(*STATE))
         return self._fill(instance, index, contents)
 
     def export(self, instance: Instance) -> bytes:
@@ -107,16 +115,7 @@ class Snapshots:
 
     def _contents(self, instance: Instance) -> _Contents:
         workspace = self._instances.workspace(instance)
-        return [
-            (
-                _Item.model_validate(
-                    {"kind": each.kind, "name": each.name, "version": each.version}
-                    | {"labels": each.labels.to_data(), "time": each.time}
-                ),
-                workspace.read(each),
-            )
-            for each in workspace.entries(*_KEPT)
-        ]
+        return [(_Item.of(each), workspace.read(each)) for each in workspace.entries(*STATE)]
 
     def _files(self, instance: Instance, contents: _Contents) -> Files:
         index = _Index(
@@ -152,7 +151,7 @@ def _read(files: Files) -> tuple[_Index, _Contents]:
 
 def _require_fit(contents: _Contents) -> None:
     keys = {(i.kind, i.name, i.version * (i.kind is Kind.ARTIFACT)) for i, _ in contents}
-    if len(keys) < len(contents) or any(item.kind not in _KEPT for item, _ in contents):
+    if len(keys) < len(contents) or any(item.kind not in STATE for item, _ in contents):
         raise invalid(f"{_INDEX} repeats an entry, or holds a checkpoint")
     numbers = [item.name for item, _ in contents if item.kind is Kind.CHANGE]
     if numbers != [str(number + 1) for number in range(len(numbers))]:

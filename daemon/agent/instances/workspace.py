@@ -1,4 +1,4 @@
-"""All that an instance keeps, as named entries. Names and content are blobs, so both erase."""
+"""All that an instance keeps, as named entries. Names and content are blobs, to be erasable."""
 
 import json
 from collections.abc import Sequence
@@ -35,6 +35,10 @@ class Kind(StrEnum):
     """A copy of all the others, outside the cap."""
 
 
+STATE = [kind for kind in Kind if kind is not Kind.CHECKPOINT]
+"""The kinds that a copy of an instance has."""
+
+
 @dataclass(frozen=True, slots=True)
 class Entry:
     id: int
@@ -51,7 +55,7 @@ class Entry:
 
 @dataclass(frozen=True, slots=True)
 class Workspace:
-    """Every query names its keeper, so there is no path from one workspace to another."""
+    """The entries of one `keeper`, an instance or a package. No query reaches another's."""
 
     record: Record
     keeper: str
@@ -114,10 +118,10 @@ class Workspace:
     ) -> None:
         """For what is known to fit, such as a checked snapshot."""
         data = {"kind": kind.value, "version": version, "size": len(content), "time": time}
+        labelled = data | {"labels": labels.to_data()}
+        blobs = {"name": name.encode(), "content": content}
         self.record.append(
-            *(self.keeper, "entry.kept", self.principal, data | {"labels": labels.to_data()}),
-            causes=causes,
-            blobs={"name": name.encode(), "content": content},
+            self.keeper, "entry.kept", self.principal, labelled, causes=causes, blobs=blobs
         )
 
     def drop(self, entries: Sequence[Entry]) -> None:
@@ -148,25 +152,26 @@ class Workspace:
                 raise _full(f"{MAX_PINNED_BYTES:,} bytes of pins")
 
     def _totals(self) -> tuple[int, int]:
-        count, size = self.record.one(
-            "SELECT count(*), total(size) FROM entries WHERE keeper = ? AND kind != ?",
-            *(self.keeper, Kind.CHECKPOINT),
-        )
+        query = "SELECT count(*), total(size) FROM entries WHERE keeper = ? AND kind != ?"
+        count, size = self.record.one(query, self.keeper, Kind.CHECKPOINT)
         return count, int(size)
 
     def _select(self, condition: str, *values: object) -> list[Entry]:
-        rows = self.record.rows(
-            "SELECT entries.*, blobs.content AS title FROM entries JOIN blobs ON blobs.id = name"
-            f" WHERE keeper = ? AND {condition} ORDER BY entries.id",
-            *(self.keeper, *values),
-        )
+        query = f"""SELECT entries.*, blobs.content AS title FROM entries
+            JOIN blobs ON blobs.id = name WHERE keeper = ? AND {condition} ORDER BY entries.id"""
         return [
             Entry(
-                *(row["id"], Kind(row["kind"]), row["title"].decode(), row["version"], row["size"]),
-                *(Labels.from_data(cbor2.loads(row["labels"])), row["time"]),
-                *(row["readers"].split(), (row["name"], row["content"])),
+                id=row["id"],
+                kind=Kind(row["kind"]),
+                name=row["title"].decode(),
+                version=row["version"],
+                size=row["size"],
+                labels=Labels.from_data(cbor2.loads(row["labels"])),
+                time=row["time"],
+                readers=row["readers"].split(),
+                blobs=(row["name"], row["content"]),
             )
-            for row in rows
+            for row in self.record.rows(query, self.keeper, *values)
         ]
 
 

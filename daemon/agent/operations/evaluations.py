@@ -55,19 +55,15 @@ async def _try(runtime: Runtime, copy: Copy, case: Case) -> Json:
         async with trio.open_nursery() as nursery:
             nursery.start_soon(turns.run)
             try:
-                faults = list(case.faults(await _run(runtime, turns, copy, case)))
+                run = await turns.call(partial(_order, copy, case))
+                await runtime.agent.on(turns).empty_queue(_next_question)
+                faults = list(case.faults(await turns.call(partial(show, id=run.id))))
             except Refusal as refusal:
                 faults = [str(refusal)]
             cost = await turns.call(lambda core: core[Agent].instances.spent(copy.instance.actor))
             nursery.cancel_scope.cancel()
         await runtime.turns.submit(partial(_charge, cost))
     return {"request": case.request, "input": case.input, "passed": not faults, "faults": faults}
-
-
-async def _run(runtime: Runtime, turns: Turns, copy: Copy, case: Case) -> Json:
-    run = await turns.call(partial(_order, copy, case))
-    await runtime.agent.on(turns).empty_queue(_next_question)
-    return await turns.call(partial(show, id=run.id))
 
 
 def _order(copy: Copy, case: Case, core: Core) -> Run:
@@ -85,7 +81,7 @@ def _next_question(core: Core) -> Question | None:
 
 
 def _charge(cost: dict[str, float], core: Core) -> None:
-    """Only the model's work was real."""
+    """Charges the real node for the model's work, which is all that a sandbox really did."""
     real = {name.value: cost.get(name, 0) for name in (Resource.TOKENS, Resource.CPU)}
     core.gate.budgets.reserve(Payer(OWNER.principal), real)
     core[Sensing].energy.charge_cpu(Work.MODEL, real[Resource.CPU])

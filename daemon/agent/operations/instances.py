@@ -1,5 +1,6 @@
 """Instances: making, keeping, moving and deleting them."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
@@ -15,17 +16,18 @@ from ...serve.operations.actors import principal_of
 from ...serve.operations.authority import show_grant
 from ..instances import Instance, Kind
 from ..instances.instances import store_values, usual_name
-from ..instances.snapshots import Snapshots
 from ..instances.workspace import MAX_CAP_BYTES
 from ..service import Agent
 from .packages import encoded
 
 
+def names_of(core: Core, principals: Iterable[str]) -> list[str]:
+    return [core[Mail].book.actor_label(Actor(each)) for each in principals]
+
+
 def show_version(core: Core, instance: Instance) -> Json:
-    return {
-        "handle": core[Agent].instances.handle(instance),
-        "later": core[Agent].instances.later(instance),
-    }
+    instances = core[Agent].instances
+    return {"handle": instances.handle(instance), "later": instances.later(instance)}
 
 
 def _summary(core: Core, instance: Instance) -> Json:
@@ -67,7 +69,7 @@ def new(core: Core, agent: str, name: str | None = None, who: str = "owner") -> 
 
 
 @operation("instance.list", offline=True)
-def instances(core: Core) -> list[Json]:
+def list_instances(core: Core) -> list[Json]:
     """Every instance, with how full its workspace is."""
     return [_summary(core, each) for each in core[Agent].instances.select()]
 
@@ -105,7 +107,7 @@ def set_up(
 def checkpoint(core: Core, instance: str, name: str = "latest") -> Json:
     """Keep a copy of an instance's workspace, in place of any of that name."""
     found = core[Agent].instances.get(instance)
-    Snapshots(core[Agent].instances, core[Agent].packages).checkpoint(found, name)
+    core[Agent].snapshots.checkpoint(found, name)
     return show_instance(core, found)
 
 
@@ -113,15 +115,14 @@ def checkpoint(core: Core, instance: str, name: str = "latest") -> Json:
 def export(core: Core, instance: str) -> Json:
     """An instance and its packages in base64, with no grant, key or run."""
     found = core[Agent].instances.get(instance)
-    archive = Snapshots(core[Agent].instances, core[Agent].packages).export(found)
+    archive = core[Agent].snapshots.export(found)
     return _summary(core, found) | {"archive": encoded(archive)}
 
 
 @operation("instance.import", offline=True)
 def adopt(core: Core, archive: Base64Bytes, name: str | None = None, who: str = "owner") -> Json:
     """Take in an exported instance. It is granted nothing."""
-    snapshots = Snapshots(core[Agent].instances, core[Agent].packages)
-    return show_instance(core, snapshots.adopt(archive, principal_of(core, who), name))
+    return show_instance(core, core[Agent].snapshots.adopt(archive, principal_of(core, who), name))
 
 
 @operation("instance.delete", offline=True)

@@ -8,41 +8,33 @@ from pydantic import Field
 
 from ....providers.contract.errors import Refusal
 from ...core import Core
-from ...kernel.authority import OWNER, Actor
+from ...kernel.authority import OWNER
 from ...kernel.authority.reserved import WORKSPACE
 from ...kernel.executor.jobs import ACTIVE
-from ...mail.service import Mail
 from ...serve.api.table import Json, Runtime, operation
 from ..instances import Instance
-from ..instances.lineage import MAX_TEXT_CHARS, Change, Lineage, Link, Subject
+from ..instances.lineage import MAX_TEXT_CHARS, Change, Link, Subject
 from ..instances.runs import asks_for
 from ..instances.sandbox import Copy
-from ..instances.snapshots import Snapshots
 from ..instances.workspace import MAX_CAP_BYTES
 from ..packages import inputs, versions
 from ..packages.store import DRAFT
 from ..service import Agent
 from ..tools.changes import MAX_WHY_CHARS
 from .evaluations import NO_MODEL, try_cases
-from .instances import show_instance
+from .instances import names_of, show_instance
 
 Why = Annotated[str, Field(max_length=MAX_WHY_CHARS)]
 
 
-def _lineage(core: Core, instance: Instance) -> Lineage:
-    return Lineage(core[Agent].instances.workspace(instance))
-
-
 def _show(core: Core, link: Link) -> Json:
     events = core.record.stream(link.change.step or "")
-    approvers = [Actor(each.principal) for each in events if each.kind == "step.approved"]
+    approvers = [each.principal for each in events if each.kind == "step.approved"]
     return link.change.model_dump(mode="json") | {
         "number": int(link.number),
         "time": link.entry.time,
-        "approved_by": next(map(core[Mail].book.actor_label, approvers), None),
-        "authors": [
-            core[Mail].book.actor_label(Actor(e)) for e in sorted(link.entry.labels.authors)
-        ],
+        "approved_by": next(iter(names_of(core, approvers)), None),
+        "authors": names_of(core, sorted(link.entry.labels.authors)),
         "undone": link.is_undone,
     }
 
@@ -50,9 +42,8 @@ def _show(core: Core, link: Link) -> Json:
 @operation("instance.lineage", offline=True)
 def lineage(core: Core, instance: str) -> list[Json]:
     """Each change to an instance, oldest first, with who made it and why."""
-    return [
-        _show(core, link) for link in _lineage(core, core[Agent].instances.get(instance)).links()
-    ]
+    instances = core[Agent].instances
+    return [_show(core, link) for link in instances.lineage(instances.get(instance)).links()]
 
 
 @operation("instance.teach", offline=True)
@@ -64,22 +55,24 @@ def teach(
     why: Why = "",
 ) -> Json:
     """Give an instance an instruction of its own, or a named skill."""
+    instances = core[Agent].instances
     subject = Subject.SKILL if skill else Subject.INSTRUCTION
     change = Change(subject=subject, name=skill, text=text, by=OWNER.principal, why=why)
-    return _show(core, _lineage(core, core[Agent].instances.get(instance)).add(change))
+    return _show(core, instances.lineage(instances.get(instance)).add(change))
 
 
 @operation("instance.undo", offline=True)
 def undo(core: Core, instance: str, number: int, why: Why = "") -> Json:
     """Take back one change or upgrade. What runs did under it stays."""
-    found = core[Agent].instances.get(instance)
-    change = _lineage(core, found).undoable(number).change
+    instances = core[Agent].instances
+    found = instances.get(instance)
+    change = instances.lineage(found).undoable(number).change
     earlier = _before(core, found, change) if change.subject is Subject.UPGRADE else found
     undoing = Change(subject=Subject.UNDO, name=str(number), by=OWNER.principal, why=why)
     # A full workspace must not keep a bad change in force.
-    link = _lineage(core, replace(found, cap_bytes=2 * MAX_CAP_BYTES)).add(undoing)
+    link = instances.lineage(replace(found, cap_bytes=2 * MAX_CAP_BYTES)).add(undoing)
     if earlier != found:
-        core[Agent].instances.change(earlier)
+        instances.change(earlier)
     _withdraw(core, found, change)
     return _show(core, link)
 
@@ -87,10 +80,11 @@ def undo(core: Core, instance: str, number: int, why: Why = "") -> Json:
 @operation("instance.restore", offline=True)
 def restore(core: Core, instance: str, name: str = "latest") -> Json:
     """Put an instance's workspace, lineage and version back as a checkpoint has them."""
-    _require_rest(core, found := core[Agent].instances.get(instance))
-    earlier = _lineage(core, found).in_force(Subject.PROCEDURE)
-    restored = Snapshots(core[Agent].instances, core[Agent].packages).restore(found, name)
-    kept = [link.change for link in _lineage(core, restored).in_force(Subject.PROCEDURE)]
+    instances = core[Agent].instances
+    _require_rest(core, found := instances.get(instance))
+    earlier = instances.lineage(found).in_force(Subject.PROCEDURE)
+    restored = core[Agent].snapshots.restore(found, name)
+    kept = [link.change for link in instances.lineage(restored).in_force(Subject.PROCEDURE)]
     for link in earlier:
         if link.change not in kept:
             _withdraw(core, restored, link.change)
@@ -99,24 +93,21 @@ def restore(core: Core, instance: str, name: str = "latest") -> Json:
 
 def _withdraw(core: Core, instance: Instance, change: Change) -> None:
     """A procedure is the one change that is kept outside the lineage too."""
-    if change.subject is Subject.PROCEDURE and (
-        saved := core[Agent].procedures.find(instance.actor, change.name)
-    ):
+    saved = core[Agent].procedures.find(instance.actor, change.name)
+    if saved and change.subject is Subject.PROCEDURE:
         core[Agent].procedures.remove(saved)
 
 
 def _before(core: Core, instance: Instance, upgrade: Change) -> Instance:
     assert upgrade.before
-    links = _lineage(core, instance).links()
+    links = core[Agent].instances.lineage(instance).links()
     latest = [e for e in links if e.change.subject is Subject.UPGRADE and not e.is_undone][-1]
     if latest.change != upgrade:
         raise Refusal("no_undo", f"it was upgraded again since; undo {latest.number} first")
     _require_rest(core, instance)
     earlier = replace(instance, version=upgrade.before[0], skills=upgrade.before[1])
-    (
-        core[Agent].instances.package(earlier),
-        core[Agent].instances.skills(earlier),
-    )  # Either may have been removed.
+    core[Agent].instances.package(earlier)  # Each of these refuses if it has been removed.
+    core[Agent].instances.skills(earlier)
     return earlier
 
 
@@ -168,15 +159,16 @@ def _plan(typed: str, wanted: str, core: Core) -> _Upgrade:
         raise Refusal("up_to_date", f"{old.name} is at {old.version} already; {mend}")
     _require_rest(core, old)
     authority = _authority(core, old, new)
-    kept = _lineage(core, old).in_force(*{*Subject} - {Subject.UPGRADE, Subject.UNDO})
-    review: Json = {
+    lasting = {*Subject} - {Subject.UPGRADE, Subject.UNDO}
+    review = {
         "instance": old.name,
         "from": old.version,
         "to": version,
         "authority": authority,
+        "skills": {n: v for n, v in new.skills.items() if old.skills.get(n) != v},
+        "kept": len(core[Agent].instances.lineage(old).in_force(*lasting)),
+        "concerns": _concerns(core, new, authority),
     }
-    review |= {"skills": {n: v for n, v in new.skills.items() if old.skills.get(n) != v}}
-    review |= {"kept": len(kept), "concerns": _concerns(core, new, authority)}
     return _Upgrade(old, Copy.of(core, new), review)
 
 
@@ -194,12 +186,9 @@ def _authority(core: Core, old: Instance, new: Instance) -> Json:
 
 def _concerns(core: Core, new: Instance, authority: Json) -> list[str]:
     concerns = [f"it would gain {each}, under a grant that it has" for each in authority["gained"]]
-    schema, (stored, _) = (
-        core[Agent].instances.package(new).input_schema,
-        core[Agent].instances.values(new),
-    )
+    stored, _locked = core[Agent].instances.values(new)
     try:
-        inputs.checked(schema, stored)
+        inputs.checked(core[Agent].instances.package(new).input_schema, stored)
     except Refusal as refusal:
         concerns.append(f"a stored value no longer fits ({refusal})")
     return concerns
@@ -215,5 +204,5 @@ def _apply(plan: _Upgrade, why: str, core: Core) -> None:
     change = Change(
         subject=Subject.UPGRADE, name=version, by=OWNER.principal, why=why, before=before
     )
-    _lineage(core, old).add(change)
+    core[Agent].instances.lineage(old).add(change)
     core[Agent].instances.change(new)

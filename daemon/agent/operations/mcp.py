@@ -41,9 +41,8 @@ async def add(
     server = Server(command, env or {}, secrets or {}, timeout_s, memory_mib)
     await runtime.turns.call(lambda core: core[Agent].tool_servers.require_room(name))
     listing = await _listing(runtime, name, server)
-    return _show(
-        await runtime.turns.call(lambda c: c[Agent].tool_servers.add(name, server, listing))
-    )
+    host = await runtime.turns.call(lambda c: c[Agent].tool_servers.add(name, server, listing))
+    return _show(host)
 
 
 @operation("mcp.review")
@@ -51,9 +50,7 @@ async def review(runtime: Runtime, name: ShortName) -> Json:
     """List a server's tools afresh. Those that have changed are withdrawn, with their grants."""
     host = await runtime.turns.call(lambda core: core[Agent].tool_servers.get(name))
     listing = await _listing(runtime, name, host.server)
-    return _show(
-        await runtime.turns.call(lambda core: core[Agent].tool_servers.relist(name, listing))
-    )
+    return await runtime.turns.call(lambda c: _show(c[Agent].tool_servers.relist(name, listing)))
 
 
 @operation("mcp.accept", offline=True)

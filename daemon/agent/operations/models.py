@@ -48,9 +48,8 @@ def connect(
     server = ModelServer(name, _base_url(url), model.strip(), key, timeout_s)
     if key:
         core.secret(key)
-    core[Agent].assistant.servers.connect(
-        server, [actor for each in who for actor in _askers(core, each)]
-    )
+    askers = [actor for each in who for actor in _askers(core, each)]
+    core[Agent].assistant.servers.connect(server, askers)
     return _show(core, server)
 
 
@@ -64,12 +63,8 @@ def disconnect(core: Core, name: ShortName) -> Json:
 @operation("model.servers")
 async def servers(runtime: Runtime) -> list[Json]:
     """Each model server in the order that they are tried, and why it last failed, if it did."""
-    problems = runtime.agent.remote.problems
-    return await runtime.turns.call(
-        lambda core: [
-            _show(core, s) | {"problem": problems.get(s)} for s in core[Agent].assistant.servers
-        ]
-    )
+    shown = await runtime.turns.call(lambda c: {s: _show(c, s) for s in c[Agent].assistant.servers})
+    return [each | {"problem": runtime.agent.remote.problems.get(s)} for s, each in shown.items()]
 
 
 def _askers(core: Core, who: str) -> list[Actor]:
@@ -91,7 +86,6 @@ def _base_url(typed: str) -> str:
 
 
 def _show(core: Core, server: ModelServer) -> Json:
-    actors = (
-        grant.actor for grant in core[Agent].assistant.servers.grants(server) if grant.actor.via
-    )
+    grants = core[Agent].assistant.servers.grants(server)
+    actors = (grant.actor for grant in grants if grant.actor.via)
     return asdict(server) | {"who": [*map(core[Mail].book.actor_label, actors)]}

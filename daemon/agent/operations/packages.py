@@ -27,7 +27,8 @@ def encoded(content: bytes) -> str:
 
 
 def _summary(core: Core, name: str, version: str) -> Json:
-    package = core[Agent].packages.get(name, version)
+    packages = core[Agent].packages
+    package = packages.get(name, version)
     return {
         "name": name,
         "version": package.version,
@@ -35,18 +36,15 @@ def _summary(core: Core, name: str, version: str) -> Json:
         "description": package.description,
         "type": package.manifest.type,
         "draft": version == DRAFT,
-        "versions": core[Agent].packages.versions(name)
-        + [DRAFT] * core[Agent].packages.has(name, DRAFT),
+        "versions": packages.versions(name) + [DRAFT] * packages.has(name, DRAFT),
     }
 
 
 def _details(core: Core, name: str, version: str) -> Json:
-    package, signer = (
-        core[Agent].packages.get(name, version),
-        core[Agent].packages.signer(name, version),
-    )
-    skills, obstacles = core[Agent].packages.resolve(package)
-    parts = [package, *(core[Agent].packages.get(*pin) for pin in skills.items())]
+    packages = core[Agent].packages
+    package, signer = packages.get(name, version), packages.signer(name, version)
+    skills, obstacles = packages.resolve(package)
+    parts = [package, *(packages.get(*pin) for pin in skills.items())]
     values, locked = stored_values(core[Agent].instances.settings(name))
     return _summary(core, name, version) | {
         "signer": signer and asdict(signer),
@@ -76,9 +74,7 @@ def _unserved(core: Core, package: Package) -> Iterator[str]:
 @operation("agent.list", offline=True)
 def agents(core: Core, skills: bool = False) -> list[Json]:
     """Each agent at its latest version, the default assistant first; or each skill."""
-    found = [
-        _summary(core, *core[Agent].packages.find(name)) for name in core[Agent].packages.names()
-    ]
+    found = [_summary(core, *each) for each in core[Agent].packages.latest()]
     return [each for each in found if (each["type"] == "skill") == skills]
 
 
@@ -115,21 +111,23 @@ def export(
     core: Core, agent: str, bundle: bool = False, line: Line = "2.0", sign: bool = False
 ) -> Json:
     """A package in base64, alone or in a bundle with its skills."""
-    name, version = core[Agent].packages.find(agent)
-    archive = core[Agent].packages.export(name, version, whole=bundle, line=line, signed=sign)
-    converted = core[Agent].packages.get(name, version).manifest.line != line
+    packages = core[Agent].packages
+    name, version = packages.find(agent)
+    archive = packages.export(name, version, whole=bundle, line=line, signed=sign)
+    converted = packages.get(name, version).manifest.line != line
     return _summary(core, name, version) | {"archive": encoded(archive), "converted": converted}
 
 
 @operation("agent.remove", offline=True)
 def remove(core: Core, agent: str) -> Json:
     """Remove one version that no instance uses. Its number stays taken."""
-    name, version = core[Agent].packages.find(agent)
+    packages = core[Agent].packages
+    name, version = packages.find(agent)
     for instance in core[Agent].instances.using(name, version):
         raise Refusal("in_use", f"the instance {instance.name} uses it; delete that first")
     removed = _summary(core, name, version)
-    core[Agent].packages.remove(name, version)
-    if name not in core[Agent].packages.names():
+    packages.remove(name, version)
+    if name not in packages.names():
         settings = core[Agent].instances.settings(name)
         settings.drop(settings.entries())
     return removed
@@ -153,19 +151,13 @@ def set_values(
 @operation("agent.trust", offline=True)
 def trust(core: Core, add: tuple[Base64Bytes, ...] = (), remove: tuple[str, ...] = ()) -> Json:
     """Change the keys whose signatures count, and list them as a trust root."""
+    packages = core[Agent].packages
     if any(len(key) != _KEY_BYTES for key in add):
         raise Refusal("invalid_params", f"a key is {_KEY_BYTES} bytes in base64; copy all of it")
     for signer in remove:
-        core[Agent].packages.distrust(signer)
+        packages.distrust(signer)
     for key in add:
-        core[Agent].packages.trust(key)
-    return {
-        "keys": [
-            {
-                "keyId": signer,
-                "publicKey": encoded(key),
-                "own": key == core[Agent].packages.public_key,
-            }
-            for signer, key in core[Agent].packages.trusted_keys().items()
-        ]
-    }
+        packages.trust(key)
+    keys, own = packages.trusted_keys().items(), packages.public_key
+    shown = [{"keyId": id, "publicKey": encoded(key), "own": key == own} for id, key in keys]
+    return {"keys": shown}

@@ -7,6 +7,7 @@ from ...serve.operations.actors import find_actors
 from ..autonomy.procedures import Procedure
 from ..service import Agent
 from .agent import show_answer
+from .replay import show_call
 
 
 def _show(core: Core, procedure: Procedure) -> Json:
@@ -15,9 +16,7 @@ def _show(core: Core, procedure: Procedure) -> Json:
         "actor": core[Mail].book.actor_label(procedure.actor),
         "job": procedure.job,
         "objective": procedure.plan.objective,
-        "steps": [
-            {"action": each.action, "args": each.shown_args} for each in procedure.plan.steps
-        ],
+        "steps": [*map(show_call, procedure.plan.steps)],
     }
 
 

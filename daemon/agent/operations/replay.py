@@ -44,11 +44,11 @@ def replay(
         "same": not planning.differences and all(step["same"] for step in steps),
         "answers": planning.answers,
         "plan_differences": [
-            {"step": d.index + 1, "recorded": _call(d.recorded), "derived": _call(d.derived)}
-            for d in planning.differences
+            {"step": index + 1, "recorded": show_call(recorded), "derived": show_call(derived)}
+            for index, recorded, derived in planning.differences
         ],
         "steps": steps,
-        "unreached": [_call(each) for each in job.plan.steps[len(core.jobs.entered(job)) :]],
+        "unreached": [show_call(each) for each in job.plan.steps[len(core.jobs.entered(job)) :]],
         "on_trust": [*_on_trust(job, planning, rulings)],
     }
 
@@ -66,7 +66,7 @@ def _action(core: Core, typed: str) -> str:
     return name
 
 
-def _call(planned: PlannedStep | None) -> Json | None:
+def show_call(planned: PlannedStep | None) -> Json | None:
     return {"action": planned.action, "args": planned.shown_args} if planned else None
 
 

@@ -16,11 +16,8 @@ from .instances import show_version
 
 
 def show_run(core: Core, run: Run) -> Json:
-    state, output, answer = (
-        core[Agent].runs.state(run),
-        core[Agent].runs.output(run),
-        show_answer(core, run.job),
-    )
+    runs, answer = core[Agent].runs, show_answer(core, run.job)
+    state, output = runs.state(run), runs.output(run)
     fault = output and output.result
     lacking = "it gave no output" if state is RunState.FAILED else ""
     return {
@@ -37,15 +34,15 @@ def show_run(core: Core, run: Run) -> Json:
         "input": run.input,
         "output": output and output.args,
         "output_valid": output and output.reason == ACCEPTED,
-        "log": [{"level": "info", **step.args} for step in core[Agent].runs.steps(run, LOG)],
+        "log": [{"level": "info", **step.args} for step in runs.steps(run, LOG)],
         "steps": answer["steps"],
-        "reply": core[Agent].runs.reply(run) or answer["reply"],
+        "reply": runs.reply(run) or answer["reply"],
         "age_s": core.clock.now() - run.job.created_at,
     }
 
 
 def instance_for(core: Core, typed: str) -> Instance:
-    """An agent's name never means another person's instance, who could recall what it is told."""
+    """A package's name means only the owner's instance. Another person's would leak the text."""
     word, instances = typed.strip().lower(), core[Agent].instances
     own = instances.of(Actor(OWNER.principal, VIA + word))
     if instance := own if instances.is_usual(word) else instances.find(word):
@@ -90,11 +87,8 @@ def show(core: Core, id: str) -> Json:
 
 
 @operation("run.list", offline=True)
-def runs(core: Core, instance: str, limit: PageSize = 20) -> list[Json]:
+def list_runs(core: Core, instance: str, limit: PageSize = 20) -> list[Json]:
     """An instance's latest runs, oldest first."""
-    latest = core[Agent].runs.select(
-        "instance = ? ORDER BY rowid DESC LIMIT ?",
-        core[Agent].instances.get(instance).id,
-        limit or -1,
-    )
+    found, newest = core[Agent].instances.get(instance), "instance = ? ORDER BY rowid DESC LIMIT ?"
+    latest = core[Agent].runs.select(newest, found.id, limit or -1)
     return [show_run(core, each) for each in reversed(latest)]

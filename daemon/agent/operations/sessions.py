@@ -32,12 +32,16 @@ _PING_S = 15.0
 
 
 def _offer(core: Core, caller: Caller, name: str, version: str) -> Offer:
+    agent = core[Agent]
     try:
-        return core[Agent].sessions.offer(
-            core[Agent].instances.for_client(caller.actor.principal, name, version)
-        )
+        instance = agent.instances.for_client(caller.actor.principal, name, version)
+        return agent.sessions.offer(instance)
     except Refusal:  # It cannot run here, and opening a session will say why.
-        return Offer(core[Agent].packages.get(name, version), (), ())
+        return Offer(agent.packages.get(name, version), (), ())
+
+
+def _own(core: Core, caller: Caller, session_id: str) -> Session:
+    return core[Agent].sessions.store.get(caller.principal, session_id)
 
 
 def _show(session: Session) -> Json:
@@ -47,10 +51,8 @@ def _show(session: Session) -> Json:
 @operation("session.agents")
 def agents(core: Core, caller: Caller) -> Json:
     """Each agent, with the tools and options that the caller may use."""
-    found = [core[Agent].packages.find(name) for name in core[Agent].packages.names()]
-    offers = [
-        _offer(core, caller, *each) for each in found if core[Agent].packages.get(*each).is_agent
-    ]
+    packages = core[Agent].packages
+    offers = [_offer(core, caller, *e) for e in packages.latest() if packages.get(*e).is_agent]
     return {"version": VERSION, "agents": [offer.to_json() for offer in offers]}
 
 
@@ -63,22 +65,17 @@ def open_session(
     tools: ToolSpecs | None = None,
 ) -> Json:
     """Open a session with the caller's own instance of an agent. It runs nothing."""
-    instance = core[Agent].instances.for_client(
-        caller.actor.principal, *core[Agent].packages.find(agent.name)
-    )
-    setup = Setup(agent=agent, tools=tools)
-    return {
-        "sessionId": core[Agent].sessions.open(caller.principal, instance, setup, messages or []).id
-    }
+    package, setup = core[Agent].packages.find(agent.name), Setup(agent=agent, tools=tools)
+    instance = core[Agent].instances.for_client(caller.actor.principal, *package)
+    session = core[Agent].sessions.open(caller.principal, instance, setup, messages or [])
+    return {"sessionId": session.id}
 
 
 @operation("session.list")
 def sessions(core: Core, caller: Caller, after: SequenceNumber = 0) -> Json:
     """A page of the caller's sessions, oldest first. `next` is the next page's `after`."""
-    found = core[Agent].sessions.store.select(
-        "client = ? AND seq > ? AND is_closed IS NULL ORDER BY seq LIMIT ?",
-        *(caller.principal, after, PAGE + 1),
-    )
+    page = "client = ? AND seq > ? AND is_closed IS NULL ORDER BY seq LIMIT ?"
+    found = core[Agent].sessions.store.select(page, caller.principal, after, PAGE + 1)
     more = {"next": str(found[PAGE - 1].seq)} if found[PAGE:] else {}
     return {"sessions": [*map(_show, found[:PAGE])], **more}
 
@@ -86,20 +83,19 @@ def sessions(core: Core, caller: Caller, after: SequenceNumber = 0) -> Json:
 @operation("session.show")
 def show(core: Core, caller: Caller, id: str) -> Json:
     """A session's agent, options and tools."""
-    return _show(core[Agent].sessions.store.get(caller.principal, id))
+    return _show(_own(core, caller, id))
 
 
 @operation("session.delete")
 def delete(core: Core, caller: Caller, id: str) -> None:
     """End a session, and erase its messages and runs."""
-    core[Agent].sessions.close(core[Agent].sessions.store.get(caller.principal, id))
+    core[Agent].sessions.close(_own(core, caller, id))
 
 
 @operation("session.history")
 def history(core: Core, caller: Caller, id: str, type: Literal["compacted", "full"]) -> Json:
     """Every message. The two types are the same."""
-    store = core[Agent].sessions.store
-    said = store.since(store.get(caller.principal, id), 0)
+    said = core[Agent].sessions.store.since(_own(core, caller, id), 0)
     return {"history": {type: [message for _, messages, _ in said for message in messages]}}
 
 
@@ -113,18 +109,15 @@ def turn(
     tools: ToolSpecs | None = None,
 ) -> Json:
     """Begin a turn, which goes on without its caller. `after` is for `session.read`."""
-    session = core[Agent].sessions.store.get(caller.principal, id)
-    return {
-        "after": core[Agent].sessions.begin_turn(
-            session, messages, session.setup.changed(agent, tools)
-        )
-    }
+    session = _own(core, caller, id)
+    setup = session.setup.changed(agent, tools)
+    return {"after": core[Agent].sessions.begin_turn(session, messages, setup)}
 
 
 @operation("session.read")
 def read(core: Core, caller: Caller, id: str, after: SequenceNumber) -> Json:
     """A turn's messages so far, the run that is at work on it, and `stopReason` once it is over."""
-    session, stop = core[Agent].sessions.store.get(caller.principal, id), None
+    session, stop = _own(core, caller, id), None
     messages: list[Json] = []
     for seq, some, stop in core[Agent].sessions.store.since(session, after):
         after, messages = seq, messages + some

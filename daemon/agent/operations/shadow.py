@@ -21,7 +21,7 @@ def set_shadow(core: Core, on: bool) -> Json:
 @operation("shadow.report", offline=True)
 def report(core: Core, limit: PageSize = 20) -> Json:
     """Proposals beside what the owner did, and any grant that they earn. It grants nothing."""
-    pairs = Shadow(core.record, core.executor, core.jobs).pairs()
+    pairs = Shadow(core).pairs()
     return {
         "on": Switch.SHADOW in core.gate.switches.on,
         "evidence": [_show_evidence(core, each) for each in tally(pairs)],

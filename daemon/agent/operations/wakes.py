@@ -6,10 +6,8 @@ from zoneinfo import ZoneInfo
 
 from ....providers.contract.errors import Refusal
 from ...core import Core
-from ...kernel.authority import Actor
 from ...kernel.config import known_time_zone
 from ...kernel.record.clock import EARLIEST_BELIEVABLE_WALL
-from ...mail.service import Mail
 from ...sensors.definition import Kind
 from ...sensors.service import Sensing
 from ...serve.api.table import Json, operation
@@ -17,15 +15,12 @@ from ...serve.operations.actors import principal_of
 from ..instances.occasions import NewMail, Occasion, Schedule, SensorChange
 from ..instances.wakes import Order, Wake
 from ..service import Agent
+from .instances import names_of
 
 
 def _show(core: Core, wake: Wake) -> Json:
     on, run = wake.order.on, core[Agent].runs.find(wake.run or "")
-    senders = (
-        [core[Mail].book.actor_label(Actor(e)) for e in on.senders]
-        if isinstance(on, NewMail)
-        else []
-    )
+    senders = names_of(core, on.senders) if isinstance(on, NewMail) else []
     zone = ZoneInfo(on.timezone) if isinstance(on, Schedule) else None
     return wake.order.model_dump(mode="json") | {
         "id": wake.id,

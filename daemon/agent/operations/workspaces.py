@@ -1,6 +1,5 @@
 """What the owner puts into a workspace and takes out of it, and sharing artifacts."""
 
-from collections.abc import Sequence
 from typing import Annotated
 
 from pydantic import Base64Bytes, Field
@@ -8,8 +7,7 @@ from pydantic import Base64Bytes, Field
 from ....providers.contract.actions import Labels
 from ....providers.contract.errors import Refusal
 from ...core import Core
-from ...kernel.authority import OWNER, Actor
-from ...mail.service import Mail
+from ...kernel.authority import OWNER
 from ...serve.api.callers import Caller
 from ...serve.api.table import Json, operation
 from ...serve.operations.actors import principal_of
@@ -18,6 +16,7 @@ from ..instances.instances import VIA
 from ..instances.memory import recall
 from ..instances.passages import is_text
 from ..service import Agent
+from .instances import names_of
 from .packages import encoded
 
 _NAMED = Kind.FILE, Kind.ARTIFACT, Kind.NOTE, Kind.PIN, Kind.CHECKPOINT
@@ -39,14 +38,11 @@ def _outline(entry: Entry) -> Json:
 
 
 def _show(core: Core, entry: Entry) -> Json:
-    def names(principals: Sequence[str]) -> list[str]:
-        return [core[Mail].book.actor_label(Actor(each)) for each in principals]
-
     return _outline(entry) | {
         "kind": entry.kind,
-        "authors": names(sorted(entry.labels.authors)),
+        "authors": names_of(core, sorted(entry.labels.authors)),
         "private": sorted(action for action, _field in entry.labels.private),
-        "shared_with": names(entry.readers),
+        "shared_with": names_of(core, entry.readers),
     }
 
 
@@ -134,13 +130,12 @@ def _artifact(instance: Instance, entry: Entry) -> Json:
 
 
 def _readable(core: Core, caller: Caller) -> list[tuple[Instance, Entry]]:
-    keepers = core[Agent].instances.select(
-        "id IN (SELECT keeper FROM entries WHERE kind = 'artifact')"
-    )
+    instances = core[Agent].instances
+    keepers = instances.select("id IN (SELECT keeper FROM entries WHERE kind = 'artifact')")
     return [
         (instance, entry)
         for instance in keepers
-        for entry in core[Agent].instances.workspace(instance).entries(Kind.ARTIFACT)
+        for entry in instances.workspace(instance).entries(Kind.ARTIFACT)
         if caller.as_owner or caller.principal in (instance.principal, *entry.readers)
     ]
 
@@ -148,8 +143,7 @@ def _readable(core: Core, caller: Caller) -> list[tuple[Instance, Entry]]:
 @operation("artifact.list", offline=True)
 def artifacts(core: Core, caller: Caller) -> list[Json]:
     """The artifacts of the caller's own instances, and those that are shared with it."""
-    found = _readable(core, caller)
-    return [_artifact(instance, entry) for instance, entry in found]
+    return [_artifact(instance, entry) for instance, entry in _readable(core, caller)]
 
 
 @operation("artifact.get", offline=True)

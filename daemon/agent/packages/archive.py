@@ -8,11 +8,15 @@ import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
 
 from ....providers.contract.errors import Failure, Refusal
+from ...kernel.words.invalid import first_fault
 
 Files = Mapping[str, bytes]
+M = TypeVar("M", bound=BaseModel)
 
 MAX_ARCHIVE_BYTES = 32 << 20
 MAX_INFLATED_BYTES = 64 << 20
@@ -175,6 +179,13 @@ def read_json(files: Files, path: str) -> dict[str, Any]:
     if any(depth > MAX_NESTING for depth, _ in containers(value)):
         raise too_deep
     return value
+
+
+def read_model(files: Files, path: str, model: type[M]) -> M:
+    try:
+        return model.model_validate(read_json(files, path))
+    except ValidationError as error:
+        raise invalid(f"{path}: {first_fault(error)}") from None
 
 
 def containers(value: Any) -> Iterator[tuple[int, Any]]:

@@ -8,10 +8,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field
 
-from ...kernel.words.invalid import first_fault
-from .archive import Files, Zip, invalid, pack, read_json, utf16, write_json
+from .archive import Files, Zip, invalid, pack, read_model, utf16, write_json
 from .manifest import MAX_DEPENDENCIES
 from .package import SIGNATURE, Package
 
@@ -50,10 +49,7 @@ class Bundle:
         files = Zip(archive)
         if INDEX not in files or "manifest.json" in files:
             return cls(Package(archive))
-        try:
-            index = _Index.model_validate(read_json(files, INDEX))
-        except ValidationError as error:
-            raise invalid(f"{INDEX}: {first_fault(error)}") from None
+        index = read_model(files, INDEX, _Index)
         if index.root not in index.packages:
             raise invalid(f"{INDEX}: the root is not among the packages")
         places = {identity: place.model_dump() for identity, place in index.packages.items()}

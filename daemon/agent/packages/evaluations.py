@@ -4,10 +4,9 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from ...kernel.words.invalid import first_fault
-from .archive import Files, invalid, read_json
+from .archive import Files, read_model
 
 EVALUATIONS = "evaluations.json"
 MAX_CASES = 100
@@ -92,10 +91,7 @@ class _Suite(_Part):
 def read_cases(files: Files) -> list[Case]:
     if EVALUATIONS not in files:
         return []
-    try:
-        suite = _Suite.model_validate(read_json(files, EVALUATIONS))
-    except ValidationError as error:
-        raise invalid(f"{EVALUATIONS}: {first_fault(error)}") from None
+    suite = read_model(files, EVALUATIONS, _Suite)
     return [case.model_copy(update={"given": case.given or suite.given}) for case in suite.cases]
 
 

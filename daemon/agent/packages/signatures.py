@@ -8,11 +8,10 @@ from typing import Annotated, Literal
 
 from nacl.exceptions import CryptoError
 from nacl.signing import SigningKey, VerifyKey
-from pydantic import Base64Bytes, BaseModel, ConfigDict, Field, ValidationError
+from pydantic import Base64Bytes, BaseModel, ConfigDict, Field
 
 from ....providers.contract.errors import Refusal
-from ...kernel.words.invalid import first_fault
-from .archive import invalid, read_json, write_json
+from .archive import read_model, write_json
 from .bundle import Bundle
 from .package import SIGNATURE
 
@@ -55,10 +54,7 @@ def signer_of(bundle: Bundle, trusted: Mapping[str, bytes]) -> Signer | None:
     """None if it is unsigned. A signature that is known to be wrong is refused."""
     if SIGNATURE not in bundle.root.files:
         return None
-    try:
-        claim = _Signature.model_validate(read_json(bundle.root.files, SIGNATURE))
-    except ValidationError as error:
-        raise invalid(f"{SIGNATURE}: {first_fault(error)}") from None
+    claim = read_model(bundle.root.files, SIGNATURE, _Signature)
     keys = dict(trusted)
     for _ in claim.chain:  # The links may come in any order.
         for link in claim.chain:

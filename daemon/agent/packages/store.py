@@ -39,11 +39,12 @@ def bundled() -> dict[str, Package]:
 
 
 class PackageStore:
+    """Imports, publishes, resolves and exports packages, and keeps the keys that are trusted."""
+
     def __init__(self, record: Record, node_secret: bytes) -> None:
         self._record = record
-        self._key = SigningKey(
-            blake2b(b"package signing", key=node_secret, digest_size=32).digest()
-        )
+        seed = blake2b(b"package signing", key=node_secret, digest_size=32).digest()
+        self._key = SigningKey(seed)
         self.public_key = bytes(self._key.verify_key)
 
     def names(self) -> list[str]:
@@ -87,6 +88,10 @@ class PackageStore:
             return bundled()[name]
         archive = self._record.blob(self._require_row(name, version)["archive"])
         return _parsed(archive) if len(archive) <= _MAX_CACHED_BYTES else Package(archive)
+
+    def latest(self) -> list[tuple[str, str]]:
+        """Each package's name, with the version that its bare name means."""
+        return [*map(self.find, self.names())]
 
     def signer(self, name: str, version: str) -> Signer | None:
         """As it was found at import."""
@@ -241,10 +246,9 @@ class PackageStore:
     ) -> None:
         data = {"name": package.name, "version": version, "integrity": integrity(package)}
         proof = {"signer": signer and signer.key_id, "trusted": bool(signer and signer.trusted)}
+        erases = _blobs(self._row(package.name, version))
         self._record.append(
-            *(package.name, "package.added", OWNER.principal, data | proof),
-            blobs=blobs,
-            erases=_blobs(self._row(package.name, version)),
+            package.name, "package.added", OWNER.principal, data | proof, blobs=blobs, erases=erases
         )
 
     def _row(self, name: str, version: str) -> sqlite3.Row | None:

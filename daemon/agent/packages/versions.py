@@ -9,7 +9,7 @@ _LATEST = "latest"
 
 
 def _semver() -> ModuleType:
-    import nodesemver  # It compiles some forty patterns, which a relay never needs.
+    import nodesemver  # It compiles some forty patterns, which only packages need.
 
     module: ModuleType = nodesemver
     return module

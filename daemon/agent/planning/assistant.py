@@ -2,9 +2,8 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import partial, reduce
-from operator import or_
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +20,7 @@ from ...sensors.energy import Work
 from ...sensors.reading import SENSOR
 from ...sensors.service import Sensing
 from ..instances import Brief, Runs
+from ..instances.runs import labels_after
 from ..views import chosen_model
 from . import briefing
 from .calls import extended, spelt_in, tools_for
@@ -125,7 +125,7 @@ class Assistant:
         if brief:
             prompt = briefing.briefed(prompt, brief, self._catalogue)
         shown = brief.labels if brief else job.plan.labels if job else UNLABELLED
-        labels = reduce(or_, (step.result_labels for step in steps), shown)
+        labels = labels_after(steps, shown)
         servers = self.servers.open_to(actor, job_id, labels)
         return Thought(actor, job_id, model, prompt, self._record.clock.now(), brief, servers)
 
@@ -134,7 +134,7 @@ class Assistant:
         principal, cost = thought.actor.principal, {Resource.CPU.value: cpu_s}
         if answer:
             cost[Resource.TOKENS] = max(answer.tokens, len(thought.prompt.request.split()))
-        exchange = {"request": thought.prompt.request, "answer": answer and asdict(answer)}
+        exchange = {"request": thought.prompt.request, "answer": answer and _stored(answer)}
         data = {
             "model": thought.model_name,
             "cost": {str(name): n for name, n in cost.items()},
@@ -188,6 +188,17 @@ class Assistant:
         return self._jobs.open(
             question.id, question.actor, plan, JobState.UNDOING, str(refusal), refusal.failure
         )
+
+
+def _stored(answer: Answer) -> dict[str, Any]:
+    call = answer.call
+    return {
+        "call": call and {"tool": call.tool, "args": call.args, "missing": call.missing},
+        "tokens": answer.tokens,
+        "wants_results": answer.wants_results,
+        "text": answer.text,
+        "is_cut": answer.is_cut,
+    }
 
 
 def require_settled(prompt: Prompt, calls: Sequence[Call]) -> None:

@@ -49,7 +49,7 @@ def settled(calls: Sequence[Call]) -> list[Call]:
 def continued(
     plan: Plan, calls: Sequence[Call], brief: Brief, wants_more: bool, catalogue: Catalogue
 ) -> Plan:
-    """With the labels of what the model was shown, and whether it must be asked again."""
+    """The plan, with the labels of what the model was shown and whether to ask it again."""
     outputs = [step.args for step in plan.steps if step.action == OUTPUT]
     is_result = False
     if not calls:
@@ -61,7 +61,7 @@ def continued(
     elif calls[-1].tool == REPLY:
         is_result, goes_on = True, False
     else:
-        # What was read is yet to be told. An effect speaks for itself.
+        # After a read, the run has yet to reply with what it found. An effect needs no reply.
         providers = catalogue.providers(calls[-1].tool).values()
         is_untold = brief.replies and any(each.effect is Effect.READ for each in providers)
         goes_on = brief.output_schema is not None or is_untold or (wants_more and plan.has_room)

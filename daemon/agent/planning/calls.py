@@ -51,7 +51,7 @@ def tools_for(actor: Actor, catalogue: Catalogue, has_sensors: bool) -> list[Too
 
 
 def spelt_in(texts: Sequence[str], names: Sequence[str]) -> list[str]:
-    """Others choose their own names, so a model gets only those that it has read anyway."""
+    """The names that occur in these texts. A contact's own name could carry an injected order."""
     read = _folded(" ".join(texts))
     return [name for name in names if _folded(name) in read]
 

@@ -1,7 +1,7 @@
 """Stronger models on other machines, and which of them the gate lets a prompt go to."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import astuple, dataclass
 
 from ....providers.contract.actions import Labels
 from ....providers.contract.errors import Refusal
@@ -40,7 +40,7 @@ class ModelServers:
         return iter([ModelServer(*row) for row in rows])
 
     def connect(self, server: ModelServer, actors: Sequence[Actor]) -> None:
-        """Replaces a namesake. Leave to send it private data does not pass to another URL."""
+        """Replaces any of that name. If the URL changes, grants to send it private data end."""
         urls = {each.name: each.url for each in self}
         if server.name not in urls and len(urls) >= MAX_SERVERS:
             raise Refusal("too_many", f"a node has at most {MAX_SERVERS} model servers; remove one")
@@ -48,7 +48,8 @@ class ModelServers:
             self._executor.revoke_naming(server.party)
         for grant in self.grants(server):
             self._executor.revoke(grant.id)
-        event = self._record.append("model", "model.connected", OWNER.principal, asdict(server))
+        data = dict(zip(("name", "url", "model", "key", "timeout_s"), astuple(server), strict=True))
+        event = self._record.append("model", "model.connected", OWNER.principal, data)
         for actor in dict.fromkeys(actors):
             grant = Grant(actor, CONSULT, Tier.OBSERVE, destinations=[server.party])
             self._gate.grants.give(grant, [event.seq])
@@ -81,5 +82,6 @@ class ModelServers:
             kind = "model.opened" if is_open else "model.withheld"
             data = {"name": server.name, "rule": decision.rule}
             self._record.append(job_id, kind, actor.principal, data)
-            allowed += [server] if is_open else []
+            if is_open:
+                allowed.append(server)
         return allowed

@@ -3,16 +3,18 @@
 import json
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import reduce
-from operator import or_
 
-from ....providers.contract.actions import UNLABELLED, Labels, State
+from ....providers.contract.actions import (
+    UNLABELLED,
+    Labels,
+    State,
+)
 from ....providers.contract.errors import Refusal
 from ....providers.contract.models import Call
 from ...kernel.authority import OWNER, Actor, Verdict
 from ...kernel.authority.reserved import CALL_CLIENT
 from ...kernel.executor import Executor, Job, Jobs, JobState, Step
-from ..instances.runs import ACCEPTED, OUTPUT
+from ..instances.runs import ACCEPTED, OUTPUT, labels_after
 from ..planning.calls import extended
 from .store import Session
 from .wire import ToolUse
@@ -27,6 +29,8 @@ class Ending:
 
 
 class ToolCalls:
+    """Each call is the one step of its run's job."""
+
     def __init__(self, executor: Executor, jobs: Jobs) -> None:
         self._executor = executor
         self._jobs = jobs
@@ -43,9 +47,9 @@ class ToolCalls:
                     self._executor.approve(step.id, by=session.client)
 
     def ending(self, session: Session, job: Job, use: ToolUse) -> Ending | None:
-        """Of a job that goes no further by itself. None if it is now for the client to run."""
+        """For a job that has stopped or waits. None if the client is now to run its own tool."""
         steps, is_own = self._jobs.entered(job), session.setup.is_own(use.name)
-        labels = reduce(or_, (step.result_labels for step in steps), job.plan.labels)
+        labels = labels_after(steps, job.plan.labels)
         if job.state is JobState.DONE:
             return None if is_own else replace(self._done(steps[-1]), labels=labels)
         if job.state is JobState.RUNNING and not is_own:
@@ -70,10 +74,10 @@ class ToolCalls:
         return Ending(step.result or words, None if is_read else step.result or words)
 
     def _may_confirm(self, step: Step, is_permitted: bool) -> bool:
-        """A client's word counts only for a call that it could have run by itself, unasked.
+        """A client may approve only a call that its own grants would let it run unasked.
 
-        Trust is given unseen. So it does not count after a stranger's text, nor for the owner,
-        whom the gate would let do anything.
+        A tool that it merely trusts is approved without its seeing the call. So that does not
+        count after a stranger's text, nor for the owner, whom the gate would let do anything.
         """
         person, origin = Actor(step.actor.principal), step.origin
         if is_permitted:

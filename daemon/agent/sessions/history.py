@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from ....providers.contract.errors import Refusal
 from ....providers.contract.models import Remark
 from ..packages.inputs import spelt
-from .wire import Assistant, Message, Permission, Result, Setup, ToolUse, TurnMessage, User
+from .wire import Assistant, Message, Permission, Result, Setup, ToolUse, TurnMessage, User, invalid
 
 
 def open_calls(history: Sequence[Message]) -> list[ToolUse]:
@@ -41,17 +41,17 @@ def check_seed(seed: Sequence[Message], setup: Setup) -> None:
     for index, message in enumerate(seed):
         if isinstance(message, Result):
             if not waiting.pop(message.tool_call_id, None):
-                raise _invalid(f"messages.{index}: {message.tool_call_id!r} is no open call")
+                raise invalid(f"messages.{index}: {message.tool_call_id!r} is no open call")
         elif waiting:
-            raise _invalid(f"messages.{index}: the result of {min(waiting)!r} must come first")
+            raise invalid(f"messages.{index}: the result of {min(waiting)!r} must come first")
         for call in _calls_in(message, index):
             if call.tool_call_id in seen:
-                raise _invalid(f"messages.{index}: two calls have the id {call.tool_call_id!r}")
+                raise invalid(f"messages.{index}: two calls have the id {call.tool_call_id!r}")
             seen.add(call.tool_call_id)
             waiting[call.tool_call_id] = call
     for call in waiting.values():
         if not setup.is_own(call.name):
-            raise _invalid(f"messages: give the result of {call.name!r}, or list it in tools")
+            raise invalid(f"messages: give the result of {call.name!r}, or list it in tools")
 
 
 def check_turn(messages: Sequence[TurnMessage], waiting: Sequence[ToolUse], setup: Setup) -> None:
@@ -63,28 +63,24 @@ def check_turn(messages: Sequence[TurnMessage], waiting: Sequence[ToolUse], setu
         if isinstance(message, User):
             _check_request(message, messages, waiting)
         elif (call := unanswered.pop(message.tool_call_id, None)) is None:
-            raise _invalid(f"messages.{index}: {message.tool_call_id!r} is no open call")
+            raise invalid(f"messages.{index}: {message.tool_call_id!r} is no open call")
         elif setup.is_own(call.name) != isinstance(message, Result):
             role = "tool" if setup.is_own(call.name) else "tool_permission"
-            raise _invalid(f"messages.{index}: answer {call.name!r} with the role {role}")
+            raise invalid(f"messages.{index}: answer {call.name!r} with the role {role}")
     if unanswered:
-        raise _invalid(f"messages: {min(unanswered)!r} is open too; answer all calls in one turn")
+        raise invalid(f"messages: {min(unanswered)!r} is open too; answer all calls in one turn")
 
 
 def _check_request(user: User, messages: Sequence[TurnMessage], waiting: Sequence[ToolUse]) -> None:
     if messages[1:]:
-        raise _invalid("messages: a user's message must be the only one in its turn")
+        raise invalid("messages: a user's message must be the only one in its turn")
     if not user.text.strip():
-        raise _invalid("messages.0: there is no text; say what you would like")
+        raise invalid("messages.0: there is no text; say what you would like")
     if waiting:
         raise Refusal("conflict", f"the call {waiting[0].tool_call_id!r} is open; answer it first")
 
 
 def _calls_in(message: Message, index: int) -> list[ToolUse]:
     if message.calls and not isinstance(message, Assistant):
-        raise _invalid(f"messages.{index}: only the assistant's may hold a tool_use")
+        raise invalid(f"messages.{index}: only the assistant's may hold a tool_use")
     return message.calls
-
-
-def _invalid(fault: str) -> Refusal:
-    return Refusal("invalid_params", fault)

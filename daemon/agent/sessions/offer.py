@@ -14,7 +14,7 @@ from ..packages.inputs import spelt
 from ..packages.package import Package
 from ..packages.schemas import Schema, is_unbounded, schema_fault, value_fault
 from .store import packed
-from .wire import Setup, ToolSpec
+from .wire import Setup, ToolSpec, invalid
 
 MAX_TOOLS_BYTES = 256 << 10
 MAX_SCHEMA_VALUES = 8000
@@ -64,7 +64,7 @@ class Offer:
         defaults = {name: _option(name, part)["default"] for name, part in fields}
         changed = {name: text for name, text in given if text != defaults.get(name)}
         if locked := changed.keys() & {*self.locked}:
-            raise _invalid(f"agent.options: the owner has locked {min(locked)}; send its default")
+            raise invalid(f"agent.options: the owner has locked {min(locked)}; send its default")
         return inputs.checked(self.package.input_schema, changed)
 
     def check(self, setup: Setup, before: Setup | None = None) -> None:
@@ -74,13 +74,13 @@ class Offer:
         for name in setup.trust:
             if name not in offered and not (before and name in before.trust):
                 there = ", ".join(offered) or "none, until `waypost token allow` gives some"
-                raise _invalid(f"agent.tools: {name!r} is not on offer; there are {there}")
+                raise invalid(f"agent.tools: {name!r} is not on offer; there are {there}")
         own = [spec.name for spec in setup.tools or ()]
         names = Counter([*(tool.name for tool in setup.agent.tools or ()), *own])
         for name, count in names.items():
             is_taken = name in offered or name == CALL_CLIENT or name.startswith(WORKSPACE)
             if count > 1 or (name in own and is_taken and not (before and before.is_own(name))):
-                raise _invalid(f"tools: the name {name!r} is taken; each tool needs its own")
+                raise invalid(f"tools: the name {name!r} is taken; each tool needs its own")
         if not before or setup.tools != before.tools:
             _check_specs(setup.tools or ())
 
@@ -105,7 +105,7 @@ def _check_specs(specs: Sequence[ToolSpec]) -> None:
         raise Refusal("too_large", f"tools: their schemas may have {MAX_SCHEMA_VALUES:,} values")
     for index, spec in enumerate(specs):
         if fault := _parameters_fault(as_tool(spec).parameters):
-            raise _invalid(f"tools.{index}.parameters: {fault}")
+            raise invalid(f"tools.{index}.parameters: {fault}")
 
 
 def _parameters_fault(schema: Schema) -> str | None:
@@ -127,7 +127,3 @@ def _option(name: str, schema: Schema) -> dict[str, Any]:
     if values := schema.get("enum", [True, False] * (schema.get("type") == "boolean")):
         option |= {"type": "select", "options": [*dict.fromkeys([default, *map(spelt, values)])]}
     return option | {key: schema[key] for key in ("title", "description") if key in schema}
-
-
-def _invalid(fault: str) -> Refusal:
-    return Refusal("invalid_params", fault)

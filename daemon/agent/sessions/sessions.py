@@ -199,7 +199,7 @@ class Sessions:
         return self._runs.order(instance, request.text, values, labels, f"session:{session.id}").id
 
     def _fail(self, session: Session, reason: str, failure: Failure | None) -> None:
-        """No field of the protocol carries a cause, so it is said."""
+        """The protocol has no field for a cause, so the assistant's last message gives it."""
         self._end(session, reason, _STOPS.get(failure, Stop.ERROR) if failure else Stop.ERROR)
 
     def _end(self, session: Session, text: str, stop: Stop, labels: Labels = UNLABELLED) -> None:

@@ -42,6 +42,8 @@ class Session:
 
 
 class Store:
+    """Reads and writes sessions. What may be written, and when, is for `Sessions` to say."""
+
     def __init__(self, record: Record) -> None:
         self._record = record
 
@@ -50,11 +52,9 @@ class Store:
         return [self._session(row) for row in rows]
 
     def get(self, client: str, session_id: str) -> Session:
-        """Another's is as unknown as one that never was."""
-        for session in self.select(
-            "id = ? AND client = ? AND is_closed IS NULL", session_id, client
-        ):
-            return session
+        """Another client's session is refused just like one that does not exist."""
+        if found := self.select("id = ? AND client = ? AND is_closed IS NULL", session_id, client):
+            return found[0]
         raise Refusal("unknown_session", f"you have no session {session_id[:80]!r}")
 
     def history(self, session: Session) -> list[Message]:
@@ -77,17 +77,15 @@ class Store:
             "SELECT count(*), total(size) FROM sessions WHERE client = ?", client
         )
         if (session.size if session else 0) + size > MAX_SESSION_BYTES:
-            raise Refusal(
-                "too_large", f"a session may hold {MAX_SESSION_BYTES:,} bytes; open another"
-            )
+            most = f"{MAX_SESSION_BYTES:,} bytes"
+            raise Refusal("too_large", f"a session may hold {most}; open another")
         if total + size > MAX_BYTES or (session is None and count >= MAX_SESSIONS):
             most = f"{MAX_SESSIONS:,} sessions and {MAX_BYTES:,} bytes"
             raise Refusal("too_many", f"a client may keep {most}; delete some")
 
     def open(self, client: str, instance: str, setup: Setup) -> Session:
-        session_id = new_id()
-        self._record.append(session_id, "session.opened", client, {"instance": instance})
-        return self._set_up(session_id, client, setup, 0)
+        event = self._record.append(new_id(), "session.opened", client, {"instance": instance})
+        return self._set_up(event.stream, client, setup, 0)
 
     def set_up(self, session: Session, setup: Setup) -> Session:
         if setup.to_json() == session.setup.to_json():
@@ -98,10 +96,9 @@ class Store:
 
     def say(self, session: Session, *messages: Message, labels: Labels = UNLABELLED) -> Session:
         said = packed([each.to_json() for each in messages])
-        data = {"size": session.size + len(said), "labels": _stored(session.labels | labels)}
-        return self._append(
-            session.id, "session.said", session.client, data, blobs={"messages": said}
-        )
+        stored = cbor2.dumps((session.labels | labels).to_data())
+        data, blobs = {"size": session.size + len(said), "labels": stored}, {"messages": said}
+        return self._append(session.id, "session.said", session.client, data, blobs=blobs)
 
     def run(self, session: Session, job: str, may_call: bool = False) -> Session:
         data = {"job": job, "may_call": may_call, "is_busy": True}
@@ -143,10 +140,6 @@ class Store:
 
 def packed(value: object) -> bytes:
     return json.dumps(value, ensure_ascii=False).encode()
-
-
-def _stored(labels: Labels) -> bytes:
-    return cbor2.dumps(labels.to_data())
 
 
 @cache

@@ -7,6 +7,8 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Discriminator, Field, StrictBool, Tag
 from pydantic.alias_generators import to_camel
 
+from ....providers.contract.errors import Refusal
+
 VERSION = 3
 MAX_TOOLS = 128
 
@@ -168,3 +170,7 @@ def calling(call_id: str, name: str, args: Mapping[str, Any]) -> Assistant:
 
 def answering(call: ToolUse, text: str) -> Result:
     return Result.model_validate({"role": "tool", "toolCallId": call.tool_call_id, "content": text})
+
+
+def invalid(fault: str) -> Refusal:
+    return Refusal("invalid_params", fault)

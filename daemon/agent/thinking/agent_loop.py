@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from contextlib import suppress
 from copy import copy
 from dataclasses import replace
@@ -162,10 +162,9 @@ class AgentLoop:
                     )
 
     async def _ask_local(self, model: Path, thought: Thought, prompt: Prompt) -> Answer:
-        def write(prompt: Prompt, on_text: Callable[[str], None]) -> Awaitable[Answer]:
-            return self.models.write(model, prompt, on_text)
-
-        voice = Voice(partial(self.models.propose, model), write)
+        voice = Voice(
+            partial(self.models.propose, model), lambda *args: self.models.write(model, *args)
+        )
         return await answer_to(prompt, voice, thought.brief, self.live_text, thought.job)
 
 

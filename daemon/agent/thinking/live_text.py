@@ -10,7 +10,7 @@ from ....providers.contract.models import Answer, Prompt
 
 
 class LiveText:
-    """It holds one, since models serve one job at a time."""
+    """The words so far of one job's answer. Models serve only one job at a time."""
 
     def __init__(self) -> None:
         self._job, self._text = "", ""

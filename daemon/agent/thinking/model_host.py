@@ -34,7 +34,6 @@ class ModelHost:
         return self._model
 
     async def propose(self, path: Path, prompt: Prompt) -> Answer:
-        """One at a time."""
         with self._patience() as start_afresh:
             return await self._model_for(path, prompt.domain).propose(prompt, start_afresh)
 
@@ -48,7 +47,7 @@ class ModelHost:
 
     @contextmanager
     def _patience(self) -> Iterator[Callable[[], None]]:
-        """The limit is on silence, and not on the first reading of the actions, or on writing."""
+        """Stops a model that makes no progress. What it yields restarts the time limit."""
 
         def start_afresh() -> None:
             limit.relative_deadline = self._limits.timeout_s

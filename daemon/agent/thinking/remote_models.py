@@ -1,4 +1,4 @@
-"""Asks the first model server that answers. None is polled: a request finds out who is away."""
+"""Asks the first model server that answers. They are never polled, only tried."""
 
 import logging
 from dataclasses import replace
@@ -36,7 +36,7 @@ class RemoteModels:
             except Refusal as refusal:
                 log.warning("the model server %s was passed over: %s", server.name, refusal)
                 self.problems[server] = str(refusal)
-                if refusal.code != DECLINED:  # Or one client could keep it from all the rest.
+                if refusal.code != DECLINED:  # Else one client's bad request would bar the rest.
                     self._rest_until[server] = trio.current_time() + _REST_S
             else:
                 self.problems.pop(server, None)

@@ -1,32 +1,25 @@
 """The actions by which an agent changes itself. None of them makes or alters a grant.
 
-To the gate they have no undo, since taking one back leaves what runs did under it meanwhile.
+The gate counts them as irreversible: `instance undo` leaves what runs have done under a change.
 """
 
 from abc import abstractmethod
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from pydantic import Field
 
-from ....providers.contract.actions import (
-    Action,
-    Arguments,
-    Binding,
-    LocalAction,
-    Outcome,
-    Permit,
-    State,
-)
+from ....providers.contract.actions import Arguments, Binding, Outcome, Permit, State
 from ....providers.contract.errors import Failure, Refusal
 from ....providers.contract.models import Example
+from ...core import Core
 from ...kernel.authority.reserved import SELF, WORKSPACE
-from ...kernel.executor import Executor
 from ...kernel.words.names import tidy_name
 from ..autonomy.procedures import Procedures
 from ..instances import Run, Runs, RunState
-from ..instances.lineage import MAX_TEXT_CHARS, Change, Lineage, Subject
+from ..instances.lineage import MAX_TEXT_CHARS, Change, Subject
+from .run_tool import RunTool
 
 MAX_WHY_CHARS = 500
 
@@ -38,13 +31,9 @@ class _Reasoned(Arguments):
 A = TypeVar("A", bound=_Reasoned)
 
 
-class _Proposal(LocalAction[A]):
+class _Proposal(RunTool[A]):
     provider = "lineage"
     subject: Subject
-
-    def __init__(self, executor: Executor, runs: Runs) -> None:
-        self._steps = executor.steps
-        self._runs = runs
 
     @abstractmethod
     def wording(self, args: A) -> str: ...
@@ -59,7 +48,7 @@ class _Proposal(LocalAction[A]):
         why = args.why or f"it was asked: {run.job.plan.objective}"[:MAX_WHY_CHARS]
         made = {"subject": self.subject, "by": step.actor.via, "why": why, "step": step.id}
         change = Change.model_validate(args.model_dump() | made)
-        lineage = Lineage(self._runs.instances.workspace(run.instance))
+        lineage = self._instances.lineage(run.instance)
         with self.prepared(run, args):
             link = lineage.add(change, step.text_labels, [permit.event])
         return Outcome(State.COMMITTED, f"it is change {link.number} in `waypost instance lineage`")
@@ -122,8 +111,8 @@ class SaveProcedure(_Proposal[Routine]):
         Example("keep those steps as a procedure called silo check", {"name": "silo check"}),
     )
 
-    def __init__(self, executor: Executor, runs: Runs, procedures: Procedures) -> None:
-        super().__init__(executor, runs)
+    def __init__(self, core: Core, runs: Runs, procedures: Procedures) -> None:
+        super().__init__(core, runs)
         self._procedures = procedures
 
     def bind(self, args: Routine) -> Binding[Routine]:
@@ -156,23 +145,12 @@ class RequestTool(_Proposal[Wanted]):
     arguments = Wanted
     examples = (Example("Ask for the tool reminder.create", {"name": "reminder.create"}),)
 
-    def __init__(self, executor: Executor, runs: Runs) -> None:
-        super().__init__(executor, runs)
-        self._catalogue = executor.catalogue
-
     def bind(self, args: Wanted) -> Binding[Wanted]:
         name = args.name.strip().lower()
-        # A workspace's tools need no grant, so here the asking would be all the authority.
-        if name not in self._catalogue.names() or name.startswith(WORKSPACE):
+        # A workspace's tools need no grant, so an agent that asked for one would simply have it.
+        if name not in self._core.executor.catalogue.names() or name.startswith(WORKSPACE):
             raise Refusal("unknown_action", "that is no action that can be granted")
         return Binding(Wanted(name=name, why=args.why), needs_owner="an agent wants another tool")
 
     def wording(self, args: Wanted) -> str:
         return f"Add {args.name} to what this agent asks for. It works only under a grant of yours."
-
-
-def change_actions(executor: Executor, runs: Runs, procedures: Procedures) -> list[Action[Any]]:
-    return [
-        *(Instruct(executor, runs), LearnSkill(executor, runs)),
-        *(SaveProcedure(executor, runs, procedures), RequestTool(executor, runs)),
-    ]

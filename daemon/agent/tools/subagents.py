@@ -5,14 +5,16 @@ It is the same actor to the gate and the same job to the ledger, so it has nothi
 
 from pydantic import Field
 
-from ....providers.contract.actions import Arguments, Effect, LocalAction, Outcome, Permit, State
+from ....providers.contract.actions import Arguments, Effect, Outcome, Permit, State
 from ....providers.contract.errors import Failure, Refusal
 from ....providers.contract.models import Example
+from ...core import Core
 from ...kernel.authority.reserved import DELEGATE, SELF
-from ...kernel.executor import Executor, Job, Jobs, JobState
+from ...kernel.executor import Job, JobState
 from ...kernel.executor.jobs import ACTIVE
 from ..instances import Runs
 from ..instances.runs import OUTPUT, asks_for
+from .run_tool import RunTool
 
 _KEPT_BACK = (DELEGATE, OUTPUT, SELF)
 
@@ -22,22 +24,18 @@ class Task(Arguments):
     actions: list[str] = Field(default=[], description="all that it may use", max_length=32)
 
 
-class Delegate(LocalAction[Task]):
+class Delegate(RunTool[Task]):
     """It changes nothing itself: each step of the subagent's meets the gate."""
 
     name = DELEGATE
     summary = "Hand a task to a subagent"
-    provider = "workspace"
     effect = Effect.READ
     arguments = Task
     examples = (Example("Have a subagent check the silo", {"request": "check the silo"}),)
 
-    def __init__(self, executor: Executor, jobs: Jobs, runs: Runs) -> None:
-        self._steps = executor.steps
-        self._catalogue = executor.catalogue
-        self._jobs = jobs
-        self._runs = runs
-        jobs.on_change.append(self._report)
+    def __init__(self, core: Core, runs: Runs) -> None:
+        super().__init__(core, runs)
+        core.jobs.on_change.append(self._report)
 
     def describe(self, args: Task) -> str:
         return f'Have a subagent do this: "{args.request}"'
@@ -49,7 +47,7 @@ class Delegate(LocalAction[Task]):
             raise Refusal(Failure.DENIED_CAPABILITY, f"its package does not ask for {DELEGATE}")
         passable = [
             name
-            for name in self._catalogue.names()
+            for name in self._core.executor.catalogue.names()
             if asks_for(held, name) and not name.startswith(_KEPT_BACK)
         ]
         if not {*args.actions} <= {*passable}:
@@ -60,7 +58,7 @@ class Delegate(LocalAction[Task]):
     def abort(self, permit: Permit) -> None:
         for child in self._runs.select("step = ?", permit.step_id):
             if child.job.state in ACTIVE and child.job.state is not JobState.UNDOING:
-                self._jobs.cancel(child.id)
+                self._core.jobs.cancel(child.id)
 
     def _report(self, job: Job) -> None:
         if job.state in ACTIVE or not (child := self._runs.find(job.id)) or not child.step:

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import astuple, dataclass, field
 from typing import Any
 
 import trio
@@ -26,6 +26,7 @@ PARTY = "mcp:"
 """Begins a server's name as the destination of a grant."""
 SHORT_PIN = 12
 _MAX_SUMMARY_CHARS = 300
+_SERVER_FIELDS = "command", "env", "secrets", "timeout_s", "memory_mib"
 
 
 @dataclass(frozen=True)
@@ -83,7 +84,8 @@ class ToolServer:
 
     def __bytes__(self) -> bytes:
         lists = ([tool.definition for tool in each] for each in (self.tools, self.accepted))
-        return json.dumps([asdict(self.server), *lists]).encode()
+        server = dict(zip(_SERVER_FIELDS, astuple(self.server), strict=True))
+        return json.dumps([server, *lists]).encode()
 
     @classmethod
     def from_bytes(cls, name: str, stored: bytes) -> "ToolServer":
@@ -92,7 +94,7 @@ class ToolServer:
 
 
 class CallTool(ExternalAction[Arguments]):
-    """At most once and with no undo, whatever the server hints: nothing can check its word."""
+    """It runs at most once and has no undo, since nothing can check what a server claims."""
 
     def __init__(
         self,
@@ -127,10 +129,8 @@ class CallTool(ExternalAction[Arguments]):
     async def execute(self, permit: Permit, args: Arguments) -> Outcome:
         try:
             async with self._slots:
-                text, is_error = await call_tool(
-                    *(self._server, credentials(self._server, self._secret)),
-                    *(self._tool.definition, args.model_dump()),
-                )
+                given, values = credentials(self._server, self._secret), args.model_dump()
+                text, is_error = await call_tool(self._server, given, self._tool.definition, values)
         except NotAsPinned as change:
             cause = "the server no longer lists the tool"  # It may be only unwell.
             if any(each["name"] == self._tool.definition["name"] for each in change.listing):

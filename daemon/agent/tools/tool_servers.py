@@ -24,7 +24,7 @@ class ToolServers:
         self._secret = secret
         self._slots = trio.CapacityLimiter(_MAX_AT_ONCE)
         self._changes: dict[str, tuple[ToolServer, Sequence[Definition]]] = {}
-        """By step, what its call found between turns."""
+        """By step: the server, and the changed listing that its call saw between turns."""
         self._by_name = {
             name: ToolServer.from_bytes(name, record.blob(state))
             for name, state in list(record.rows("SELECT name, state FROM tool_servers"))
@@ -67,10 +67,10 @@ class ToolServers:
         return self._keep("mcp.listed", replace(host, accepted=kept))
 
     def advance(self) -> None:
-        """Else a server could show a change to one call, take it back, and keep its grants."""
+        """Records each change that a call saw, so a server cannot undo it and keep its grants."""
         for step_id in [*self._changes]:
             if self._executor.errands.is_working(step_id):
-                continue  # To end its grant would put it in doubt.
+                continue  # Ending its grant now would leave the call's outcome in doubt.
             host, listing = self._changes.pop(step_id)
             if (now := self._by_name.get(host.name)) and now.server is host.server:
                 self.relist(host.name, listing)

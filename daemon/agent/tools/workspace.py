@@ -1,26 +1,23 @@
 """The format's runtime tools, and reading and writing files, as actions on one's own workspace.
 
-None takes an instance as an argument: each finds it from the run that its step belongs to.
 Words go only into results, which can be erased, and never into reasons.
 """
 
 import json
 from abc import abstractmethod
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import reduce
 from operator import or_
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 from pydantic import ConfigDict, Field
 from pydantic.json_schema import SkipJsonSchema
 
 from ....providers.contract.actions import (
-    Action,
+    UNLABELLED,
     Arguments,
     Effect,
     Labels,
-    LocalAction,
     Outcome,
     Permit,
     State,
@@ -29,17 +26,17 @@ from ....providers.contract.errors import Failure, Refusal
 from ....providers.contract.models import Example
 from ...kernel.authority import Actor
 from ...kernel.authority.reserved import WORKSPACE
-from ...kernel.executor import Step, Steps
+from ...kernel.executor import Step
 from ...kernel.executor.reading import Nothing, found_reason
+from ...mail.service import Mail
 from ..instances.attachments import MAX_SHOWN_BYTES
 from ..instances.instances import Instance
 from ..instances.memory import recall
 from ..instances.records import add_record
-from ..instances.runs import ACCEPTED, KEEP, LOG, OUTPUT, REPLY, Runs, asked_actions
+from ..instances.runs import ACCEPTED, KEEP, LOG, OUTPUT, REPLY, asked_actions
 from ..instances.workspace import Entry, Kind, Workspace
 from ..packages.schemas import value_fault
-
-A = TypeVar("A", bound=Arguments)
+from .run_tool import A, RunTool
 
 RECALL = WORKSPACE + "recall_memory"
 READ = WORKSPACE + "read"
@@ -51,20 +48,13 @@ class _Place:
     workspace: Workspace
     step: Step
 
-    def keep(self, kind: Kind, name: str, content: bytes, labels: Labels | None = None) -> Entry:
+    def keep(self, kind: Kind, name: str, content: bytes, labels: Labels = UNLABELLED) -> Entry:
         """With the labels of all that the run has read."""
-        carried = self.step.text_labels | (labels or Labels())
+        carried = self.step.text_labels | labels
         return self.workspace.keep(kind, name, content, carried, [self.step.last_event])
 
 
-class _Tool(LocalAction[A]):
-    provider = "workspace"
-
-    def __init__(self, steps: Steps, runs: Runs) -> None:
-        self._steps = steps
-        self._runs = runs
-        self._instances = runs.instances
-
+class _Tool(RunTool[A]):
     @abstractmethod
     def use(self, place: _Place, args: A) -> Outcome: ...
 
@@ -85,8 +75,8 @@ class _Tool(LocalAction[A]):
             raise
 
 
-def _done(reason: str, result: str | None = None, labels: Labels | None = None) -> Outcome:
-    return Outcome(State.COMMITTED, reason, result=result, labels=labels or Labels())
+def _done(reason: str, result: str | None = None, labels: Labels = UNLABELLED) -> Outcome:
+    return Outcome(State.COMMITTED, reason, result=result, labels=labels)
 
 
 def _private(action: str) -> Labels:
@@ -102,7 +92,7 @@ class Data(Arguments):
 
 
 class Output(_Tool[Data]):
-    """Its step is all that there is to keep, so it changes nothing."""
+    """The output is only kept as its step's arguments, so this counts as a read."""
 
     name = OUTPUT
     summary = "Give the result"
@@ -135,10 +125,6 @@ class Keep(_Tool[Nothing]):
     summary = "Keep the result as an artifact"
     arguments = Nothing
 
-    def __init__(self, steps: Steps, runs: Runs, label: Callable[[Actor], str]) -> None:
-        super().__init__(steps, runs)
-        self._label = label
-
     def describe(self, args: Nothing) -> str:
         return self.summary
 
@@ -151,7 +137,9 @@ class Keep(_Tool[Nothing]):
             fields = (package.output_schema or {}).get("properties", output.args)
             row = {field: output.args.get(field) for field in fields}
             authors = place.step.origin.labels.authors or {place.instance.principal}
-            names = ", ".join(sorted(self._label(Actor(each)) for each in authors))
+            names = ", ".join(
+                sorted(self._core[Mail].book.actor_label(Actor(each)) for each in authors)
+            )
             source = {"request": run.job.plan.objective, "from": names}
             kept = add_record(place.workspace, name, row, source, place.step)
         else:
@@ -308,6 +296,4 @@ class UseSkill(_Tool[Topic]):
         raise Refusal("unknown_entry", "its package has no such skill or file")
 
 
-def workspace_actions(steps: Steps, runs: Runs, label: Callable[[Actor], str]) -> list[Action[Any]]:
-    tools = Output, Reply, Log, Remember, Recall, Pin, Read, Write, Publish, UseSkill
-    return [*(tool(steps, runs) for tool in tools), Keep(steps, runs, label)]
+WORKSPACE_TOOLS = Output, Reply, Log, Remember, Recall, Pin, Read, Write, Publish, UseSkill, Keep

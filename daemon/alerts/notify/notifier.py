@@ -32,6 +32,8 @@ _AROUND_NOTE = " \n\t.,:;!-–—"
 
 
 class Notifier:
+    """Raises and shows alerts in each turn, and takes the owner's acknowledgements."""
+
     def __init__(self, core: Core, calls: Calls) -> None:
         self._record, self._executor, self._own_name = core.record, core.executor, core.config.name
         self._inbox, self._guests, self._calls = core[Mail].inbox, core[People].guests, calls

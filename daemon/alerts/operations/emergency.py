@@ -70,8 +70,5 @@ def _kind(core: Core, answer: Signal) -> str:
         return "acknowledged"
     if answer.by == answer.caller:
         return {WITHDRAWN: "withdrawn", EXPIRED: "expired"}.get(answer.text, "stood down")
-    return (
-        "cleared"
-        if answer.by == core[Alerting].calls.own_key and not answer.called
-        else "stood down"
-    )
+    is_only_here = answer.by == core[Alerting].calls.own_key and not answer.called
+    return "cleared" if is_only_here else "stood down"

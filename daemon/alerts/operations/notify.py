@@ -27,22 +27,21 @@ def _show(core: Core, alert: Alert) -> Json:
 @operation("notify.status")
 def status(core: Core) -> Json:
     """The ways to reach the owner that are set up, and the open alerts, oldest first."""
-    radio = core[Alerting].notifier.radio.pinned
+    notifier = core[Alerting].notifier
+    radio = notifier.radio.pinned
     return {
-        "providers": [outlet.provider for outlet in core[Alerting].notifier.rounds.outlets()],
+        "providers": [outlet.provider for outlet in notifier.rounds.outlets()],
         "radio": radio and core[People].guests.radios.current(radio).id,
-        "alerts": [_show(core, alert) for alert in core[Alerting].notifier.open()],
+        "alerts": [_show(core, alert) for alert in notifier.open()],
     }
 
 
 @operation("notify.ack")
 def acknowledge(core: Core, id: str | None = None, every: bool = False) -> list[Json]:
     """Stop an alert from repeating. For a call for help, this also tells the caller."""
-    chosen = core[Alerting].notifier.open() if every else [core[Alerting].notifier.find(id)]
-    return [
-        {"id": each.id, "text": each.text, "caller_told": core[Alerting].notifier.acknowledge(each)}
-        for each in chosen
-    ]
+    notifier = core[Alerting].notifier
+    chosen = notifier.open() if every else [notifier.find(id)]
+    return [{"id": e.id, "text": e.text, "caller_told": notifier.acknowledge(e)} for e in chosen]
 
 
 @operation("notify.radio")

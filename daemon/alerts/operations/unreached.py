@@ -10,10 +10,8 @@ def ways(core: Core) -> dict[str, bool]:
     """Each way to alert, and whether it is likely to reach a person. It needs no daemon."""
     settings = core.config.alerts
     of_host = notifiers(settings.termux, settings.command, settings.host)
-    return {
-        each.provider: reaches_person(each)
-        for each in (*core[Alerting].notifier.rounds.outlets(), *of_host)
-    }
+    outlets = *core[Alerting].notifier.rounds.outlets(), *of_host
+    return {each.provider: reaches_person(each) for each in outlets}
 
 
 def unreached(core: Core) -> str | None:

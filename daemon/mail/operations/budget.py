@@ -5,8 +5,7 @@ from collections.abc import Iterable
 
 from ...core import Core
 from ...kernel.authority import DAY_S, HOUR_S
-from ...sensors.energy import Work
-from ...sensors.energy.budgets import ENERGY
+from ...sensors.energy import ENERGY, Work
 from ...sensors.service import Sensing
 from ...serve.api.table import Json, operation
 from ..airtime import AIRTIME

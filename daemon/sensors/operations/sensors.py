@@ -121,11 +121,8 @@ def remove(core: Core, name: str) -> Json:
 
 def _show(core: Core, sensor: Sensor) -> Json:
     key = core[Sensing].sensors.radio_key(sensor.name)
-    if (
-        key
-        and (radio := core[People].guests.radios.get(principal_of(key)))
-        and radio == radio.upgraded
-    ):
+    radio = core[People].guests.radios.get(principal_of(key)) if key else None
+    if radio and radio == radio.upgraded:
         sensor = replace(sensor, address=radio.id)
     details = {"origin": sensor.origin, "query": f"sensors.{sensor.key}"}
     return asdict(sensor) | details | core[Sensing].sensors.read(sensor.name)

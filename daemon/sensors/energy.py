@@ -7,14 +7,13 @@ from collections.abc import Iterable, Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
-from ....profiles.power import boards, hosts
-from ....providers.contract.errors import Refusal
-from ...kernel.authority import DAY_S, HOUR_S, OWNER, Ledger, Limit
-from ...kernel.authority.ledger import Charge
-from ...kernel.config import EnergyLimits
-from ...kernel.record import Event, Record, View
-from .. import Sensors
-from .gauge import Level, battery_level
+from ...profiles.power import boards, hosts
+from ...providers.contract.errors import Refusal
+from ..kernel.authority import DAY_S, HOUR_S, OWNER, Ledger, Limit
+from ..kernel.authority.ledger import Charge
+from ..kernel.config import EnergyLimits
+from ..kernel.record import Event, Record, View
+from . import PERCENT, Sensors
 
 ENERGY = "energy"
 # Work that used up its day resumes at this share of it, and so not for one frame at a time.
@@ -44,6 +43,14 @@ _TITLES = {
     Work.MAIL: "your mail",
 }
 _BATTERY, _DAILY_LIMIT = "battery", "daily_limit"
+
+
+class Level(NamedTuple):
+    """How full the battery is, according to the sensor that the owner named."""
+
+    percent: float | None
+    why_unknown: str = ""
+    age_s: float = 0.0
 
 
 class Pause(NamedTuple):
@@ -78,7 +85,7 @@ class Energy:
         rows = record.rows("SELECT work, cause, reason FROM energy_pauses")
         self._pauses = {Work(work): Pause(cause, reason) for work, cause, reason in rows}
         self._unbilled_wakes: Counter[int] = Counter()
-        """By the hour of the node clock. They ride on the next charge, so idling writes nothing."""
+        """By the hour of the node clock. Billed with the next charge, so idling writes nothing."""
         self._battery_known_at = record.clock.now()
 
     @property
@@ -86,7 +93,19 @@ class Energy:
         return self.host.idle_w + self.board.listen_w
 
     def battery(self) -> Level:
-        return battery_level(self._sensors)
+        sensor = self._sensors.battery()
+        if sensor is None or (battery := sensor.battery) is None:
+            return Level(None, "no sensor is the battery; see `waypost sensor add --help`")
+        reading = self._sensors.read(sensor.name)
+        if reading["state"] != "fresh":
+            cause = reading["problem"] or f"check {sensor.origin}"
+            return Level(None, f"{sensor.name} has no fresh reading: {cause}")
+        if (percent := battery.percent(reading["value"])) is not None:
+            return Level(percent, age_s=reading["age_s"])
+        fits = f"{battery.cells} x {battery.chemistry}; check its --cells and --scale"
+        if battery.chemistry == PERCENT:
+            fits = "a percentage; check its --scale"
+        return Level(None, f"{sensor.name} reads {reading['value']:g}, which does not fit {fits}")
 
     def paused(self, work: Work) -> str | None:
         """Why it must wait, and until when."""
@@ -187,7 +206,7 @@ class Energy:
             return
         if pause:
             self._pauses[work] = pause
-            self._append("energy.paused", work, level, **pause._asdict())
+            self._append("energy.paused", work, level, cause=pause.cause, reason=pause.reason)
             return
         if self._pauses.pop(work).cause == _DAILY_LIMIT:
             cause = "it is within its joules a day again"
