@@ -23,14 +23,13 @@ from ..kernel.config import TypedPolicy
 from ..kernel.executor import Step, Steps
 from ..kernel.words.durations import format_duration
 from ..kernel.words.texts import check_text
-from .address_book import AddressBook, Addressee
+from .address_book import AddressBook, Addressee, policy_width
 from .contacts import GUEST
 from .examples import CANCELLING, SENDING
 from .outbox import PROVIDER, Outbox
 from .post import ENVELOPE_BYTES, SEALED, Post
 
 _MAX_SEARCHED = 1000
-_width = list(Policy).index
 
 
 class Message(Arguments):
@@ -69,7 +68,7 @@ class SendMessage(LocalAction[Message]):
         )
         if args.ttl_s > MAX_TTL_S:
             raise Refusal("too_long", f"mail may wait at most {format_duration(MAX_TTL_S)}")
-        widens = args.policy is not None and _width(args.policy) > _width(addressee.policy)
+        widens = args.policy and policy_width(args.policy) > policy_width(addressee.policy)
         found = {"to": addressee.label, "addressee": addressee}
         return Binding(
             _Addressed.model_validate(vars(args) | found),

@@ -13,6 +13,9 @@ from .contacts import GUEST, Contact, Contacts, Standing
 from .groups import Group, Groups
 from .post import Post
 
+policy_width = list(Policy).index
+"""Orders policies from the narrowest."""
+
 
 class ListedGuest(Protocol):
     @property
@@ -142,15 +145,15 @@ class AddressBook:
             label = self.guests.tagged(guests[0]) if is_shared else label
             return Addressee(label, (), policy, guests=(guests[0],))
         if group and self.still_trusted(group.keys):
-            return replace(self.resolve(name), guests=members)
+            return replace(self._sealable(name, group, contacts), guests=members)
         if members and not contacts:
             return Addressee(name, (), policy, is_group=True, guests=members)
         if fold_name(name) == OWNER.principal and not (group or contacts):
             return Addressee(OWNER.principal, (), policy, is_owner=True)
-        is_new = not group and not self.contacts.alike(name)
+        is_new = not (group or contacts or self.contacts.alike(name))
         if is_new and (advice := self.guests.how_to_reach(typed)):
             raise Refusal("unknown_name", f"no contact is called {typed.strip()!r}; {advice}")
-        addressee = self.resolve(typed)
+        addressee = self._sealable(name, group, contacts)
         if not addressee.is_group and self._guests_named(addressee.label):
             return replace(addressee, label=self.contacts.resolve(name).tagged_name)
         return addressee
@@ -158,12 +161,7 @@ class AddressBook:
     def resolve(self, typed: str) -> Addressee:
         """Contacts only, for what must be sealed."""
         name = self.spelt(typed)
-        if group := self.groups.find(name):
-            return self.addressee(group.name, group.keys, is_group=True)
-        if self.contacts.meant(name) and not self.contacts.named(name):
-            raise Refusal("unknown_name", f"{name!r} is not a contact; see `waypost contact list`")
-        contact = self.contacts.resolve(name)
-        return self.addressee(self.contacts.label(contact.key), [contact.key])
+        return self._sealable(name, self.groups.find(name), self.contacts.named(name))
 
     def guests_in(self, group: str) -> tuple[str, ...]:
         """The enrolled guests in the group that has just this name."""
@@ -176,7 +174,7 @@ class AddressBook:
         if not members:
             raise Refusal("no_recipient", f"{label}: nobody to send to; see `waypost contact list`")
         policies = {member.key: member.policy or self._default_policy for member in members}
-        narrowest = min(policies.values(), key=list(Policy).index)
+        narrowest = min(policies.values(), key=policy_width)
         return Addressee(label, tuple(policies), narrowest, is_group, policies=policies)
 
     def still_trusted(self, keys: Iterable[str]) -> list[Contact]:
@@ -230,6 +228,15 @@ class AddressBook:
         if not any(map(self.guests.is_enrolled, self._guests_named(self.spelt(typed)))):
             return self.contacts.resolve(typed).key
         return self.reach(typed).guests[0]
+
+    def _sealable(self, name: str, group: Group | None, named: Sequence[Contact]) -> Addressee:
+        """Given the group and the contacts that have just this name."""
+        if group:
+            return self.addressee(group.name, group.keys, is_group=True)
+        if not named and self.contacts.meant(name):
+            raise Refusal("unknown_name", f"{name!r} is not a contact; see `waypost contact list`")
+        contact = named[0] if len(named) == 1 else self.contacts.resolve(name)
+        return self.addressee(self.contacts.label(contact.key), [contact.key])
 
     def _is_group(self, name: str) -> bool:
         return bool(self.groups.find(name) or self.guests_in(name))

@@ -59,17 +59,18 @@ def _set_group(sql: sqlite3.Connection, event: Event) -> None:
 class Groups:
     def __init__(self, record: Record) -> None:
         self._record = record
+        rows = record.rows("SELECT folded, name, keys FROM contact_groups")
+        self._by_key = {key: Group(name, tuple(keys.split())) for key, name, keys in rows}
         self.of_team = TeamGroups()
         self._written_to: dict[str, None] = {}
         self._read_to = 0
         """Only a message's arguments hold its group's name, so each message is read once."""
 
     def all(self) -> list[Group]:
-        return [_group(row) for row in self._record.rows("SELECT * FROM contact_groups ORDER BY 1")]
+        return [group for _key, group in sorted(self._by_key.items())]
 
     def find(self, name: str) -> Group | None:
-        row = self._record.one("SELECT * FROM contact_groups WHERE folded = ?", name_key(name))
-        return _group(row) if row else None
+        return self._by_key.get(name_key(name))
 
     def written_to(self) -> list[str]:
         """The names of all groups that were sent mail, even those that have ended since."""
@@ -87,8 +88,8 @@ class Groups:
             raise Refusal("too_many", f"a group may have {MAX_MEMBERS} members; make two")
         data = {"name": group.name, "keys": group.keys}
         self._record.append("groups", "group.set", OWNER.principal, data)
+        if group.keys:
+            self._by_key[name_key(group.name)] = group
+        else:
+            self._by_key.pop(name_key(group.name), None)
         return group
-
-
-def _group(row: sqlite3.Row) -> Group:
-    return Group(row["name"], tuple(row["keys"].split()))
