@@ -323,7 +323,7 @@ class Runs:
         """The step of its last output, whose arguments are that output, valid or not."""
         return next(reversed(self.steps(run, OUTPUT)), None)
 
-    def findings(self, run: Run) -> tuple[str, Labels]:
+    def result(self, run: Run) -> tuple[str, Labels]:
         """Its output, its reply or what its steps found, with the labels of all it has read."""
         steps, output = self._jobs.entered(run.job), self.output(run)
         found = "\n".join(step.result or f"{step.action}: {step.state}" for step in steps)

@@ -218,7 +218,7 @@ class Wakes:
     def _report(self, wake: Wake, run_id: str) -> None:
         if wake.order.tell:
             run = self._runs.get(run_id)
-            text, labels = self._runs.findings(run)
+            text, labels = self._runs.result(run)
             if (state := self._runs.state(run)) is not RunState.DONE:
                 text = f"Run {run.id} is {state}. {run.job.reason}".strip()
             self._tell(run.instance, text, labels)

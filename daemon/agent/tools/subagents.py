@@ -64,7 +64,7 @@ class Delegate(RunTool[Task]):
         if job.state in ACTIVE or not (child := self._runs.find(job.id)) or not child.step:
             return
         if job.state is JobState.DONE:
-            text, labels = self._runs.findings(child)
+            text, labels = self._runs.result(child)
             outcome = Outcome(State.COMMITTED, f"run {job.id} is done", None, text, labels)
         else:  # Its reason may quote its request, and a step's reason cannot be erased.
             outcome = Outcome(

@@ -170,3 +170,19 @@ def test_a_question_that_may_be_a_repeat_has_its_effects_held(ana):
     (job,) = queue(ana, "note it", labels=DOUBT)
     serve(ana, Model(NOTE))
     assert states(ana, job) == ["held"]
+
+
+def test_if_the_disk_fails_in_a_later_thought_the_caller_is_told_and_the_job_ends(world, ana):
+    class Unlucky(Model):
+        async def propose(self, path, prompt):
+            if prompt.results:
+                ana.disk.fail()
+            return await super().propose(path, prompt)
+
+    with pytest.raises(Refusal, match="nothing was done"):
+        converse(ana, Unlucky(NOTE, remind("in 1 hour")))
+    ana.disk.mend()
+    world.run(10)
+    (job,) = ana.call("job.list")
+    assert (job["state"], states(ana, job["id"])) == ("done", ["committed"])
+    assert not ana.core[Agent].questions.in_hand
