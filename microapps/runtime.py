@@ -34,7 +34,7 @@ from .language.code import Frame
 from .language.values import MAX_TEXT_CHARS, Clock, Row, Value, conform
 from .manifest.behaviour import Added, Message
 from .view import Node, State, View
-from .wording import loose, meant, quoted, unknown
+from .wording import fold, loose, meant, quoted, unknown
 
 _MAX_PASSES = 4
 """Rules may set each other off, but only so far in one run."""
@@ -201,8 +201,11 @@ def _import(app: App, work: Work, event: Import) -> None:
     records, edits = app.manifest.records[event.records], {}
     defaults = {key: field.read("", work.frame.clock) for key, field in records.fields.items()}
     known = {row["id"]: row for row in work.frame.names[event.records]}
+    # As `record_id` does for one record, but without a search for each.
+    with_curled_quotes = {fold(id_): id_ for id_ in known if not id_.isascii()}
     for n, row in enumerate(event.rows):
-        id_ = record_id(records, row, work.by, known.values()) or f"{work.run_id}.i{n}"
+        id_ = record_id(records, row, work.by) or f"{work.run_id}.i{n}"
+        id_ = with_curled_quotes.get(id_, id_)
         if id_ not in known:
             edits[id_] = defaults | dict(row)
         elif news := {key: value for key, value in row.items() if known[id_].get(key) != value}:

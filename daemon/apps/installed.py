@@ -11,13 +11,16 @@ import cbor2
 
 from ... import microapps
 from ...microapps import Authority, Manifest, Row, Value
-from ...providers.contract.errors import Refusal
+from ...providers.contract.errors import Failure, Refusal
 from ..kernel.authority import OWNER, Actor
 from ..kernel.record import Clock, Event, Record
+from ..kernel.slices import Slices
 from ..mail.address_book import AddressBook
-from .shelf import AppShelf
+from .shelf import Shelves
 from .tables import Table
 from .wire import AppPackage
+
+_FEW_RECORDS = 2000
 
 log = logging.getLogger(__name__)
 
@@ -39,7 +42,7 @@ class App:
     package: AppPackage | None = None
     """If it came from another node, in place of a source."""
     people: Mapping[str, Sequence[str]] = field(default_factory=dict)
-    """Whom each name that it writes to stood for, by ids that no renaming changes."""
+    """For each name that it writes to, the ids of those whom it meant at the review."""
     groups: Sequence[str] = ()
     """Which of those names are groups."""
 
@@ -79,21 +82,57 @@ class App:
 class Store:
     """One installed version's data. A table is read from disk when it is first needed."""
 
-    def __init__(self, record: Record, app: App) -> None:
-        self._record = record
-        self.app = app
-        self._tables: dict[str, Table] = {}
-        self.notes = AppShelf(record, app.name)
+    def __init__(self, app: App, shelves: Shelves, clock: Clock) -> None:
+        self.app, self.shelves, self._clock = app, shelves, clock
+        self.is_current = True
+        """False once the app has been upgraded, rolled back or removed."""
+        self.notes = shelves[app.name]
         """Its `state`, its rules' `memory`, its `problems`, and the `calls` for help made in it."""
-        self.unsent = {
-            name: AppShelf(record, f"{app.name}/{name}/unsent") for name in app.manifest.records
-        }
+        self.unsent = {name: shelves[self.shelf_names(name)[1]] for name in app.manifest.records}
         """For each record that other nodes have yet to get: since which stamp, and if it is new."""
+        self._stored = {name: shelves[self.shelf_names(name)[0]] for name in app.manifest.records}
+        self._tables: dict[str, Table] = {}
+
+    def shelf_names(self, records: str) -> tuple[str, str]:
+        """Of these records, and of those among them that are unsent."""
+        return f"{self.app.name}/{records}", f"{self.app.name}/{records}/unsent"
+
+    def load(self) -> Slices[None]:
+        """Reads all of it in slices, which its first use would otherwise do in one turn."""
+        for shelf in list(self.shelves.values()):
+            yield from shelf.load()
+        for name in self._stored.keys() - self._tables.keys():
+            self.table(name)
+            yield None
+        self.require_current()
+
+    @property
+    def is_large(self) -> bool:
+        """Whether work on all its records is too much for one turn."""
+        return sum(len(shelf.items) for shelf in self._stored.values()) > _FEW_RECORDS
+
+    def copy(self) -> "Store":
+        """On drafts of its shelves."""
+        copy = Store(self.app, self.shelves.copy(), self._clock)
+        copy.take_tables(self)
+        return copy
+
+    def take_tables(self, other: "Store") -> None:
+        """From one whose shelves hold the same, which saves sorting their records again."""
+        self._tables = {name: table.on(self._stored[name]) for name, table in other._tables.items()}
+
+    def for_version(self, app: App) -> "Store":
+        return Store(app, self.shelves, self._clock)
+
+    def require_current(self) -> None:
+        if not self.is_current:
+            problem = f"{self.app.name} was upgraded or removed meanwhile; try again"
+            raise Refusal(Failure.STALE_DATA, problem)
 
     def table(self, name: str) -> Table:
         if name not in self._tables:
             shape = self.app.manifest.records[name]
-            self._tables[name] = Table(self._record, self.app.name, name, shape)
+            self._tables[name] = Table(self._stored[name], shape, self._clock)
         return self._tables[name]
 
     def records(self) -> dict[str, Sequence[Row]]:
@@ -104,6 +143,8 @@ class Store:
 
 
 class Installed:
+    """The store of each installed app, and its versions in the record."""
+
     def __init__(self, record: Record, book: AddressBook) -> None:
         self._record = record
         self._book = book
@@ -113,7 +154,7 @@ class Installed:
         stores = {}
         for name, blob in list(self._record.rows("SELECT name, version FROM apps ORDER BY name")):
             try:
-                stores[name] = Store(self._record, self._read(blob))
+                stores[name] = self._new_store(self._read(blob))
             except Refusal as refusal:  # A newer Waypost may be stricter. Mail must go on.
                 log.error("the app %s no longer loads; install it anew: %s", name, refusal)
         return stores
@@ -145,17 +186,23 @@ class Installed:
         """Records a new version, or with `app.removed` the end of this one."""
         row = self._record.one("SELECT version, previous FROM apps WHERE name = ?", app.name)
         versions = {} if kind == "app.removed" else {"version": app, "previous": previous}
-        self.stores.pop(app.name, None)
+        if old := self.stores.pop(app.name, None):
+            old.is_current = False
         event = self._record.append(
-            *(app.stream, kind, OWNER.principal),
+            app.stream,
+            kind,
+            OWNER.principal,
             {"name": app.name, "hash": app.manifest.hash, "version": app.manifest.version},
             causes=causes,
             blobs={role: bytes(version) for role, version in versions.items() if version},
             erases=[blob for blob in row or () if blob],
         )
         if versions:
-            self.stores[app.name] = Store(self._record, app)
+            self.stores[app.name] = old.for_version(app) if old else self._new_store(app)
         return event
+
+    def _new_store(self, app: App) -> Store:
+        return Store(app, Shelves(self._record), self._record.clock)
 
     def _label(self, app: App, name: Value) -> Value:
         ids = () if name in app.groups else app.people.get(str(name), ())

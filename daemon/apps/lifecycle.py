@@ -1,35 +1,35 @@
 """Installs, upgrades, rolls back and removes apps, leaving a receipt for each stage."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 from ... import microapps
-from ...microapps import Row, Value
 from ...providers.contract.errors import Failure, Refusal
-from ..kernel.authority import DAY_S, OWNER, Grant, Grants, Limit, Resource, Tier
-from ..kernel.record import Event, Record
+from ..core import Core
+from ..kernel.authority import DAY_S, OWNER, Grant, Limit, Resource, Tier
+from ..kernel.record import Event
+from ..kernel.slices import Slices
 from .actions import SendEdits
+from .bulk import BulkChanges, adopt
 from .installed import App, Installed, Store
 from .review import Review
 from .sync import Sync, readers
 from .triggers import Triggers
 
-Moved = tuple[dict[str, Value], dict[str, list[Row]]]
-
 
 class Lifecycle:
     def __init__(
-        self, record: Record, grants: Grants, installed: Installed, sync: Sync, triggers: Triggers
+        self, core: Core, installed: Installed, sync: Sync, triggers: Triggers, bulk: BulkChanges
     ) -> None:
-        self._record = record
-        self._grants = grants
+        self._record, self._grants, self._bulk = core.record, core.grants, bulk
         self._installed = installed
         self._sync = sync
         self._triggers = triggers
 
     def install(
         self, review: Review, reviewed_hash: str | None = None, replaced_hash: str | None = None
-    ) -> None:
+    ) -> Slices[None]:
         """The hashes are those that the reviewer saw. An empty one stands for no app."""
         if replaced_hash not in (None, review.replaces.manifest.hash if review.replaces else ""):
             problem = f"{review.app.name} was changed elsewhere since the review; review it again"
@@ -37,34 +37,46 @@ class Lifecycle:
         if reviewed_hash not in (None, review.app.manifest.hash):
             problem = f"{review.app.name} is not the version that was reviewed; review it again"
             raise Refusal(Failure.STALE_DATA, problem)
-        self._switch("app.upgraded" if review.replaces else "app.installed", review, False)
+        yield from self._switch("app.upgraded" if review.replaces else "app.installed", review)
 
-    def roll_back(self, review: Review, discard: bool) -> None:
-        self._switch("app.rolled_back", review, discard)
+    def roll_back(self, review: Review, discard: bool) -> Slices[None]:
+        yield from self._switch("app.rolled_back", review, discard)
 
-    def remove(self, store: Store) -> None:
+    def remove(self, store: Store) -> Slices[None]:
         event = self._installed.change("app.removed", store.app, None, ())
         self._revoke(store.app, event)
-        for name in store.app.manifest.records:
-            _empty(store, name, [event.seq])
-        store.notes.replace({}, [event.seq])
+        for shelf in store.shelves.values():
+            shelf.replace({}, [event.seq])
         self._triggers.forget(store.app.name)
+        yield from self._bulk.erase_spare()
+
+    def resend(self, store: Store) -> Slices[None]:
+        def queue_all(copy: Store) -> None:
+            for share in store.app.authority.shares:
+                self._sync.queue_all(copy, share.records, ())
+
+        _, copy = yield from self._bulk.prepare(store, queue_all)
+        receipt = self.receipt(store.app, "app.resent")
+        adopt(store, copy, [receipt])
+        yield from self._sync.send_all(store, [receipt])
 
     def receipt(self, app: App, kind: str, causes: Sequence[int] = (), **data: Any) -> int:
         data = {"hash": app.manifest.hash, "version": app.manifest.version, **data}
         return self._record.append(app.stream, kind, OWNER.principal, data, causes=causes).seq
 
-    def _switch(self, kind: str, review: Review, discard: bool) -> None:
-        """All that can fail comes before the first change."""
+    def _switch(self, kind: str, review: Review, discard: bool = False) -> Slices[None]:
+        """All that can fail comes before the first change, and all changes share a commit."""
         app, old = review.app, self._installed.stores.get(review.app.name)
-        moved = self._migrated(old, app, discard) if old else ({}, {})
+        migrated = (yield from self._migrated(old, app, discard)) if old else None
         previous = review.replaces
         if previous and bytes(previous) == bytes(app):  # Only its grants are renewed.
             previous = self._installed.previous(app.name)
         event = self._installed.change(kind, app, previous, [self._receipts(review)])
         store = self._installed.store(app.name)
-        if old:
-            store = self._carry_over(old, app, moved, [event.seq])
+        if old and migrated:
+            as_new, copy = migrated
+            adopt(old, copy, [event.seq])
+            store.take_tables(as_new)
         self._revoke(app, event)
         grants = list(_grants_for(review, self._record.clock.now()))
         for grant in grants:
@@ -72,12 +84,14 @@ class Lifecycle:
         granted = self.receipt(app, "app.granted", [event.seq], grants=[g.id for g in grants])
         self._triggers.begin(store, granted)
 
-    def _migrated(self, old: Store, new: App, discard: bool) -> Moved:
+    def _migrated(self, old: Store, new: App, discard: bool) -> Slices[tuple[Store, Store]]:
+        """Migrated copies of the shelves, as the new version's store and the old's."""
+        carry_over = partial(self._carry_over, app=new, discard=discard)
         try:
-            return microapps.migrate(
-                old.app.code, new.code, old.note("state"), old.records(), discard=discard
-            )
+            return (yield from self._bulk.prepare(old, carry_over, may_merge=False))
         except Refusal as refusal:
+            if refusal.code == Failure.STALE_DATA:
+                raise
             self.receipt(new, "app.migration_failed")
             raise Refusal(refusal.code, f"nothing was changed: {refusal}") from None
 
@@ -96,9 +110,11 @@ class Lifecycle:
             causes = [self.receipt(app, kind, causes, **data)]
         return causes[0]
 
-    def _carry_over(self, old: Store, app: App, moved: Moved, causes: Sequence[int]) -> Store:
-        """Records go out again if some node may lack them, or have been unable to read them."""
-        state, records = moved
+    def _carry_over(self, old: Store, app: App, discard: bool) -> Store:
+        """On a copy. Records go out again if some node may lack them, or could not read them."""
+        state, records = microapps.migrate(
+            old.app.code, app.code, old.note("state"), old.records(), discard=discard
+        )
         before, after = old.app.manifest.records, app.manifest.records
         entries, queues = {}, {}
         for name, shape in before.items():
@@ -110,17 +126,19 @@ class Lifecycle:
                 fields = {key: _field_after(old.app, app, name, key) for key in shape.fields}
                 entries[target] = old.table(name).migrated(rows, after[target], fields)
                 queues[target] = dict(old.unsent[name].items)
-            _empty(old, name, causes)
-        self._installed.stores[app.name] = store = Store(self._record, app)
+            for shelf in old.shelf_names(name):
+                old.shelves[shelf].replace({}, ())
+        store = old.for_version(app)
         for name in entries:
-            store.table(name).fill(entries[name], causes)
-            store.unsent[name].replace(queues[name], causes)
+            store.table(name).fill(entries[name], ())
+            store.unsent[name].replace(queues[name], ())
         for name in after:
             if readers(app, name) - readers(old.app, name):
-                self._sync.queue_all(store, name, causes)
+                self._sync.queue_all(store, name, ())
             elif not readers(app, name):
-                store.unsent[name].replace({}, causes)
-        store.notes.put({"state": state or None, "problems": None}, causes)
+                store.unsent[name].replace({}, ())
+        store.notes.put({"state": state or None, "problems": None}, ())
+        store.records()  # Sorts them here, outside the turn.
         return store
 
     def _revoke(self, app: App, event: Event) -> None:
@@ -133,17 +151,14 @@ def _field_after(old: App, new: App, records: str, field: str) -> str:
     return microapps.destiny(old.code, new.code, f"{records}.{field}").rpartition(".")[2]
 
 
-def _empty(store: Store, name: str, causes: Sequence[int]) -> None:
-    store.table(name).clear(causes)
-    store.unsent[name].replace({}, causes)
-
-
 def _grants_for(review: Review, now: float) -> Iterator[Grant]:
     app = review.app
 
     def grant(action: str, names: Sequence[str], resource: Resource, a_day: int) -> Grant:
         return Grant(
-            *(app.actor, action, Tier.AUTONOMOUS),
+            app.actor,
+            action,
+            Tier.AUTONOMOUS,
             destinations=[each for name in names for each in app.people[name]] or None,
             providers=review.providers.get(action),
             expires_at=now + app.authority.grant_days * DAY_S,

@@ -12,6 +12,7 @@ from ...providers.contract.errors import Failure, Refusal
 from ..kernel.authority.reserved import barred
 from ..kernel.executor import Executor
 from ..kernel.record import Clock
+from ..kernel.slices import Slices, outside
 from ..mail.address_book import AddressBook
 from ..mail.outbox import PROVIDER as MESH
 from ..sensors.definition import sensor_key
@@ -26,10 +27,12 @@ class Review:
     replaces: App | None
     diff: Diff
     providers: Mapping[str, Sequence[str]]
-    """Of each action, now. One that comes later is not granted."""
+    """Each action's present providers. One that is added later is not granted."""
 
 
 class Reviewer:
+    """Checks an app against this node, binds its inputs, and compares it with what it replaces."""
+
     def __init__(
         self,
         clock: Clock,
@@ -54,17 +57,17 @@ class Reviewer:
     def validate(self, source: str, origin: str) -> App:
         return App(microapps.load(source, origin, self.providers()), source=source)
 
-    def review(self, app: App, typed: Mapping[str, str] | None) -> Review:
+    def review(self, app: App, typed: Mapping[str, str] | None) -> Slices[Review]:
         """An upgrade keeps the inputs that are not given. With `typed` None, they may stay open."""
+        self._check_policy(app)
+        yield from outside(microapps.preview, app.code)
         store = self._installed.stores.get(app.name)
         old = store.app if store else None
-        self._check_policy(app)
         if typed is not None:
             app = self._bind(app, self._carried_over(old, app, typed) | dict(typed))
         elif old:
             with suppress(Refusal):
                 app = self._bind(app, self._carried_over(old, app, {}))
-        microapps.preview(app.code)
         # Open inputs beside settled ones would look like a change of authority.
         is_settled = app.inputs or typed is not None
         before = self.authority(old if is_settled else App(old.code)) if old else None

@@ -33,7 +33,7 @@ class Apps(Service):
         self.help_buttons = HelpButtons(executor, book, installed)
         self.triggers = Triggers(core, self.runner, sync, installed, offers)
         self.reviewer = Reviewer(record.clock, executor, book, installed, offers)
-        self.lifecycle = Lifecycle(record, self._grants, installed, sync, self.triggers)
+        self.lifecycle = Lifecycle(core, installed, sync, self.triggers, self.runner.bulk)
         self.guest_commands = GuestCommands(core, installed, self.runner)
         self._packages, self._edits = SendPackage(core, mail), SendEdits(core, mail)
         self.receive = self._edits.reader(self.triggers.take)
@@ -43,15 +43,16 @@ class Apps(Service):
         return [self._packages, self._edits, UseApp()]
 
     def chores(self) -> Sequence[Chore]:
-        return [Chore(Stage.REACT, self.triggers.advance, self.triggers.wake_at, is_deadline=False)]
+        return [
+            Chore(Stage.REACT, each.advance, each.wake_at, is_deadline=False)
+            for each in (self.triggers, self.runner.bulk)
+        ]
 
     def get(self, name: str) -> App:
         return self.installed.store(name).app
 
-    def find(self, name: str, source: str | None = None) -> App:
-        """A manifest's `source`, which errors call `name`; else an offer's id or an app's name."""
-        if source is not None:
-            return self.reviewer.validate(source, name)
+    def find(self, name: str) -> App:
+        """By an offer's id, or the name of an installed or a bundled app."""
         if name in self.offers:
             return self.offers.get(name).app
         if store := self.installed.find(name):
@@ -61,10 +62,10 @@ class Apps(Service):
             raise Refusal("unknown_app", f"{name!r} is no file, app or offer; {mend}")
         return self.reviewer.validate(library()[key], name)
 
-    def latest(self, name: str, source: str | None = None) -> App:
+    def latest(self, name: str) -> App:
         """As `find`, but the library's version in place of an earlier one that is installed."""
-        app = self.find(name, source)
-        if source is None and name not in self.offers and is_outdated(app.manifest.hash):
+        app = self.find(name)
+        if name not in self.offers and is_outdated(app.manifest.hash):
             return self.reviewer.validate(library()[app.name], app.name)
         return app
 

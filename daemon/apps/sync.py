@@ -11,6 +11,7 @@ from ...providers.contract.actions import State
 from ...providers.contract.errors import Refusal
 from ..core import Core
 from ..kernel.authority import Verdict
+from ..kernel.slices import Slices
 from ..kernel.words.ids import new_id
 from ..mail.service import Mail
 from .actions import SendEdits
@@ -23,6 +24,7 @@ MAX_PARKED_BYTES_EACH = 256 << 10
 """Of one contact's edits that no installed app takes. Past it, their oldest go."""
 _BUNDLE_RECORDS = 20
 _BUNDLE_BYTES = 1500
+_BUNDLES_AT_ONCE = 5
 _EVERYTHING = 1
 """The lowest stamp."""
 
@@ -36,7 +38,7 @@ class Sync:
         """Tells this node's changes to a counter from those of the others that share it."""
         self._parked = AppShelf(core.record, "/parked")
         self.retry_at: dict[str, float] = {}
-        """By app, when a spent budget will let it send again."""
+        """By app, when it can send again."""
         self.held_up: dict[str, str] = {}
         """By app, why its edits wait."""
 
@@ -55,16 +57,28 @@ class Sync:
         edits = (Edit(id_, _EVERYTHING, None) for id_ in store.table(name).ids())
         self.queue(store, name, edits, causes)
 
-    def send(self, store: Store, causes: Sequence[int] = ()) -> None:
-        """What the gate does not allow yet stays queued, so that nothing is lost to a quota."""
-        self.retry_at.pop(store.app.name, None)
-        self.held_up.pop(store.app.name, None)
+    def send(self, store: Store, causes: Sequence[int] = ()) -> bool:
+        """Returns whether more could go at once. If so, it asks for the next turn.
+
+        What the gate does not allow yet stays queued, so that nothing is lost to a quota.
+        """
+        name, bundles = store.app.name, 0
+        self.retry_at.pop(name, None)
+        self.held_up.pop(name, None)
         try:
             for share in store.app.authority.shares:
                 while store.unsent[share.records].items:
+                    if (bundles := bundles + 1) > _BUNDLES_AT_ONCE:
+                        self.retry_at[name] = self._record.clock.now()
+                        return True
                     self._send_some(store, share, causes)
         except Refusal as refusal:
-            self.held_up[store.app.name] = str(refusal)
+            self.held_up[name] = str(refusal)
+        return False
+
+    def send_all(self, store: Store, causes: Sequence[int] = ()) -> Slices[None]:
+        while store.is_current and self.send(store, causes):
+            yield None
 
     def park(self, sender: str, body: bytes, cause: int) -> None:
         """Keeps edits that no installed app takes yet, since the sender has our receipt."""

@@ -8,12 +8,13 @@ that shifts cannot pile up, a node may replace its own, and only its own, with t
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from copy import copy
 from operator import attrgetter, itemgetter
 from typing import Any, NamedTuple
 
 from ...microapps import Change, Clock, Row, Value
 from ...microapps.manifest.model import Records
-from ..kernel.record import Record
+from ..kernel.record import Clock as NodeClock
 from ..kernel.record.clock import EARLIEST_BELIEVABLE_WALL
 from .shelf import AppShelf
 
@@ -61,6 +62,8 @@ class Edit(NamedTuple):
 
 
 class _Entry(NamedTuple):
+    """A record as it is stored. A shelf holds it as a list, in this order."""
+
     stamp: int
     row: dict[str, Any]
     earlier: dict[str, int]
@@ -152,23 +155,36 @@ def _believed(written_at: float, now: float) -> float:
 
 
 class Table:
-    def __init__(self, record: Record, app: str, name: str, shape: Records) -> None:
-        self._clock = record.clock
-        self._shelf = AppShelf(record, f"{app}/{name}")
-        self._shape = shape
+    """One collection of an app's records, with what is needed to merge edits into it."""
+
+    def __init__(self, shelf: AppShelf, shape: Records, clock: NodeClock) -> None:
+        self._shelf, self._shape, self._clock = shelf, shape, clock
         is_common = shape.share and shape.key not in (None, "by")
         self._blanks = {
             key: field.read("", Clock())
             for key, field in shape.fields.items()
             if is_common and field.may_be_blank and key != shape.key
         }
-        """What a record that several nodes may each add need not say."""
-        # A clock may be behind after a restart. Another node's wrong one must not be taken over.
+        """The values of the fields that may be missing from a record that several nodes add."""
+        # Stamps must rise though the clock is behind after a restart. But a shared table may hold
+        # stamps from another node's wrong clock, which must not spread to other records.
         own = () if shape.share else self._shelf.items.values()
         self._last_stamp: int = max((entry[0] for entry in own), default=0)
         self.rows: list[Row] = []
         """Oldest first. A record is left out until all its fields have come."""
         self._list()
+
+    def on(self, shelf: AppShelf) -> "Table":
+        """The same table, on another shelf that holds the same."""
+        twin = copy(self)
+        twin._shelf = shelf
+        return twin
+
+    def follow(self, twin: "Table", has_own_changes: bool) -> None:
+        """After its shelf has adopted the twin's."""
+        self._last_stamp, self.rows = max(self._last_stamp, twin._last_stamp), twin.rows
+        if has_own_changes:
+            self._list()
 
     def stamped(self, changes: Iterable[Change], node: int) -> Iterator[Edit]:
         seen = set()  # A record's entry does not yet show an earlier one of these changes.
@@ -224,10 +240,6 @@ class Table:
         """Those of removed records too."""
         return list(self._shelf.items)
 
-    def clear(self, causes: Sequence[int]) -> None:
-        self._shelf.replace({}, causes)
-        self.rows = []
-
     def migrated(self, rows: Iterable[Row], shape: Records, names: Mapping[str, str]) -> Entries:
         """For `fill`. `rows` are its own in a new `shape`, whose `names` are given by the old.
 
@@ -264,7 +276,7 @@ class Table:
         ordered = sorted(map(entries.__getitem__, sorted(entries)), key=itemgetter(0))
         rows = [
             self._blanks | row if len(row) < whole and self._shape.key in row else row
-            for _stamp, row, *_ in ordered
+            for row in map(itemgetter(1), ordered)
         ]
         shown = [row for row in rows if len(row) == whole]
         hidden = [row for row in rows if len(row) != whole]

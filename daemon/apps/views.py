@@ -26,3 +26,10 @@ def _store(sql: sqlite3.Connection, event: Event) -> None:
     sql.executemany("DELETE FROM app_shelves WHERE blob = ?", [(each,) for each in event.erases])
     rows = [(blob, event.stream) for blob in event.blobs.values()]
     sql.executemany("INSERT INTO app_shelves VALUES (?, ?)", rows)
+
+
+@SHELVES.on("app.moved")
+def _move(sql: sqlite3.Connection, event: Event) -> None:
+    sql.execute(
+        "UPDATE app_shelves SET shelf = ? WHERE shelf = ?", (event.data["to"], event.stream)
+    )

@@ -5,7 +5,8 @@ committed, and other work may run before it goes on. Or it may never go on, afte
 turn. So at each `yield` the record must be right as it stands, with no cursor left open on it.
 """
 
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Iterable, Iterator
+from itertools import islice
 from typing import ParamSpec, TypeVar
 
 P = ParamSpec("P")
@@ -33,6 +34,13 @@ def outside(work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> Slices[T
     if errors:
         raise errors.pop()
     return results.pop()
+
+
+def batches(items: Iterable[T], size: int = 500) -> Iterator[list[T]]:
+    """For a loop that yields after each."""
+    rest = iter(items)
+    while batch := list(islice(rest, size)):
+        yield batch
 
 
 def finish(slices: Slices[T]) -> T:

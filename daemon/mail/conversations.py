@@ -211,10 +211,10 @@ class Conversations:
         ]
         return _first_seq(self._entries(searches, reader))
 
-    def all_ids(self, conversation: Conversation) -> list[str]:
+    def all_ids(self, conversation: Conversation) -> Iterator[str]:
         """With the messages that were held or refused, which only their writers see."""
         everything = Reader(senders=None, principal=None, sees_unsent=True)
-        return [row["id"] for row in self._entries(self._searches(conversation), everything)]
+        return (row["id"] for row in self._entries(self._searches(conversation), everything))
 
     def _entries(
         self, searches: Iterable[_Search], reader: Reader, end: Sequence[int] = _END

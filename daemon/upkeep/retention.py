@@ -14,15 +14,18 @@ from ..alerts.notify.action import LETTER_KIND
 from ..core import Core, all_parts
 from ..kernel.authority import DAY_S, HOUR_S, OWNER
 from ..kernel.keeping import Expiry
+from ..kernel.record import Event
 from ..kernel.record.archive import Archive
+from ..kernel.record.repair import drop_drafts
+from ..kernel.slices import Slices, batches
 from ..mail.inbox import Letter
 from ..mail.service import Mail
 
 _MB = 1_000_000
 _FIRST_LOOK_S = 60.0
-_BETWEEN_BATCHES_S = 1.0
+_BETWEEN_SLICES_S = 0.2
 _BATCH = 500
-# The latest events are never archived. As many as this leaves take about an eighth of the cap.
+# The latest events are never archived: one for each so many bytes of the cap, or about an eighth.
 _CAP_BYTES_FOR_A_RECENT_EVENT = 2000
 _TELL_EVERY_S = 30 * DAY_S
 _SIZE = "record:size"
@@ -31,7 +34,7 @@ log = logging.getLogger(__name__)
 
 
 class _Queries:
-    """Those of all the parts, put together."""
+    """The queries of every part's `Expiry`, joined by class."""
 
     def __init__(self) -> None:
         def of(named: Callable[[Expiry], Sequence[str]]) -> list[str]:
@@ -55,7 +58,7 @@ class _Queries:
 
 
 class Retention:
-    """It looks once an hour, in a turn that happens anyway, and then works a batch to a turn."""
+    """It looks once an hour, in a turn that happens anyway, and then works a slice to a turn."""
 
     def __init__(self, core: Core, archive: Archive) -> None:
         self._record = record = core.record
@@ -67,16 +70,25 @@ class Retention:
         self.max_bytes = int(limits.max_mb * _MB)
         self.max_archive_bytes = int(limits.archive_mb * _MB)
         self._look_at = record.clock.now() + _FIRST_LOOK_S
-        self._is_busy = False
+        self._work: Slices[None] | None = None
+        self._is_first_turn = True
         self._archive_fault: str | None = None
+        record.on_close.append(self._stop)
 
     def wake_at(self) -> float | None:
-        return self._look_at if self._is_busy else None
+        return self._look_at if self._work else None
 
     def advance(self) -> None:
+        if self._is_first_turn:
+            self._is_first_turn = False
+            drop_drafts(self._record)
         if (now := self._record.clock.now()) >= self._look_at:
-            self._is_busy = self._erase_expired() or self._make_room()
-            self._look_at = now + (_BETWEEN_BATCHES_S if self._is_busy else HOUR_S)
+            self._work = self._work or self._look()
+            try:
+                next(self._work)
+                self._look_at = now + _BETWEEN_SLICES_S
+            except StopIteration:
+                self._work, self._look_at = None, now + HOUR_S
 
     def finished(self, streams: Iterable[str], limit: int | None = None) -> list[str]:
         """Those that can be forgotten, since nothing waits for them."""
@@ -86,24 +98,28 @@ class Retention:
         progress, now = self._post.engine.progress, self._post.now
         return [*islice((s for s in streams if s not in needed and not progress(now, s)), limit)]
 
-    def quoting(self, messages: Sequence[str]) -> list[str]:
-        """Finished jobs and steps that sent this mail, or may have read or shown any of it."""
-        rows, ids = self._record.rows, json.dumps(messages)
-        among = "IN (SELECT value FROM json_each(?))"
-        is_activity, authors = self._queries.is_activity, self._inbox.authors(messages)
-        authors.discard(OWNER.principal)
-        jobs = {job for (job,) in rows(f"SELECT job FROM steps WHERE id {among}", ids) if job}
-        steps = {each for (each,) in rows("SELECT id FROM steps WHERE action = ?", SHOW)}
-        for author in map(cbor2.dumps, authors):
+    def quoting(self, messages: Sequence[str]) -> Slices[set[str]]:
+        """Jobs and steps that sent this mail, or may have read or shown any of it."""
+        rows, among = self._record.rows, "IN (SELECT value FROM json_each(?))"
+        is_activity = self._queries.is_activity
+        authors, jobs, steps = set[str](), set[str](), set[str]()
+        for batch in batches(messages):
+            authors |= self._inbox.authors(batch)
+            sending = f"SELECT job FROM steps WHERE id {among} AND job NOTNULL"
+            jobs.update(job for (job,) in rows(sending, json.dumps(batch)))
+            steps.update(self._originals(batch))
+            yield None
+        steps.update(each for (each,) in rows("SELECT id FROM steps WHERE action = ?", SHOW))
+        for author in map(cbor2.dumps, authors - {OWNER.principal}):
             planned = "SELECT jobs.id FROM jobs JOIN blobs ON blobs.id = plan"
             jobs.update(each for (each,) in rows(f"{planned} WHERE instr(content, ?)", author))
             read = f"(instr(labels, ?1) OR instr(result_labels, ?1)) AND {is_activity}"
             for step, job in rows(f"SELECT id, job FROM steps WHERE {read}", author):
                 steps.add(step)
                 jobs.update([job] if job else ())
+            yield None
         of_jobs = f"SELECT id FROM steps WHERE job {among} AND {is_activity}"
-        steps.update(each for (each,) in rows(of_jobs, json.dumps([*jobs])))
-        return self.finished([*jobs, *steps, *self._originals(messages)])
+        return jobs | steps | {each for (each,) in rows(of_jobs, json.dumps([*jobs]))}
 
     def is_outgrown(self) -> bool:
         return self._record.size_bytes() > self.max_bytes and bool(self._record.stream(_SIZE, 1))
@@ -120,11 +136,22 @@ class Retention:
     def _originals(self, messages: Sequence[str]) -> list[str]:
         """The steps that put these letters in the inbox, as a reminder's or a guest's does."""
         record = self._record
-        added = (e for each in messages for e in record.stream(each) if e.kind == "inbox.added")
-        # An agent's report follows from no step, and names the latest event for want of one.
+        query = """SELECT * FROM events
+            WHERE stream IN (SELECT value FROM json_each(?)) AND kind = 'inbox.added'"""
+        added = map(Event.from_row, record.rows(query, json.dumps(messages)))
+        # An agent's report has no step as its cause, only whichever event was the latest.
         causes = record.events(seq for e in added if e.data["kind"] != "agent" for seq in e.causes)
         is_step = "SELECT 1 FROM steps WHERE id = ?"
         return [each.stream for each in causes if record.one(is_step, each.stream)]
+
+    def _look(self) -> Slices[None]:
+        while self._erase_expired() or (yield from self._make_room()):
+            yield None
+
+    def _stop(self) -> None:
+        """A snapshot that is under way holds a connection of its own."""
+        if self._work:
+            self._work.close()
 
     def _erase_expired(self) -> bool:
         limits = self._limits
@@ -135,12 +162,12 @@ class Retention:
             or self._erase(self._queries.mail, limits.mail_days)
         )
 
-    def _make_room(self) -> bool:
+    def _make_room(self) -> Slices[bool]:
         if self._record.size_bytes() <= self.max_bytes:
             return False
         recent = self.max_bytes // _CAP_BYTES_FOR_A_RECENT_EVENT
         has_old_events = self._record.length - self._archive.last >= recent + recent // 2
-        if has_old_events and self._move_to_archive(recent // 2):
+        if has_old_events and (yield from self._move_to_archive(recent // 2)):
             return True
         queries = self._queries
         if self._erase([*queries.model_text, *queries.activity, *queries.strangers_mail], days=1):
@@ -151,9 +178,9 @@ class Retention:
             self._inbox.add(Letter(LETTER_KIND, self.outgrown_words()), event.seq, Labels())
         return False
 
-    def _move_to_archive(self, count: int) -> bool:
+    def _move_to_archive(self, count: int) -> Slices[bool]:
         try:
-            self._archive.move(count, self.max_archive_bytes)
+            yield from self._archive.move(count, self.max_archive_bytes)
         except (OSError, Refusal) as error:  # The events stay where they are, and mail must go on.
             self._archive_fault = f"its archive cannot be written: {error}"
             log.warning("%s", self._archive_fault)
@@ -167,8 +194,11 @@ class Retention:
         clock = self._record.clock
         before = clock.now() - clock.doubt_s - days * DAY_S
         for query in queries if before > 0 else ():
-            old = [each for (each,) in self._record.rows(query, before)]
-            if old and (batch := self.finished(old, _BATCH)):
+            if not self._record.one(query, before):
+                continue
+            old = (each for (each,) in self._record.rows(query, before))
+            if batch := self.finished(old, _BATCH):
+                old.close()
                 self._record.forget("node", batch)
                 return True
         return False

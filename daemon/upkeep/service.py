@@ -4,15 +4,19 @@ from collections.abc import Sequence
 
 from ..core import Core
 from ..kernel.part import Chore, Service, Stage
-from ..kernel.record.archive import Archive, archive_folder
+from ..kernel.record.archive import Archive
+from .erasures import Erasures
 from .retention import Retention
 
 
 class Upkeep(Service):
     def __init__(self, core: Core) -> None:
-        self.archive = Archive(core.record, core.identity, archive_folder(core.record.path))
+        self.archive = Archive(core.record, core.identity)
         self.retention = Retention(core, self.archive)
+        self.erasures = Erasures(core.record, self.archive, self.retention.finished)
 
     def chores(self) -> Sequence[Chore]:
-        retention = self.retention
-        return [Chore(Stage.REPORT, retention.advance, retention.wake_at, is_deadline=False)]
+        return [
+            Chore(Stage.REPORT, each.advance, each.wake_at, is_deadline=False)
+            for each in (self.retention, self.erasures)
+        ]

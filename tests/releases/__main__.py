@@ -16,6 +16,7 @@ from waypost.daemon.kernel.config import new_config
 from waypost.daemon.kernel.home import Home
 from waypost.daemon.kernel.record.archive import archive_folder
 from waypost.daemon.kernel.secret_store import IDENTITY, write_secrets
+from waypost.daemon.kernel.slices import finish
 from waypost.daemon.upkeep.recovery import backup
 from waypost.daemon.upkeep.service import Upkeep
 from waypost.providers.contract.models import Call
@@ -50,7 +51,7 @@ def freeze_home(world, release):
     ben.act("emergency.call", text="a test of the alarm", to="Ana", test=True)
     ivo.say(ana, "mail Ana I am at the hut")
     world.run(600)
-    ana.do(lambda core: core[Upkeep].archive.move(core.record.length - 1, 1 << 20))
+    ana.do(lambda core: finish(core[Upkeep].archive.move(core.record.length - 1, 1 << 20)))
 
     world.pairs.clear()
     relay.send("Ben", "carried for the relay")

@@ -77,7 +77,7 @@ def test_a_home_gives_the_same_answers_also_when_rebuilt(release, ana):
     for _rebuilt in (False, True):
         for name, params, frozen in read(release, "home.json")["answers"]:
             assert only_as_in(frozen, ana.call(name, **params)) == frozen, name
-        ana.call("record.rebuild")
+        ana.rebuild()
 
 
 def test_what_a_home_had_begun_is_finished(release, ana):

@@ -16,7 +16,6 @@ from waypost.daemon.kernel.secret_store import read_secrets
 from waypost.daemon.serve import node
 from waypost.daemon.serve.supervisor import report_to_supervisor
 from waypost.daemon.shell.turns import Turns
-from waypost.daemon.upkeep.service import Upkeep
 from waypost.providers.contract.errors import Refusal
 from waypost.tools.service import systemd, termux
 from waypost.tools.stage import Daemon
@@ -138,7 +137,7 @@ async def test_the_watchdog_is_fed_through_a_long_turn_but_not_a_hang(
 
     def work(core):
         if not is_hung:
-            core[Upkeep].archive.move(1, 0)
+            core.record.is_long_turn = True
         has_begun.set()
         may_end.wait()
 

@@ -167,6 +167,12 @@ class Node:
             need_of_operation(operation, params),
         )
 
+    def rebuild(self) -> None:
+        """Its views, and all that it holds in memory, as the events alone determine them."""
+        self.call("record.rebuild")
+        assert self.core
+        self.core.stale = True
+
     def act(self, action: str, **args: object) -> Any:
         return self.call("step.run", action=action, args=args)
 

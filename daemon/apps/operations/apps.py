@@ -16,6 +16,7 @@ from ...core import Core
 from ...kernel.authority import DAY_S, OWNER
 from ...kernel.callers.clients import Kind
 from ...kernel.executor.steps import Origin
+from ...kernel.slices import Slices, outside
 from ...kernel.words.names import fold_name
 from ...mail.service import Mail
 from ...serve.api.callers import Caller
@@ -50,6 +51,21 @@ def _show(core: Core, app: App) -> Json:
         "authority": core[Apps].reviewer.authority(app).describe(),
         "grant_days": app.authority.grant_days,
     }
+
+
+def _loaded(core: Core, name: str) -> Slices[Store]:
+    store = core[Apps].installed.store(name)
+    yield from store.load()
+    return store
+
+
+def _found(core: Core, name: str, source: str | None, latest: bool = False) -> Slices[App]:
+    """As `Apps.find` or `Apps.latest`, but a source, which may be long, is read outside a turn."""
+    apps = core[Apps]
+    if source is None:
+        return apps.latest(name) if latest else apps.find(name)
+    code = yield from outside(microapps.load, source, name, apps.reviewer.providers())
+    return App(code, source=source)
 
 
 def _show_installed(core: Core, store: Store) -> Json:
@@ -93,24 +109,28 @@ def _records(app: App, typed: str | None) -> str:
 
 
 @operation("app.list", offline=True)
-def installed(core: Core) -> list[Json]:
+def installed(core: Core) -> Slices[list[Json]]:
     """The installed apps, each with how many records it holds and any problems."""
+    for store in core[Apps].installed:
+        yield from store.load()
     stores = sorted(core[Apps].installed, key=lambda store: store.app.name)
     return [_show_installed(core, store) for store in stores]
 
 
 @operation("app.library", offline=True)
-def bundled(core: Core) -> list[Json]:
+def bundled(core: Core) -> Slices[list[Json]]:
     """The apps that ship with Waypost."""
-    return [_show(core, App(microapps.load(text, name))) for name, text in library().items()]
+    apps = yield from outside(lambda: [microapps.load(t, name) for name, t in library().items()])
+    return [_show(core, App(each)) for each in apps]
 
 
 @operation("app.review", offline=True)
 def review(
     core: Core, name: str, source: str | None = None, inputs: dict[str, str] | None = None
-) -> Json:
+) -> Slices[Json]:
     """What a `source`, an offer or a named app could do, and how that differs from now."""
-    return _show_review(core, core[Apps].reviewer.review(core[Apps].latest(name, source), inputs))
+    app = yield from _found(core, name, source, latest=True)
+    return _show_review(core, (yield from core[Apps].reviewer.review(app, inputs)))
 
 
 @operation("app.install", offline=True)
@@ -121,7 +141,7 @@ def install(
     source: str | None = None,
     hash: str | None = None,
     replaces: str | None = None,
-) -> Json:
+) -> Slices[Json]:
     """Install or upgrade, granting just what `app.review` shows. An offer needs its `hash`.
 
     With `replaces`, the installed version must still have that hash; an empty one stands for none.
@@ -130,31 +150,32 @@ def install(
     offer = apps.offers.get(name) if source is None and name in apps.offers else None
     if offer and hash is None:
         raise Refusal("not_reviewed", "an offer needs the hash that app.review gives; review it")
-    reviewed = apps.reviewer.review(apps.latest(name, source), inputs)
-    apps.lifecycle.install(reviewed, hash, replaces)
-    if offer:
+    app = yield from _found(core, name, source, latest=True)
+    reviewed = yield from apps.reviewer.review(app, inputs)
+    yield from apps.lifecycle.install(reviewed, hash, replaces)
+    if offer and name in apps.offers:
         apps.offers.drop(offer, "app.accepted")
     return _show_review(core, reviewed)
 
 
 @operation("app.rollback", offline=True)
-def roll_back(core: Core, name: str, discard: bool = False, dry_run: bool = False) -> Json:
+def roll_back(core: Core, name: str, discard: bool = False, dry_run: bool = False) -> Slices[Json]:
     """Go back to the version before. Only `discard` drops data that it has no place for."""
     apps = core[Apps]
     if (earlier := apps.installed.previous(apps.get(name).name)) is None:
         raise Refusal("no_earlier_version", f"{name} has not been upgraded, so it stays as it is")
-    reviewed = apps.reviewer.review(earlier, apps.reviewer.typed_inputs(earlier))
+    reviewed = yield from apps.reviewer.review(earlier, apps.reviewer.typed_inputs(earlier))
     if not dry_run:
-        apps.lifecycle.roll_back(reviewed, discard)
+        yield from apps.lifecycle.roll_back(reviewed, discard)
     return _show_review(core, reviewed)
 
 
 @operation("app.remove", offline=True)
-def remove(core: Core, name: str) -> Json:
+def remove(core: Core, name: str) -> Slices[Json]:
     """Remove an app and its grants, and erase its records."""
-    store = core[Apps].installed.store(name)
+    store = yield from _loaded(core, name)
     shown = _show_installed(core, store)
-    core[Apps].lifecycle.remove(store)
+    yield from core[Apps].lifecycle.remove(store)
     return shown
 
 
@@ -176,23 +197,32 @@ def history(core: Core, name: str) -> list[Json]:
 
 
 @operation("app.preview", offline=True)
-def preview(core: Core, name: str, surface: str, source: str | None = None) -> str:
+def preview(core: Core, name: str, surface: str, source: str | None = None) -> Slices[str]:
     """Render an app on its own fixtures, installed or not."""
-    return microapps.render(microapps.preview(core[Apps].latest(name, source).code), surface)
+    app = yield from _found(core, name, source, latest=True)
+    return (yield from outside(lambda: microapps.render(microapps.preview(app.code), surface)))
 
 
 @operation("app.view")
-def view(core: Core, name: str, surface: str = "json", utc_offset_s: UtcOffset = None) -> str:
+def view(
+    core: Core, name: str, surface: str = "json", utc_offset_s: UtcOffset = None
+) -> Slices[str]:
     """Render an installed app on its records and on what it may read."""
-    store = core[Apps].installed.store(name)
-    return microapps.render(core[Apps].runner.view(store, utc_offset_s=utc_offset_s), surface)
+    store = yield from _loaded(core, name)
+    code, data = (
+        store.app.code,
+        core[Apps].runner.data(store, store.app.manifest.queries, utc_offset_s),
+    )
+    return (yield from outside(lambda: microapps.render(microapps.build_view(code, data), surface)))
 
 
 @operation("app.notify")
-def notify(core: Core, name: str) -> Json:
+def notify(core: Core, name: str) -> Slices[Json]:
     """Send yourself an installed app's view as a notification."""
-    store = core[Apps].installed.store(name)
-    call, origin = notification(core[Apps].runner.view(store)), Origin(labels=labels(store.app))
+    store = yield from _loaded(core, name)
+    data = core[Apps].runner.data(store, store.app.manifest.queries)
+    drawn = yield from outside(microapps.build_view, store.app.code, data)
+    call, origin = notification(drawn), Origin(labels=labels(store.app))
     return show_accepted(core, core.executor.submit(OWNER, call.action, call.args, origin))
 
 
@@ -204,20 +234,21 @@ def press(
     button: str,
     values: dict[str, str] | None = None,
     utc_offset_s: UtcOffset = None,
-) -> Json:
+) -> Slices[Json]:
     """Press a button or submit a form. Its actions go to the gate, under the app's grants."""
     store, event = core[Apps].installed.store(name), microapps.Submit(button, values or {})
     form = microapps.find_form(store.app.code, button)
     person = replace(core[Apps].runner.owner, clock=local_time(core.clock, utc_offset_s))
+    run = core[Apps].runner.run_in_slices(store, event, person)
     if not (form.calls_for_help or form.stands_down):
-        return _show_result(core, core[Apps].runner.run(store, event, person))
+        return _show_result(core, (yield from run))
     _require_person(core, caller, form)
     if form.calls_for_help:
         answer = core[Apps].help_buttons.call(store, caller.actor, form.plea(event.values))
     else:
         answer = core[Apps].help_buttons.stand_down(store, caller.actor)
     try:
-        shown = _show_result(core, core[Apps].runner.run(store, event, person))
+        shown = _show_result(core, (yield from run))
     except Refusal as refusal:
         shown = _show_result(core, Result()) | {"problems": [f"It was not recorded: {refusal}"]}
     shown["problems" if answer.has_failed else "replies"].insert(0, answer.text)
@@ -234,12 +265,13 @@ def _require_person(core: Core, caller: Caller, form: microapps.Form) -> None:
 
 
 @operation("app.import")
-def import_(core: Core, name: str, csv: str, records: str | None = None) -> Json:
+def import_(core: Core, name: str, csv: str, records: str | None = None) -> Slices[Json]:
     """Add every row of a CSV text, or none."""
     store = core[Apps].installed.store(name)
     app = store.app
-    event = microapps.import_csv(app.code, _records(app, records), csv, local_time(core.clock))
-    shown = _show_result(core, core[Apps].runner.run(store, event))
+    table, clock = _records(app, records), local_time(core.clock)
+    event = yield from outside(microapps.import_csv, app.code, table, csv, clock)
+    shown = _show_result(core, (yield from core[Apps].runner.run_in_slices(store, event)))
     fields = ", ".join(app.manifest.records[event.records].fields)
     shown["problems"] += [
         f"The column {title!r} was left out: the fields are {fields}." for title in event.left_out
@@ -248,12 +280,13 @@ def import_(core: Core, name: str, csv: str, records: str | None = None) -> Json
 
 
 @operation("app.export", offline=True)
-def export(core: Core, name: str, records: str | None = None) -> str:
+def export(core: Core, name: str, records: str | None = None) -> Slices[str]:
     """An app's records as CSV."""
-    store = core[Apps].installed.store(name)
+    store = yield from _loaded(core, name)
     rows = store.table(table := _records(store.app, records)).rows
     core[Apps].lifecycle.receipt(store.app, "app.exported", records=table, rows=len(rows))
-    return microapps.export_csv(store.app.code, table, rows, local_time(core.clock))
+    clock = local_time(core.clock)
+    return (yield from outside(microapps.export_csv, store.app.code, table, rows, clock))
 
 
 @operation("app.source", offline=True)
@@ -264,21 +297,19 @@ def manifest(core: Core, name: str) -> str:
 
 
 @operation("app.share")
-def share(core: Core, name: str, to: str, source: str | None = None) -> Json:
+def share(core: Core, name: str, to: str, source: str | None = None) -> Slices[Json]:
     """Offer a contact or a group an app, signed, without its fixtures, inputs or records."""
-    return show_accepted(core, core[Apps].offers.share(core[Apps].find(name, source), to))
+    app = yield from _found(core, name, source)
+    return show_accepted(core, core[Apps].offers.share(app, to))
 
 
 @operation("app.resend")
-def resend(core: Core, name: str) -> Json:
+def resend(core: Core, name: str) -> Slices[Json]:
     """Send all of an app's shared records again, for a node that joined late or lost them."""
     store = core[Apps].installed.store(name)
-    if not (shares := store.app.authority.shares):
+    if not store.app.authority.shares:
         raise Refusal("not_shared", f"{name} shares no records; install it with someone to share")
-    receipt = core[Apps].lifecycle.receipt(store.app, "app.resent")
-    for each in shares:
-        core[Apps].sync.queue_all(store, each.records, [receipt])
-    core[Apps].sync.send(store, [receipt])
+    yield from core[Apps].lifecycle.resend(store)
     return _show_installed(core, store)
 
 

@@ -12,6 +12,7 @@ from ....providers.extras import require_extra
 from ...agent.grants import ASSISTANT
 from ...agent.planning.assistant import OverBudget
 from ...core import Core
+from ...kernel.slices import finish
 from ...mail.service import Mail
 from ...sensors.service import Sensing
 from ...serve.api.table import Json, Runtime, operation
@@ -66,7 +67,7 @@ async def draft_if_wanted(runtime: Runtime, text: str) -> Json | None:
 def show_draft(core: Core, text: str, call: Call | None, app: str | None = None) -> Json:
     try:
         source, inputs, left_out, is_bundled = _drafter(core).proposal(text, call, app)
-        shown = review(core, "the draft", source, inputs)
+        shown = finish(review(core, "the draft", source, inputs))
     except Refusal as refusal:
         status = "clarify" if refusal.failure is Failure.AMBIGUITY else "refused"
         return {"status": status, "reply": str(refusal), "draft": None, "failure": refusal.failure}

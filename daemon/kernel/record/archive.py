@@ -4,7 +4,7 @@ The files hold no content, so erasing never has to touch them.
 """
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Sequence, Set
+from collections.abc import Sequence, Set
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING
 from ....mesh import Identity
 from ....providers.contract.errors import Refusal
 from ....providers.files import make_folder, replacing
-from .checkpoint import Checkpoint
+from ..slices import Slices
+from .checkpoint import Checkpoint, Checkpoints
 from .record import Record
 
 if TYPE_CHECKING:
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 # What one turn moves or exports.
 _MAX_EVENTS = 5000
 _MAX_BYTES = 4 << 20
+_UNTHINNED = "unthinned"
 
 
 def archive_folder(record: Path) -> Path:
@@ -28,12 +30,19 @@ def archive_folder(record: Path) -> Path:
 
 
 class Archive:
-    def __init__(self, record: Record, identity: Identity, folder: Path) -> None:
+    """The files beside a record, and the archived events that the record still keeps at hand."""
+
+    def __init__(self, record: Record, identity: Identity) -> None:
         self._record = record
-        self._checkpoints = record.checkpoints
         self._identity = identity
-        self._folder = folder
-        record.on_forget.append(self._drop_unneeded)
+        self._folder = archive_folder(record.path)
+        self.unthinned = {*map(int, record.hints.saved(_UNTHINNED))}
+        """The first number of each archived span that still holds events of forgotten streams."""
+        record.on_forget.append(self._note_unthinned)
+
+    @property
+    def _checkpoints(self) -> Checkpoints:
+        return self._record.checkpoints
 
     @property
     def last(self) -> int:
@@ -47,20 +56,33 @@ class Archive:
     def size_bytes(self) -> int:
         return sum(file.stat().st_size for file in self.files())
 
-    def move(self, count: int, max_bytes: int) -> None:
+    def move(self, count: int, max_bytes: int) -> Slices[None]:
         """Moves up to `count` events, and deletes the oldest files beyond `max_bytes` in all."""
-        checkpoint = self._checkpoints.current()
-        span = self.span(checkpoint.archived + 1, checkpoint.archived + count)
+        (committed,) = self._record.one("SELECT seq FROM head")
+        span = self.span(self.last + 1, min(self.last + count, committed))
         signed = span.signed(self._identity)
         self._prune(max_bytes - len(signed))  # First, since the disk may have no other room.
-        if len(signed) <= max_bytes:  # Before the commit. If that fails, it is written again.
+        if len(signed) <= max_bytes:  # If the rest is never committed, it is written again.
             make_folder(self._folder, 0o700)
             with replacing(self._path(span.first), 0o600) as file:
                 file.write(signed)
-        if span.last > checkpoint.seq:
-            checkpoint = self._with_new_snapshot(checkpoint)
+        yield None
+        if span.last > self._checkpoints.current().seq:
+            with self._record.frozen() as saved:
+                yield from self._checkpoints.take_snapshot(
+                    saved.checkpoints, saved.views, saved.length, self._identity
+                )
+        checkpoint = self._checkpoints.current()
         checkpoint = replace(checkpoint, archived=span.last, archived_hash=self._hash(span.last))
-        self._thin_out(checkpoint, [(span.first, span.last)])
+        self._thin_out(checkpoint, (span.first, span.last))
+
+    def thin_one(self) -> None:
+        """Drops from one of the `unthinned` spans the events that nothing needs any more."""
+        checkpoint, first = self._checkpoints.current(), self.unthinned.pop()
+        self._record.hints.set(_UNTHINNED, b"%d" % first, None)
+        for span in checkpoint.kept:
+            if span[0] == first:
+                self._thin_out(checkpoint, span)
 
     def span(self, first: int, last: int) -> "Span":
         """It stops short of `last` where a file ends, or when it has grown large."""
@@ -128,24 +150,18 @@ class Archive:
             return checkpoint.archived_hash
         return bytes(self._record.one("SELECT hash FROM events WHERE seq = ?", seq)[0])
 
-    def _with_new_snapshot(self, checkpoint: Checkpoint) -> Checkpoint:
-        self._record.is_long_turn = True
-        self._checkpoints.take_snapshot(view.name for view in self._record.views)
-        seq, digest = self._record.length, self._checkpoints.digest_of_snapshot()
-        return replace(checkpoint, seq=seq, hash=self._hash(seq), snapshot=digest)
-
-    def _drop_unneeded(self, _streams: Set[str], seqs: Sequence[int]) -> None:
+    def _note_unthinned(self, _streams: Set[str], seqs: Sequence[int]) -> None:
+        """One batch of streams may touch hundreds of spans, too many to thin in its turn."""
         checkpoint = self._checkpoints.current()
-        spans = sorted(checkpoint.kept)
-        firsts = [first for first, _ in spans]
-        touched = {bisect_right(firsts, seq) - 1 for seq in seqs if seq <= checkpoint.archived}
-        if touched:
-            self._thin_out(checkpoint, [spans[place] for place in touched])
+        firsts = sorted(first for first, _ in checkpoint.kept)
+        for first in {
+            firsts[bisect_right(firsts, s) - 1] for s in seqs if s <= checkpoint.archived
+        }:
+            self.unthinned.add(first)
+            self._record.hints.set(_UNTHINNED, b"%d" % first, b"")
 
-    def _thin_out(self, checkpoint: Checkpoint, spans: Iterable[tuple[int, int]]) -> None:
-        kept = dict(checkpoint.kept)
-        for span in spans:
-            self._checkpoints.thin_out(*span, self._record.views)
-            kept[span] = self._checkpoints.digest_of_events(*span)
-        kept = {span: digest for span, digest in kept.items() if digest}
+    def _thin_out(self, checkpoint: Checkpoint, span: tuple[int, int]) -> None:
+        self._checkpoints.thin_out(*span, self._record.views)
+        digests = {**checkpoint.kept, span: self._checkpoints.digest_of_events(*span)}
+        kept = {each: digest for each, digest in digests.items() if digest}
         self._checkpoints.sign(replace(checkpoint, kept=kept), self._identity)

@@ -3,13 +3,14 @@
 import sqlite3
 import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from hashlib import blake2b
 from typing import Any
 
 import cbor2
 
 from ....mesh.identity import Identity, is_signed
+from ..slices import Slices
 from .views import View
 
 _SIGNED_AS = b"waypost checkpoint"
@@ -29,9 +30,13 @@ class Checkpoint:
     archived_hash: bytes = b""
     kept: Mapping[tuple[int, int], bytes] = field(default_factory=dict)
     """By their first and last number, the digest of what is still at hand of archived events."""
+    parts: Sequence[int] = (1, 1 << 62)
+    """The snapshot's first and last row. Other rows are of the one before it, or of the next."""
 
 
 class Checkpoints:
+    """Reads and writes the checkpoint and the snapshot of one database."""
+
     def __init__(self, sql: sqlite3.Connection) -> None:
         self._sql = sql
 
@@ -50,12 +55,32 @@ class Checkpoints:
             "INSERT INTO checkpoint VALUES (?, ?)", (body, identity.sign(_SIGNED_AS, body))
         )
 
-    def take_snapshot(self, views: Iterable[str]) -> None:
-        """It also lists the blobs, so that one is missed though its event is archived."""
-        self._sql.execute("DELETE FROM snapshot")
-        for name in views:
-            self._copy(name, f"SELECT rowid AS rowid, * FROM {name}")
-        self._copy(_BLOBS, "SELECT id FROM blobs")
+    def take_snapshot(
+        self, source: "Checkpoints", views: Iterable[View], seq: int, identity: Identity
+    ) -> Slices[None]:
+        """Of a source that stands still at that event. The old one holds until this is whole.
+
+        It also lists the blobs, so that one is missed though its event is archived.
+        """
+        (last,) = self._sql.execute("SELECT coalesce(max(rowid), 0) FROM snapshot").fetchone()
+        old, first, digest = self.current(), last + 1, blake2b(digest_size=32)
+        self.sign(replace(old, parts=(old.parts[0], min(old.parts[1], last))), identity)
+        queries = {view.name: f"SELECT rowid AS rowid, * FROM {view.name}" for view in views}
+        for name, query in (queries | {_BLOBS: "SELECT id FROM blobs"}).items():
+            for part in source._cut_up(name, query):
+                last += 1
+                insert = "INSERT INTO snapshot (rowid, name, rows) VALUES (?, ?, ?)"
+                self._sql.execute(insert, (last, *part))
+                digest.update(cbor2.dumps(part))
+                yield None
+        (chained,) = self._sql.execute("SELECT hash FROM events WHERE seq = ?", [seq]).fetchone()
+        new = {"seq": seq, "hash": chained, "snapshot": digest.digest(), "parts": (first, last)}
+        self.sign(replace(self.current(), **new), identity)
+        oldest = "SELECT rowid FROM snapshot WHERE rowid < ? LIMIT 20"
+        while self._sql.execute(
+            f"DELETE FROM snapshot WHERE rowid IN ({oldest})", [first]
+        ).rowcount:
+            yield None
 
     def restore(self, views: Iterable[str], target: sqlite3.Connection) -> set[str]:
         """Fills these empty views in the target. Returns those that the snapshot knows."""
@@ -77,7 +102,8 @@ class Checkpoints:
         return (blob for _, rows in self._parts(_BLOBS) for (blob,) in rows)
 
     def digest_of_snapshot(self) -> bytes:
-        return _digest(self._sql.execute("SELECT * FROM snapshot ORDER BY rowid"))
+        query = "SELECT * FROM snapshot WHERE rowid BETWEEN ? AND ? ORDER BY rowid"
+        return _digest(self._sql.execute(query, self.current().parts))
 
     def digest_of_events(self, first: int, last: int) -> bytes:
         query = "SELECT * FROM events WHERE seq BETWEEN ? AND ? ORDER BY seq"
@@ -96,20 +122,20 @@ class Checkpoints:
             f" DELETE FROM events WHERE {span} AND +stream NOT IN ({needed})"
         )
 
-    def _copy(self, name: str, query: str) -> None:
-        """An empty table gets a part too."""
+    def _cut_up(self, name: str, query: str) -> Iterator[tuple[str, bytes]]:
+        """Into parts of a snapshot. An empty table gets one too."""
         cursor = self._sql.execute(query)
         columns = [column for column, *_ in cursor.description]
         while True:
             rows = [*map(tuple, cursor.fetchmany(_ROWS_A_PART))]
-            part = zlib.compress(cbor2.dumps([columns, rows]), level=1)
-            self._sql.execute("INSERT INTO snapshot VALUES (?, ?)", (name, part))
+            yield name, zlib.compress(cbor2.dumps([columns, rows]), level=1)
             if len(rows) < _ROWS_A_PART:
                 return
 
     def _parts(self, name: str) -> Iterator[tuple[Sequence[str], Sequence[Sequence[Any]]]]:
-        query = "SELECT rows FROM snapshot WHERE name = ? ORDER BY rowid"
-        return (cbor2.loads(zlib.decompress(part)) for (part,) in self._sql.execute(query, [name]))
+        query = "SELECT rows FROM snapshot WHERE name = ? AND rowid BETWEEN ? AND ? ORDER BY rowid"
+        parts = self._sql.execute(query, [name, *self.current().parts])
+        return (cbor2.loads(zlib.decompress(part)) for (part,) in parts)
 
 
 def _digest(rows: Iterable[sqlite3.Row]) -> bytes:

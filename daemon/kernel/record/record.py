@@ -82,7 +82,7 @@ class Record:
 
         Erased content stays in SQLite's log until the block ends.
         """
-        committed = self._committed
+        committed = 0 if self.is_in_memory else self._committed
         with closing(open_database(self.path)) as sql:
             sql.execute("PRAGMA query_only = ON")
             sql.execute("BEGIN")

@@ -1,8 +1,8 @@
 """Makes a sound record of whatever a damaged one still holds.
 
-Events and blobs vouch for themselves, so they are gathered from any page. If some are missing, a
-view that can be read whole is the better witness, and the others are derived from what is left. A
-checkpoint then stands in for the broken part of the chain, as it does for the archive.
+Events and blobs carry their own hashes, so they are gathered from any page. If some are missing, a
+view that can be read whole is copied, and the others are derived from what is left. A checkpoint
+then stands in for the broken part of the chain, as it does for the archive.
 """
 
 import sqlite3
@@ -16,6 +16,7 @@ from typing import Any
 import cbor2
 
 from ....mesh import Identity
+from ..slices import finish
 from .checkpoint import Checkpoint, Checkpoints
 from .clock import HostTime
 from .damage import read_damaged
@@ -37,15 +38,15 @@ class Plan:
     orphans: Mapping[str, str]
     """In order and by view, a condition for the rows to leave out."""
     may_copy: bool = False
-    """Whether to believe a view's own rows, which nothing vouches for."""
+    """Whether to believe a view's own rows, which no hash covers."""
     vital: Collection[str] = ()
-    """The views to believe even where bits have turned, if their origin is gone."""
+    """The views to believe despite flipped bits, if the events that began them are lost."""
 
 
 @dataclass(frozen=True, slots=True)
 class Remains:
     is_exact: bool
-    """Whether every view was had as it last stood."""
+    """Whether every view was recovered as it last stood."""
     thinned: Collection[str]
     """The views that then lost rows, since what those referred to is gone."""
 
@@ -72,26 +73,24 @@ def salvage(
         if record.length:
             record.clock.not_before(record.one("SELECT coalesce(max(at), 0) FROM events")[0])
             record.append("record", "record.salvaged", "node", {"events": events}, erases=missing)
-            _vouch_for(record, checkpoint, identity)
+            _sign_checkpoint(record, checkpoint, identity)
     return Remains(is_exact, thinned)
 
 
-def _vouch_for(record: Record, checkpoint: Checkpoint, identity: Identity) -> None:
+def _sign_checkpoint(record: Record, checkpoint: Checkpoint, identity: Identity) -> None:
     checkpoints, kept = record.checkpoints, {}
     for first in range(1, checkpoint.archived + 1, _EVENTS_A_SPAN):
         span = first, min(first + _EVENTS_A_SPAN - 1, checkpoint.archived)
         checkpoints.thin_out(*span, record.views)
         if digest := checkpoints.digest_of_events(*span):
             kept[span] = digest
-    checkpoints.take_snapshot(view.name for view in record.views)
-    (head,) = record.one("SELECT hash FROM events WHERE seq = ?", record.length)
-    snapshot = checkpoints.digest_of_snapshot()
-    checkpoints.sign(
-        replace(checkpoint, seq=record.length, hash=head, snapshot=snapshot, kept=kept), identity
-    )
+    checkpoints.sign(replace(checkpoint, kept=kept), identity)
+    finish(checkpoints.take_snapshot(checkpoints, record.views, record.length, identity))
 
 
 class _Salvage:
+    """The steps that fill a new record, in the order in which `salvage` takes them."""
+
     def __init__(self, sql: sqlite3.Connection, views: Sequence[View]) -> None:
         self._sql = sql
         self._views = views
@@ -127,7 +126,7 @@ class _Salvage:
         is_exact = has_snapshot and self._is_unbroken(checkpoint.seq, end)
         starts: dict[str, int] = {}
         if plan.may_copy and stored and not is_exact:
-            # Where single bits have turned, a view's rows may read well and yet be wrong.
+            # Where single bits have flipped, a view's rows may read well and yet be wrong.
             has_origin = has_snapshot if checkpoint.seq else self._has_first_event()
             vital = () if has_origin else plan.vital
             believed = [view for view in self._views if not has_rot or view.name in vital]
@@ -151,7 +150,7 @@ class _Salvage:
         return thinned
 
     def mend_chain(self) -> tuple[Checkpoint, list[bytes]]:
-        """Where the chain is unbroken from, and the blobs that it names in vain."""
+        """Where the chain is unbroken from, and the lost blobs that it names from there on."""
         self._sql.execute("UPDATE head SET seq = ?, hash = ?", self._head)
         former, start = self._checkpoints.current(), self._head
         query = "SELECT seq, hash FROM events WHERE seq > ? ORDER BY seq DESC"
@@ -179,7 +178,7 @@ class _Salvage:
                     self._sql.execute("INSERT OR IGNORE INTO blobs VALUES (?, ?, ?)", values)
 
     def _take_current(self, rowid: int, values: list[Any]) -> None:
-        """Of other hints, the mesh can learn again."""
+        """The clock, the checkpoint and the snapshot. The mesh can learn the other hints again."""
         match values:
             case ["clock", b"", bytes(state)]:
                 match cbor2.loads(state):
@@ -262,7 +261,7 @@ class _Salvage:
                 WHERE length({column}) = {_BLOB_ID_BYTES}
                 AND NOT EXISTS (SELECT 1 FROM blobs WHERE blobs.id = row.{column})"""
             )
-            # Where rows stand for streams, an erasure that is known may be meant to leave one.
+            # A row that stands for a stream may rightly outlive a blob that an event erased.
             if not (view.stream and blob in self._erased)
         ]
         self._sql.executemany(f"DELETE FROM {view.name} WHERE rowid = ?", zip(hollow))

@@ -8,7 +8,6 @@ from .record import Record
 
 def verify(record: Record, key: str) -> str:
     """Returns the hash that commits to all of history, or raises `Damaged` at the first fault."""
-    record.is_long_turn = True
     if (verdict := record.one("PRAGMA quick_check(1)")[0]) != "ok":
         raise Damaged(f"SQLite reports {verdict!r}")
     checkpoint = _verified_checkpoint(record, key)
@@ -36,6 +35,12 @@ def verify(record: Record, key: str) -> str:
     for fault in absent.values():
         raise Damaged(fault)
     return chained.hex()
+
+
+def verify_saved(record: Record, key: str) -> tuple[str, int]:
+    """The hash and length of what is on disk. Any thread may call it while turns go on."""
+    with record.frozen() as saved:
+        return verify(saved, key), saved.length
 
 
 def _verified_checkpoint(record: Record, key: str) -> Checkpoint:

@@ -9,6 +9,8 @@ from ....providers.contract.errors import Refusal
 from ...core import Core
 from ...kernel.authority import OWNER
 from ...kernel.home import Home
+from ...kernel.record import Record
+from ...kernel.slices import Slices, batches
 from ...kernel.words.names import ambiguous, closest, name_key
 from ...serve.api.callers import MAX_PAGE, Caller
 from ...serve.api.table import Json, PageSize, SequenceNumber, operation
@@ -26,7 +28,11 @@ def list_(
 ) -> list[Json]:
     """Each person or group with mail that the caller may see, newest first, `before` a `seq`."""
     page: list[Json] = []
-    most, filed, reader = caller.page(limit), _conversations(core), _reader(core, caller)
+    most, filed, reader = (
+        caller.page(limit),
+        _conversations(core, core.record),
+        _reader(core, caller),
+    )
     for conversation, row in filed.recent(reader):
         # Mail to a group of one is its member's too, and `before` could not part those two.
         if most and len(page) >= most and row["seq"] != page[-1]["seq"]:
@@ -50,7 +56,7 @@ def read(
 
     Pass `next` as `before`.
     """
-    filed, reader = _conversations(core), _reader(core, caller)
+    filed, reader = _conversations(core, core.record), _reader(core, caller)
     try:
         named = _named(core, filed, name)
     except Refusal:
@@ -86,22 +92,29 @@ def _recipients(core: Core, caller: Caller, name: str) -> list[str]:
 
 
 @operation("conversation.delete", offline=True)
-def delete(core: Core, caller: Caller, name: str, dry_run: bool = False) -> Json:
+def delete(core: Core, caller: Caller, name: str, dry_run: bool = False) -> Slices[Json]:
     """Erase the mail with a person or group, but for what is on its way and in old `copies`."""
-    core.record.is_long_turn = True
-    filed = _conversations(core)
-    named = _named(core, filed, name)
-    found = [(each, ids) for each in named if (ids := filed.all_ids(each))]
+    found: dict[Conversation, list[str]] = {}
+    with core.record.frozen() as saved:
+        filed = _conversations(core, saved)
+        for each in _named(core, filed, name):
+            for ids in batches(filed.all_ids(each)):
+                found.setdefault(each, []).extend(ids)
+                yield None
     if not found:
         mend = "see `waypost conversation list`"
         raise Refusal("unknown_name", f"there is no conversation with {name!r}; {mend}")
-    if found[1:]:
+    if len(found) > 1:
         mend = "rename the contact or group first"
         raise Refusal("ambiguous_name", f"several conversations are called {name!r}; {mend}")
-    [(conversation, messages)] = found
-    done = core[Upkeep].retention.finished(messages)
+    [(conversation, messages)] = found.items()
+    upkeep, done = core[Upkeep], list[str]()
+    for ids in batches(messages, 5000):
+        done += upkeep.retention.finished(ids)
+        yield None
     if not dry_run:
-        core.record.forget(caller.principal, sorted({*done, *core[Upkeep].retention.quoting(done)}))
+        quoting = yield from upkeep.retention.quoting(done)
+        yield from upkeep.erasures.erase(caller.principal, [*sorted(quoting - {*done}), *done])
     kept = sorted({*messages} - {*done})
     home = Home(core.record.path.parent)
     copies = [str(each.relative_to(home.path)) for each in home.old_records()]
@@ -118,9 +131,9 @@ def _named(core: Core, filed: Conversations, typed: str) -> list[Conversation]:
     return [each for each in conversations if name_key(each.name) in keys]
 
 
-def _conversations(core: Core) -> Conversations:
+def _conversations(core: Core, record: Record) -> Conversations:
     names = [group["name"] for group in groups(core)]
-    return Conversations(core.record, core[Mail].book, core[Mail].parties, names)
+    return Conversations(record, core[Mail].book, core[Mail].parties, names)
 
 
 def _reader(core: Core, caller: Caller) -> Reader:

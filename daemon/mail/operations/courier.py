@@ -10,6 +10,7 @@ from pydantic import Field
 from ....mesh import facts
 from ....providers.courier import HUB_LETTERS, MAX_FRAMES_A_CALL
 from ...core import Core
+from ...kernel.slices import Slices, batches
 from ...serve.api.table import Json, operation
 from ..service import Mail
 
@@ -32,21 +33,28 @@ def pack(core: Core) -> list[str]:
 
 
 @operation("courier.unpack", offline=True)
-def unpack(core: Core, frames: Annotated[list[str], Field(max_length=MAX_FRAMES_A_CALL)]) -> Json:
+def unpack(
+    core: Core, frames: Annotated[list[str], Field(max_length=MAX_FRAMES_A_CALL)]
+) -> Slices[Json]:
     """Take in some of another node's `courier.pack`. Doing so twice changes nothing."""
     decoded = []
     for frame in frames:
         with suppress(ValueError):
             decoded.append(b64decode(frame, validate=True))
-    before = Counter(core[Mail].post.engine.counters)
-    news, unreadable = core[Mail].post.unpack(decoded)
-    counted = Counter(core[Mail].post.engine.counters) - before
-    kinds = Counter(map(type, news))
+    post, unreadable = core[Mail].post, len(frames) - len(decoded)
+    kinds, counted = Counter[type](), Counter[str]()
+    for some in batches(decoded, 50):
+        before = Counter(post.engine.counters)
+        news, malformed = post.unpack(some)
+        unreadable += malformed
+        kinds.update(map(type, news))
+        counted += Counter(post.engine.counters) - before
+        yield None
     return {
         "received": kinds[facts.Received],
         "delivered": kinds[facts.Delivered],
         "carried": kinds[facts.CustodyTaken],
         "refused": counted["offers_refused"],
         "unopened": counted["unopened"],
-        "unreadable": unreadable + len(frames) - len(decoded),
+        "unreadable": unreadable,
     }

@@ -1,11 +1,15 @@
 """Reading mail, and following one message."""
 
+from collections.abc import Callable
+from functools import partial
+
 from ....mesh import Wait
 from ....providers.contract.actions import State
 from ....providers.contract.errors import Failure
 from ....providers.contract.links import Blocked, Up
 from ...core import Core
 from ...kernel.executor import Step
+from ...kernel.slices import Slices
 from ...people.service import People
 from ...people.team.tuning import mismatches
 from ...serve.api.callers import Caller
@@ -14,26 +18,49 @@ from ...serve.operations.steps import not_yours, own_step, show_receipt, show_st
 from ...serve.operations.trace import Narrator
 from ..service import Mail
 
+_PAGE = 100
+
 
 @operation("mail.inbox", offline=True)
 def inbox(
     core: Core, caller: Caller, limit: PageSize = None, before: str | None = None
-) -> list[Json]:
+) -> Slices[list[Json]]:
     """What has arrived, oldest first; with `limit`, only the latest `before` an id."""
     senders = caller.correspondents(core, "mail.inbox")
     if before is not None and not core[Mail].inbox.letter(before, senders):
         raise not_yours(before)
-    return core[Mail].inbox.letters(caller.page(limit), before, senders)
+    read = partial(core[Mail].inbox.letters, senders=senders)
+    return (yield from _latest(read, core[Mail].inbox.letter, caller.page(limit), before))
 
 
 @operation("mail.outbox", offline=True)
 def outbox(
     core: Core, caller: Caller, limit: PageSize = None, before: str | None = None
-) -> list[Json]:
+) -> Slices[list[Json]]:
     """What the caller sent and how it stands, paged like `mail.inbox`. The owner sees all."""
     before = before and own_step(core, caller, before).id
     sender = None if caller.as_owner else caller.principal
-    return core[Mail].outbox.messages(caller.page(limit), before, sender)
+    read = partial(core[Mail].outbox.messages, principal=sender)
+    return (yield from _latest(read, core.executor.steps.find, caller.page(limit), before))
+
+
+def _latest(
+    read: Callable[[int, str | None], list[Json]],
+    find: Callable[[str], object],
+    limit: int | None,
+    before: str | None,
+) -> Slices[list[Json]]:
+    """What `read(limit, before)` would give, a page at a time."""
+    found: list[Json] = []
+    while True:
+        size = min(_PAGE, limit - len(found)) if limit else _PAGE
+        page = read(size, found[-1]["id"] if found else before)
+        found += reversed(page)
+        if len(page) < size or len(found) == limit:
+            return found[::-1]
+        yield None
+        while found and not find(found[-1]["id"]):  # It was erased meanwhile.
+            found.pop()
 
 
 @operation("trace")

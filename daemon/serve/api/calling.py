@@ -1,4 +1,4 @@
-"""One call by one principal: admitted, run at most once for its key, and put down to its caller."""
+"""One call: checks its caller's right, runs it at most once for its key, and records who called."""
 
 import inspect
 import json
@@ -6,13 +6,17 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
+import trio
+
 from ....providers.contract.errors import Refusal
 from ...alerts.needs import need_of_operation
 from ...core import Core
 from ...kernel.callers.repeats import KeyedCall
-from .callers import LOCAL_OWNER, identify
+from ...kernel.slices import Slices, finish
+from .callers import LOCAL_OWNER, Caller, identify
 from .reach import Reach, reach_of
-from .table import Runtime, find
+from .slicing import run_in_slices, run_outside
+from .table import OPERATIONS, Runtime, find, in_slices
 
 KEY = "idempotency_key"
 MAX_KEY_CHARS = 128
@@ -20,9 +24,62 @@ MAX_KEY_CHARS = 128
 
 async def dispatch(runtime: Runtime, principal: str, name: str, params: Mapping[str, Any]) -> Any:
     """The one way in, for every transport."""
-    if not inspect.iscoroutinefunction(find(name).handler):
-        need = need_of_operation(name, params)
-        return await runtime.turns.call(lambda core: perform(core, principal, name, params), need)
+    if name not in OPERATIONS.added:  # Its module may take long to import.
+        await run_outside(partial(find, name))
+    if inspect.iscoroutinefunction(find(name).handler):
+        return await _call_async(runtime, principal, name, params)
+    call, need = partial(_call, principal, name, params), need_of_operation(name, params)
+    if not isinstance(key := params.get(KEY), str):
+        return await run_in_slices(runtime.turns, call, need)
+    # A repeat that comes between two slices waits for the first call's answer.
+    async with runtime.keys_in_use.setdefault((principal, key), trio.Lock()):
+        return await run_in_slices(runtime.turns, call, need)
+
+
+def perform(core: Core, principal: str, name: str, params: Mapping[str, Any]) -> Any:
+    """As `dispatch`, but all in the present turn. It is not for an async operation."""
+    return finish(_call(principal, name, params, core))
+
+
+def _call(principal: str, name: str, params: Mapping[str, Any], core: Core) -> Slices[Any]:
+    """Its first effect shares a commit with `client.called`, and with the use of its key.
+
+    A call that writes nothing is safe to repeat, and leaves no trace.
+    """
+    work, keyed, earlier = _begin(principal, name, params, core)
+    if earlier:
+        return earlier[0]
+    caller, slices, has_written = identify(core, principal), in_slices(work, core), False
+    while True:
+        first, outside, results = core.record.length + 1, None, []
+        try:
+            identify(core, principal)  # It may have been revoked since the last slice.
+            outside = next(slices)
+        except StopIteration as end:
+            results = [end.value]
+        except Refusal:
+            if keyed and has_written:
+                core.repeats.forget(keyed)
+            raise
+        if is_first_effect := not has_written and core.record.length >= first:
+            has_written = True
+            _note_caller(core, caller, name, first)
+        if keyed and (is_first_effect or (results and has_written)):
+            core.repeats.keep(keyed, *results)
+        if results:
+            return results[0]
+        yield outside
+
+
+def _note_caller(core: Core, caller: Caller, name: str, effect: int) -> None:
+    if caller != LOCAL_OWNER and (caller.as_owner or reach_of(name) is Reach.ALLOWED):
+        principal, data = caller.principal, {"name": caller.name, "method": name}
+        core.record.append(principal, "client.called", principal, data, causes=[effect])
+
+
+async def _call_async(
+    runtime: Runtime, principal: str, name: str, params: Mapping[str, Any]
+) -> Any:
     work, keyed, earlier = await runtime.turns.call(partial(_begin, principal, name, params))
     if earlier:
         return earlier[0]
@@ -38,30 +95,14 @@ async def dispatch(runtime: Runtime, principal: str, name: str, params: Mapping[
     return result
 
 
-def perform(core: Core, principal: str, name: str, params: Mapping[str, Any]) -> Any:
-    """A plain operation, whose effect and kept answer share one commit."""
-    work, keyed, earlier = _begin(principal, name, params, core)
-    if earlier:
-        return earlier[0]
-    caller, first = identify(core, principal), core.record.length + 1
-    result = work(core)
-    if core.record.length < first:  # It did nothing, so it is safe to repeat and leaves no trace.
-        return result
-    if caller != LOCAL_OWNER and (caller.as_owner or reach_of(name) is Reach.ALLOWED):
-        data = {"name": caller.name, "method": name}
-        core.record.append(principal, "client.called", principal, data, causes=[first])
-    if keyed:
-        core.repeats.keep(keyed, result)
-    return result
-
-
 def _begin(
     principal: str, name: str, params: Mapping[str, Any], core: Core
 ) -> tuple[Any, KeyedCall | None, list[Any]]:
+    """The bound handler, the call's key if it has one, and any answer that is kept under that."""
     caller, params = identify(core, principal), dict(params)
     caller.require(core, name)
     key = params.pop(KEY, None)
-    work = find(name).bind(params, caller)
+    work = find(name).with_arguments(params, caller)
     if key is None:
         return work, None, []
     if not (isinstance(key, str) and 0 < len(key) <= MAX_KEY_CHARS and key.isprintable()):

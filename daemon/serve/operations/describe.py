@@ -1,6 +1,5 @@
 """The handshake, and the table of operations as OpenRPC."""
 
-import inspect
 from functools import cache
 from importlib.metadata import version
 
@@ -9,6 +8,7 @@ from pydantic import TypeAdapter
 from ....providers.contract.errors import Refusal
 from ...core import Core
 from ...kernel.authority.gaps import current_era
+from ...kernel.slices import Slices, outside
 from ..api.callers import Caller
 from ..api.calling import KEY, MAX_KEY_CHARS
 from ..api.reach import Reach, reach_of
@@ -19,17 +19,18 @@ VERSION = 1
 
 
 @operation("hello", offline=True)
-def hello(core: Core, caller: Caller, versions: tuple[int, ...] = (VERSION,)) -> Json:
+def hello(core: Core, caller: Caller, versions: tuple[int, ...] = (VERSION,)) -> Slices[Json]:
     """Agree on a version, and learn who the caller is and what it may use."""
     if VERSION not in versions:
         raise Refusal(
             "unsupported_version", f"this node speaks version {VERSION}; upgrade the older side"
         )
+    names = yield from outside(sorted, OPERATIONS)  # The first time, this imports them all.
     return {
         "version": VERSION,
         "node": core.config.name,
         "caller": {"name": caller.name, "principal": caller.principal, "owner": caller.as_owner},
-        "operations": sorted(name for name in OPERATIONS if caller.reaches(core, name)),
+        "operations": [name for name in names if caller.reaches(core, name)],
         "actions": [action.name for action in core.executor.catalogue.offered(caller.actor)],
         "seq": core.record.length,
         "era": current_era(core.record),
@@ -37,14 +38,13 @@ def hello(core: Core, caller: Caller, versions: tuple[int, ...] = (VERSION,)) ->
 
 
 @operation("rpc.discover", offline=True)
-def discover(core: Core) -> Json:
+def discover(core: Core) -> Slices[Json]:
     """This table as an OpenRPC document."""
-    return _document()
+    return (yield from outside(_document))
 
 
 @cache
 def _document() -> Json:
-    """Building it is slow, and mail waits meanwhile."""
     schemas: Json = {}
     methods = [_method(each, schemas) for _name, each in sorted(OPERATIONS.items())]
     return {
@@ -58,8 +58,7 @@ def _document() -> Json:
 def _method(operation: Operation, schemas: Json) -> Json:
     where = "#/components/schemas/{model}"
     parameters = operation.parameters.model_json_schema(ref_template=where)
-    returned = inspect.signature(operation.handler).return_annotation
-    result = TypeAdapter(returned).json_schema(ref_template=where)
+    result = TypeAdapter(operation.result_type).json_schema(ref_template=where)
     schemas |= parameters.get("$defs", {}) | result.pop("$defs", {})
     required, reach = parameters.get("required", ()), reach_of(operation.name)
     if reach is not Reach.SOCKET:

@@ -49,6 +49,7 @@ _SENTENCES = {
     "app.removed": "the app {name} was removed",
     "app.ran": "the app ran ({on})",
     "app.stored": "an app's data was stored",
+    "app.moved": "many of an app's records were replaced at once",
     "app.exported": "{rows} records of {records} were exported",
     "app.resent": "its shared records were queued again",
     "app.offered": "an app was offered, and waits for review",

@@ -8,9 +8,12 @@ from pydantic import Field
 
 from ....providers.contract.errors import Refusal
 from ...core import Core
-from ...kernel.record.rebuild import build_views
+from ...kernel.record import Record
+from ...kernel.record.archive import Archive
+from ...kernel.record.repair import repair_views
 from ...kernel.record.span import Span
-from ...kernel.record.verify import verify
+from ...kernel.record.verify import verify_saved
+from ...kernel.slices import Slices, outside
 from ...serve.api.table import Json, SequenceNumber, operation
 from ..service import Upkeep
 
@@ -20,18 +23,18 @@ _MAX_TEXT_BYTES = 4 << 20
 
 
 @operation("record.verify", offline=True)
-def verify_record(core: Core) -> Json:
+def verify_record(core: Core) -> Slices[Json]:
     """Check the hash chain and every blob."""
-    chained = verify(core.record, core.identity.key)
-    return {"ok": True, "hash": chained, "events": core.record.length}
+    chained, length = yield from outside(verify_saved, core.record, core.identity.key)
+    return {"ok": True, "hash": chained, "events": length}
 
 
 @operation("record.rebuild", offline=True)
-def rebuild_record(core: Core) -> Json:
-    """Drop every view and derive it again from the events, once they verify."""
-    report = verify_record(core)
-    build_views(core.record.sql, core.record.views)
-    core.stale = True
+def rebuild_record(core: Core) -> Slices[Json]:
+    """Derive every view again from the events, once they verify, and replace any that differs."""
+    report = yield from verify_record(core)
+    if (yield from repair_views(core.record)):
+        core.stale = True
     return report
 
 
@@ -55,29 +58,36 @@ def export(
     until: SequenceNumber | None = None,
     within_s: Annotated[float, Field(gt=0)] | None = None,
     with_text: bool = False,
-) -> Json:
+) -> Slices[Json]:
     """Signed events in base64. Go on after `last` while it is short of `until`."""
-    until = core.record.length if until is None else min(until, core.record.length)
-    first = core[Upkeep].archive.first_readable() if after is None else after + 1
-    if within_s is not None:
-        first = max(first, core[Upkeep].archive.first_since(core.clock.now() - within_s))
-    if first > until:
-        where = f"from {first} to {until}; the record ends at {core.record.length}"
-        raise Refusal("unknown_seq", f"no event lies there, {where}")
-    span = core[Upkeep].archive.span(first, until)
-    span = _with_text(core, span) if with_text else span
-    signed = base64.b64encode(span.signed(core.identity)).decode()
-    return {"span": signed, "first": span.first, "last": span.last, "until": until}
+    since = None if within_s is None else core.clock.now() - within_s
+
+    def read() -> Json:
+        with core.record.frozen() as record:
+            archive = Archive(record, core.identity)
+            end = record.length if until is None else min(until, record.length)
+            first = archive.first_readable() if after is None else after + 1
+            if since is not None:
+                first = max(first, archive.first_since(since))
+            if first > end:
+                where = f"from {first} to {end}; the record ends at {record.length}"
+                raise Refusal("unknown_seq", f"no event lies there, {where}")
+            span = archive.span(first, end)
+            span = _with_text(record, span) if with_text else span
+        signed = base64.b64encode(span.signed(core.identity)).decode()
+        return {"span": signed, "first": span.first, "last": span.last, "until": end}
+
+    return (yield from outside(read))
 
 
-def _with_text(core: Core, span: Span) -> Span:
+def _with_text(record: Record, span: Span) -> Span:
     content: dict[bytes, tuple[bytes, bytes]] = {}
     size = 0
     for count, event in enumerate(span.events()):
         if size > _MAX_TEXT_BYTES:
             return replace(span, rows=span.rows[:count], content=content)
         blob = event.blobs.get(_TEXTS.get(event.kind, ""))
-        if blob and (row := core.record.one("SELECT salt, content FROM blobs WHERE id = ?", blob)):
+        if blob and (row := record.one("SELECT salt, content FROM blobs WHERE id = ?", blob)):
             content[blob] = tuple(row)
             size += len(row["content"])
     return replace(span, content=content)

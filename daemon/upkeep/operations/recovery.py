@@ -1,13 +1,11 @@
 """What the node lost when it was last restored or salvaged, and the owner's word on that."""
 
-from typing import NoReturn
-
 from ....providers.contract.errors import Refusal
 from ...core import Core
-from ...kernel.authority import Switch
+from ...kernel.authority import OWNER, Switch
 from ...kernel.authority.gaps import latest_recovery
 from ...kernel.record.damage import Damaged
-from ...kernel.record.verify import verify
+from ...serve.api import dispatch
 from ...serve.api.table import Json, Runtime, operation
 
 
@@ -51,11 +49,8 @@ async def restore(runtime: Runtime) -> None:
 async def salvage(runtime: Runtime) -> None:
     """Start again from what can be read of the record, if it does not verify."""
     try:
-        await runtime.turns.call(require_damage)
+        await dispatch(runtime, OWNER.principal, "record.verify", {})
     except Damaged as damage:
         runtime.turns.end(damage.fault)
-
-
-def require_damage(core: Core) -> NoReturn:
-    verify(core.record, core.identity.key)
-    raise Refusal("not_damaged", "the record is whole, so nothing was done")
+    else:
+        raise Refusal("not_damaged", "the record is whole, so nothing was done")

@@ -206,7 +206,7 @@ def test_a_restore_brings_back_the_checkpoint_exactly(hub):
     run(hub, "red", use("note", content="later"), use("pin", key=SECRET, content=2))
     hub.call("instance.forget", instance="red", name=f"{SECRET}.md")
     hub.call("instance.restore", instance="red")
-    hub.call("record.rebuild")
+    hub.rebuild()
     assert contents(hub, "red") == before
 
 
@@ -277,7 +277,7 @@ def test_deletion_leaves_none_of_its_words_on_the_disk(world, hub):
 
     hub.call("instance.delete", instance="red")
     assert SECRET.encode() not in on_disk()
-    hub.call("record.rebuild")
+    hub.rebuild()
     hub.power_cut(3600)
     assert hub.call("step.held") == hub.call("job.list") == hub.call("procedure.list") == []
     assert hub.state(sent) == "cancelled"  # Withdrawn with its grant, but still accounted for.

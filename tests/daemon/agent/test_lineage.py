@@ -137,7 +137,7 @@ def test_each_instance_has_its_own_names_for_procedures(ana):
     [step] = ana.call("procedure.run", name="round", who="agent:other")["steps"]
     assert step["args"] == {"content": "other"}
     ana.call("instance.delete", instance="other")
-    ana.call("record.rebuild")
+    ana.rebuild()
     assert ana.call("procedure.show", name="round")["steps"][0]["args"] == {"content": "log"}
 
 

@@ -39,7 +39,7 @@ def test_the_assistant_is_a_package_and_comes_first(node):
 def test_an_export_is_the_bytes_that_were_imported(node):
     archive = zipped(agent(unheard_of={"a": 1}) | {"assets/é.png": b"\x89PNG\0"})
     install(node, archive)
-    node.call("record.rebuild")
+    node.rebuild()
     assert export(node, "log") == archive
 
 

@@ -39,7 +39,7 @@ def test_a_search_indexes_no_more_than_a_shards_worth(keeper, monkeypatch):
 
     monkeypatch.setattr(memory, "_indexed", watched)
     keeper.power_cut()
-    keeper.call("record.rebuild")
+    keeper.rebuild()
     assert found(keeper, "paragraph 17")[0] == "book.txt:35"
     assert sum(weights) < memory.SHARD_BYTES < len(BOOK) / 3
     assert found(keeper, "gates 8999")[0] == "book.txt:17999"

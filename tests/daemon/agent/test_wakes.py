@@ -112,7 +112,7 @@ def test_each_letter_gets_one_run_though_they_come_at_once_and_the_power_fails(w
     world.meet(ana, maya, for_s=HOUR_S)
     assert len(runs(ana)) == 1
     ana.power_cut(60)
-    ana.call("record.rebuild")
+    ana.rebuild()
     live(ana, 60)
     assert sorted(runs(ana)) == sorted(texts)
     note = ana.call("instance.files", instance="log")[0]

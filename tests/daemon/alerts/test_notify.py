@@ -78,7 +78,7 @@ def test_an_urgent_alert_repeats_ever_more_slowly_through_restarts_until_acknowl
     radio = pinned(world, hub)
     hub.act("notify", text="pump failed", urgent=True)
     world.run(1000)
-    hub.call("record.rebuild")
+    hub.rebuild()
     hub.power_cut()
     world.run(4 * 3600)
     gaps = [round(b[0] - a[0], -1) for a, b in pairwise(world.texts)]
@@ -317,7 +317,7 @@ def test_a_strangers_or_doubtful_plea_is_not_repeated_for_ever(
         radio.visit()
     (enrol(hub, "Ana") if is_enrolled else world.handset("Zed", hub)).say(hub, text)
     world.run(DAY_S / 2)
-    hub.call("record.rebuild")
+    hub.rebuild()
     world.run(DAY_S / 2 - 600)
     assert [each["rounds"] for each in open_alerts(hub)] == [rounds]
     sent = len(world.texts)

@@ -95,7 +95,7 @@ def test_each_stage_leaves_a_receipt_and_data_goes_both_ways(store):
     install(store, "stock", RENAMED)
     assert column(store, "stock", "quantity") == ["40"]
     store.call("app.rollback", name="stock")
-    store.call("record.rebuild")
+    store.rebuild()
     store.power_cut()
     assert column(store, "stock", "qty") == ["40"]
     store.call("app.remove", name="stock")

@@ -145,7 +145,7 @@ def test_stored_names_that_fold_alike_stay_apart(world):
     for name in ("Café", "Cafe"):
         guest = Guest(f"{name} cook", world.handset("radio", hub).radio, (name,))
         hub.do(lambda core, guest=guest: core[People].guests.roster.change(guest))
-    hub.call("record.rebuild")
+    hub.rebuild()
     hub.power_cut()
 
     def reached(name):

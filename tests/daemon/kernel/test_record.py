@@ -101,7 +101,7 @@ def test_rebuilding_gives_the_same_views_and_mail_carries_on(world):
     for node in (ana, relay):
         before = node.do(tables)
         assert before["mesh_rows"]
-        node.call("record.rebuild")
+        node.rebuild()
         assert node.do(tables) == before
     world.meet(relay, ben, for_s=60)
     world.meet(relay, ana, for_s=60)

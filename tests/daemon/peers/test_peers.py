@@ -184,7 +184,7 @@ def test_a_call_runs_once_across_duplicates_and_restarts(world, hub, ana):
     inject(ana, hub, note)
     frames = [each.packet.frame for _at, node, each in world.aired if node is ana]
     hub.power_cut(10)
-    hub.call("record.rebuild")
+    hub.rebuild()
     for frame in frames:
         hub.hear(Heard(ana.number, 0, frame))
     inject(ana, hub, note)

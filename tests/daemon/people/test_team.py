@@ -100,7 +100,7 @@ def test_joining_waits_for_reach_and_survives_power_cuts(world):
     assert (state(ben), ben.core[People].team.hubs()) == ("joining", [])
     world.meet(ana, ben, for_s=600)
     for node in (ana, ben):
-        node.call("record.rebuild")
+        node.rebuild()
     assert (state(ben), contacts(ana)) == ("member", {"Ben"})
 
 

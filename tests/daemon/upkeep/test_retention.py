@@ -16,6 +16,7 @@ from waypost.daemon.alerts.service import Alerting
 from waypost.daemon.kernel.authority import DAY_S, HOUR_S
 from waypost.daemon.kernel.executor.steps import STEPS
 from waypost.daemon.kernel.record import View
+from waypost.daemon.kernel.slices import finish
 from waypost.daemon.mail.inbox import Letter
 from waypost.daemon.mail.service import Mail
 from waypost.daemon.upkeep.service import Upkeep
@@ -43,8 +44,8 @@ def tables(node):
 def archive_all(node):
     node.do(lambda core: core.record.append("node", "clock.set", "owner"))
     node.do(
-        lambda core: core[Upkeep].archive.move(
-            core.record.length - core[Upkeep].archive.last - 1, 1 << 30
+        lambda core: finish(
+            core[Upkeep].archive.move(core.record.length - core[Upkeep].archive.last - 1, 1 << 30)
         )
     )
 
@@ -122,7 +123,7 @@ def test_a_deleted_conversation_leaves_the_disk_and_mail_goes_on(world):
     with pytest.raises(Refusal, match="not repeated"):
         ana.call_as("owner", "step.run", **send, idempotency_key="k")
 
-    ana.call("record.rebuild")
+    ana.rebuild()
     ana.power_cut()
     ana.send("Maya", "again")
     world.meet(ana, maya, for_s=60)
@@ -228,7 +229,7 @@ def test_all_that_was_under_way_goes_on_after_archiving(world):
     for node in (ana, relay):
         archive_all(node)
         before = tables(node)
-        node.call("record.rebuild")
+        node.rebuild()
         node.power_cut()
         assert tables(node)["mesh_rows"] == before["mesh_rows"] != []
     world.meet(relay, ben, for_s=60)
@@ -331,6 +332,6 @@ def test_days_of_traffic_stay_within_the_caps_and_lose_nothing(tmp_path):
     assert hub.core[Upkeep].archive.first_readable() > 1
     assert blobs[-1] < blobs[6] + 40
     before = tables(hub)
-    hub.call("record.rebuild")
+    hub.rebuild()
     hub.do(lambda core: None)
     assert tables(hub) == before

@@ -11,6 +11,7 @@ from click.testing import CliRunner
 from tests.daemon.helpers import World
 from tests.tools.cli.virtual import attach
 from waypost.daemon.kernel.record.span import MAX_BYTES, MAX_DEPTH, Span, read_spans
+from waypost.daemon.kernel.slices import finish
 from waypost.daemon.upkeep.service import Upkeep
 from waypost.mesh import Identity
 from waypost.tools.cli import main
@@ -25,7 +26,11 @@ def ana(tmp_path, monkeypatch):
     for text in ("first", "second", "third"):
         ana.do(lambda core: core.record.append("node", "clock.set", "owner"))
         if text != "first":
-            ana.do(lambda c: c.archive.move(c.record.length - c.archive.last - 1, 1 << 20))
+            ana.do(
+                lambda c: finish(
+                    c[Upkeep].archive.move(c.record.length - c[Upkeep].archive.last - 1, 1 << 20)
+                )
+            )
         ana.send("Maya", text)
         world.run(3600)
     attach(monkeypatch, ana)
@@ -105,7 +110,7 @@ def test_a_file_that_the_record_does_not_know_of_is_never_exported(ana):
     archive = ana.core[Upkeep].archive
     first = archive.files()[0]
     first.with_stem(f"{archive.last + 3:012}").write_bytes(first.read_bytes())
-    ana.do(lambda core: archive.move(core.record.length - archive.last - 1, 1 << 20))
+    ana.do(lambda core: finish(archive.move(core.record.length - archive.last - 1, 1 << 20)))
     record("export", "x", "--after", int(archive.files()[-1].stem) + 3)
     assert checked("x")["hash"] == ana.call("record.verify")["hash"]
     assert checked(*archive.files())["last"] == archive.last

@@ -21,7 +21,7 @@ def run(node):
 def test_a_relative_time_is_counted_from_each_run_with_no_model(ana):
     save(ana, remind("in 2 hours"), dry_run=True)
     ana.world.run(86400)
-    ana.call("record.rebuild")
+    ana.rebuild()
     ana.power_cut()
     job = run(ana)["job"]
     assert ana.core[Mail].reminders.wake_at() - ana.core.clock.now() == pytest.approx(7200, abs=1)
@@ -113,7 +113,7 @@ def test_a_name_is_taken_until_it_is_removed(ana):
     with pytest.raises(Refusal, match="remove it"):
         ana.call("procedure.save", name="DAILY", job=job)
     ana.call("procedure.remove", name="daily")
-    ana.call("record.rebuild")
+    ana.rebuild()
     with pytest.raises(Refusal, match="no procedure is called"):
         run(ana)
     assert ana.call("procedure.save", name="DAILY", job=job)["name"] == "DAILY"

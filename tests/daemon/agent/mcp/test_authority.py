@@ -50,7 +50,7 @@ def test_only_what_was_accepted_is_offered_and_it_outlasts_a_restart(ana):
     assert offered(ana) == []
     assert refusal(ana.call, "mcp.accept", name="weather", hash="0" * 12).code == "stale_data"
     ana.call("mcp.accept", name="weather", hash=digest, tools=["Forecast"])
-    ana.call("record.rebuild")
+    ana.rebuild()
     ana.power_cut()
     assert offered(ana) == [CALL[0]]
     assert ana.due is None

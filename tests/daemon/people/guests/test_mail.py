@@ -25,7 +25,7 @@ def test_mail_waits_through_a_power_cut_and_goes_with_its_age_when_its_guest_is_
     assert "Ben's radio got" in ana.texts[-1]
     assert ben.say(hub, "inbox")[0].startswith("No new mail")
     assert ben.say(hub, "inbox old") == ["Ana, 3 h ago: bridge open"]
-    hub.call("record.rebuild")
+    hub.rebuild()
     world.run(HOUR_S)
     assert hub.core.wake_at() is None
 

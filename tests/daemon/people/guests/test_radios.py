@@ -53,7 +53,7 @@ def test_the_owners_key_is_pinned_first_and_a_former_guests_is_released(hub, ana
 def test_mail_alerts_and_sensors_follow_a_key_to_its_new_number(world, hub, ana, pocket):
     tank = world.handset("Tank", hub)
     hub.call("sensor.add", name="tank", source=tank.radio.id, field="distance")
-    hub.call("record.rebuild")
+    hub.rebuild()
     hub.power_cut()
     for handset in (ana, pocket, tank):
         upgrade(handset)

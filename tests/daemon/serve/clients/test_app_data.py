@@ -21,7 +21,7 @@ def test_data_reaches_only_apps_that_were_allowed_its_type_and_sender(world):
     send(ivo.call, "Hub", "rain", b"ivo")
     world.meet(hub, maya, for_s=300)
     world.meet(hub, ivo, for_s=300)
-    hub.call("record.rebuild")
+    hub.rebuild()
     assert (maya.state(sent), hub.texts()) == ("delivered", [])
     log = admit(hub, "data.inbox=rain", to=["Maya"])
     [item] = log("data.inbox", type="rain")["items"]

@@ -78,7 +78,7 @@ def test_revoking_stops_waiting_mail_and_a_namesake_inherits_nothing(hub):
     app = admit(hub, "message.send")
     sent = send(app, "Maya", "hi")
     hub.call("token.revoke", name="APP")
-    hub.call("record.rebuild")
+    hub.rebuild()
     assert hub.state(sent["id"]) == "cancelled"
     namesake = admit(hub)
     assert refusal(app, "hello").code == "unauthenticated"
@@ -134,7 +134,7 @@ def test_a_repeated_call_takes_effect_once_even_after_a_power_cut(world, hub):
     assert send(other, "Maya", "once", idempotency_key="k")["id"] != first["id"]
     assert len(hub.call("mail.outbox")) == 2
     world.run(KEPT_S + 1)
-    hub.call("record.rebuild")
+    hub.rebuild()
     assert send(app, "Maya", "twice", idempotency_key="k")["id"] != first["id"]
 
 

@@ -11,6 +11,7 @@ from tests.daemon.people.guests.helpers import enrol
 from tests.daemon.safety.helpers import TELL, grant, start
 from waypost.daemon.kernel.record.damage import Damaged, Witness, check_file
 from waypost.daemon.kernel.record.pages import PAGE_BYTES, scattered_rows
+from waypost.daemon.kernel.slices import finish
 from waypost.daemon.mail.service import Mail
 from waypost.daemon.upkeep.service import Upkeep
 from waypost.providers.contract.errors import Refusal
@@ -125,7 +126,7 @@ def test_a_revocation_whose_event_is_lost_is_known_from_its_view(world, hub, kee
     assert not keeper.salvage(hub)["in_review"]
     assert (mail(hub), hub.call("token.list")) == (LETTERS, [])
     assert "in custody" in carries_on(world, hub)
-    hub.call("record.rebuild")
+    hub.rebuild()
     assert (mail(hub), hub.call("token.list")) == (LETTERS, [])
 
 
@@ -169,7 +170,7 @@ def test_a_letter_whose_event_is_lost_can_still_be_erased(world, hub, keeper):
 
 @pytest.mark.parametrize("table", ["checkpoint", "snapshot"])
 def test_contacts_and_mail_outlast_turned_bits_with_the_loss_of_their_origin(hub, keeper, table):
-    hub.do(lambda core: core[Upkeep].archive.move(core.record.length - 1, 1 << 20))
+    hub.do(lambda core: finish(core[Upkeep].archive.move(core.record.length - 1, 1 << 20)))
     hub.send("Maya", "late")
     home = keeper.stop(hub)
     with closing(sqlite3.connect(home.record)) as sql, sql:
@@ -182,7 +183,7 @@ def test_contacts_and_mail_outlast_turned_bits_with_the_loss_of_their_origin(hub
 
 
 def test_what_is_behind_a_checkpoint_is_salvaged_from_its_snapshot(world, hub, keeper):
-    hub.do(lambda core: core[Upkeep].archive.move(core.record.length - 5, 1 << 20))
+    hub.do(lambda core: finish(core[Upkeep].archive.move(core.record.length - 5, 1 << 20)))
     home = keeper.stop(hub)
     zero(home.record, 0, PAGE_BYTES)
     assert keeper.salvage(hub)["loss"] == "nothing"
