@@ -15,6 +15,7 @@ BENCHMARKS = (
     "lan",
     "lxmf",
     "size",
+    "waits",
     "cloudy_week",
     "year",
     "gate",
