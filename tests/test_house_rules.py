@@ -24,6 +24,7 @@ LIBRARIES = "mesh/* microapps/* providers/* daemon/*"
 SHELL = (
     "daemon/shell/turns.py daemon/shell/host_time.py daemon/serve/[!ao]* daemon/agent/thinking/*"
     " daemon/sensors/sources.py daemon/upkeep/recovery/* daemon/kernel/home.py"
+    " daemon/serve/api/slicing.py"
 )
 OWN_DATA = "mesh/text/* microapps/surfaces/eink.py"
 
