@@ -4,7 +4,6 @@ import logging
 import math
 import sqlite3
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, NoReturn, TypeVar
 
@@ -21,6 +20,9 @@ from .keeper import REST_S, STORAGE_FAILED, Job, Keeper, Need, bug
 T = TypeVar("T")
 
 _MAX_JOBS_A_TURN = 256
+# A turn begins once trio has run its tasks this often without a new job. That lets the callers who
+# were just answered share the next commit, and it never sleeps.
+_QUIET_PASSES = 3
 
 log = logging.getLogger(__name__)
 
@@ -133,9 +135,14 @@ class Turns:
         jobs = []
         with trio.move_on_at(due_at):
             jobs.append(await self._jobs.receive())
-        with suppress(trio.WouldBlock):
-            while len(jobs) < _MAX_JOBS_A_TURN:
+        quiet_passes = 0
+        while len(jobs) < _MAX_JOBS_A_TURN and quiet_passes < _QUIET_PASSES:
+            try:
                 jobs.append(self._jobs.receive_nowait())
+                quiet_passes = 0
+            except trio.WouldBlock:
+                await trio.lowlevel.checkpoint()
+                quiet_passes += 1
         return jobs
 
     def _tell_watchers(self) -> None:

@@ -9,7 +9,7 @@ scout looks for the peer.
 from collections import OrderedDict
 from collections.abc import Callable, Iterable
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 
 from ..state.node import Node
 from ..state.presence import Radio
@@ -28,7 +28,7 @@ DOUBT_AFTER_MISSES = 3
 REST_AFTER_MISSES = 12
 """A radio that is heard but stays mute this long has no daemon behind it."""
 _FIRST_REST_S, _LONGEST_REST_S = 30.0, 3600.0
-_FAST_WINDOW, _FREE_WINDOW = 4, 64
+_FAST_WINDOW, _FREE_WINDOW = 4, 128
 _ANSWER_HOLDS_S = 120.0
 _BATCH = 12
 _LOOK_AHEAD = 32
@@ -100,7 +100,7 @@ class Lane:
 
     def asked(self, key_prefix: bytes) -> Transfer | None:
         """The transfer that an answer is about, even if the answer is late."""
-        recent = [transfer for transfer, _ in self._flying.values()] + [self._latest]
+        recent = chain((transfer for transfer, _ in self._flying.values()), [self._latest])
         return next((each for each in recent if each and each.key.startswith(key_prefix)), None)
 
     def add(self, transfers: Iterable[Transfer], blind: bool) -> None:

@@ -15,8 +15,8 @@ GREETING = b"waypost\x01"
 LENGTH = Struct(">H")
 # An empty frame says "still here". Two may go missing, and a dead peer shows within two minutes.
 HEARTBEAT_S, SILENCE_S = 45, 110
-# The engine keeps 64 bundles in flight, and the longest has 16 KiB.
-MAX_UNSENT_BYTES = 1 << 20
+# The engine keeps 128 bundles in flight, and the longest has 16 KiB.
+MAX_UNSENT_BYTES = 2 << 20
 
 
 class Peer:
