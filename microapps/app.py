@@ -8,7 +8,7 @@ import yaml
 from pydantic import ValidationError
 
 from ..providers.contract.errors import Refusal
-from .engine.drawing import compile_view
+from .engine.drawing import ViewCompiler
 from .engine.rules import compile_rule
 from .engine.steps import Flows, caption, compile_form
 from .language.code import Code, Frame, Read, Table, Type
@@ -52,7 +52,7 @@ class App:
         self.acts_on = {read.name for read in self.flows.reads if read.source == "query"}
         """The queries that a run needs. Only the view needs the others."""
         with within("view"):
-            self.draw = compile_view(manifest.view, scope, self.forms, self.flows)
+            self.draw = ViewCompiler(scope, self.forms, self.flows).components(manifest.view)
         self.keywords = self._keywords()
         self._check_samples()
 
@@ -87,15 +87,15 @@ class App:
                         raise Fault(f"{site.step.run} needs {name!r}; add it", "with")
         has_sensors = any(query.startswith("sensors.") for query in providers.queries)
         for name, (query, fields) in self.sources(inputs).items():
-            if "<" not in query or self.manifest.queries[name].from_.constant:
+            if "<" in query and not self.manifest.queries[name].from_.constant:
+                continue
+            with within("queries", name):
                 if query.startswith("sensors.") and not has_sensors:
-                    problem = (
-                        f"{query!r} needs a sensor, and there is none; see `waypost sensor add`"
-                    )
-                    raise Fault(problem, "queries", name, "from")
-                require("query", query, providers.queries, "queries", name, "from")
+                    mend = "see `waypost sensor add`"
+                    raise Fault(f"{query!r} needs a sensor, and there is none; {mend}", "from")
+                require("query", query, providers.queries, "from")
                 for key in fields:
-                    require("field", key, providers.queries[query], "queries", name, "fields", key)
+                    require("field", key, providers.queries[query], "fields", key)
 
     def bind(
         self,
@@ -280,10 +280,9 @@ def _excessive(data: Any) -> bool:
     return False
 
 
-def to_yaml(manifest: Manifest, *, fixtures: bool = True) -> str:
+def to_yaml(manifest: Manifest) -> str:
     """The canonical source."""
-    data = manifest.to_data(fixtures=fixtures)
-    return yaml.safe_dump(data, sort_keys=False, allow_unicode=True, width=100)
+    return yaml.safe_dump(manifest.to_data(), sort_keys=False, allow_unicode=True, width=100)
 
 
 def _checked(

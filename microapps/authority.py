@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from .app import STAMP, App
-from .engine.rules import MIN_PERIOD_S
+from .engine.rules import MIN_PERIOD_S, Rule
 from .engine.steps import DESTINATION, ActionSite
 from .language.code import Frame, Read
 from .language.syntax import Expression, Name
@@ -120,26 +120,26 @@ class _Review:
             *(claim for use in actions for claim in self._action_claims(use)),
             *(Claim("provider", f"Read {_fields(use.fields, use.query)}.") for use in queries),
             *self._record_claims(shares),
-            *(Claim("background", f"Act by itself {self._occasion(n)}.") for n in self._rules()),
+            *(Claim("background", f"Act by itself {self._occasion(r)}.") for r in app.rules),
             *self._guest_claims(),
         ]
         if actions or shares:
             claims.append(Claim("spend", f"Keep this authority for {policy.grant_days} days."))
+        watches = {self._sources[name][0] for name in watched & self._sources.keys()}
+        guest_forms = tuple(name for name, form in app.forms.items() if form.guests)
+        guests_run_actions = any(site.started_by == "guest" for site in self._sites)
         return Authority(
-            actions,
-            queries,
-            shares,
-            tuple(sorted({self._sources[name][0] for name in watched & self._sources.keys()})),
-            any(isinstance(rule, b.Message) for rule in self._manifest.rules),
-            tuple(name for name, form in app.forms.items() if form.guests),
-            app.flows.shown_to_guests or any(form.guests for form in app.forms.values()),
-            bool(app.flows.by_guests) or any(site.started_by == "guest" for site in self._sites),
-            policy.grant_days,
-            tuple(dict.fromkeys(Claim(topic, one_line(text)) for topic, text in claims)),
+            actions=actions,
+            queries=queries,
+            shares=shares,
+            watches=tuple(sorted(watches)),
+            hears_mail=any(isinstance(rule, b.Message) for rule in self._manifest.rules),
+            guest_forms=guest_forms,
+            serves_guests=app.flows.shown_to_guests or bool(guest_forms),
+            guests_have_effect=bool(app.flows.by_guests) or guests_run_actions,
+            grant_days=policy.grant_days,
+            claims=tuple(dict.fromkeys(Claim(topic, one_line(text)) for topic, text in claims)),
         )
-
-    def _rules(self) -> range:
-        return range(len(self._app.rules))
 
     def _destination(self, site: ActionSite) -> str | Literal[False] | None:
         """A name, which is empty if the step never runs; None for anyone; False for no `to`."""
@@ -196,8 +196,7 @@ class _Review:
             for data in self._data(stored, but=share.records):
                 yield Claim("data", f"Reveal {data} to {share.to!r} through {share.records!r}.")
 
-    def _occasion(self, n: int) -> str:
-        rule = self._app.rules[n]
+    def _occasion(self, rule: Rule) -> str:
         match rule.source:
             case b.Every(every=period):
                 return self._period(period)
@@ -248,7 +247,7 @@ class _Review:
                 tables.setdefault("arriving mail", set()).add(field)
         data = [_fields(sorted(tables[name] - {""}), name) for name in sorted(tables)]
         state = sorted(read.name for read in found if read.source == "state")
-        return data + [f"its state {listed(state)}" for _ in state[:1]]
+        return [*data, f"its state {listed(state)}"] if state else data
 
 
 def _fields(fields: Sequence[str], table: str) -> str:

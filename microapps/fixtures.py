@@ -120,9 +120,9 @@ def _signals(form: Form, event: Submit) -> Iterator[Proposal]:
         yield Proposal("emergency.stand_down", {})
 
 
-def preview(app: App, *, guest: bool = False) -> View:
+def preview(app: App) -> View:
     """The view on the app's own fixtures, which needs no grant."""
-    return Sandbox(app).fill().view(guest=guest)
+    return Sandbox(app).fill().view()
 
 
 def run_tests(app: App) -> dict[str, str]:

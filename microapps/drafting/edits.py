@@ -83,11 +83,8 @@ def _retold(step: Data, to: str) -> Data:
     ("drop the level down to 5", 5),
 )
 def limit(request: Request, draft: Draft, limit: float) -> bool:
-    number, rules, inputs = (
-        limit_in(request.besides(), limit),
-        _rules(draft, _COMPARED),
-        _inputs(draft, "number"),
-    )
+    number = limit_in(request.besides(), limit)
+    rules, inputs = _rules(draft, _COMPARED), _inputs(draft, "number")
     for rule in rules:
         rule["when"] = _COMPARED.sub(rf"\g<left>{number}", rule["when"])
     draft.inputs.update(dict.fromkeys(inputs, number))

@@ -4,14 +4,7 @@ import re
 
 from ..language.syntax import KEYWORDS
 from ..wording import fold
-from .request import (
-    Draft,
-    Request,
-    as_written,
-    question,
-    schedule_in,
-    tell,
-)
+from .request import Draft, Request, as_written, question, schedule_in, tell
 from .tools import WHICH, WHO, block, text, word
 
 _TAKEN = {*KEYWORDS, "it", "now", "id", "at", "by", "was"}

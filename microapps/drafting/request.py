@@ -60,7 +60,7 @@ class Request:
 
     @property
     def named_sensors(self) -> list[str]:
-        """But not those that are only part of something to be said."""
+        """The sensors that it names, except within words that are to be sent."""
         is_errand = self.is_repeated and re.search(_ERRAND, self.text)
         if is_errand or re.search(r"(?i)\b(button|it (should )?say)\b", self.text):
             return []

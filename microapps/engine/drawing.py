@@ -41,18 +41,21 @@ Draw = Callable[[Canvas], list[Node]]
 _Content = Callable[[Canvas], dict[str, Any]]
 
 
-def compile_view(
-    parts: Sequence[c.AnyComponent],
-    scope: Scope,
-    forms: Mapping[str, Form],
-    flows: Flows,
-    public: bool = False,
-) -> Draw:
-    draws = []
-    for n, part in enumerate(parts):
-        with within(n):
-            draws.append(_Component(part, scope, forms, flows, public or part.guests).draw)
-    return lambda canvas: [node for draw in draws for node in draw(canvas)]
+@dataclass(frozen=True, slots=True)
+class ViewCompiler:
+    scope: Scope
+    forms: Mapping[str, Form]
+    flows: Flows
+    public: bool = False
+    """Whether guests see these components, because of their own key or their group's."""
+
+    def components(self, parts: Sequence[c.AnyComponent]) -> Draw:
+        draws = []
+        for n, part in enumerate(parts):
+            with within(n):
+                compiler = replace(self, public=True) if part.guests else self
+                draws.append(_Component(compiler, part).draw)
+        return lambda canvas: [node for draw in draws for node in draw(canvas)]
 
 
 def form_node(form: Form) -> FormNode:
@@ -64,16 +67,10 @@ def form_node(form: Form) -> FormNode:
 
 
 class _Component:
-    def __init__(
-        self,
-        part: c.AnyComponent,
-        scope: Scope,
-        forms: Mapping[str, Form],
-        flows: Flows,
-        public: bool,
-    ) -> None:
-        self._part, self._scope, self._flows, self._all_forms = part, scope, flows, forms
-        self._public = public
+    """One component, compiled by the method that is named after its keyword."""
+
+    def __init__(self, compiler: ViewCompiler, part: c.AnyComponent) -> None:
+        self._compiler, self._part = compiler, part
         self._reads: set[Read] = set()
         self._forms: list[Form] = []
         self._shown = self._code("if", part.if_, Kind.YESNO) if part.if_ else None
@@ -81,13 +78,14 @@ class _Component:
         self._content: _Content = getattr(self, f"_{part.keyword()}")(part)
         # A guest's forms, and the groups that may hold them, are theirs to see.
         self._offered = isinstance(part, c.FormView | c.Buttons | c.Group)
+        flows, forms = compiler.flows, compiler.forms.values()
         flows.reads |= self._reads
-        if public or (self._offered and any(form.guests for form in forms.values())):
+        if compiler.public or (self._offered and any(form.guests for form in forms)):
             flows.to_guests |= self._reads
             flows.shown_to_guests = True
 
     def draw(self, canvas: Canvas) -> list[Node]:
-        if canvas.guest and not (self._public or self._offered):
+        if canvas.guest and not (self._compiler.public or self._offered):
             return []
         frame, node = canvas.frame, Node(self._part.keyword(), self._part.label)
         frame.it, frame.fuel = {}, max(frame.fuel, _LEAST_FUEL)
@@ -117,7 +115,7 @@ class _Component:
     def _code(
         self, key: str, tree: Expression | Template, *kinds: Kind, rows: Code | None = None
     ) -> Code:
-        scope = self._scope.about(rows.table) if rows else self._scope
+        scope = self._compiler.scope.about(rows.table) if rows else self._compiler.scope
         with within(key):
             code = scope.text(tree) if isinstance(tree, Template) else scope.compile(tree)
             self._reads |= code.reads
@@ -130,9 +128,9 @@ class _Component:
 
     def _offer(self, key: str, *names: str) -> _Content:
         for name in names:
-            require("form", name, self._all_forms, key)
-            self._forms.append(self._all_forms[name])
-            self._flows.placed_forms.add(name)
+            require("form", name, self._compiler.forms, key)
+            self._forms.append(self._compiler.forms[name])
+            self._compiler.flows.placed_forms.add(name)
         return lambda _: {}
 
     def _items(self, rows: Code, limit: int, item: Callable[[Frame], Item]) -> _Content:
@@ -249,7 +247,7 @@ class _Component:
         placed = replace(rows, run=lambda f, row: list(filter(_place, rows.run(f, row) or [])))
 
         def origin(canvas: Canvas, found: Sequence[Row]) -> tuple[Row | None, str]:
-            """Whoever looks takes a distance to be from themselves, unless they are told."""
+            """Where distances are measured from, and a notice unless it is the `from` row."""
             frame = canvas.frame
             if part.from_ and (given := list(filter(_place, (start(frame) or [])[-1:]))):
                 return given[0], ""
@@ -279,9 +277,9 @@ class _Component:
 
     def _group(self, part: c.Group) -> _Content:
         with within("group"):
-            draw = compile_view(part.group, self._scope, self._all_forms, self._flows, self._public)
-        # Whether anything inside it shows gives its condition away.
-        self._flows.to_guests |= self._reads if _has_public(part) else set()
+            draw = self._compiler.components(part.group)
+        if _has_public(part):  # A guest who sees anything inside it learns that its `if` holds.
+            self._compiler.flows.to_guests |= self._reads
         return lambda canvas: {"children": draw(canvas)}
 
 

@@ -1,11 +1,12 @@
-"""Rules. Each remembers what it last saw, so that it acts on a change and never on a level."""
+"""Rules. Each remembers what it last saw, so that it acts once on a change and not on every run."""
 
 import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
-from ..language.code import Code, Read, Reads, Table
+from ..language.code import Code, Frame, Read, Reads, Table
 from ..language.compiler import Scope
 from ..language.syntax import Expression, Name, Template
 from ..language.values import DAY_S, Kind, read_time_of_day
@@ -50,10 +51,10 @@ def compile_rule(manifest: Manifest, flows: Flows, scope: Scope, n: int) -> Rule
         case b.Changed():
             watch = _changed(codes["changed"], do)
         case b.Every():
-            watch = _every(codes["every"], do)
+            watch = _scheduled(partial(_after_period, codes["every"]), do)
         case b.Daily():
             with within("daily"):
-                watch = _daily(read_time_of_day(rule.daily), do)
+                watch = _scheduled(partial(_at_time_of_day, read_time_of_day(rule.daily)), do)
     twins = sum(_trigger_text(other) == _trigger_text(rule) for other in manifest.rules[:n])
     key = hashlib.sha256(f"{twins} {_trigger_text(rule)}".encode()).hexdigest()[:8]
     return Rule(rule, key, reads, do, watch)
@@ -99,7 +100,7 @@ def _identity(scope: Scope) -> Code:
 
 
 def _clear_scope(scope: Scope) -> Scope:
-    """Adds `was_at`, which tells a row that changed from one that only the clock set free."""
+    """Adds `was_at`, the row's earlier `at`, which shows if the row changed or only time passed."""
     if scope.it.fields.get("at") is not Kind.TIME:
         return scope
     was_at = Code(Kind.TIME, lambda frame, _: frame.it[_WAS_AT], scope.it.reads("at"))
@@ -151,28 +152,22 @@ def _changed(value: Code, do: Do) -> Watch:
     return watch
 
 
-def _every(period: Code, do: Do) -> Watch:
-    def following(work: Work) -> float | None:
-        span = period(work.frame)
-        return None if span is None else work.frame.clock.now + max(float(span), MIN_PERIOD_S)
-
-    return _scheduled(following, do)
+def _after_period(period: Code, frame: Frame) -> float | None:
+    span = period(frame)
+    return None if span is None else frame.clock.now + max(float(span), MIN_PERIOD_S)
 
 
-def _daily(second: int, do: Do) -> Watch:
-    def following(work: Work) -> float:
-        clock = work.frame.clock
-        day = (clock.now + clock.utc_offset_s - second) // DAY_S + 1
-        return day * DAY_S + second - clock.utc_offset_s
-
-    return _scheduled(following, do)
+def _at_time_of_day(second: int, frame: Frame) -> float:
+    clock = frame.clock
+    day = (clock.now + clock.utc_offset_s - second) // DAY_S + 1
+    return day * DAY_S + second - clock.utc_offset_s
 
 
-def _scheduled(following: Callable[[Work], float | None], do: Do) -> Watch:
+def _scheduled(next_turn: Callable[[Frame], float | None], do: Do) -> Watch:
     """Runs once for any number of missed turns, and recovers from a clock that was set back."""
 
     def watch(work: Work, due: Any) -> Any:
-        if (next_due := following(work)) is None:
+        if (next_due := next_turn(work.frame)) is None:
             return None
         if due is not None and due <= work.frame.clock.now:
             do(work)

@@ -1,4 +1,4 @@
-"""Steps and forms."""
+"""Steps and forms, compiled to functions that act on one run's `Work`."""
 
 from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field

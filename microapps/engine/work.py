@@ -23,7 +23,7 @@ class Change:
 
 @dataclass(frozen=True, slots=True)
 class Proposal:
-    """Only the gate can run it."""
+    """An action that the app asks for. Only the gate can run it."""
 
     action: str
     args: Mapping[str, str]

@@ -203,7 +203,7 @@ def lookup(scan: Code, table: Code, field: str, wanted: Code) -> Code:
             for each in rows:
                 if (value := each.get(field)) is not None:
                     index.setdefault(frame.folded(value), []).append(each)
-            frame.cache[key] = index, rows  # Holding the rows keeps their id theirs.
+            frame.cache[key] = index, rows  # While the rows are held, their id is not reused.
         return frame.cache[key][0].get(frame.folded(text), [])
 
     return replace(scan, run=run)

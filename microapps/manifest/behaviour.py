@@ -56,10 +56,9 @@ class Refuse(Step):
     refuse: Template
 
 
-_STEPS = (Add, Update, Remove, Set, Run, Reply, Refuse)
 AnyStep = Add | Update | Remove | Set | Run | Reply | Refuse
 Steps = Annotated[
-    tuple[Annotated[SerializeAsAny[AnyStep], one_of("step", *_STEPS)], ...], FEW, OneOrMore
+    tuple[Annotated[SerializeAsAny[AnyStep], one_of("step", AnyStep)], ...], FEW, OneOrMore
 ]
 
 
@@ -120,6 +119,4 @@ class Added(Part):
 
 
 AnyRule = When | Changed | Every | Daily | Message | Added
-Rule = Annotated[
-    SerializeAsAny[AnyRule], one_of("rule", When, Changed, Every, Daily, Message, Added)
-]
+Rule = Annotated[SerializeAsAny[AnyRule], one_of("rule", AnyRule)]

@@ -103,5 +103,5 @@ AnyComponent = (
     | (List | Table | Checklist | Timeline | Chart | Map)
     | (FormView | Buttons | Group)
 )
-Component = Annotated[SerializeAsAny[AnyComponent], one_of("component", *AnyComponent.__args__)]
+Component = Annotated[SerializeAsAny[AnyComponent], one_of("component", AnyComponent)]
 Components = Annotated[tuple[Component, ...], FEW, OneOrMore]

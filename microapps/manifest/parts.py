@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Callable
-from typing import Annotated, Any, Literal, Self
+from types import UnionType
+from typing import Annotated, Any, Literal, Self, get_args
 
 import pydantic
 from pydantic import (
@@ -101,11 +102,11 @@ class Part(BaseModel):
         return next(own).rstrip("_")
 
 
-def one_of(what: str, *shapes: type[Part]) -> BeforeValidator:
+def one_of(what: str, shapes: UnionType) -> BeforeValidator:
     """Choose by keyword here, since a pydantic union would put its own tags in error paths."""
 
     def choose(data: Any) -> Part:
-        by_key = {shape.keyword(): shape for shape in shapes}
+        by_key: dict[str, type[Part]] = {shape.keyword(): shape for shape in get_args(shapes)}
         if not isinstance(data, dict) or not data:
             raise Fault(f"a {what} begins with one of {', '.join(by_key)}, and a colon")
         keys = [lower(str(key)) for key in data]
@@ -147,7 +148,7 @@ class Field(Part):
         long: dict[str, Any] = {"optional": True} if short != data.strip() else {}
         if "|" in short:
             return long | {"type": "choice", "options": short.split("|")}
-        require("type", lower(short) or "text", FieldType.__args__)  # type: ignore[attr-defined]
+        require("type", lower(short) or "text", get_args(FieldType))
         return long | {"type": short}
 
     @model_validator(mode="after")

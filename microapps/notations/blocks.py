@@ -144,7 +144,7 @@ def _entries(entries: list[Any], annotation: Any, offset: int) -> Placed:
 
 
 def _tree(block: Any, offset: int) -> syntax.Expression:
-    """Only a tree that reads back as itself, so that no name can smuggle in more of one."""
+    """Takes only a tree that reads back as itself, so that no name can hide an expression."""
     tag = str(block.get("block")) if isinstance(block, Placed) else ""
     at = block.offset if tag else offset
     if tag not in _PIECES:

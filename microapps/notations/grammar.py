@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any, get_args
 
 from ..manifest.parts import Field, FieldType
-from .phrases import Either, Miss, Pattern, Phrase, Series, Via, Wording, named
+from .phrases import VALUE, Either, Miss, Pattern, Phrase, Series, Via, Wording, named
 from .placed import Placed
 from .terms import Expression, Term
 
@@ -31,6 +31,11 @@ def _phrase(head: str, *clauses: str, tail: str = "") -> Phrase:
     return Phrase(
         Pattern(head, _KINDS), [Pattern(c, _KINDS) for c in clauses], Pattern(tail, _KINDS)
     )
+
+
+def _sole(head: str) -> Via:
+    """A phrase that stands for the value in its one slot."""
+    return Via(_phrase(head), lambda value: {VALUE: value}, lambda heard: heard[VALUE])
 
 
 def _long_fields(fields: dict[str, Any]) -> dict[str, Any]:
@@ -65,12 +70,21 @@ _WHERE = "where {where:expression}"
 _LABEL = "labelled|labeled {label:text}"
 _GUESTS = "open to guests {guests=yes}"
 _DO = ",|:? {do:steps}"
-_FIELD = ("optional {optional=yes}", _LABEL, "by default {default:text}", "at least {min:text}")
+_DETAILS = ("optional {optional=yes}", _LABEL, "by default {default:text}", "at least {min:text}")
+_FIELD = Either(
+    _phrase("{@:name} ( one of {options:choices}", *_DETAILS, tail=")"),
+    _phrase("{@:name} ( {type:type}", *_DETAILS, tail=")"),
+)
 _SHOWN = (
-    *(_LABEL, _IF, "stale when {stale:expression}", "saying {empty:text} when empty", _GUESTS),
+    _LABEL,
+    _IF,
+    "stale when {stale:expression}",
+    "saying {empty:text} when empty",
+    _GUESTS,
     "at most {limit:count} rows?",
 )
 _NOTIFY = "notify|tell|warn|alert|send|remind me"
+_SEND = "send|tell|warn|alert|text {to:person}"
 
 
 def _components(*patterns: Iterable[str]) -> Either:
@@ -85,30 +99,14 @@ _KINDS |= {
     "settings": named(Series(_phrase("{@:name} to|as|= {=:value}"), "no values")),
     "columns": named(Series(_phrase("{@:text} as {=:value}"), "no columns")),
     "renamings": named(Series(_phrase("{@:dotted} to {=:name}"), "no names")),
-    "fields": Via(
-        named(
-            Series(
-                Either(
-                    _phrase("{@:name} ( one of {options:choices}", *_FIELD, tail=")"),
-                    _phrase("{@:name} ( {type:type}", *_FIELD, tail=")"),
-                ),
-                "no fields",
-            )
-        ),
-        _long_fields,
-        lambda fields: fields,
-    ),
+    "fields": Via(named(Series(_FIELD, "no fields")), _long_fields),
     "steps": Series(
         Either(
             _action("notify", _phrase(f"{_NOTIFY} {{text:value}}", _IF), "text"),
             _action(
                 "notify", _phrase(f"{_NOTIFY} urgently {{text:value}}", _IF), "text", urgent="yes"
             ),
-            _action(
-                "message.send",
-                _phrase("send|tell|warn|alert|text {to:person} {text:value}", _IF),
-                *("to", "text"),
-            ),
+            _action("message.send", _phrase(f"{_SEND} {{text:value}}", _IF), "to", "text"),
             _phrase("add a record to {add:name}", _WITH, _IF),
             _phrase("update {update:name}", _WHERE, _WITH, _IF),
             _phrase("remove from {remove:name}", _WHERE, _IF),
@@ -143,19 +141,23 @@ _KINDS |= {
         ["the? buttons|button {buttons:names}"],
         ["a? group of ( {group:components} )"],
     ),
-    "rows": Series(
-        Via(_phrase("a row with {=:values}"), lambda row: {"=": row}, lambda row: row["="]),
-        "no rows",
-        tall=True,
-    ),
+    "rows": Series(_sole("a row with {=:values}"), "no rows", tall=True),
     "moves": Series(
         Either(
             _phrase(
                 "",
-                *("wait {wait:text}", "press {press:name}", "say {say:text}", "mail {mail:text}"),
-                *("read {read:name}", _WITH, "as {as:text}", "as a guest {guest=yes}"),
-                *("expect to run {runs:texts}", "expect the reply {replies:text}"),
-                *("expect the refusal {refused:text}", "expect to see {shows:texts}"),
+                "wait {wait:text}",
+                "press {press:name}",
+                "say {say:text}",
+                "mail {mail:text}",
+                "read {read:name}",
+                _WITH,
+                "as {as:text}",
+                "as a guest {guest=yes}",
+                "expect to run {runs:texts}",
+                "expect the reply {replies:text}",
+                "expect the refusal {refused:text}",
+                "expect to see {shows:texts}",
                 "expect not to see {hides:texts}",
             ),
             _phrase("pass"),
@@ -191,16 +193,17 @@ RULE = Either(
     _phrase("when {changed:expression} changes", tail=_DO),
     _phrase(
         "when|whenever|if {when:expression}",
-        *("for each of {each:expression}", "until {until:expression}"),
+        "for each of {each:expression}",
+        "until {until:expression}",
         tail=_DO,
     ),
     _phrase("every day at {daily:time}", tail=_DO),
     *(_every(word, span) for word, span in _SPANS.items()),
-    Via(_phrase("every {every:expression}", tail=_DO), _bracketed, lambda rule: rule),
+    Via(_phrase("every {every:expression}", tail=_DO), _bracketed),
 )
 CLEARING = _phrase("when it clears ,|:? {clear:steps}")
 """Belongs to the rule before it."""
-COMPONENT = Via(_phrase("show {=:component}"), lambda part: {"=": part}, lambda part: part["="])
+COMPONENT = _sole("show {=:component}")
 
 SETTINGS: dict[tuple[str, ...], Phrase] = {
     ("name",): _phrase("this is the app {=:dotted}"),
@@ -221,15 +224,23 @@ DEFINITIONS: dict[tuple[str, ...], Wording] = {
     ("queries",): _phrase("read {@:name} from {from:value} ,? with {fields:fields}"),
     ("records",): _phrase(
         "keep records called {@:name}",
-        *("one for each {key:name}", "shared with {share:name}", "at most {keep:count}"),
+        "one for each {key:name}",
+        "shared with {share:name}",
+        "at most {keep:count}",
         "with {fields:fields}",
     ),
     ("values",): _phrase("let {@:name} be {=:expression}"),
     ("forms",): _phrase(
         "offer the form {@:name}",
-        *(_LABEL, "answering to {keywords:texts}", _GUESTS),
-        *("calling for help {calls_for_help=yes}", "standing down {stands_down=yes}"),
-        *("asking for {fields:fields}", "adding to {adds:name}", _WITH, "which will :? {do:steps}"),
+        _LABEL,
+        "answering to {keywords:texts}",
+        _GUESTS,
+        "calling for help {calls_for_help=yes}",
+        "standing down {stands_down=yes}",
+        "asking for {fields:fields}",
+        "adding to {adds:name}",
+        _WITH,
+        "which will :? {do:steps}",
     ),
     ("migrations",): _phrase(
         "to reach version {@:count}", "rename {rename:renamings}", "drop {drop:texts}"

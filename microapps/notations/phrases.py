@@ -240,7 +240,7 @@ class Via:
 
     inner: Wording
     to_inner: Callable[[Any], Any]
-    from_inner: Callable[[Any], Any]
+    from_inner: Callable[[Any], Any] = lambda heard: heard
 
     def say(self, value: Any) -> str:
         return self.inner.say(self.to_inner(value))

@@ -44,7 +44,7 @@ class Turn:
 
 
 def paginate(text: str) -> list[str]:
-    """As a guest gets them."""
+    """The pages in which a guest gets this text."""
     pages: list[str] = []
     while len(text[: PAGE_BYTES + 1].encode()) > PAGE_BYTES:
         pages.append(head(text, PAGE_BYTES - len(_FOOTER)))
@@ -140,7 +140,7 @@ def _take(app: App, dialogue: Dialogue, text: str, clock: Clock) -> Turn:
 
 
 def _numbered(wanted: Field) -> dict[str, str]:
-    """Options that are numbers themselves get none, which would be taken for each other."""
+    """The options by number, unless one is itself a number and so could be mistaken."""
     if any(option.isdigit() for option in wanted.options):
         return {}
     return {str(n): option for n, option in enumerate(wanted.options, 1)}

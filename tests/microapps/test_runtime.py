@@ -13,10 +13,10 @@ from waypost.microapps import (
     Sandbox,
     Submit,
     Tick,
-    apply,
     keyword,
     migrate,
 )
+from waypost.microapps.engine.work import apply
 from waypost.microapps.fixtures import NOON
 from waypost.providers.contract.errors import Refusal
 
