@@ -33,7 +33,11 @@ def download(remote: Remote, folder: Path, progress: Progress) -> Path:
         if response is not None and response.status_code in (401, 403, 404):
             raise _not_found(remote) from None
         cause = type(error).__name__ if response is None else f"HTTP {response.status_code}"
-        raise _interrupted(remote.repo, cause) from None
+        raise Refusal(
+            "no_network",
+            f"Cannot fetch {remote.repo} from the model hub ({cause}); check the network and pull "
+            "again, which resumes.",
+        ) from None
 
 
 def _download(remote: Remote, folder: Path, progress: Progress) -> Path:
@@ -96,12 +100,4 @@ def _not_found(remote: Remote) -> Refusal:
         "unknown_model",
         f"The model hub has no {remote.repo} that is open to you; check the name, "
         "or set HF_TOKEN if it is private or gated.",
-    )
-
-
-def _interrupted(repo: str, cause: str) -> Refusal:
-    return Refusal(
-        "no_network",
-        f"Cannot fetch {repo} from the model hub ({cause}); check the network and pull again, "
-        "which resumes.",
     )

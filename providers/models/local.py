@@ -18,7 +18,10 @@ MAX_REQUEST_CHARS = 2000
 
 
 class LocalModel:
-    """A GGUF file as a `Model`. Keep `run` going for as long as `propose` may be called."""
+    """The model in a GGUF file. Keep `run` going for as long as it may be asked.
+
+    Asking raises `Refusal` if the model cannot load or dies, and cancelling stops its work.
+    """
 
     def __init__(self, path: Path, idle_s: float = 300) -> None:
         self._path = path
@@ -26,10 +29,6 @@ class LocalModel:
         self._child: trio.Process | None = None
         self._turn = trio.Lock()
         self._idle_timer = trio.CancelScope()
-
-    @property
-    def name(self) -> str:
-        return self._path.stem
 
     @property
     def pid(self) -> int | None:
@@ -66,6 +65,7 @@ class LocalModel:
         return await self._ask(replace(prompt, dialogue=()), lambda _text: on_progress())
 
     async def write(self, prompt: Prompt, on_text: Callable[[str], None]) -> Answer:
+        """Continues the dialogue. `on_text` gets each piece as it is written."""
         return await self._ask(prompt, on_text)
 
     async def _ask(self, prompt: Prompt, on_progress: Callable[[str], None]) -> Answer:
@@ -112,7 +112,7 @@ class LocalModel:
         ending = "was killed" if status == -signal.SIGKILL else f"stopped (status {status})"
         raise Refusal(
             "model_crashed",
-            f"The model {self.name} {ending}; ask again, "
+            f"The model {self._path.stem} {ending}; ask again, "
             "and if it is short of memory, choose a smaller one with `waypost model pull`.",
         )
 

@@ -5,6 +5,8 @@ from dataclasses import replace
 from itertools import chain
 from typing import Any
 
+from jsonschema import Draft202012Validator
+
 from ...contract.models import PASSAGES, Call, Entities, Prompt, Tool
 from . import schemas, transcript
 from .choices import ranked
@@ -93,7 +95,7 @@ def _valid(tool: Tool, args: dict[str, Any]) -> Call | None:
     """Drops each argument that breaks the schema. A call that lacks nothing is wholly valid."""
     schema = schemas.inlined(tool.parameters)
     properties, required = schema.get("properties", {}), schema.get("required", ())
-    validator = schemas.validator(schema)
+    validator = Draft202012Validator(schema)
     args |= {
         n: part["const"] for n, part in properties.items() if "const" in part and n in required
     }

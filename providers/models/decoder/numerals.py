@@ -65,8 +65,5 @@ def _in_words(request: str) -> Iterator[tuple[int, int, Decimal]]:
 
 
 def _plain(number: Decimal) -> int | float:
-    return (
-        int(number)
-        if number == number.to_integral_value() and abs(number) < 2**63
-        else float(number)
-    )
+    is_whole = number == number.to_integral_value() and abs(number) < 2**63
+    return int(number) if is_whole else float(number)

@@ -21,11 +21,6 @@ _UNRELATED = "See the other page."
 
 
 def answering(llama: Llama, question: str, passages: Sequence[str]) -> str | None:
-    gains = gains_of(llama, question, passages[:MAX_PASSAGES])
-    return passages[gains.index(max(gains))] if max(gains) >= LEAST_GAIN else None
-
-
-def gains_of(llama: Llama, question: str, passages: Sequence[str]) -> list[float]:
     lesson, asked = llama.begin(_LESSON, ""), llama.tokens(transcript.value(question))
 
     def surprise(passage: str) -> float:
@@ -34,4 +29,5 @@ def gains_of(llama: Llama, question: str, passages: Sequence[str]) -> list[float
         return sum(surprise_at(p, [token]) for token, p in zip(asked, predictions, strict=True))
 
     unaided = surprise(_UNRELATED)
-    return [1 - surprise(passage) / unaided for passage in passages]
+    gains = [1 - surprise(passage) / unaided for passage in passages[:MAX_PASSAGES]]
+    return passages[gains.index(max(gains))] if max(gains) >= LEAST_GAIN else None

@@ -62,17 +62,14 @@ def _target(root: Any, reference: str) -> Any:
     return root
 
 
-def validator(schema: Schema) -> Draft202012Validator:
-    return Draft202012Validator(schema)
-
-
 def forms(schema: Schema) -> list[Schema]:
     """The kinds of value that it takes besides null, each as a schema with at most one type."""
     own = {key: value for key, value in schema.items() if key not in ("anyOf", "oneOf", "allOf")}
     for part in schema.get("allOf", ()):
         merged = {**own.get("properties", {}), **part.get("properties", {})}
         own = {**part, **own} | ({"properties": merged} if merged else {})
-    if "properties" not in own and (parts := own.get("anyOf") or _alternatives(schema)):
+    parts = own.get("anyOf") or schema.get("anyOf") or schema.get("oneOf")
+    if parts and "properties" not in own:
         own.pop("anyOf", None)
         return [form for part in parts for form in forms({**own, **part})]
     if ENTITY in own or "enum" in own or "const" in own:
@@ -82,24 +79,9 @@ def forms(schema: Schema) -> list[Schema]:
     return [own | {"type": kind} for kind in kinds if kind != "null"]
 
 
-def _alternatives(schema: Schema) -> Any:
-    return schema.get("anyOf") or schema.get("oneOf")
-
-
 def listed(form: Schema) -> list[Any] | None:
     """Its values, if it lists them."""
     if "const" in form:
         return [form["const"]]
     values = form.get("enum", [True, False] if form.get("type") == "boolean" else None)
     return None if values is None else [value for value in values if value is not None]
-
-
-def entity_kind(schema: Schema) -> str | None:
-    return next((form[ENTITY] for form in forms(schema) if ENTITY in form), None)
-
-
-def is_text(schema: Schema) -> bool:
-    return any(
-        form.get("type") == "string" and ENTITY not in form and listed(form) is None
-        for form in forms(schema)
-    )

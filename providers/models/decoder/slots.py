@@ -5,7 +5,9 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from ...contract.models import Tool
+from jsonschema import Draft202012Validator
+
+from ...contract.models import ENTITY, Tool
 from . import schemas
 from .schemas import Schema
 
@@ -34,11 +36,14 @@ class Slot:
 
     @cached_property
     def entity_kind(self) -> str | None:
-        return schemas.entity_kind(self.schema)
+        return next((form[ENTITY] for form in schemas.forms(self.schema) if ENTITY in form), None)
 
     @cached_property
     def is_text(self) -> bool:
-        return not self.entity_kind and schemas.is_text(self.schema)
+        return not self.entity_kind and any(
+            form.get("type") == "string" and ENTITY not in form and schemas.listed(form) is None
+            for form in schemas.forms(self.schema)
+        )
 
     @cached_property
     def is_compound(self) -> bool:
@@ -54,7 +59,7 @@ class Slot:
         return [replace(self, path=path)] if self.index + 1 < self.most else []
 
     def admits(self, value: Any) -> bool:
-        return schemas.validator(self.schema).is_valid(value)
+        return Draft202012Validator(self.schema).is_valid(value)
 
 
 def slots(tool: Tool) -> list[Slot]:
