@@ -3,6 +3,7 @@
 from collections import Counter, deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 from ..identity import address_of
@@ -177,8 +178,8 @@ class Store:
             self.by_giver.setdefault(held.giver, {})[bundle.digest] = held
 
     def _load(self) -> None:
-        rows = sorted(self._journal.scan(Table.BUNDLES), key=lambda row: (row[1][_SINCE], row[0]))
-        for number, (_digest, fields) in enumerate(rows):
+        rows = map(itemgetter(1), self._journal.scan(Table.BUNDLES))
+        for number, fields in enumerate(sorted(rows, key=itemgetter(_SINCE))):
             can_wait = fields[_GIVER] is not None and fields[_ACCOUNT] != EMERGENCY_ACCOUNT
             if can_wait and number >= BATCH:
                 self.dormant.append(fields)
