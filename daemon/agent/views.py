@@ -9,52 +9,36 @@ import cbor2
 from ...providers.contract.actions import UNLABELLED
 from ..kernel.record import Event, Record, View
 
-
-def _on(view: View, kinds: str, statement: str, **defaults: object) -> None:
-    """Each of these kinds of event runs one statement. Its parameters are the event's fields, its
-    blobs by role, and its `stream`, `seq`, `at`, `wall` and `by`."""
-
-    @view.on(*kinds.split())
-    def run(sql: sqlite3.Connection, event: Event) -> None:
-        head = {"stream": event.stream, "seq": event.seq, "at": event.at, "wall": event.wall}
-        sql.execute(
-            statement, {**defaults, **head, "by": event.principal, **event.data, **event.blobs}
-        )
-
-
 MODEL = View("model", "path TEXT", stream="'model'")
-_on(MODEL, "model.chosen", "REPLACE INTO model (rowid, path) VALUES (1, :path)")
+MODEL.run_on("model.chosen", "REPLACE INTO model (rowid, path) VALUES (1, :path)")
 
 THOUGHTS = View("thoughts", "id TEXT PRIMARY KEY, at REAL", stream="id")
 """Whatever a model answered, so that it is erased in time even if no job came of it."""
-_on(THOUGHTS, "agent.answered", "INSERT OR IGNORE INTO thoughts VALUES (:stream, :at)")
+THOUGHTS.run_on("agent.answered", "INSERT OR IGNORE INTO thoughts VALUES (:stream, :at)")
 
 MODEL_SERVERS = View(
     "model_servers", "name TEXT PRIMARY KEY, url TEXT, model TEXT, key TEXT, timeout_s REAL"
 )
-_on(
-    MODEL_SERVERS,
+MODEL_SERVERS.run_on(
     "model.connected",
     """INSERT INTO model_servers VALUES (:name, :url, :model, :key, :timeout_s) ON CONFLICT (name)
     DO UPDATE SET url = :url, model = :model, key = :key, timeout_s = :timeout_s""",
 )
-_on(MODEL_SERVERS, "model.disconnected", "DELETE FROM model_servers WHERE name = :name")
+MODEL_SERVERS.run_on("model.disconnected", "DELETE FROM model_servers WHERE name = :name")
 
 TOOL_SERVERS = View("tool_servers", "name TEXT PRIMARY KEY, state BLOB")
-_on(TOOL_SERVERS, "mcp.listed mcp.accepted", "REPLACE INTO tool_servers VALUES (:name, :state)")
-_on(TOOL_SERVERS, "mcp.removed", "DELETE FROM tool_servers WHERE name = :name")
+TOOL_SERVERS.run_on("mcp.listed mcp.accepted", "REPLACE INTO tool_servers VALUES (:name, :state)")
+TOOL_SERVERS.run_on("mcp.removed", "DELETE FROM tool_servers WHERE name = :name")
 
 PROCEDURES = View(
     "procedures",
     """key TEXT, name TEXT, principal TEXT, via TEXT, job TEXT, plan BLOB,
     PRIMARY KEY (key, principal, via)""",
 )
-_on(
-    PROCEDURES,
-    "procedure.saved",
-    "INSERT INTO procedures VALUES (:key, :name, :principal, :via, :job, :plan)",
+PROCEDURES.run_on(
+    "procedure.saved", "INSERT INTO procedures VALUES (:key, :name, :principal, :via, :job, :plan)"
 )
-_on(PROCEDURES, "procedure.removed", "DELETE FROM procedures WHERE key = :key AND job = :job")
+PROCEDURES.run_on("procedure.removed", "DELETE FROM procedures WHERE key = :key AND job = :job")
 
 PACKAGES = View(
     "packages",
@@ -62,22 +46,20 @@ PACKAGES = View(
     bundle BLOB, PRIMARY KEY (name, version)""",
 )
 """A removed version keeps its row, with no archive, so that its number is never used again."""
-_on(
-    PACKAGES,
+PACKAGES.run_on(
     "package.added",
     """REPLACE INTO packages
     VALUES (:name, :version, :integrity, :signer, :trusted, :archive, :bundle)""",
     bundle=None,
 )
-_on(
-    PACKAGES,
+PACKAGES.run_on(
     "package.removed",
     "UPDATE packages SET archive = NULL, bundle = NULL WHERE name = :name AND version = :version",
 )
 
 SIGNERS = View("signers", "id TEXT PRIMARY KEY, key BLOB")
-_on(SIGNERS, "signer.trusted", "REPLACE INTO signers VALUES (:id, :key)")
-_on(SIGNERS, "signer.dropped", "DELETE FROM signers WHERE id = :id")
+SIGNERS.run_on("signer.trusted", "REPLACE INTO signers VALUES (:id, :key)")
+SIGNERS.run_on("signer.dropped", "DELETE FROM signers WHERE id = :id")
 
 RUNS = View(
     "runs",
@@ -86,12 +68,13 @@ RUNS = View(
     indexes=["(instance)", "(parent)", "(step)"],
     stream="id",
 )
-_on(
-    RUNS,
+RUNS.run_on(
     "run.ordered",
     """INSERT INTO runs VALUES (:stream, :instance, :version, :has_schema, :timeout_s, :input,
     :parent, :step, :actions)""",
-    **dict.fromkeys(["parent", "step", "actions"]),
+    parent=None,
+    step=None,
+    actions=None,
 )
 
 WAKES = View(
@@ -100,29 +83,27 @@ WAKES = View(
     run TEXT, progress BLOB""",
     indexes=["(instance)", "(topic)", "(due)", "(since) WHERE due IS NOT NULL"],
 )
-_on(
-    WAKES,
+WAKES.run_on(
     "wake.set",
     "INSERT INTO wakes (id, instance, topic, wording) VALUES (:stream, :instance, :topic, :order)",
 )
-_on(
-    WAKES,
+WAKES.run_on(
     "wake.moved",
     """UPDATE wakes SET due = :due, since = :wall, run = :run, progress = :progress
     WHERE id = :stream""",
 )
-_on(WAKES, "wake.removed", "DELETE FROM wakes WHERE id = :stream")
+WAKES.run_on("wake.removed", "DELETE FROM wakes WHERE id = :stream")
 
 WOKEN = View("woken", "run TEXT PRIMARY KEY, wake TEXT", stream="run")
 """Which wake ordered each run."""
-_on(WOKEN, "wake.moved", "REPLACE INTO woken SELECT :run, :stream WHERE :run NOTNULL")
+WOKEN.run_on("wake.moved", "REPLACE INTO woken SELECT :run, :stream WHERE :run NOTNULL")
 
 INSTANCES = View(
     "instances",
     """id TEXT PRIMARY KEY, name TEXT, principal TEXT, package TEXT, version TEXT, skills TEXT,
     model TEXT, cap_bytes INTEGER, UNIQUE (name, principal)""",
 )
-_on(INSTANCES, "instance.deleted", "DELETE FROM instances WHERE id = :stream")
+INSTANCES.run_on("instance.deleted", "DELETE FROM instances WHERE id = :stream")
 
 
 @INSTANCES.on("instance.made", "instance.changed")
@@ -205,14 +186,13 @@ SESSIONS = View(
     stream="id",
 )
 _SESSION_COLUMNS = {"setup", "labels", "size", "job", "may_call", "is_busy", "is_closed"}
-_on(
-    SESSIONS,
+SESSIONS.run_on(
     "session.opened",
     """INSERT INTO sessions (seq, id, client, instance, labels, size)
     VALUES (:seq, :stream, :by, :instance, :labels, 0)""",
     labels=cbor2.dumps(UNLABELLED.to_data()),
 )
-_on(SESSIONS, "session.erased", "DELETE FROM sessions WHERE id = :stream")
+SESSIONS.run_on("session.erased", "DELETE FROM sessions WHERE id = :stream")
 
 
 @SESSIONS.on("session.set_up", "session.said", "session.ran", "session.stopped", "session.closed")

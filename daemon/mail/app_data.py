@@ -2,7 +2,6 @@
 
 import base64
 import re
-import sqlite3
 from collections.abc import Mapping
 from typing import Annotated, Any
 
@@ -48,12 +47,7 @@ APP_DATA = View(
     indexes=["(type, seq)"],
     stream="id",
 )
-
-
-@APP_DATA.on("data.received")
-def _add_data(sql: sqlite3.Connection, event: Event) -> None:
-    row = event.seq, event.stream, event.data["type"], event.at
-    sql.execute("INSERT INTO app_data VALUES (?, ?, ?, ?)", row)
+APP_DATA.run_on("data.received", "INSERT INTO app_data VALUES (:seq, :stream, :type, :at)")
 
 
 class AppData(Channel[Data, tuple[str, bytes]]):

@@ -1,6 +1,5 @@
 """Reminders: a text that lands in the owner's inbox when it is due."""
 
-import sqlite3
 from collections.abc import Iterator
 from datetime import datetime
 
@@ -32,18 +31,10 @@ MAX_TEXT_BYTES = 4096
 REMINDERS = View(
     "reminders", "id TEXT PRIMARY KEY, due_at REAL, due_wall REAL", ["(due_at)", "(due_wall)"]
 )
-
-
-@REMINDERS.on("reminder.set")
-def _add_reminder(sql: sqlite3.Connection, event: Event) -> None:
-    due_wall = event.data["due_wall"]
-    due_at = event.at + due_wall - event.wall
-    sql.execute("REPLACE INTO reminders VALUES (?, ?, ?)", (event.stream, due_at, due_wall))
-
-
-@REMINDERS.on("reminder.due", "reminder.dropped")
-def _remove_reminder(sql: sqlite3.Connection, event: Event) -> None:
-    sql.execute("DELETE FROM reminders WHERE id = ?", (event.stream,))
+REMINDERS.run_on(
+    "reminder.set", "REPLACE INTO reminders VALUES (:stream, :at + :due_wall - :wall, :due_wall)"
+)
+REMINDERS.run_on("reminder.due reminder.dropped", "DELETE FROM reminders WHERE id = :stream")
 
 
 class Reminder(Arguments):

@@ -1,7 +1,6 @@
 """Estimates what work costs, and pauses it when the battery or its day's joules run low."""
 
 import math
-import sqlite3
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from enum import StrEnum
@@ -12,7 +11,7 @@ from ...providers.contract.errors import Refusal
 from ..kernel.authority import DAY_S, HOUR_S, OWNER, Ledger, Limit
 from ..kernel.authority.ledger import Charge
 from ..kernel.config import EnergyLimits
-from ..kernel.record import Event, Record, View
+from ..kernel.record import Record, View
 from . import PERCENT, Sensors
 
 ENERGY = "energy"
@@ -59,16 +58,8 @@ class Pause(NamedTuple):
 
 
 PAUSES = View("energy_pauses", "work TEXT PRIMARY KEY, cause TEXT, reason TEXT")
-
-
-@PAUSES.on("energy.paused")
-def _add_pause(sql: sqlite3.Connection, event: Event) -> None:
-    sql.execute("REPLACE INTO energy_pauses VALUES (:work, :cause, :reason)", dict(event.data))
-
-
-@PAUSES.on("energy.resumed")
-def _remove_pause(sql: sqlite3.Connection, event: Event) -> None:
-    sql.execute("DELETE FROM energy_pauses WHERE work = :work", dict(event.data))
+PAUSES.run_on("energy.paused", "REPLACE INTO energy_pauses VALUES (:work, :cause, :reason)")
+PAUSES.run_on("energy.resumed", "DELETE FROM energy_pauses WHERE work = :work")
 
 
 class Energy:

@@ -25,21 +25,13 @@ from .history import History, Sample
 MAX_SENSORS = 64
 
 SENSORS = View("sensors", "id TEXT PRIMARY KEY, data BLOB, radio_key BLOB")
+SENSORS.run_on("sensor.pinned", "UPDATE sensors SET radio_key = :key WHERE id = :stream")
+SENSORS.run_on("sensor.removed", "DELETE FROM sensors WHERE id = :stream")
 
 
 @SENSORS.on("sensor.added")
 def _add_sensor(sql: sqlite3.Connection, event: Event) -> None:
     sql.execute("INSERT INTO sensors VALUES (?, ?, NULL)", (event.stream, cbor2.dumps(event.data)))
-
-
-@SENSORS.on("sensor.pinned")
-def _pin_key(sql: sqlite3.Connection, event: Event) -> None:
-    sql.execute("UPDATE sensors SET radio_key = ? WHERE id = ?", (event.data["key"], event.stream))
-
-
-@SENSORS.on("sensor.removed")
-def _remove_sensor(sql: sqlite3.Connection, event: Event) -> None:
-    sql.execute("DELETE FROM sensors WHERE id = ?", (event.stream,))
 
 
 class Observation(NamedTuple):

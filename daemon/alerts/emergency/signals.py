@@ -74,16 +74,15 @@ SIGNALS = View(
     indexes=["(caller, incident)", "(id)"],
     stream="id",
 )
-
-
-@SIGNALS.on("emergency.signal")
-def _add_signal(sql: sqlite3.Connection, event: Event) -> None:
-    optional = {"distress": None, "parcel": None, "alias": None, "delay_s": 0}
-    sql.execute(
-        "INSERT INTO emergency_signals VALUES (:caller, :incident, :kind, :by, :id, :called,"
-        " :distress, :at, :sequence, :guest, :parcel, :alias, :delay_s)",
-        {"id": event.stream, "at": event.at, **optional, **event.data, **event.blobs},
-    )
+SIGNALS.run_on(
+    "emergency.signal",
+    """INSERT INTO emergency_signals VALUES (:caller, :incident, :kind, :by, :stream, :called,
+    :distress, :at, :sequence, :guest, :parcel, :alias, :delay_s)""",
+    distress=None,
+    parcel=None,
+    alias=None,
+    delay_s=0,
+)
 
 
 WITHOUT_A_CALL = f"""SELECT id FROM emergency_signals WHERE at < ?

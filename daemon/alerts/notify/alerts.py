@@ -75,16 +75,12 @@ ALERTS = View(
     deliveries INTEGER DEFAULT 0""",
     stream="id",
 )
-
-
-@ALERTS.on("alert.raised")
-def _raise(sql: sqlite3.Connection, event: Event) -> None:
-    sql.execute(
-        """INSERT INTO alerts (id, rank, about, payer, text, at, due_at, rounds, steps, last_event)
-        VALUES (:id, :rank, :about, :payer, :text, :at, :due_at, 0, '', :seq)""",
-        {"id": event.stream, "payer": event.principal, "at": event.at, "seq": event.seq}
-        | {**event.data, **event.blobs},
-    )
+ALERTS.run_on(
+    "alert.raised",
+    """INSERT INTO alerts (id, rank, about, payer, text, at, due_at, rounds, steps, last_event)
+    VALUES (:stream, :rank, :about, :by, :text, :at, :due_at, 0, '', :seq)""",
+)
+ALERTS.run_on("alert.ended", "DELETE FROM alerts WHERE id = :stream")
 
 
 @ALERTS.on("alert.shown")
@@ -96,11 +92,6 @@ def _note_round(sql: sqlite3.Connection, event: Event) -> None:
         {"reached_radio": False, "deliveries": 0, **event.data}
         | {"steps": " ".join(event.data["steps"]), "seq": event.seq, "id": event.stream},
     )
-
-
-@ALERTS.on("alert.ended")
-def _end(sql: sqlite3.Connection, event: Event) -> None:
-    sql.execute("DELETE FROM alerts WHERE id = ?", (event.stream,))
 
 
 class Alerts:

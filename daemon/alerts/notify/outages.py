@@ -1,6 +1,5 @@
 """One alert when a link stays down, and one when it is back, however often the node restarts."""
 
-import sqlite3
 from collections.abc import Iterator, Mapping
 
 from ....providers.contract.links import LinkState, Up
@@ -12,16 +11,8 @@ from ...kernel.words.durations import format_duration
 DEAD_AFTER_S = 300.0
 
 OUTAGES = View("outages", "link TEXT PRIMARY KEY")
-
-
-@OUTAGES.on("link.lost")
-def _add_outage(sql: sqlite3.Connection, event: Event) -> None:
-    sql.execute("INSERT INTO outages VALUES (?)", (event.data["link"],))
-
-
-@OUTAGES.on("link.regained")
-def _end_outage(sql: sqlite3.Connection, event: Event) -> None:
-    sql.execute("DELETE FROM outages WHERE link = ?", (event.data["link"],))
+OUTAGES.run_on("link.lost", "INSERT INTO outages VALUES (:link)")
+OUTAGES.run_on("link.regained", "DELETE FROM outages WHERE link = :link")
 
 
 class Outages:

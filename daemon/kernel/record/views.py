@@ -41,6 +41,21 @@ class View:
 
         return register
 
+    def run_on(self, kinds: str, *statements: str, **defaults: object) -> None:
+        """Registers a handler that only runs SQL. `kinds` are separated by spaces.
+
+        The statements' named parameters are the event's blobs by role, its fields, and its
+        `stream`, `seq`, `at`, `wall` and `by` (its principal), in that order of precedence.
+        `defaults` stand in for fields and blobs that an event lacks.
+        """
+
+        @self.on(*kinds.split())
+        def run(sql: sqlite3.Connection, event: Event) -> None:
+            head = {"stream": event.stream, "seq": event.seq, "at": event.at, "wall": event.wall}
+            values = {**defaults, **head, "by": event.principal, **event.data, **event.blobs}
+            for statement in statements:
+                sql.execute(statement, values)
+
     @property
     def schema(self) -> list[str]:
         return [

@@ -53,39 +53,24 @@ MAILBOX = View(
     indexes=["(guest, ending)", "(expires_at) WHERE ending IS NULL", "(forget_at)"],
     stream="id",
 )
-
-
-@MAILBOX.on("guest_mail.held")
-def _hold(sql: sqlite3.Connection, event: Event) -> None:
-    sql.execute(
-        """INSERT INTO guest_mail VALUES (:id, :guest, :sort, :author, :text, :payer, :written_at,
-        :expires_at, :origin, :may_share, :is_shared, NULL, NULL, NULL)""",
-        {"id": event.stream, **event.data, **event.blobs},
-    )
-
-
-@MAILBOX.on("guest_mail.shared")
-def _share(sql: sqlite3.Connection, event: Event) -> None:
-    row = event.stream, event.data["guest"]
-    sql.execute("UPDATE guest_mail SET is_shared = TRUE WHERE (id, guest) = (?, ?)", row)
-
-
-@MAILBOX.on("guest_mail.ended")
-def _end(sql: sqlite3.Connection, event: Event) -> None:
-    # Another hub's report can arrive before the letter. This row then keeps that letter out.
-    sql.execute(
-        """INSERT INTO guest_mail (id, guest, ending, by, forget_at)
-        VALUES (:id, :guest, :ending, :by, :at + :longest_s)
-        ON CONFLICT DO UPDATE SET ending = :ending, by = :by,
-            forget_at = iif(text IS NULL, forget_at, :at + :readable_s)""",
-        {"id": event.stream, "at": event.at, "longest_s": MAX_TTL_S, "readable_s": _READABLE_S}
-        | dict(event.data),
-    )
-
-
-@MAILBOX.on("guest_mail.forgotten")
-def _forget(sql: sqlite3.Connection, event: Event) -> None:
-    sql.execute("DELETE FROM guest_mail WHERE forget_at <= ?", (event.at,))
+MAILBOX.run_on(
+    "guest_mail.held",
+    """INSERT INTO guest_mail VALUES (:stream, :guest, :sort, :author, :text, :payer, :written_at,
+    :expires_at, :origin, :may_share, :is_shared, NULL, NULL, NULL)""",
+)
+MAILBOX.run_on(
+    "guest_mail.shared",
+    "UPDATE guest_mail SET is_shared = TRUE WHERE (id, guest) = (:stream, :guest)",
+)
+# Another hub's report can arrive before the letter. This row then keeps that letter out.
+MAILBOX.run_on(
+    "guest_mail.ended",
+    f"""INSERT INTO guest_mail (id, guest, ending, by, forget_at)
+    VALUES (:stream, :guest, :ending, :by, :at + {MAX_TTL_S})
+    ON CONFLICT DO UPDATE SET ending = :ending, by = :by,
+        forget_at = iif(text IS NULL, forget_at, :at + {_READABLE_S})""",
+)
+MAILBOX.run_on("guest_mail.forgotten", "DELETE FROM guest_mail WHERE forget_at <= :at")
 
 
 class Mailbox:

@@ -48,6 +48,7 @@ class Invitation:
 
 
 ADMISSIONS = View("team_invitations", "id TEXT PRIMARY KEY, data BLOB")
+ADMISSIONS.run_on("team.code_ended", "DELETE FROM team_invitations WHERE id = :stream")
 
 
 @ADMISSIONS.on("team.invited")
@@ -55,11 +56,6 @@ def _open_invitation(sql: sqlite3.Connection, event: Event) -> None:
     sql.execute(
         "INSERT INTO team_invitations VALUES (?, ?)", (event.stream, cbor2.dumps(event.data))
     )
-
-
-@ADMISSIONS.on("team.code_ended")
-def _close_invitation(sql: sqlite3.Connection, event: Event) -> None:
-    sql.execute("DELETE FROM team_invitations WHERE id = ?", (event.stream,))
 
 
 class Admission:

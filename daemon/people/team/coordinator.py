@@ -21,11 +21,7 @@ from .team import STREAM, Team
 
 COPIES = View("team_copies", "key TEXT PRIMARY KEY, step TEXT, version INTEGER, known INTEGER")
 """For each member: the latest roster sent, and the version that they are known to have."""
-
-
-@COPIES.on("team.sent")
-def _note_copy(sql: sqlite3.Connection, event: Event) -> None:
-    sql.execute("REPLACE INTO team_copies VALUES (:to, :step, :version, :known)", dict(event.data))
+COPIES.run_on("team.sent", "REPLACE INTO team_copies VALUES (:to, :step, :version, :known)")
 
 
 @COPIES.on("mesh.delivered")
