@@ -24,6 +24,7 @@ from ..kernel.executor.reading import Line, Nothing, PrivateRead, Words
 from ..kernel.record import Event, Record, View
 from ..kernel.words.spoken_time import format_moment, parse_moment
 from ..kernel.words.texts import check_text
+from .examples import REMINDING
 from .inbox import Inbox, Letter
 
 MAX_TEXT_BYTES = 4096
@@ -50,103 +51,7 @@ class Reminders(LocalAction[Reminder]):
     provider = "reminders"
     arguments = Reminder
     reversal = "the reminder is dropped"
-    examples = (
-        Example(
-            "Remind me to feed the goats at 7 pm.", {"text": "feed the goats", "when": "at 7 pm"}
-        ),
-        Example(
-            "remind me in 20 minutes to go to the well",
-            {"text": "go to the well", "when": "in 20 minutes"},
-        ),
-        Example(
-            "Set a reminder for Monday morning to call Ivo",
-            {"text": "call Ivo", "when": "Monday morning"},
-        ),
-        Example(
-            "Tomorrow at noon remind me about the seed order",
-            {"text": "the seed order", "when": "Tomorrow at noon"},
-        ),
-        Example("Remind me to oil the chain", {"text": "oil the chain"}),
-        Example(
-            "Can you remind me of my shift at the clinic on June 3 at 9?",
-            {"text": "my shift at the clinic", "when": "on June 3 at 9"},
-        ),
-        Example(
-            "don't let me forget to charge the radio tonight",
-            {"text": "charge the radio", "when": "tonight"},
-        ),
-        Example(
-            "Please create a reminder that the rent is due next Friday",
-            {"text": "the rent is due", "when": "next Friday"},
-        ),
-        Example(
-            "I need a reminder to take 2 cans to the barn tomorrow",
-            {"text": "take 2 cans to the barn", "when": "tomorrow"},
-        ),
-        Example(
-            "remind me of the fire drill on saturday at 10 am",
-            {"text": "the fire drill", "when": "on saturday at 10 am"},
-        ),
-        Example(
-            "Remind me today to text Bea the gate code",
-            {"text": "text Bea the gate code", "when": "today"},
-        ),
-        Example("add a reminder about the water filter", {"text": "the water filter"}),
-        Example(
-            "remind me to cancel the hay for Rosa this afternoon at 2:15",
-            {"text": "cancel the hay for Rosa", "when": "this afternoon at 2:15"},
-        ),
-        Example(
-            "Remind me of a meeting at the hall in three weeks.",
-            {"text": "a meeting at the hall", "when": "in three weeks"},
-        ),
-        Example(
-            "help me remember to drain the pipes before dark",
-            {"text": "drain the pipes", "when": "before dark"},
-        ),
-        Example(
-            "I would like to be reminded at 6 to milk the cow",
-            {"text": "milk the cow", "when": "at 6"},
-        ),
-        Example(
-            "make a reminder for me to sharpen the axe on the 14th",
-            {"text": "sharpen the axe", "when": "on the 14th"},
-        ),
-        Example(
-            "set up a new reminder: market day, every Tuesday",
-            {"text": "market day", "when": "every Tuesday"},
-        ),
-        Example(
-            "Remind me to move the sheep this Sunday evening at 5 pm",
-            {"text": "move the sheep", "when": "this Sunday evening at 5 pm"},
-        ),
-        Example(
-            "remind me tomorrow morning at 6 am to light the stove",
-            {"text": "light the stove", "when": "tomorrow morning at 6 am"},
-        ),
-        Example(
-            "Remind me to wash the panels this weekend",
-            {"text": "wash the panels", "when": "this weekend"},
-        ),
-        Example("remind me to order feed next month", {"text": "order feed", "when": "next month"}),
-        Example(
-            "remind me to test the alarm every day at 9",
-            {"text": "test the alarm", "when": "every day at 9"},
-        ),
-        Example(
-            "Remind me to ring the mill at 3 pm on Thursday",
-            {"text": "ring the mill", "when": "at 3 pm on Thursday"},
-        ),
-        Example(
-            "remind me to bar the door tonight at 10",
-            {"text": "bar the door", "when": "tonight at 10"},
-        ),
-        Example(
-            "Remind me to post the forms by Wednesday night",
-            {"text": "post the forms", "when": "by Wednesday night"},
-        ),
-        Example("remind me about the loan next week", {"text": "the loan", "when": "next week"}),
-    )
+    examples = REMINDING
 
     def __init__(self, record: Record, steps: Steps, inbox: Inbox) -> None:
         self._record = record
