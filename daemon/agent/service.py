@@ -13,7 +13,8 @@ from .instances.wakes import Wakes
 from .packages.store import PackageStore
 from .planning.assistant import Assistant
 from .planning.questions import Questions
-from .sessions import CallClient, Sessions
+from .sessions.actions import CallClient
+from .sessions.sessions import Sessions
 from .tools.changes import Instruct, LearnSkill, RequestTool, SaveProcedure
 from .tools.subagents import Delegate
 from .tools.tool_servers import ToolServers

@@ -13,7 +13,7 @@ from .emergency.call_post import CallPost
 from .emergency.calls import Calls
 from .emergency.guest_calls import GuestCalls
 from .emergency.pleas import Pleas
-from .notify import Notifier
+from .notify.notifier import Notifier
 
 
 class Alerting(Service):

@@ -96,17 +96,8 @@ class Inbox:
 
     def add(self, letter: Letter, cause: int, labels: Labels | None = None) -> str:
         labels = labels or Labels(frozenset([f"peer:{letter.sender}"]))
-        data = {
-            "kind": letter.kind,
-            "sender": letter.sender,
-            "sequence": letter.sequence,
-            "written_at": letter.written_at,
-            "group": letter.group,
-            "author": letter.author,
-            "verified": letter.verified,
-            "labels": cbor2.dumps(labels.to_data()),
-        }
-        blobs = {"text": letter.text.encode()}
+        data: dict[str, Any] = vars(letter) | {"labels": cbor2.dumps(labels.to_data())}
+        blobs = {"text": data.pop("text").encode()}
         event = self._record.append(
             new_id(), "inbox.added", OWNER.principal, data, causes=[cause], blobs=blobs
         )

@@ -71,7 +71,7 @@ class Mail(Service):
             CancelReminder(self.reminders, executor),
             WriteNote(),
             FindNotes(executor.steps),
-            ReadStatus(core.links, self.post, executor, core[Sensing].energy),
+            ReadStatus(core, self.post),
         ]
 
     def chores(self) -> Sequence[Chore]:

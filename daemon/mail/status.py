@@ -1,14 +1,14 @@
 """`status.read`: how the node is doing, in few enough words for one frame."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import ClassVar
 
 from ...providers.contract.actions import Effect, LocalAction, Outcome, Permit, State
 from ...providers.contract.links import Up
 from ...providers.contract.models import Example
-from ..kernel.executor import Executor
+from ..core import Core
 from ..kernel.executor.reading import Nothing
-from ..sensors.energy import Energy
+from ..sensors.service import Sensing
 from .post import Post
 
 
@@ -27,13 +27,9 @@ class ReadStatus(LocalAction[Nothing]):
         Example("how is the battery holding up", {}),
     )
 
-    def __init__(
-        self, links: Mapping[str, object], post: Post, executor: Executor, energy: Energy
-    ) -> None:
-        self._links = links
-        self._post = post
-        self._executor = executor
-        self._energy = energy
+    def __init__(self, core: Core, post: Post) -> None:
+        self._links, self._executor = core.links, core.executor
+        self._post, self._energy = post, core[Sensing].energy
 
     def describe(self, args: Nothing) -> str:
         return "Read this node's status"

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
-from ..kernel.record import Record
+from ..kernel.record import Record, from_row
 from ..kernel.words.ids import new_id
 from .channel import PeerChannel
 from .views import IS_OPEN
@@ -78,6 +78,6 @@ class Requests:
     def _select(self, condition: str, *values: object) -> list[Incoming]:
         rows = self._record.rows(f"SELECT * FROM peer_requests WHERE {condition}", *values)
         return [
-            Incoming(id, peer, ref, Phase(phase), job, bool(told_held), last_event)
-            for id, peer, ref, phase, job, told_held, last_event, _at in rows
+            from_row(Incoming, row, phase=Phase(row["phase"]), told_held=bool(row["told_held"]))
+            for row in rows
         ]

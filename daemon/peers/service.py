@@ -7,7 +7,6 @@ from ..agent.service import Agent
 from ..core import Core
 from ..kernel.part import Actions, Chore, Service, Stage
 from ..mail.service import Mail
-from ..sensors.service import Sensing
 from .admin import AdminStatus, Approve, ListGrants, ListHeld, Revoke
 from .asking import AdministerPeer, AskPeer, CallPeer
 from .channel import PeerChannel
@@ -30,7 +29,7 @@ class Peers(Service):
             self.channel,
             AskAgent(),
             *(each(asked, mail.book.contacts) for each in (AskPeer, CallPeer, AdministerPeer)),
-            AdminStatus(core.links, mail.post, core.executor, core[Sensing].energy),
+            AdminStatus(core, mail.post),
             *(each(core) for each in (ListHeld, Approve, ListGrants, Revoke)),
         ]
 

@@ -22,8 +22,10 @@ from .guests.chat import PostToChannel
 from .guests.guests import Guests
 from .guests.incoming import IncomingTexts
 from .guests.notices import file_notice
-from .team import Admission, Coordinator, Team
+from .team.admission import Admission
+from .team.coordinator import Coordinator
 from .team.messages import Kind
+from .team.team import Team
 
 
 class People(Service):

@@ -1,7 +1,7 @@
 """What the owner says a sensor is."""
 
 import re
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any, Self
 
@@ -15,10 +15,6 @@ PERCENT = "percent"
 
 Value = float | str | list[float]
 
-_STORED_FIELDS = """
-    name source address topic where field kind unit scale offset every_s stale_after_s battery
-"""
-_BATTERY_FIELDS = "chemistry", "cells", "capacity_wh"
 _SOURCES = (
     "radio, another radio's id such as '!a1b2c3d4', host:battery, host:temperature, "
     "a file's path such as ./level, mqtt://HOST, or push"
@@ -94,11 +90,6 @@ class Sensor:
             raise invalid("a --scale of 0 would hide every reading; leave it out")
         if self.every_s and self.stale_after_s < self.every_s:
             raise invalid("it would go stale between two readings; raise --stale-after")
-
-    def to_data(self) -> dict[str, Any]:
-        data = dict(zip(_STORED_FIELDS.split(), astuple(self), strict=True))
-        battery = data["battery"] and dict(zip(_BATTERY_FIELDS, data["battery"], strict=True))
-        return data | {"battery": battery}
 
     @classmethod
     def from_data(cls, data: dict[str, Any]) -> Self:

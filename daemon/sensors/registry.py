@@ -3,7 +3,7 @@
 import sqlite3
 import zlib
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any, NamedTuple
 
 import cbor2
@@ -102,7 +102,7 @@ class Sensors:
             raise invalid(f"{other.name!r} is already the battery; remove it first")
         if len(self._entries) >= MAX_SENSORS:
             raise invalid(f"a node may have {MAX_SENSORS} sensors; remove one first")
-        event = self._record.append(new_id(), "sensor.added", OWNER.principal, sensor.to_data())
+        event = self._record.append(new_id(), "sensor.added", OWNER.principal, asdict(sensor))
         self._enter(event.stream, sensor)
 
     def remove(self, name: str) -> Sensor:

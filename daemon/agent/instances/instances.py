@@ -4,7 +4,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Callable, Collection
-from dataclasses import astuple, dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from ....providers.contract.errors import Refusal
@@ -12,7 +12,7 @@ from ...core import Core
 from ...kernel.authority import OWNER, Actor
 from ...kernel.authority.reserved import SELF, WORKSPACE
 from ...kernel.executor import JobState, Step
-from ...kernel.record import Event
+from ...kernel.record import Event, from_row
 from ...kernel.words.ids import new_id
 from ..packages import inputs, versions
 from ..packages.inputs import Values
@@ -23,7 +23,6 @@ from .workspace import DEFAULT_CAP_BYTES, Kind, Workspace
 
 VIA = "agent:"
 DEFAULT_NAME = "assistant"
-_STORED_FIELDS = "id", "name", "principal", "package", "version", "skills", "model", "cap_bytes"
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,7 +58,7 @@ class Instances:
     def select(self, condition: str = "TRUE", *values: object) -> list[Instance]:
         query = f"SELECT * FROM instances WHERE {condition} ORDER BY name, principal"
         rows = self._record.rows(query, *values)
-        return [Instance(**{**row, "skills": json.loads(row["skills"])}) for row in rows]
+        return [from_row(Instance, row, skills=json.loads(row["skills"])) for row in rows]
 
     def of(self, actor: Actor) -> Instance | None:
         name = actor.via.removeprefix(VIA) if actor.via and actor.via.startswith(VIA) else None
@@ -148,11 +147,11 @@ class Instances:
     def add(self, instance: Instance) -> Instance:
         """Unless it is there already. It gets no grants."""
         if not self.select("id = ?", instance.id):
-            self._save("instance.made", instance)
+            self._record.append(instance.id, "instance.made", instance.principal, asdict(instance))
         return instance
 
     def change(self, instance: Instance) -> Instance:
-        self._save("instance.changed", instance)
+        self._record.append(instance.id, "instance.changed", instance.principal, asdict(instance))
         return instance
 
     def delete(self, instance: Instance) -> None:
@@ -230,10 +229,6 @@ class Instances:
     def values(self, instance: Instance) -> tuple[Values, Collection[str]]:
         """The stored inputs, the instance's own over its agent's, and which of them are locked."""
         return stored_values(self.settings(instance.package), self.workspace(instance))
-
-    def _save(self, kind: str, instance: Instance) -> None:
-        data = dict(zip(_STORED_FIELDS, astuple(instance), strict=True))
-        self._record.append(instance.id, kind, instance.principal, data)
 
     def _ids(self, table: str, actor: Actor) -> list[str]:
         query = f"SELECT id FROM {table} WHERE principal = ? AND via = ?"

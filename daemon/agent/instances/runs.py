@@ -18,7 +18,7 @@ from ...kernel.authority.reserved import WORKSPACE
 from ...kernel.executor import Job, JobState, Plan, Step
 from ...kernel.executor.jobs import ACTIVE
 from ...kernel.executor.plans import MAX_STEPS
-from ...kernel.record import Event
+from ...kernel.record import Event, from_row
 from ...kernel.words.ids import new_id
 from ...kernel.words.texts import says_nothing
 from ..packages import inputs
@@ -223,16 +223,13 @@ class Runs:
     def select(self, condition: str, *values: object) -> list[Run]:
         rows = list(self._record.rows(f"SELECT * FROM runs WHERE {condition}", *values))
         return [
-            Run(
-                id=row["id"],
+            from_row(
+                Run,
+                row,
                 instance=self.instances.get(row["instance"]),
-                version=row["version"],
                 input=cbor2.loads(self._record.blob(row["input"])),
                 job=self._jobs.get(row["id"]),
                 has_schema=bool(row["has_schema"]),
-                timeout_s=row["timeout_s"],
-                parent=row["parent"],
-                step=row["step"],
                 actions=row["actions"] and json.loads(row["actions"]),
             )
             for row in rows

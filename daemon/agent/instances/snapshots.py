@@ -42,8 +42,7 @@ class _Item(BaseModel):
         )
 
 
-class _Index(BaseModel):
-    model_config = ConfigDict(defer_build=True)
+class _Index(BaseModel, defer_build=True):
     format: Literal[1] = 1
     name: str
     package: str

@@ -9,7 +9,7 @@ import cbor2
 
 from ....providers.contract.actions import UNLABELLED, Labels
 from ....providers.contract.errors import Failure, Refusal
-from ...kernel.record import Record
+from ...kernel.record import Record, from_row
 from ..packages.archive import check_path
 from ..views import SHARDS_OF
 
@@ -160,14 +160,12 @@ class Workspace:
         query = f"""SELECT entries.*, blobs.content AS title FROM entries
             JOIN blobs ON blobs.id = name WHERE keeper = ? AND {condition} ORDER BY entries.id"""
         return [
-            Entry(
-                id=row["id"],
+            from_row(
+                Entry,
+                row,
                 kind=Kind(row["kind"]),
                 name=row["title"].decode(),
-                version=row["version"],
-                size=row["size"],
                 labels=Labels.from_data(cbor2.loads(row["labels"])),
-                time=row["time"],
                 readers=row["readers"].split(),
                 blobs=(row["name"], row["content"]),
             )

@@ -13,7 +13,6 @@ from ...core import Core
 from ...kernel.words.names import require_known
 from ...serve.api.callers import Caller
 from ...serve.api.table import OPERATIONS, Json, Runtime, ShortName, operation
-from ..grants import ASSISTANT
 from ..service import Agent
 from ..tools.tool_calls import Tool, ToolServer, credentials
 
@@ -61,7 +60,7 @@ def accept(core: Core, name: ShortName, hash: str, tools: tuple[str, ...] = ()) 
     wanted = [each.lower() for each in tools] or usable
     require_known("tool", wanted, usable)
     actions = {usable[each] for each in wanted}
-    return _show(core[Agent].tool_servers.accept(name, hash.strip().lower(), actions, ASSISTANT))
+    return _show(core[Agent].tool_servers.accept(name, hash.strip().lower(), actions))
 
 
 @operation("mcp.list", offline=True)

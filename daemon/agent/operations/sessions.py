@@ -14,8 +14,8 @@ from ...serve.api.callers import Caller
 from ...serve.api.calling import dispatch
 from ...serve.api.table import Json, Runtime, SequenceNumber, operation
 from ..service import Agent
-from ..sessions import Session
 from ..sessions.offer import Offer
+from ..sessions.store import Session
 from ..sessions.wire import (
     VERSION,
     AgentChange,

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, Field
 
 from .archive import Files, Zip, invalid, pack, read_model, utf16, write_json
 from .manifest import MAX_DEPENDENCIES
@@ -20,14 +20,12 @@ _FORMAT = "1.0"
 _PATIENCE_S = 15.0
 
 
-class _Place(BaseModel):
-    model_config = ConfigDict(defer_build=True)
+class _Place(BaseModel, defer_build=True):
     path: str = Field(pattern="/$")
     integrity: str
 
 
-class _Index(BaseModel):
-    model_config = ConfigDict(defer_build=True)
+class _Index(BaseModel, defer_build=True):
     format: str = Field(alias="bundleFormatVersion", pattern=r"^1\.\d+$")
     root: str
     packages: dict[str, _Place] = Field(max_length=MAX_DEPENDENCIES)

@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 
 from nacl.exceptions import CryptoError
 from nacl.signing import SigningKey, VerifyKey
-from pydantic import Base64Bytes, BaseModel, ConfigDict, Field
+from pydantic import Base64Bytes, BaseModel, Field
 
 from ....providers.contract.errors import Refusal
 from .archive import read_model, write_json
@@ -18,14 +18,12 @@ from .package import SIGNATURE
 _MAX_CHAIN = 8
 
 
-class _Link(BaseModel):
-    model_config = ConfigDict(defer_build=True)
+class _Link(BaseModel, defer_build=True):
     key: Base64Bytes = Field(alias="publicKey")
     signature: Base64Bytes
 
 
-class _Signature(BaseModel):
-    model_config = ConfigDict(defer_build=True)
+class _Signature(BaseModel, defer_build=True):
     alg: Literal["ed25519"]
     key_id: str = Field(alias="keyId", pattern="^[0-9a-f]{16}$")
     signature: Base64Bytes

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from functools import partial, reduce
 from pathlib import Path
 from typing import Any
@@ -134,7 +134,7 @@ class Assistant:
         principal, cost = thought.actor.principal, {Resource.CPU.value: cpu_s}
         if answer:
             cost[Resource.TOKENS] = max(answer.tokens, len(thought.prompt.request.split()))
-        exchange = {"request": thought.prompt.request, "answer": answer and _stored(answer)}
+        exchange = {"request": thought.prompt.request, "answer": answer and asdict(answer)}
         data = {
             "model": thought.model_name,
             "cost": {str(name): n for name, n in cost.items()},
@@ -188,17 +188,6 @@ class Assistant:
         return self._jobs.open(
             question.id, question.actor, plan, JobState.UNDOING, str(refusal), refusal.failure
         )
-
-
-def _stored(answer: Answer) -> dict[str, Any]:
-    call = answer.call
-    return {
-        "call": call and {"tool": call.tool, "args": call.args, "missing": call.missing},
-        "tokens": answer.tokens,
-        "wants_results": answer.wants_results,
-        "text": answer.text,
-        "is_cut": answer.is_cut,
-    }
 
 
 def require_settled(prompt: Prompt, calls: Sequence[Call]) -> None:

@@ -1,6 +1,6 @@
 """How a package's run differs from a plain request: what it is offered, and when it is over."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from ....providers.contract.actions import Effect
@@ -9,7 +9,7 @@ from ....providers.contract.models import Call, Example, Prompt, Tool
 from ...kernel.authority.reserved import WORKSPACE
 from ...kernel.executor import Catalogue, Plan, PlannedStep
 from ..instances import Brief
-from ..instances.runs import KEEP, OUTPUT, REPLY
+from ..instances.runs import KEEP, OUTPUT, REPLY, asks_for
 from ..packages.schemas import value_fault
 from .calls import extended
 
@@ -18,9 +18,19 @@ MAX_OUTPUTS = 3
 _BY_CODE = REPLY, KEEP
 
 
+def asked_tools(granted: Sequence[Tool], asked: Collection[str]) -> list[Tool]:
+    """Those whose every step is of an action that is asked for, leaving out the workspace's."""
+    return [
+        tool
+        for tool in granted
+        if all(asks_for(asked, step.action) for step in extended((), Call(tool.name, {})))
+        and not tool.name.startswith(WORKSPACE)
+    ]
+
+
 def briefed(prompt: Prompt, brief: Brief, catalogue: Catalogue) -> Prompt:
     """Of what is granted, only what the package asks for; and the tools of its workspace."""
-    tools = [t for t in prompt.tools if not t.name.startswith(WORKSPACE) and _is_asked(t, brief)]
+    tools = asked_tools(prompt.tools, brief.actions)
     for action in catalogue.each_action():
         is_own = action.name.startswith(WORKSPACE) and action.name not in _BY_CODE
         if is_own and brief.asks_for(action.name):
@@ -75,7 +85,3 @@ def require_asked(plan: Plan, brief: Brief) -> None:
     for step in plan.steps:
         if not brief.asks_for(step.action):
             raise Refusal(Failure.DENIED_CAPABILITY, f"its package does not ask for {step.action}")
-
-
-def _is_asked(tool: Tool, brief: Brief) -> bool:
-    return all(brief.asks_for(step.action) for step in extended((), Call(tool.name, {})))

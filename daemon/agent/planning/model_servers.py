@@ -1,7 +1,7 @@
 """Stronger models on other machines, and which of them the gate lets a prompt go to."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import astuple, dataclass
+from dataclasses import asdict, dataclass
 
 from ....providers.contract.actions import Labels
 from ....providers.contract.errors import Refusal
@@ -37,7 +37,7 @@ class ModelServers:
     def __iter__(self) -> Iterator[ModelServer]:
         """In the order in which they are tried."""
         rows = self._record.rows("SELECT * FROM model_servers ORDER BY rowid")
-        return iter([ModelServer(*row) for row in rows])
+        return iter([ModelServer(**row) for row in rows])
 
     def connect(self, server: ModelServer, actors: Sequence[Actor]) -> None:
         """Replaces any of that name. If the URL changes, grants to send it private data end."""
@@ -48,8 +48,7 @@ class ModelServers:
             self._executor.revoke_naming(server.party)
         for grant in self.grants(server):
             self._executor.revoke(grant.id)
-        data = dict(zip(("name", "url", "model", "key", "timeout_s"), astuple(server), strict=True))
-        event = self._record.append("model", "model.connected", OWNER.principal, data)
+        event = self._record.append("model", "model.connected", OWNER.principal, asdict(server))
         for actor in dict.fromkeys(actors):
             grant = Grant(actor, CONSULT, Tier.OBSERVE, destinations=[server.party])
             self._gate.grants.give(grant, [event.seq])

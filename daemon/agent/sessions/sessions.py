@@ -18,10 +18,10 @@ from ...kernel.executor import Job, JobState
 from ...kernel.executor.plans import MAX_STEPS
 from ...kernel.words.ids import new_id
 from ..instances import Instance, Runs
-from ..instances.runs import asked_actions, asks_for
+from ..instances.runs import asked_actions
 from ..part import WITH_THE_MODEL
 from ..planning.assistant import Assistant, Thought, require_settled
-from ..planning.calls import extended
+from ..planning.briefing import asked_tools
 from ..planning.questions import Questions
 from . import history, wire
 from .calls import Ending, ToolCalls
@@ -43,13 +43,9 @@ class Sessions:
 
     def offer(self, instance: Instance) -> Offer:
         package = self._instances.package(instance)
-        asked = asked_actions(package)
-        tools = [
-            tool
-            for tool in self._assistant.prompt(instance.actor, "").tools
-            if all(asks_for(asked, step.action) for step in extended((), Call(tool.name, {})))
-            and not tool.name.startswith(WORKSPACE)
-        ]
+        tools = asked_tools(
+            self._assistant.prompt(instance.actor, "").tools, asked_actions(package)
+        )
         return Offer(package, tools, self._instances.values(instance)[1])
 
     def open(self, client: str, instance: Instance, setup: Setup, seed: list[Message]) -> Session:
@@ -97,10 +93,9 @@ class Sessions:
         if (session := self._running(thought.job)) is None:
             return thought
         past, setup = self.store.history(session), session.setup
-        tools = [
-            *(t for t in thought.prompt.tools if t.name in setup.trust or _is_internal(t.name)),
-            *map(as_tool, setup.tools or ()),
-        ]
+        offered = thought.prompt.tools
+        tools = [t for t in offered if t.name in setup.trust or t.name.startswith(WORKSPACE)]
+        tools += map(as_tool, setup.tools or ())
         prompt = replace(
             thought.prompt,
             tools=tools if session.may_call else (),
@@ -216,10 +211,6 @@ class Sessions:
     def _erase_all(self, instance: Instance) -> None:
         for session in self.store.select("instance = ?", instance.id):
             self.store.erase(session)
-
-
-def _is_internal(tool: str) -> bool:
-    return tool.startswith(WORKSPACE)
 
 
 def _labels(messages: Sequence[Message]) -> Labels:

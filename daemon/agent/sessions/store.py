@@ -1,8 +1,7 @@
 """Sessions on the record. Every word is in a blob, so that it can be erased."""
 
 import json
-import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -12,7 +11,7 @@ from pydantic import TypeAdapter
 
 from ....providers.contract.actions import UNLABELLED, Labels
 from ....providers.contract.errors import Refusal
-from ...kernel.record import Event, Record
+from ...kernel.record import Event, Record, from_row
 from ...kernel.words.ids import new_id
 from .wire import Message, Setup, Stop
 
@@ -49,7 +48,15 @@ class Store:
 
     def select(self, condition: str, *values: object) -> list[Session]:
         rows = list(self._record.rows(f"SELECT * FROM sessions WHERE {condition}", *values))
-        return [self._session(row) for row in rows]
+        return [
+            from_row(
+                Session,
+                row,
+                setup=Setup.model_validate_json(self._record.blob(row["setup"])),
+                labels=Labels.from_data(cbor2.loads(row["labels"])),
+            )
+            for row in rows
+        ]
 
     def get(self, client: str, session_id: str) -> Session:
         """Another client's session is refused just like one that does not exist."""
@@ -84,58 +91,48 @@ class Store:
             raise Refusal("too_many", f"a client may keep {most}; delete some")
 
     def open(self, client: str, instance: str, setup: Setup) -> Session:
-        event = self._record.append(new_id(), "session.opened", client, {"instance": instance})
-        return self._set_up(event.stream, client, setup, 0)
+        session_id, stored = new_id(), packed(setup.to_json())
+        self._record.append(session_id, "session.opened", client, {"instance": instance})
+        self._record.append(
+            session_id, "session.set_up", client, {"size": len(stored)}, blobs={"setup": stored}
+        )
+        return self.get(client, session_id)
 
     def set_up(self, session: Session, setup: Setup) -> Session:
         if setup.to_json() == session.setup.to_json():
             return session
         (old,) = self._record.one("SELECT setup FROM sessions WHERE id = ?", session.id)
-        size = session.size - len(self._record.blob(old))
-        return self._set_up(session.id, session.client, setup, size, erases=[old])
+        new = packed(setup.to_json())
+        data = {"size": session.size - len(self._record.blob(old)) + len(new)}
+        return self._append(session, "session.set_up", data, blobs={"setup": new}, erases=[old])
 
     def say(self, session: Session, *messages: Message, labels: Labels = UNLABELLED) -> Session:
         said = packed([each.to_json() for each in messages])
         stored = cbor2.dumps((session.labels | labels).to_data())
         data, blobs = {"size": session.size + len(said), "labels": stored}, {"messages": said}
-        return self._append(session.id, "session.said", session.client, data, blobs=blobs)
+        return self._append(session, "session.said", data, blobs=blobs)
 
     def run(self, session: Session, job: str, may_call: bool = False) -> Session:
         data = {"job": job, "may_call": may_call, "is_busy": True}
-        return self._append(session.id, "session.ran", session.client, data)
+        return self._append(session, "session.ran", data)
 
     def stop(self, session: Session, stop: Stop) -> None:
-        data = {"stop": stop.value, "is_busy": False}
-        self._append(session.id, "session.stopped", session.client, data)
+        self._append(session, "session.stopped", {"stop": stop.value, "is_busy": False})
 
     def close(self, session: Session) -> None:
-        self._append(session.id, "session.closed", session.client, {"is_closed": True})
+        self._append(session, "session.closed", {"is_closed": True})
 
     def erase(self, session: Session) -> None:
         erases = [blob for event in self._events(session) for blob in event.blobs.values()]
         self._record.append(session.id, "session.erased", session.client, erases=erases)
 
-    def _set_up(
-        self, session_id: str, client: str, setup: Setup, size: int, erases: Sequence[bytes] = ()
-    ) -> Session:
-        blobs = {"setup": packed(setup.to_json())}
-        data = {"size": size + len(blobs["setup"])}
-        return self._append(session_id, "session.set_up", client, data, blobs=blobs, erases=erases)
-
-    def _append(
-        self, session_id: str, kind: str, client: str, data: dict[str, Any], **more: Any
-    ) -> Session:
-        self._record.append(session_id, kind, client, data, **more)
-        return self.select("id = ?", session_id)[0]
+    def _append(self, session: Session, kind: str, data: dict[str, Any], **more: Any) -> Session:
+        self._record.append(session.id, kind, session.client, data, **more)
+        return self.select("id = ?", session.id)[0]
 
     def _events(self, session: Session, after: int = 0) -> list[Event]:
         query = "SELECT * FROM events WHERE stream = ? AND seq > ? ORDER BY seq"
         return [*map(Event.from_row, self._record.rows(query, session.id, after))]
-
-    def _session(self, row: sqlite3.Row) -> Session:
-        setup = Setup.model_validate_json(self._record.blob(row["setup"]))
-        labels = Labels.from_data(cbor2.loads(row["labels"]))
-        return Session(**{**row, "setup": setup, "labels": labels})
 
 
 def packed(value: object) -> bytes:

@@ -47,9 +47,9 @@ class RemoteModels:
         from ....providers.models import remote
 
         key = await self._turns.call(lambda core: core.secret(server.key) if server.key else "")
-        at, within_s = (server.url, server.model, key), server.timeout_s
+        url, model, within_s = server.url, server.model, server.timeout_s
         voice = Voice(
-            lambda prompt: remote.propose(*at, prompt, within_s),
-            lambda prompt, on_text: remote.write(*at, prompt, within_s, on_text),
+            lambda prompt: remote.propose(url, model, key, prompt, within_s),
+            lambda prompt, on_text: remote.write(url, model, key, prompt, within_s, on_text),
         )
         return await answer_to(thought.prompt, voice, thought.brief, self._live_text, thought.job)

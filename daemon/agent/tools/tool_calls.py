@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import astuple, dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 import trio
@@ -26,7 +26,6 @@ PARTY = "mcp:"
 """Begins a server's name as the destination of a grant."""
 SHORT_PIN = 12
 _MAX_SUMMARY_CHARS = 300
-_SERVER_FIELDS = "command", "env", "secrets", "timeout_s", "memory_mib"
 
 
 @dataclass(frozen=True)
@@ -84,8 +83,7 @@ class ToolServer:
 
     def __bytes__(self) -> bytes:
         lists = ([tool.definition for tool in each] for each in (self.tools, self.accepted))
-        server = dict(zip(_SERVER_FIELDS, astuple(self.server), strict=True))
-        return json.dumps([server, *lists]).encode()
+        return json.dumps([asdict(self.server), *lists]).encode()
 
     @classmethod
     def from_bytes(cls, name: str, stored: bytes) -> "ToolServer":

@@ -7,10 +7,11 @@ import trio
 
 from ....providers.contract.errors import Refusal
 from ....providers.mcp.servers import Definition, Server
-from ...kernel.authority import OWNER, Actor, Grant, Tier
+from ...kernel.authority import OWNER, Grant, Tier
 from ...kernel.executor import Executor
 from ...kernel.record import Record
 from ...kernel.secret_store import SecretReader
+from ..grants import ASSISTANT
 from .tool_calls import CallTool, Tool, ToolServer
 
 MAX_SERVERS = 32
@@ -75,7 +76,7 @@ class ToolServers:
             if (now := self._by_name.get(host.name)) and now.server is host.server:
                 self.relist(host.name, listing)
 
-    def accept(self, name: str, hash: str, actions: Collection[str], agent: Actor) -> ToolServer:
+    def accept(self, name: str, hash: str, actions: Collection[str]) -> ToolServer:
         """The agent may then propose each, for the owner to approve."""
         host = self.get(name)
         if hash != host.hash:
@@ -87,7 +88,9 @@ class ToolServers:
         host = self._keep("mcp.accepted", replace(host, accepted=[*kept, *fresh]))
         accepted = self._record.length
         for tool in fresh:
-            self._executor.gate.grants.give(Grant(agent, tool.action, Tier.CONFIRMED), [accepted])
+            self._executor.gate.grants.give(
+                Grant(ASSISTANT, tool.action, Tier.CONFIRMED), [accepted]
+            )
         return host
 
     def remove(self, name: str) -> None:

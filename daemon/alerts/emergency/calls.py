@@ -237,11 +237,9 @@ class Calls:
         quiet_s = clock.now() - clock.doubt_s - last_word_at
         if call.acknowledgements and quiet_s > ACKNOWLEDGED_LAPSE_S:
             return True
-        return quiet_s > STRANGERS_LAPSE_S and self._is_strangers(call)
-
-    def _is_strangers(self, call: Call) -> bool:
-        """Whether its guest was not enrolled at the time of the call."""
-        return bool(call.guest) and self._inbox.is_unverified(call.id)
+        is_old = quiet_s > STRANGERS_LAPSE_S
+        # Its letter is unverified if its guest was not enrolled at the time of the call.
+        return is_old and bool(call.guest) and self._inbox.is_unverified(call.id)
 
     def _select(self, condition: str, *values: object) -> list[Call]:
         query = f"""SELECT id, caller, incident FROM emergency_signals
@@ -256,7 +254,7 @@ class Calls:
     def _signals(self, caller: str, incident: int) -> list[Signal]:
         query = "SELECT * FROM emergency_signals WHERE (caller, incident) = (?, ?) ORDER BY rowid"
         rows = [*self._record.rows(query, caller, incident)]
-        return [self._readdressed(Signal.from_row(row, self._record)) for row in rows]
+        return [self._readdressed(Signal.read(row, self._record)) for row in rows]
 
     def _readdressed(self, signal: Signal) -> Signal:
         """Adds to `called` the new keys of contacts who changed cards while it waited."""

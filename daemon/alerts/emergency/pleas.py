@@ -17,7 +17,7 @@ from ...kernel.words.rescue import NO_SERVICE
 from ...people.guests.commands import Command, Reply, Urgent, Visit
 from ...people.guests.plea_words import Plea
 from ...people.service import People
-from ..notify import Notifier
+from ..notify.notifier import Notifier
 from .guest_calls import GuestCalls
 
 CALLS_EACH = 10

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from ....mesh import Distress, DistressKind
-from ...kernel.record import FORGOTTEN, Event, Record, View
+from ...kernel.record import FORGOTTEN, Event, Record, View, from_row
 
 CALLED = 3
 """A further kind, beside those of `DistressKind`: the caller's list of whom they called."""
@@ -41,22 +41,10 @@ class Signal:
     at: float = 0.0
 
     @classmethod
-    def from_row(cls, row: sqlite3.Row, record: Record) -> Self:
-        return cls(
-            caller=row["caller"],
-            incident=row["incident"],
-            kind=row["kind"],
-            by=row["by"],
-            sequence=row["sequence"],
-            distress=row["distress"] and Distress.parse(record.blob(row["distress"])),
-            called=row["called"].split(),
-            guest=row["guest"],
-            sent_as=row["parcel"],
-            alias=row["alias"],
-            delay_s=row["delay_s"],
-            id=row["id"],
-            at=row["at"],
-        )
+    def read(cls, row: sqlite3.Row, record: Record) -> Self:
+        distress = row["distress"] and Distress.parse(record.blob(row["distress"]))
+        called = row["called"].split()
+        return from_row(cls, row, distress=distress, called=called, sent_as=row["parcel"])
 
     @property
     def text(self) -> str:

@@ -27,12 +27,8 @@ class Notify(LocalAction[Notice]):
     arguments = Notice
 
     def __init__(self, core: Core, alerts: Alerts, rounds: Rounds) -> None:
-        self._steps, self._book, self._inbox = (
-            core.executor.steps,
-            core[Mail].book,
-            core[Mail].inbox,
-        )
-        self._alerts, self._rounds = alerts, rounds
+        self._book, self._inbox = core[Mail].book, core[Mail].inbox
+        self._steps, self._alerts, self._rounds = core.executor.steps, alerts, rounds
 
     def bind(self, args: Notice) -> Binding[Notice]:
         check_text(args.text, MAX_TEXT_BYTES)

@@ -1,12 +1,12 @@
 """The alerts that have yet to reach the owner, or that the owner has yet to acknowledge."""
 
 import sqlite3
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
 from ...kernel.authority import OWNER
-from ...kernel.record import Event, Record, View
+from ...kernel.record import Event, Record, View, from_row
 from ...kernel.words.ids import new_id
 from ...mail.contacts import GUEST
 
@@ -158,17 +158,15 @@ class Alerts:
             "reached_radio": reached_radio,
             "deliveries": deliveries,
         }
-        self._append(alert, "alert.shown", data)
+        self._record.append(
+            alert.id, "alert.shown", OWNER.principal, data, causes=[alert.last_event]
+        )
 
     def end(self, alert: Alert, reason: str) -> None:
         text = self._record.one("SELECT text FROM alerts WHERE id = ?", alert.id)
-        self._append(alert, "alert.ended", {"reason": reason}, erases=[*text])
-
-    def _append(
-        self, alert: Alert, kind: str, data: Mapping[str, object], erases: Sequence[bytes] = ()
-    ) -> None:
+        data, causes = {"reason": reason}, [alert.last_event]
         self._record.append(
-            alert.id, kind, OWNER.principal, data, causes=[alert.last_event], erases=erases
+            alert.id, "alert.ended", OWNER.principal, data, causes=causes, erases=[*text]
         )
 
     def _select(self, condition: str, *values: object) -> list[Alert]:
@@ -177,19 +175,13 @@ class Alerts:
             *values,
         )
         return [
-            Alert(
-                id=row["id"],
+            from_row(
+                Alert,
+                row,
                 rank=Rank(row["rank"]),
-                about=row["about"],
-                payer=row["payer"],
                 text=row["content"].decode(),
-                at=row["at"],
-                due_at=row["due_at"],
-                rounds=row["rounds"],
                 steps=row["steps"].split(),
-                last_event=row["last_event"],
                 reached_radio=bool(row["reached_radio"]),
-                deliveries=row["deliveries"],
             )
             for row in rows
         ]

@@ -3,6 +3,6 @@
 from .clock import Clock, HostTime, Reading
 from .events import Event
 from .record import Record
-from .views import FORGOTTEN, View
+from .views import FORGOTTEN, View, from_row
 
-__all__ = ["FORGOTTEN", "Clock", "Event", "HostTime", "Reading", "Record", "View"]
+__all__ = ["FORGOTTEN", "Clock", "Event", "HostTime", "Reading", "Record", "View", "from_row"]

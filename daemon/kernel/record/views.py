@@ -3,10 +3,12 @@
 import json
 import sqlite3
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
+from typing import Any, TypeVar
 
 from .events import Event
 
+T = TypeVar("T")
 Handler = Callable[[sqlite3.Connection, Event], None]
 
 FORGOTTEN = "record.forgotten"
@@ -71,3 +73,9 @@ class View:
             f"DELETE FROM {self.name} WHERE {self.stream} IN (SELECT value FROM json_each(?))",
             [json.dumps(event.data["streams"])],
         )
+
+
+def from_row(kind: type[T], row: sqlite3.Row, /, **given: Any) -> T:
+    """A dataclass. Each of its fields that is not `given` is read from the column of its name."""
+    names = (each.name for each in fields(kind))  # type: ignore[arg-type]
+    return kind(**{name: row[name] for name in names if name not in given}, **given)

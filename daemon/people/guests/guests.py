@@ -5,7 +5,7 @@ from functools import partial
 from ....mesh import facts
 from ...core import Core
 from ...kernel.record import Event
-from ..team import Team
+from ..team.team import Team
 from .chat import ChatLog
 from .commands import Commands
 from .delivery import Delivery

@@ -18,7 +18,7 @@ from ...mail.airtime import STRANGERS_ACCOUNT
 from ...mail.channel import Envelope, Hex, NodeChannel
 from ...mail.contacts import GUEST
 from ...mail.service import Mail
-from ..team import Team
+from ..team.team import Team
 from .mailbox import Ending, GuestLetter, Mailbox, Sort
 from .radios import ID_BYTES
 from .roster import Guest, GuestRoster

@@ -1,13 +1,12 @@
 """The letters that this hub keeps for guests, and what became of each."""
 
-import sqlite3
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
 from enum import IntEnum, StrEnum
 
 from ....mesh import MAX_TTL_S
 from ...kernel.authority import DAY_S, OWNER
-from ...kernel.record import Event, Record, View
+from ...kernel.record import Event, Record, View, from_row
 
 _READABLE_S = 7 * DAY_S
 
@@ -104,21 +103,16 @@ class Mailbox:
         return at
 
     def hold(self, letter: GuestLetter, cause: int) -> None:
-        data = {
-            "guest": letter.guest,
-            "sort": letter.sort,
-            "author": letter.author,
-            "payer": letter.payer,
-            "written_at": letter.written_at,
-            "expires_at": letter.expires_at,
-            "origin": letter.origin,
-            "may_share": letter.may_share,
-            "is_shared": letter.is_shared,
-        }
-        self._append(letter.id, "guest_mail.held", data, [cause], {"text": letter.text.encode()})
+        data = asdict(letter)
+        stream, blobs = data.pop("id"), {"text": data.pop("text").encode()}
+        self._record.append(
+            stream, "guest_mail.held", letter.guest, data, causes=[cause], blobs=blobs
+        )
 
     def mark_shared(self, letter: GuestLetter) -> Event:
-        return self._append(letter.id, "guest_mail.shared", {"guest": letter.guest})
+        return self._record.append(
+            letter.id, "guest_mail.shared", letter.guest, {"guest": letter.guest}
+        )
 
     def end(
         self, letter_id: str, guest: str, ending: Ending, by: str | None = None, *causes: int
@@ -126,7 +120,7 @@ class Mailbox:
         """`by` is the other hub that says so."""
         self._forget_old()
         data = {"guest": guest, "ending": ending.value, "by": by}
-        return self._append(letter_id, "guest_mail.ended", data, causes)
+        return self._record.append(letter_id, "guest_mail.ended", guest, data, causes=causes)
 
     def _forget_old(self) -> None:
         """Only beside a write that happens anyway, so that old mail keeps no hub awake."""
@@ -137,41 +131,16 @@ class Mailbox:
                 "guest_mail", "guest_mail.forgotten", OWNER.principal, erases=erases
             )
 
-    def _append(
-        self,
-        letter_id: str,
-        kind: str,
-        data: Mapping[str, object],
-        causes: Sequence[int] = (),
-        blobs: dict[str, bytes] | None = None,
-    ) -> Event:
-        return self._record.append(
-            letter_id, kind, str(data["guest"]), data, causes=causes, blobs=blobs
-        )
-
     def _select(self, condition: str, *values: object) -> list[GuestLetter]:
         rows = self._record.rows(
             "SELECT *, (SELECT content FROM blobs WHERE blobs.id = text) AS content"
             f" FROM guest_mail WHERE {condition}",
             *values,
         )
-        return [_letter(row) for row in rows]
-
-
-def _letter(row: sqlite3.Row) -> GuestLetter:
-    return GuestLetter(
-        id=row["id"],
-        guest=row["guest"],
-        sort=Sort(row["sort"]),
-        author=row["author"],
-        text=row["content"].decode(),
-        payer=row["payer"],
-        written_at=row["written_at"],
-        expires_at=row["expires_at"],
-        origin=row["origin"],
-        may_share=row["may_share"],
-        is_shared=row["is_shared"],
-    )
+        return [
+            from_row(GuestLetter, row, sort=Sort(row["sort"]), text=row["content"].decode())
+            for row in rows
+        ]
 
 
 def endings(history: Sequence[Event]) -> dict[str, Event | None]:

@@ -8,9 +8,9 @@ Neither end stores the secret.
 
 import os
 import sqlite3
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
 import cbor2
 
@@ -42,10 +42,6 @@ class Invitation:
     expires: float | None
     """In Unix time too, so that days without power count once the date is known again."""
 
-    @classmethod
-    def from_data(cls, id: str, data: Mapping[str, Any]) -> Self:
-        return cls(id, data["door"], data["groups"], data["expires_at"], data["expires"])
-
 
 ADMISSIONS = View("team_invitations", "id TEXT PRIMARY KEY, data BLOB")
 ADMISSIONS.run_on("team.code_ended", "DELETE FROM team_invitations WHERE id = :stream")
@@ -66,7 +62,7 @@ class Admission:
         self.invitations: dict[str, Invitation] = {}
         """Those that are open, by their door's key."""
         for id, data in core.record.rows("SELECT * FROM team_invitations ORDER BY rowid"):
-            self._open_door(Invitation.from_data(id, cbor2.loads(data)))
+            self._open_door(Invitation(id, **cbor2.loads(data)))
 
     def invite(
         self, groups: Sequence[str], lifetime_s: int, channel: str
@@ -87,7 +83,7 @@ class Admission:
             "expires": expires,
         }
         event = self._record.append(new_id(), "team.invited", OWNER.principal, data)
-        self._open_door(invitation := Invitation.from_data(event.stream, data))
+        self._open_door(invitation := Invitation(event.stream, **data))
         return invitation, Code(self._team.current(), seed, lifetime_s, expires, channel)
 
     def withdraw(self, id: str | None = None) -> list[str]:

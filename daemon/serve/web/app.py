@@ -24,29 +24,19 @@ def make_app(runtime: Runtime, names: Sequence[str]) -> ASGIApp:
             *door.ROUTES,
             Mount(door.CONSOLE, routes=console.ROUTES),
         ],
-        exception_handlers={
-            Refusal: _on_refusal,
-            HTTPException: _on_miss,
-            ClientDisconnect: _on_hang_up,
-        },
+        exception_handlers=dict.fromkeys([Refusal, HTTPException, ClientDisconnect], _on_error),
     )
     app.state.runtime, app.state.guesses = runtime, door.Guesses()
     return Guards(app, names)
 
 
-async def _on_refusal(request: Request, refusal: Exception) -> Response:
-    assert isinstance(refusal, Refusal)
-    return refused(request, refusal)
-
-
-async def _on_miss(request: Request, miss: Exception) -> Response:
-    assert isinstance(miss, HTTPException)
-    code = "wrong_method" if miss.status_code == 405 else "unknown_path"
-    return refused(request, Refusal(code, f"{request.method} is not served at this path"))
-
-
-async def _on_hang_up(request: Request, error: Exception) -> Response:
-    return Response(status_code=400)
+async def _on_error(request: Request, error: Exception) -> Response:
+    if isinstance(error, Refusal):
+        return refused(request, error)
+    if isinstance(error, HTTPException):
+        code = "wrong_method" if error.status_code == 405 else "unknown_path"
+        return refused(request, Refusal(code, f"{request.method} is not served at this path"))
+    return Response(status_code=400)  # The client has hung up, and will not read it.
 
 
 async def _to_console(request: Request) -> Response:

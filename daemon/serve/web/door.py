@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import trio
 from starlette.requests import Request
@@ -11,7 +11,7 @@ from starlette.routing import Route
 
 from ....providers.contract.errors import Refusal
 from ...core import Core
-from ..api import Runtime, dispatch
+from ..api import Runtime
 from ..api.callers import authenticate
 from ..operations.tokens import PAIRING_PATH
 
@@ -62,11 +62,6 @@ async def principal_of(request: Request) -> str:
             "unauthenticated", "pair this browser with `waypost console`, or send a Bearer token"
         )
     return await _try(request, secret, partial(authenticate, secret=secret))
-
-
-async def call(request: Request, method: str, /, **params: object) -> Any:
-    """An operation, as whoever sent the request. This is all that a page needs of the node."""
-    return await dispatch(runtime_of(request), await principal_of(request), method, params)
 
 
 async def _pair(request: Request) -> Response:

@@ -58,10 +58,8 @@ async def serve_http(
             site.urls, site.reason = list, reason
         except Exception:  # Nobody is there to restart a hub.
             log.exception("the HTTP server failed")
-            site.urls, site.reason = (
-                list,
-                "the HTTP server is restarting; the daemon's log has more",
-            )
+            site.urls = list
+            site.reason = "the HTTP server is restarting; the daemon's log has more"
         task_status.started()
         task_status = trio.TASK_STATUS_IGNORED
         await trio.sleep(_RETRY_S)

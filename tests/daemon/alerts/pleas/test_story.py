@@ -5,7 +5,8 @@ import pytest
 from tests.daemon.alerts.pleas.story import Story
 from tests.mutations import take_out
 from waypost.daemon.alerts.emergency.pleas import Pleas
-from waypost.daemon.alerts.notify import Notifier, rounds
+from waypost.daemon.alerts.notify import rounds
+from waypost.daemon.alerts.notify.notifier import Notifier
 from waypost.daemon.alerts.notify.owner_radio import OwnerRadio
 from waypost.daemon.kernel.authority import rules
 from waypost.daemon.people.guests.incoming import IncomingTexts
