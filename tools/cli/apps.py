@@ -13,13 +13,22 @@ from .app_drafting import draft
 from .app_screen import interact
 from .calls import call, call_anywhere
 from .options import confirm, output_option, pairs, yes_option
-from .output import json_option, print_json, print_table, reports, say, say_lines, show_step
+from .output import (
+    NodeGroup,
+    json_option,
+    print_json,
+    print_table,
+    reports,
+    say,
+    say_lines,
+    show_step,
+)
 
 _grant_option = yes_option(help="Grant what it asks without a question.")
 _records_option = click.option("--records", metavar="NAME", help="Which, if it keeps several.")
 
 
-@click.group(commands=[*COMMANDS, draft])
+@click.group(cls=NodeGroup, commands=[*COMMANDS, draft])
 def app() -> None:
     """Review, install and use micro-apps."""
 
@@ -112,6 +121,8 @@ def notify(name: str) -> object:
     return call("app.notify", name=name)
 
 
+@app.calls("app.press NAME BUTTON", "Press one of an installed app's buttons.")
+@click.argument("values", nargs=-1, metavar="[FIELD=VALUE]...", callback=pairs)
 def _show_result(result: dict[str, Any]) -> None:
     for step in result["steps"]:
         show_step(step)
@@ -130,16 +141,6 @@ def open_(name: str) -> None:
         lambda: from_json(call("app.view", name=name, surface="json")),
         lambda form, values: _show_result(call("app.press", name=name, button=form, values=values)),
     )
-
-
-@app.command()
-@click.argument("name")
-@click.argument("button")
-@click.argument("values", nargs=-1, metavar="[FIELD=VALUE]...", callback=pairs)
-@reports(_show_result)
-def press(name: str, button: str, values: dict[str, str]) -> object:
-    """Press one of an installed app's buttons."""
-    return call("app.press", name=name, button=button, values=values)
 
 
 @app.command("import")
@@ -189,6 +190,10 @@ def share(app: str, to: str) -> object:
     return call("app.share", **named(app), to=to)
 
 
+@app.calls(
+    "app.offers",
+    "List the apps that contacts have offered. None of them runs until you install it.",
+)
 def _show_offers(offers: list[dict[str, Any]]) -> None:
     print_table(
         ["id", "app", "from", "signed by"],
@@ -202,34 +207,20 @@ def _show_offers(offers: list[dict[str, Any]]) -> None:
         say("Review one: waypost app install ID. Throw it away: waypost app decline ID")
 
 
-@app.command()
-@reports(_show_offers)
-def offers() -> object:
-    """List the apps that contacts have offered. None of them runs until you install it."""
-    return call("app.offers")
+@app.calls("app.decline ID", "Throw an offer away.")
+def _show_declined(app: dict[str, Any]) -> None:
+    say(f"Declined {app['name']}.")
 
 
-@app.command()
-@click.argument("id_", metavar="ID")
-@reports(lambda app: say(f"Declined {app['name']}."))
-def decline(id_: str) -> object:
-    """Throw an offer away."""
-    return call("app.decline", id=id_)
-
-
+@app.calls(
+    "app.resend NAME", "Send all of an app's shared records again, for a node that joined late."
+)
 def _show_resent(app: dict[str, Any]) -> None:
     say(f"The shared records of {app['name']} are queued again.")
     _show_problems(app)
 
 
-@app.command()
-@click.argument("name")
-@reports(_show_resent)
-def resend(name: str) -> object:
-    """Send all of an app's shared records again, for a node that joined late."""
-    return call("app.resend", name=name)
-
-
+@app.calls("app.history NAME", "Show the receipt of each stage that an app has passed.")
 def _show_history(receipts: list[dict[str, Any]]) -> None:
     print_table(
         ["when", "hash", "stage"],
@@ -242,14 +233,6 @@ def _show_history(receipts: list[dict[str, Any]]) -> None:
             for each in receipts
         ],
     )
-
-
-@app.command()
-@click.argument("name")
-@reports(_show_history)
-def history(name: str) -> object:
-    """Show the receipt of each stage that an app has passed."""
-    return call("app.history", name=name)
 
 
 @app.command()

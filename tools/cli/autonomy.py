@@ -8,13 +8,13 @@ from ...providers.contract.errors import Refusal
 from .ask import show_answer
 from .calls import call
 from .options import pairs
-from .output import ago, json_option, print_json, print_table, reports, say
+from .output import NodeGroup, ago, json_option, print_json, print_table, reports, say
 
 _FINDINGS = ["agreed", "differed", "not_done", "waiting", "unproposed"]
 _VERDICTS = {"run": "allowed", "hold": "held", "propose": "only proposed", "deny": "denied"}
 
 
-@click.group()
+@click.group(cls=NodeGroup)
 def shadow() -> None:
     """Let the agent only propose, and compare it with what you do."""
 
@@ -51,6 +51,10 @@ def _subject(row: dict[str, Any]) -> str:
     return f"{row['action']}{to}"
 
 
+@shadow.calls("shadow.report", "Compare proposals with what you did, and offer any grant earned.")
+@click.option(
+    "--limit", default=20, type=click.IntRange(1), show_default=True, help="Steps to list."
+)
 def _show_report(report: dict[str, Any]) -> None:
     _show_switch(report)
     if not report["pairs"]:
@@ -84,16 +88,6 @@ def _show_report(report: dict[str, Any]) -> None:
             say(f"  {row['offer']}")
         else:
             say(f"No offer for {_subject(row)}: {row['reason']}.")
-
-
-@shadow.command()
-@click.option(
-    "--limit", default=20, type=click.IntRange(1), show_default=True, help="Steps to list."
-)
-@reports(_show_report)
-def report(limit: int) -> object:
-    """Compare proposals with what you did, and offer any grant earned."""
-    return call("shadow.report", limit=limit)
 
 
 def _call(step: dict[str, Any] | None) -> str:
@@ -164,7 +158,7 @@ def replay(as_json: bool, tiers: dict[str, str], **params: object) -> None:
         )
 
 
-@click.group()
+@click.group(cls=NodeGroup)
 def procedure() -> None:
     """Save a job's plan by name, and run it again with no model."""
 
@@ -172,6 +166,9 @@ def procedure() -> None:
 _whose = click.option("--who", metavar="agent:NAME", help="Whose, if several have that name.")
 
 
+@procedure.calls("procedure.save NAME JOB", "Keep the plan of JOB under NAME.")
+@procedure.calls("procedure.show NAME", "Show a procedure's steps.")
+@_whose
 def _show_procedure(saved: dict[str, Any]) -> None:
     say(f"{saved['name']}: {saved['objective']}")
     for number, step in enumerate(saved["steps"], 1):
@@ -179,37 +176,13 @@ def _show_procedure(saved: dict[str, Any]) -> None:
     say(f"Saved from job {saved['job']}. It runs as {saved['actor']}, under the grants of the day.")
 
 
-@procedure.command()
-@click.argument("name")
-@click.argument("job")
-@reports(_show_procedure)
-def save(name: str, job: str) -> object:
-    """Keep the plan of JOB under NAME."""
-    return call("procedure.save", name=name, job=job)
-
-
+@procedure.calls("procedure.list", "List the saved procedures.")
 def _show_procedures(saved: list[dict[str, Any]]) -> None:
     print_table(
         ["name", "runs as", "steps", "request"],
         [(each["name"], each["actor"], len(each["steps"]), each["objective"]) for each in saved],
         empty="No procedures yet. Try: waypost procedure save NAME JOB",
     )
-
-
-@procedure.command("list")
-@reports(_show_procedures)
-def list_() -> object:
-    """List the saved procedures."""
-    return call("procedure.list")
-
-
-@procedure.command()
-@click.argument("name")
-@_whose
-@reports(_show_procedure)
-def show(name: str, who: str | None) -> object:
-    """Show a procedure's steps."""
-    return call("procedure.show", name=name, who=who)
 
 
 @procedure.command()
@@ -221,10 +194,7 @@ def run(name: str, who: str | None) -> object:
     return call("procedure.run", name=name, who=who)
 
 
-@procedure.command()
-@click.argument("name")
+@procedure.calls("procedure.remove NAME", "Forget a procedure.")
 @_whose
-@reports(lambda saved: say(f"Removed the procedure {saved['name']}."))
-def remove(name: str, who: str | None) -> object:
-    """Forget a procedure."""
-    return call("procedure.remove", name=name, who=who)
+def _show_removed(saved: dict[str, Any]) -> None:
+    say(f"Removed the procedure {saved['name']}.")

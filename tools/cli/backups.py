@@ -15,7 +15,7 @@ from ...daemon.serve.rpc import client
 from ...providers.contract.errors import Refusal
 from ...providers.files import make_folder, replacing
 from .calls import call, home
-from .output import json_option, print_json, reports, say, warn
+from .output import NodeGroup, json_option, print_json, reports, say, warn
 from .secrets import as_keeper, kept_home, read_secret
 
 _POLL_S = 0.1
@@ -128,7 +128,7 @@ def restore(file: Path, replace: bool) -> object:
     return restored
 
 
-@click.group(invoke_without_command=True)
+@click.group(cls=NodeGroup, invoke_without_command=True)
 @json_option
 @click.pass_context
 def recovery(context: click.Context, as_json: bool) -> None:
@@ -137,11 +137,11 @@ def recovery(context: click.Context, as_json: bool) -> None:
         (print_json if as_json else _show_recovery)(_outcome())
 
 
-@recovery.command()
-@reports(lambda _: say("Tokens, phones, agents, apps and peers may act as they are granted again."))
-def accept() -> object:
-    """Say that the contacts, guests, tokens and grants are as they should be."""
-    return call("recovery.accept")
+@recovery.calls(
+    "recovery.accept", "Say that the contacts, guests, tokens and grants are as they should be."
+)
+def _show_accepted(_: object) -> None:
+    say("Tokens, phones, agents, apps and peers may act as they are granted again.")
 
 
 @recovery.command()

@@ -4,30 +4,24 @@ from typing import Any
 
 import click
 
-from .calls import call, run_action
-from .output import ago, print_table, reports, show_step
+from .calls import run_action
+from .output import NodeGroup, ago, print_table, reports, show_step
 
 
-@click.group()
+@click.group(cls=NodeGroup)
 def chat() -> None:
     """Read and post on the radio's channels. Direct messages are in the inbox."""
 
 
+@chat.calls("chat.read", "List the latest texts on CHANNEL, or on all of them.")
+@click.argument("channel", required=False)
+@click.option("--limit", type=click.IntRange(1), help="Only the latest N.")
 def _show_lines(lines: list[dict[str, Any]]) -> None:
     print_table(
         ["when", "channel", "from (unverified)", "text"],
         [(ago(each["age_s"]), each["channel"], each["from"], each["text"]) for each in lines],
         empty="Nothing heard there yet.",
     )
-
-
-@chat.command()
-@click.argument("channel", required=False)
-@click.option("--limit", type=click.IntRange(1), help="Only the latest N.")
-@reports(_show_lines)
-def read(channel: str | None, limit: int | None) -> object:
-    """List the latest texts on CHANNEL, or on all of them."""
-    return call("chat.read", channel=channel, limit=limit)
 
 
 @chat.command(context_settings={"ignore_unknown_options": True})

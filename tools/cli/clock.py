@@ -6,24 +6,18 @@ import click
 
 from ...providers.contract.errors import Refusal
 from .calls import call
-from .output import reports, say
+from .output import NodeGroup, reports, say
 
 
-@click.group()
+@click.group(cls=NodeGroup)
 def clock() -> None:
     """Show or set the date on a node with no network."""
 
 
+@clock.calls("clock.show", "Show the node's date, in its time zone.")
 def _show_clock(clock: dict[str, Any]) -> None:
     doubt = "" if clock["trusted"] else " (uncertain; set it: waypost clock set YYYY-MM-DD HH:MM)"
     say(f"{clock['local']}{doubt}")
-
-
-@clock.command()
-@reports(_show_clock)
-def show() -> object:
-    """Show the node's date, in its time zone."""
-    return call("clock.show")
 
 
 @clock.command("set")

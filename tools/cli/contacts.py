@@ -6,12 +6,13 @@ from typing import Any
 import click
 
 from .calls import call
-from .output import ago, print_table, reports, say, warn
+from .options import members_argument
+from .output import NodeGroup, ago, print_table, reports, say, warn
 from .qr import qr_options, show_qr
 from .routes import POLICIES
 
 
-@click.group()
+@click.group(cls=NodeGroup)
 def contact() -> None:
     """Swap cards, and list or change contacts."""
 
@@ -46,6 +47,7 @@ def add(card: tuple[str, ...], name: str | None, replace: str | None) -> object:
     return call("contact.add", card="".join(card), name=name, replacing=replace)
 
 
+@contact.calls("contact.list", "List contacts, and those who ask to be.")
 def _show_contacts(contacts: list[dict[str, Any]]) -> None:
     print_table(
         ["name", "standing", "heard", "policy", "code"],
@@ -65,59 +67,32 @@ def _show_contacts(contacts: list[dict[str, Any]]) -> None:
         say("Anyone can claim a name: compare the code aloud, then `waypost contact accept NAME`.")
 
 
-@contact.command("list")
-@reports(_show_contacts)
-def list_() -> object:
-    """List contacts, and those who ask to be."""
-    return call("contact.list")
+@contact.calls("contact.rename NAME NEW_NAME", "Call a contact by another name.")
+def _show_renamed(renamed: dict[str, Any]) -> None:
+    say(f"They are now called {renamed['name']}.")
 
 
-@contact.command()
-@click.argument("name")
-@click.argument("new_name")
-@reports(lambda renamed: say(f"They are now called {renamed['name']}."))
-def rename(name: str, new_name: str) -> object:
-    """Call a contact by another name."""
-    return call("contact.rename", name=name, new_name=new_name)
+@contact.calls("contact.remove NAME", "Stop trusting a contact.")
+def _show_removed(gone: dict[str, Any]) -> None:
+    say(f"Removed {gone['name']}. Waiting mail still goes; see `waypost cancel`.")
 
 
-@contact.command()
-@click.argument("name")
-@reports(
-    lambda gone: say(f"Removed {gone['name']}. Waiting mail still goes; see `waypost cancel`.")
+@contact.calls(
+    "contact.accept NAME", "Trust someone who asked to be a contact. Compare codes first."
 )
-def remove(name: str) -> object:
-    """Stop trusting a contact."""
-    return call("contact.remove", name=name)
+def _show_accepted(new: dict[str, Any]) -> None:
+    say(f"{new['name']} is a contact. Their waiting mail can arrive now.")
 
 
-@contact.command()
-@click.argument("name")
-@reports(lambda new: say(f"{new['name']} is a contact. Their waiting mail can arrive now."))
-def accept(name: str) -> object:
-    """Trust someone who asked to be a contact. Compare codes first."""
-    return call("contact.accept", name=name)
+@contact.calls("contact.decline NAME", "Turn down someone who asked to be a contact.")
+def _show_declined(declined: dict[str, Any]) -> None:
+    say(f"Declined {declined['name']}.")
 
 
-@contact.command()
-@click.argument("name")
-@reports(lambda declined: say(f"Declined {declined['name']}."))
-def decline(name: str) -> object:
-    """Turn down someone who asked to be a contact."""
-    return call("contact.decline", name=name)
-
-
+@contact.calls("contact.revoke NAME", "Refuse a lost or stolen device's key for good.")
 def _show_revoked(revoked: dict[str, Any]) -> None:
     say(f"{revoked['name']} is refused for good, and the mail that waited for it is cancelled.")
     say("Only this node knows: tell your other contacts to revoke it too.")
-
-
-@contact.command()
-@click.argument("name")
-@reports(_show_revoked)
-def revoke(name: str) -> object:
-    """Refuse a lost or stolen device's key for good."""
-    return call("contact.revoke", name=name)
 
 
 @contact.command()
@@ -129,43 +104,25 @@ def policy(name: str, policy: str) -> object:
     return call("contact.policy", name=name, policy=None if policy == "default" else policy)
 
 
-@click.group()
+@click.group(cls=NodeGroup)
 def group() -> None:
     """Name several contacts at once."""
 
 
+@group.calls(
+    "group.change NAME", "Add MEMBERS to the group NAME, making it if need be.", name="add"
+)
+@members_argument("add")
+@group.calls("group.change NAME", "Remove MEMBERS from the group NAME.", name="remove")
+@members_argument("remove")
 def _show_group(group: dict[str, Any]) -> None:
     say(f"{group['name']}: {', '.join(group['members']) or 'no members, so no longer a group'}")
 
 
-@group.command("add")
-@click.argument("name")
-@click.argument("members", nargs=-1, required=True)
-@reports(_show_group)
-def add_members(name: str, members: tuple[str, ...]) -> object:
-    """Add MEMBERS to the group NAME, making it if need be."""
-    return call("group.change", name=name, add=members)
-
-
-@group.command("remove")
-@click.argument("name")
-@click.argument("members", nargs=-1, required=True)
-@reports(_show_group)
-def remove_members(name: str, members: tuple[str, ...]) -> object:
-    """Remove MEMBERS from the group NAME."""
-    return call("group.change", name=name, remove=members)
-
-
+@group.calls("group.list", "List groups and their members.")
 def _show_groups(groups: list[dict[str, Any]]) -> None:
     print_table(
         ["name", "members"],
         [(each["name"], ", ".join(each["members"])) for each in groups],
         empty="No groups yet. Make one: waypost group add NAME MEMBER...",
     )
-
-
-@group.command("list")
-@reports(_show_groups)
-def list_groups() -> object:
-    """List groups and their members."""
-    return call("group.list")

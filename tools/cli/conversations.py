@@ -7,27 +7,21 @@ import click
 from .calls import call
 from .completion import addressees
 from .options import confirm, yes_option
-from .output import ago, json_option, print_json, print_table, reports, say
+from .output import NodeGroup, ago, json_option, print_json, print_table, say
 
 
-@click.group()
+@click.group(cls=NodeGroup)
 def conversation() -> None:
     """List or delete all the mail with a person or group."""
 
 
+@conversation.calls("conversation.list", "List conversations, the latest first.")
 def _show_list(found: list[dict[str, Any]]) -> None:
     print_table(
         ["with", "kind", "latest", "text"],
         [(e["name"], e["kind"], ago(e["latest"]["age_s"]), e["latest"]["text"]) for e in found],
         empty="There is no mail.",
     )
-
-
-@conversation.command("list")
-@reports(_show_list)
-def list_() -> object:
-    """List conversations, the latest first."""
-    return call("conversation.list")
 
 
 @conversation.command()

@@ -4,11 +4,11 @@ from typing import Any
 
 import click
 
-from .calls import call, run_action
-from .output import ago, print_table, reports, say, show_step
+from .calls import run_action
+from .output import NodeGroup, ago, print_table, reports, say, show_step
 
 
-@click.group()
+@click.group(cls=NodeGroup)
 def emergency() -> None:
     """Call your contacts for help. This reaches no emergency service."""
 
@@ -66,6 +66,7 @@ def _answer(answer: dict[str, Any]) -> str:
     return words
 
 
+@emergency.calls("emergency.list", "List calls for help, and who acknowledged them.")
 def _show_calls(calls: list[dict[str, Any]]) -> None:
     rows = []
     for each in calls:
@@ -74,10 +75,3 @@ def _show_calls(calls: list[dict[str, Any]]) -> None:
         )
         rows += [("", "", "", "", _answer(answer)) for answer in each["answers"]]
     print_table(["id", "from", "when", "standing", "call"], rows, empty="No calls for help.")
-
-
-@emergency.command("list")
-@reports(_show_calls)
-def list_() -> object:
-    """List calls for help, and who acknowledged them."""
-    return call("emergency.list")

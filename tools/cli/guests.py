@@ -5,10 +5,10 @@ from typing import Any
 import click
 
 from .calls import call
-from .output import ago, print_table, reports, say
+from .output import NodeGroup, ago, print_table, reports, say
 
 
-@click.group()
+@click.group(cls=NodeGroup)
 def guest() -> None:
     """Serve people who have only the stock Meshtastic app."""
 
@@ -43,6 +43,7 @@ def add(name: str, radio: str | None, groups: tuple[str, ...], replace: bool) ->
     return call("guest.add", name=name, radio=radio, groups=groups, replace_radio=replace)
 
 
+@guest.calls("guest.list", "List enrolled and blocked guests.")
 def _show_guests(guests: list[dict[str, Any]]) -> None:
     print_table(
         ["name", "radio", "standing", "heard", "waiting", "groups"],
@@ -61,13 +62,7 @@ def _show_guests(guests: list[dict[str, Any]]) -> None:
     )
 
 
-@guest.command("list")
-@reports(_show_guests)
-def list_() -> object:
-    """List enrolled and blocked guests."""
-    return call("guest.list")
-
-
+@guest.calls("guest.radios", "List the radios that could be enrolled.")
 def _show_radios(radios: list[dict[str, Any]]) -> None:
     print_table(
         ["radio", "calls itself", "short", "heard", "hops", "guest", "public key"],
@@ -87,24 +82,11 @@ def _show_radios(radios: list[dict[str, Any]]) -> None:
     )
 
 
-@guest.command()
-@reports(_show_radios)
-def radios() -> object:
-    """List the radios that could be enrolled."""
-    return call("guest.radios")
+@guest.calls("guest.remove NAME", "End a guest's enrolment, or lift a block.")
+def _show_removed(guest: dict[str, Any]) -> None:
+    say(f"{guest['name']} is now served like any radio that is not enrolled.")
 
 
-@guest.command()
-@click.argument("name")
-@reports(lambda guest: say(f"{guest['name']} is now served like any radio that is not enrolled."))
-def remove(name: str) -> object:
-    """End a guest's enrolment, or lift a block."""
-    return call("guest.remove", name=name)
-
-
-@guest.command()
-@click.argument("name")
-@reports(lambda guest: say(f"{guest['name']} is blocked. To undo that: waypost guest remove NAME"))
-def block(name: str) -> object:
-    """Ignore a guest or radio, even their calls for help."""
-    return call("guest.block", name=name)
+@guest.calls("guest.block NAME", "Ignore a guest or radio, even their calls for help.")
+def _show_blocked(guest: dict[str, Any]) -> None:
+    say(f"{guest['name']} is blocked. To undo that: waypost guest remove NAME")

@@ -11,7 +11,17 @@ from ...providers.contract.errors import Refusal
 from .calls import call, home
 from .instance_life import COMMANDS
 from .options import confirm, output_option, yes_option
-from .output import ago, json_option, print_json, print_table, reports, say, say_lines, warn
+from .output import (
+    NodeGroup,
+    ago,
+    json_option,
+    print_json,
+    print_table,
+    reports,
+    say,
+    say_lines,
+    warn,
+)
 from .packages import (
     download,
     existing_path,
@@ -35,6 +45,24 @@ _kind = click.option(
 )
 
 
+@click.group(cls=NodeGroup, commands=COMMANDS)
+def instance() -> None:
+    """Keep agents' instances: one for each person or team.
+
+    INSTANCE is a name, or an id where several people's have that name.
+    """
+
+
+@instance.calls("instance.new AGENT", "Make an instance of AGENT.")
+@_name
+@_who
+@instance.calls("instance.show INSTANCE", "Show its stored inputs, grants, checkpoints and costs.")
+@instance.calls("instance.checkpoint INSTANCE", "Keep a copy of its workspace.")
+@click.argument("name", default="latest")
+@instance.calls(
+    "instance.restore INSTANCE", "Go back to a checkpoint. What was written since is erased."
+)
+@click.argument("name", default="latest")
 def _show(found: dict[str, Any]) -> None:
     say(f"{found['name']} ({found['id']}): {found['agent']} {found['version']}, for {found['for']}")
     say(f"Workspace: {found['used_bytes']:,} of {found['cap_bytes']:,} bytes")
@@ -56,43 +84,11 @@ def _show(found: dict[str, Any]) -> None:
             say(f"It asks for {action}. To allow it: waypost grant {action} --who agent:{who}")
 
 
-@click.group(commands=COMMANDS)
-def instance() -> None:
-    """Keep agents' instances: one for each person or team.
-
-    INSTANCE is a name, or an id where several people's have that name.
-    """
-
-
-@instance.command()
-@click.argument("agent")
-@_name
-@_who
-@reports(_show)
-def new(**params: object) -> object:
-    """Make an instance of AGENT."""
-    return call("instance.new", **params)
-
-
+@instance.calls("instance.list", "List the instances.")
 def _show_list(found: list[dict[str, Any]]) -> None:
     columns = ["id", "name", "for", "agent", "version", "used_bytes"]
     rows = [[each[column] for column in columns] for each in found]
     print_table(columns, rows, empty="There are none. Make one: waypost instance new AGENT")
-
-
-@instance.command("list")
-@reports(_show_list)
-def list_() -> object:
-    """List the instances."""
-    return call("instance.list")
-
-
-@instance.command()
-@_instance
-@reports(_show)
-def show(instance: str) -> object:
-    """Show its stored inputs, grants, checkpoints and costs."""
-    return call("instance.show", instance=instance)
 
 
 def _cap_bytes(typed: str) -> int:
@@ -129,6 +125,8 @@ def set_(instance: str, model: str | None, cap: str | None, **params: object) ->
     return call("instance.set", instance=instance, model=model, cap_bytes=cap_bytes, **params)
 
 
+@instance.calls("run.list INSTANCE", "Show its latest runs.", name="runs")
+@click.option("--limit", type=click.IntRange(1), default=20, show_default=True)
 def _show_runs(found: list[dict[str, Any]]) -> None:
     for run in found:
         say(f"{run['id']}, {ago(run['age_s'])}, {run['state']}: {run['request'][:80]}")
@@ -139,29 +137,13 @@ def _show_runs(found: list[dict[str, Any]]) -> None:
         say("It has not run yet.")
 
 
-@instance.command()
-@_instance
-@click.option("--limit", type=click.IntRange(1), default=20, show_default=True)
-@reports(_show_runs)
-def runs(**params: object) -> object:
-    """Show its latest runs."""
-    return call("run.list", **params)
-
-
+@instance.calls("instance.files INSTANCE", "List all that is in its workspace.")
 def _show_entries(entries: list[dict[str, Any]]) -> None:
     rows = [
         (e["kind"], e["version"], e["size_bytes"], ", ".join(e["authors"]), e["name"])
         for e in entries
     ]
     print_table(["kind", "version", "bytes", "from", "name"], rows, empty="It is empty.")
-
-
-@instance.command()
-@_instance
-@reports(_show_entries)
-def files(instance: str) -> object:
-    """List all that is in its workspace."""
-    return call("instance.files", instance=instance)
 
 
 @instance.command()
@@ -207,14 +189,10 @@ def get(output: Path | None, **params: object) -> object:
     return entry
 
 
-@instance.command()
-@_instance
-@click.argument("name")
+@instance.calls("instance.forget INSTANCE NAME", "Erase one entry.")
 @_kind
-@reports(lambda entry: say(f"Erased the {entry['kind']} {entry['name']}."))
-def forget(**params: object) -> object:
-    """Erase one entry."""
-    return call("instance.forget", **params)
+def _show_forgotten(entry: dict[str, Any]) -> None:
+    say(f"Erased the {entry['kind']} {entry['name']}.")
 
 
 def _show_passages(found: list[dict[str, Any]]) -> None:
@@ -231,40 +209,16 @@ def search(instance: str, words: tuple[str, ...]) -> object:
     return call("instance.search", instance=instance, words=" ".join(words))
 
 
+@instance.calls(
+    "artifact.share INSTANCE NAME WHO",
+    "Share one version of an artifact with token:NAME or agent:INSTANCE.",
+)
+@_version
+@click.option("--end", is_flag=True, help="Stop sharing it.")
 def _show_shared(entry: dict[str, Any]) -> None:
     readers = ", ".join(entry["shared_with"]) or "nobody"
     shared = f"Version {entry['version']} of {entry['name']} is shared with {readers}."
     say(f"Copied to {entry['name']}." if entry["kind"] == "file" else shared)
-
-
-@instance.command()
-@_instance
-@click.argument("name")
-@click.argument("who")
-@_version
-@click.option("--end", is_flag=True, help="Stop sharing it.")
-@reports(_show_shared)
-def share(**params: object) -> object:
-    """Share one version of an artifact with token:NAME or agent:INSTANCE."""
-    return call("artifact.share", **params)
-
-
-@instance.command()
-@_instance
-@click.argument("name", default="latest")
-@reports(_show)
-def checkpoint(**params: object) -> object:
-    """Keep a copy of its workspace."""
-    return call("instance.checkpoint", **params)
-
-
-@instance.command()
-@_instance
-@click.argument("name", default="latest")
-@reports(_show)
-def restore(**params: object) -> object:
-    """Go back to a checkpoint. What was written since is erased."""
-    return call("instance.restore", **params)
 
 
 @instance.command()

@@ -5,12 +5,11 @@ from typing import Any
 import click
 
 from ...daemon.kernel.words.durations import format_duration
-from .calls import call
 from .options import pairs
-from .output import ago, print_table, reports, say
+from .output import NodeGroup, ago, print_table, say
 
 
-@click.group()
+@click.group(cls=NodeGroup)
 def job() -> None:
     """Read a request's plan, or pause, change or cancel it."""
 
@@ -19,6 +18,8 @@ def _state(job: dict[str, Any]) -> str:
     return "waiting for you" if job["held"] else str(job["state"])
 
 
+@job.calls("job.list", "List the latest jobs.")
+@click.option("--limit", default=50, type=click.IntRange(1), show_default=True)
 def _show_jobs(jobs: list[dict[str, Any]]) -> None:
     print_table(
         ["id", "asked", "by", "state", "request"],
@@ -27,14 +28,9 @@ def _show_jobs(jobs: list[dict[str, Any]]) -> None:
     )
 
 
-@job.command("list")
-@click.option("--limit", default=50, type=click.IntRange(1), show_default=True)
-@reports(_show_jobs)
-def list_(limit: int) -> object:
-    """List the latest jobs."""
-    return call("job.list", limit=limit)
-
-
+@job.calls("job.pause ID", "Start no further step of a job.")
+@job.calls("job.resume ID", "Carry on with a paused job.")
+@job.calls("job.cancel ID", "End a job, and undo what can be undone.")
 def _show_state(job: dict[str, Any]) -> None:
     verb = "has" if job["state"] == "failed" else "is"
     say(f"Job {job['id']} {verb} {_state(job)}" + (f": {job['reason']}" if job["reason"] else "."))
@@ -55,6 +51,11 @@ def _step_state(job: dict[str, Any], step: dict[str, Any]) -> str:
     return f"{state}: {step.get('reason', '')}"
 
 
+@job.calls("job.show ID", "Show the whole plan: steps, costs, approvals and undos.")
+@job.calls(
+    "job.edit STEP", "Change a STEP that has not run. It gets a new id, to be approved anew."
+)
+@click.argument("args", nargs=-1, required=True, metavar="NAME=VALUE...", callback=pairs)
 def _show_plan(job: dict[str, Any]) -> None:
     _show_state(job)
     say(f"Request: {job['objective']}")
@@ -84,44 +85,3 @@ def _show_plan(job: dict[str, Any]) -> None:
     say(f"Estimated cost: {_costs(job['cost']) or 'nothing'}.")
     if job["expires_in_s"] is not None:
         say(f"It expires in {format_duration(job['expires_in_s'])}.")
-
-
-@job.command()
-@click.argument("id")
-@reports(_show_plan)
-def show(id: str) -> object:
-    """Show the whole plan: steps, costs, approvals and undos."""
-    return call("job.show", id=id)
-
-
-@job.command()
-@click.argument("step")
-@click.argument("args", nargs=-1, required=True, metavar="NAME=VALUE...", callback=pairs)
-@reports(_show_plan)
-def edit(step: str, args: dict[str, str]) -> object:
-    """Change a STEP that has not run. It gets a new id, to be approved anew."""
-    return call("job.edit", step=step, args=args)
-
-
-@job.command()
-@click.argument("id")
-@reports(_show_state)
-def pause(id: str) -> object:
-    """Start no further step of a job."""
-    return call("job.pause", id=id)
-
-
-@job.command()
-@click.argument("id")
-@reports(_show_state)
-def resume(id: str) -> object:
-    """Carry on with a paused job."""
-    return call("job.resume", id=id)
-
-
-@job.command()
-@click.argument("id")
-@reports(_show_state)
-def cancel(id: str) -> object:
-    """End a job, and undo what can be undone."""
-    return call("job.cancel", id=id)

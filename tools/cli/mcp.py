@@ -13,12 +13,12 @@ from ...daemon.serve.rpc import client
 from ...providers.contract.errors import Refusal
 from .calls import call, home
 from .options import pairs, seconds
-from .output import laid_bare, print_table, reports, say
+from .output import NodeGroup, laid_bare, print_table, reports, say
 
 _TOKEN = "WAYPOST_TOKEN"
 
 
-@click.group(invoke_without_command=True)
+@click.group(cls=NodeGroup, invoke_without_command=True)
 @click.pass_context
 def mcp(ctx: click.Context) -> None:
     """Serve an outside assistant, or use an MCP server's tools.
@@ -43,6 +43,7 @@ def mcp(ctx: click.Context) -> None:
     trio.run(Gateway(home(), token).serve)
 
 
+@mcp.calls("mcp.review NAME", "Ask a server for its tools again, and show what is new or changed.")
 def _show_review(server: dict[str, Any]) -> None:
     say(f"{server['name']} runs: {shlex.join(server['command'])}")
     for tool in server["tools"]:
@@ -109,30 +110,15 @@ def _is_local_path(word: str) -> bool:
     return ("." in word or "/" in word) and os.path.exists(word)  # noqa: PTH110  It never raises.
 
 
-@mcp.command()
-@click.argument("name")
-@reports(_show_review)
-def review(name: str) -> object:
-    """Ask a server for its tools again, and show what is new or changed."""
-    return call("mcp.review", name=name)
-
-
+@mcp.calls("mcp.accept NAME HASH", "Make actions of the tools that a review with this HASH showed.")
+@click.option("--tool", "tools", multiple=True, metavar="NAME", help="Accept only this tool.")
 def _show_accepted(server: dict[str, Any]) -> None:
     actions = [tool["action"] for tool in server["tools"] if tool["state"] == "accepted"]
     say(f"Accepted: {', '.join(actions) or 'nothing'}.")
     say("The agent's calls wait for your approval, unless you `waypost grant ACTION --tier 4`.")
 
 
-@mcp.command()
-@click.argument("name")
-@click.argument("hash")
-@click.option("--tool", multiple=True, metavar="NAME", help="Accept only this tool.")
-@reports(_show_accepted)
-def accept(name: str, hash: str, tool: tuple[str, ...]) -> object:
-    """Make actions of the tools that a review with this HASH showed."""
-    return call("mcp.accept", name=name, hash=hash, tools=tool)
-
-
+@mcp.calls("mcp.list", "List the servers' tools, as they were last reviewed.")
 def _show_servers(servers: list[dict[str, Any]]) -> None:
     rows = [
         (server["name"], tool["action"], tool["state"], tool["pin"][:12])
@@ -143,16 +129,6 @@ def _show_servers(servers: list[dict[str, Any]]) -> None:
     print_table(["server", "action", "state", "pin"], rows, empty)
 
 
-@mcp.command("list")
-@reports(_show_servers)
-def list_() -> object:
-    """List the servers' tools, as they were last reviewed."""
-    return call("mcp.list")
-
-
-@mcp.command()
-@click.argument("name")
-@reports(lambda server: say(f"Removed {server['name']}, its tools and their grants."))
-def remove(name: str) -> object:
-    """Forget a server, and end its grants."""
-    return call("mcp.remove", name=name)
+@mcp.calls("mcp.remove NAME", "Forget a server, and end its grants.")
+def _show_removed(server: dict[str, Any]) -> None:
+    say(f"Removed {server['name']}, its tools and their grants.")

@@ -7,10 +7,10 @@ import click
 
 from .calls import call, home
 from .options import seconds
-from .output import plain, print_table, reports, say, warn
+from .output import NodeGroup, plain, print_table, reports, say, warn
 
 
-@click.group()
+@click.group(cls=NodeGroup)
 def model() -> None:
     """Fetch the agent's model, or connect a stronger one."""
 
@@ -62,27 +62,18 @@ def connect(
     return call("model.connect", name=name, url=url, **params)
 
 
-@model.command()
-@click.argument("name")
-@reports(lambda server: say(f"Removed {server['name']}, and the grants that named it."))
-def disconnect(name: str) -> object:
-    """Stop using a model server."""
-    return call("model.disconnect", name=name)
+@model.calls("model.disconnect NAME", "Stop using a model server.")
+def _show_disconnected(server: dict[str, Any]) -> None:
+    say(f"Removed {server['name']}, and the grants that named it.")
 
 
+@model.calls("model.servers", "List the model servers, and why any last failed.")
 def _show_servers(servers: list[dict[str, Any]]) -> None:
     print_table(
         ["name", "url", "for", "problem"],
         [(s["name"], s["url"], ", ".join(s["who"]), s["problem"] or "none seen") for s in servers],
         empty="No model servers. Add one: waypost model connect NAME URL",
     )
-
-
-@model.command()
-@reports(_show_servers)
-def servers() -> object:
-    """List the model servers, and why any last failed."""
-    return call("model.servers")
 
 
 def pull_with_progress(source: str) -> Path:

@@ -5,10 +5,10 @@ from typing import Any
 import click
 
 from .calls import call, run_action
-from .output import ago, print_table, reports, say, show_step
+from .output import NodeGroup, ago, print_table, reports, say, show_step
 
 
-@click.group()
+@click.group(cls=NodeGroup)
 def notify() -> None:
     """Be alerted on your radio, on your phone or by a command."""
 
@@ -53,20 +53,16 @@ def list_() -> object:
     return call("notify.status") | {"alerts_warning": call("status")["alerts_warning"]}
 
 
+@notify.calls(
+    "notify.ack", "Stop an alert from repeating. For a call for help, the caller is told."
+)
+@click.argument("id", required=False)
+@click.option("--all", "every", is_flag=True, help="Every open alert.")
 def _show_acknowledged(alerts: list[dict[str, Any]]) -> None:
     for alert in alerts:
         say(f"Acknowledged: {alert['text']}" + " (the caller will be told)" * alert["caller_told"])
     if not alerts:
         say("No alert is open.")
-
-
-@notify.command()
-@click.argument("id", required=False)
-@click.option("--all", "every", is_flag=True, help="Every open alert.")
-@reports(_show_acknowledged)
-def ack(id: str | None, every: bool) -> object:
-    """Stop an alert from repeating. For a call for help, the caller is told."""
-    return call("notify.ack", id=id, every=every)
 
 
 def _show_radio(chosen: dict[str, Any]) -> None:

@@ -16,6 +16,7 @@ output_option = click.option(
     "--output", "-o", type=click.Path(dir_okay=False, path_type=Path), help="The file to write."
 )
 yes_option = partial(click.option, "--yes", "-y", is_flag=True)
+members_argument = partial(click.argument, nargs=-1, required=True, metavar="MEMBERS...")
 
 
 def confirm(question: str, purpose: str, yes: bool, as_json: bool) -> None:

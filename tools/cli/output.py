@@ -10,6 +10,8 @@ import click
 
 from ...daemon.kernel.words.durations import format_duration
 
+Show = Callable[[Any], None]
+
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON for scripts.")
 
 _REORDERING = {"LRE", "RLE", "LRO", "RLO", "PDF", "LRI", "RLI", "FSI", "PDI"}
@@ -19,7 +21,7 @@ def print_json(value: object) -> None:
     click.echo(json.dumps(value, indent=2))
 
 
-def reports(show: Callable[[Any], None]) -> Callable[[Callable[..., object]], Callable[..., None]]:
+def reports(show: Show) -> Callable[[Callable[..., object]], Callable[..., None]]:
     """For a command that returns its result: prints it through `show`, or as JSON."""
 
     def decorate(command: Callable[..., object]) -> Callable[..., None]:
@@ -30,6 +32,32 @@ def reports(show: Callable[[Any], None]) -> Callable[[Callable[..., object]], Ca
         return json_option(report)
 
     return decorate
+
+
+class NodeGroup(click.Group):
+    """A group in which a command that only calls an operation is declared on its printer."""
+
+    def calls(self, usage: str, summary: str, name: str | None = None) -> Callable[[Show], Show]:
+        """Adds a command that hands its parameters, unchanged, to an operation.
+
+        `usage` is the operation and its first arguments, as in "contact.rename NAME NEW_NAME".
+        It also takes the click parameters that stand below it, down to the next such command.
+        Unless it has a `name`, it is called by the operation's last word.
+        """
+        method, *words = usage.split()
+        arguments = [click.Argument([word.lower()]) for word in words]
+        register = self.command(name or method.rpartition(".")[2], help=summary, params=arguments)
+
+        def add_command(show: Show) -> Show:
+            def report(as_json: bool, **params: object) -> None:
+                from .calls import call  # Only a command that calls the node imports the client.
+
+                (print_json if as_json else show)(call(method, **params))
+
+            json_option(register(show)).callback = report
+            return show
+
+        return add_command
 
 
 def plain(text: object) -> str:

@@ -11,7 +11,17 @@ import click
 from ...providers.contract.errors import Refusal
 from .calls import call
 from .options import output_option, pairs
-from .output import json_option, print_json, print_table, reports, say, say_lines, show_step, warn
+from .output import (
+    NodeGroup,
+    json_option,
+    print_json,
+    print_table,
+    reports,
+    say,
+    say_lines,
+    show_step,
+    warn,
+)
 
 existing_path = click.Path(exists=True, path_type=Path)
 values_argument = click.argument("values", nargs=-1, metavar="[NAME=VALUE]...", callback=pairs)
@@ -54,6 +64,19 @@ def grantable(actions: list[str]) -> list[str]:
     return [each for each in actions if each != "*" and not each.startswith("workspace.")]
 
 
+@click.group(cls=NodeGroup)
+def agent() -> None:
+    """Write, import, publish and run agent packages.
+
+    AGENT is a name such as notes or @you/notes, perhaps with @1.2.0 or @draft after it.
+    """
+
+
+@agent.calls("agent.show AGENT", "Show what a package asks for, and what of it cannot run.")
+@agent.calls("agent.set AGENT", "Store inputs for all of an agent's instances.")
+@values_argument
+@lock_option
+@unset_option
 def _show_package(package: dict[str, Any]) -> None:
     say(
         f"{package['name']} {package['version']}{' (draft)' * package['draft']}: {package['title']}"
@@ -98,14 +121,6 @@ def _warn_if_behind(done: dict[str, Any]) -> None:
         warn(f"Note: that instance is at {done['version']}. For {done['later']}: {mend}")
 
 
-@click.group()
-def agent() -> None:
-    """Write, import, publish and run agent packages.
-
-    AGENT is a name such as notes or @you/notes, perhaps with @1.2.0 or @draft after it.
-    """
-
-
 @agent.command()
 @click.argument("name")
 @click.option("--skill", is_flag=True, help="Start a skill instead.")
@@ -148,6 +163,8 @@ def import_(path: Path, draft: bool, signed: bool) -> object:
     return call("agent.import", archive=upload(folder), draft=draft, signed=signed)
 
 
+@agent.calls("agent.list", "List the agents, the default assistant first.")
+@click.option("--skills", is_flag=True, help="List the skills instead.")
 def _show_list(packages: list[dict[str, Any]]) -> None:
     print_table(
         ["name", "version", "all versions", "about"],
@@ -157,22 +174,6 @@ def _show_list(packages: list[dict[str, Any]]) -> None:
         ],
         empty="There are none.",
     )
-
-
-@agent.command("list")
-@click.option("--skills", is_flag=True, help="List the skills instead.")
-@reports(_show_list)
-def list_(skills: bool) -> object:
-    """List the agents, the default assistant first."""
-    return call("agent.list", skills=skills)
-
-
-@agent.command()
-@click.argument("agent")
-@reports(_show_package)
-def show(agent: str) -> object:
-    """Show what a package asks for, and what of it cannot run."""
-    return call("agent.show", agent=agent)
 
 
 @agent.command()
@@ -208,25 +209,9 @@ def export(agent: str, output: Path | None, bundle: bool, schema: str, sign: boo
     return download(done, output, usual)
 
 
-@agent.command()
-@click.argument("agent")
-@reports(
-    lambda gone: say(f"Removed {gone['name']} {'draft' if gone['draft'] else gone['version']}.")
-)
-def remove(agent: str) -> object:
-    """Remove one version of a package."""
-    return call("agent.remove", agent=agent)
-
-
-@agent.command("set")
-@click.argument("agent")
-@values_argument
-@lock_option
-@unset_option
-@reports(_show_package)
-def set_(**params: object) -> object:
-    """Store inputs for all of an agent's instances."""
-    return call("agent.set", **params)
+@agent.calls("agent.remove AGENT", "Remove one version of a package.")
+def _show_removed(gone: dict[str, Any]) -> None:
+    say(f"Removed {gone['name']} {'draft' if gone['draft'] else gone['version']}.")
 
 
 def _show_keys(root: dict[str, Any]) -> None:

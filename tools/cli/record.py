@@ -6,13 +6,13 @@ from typing import Any
 import click
 
 from .calls import call
-from .output import ago, plain, print_table, reports, say, say_lines
+from .output import NodeGroup, ago, plain, print_table, reports, say, say_lines
 from .record_spans import check, export
 
 _WRITTEN = {"letter", "data"}
 
 
-@click.group()
+@click.group(cls=NodeGroup)
 def record() -> None:
     """Check, read, export or rebuild the node's record."""
 
@@ -21,6 +21,7 @@ record.add_command(export)
 record.add_command(check)
 
 
+@record.calls("record.size", "Show how much of their caps the record and its archive take.")
 def _show_size(size: dict[str, int]) -> None:
     mb = {name: f"{value / 1e6:,.1f}".removesuffix(".0") for name, value in size.items()}
     say(f"The record takes {mb['size_bytes']} of {mb['max_bytes']} MB.")
@@ -28,25 +29,14 @@ def _show_size(size: dict[str, int]) -> None:
     say(f"Of {size['events']:,} events, {size['archived']:,} have been archived.")
 
 
-@record.command()
-@reports(_show_size)
-def size() -> object:
-    """Show how much of their caps the record and its archive take."""
-    return call("record.size")
+@record.calls("record.verify", "Check the hash chain and all stored content.")
+def _show_verified(found: dict[str, Any]) -> None:
+    say(f"The record is whole: {found['events']} events, {found['hash']}")
 
 
-@record.command()
-@reports(lambda found: say(f"The record is whole: {found['events']} events, {found['hash']}"))
-def verify() -> object:
-    """Check the hash chain and all stored content."""
-    return call("record.verify")
-
-
-@record.command()
-@reports(lambda found: say(f"Rebuilt every view from {found['events']} events."))
-def rebuild() -> object:
-    """Derive every view again from the events."""
-    return call("record.rebuild")
+@record.calls("record.rebuild", "Derive every view again from the events.")
+def _show_rebuilt(found: dict[str, Any]) -> None:
+    say(f"Rebuilt every view from {found['events']} events.")
 
 
 def _show_events(events: list[dict[str, Any]]) -> None:
@@ -106,9 +96,7 @@ def search(words: tuple[str, ...], kind: str, before: int | None, limit: int) ->
     return found
 
 
-@record.command()
+@record.calls("record.show", "Show one event, and all that led to it.")
 @click.argument("seq", type=click.IntRange(1))
-@reports(lambda event: say_lines(_with_causes(event)))
-def show(seq: int) -> object:
-    """Show one event, and all that led to it."""
-    return call("record.show", seq=seq)
+def _show_event(event: dict[str, Any]) -> None:
+    say_lines(_with_causes(event))

@@ -7,10 +7,10 @@ import click
 
 from .calls import call
 from .options import seconds
-from .output import ago, print_table, reports, say
+from .output import NodeGroup, ago, print_table, reports, say
 
 
-@click.group()
+@click.group(cls=NodeGroup)
 def sensor() -> None:
     """Add and read sensors: a radio's, the host's, a file or an MQTT topic."""
 
@@ -86,6 +86,7 @@ def add(source: str, **options: object) -> object:
     return call("sensor.add", source=source, **options)
 
 
+@sensor.calls("sensor.list", "Show each sensor and its latest reading.")
 def _show_sensors(sensors: list[dict[str, Any]]) -> None:
     print_table(
         ["name", "value", "read", "state", "source"],
@@ -101,13 +102,7 @@ def _show_sensors(sensors: list[dict[str, Any]]) -> None:
     )
 
 
-@sensor.command("list")
-@reports(_show_sensors)
-def list_sensors() -> object:
-    """Show each sensor and its latest reading."""
-    return call("sensor.list")
-
-
+@sensor.calls("sensor.read NAME", "Show the latest reading and its age.")
 def _show_reading(reading: dict[str, Any]) -> None:
     age = "" if reading["age_s"] is None else f", {ago(reading['age_s'])}"
     say(f"{reading['name']}: {_value(reading)}{age}" + " (stale)" * (reading["state"] == "stale"))
@@ -115,30 +110,12 @@ def _show_reading(reading: dict[str, Any]) -> None:
         say(f"Problem: {reading['problem']}")
 
 
-@sensor.command()
-@click.argument("name")
-@reports(_show_reading)
-def read(name: str) -> object:
-    """Show the latest reading and its age."""
-    return call("sensor.read", name=name)
-
-
+@sensor.calls("sensor.history NAME", "Show the readings that are kept, oldest first.")
 def _show_history(readings: list[dict[str, Any]]) -> None:
     rows = [(_age(each), _value(each)) for each in readings]
     print_table(["read", "value"], rows, "No readings yet.")
 
 
-@sensor.command()
-@click.argument("name")
-@reports(_show_history)
-def history(name: str) -> object:
-    """Show the readings that are kept, oldest first."""
-    return call("sensor.history", name=name)
-
-
-@sensor.command()
-@click.argument("name")
-@reports(lambda removed: say(f"Removed {removed['name']} and its readings."))
-def remove(name: str) -> object:
-    """Forget a sensor and its readings."""
-    return call("sensor.remove", name=name)
+@sensor.calls("sensor.remove NAME", "Forget a sensor and its readings.")
+def _show_removed(removed: dict[str, Any]) -> None:
+    say(f"Removed {removed['name']} and its readings.")

@@ -9,8 +9,8 @@ from ...daemon.kernel.words.durations import format_duration
 from ...providers.contract.errors import Refusal
 from ...providers.meshtastic import urls
 from .calls import call, home
-from .options import seconds, text_or_stdin, yes_option
-from .output import print_table, reports, say, warn
+from .options import members_argument, seconds, text_or_stdin, yes_option
+from .output import NodeGroup, print_table, reports, say, warn
 from .qr import qr_options, show_qr
 from .radio_setup import preset_option, region_option, show_texts
 
@@ -21,9 +21,14 @@ _no_radio_option = click.option("--no-radio", is_flag=True, help="Leave the radi
 _confirm_option = yes_option(help="Replace a channel's key or a preset that the radio has.")
 
 
-@click.group()
+@click.group(cls=NodeGroup)
 def team() -> None:
     """Make several hubs each other's contacts with one code."""
+
+
+@team.group(cls=NodeGroup)
+def group() -> None:
+    """Change the groups that every member has."""
 
 
 def _set_up_radio(why_not: str | None, **request: Any) -> dict[str, Any]:
@@ -146,6 +151,11 @@ def join(code: str, region: str | None, no_radio: bool, yes: bool) -> object:
     return call("team.join", code=code, radio=shared.get("address")) | _radio_report(shared)
 
 
+@team.calls("team.status", "List the members, their groups and the open codes.")
+@group.calls("team.group NAME", "Add MEMBERS to the group NAME, making it if need be.", name="add")
+@members_argument("add")
+@group.calls("team.group NAME", "Remove MEMBERS from the group NAME.", name="remove")
+@members_argument("remove")
 def _show_status(status: dict[str, Any]) -> None:
     if status["state"] == "none":
         say("This hub is in no team. Make one: waypost team invite")
@@ -171,21 +181,13 @@ def _show_status(status: dict[str, Any]) -> None:
         say(f"The code {code['id']} is good for {format_duration(code['expires_in_s'])} more.")
 
 
-@team.command()
-@reports(_show_status)
-def status() -> object:
-    """List the members, their groups and the open codes."""
-    return call("team.status")
-
-
-@team.command()
+@team.calls("team.withdraw", "End the code with this ID, or every code.")
 @click.argument("id", required=False)
-@reports(lambda done: say(f"Withdrew {len(done['withdrawn'])} code(s). Those who joined stay."))
-def withdraw(id: str | None) -> object:
-    """End the code with this ID, or every code."""
-    return call("team.withdraw", id=id)
+def _show_withdrawn(done: dict[str, Any]) -> None:
+    say(f"Withdrew {len(done['withdrawn'])} code(s). Those who joined stay.")
 
 
+@team.calls("team.remove NAME", "Take a member out of the team, on every hub.")
 def _show_removed(removed: dict[str, Any]) -> None:
     say(f"Removed {removed['name']}. Each member learns of it when next in reach.")
     if removed["withdrawn"]:
@@ -194,37 +196,6 @@ def _show_removed(removed: dict[str, Any]) -> None:
         say("You added them by hand too, so they stay your contact: see `waypost contact remove`.")
     say("They keep the mail and cards that they have, and the channel's key, which shows who sends")
     say("when, and channel chat. They cannot open anyone else's sealed mail.")
-
-
-@team.command()
-@click.argument("name")
-@reports(_show_removed)
-def remove(name: str) -> object:
-    """Take a member out of the team, on every hub."""
-    return call("team.remove", name=name)
-
-
-@team.group()
-def group() -> None:
-    """Change the groups that every member has."""
-
-
-@group.command("add")
-@click.argument("name")
-@click.argument("members", nargs=-1, required=True)
-@reports(_show_status)
-def add_members(name: str, members: tuple[str, ...]) -> object:
-    """Add MEMBERS to the group NAME, making it if need be."""
-    return call("team.group", name=name, add=members)
-
-
-@group.command("remove")
-@click.argument("name")
-@click.argument("members", nargs=-1, required=True)
-@reports(_show_status)
-def remove_members(name: str, members: tuple[str, ...]) -> object:
-    """Remove MEMBERS from the group NAME."""
-    return call("team.group", name=name, remove=members)
 
 
 @team.command()

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 import click
 
 from .calls import call
-from .output import ago, print_table, reports, say, warn
+from .output import NodeGroup, ago, print_table, reports, say, warn
 
 _allow_option = click.option(
     "--allow", multiple=True, metavar="RIGHT", help="See `waypost token rights`. May be repeated."
@@ -47,7 +47,7 @@ def console(name: str | None, allow: tuple[str, ...], to: tuple[str, ...]) -> ob
     return call("console.link", name=name, allow=allow or ["owner"], to=to)
 
 
-@click.group()
+@click.group(cls=NodeGroup)
 def token() -> None:
     """Make, list and revoke tokens and paired devices."""
 
@@ -58,31 +58,22 @@ def _allowed(client: dict[str, Any]) -> str:
     return (", ".join(client["allow"]) or "nothing of the node's") + whom
 
 
+@token.calls("token.new NAME", "Make a token for a companion app.")
+@_allow_option
+@_to_option
 def _show_new(made: dict[str, Any]) -> None:
     say(made["token"])
     warn("Keep it now: it is not shown again.")
 
 
-@token.command()
-@click.argument("name")
+@token.calls("token.allow NAME", "Replace all that a token or device is allowed.")
 @_allow_option
 @_to_option
-@reports(_show_new)
-def new(name: str, allow: tuple[str, ...], to: tuple[str, ...]) -> object:
-    """Make a token for a companion app."""
-    return call("token.new", name=name, allow=allow, to=to)
+def _show_allowed(client: dict[str, Any]) -> None:
+    say(f"{client['name']} is allowed: {_allowed(client)}")
 
 
-@token.command("allow")
-@click.argument("name")
-@_allow_option
-@_to_option
-@reports(lambda client: say(f"{client['name']} is allowed: {_allowed(client)}"))
-def change(name: str, allow: tuple[str, ...], to: tuple[str, ...]) -> object:
-    """Replace all that a token or device is allowed."""
-    return call("token.allow", name=name, allow=allow, to=to)
-
-
+@token.calls("token.list", "List tokens and paired devices.")
 def _show_clients(clients: list[dict[str, Any]]) -> None:
     print_table(
         ["name", "kind", "made", "allowed"],
@@ -91,23 +82,11 @@ def _show_clients(clients: list[dict[str, Any]]) -> None:
     )
 
 
-@token.command("list")
-@reports(_show_clients)
-def list_clients() -> object:
-    """List tokens and paired devices."""
-    return call("token.list")
+@token.calls("token.revoke NAME", "Shut out a token or device at once.")
+def _show_revoked(client: dict[str, Any]) -> None:
+    say(f"Revoked {client['name']}.")
 
 
-@token.command()
-@click.argument("name")
-@reports(lambda client: say(f"Revoked {client['name']}."))
-def revoke(name: str) -> object:
-    """Shut out a token or device at once."""
-    return call("token.revoke", name=name)
-
-
-@token.command()
-@reports(lambda names: click.echo("\n".join(names)))
-def rights() -> object:
-    """List what --allow takes."""
-    return call("token.rights")
+@token.calls("token.rights", "List what --allow takes.")
+def _show_rights(names: list[str]) -> None:
+    click.echo("\n".join(names))
