@@ -71,7 +71,7 @@ def new(name: str, like: str | None) -> object:
 
 
 def as_seen(review: dict[str, Any]) -> dict[str, str]:
-    """So that `app.install` refuses if either version has changed while the person was reading."""
+    """The hashes by which `app.install` refuses a version that changed during the review."""
     return {"hash": review["hash"], "replaces": (review["replaces"] or {"hash": ""})["hash"]}
 
 

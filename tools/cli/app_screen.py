@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 def interact(look: Callable[[], "View"], submit: Callable[[str, dict[str, str]], None]) -> None:
-    """Until the person quits. `submit` may raise `Refusal`."""
+    """Shows the view and its forms until the person quits. `submit` may raise `Refusal`."""
     from ...microapps.surfaces.terminal import terminal
 
     if not _has_terminal():

@@ -12,7 +12,7 @@ from .app_authoring import COMMANDS, as_seen, emit, named, show_review
 from .app_drafting import draft
 from .app_screen import interact
 from .calls import call, call_anywhere
-from .options import confirm, output_option, pairs, yes_option
+from .options import confirm, output_option, pairs_argument, yes_option
 from .output import (
     NodeGroup,
     json_option,
@@ -63,7 +63,7 @@ def _accept(review: dict[str, Any], yes: bool, as_json: bool) -> None:
     if not as_json:
         show_review(review)
     if review["needs_review"]:
-        confirm("Grant this?", "to grant what it asks", yes, as_json)
+        confirm("Grant this?", "to grant what it asks", yes)
 
 
 def _show_installed(app: dict[str, Any]) -> None:
@@ -75,7 +75,7 @@ def _show_installed(app: dict[str, Any]) -> None:
 
 @app.command()
 @click.argument("app")
-@click.argument("inputs", nargs=-1, metavar="[INPUT=VALUE]...", callback=pairs)
+@pairs_argument("inputs", metavar="[INPUT=VALUE]...")
 @_grant_option
 @json_option
 def install(app: str, inputs: dict[str, str], yes: bool, as_json: bool) -> None:
@@ -122,7 +122,7 @@ def notify(name: str) -> object:
 
 
 @app.calls("app.press NAME BUTTON", "Press one of an installed app's buttons.")
-@click.argument("values", nargs=-1, metavar="[FIELD=VALUE]...", callback=pairs)
+@pairs_argument("values", metavar="[FIELD=VALUE]...")
 def _show_result(result: dict[str, Any]) -> None:
     for step in result["steps"]:
         show_step(step)
@@ -173,7 +173,7 @@ def export(name: str, records: str | None, manifest: bool, output: Path | None) 
         if manifest
         else call("app.export", name=name, records=records)
     )
-    if output:  # Without the mark, Excel misreads every accent.
+    if output:  # Without a byte order mark, Excel misreads every accent.
         output.write_bytes(text.encode("utf-8" if manifest else "utf-8-sig"))
     elif sys.stdout.isatty():
         say_lines(text.replace("\r\n", "\n").rstrip("\n"))
@@ -238,16 +238,12 @@ def _show_history(receipts: list[dict[str, Any]]) -> None:
 @app.command()
 @click.argument("name")
 @yes_option(help="Erase its records without a question.")
-@json_option
-def remove(name: str, yes: bool, as_json: bool) -> None:
+@reports(lambda removed: say(f"Removed {removed['name']} and its grants."))
+def remove(name: str, yes: bool) -> object:
     """Remove an app and its grants, and erase its records."""
     from ...microapps.wording import meant
 
     counts = {each["name"]: sum(each["records"].values()) for each in call("app.list")}
     if count := counts.get(meant(name, counts)):
-        confirm(f"Erase its {count} records?", f"to erase its {count} records", yes, as_json)
-    removed = call("app.remove", name=name)
-    if as_json:
-        print_json(removed)
-    else:
-        say(f"Removed {removed['name']} and its grants.")
+        confirm(f"Erase its {count} records?", f"to erase its {count} records", yes)
+    return call("app.remove", name=name)

@@ -9,7 +9,7 @@ import click
 from ...daemon.kernel.words.durations import format_duration
 from ...providers.contract.errors import Refusal
 from .calls import call
-from .options import pairs, rate, seconds
+from .options import pairs_argument, pairs_option, seconds, time_option
 from .output import print_table, reports, say
 
 _LONGEST_WINDOW_S = 86400
@@ -23,16 +23,18 @@ _who_option = click.option(
 
 
 def _quota(resource: str, text: str) -> dict[str, object]:
-    """Seconds may be typed as `2h`, bytes as `16MiB`, and thousands as `5,000`."""
-    quota = rate(text)
-    if float(str(quota.get("per_s", 0))) > _LONGEST_WINDOW_S:
-        raise Refusal("invalid_params", f"{text}: a window is at most a day; give N/day")
-    amount, resource = str(quota["amount"]), resource.lower()
+    """`20`, `20/day` or `20/6h`. An amount may also be typed as `2h`, `16MiB` or `5,000`."""
+    amount, _, span = text.partition("/")
+    quota: dict[str, object] = {"amount": amount}
+    if span:
+        quota["per_s"] = per_s = seconds(None, None, span if span[0].isdigit() else f"1{span}")
+        if per_s and per_s > _LONGEST_WINDOW_S:
+            raise Refusal("invalid_params", f"{text}: a window is at most a day; give N/day")
     if re.fullmatch(r"[1-9]\d{0,2}(,\d{3})+", amount):
         return quota | {"amount": amount.replace(",", "")}
-    if resource.endswith(("_s", "airtime")) and amount[-1:].isalpha():
+    if resource.lower().endswith(("_s", "airtime")) and amount[-1:].isalpha():
         return quota | {"amount": seconds(None, None, amount)}
-    if resource.endswith("_bytes"):
+    if resource.lower().endswith("_bytes"):
         from pydantic import ByteSize, TypeAdapter
 
         with suppress(ValueError):  # The node says what is wrong with it.
@@ -59,7 +61,7 @@ def _scope(grant: dict[str, Any]) -> str:
 
 
 def _tier(grant: dict[str, Any]) -> object:
-    """Tier 0 would say that it only reads."""
+    """An operation that writes has no tier, and showing 0 would say that it only reads."""
     return "acts" if grant["is_operation"] and not grant["only_reads"] else grant["tier"]
 
 
@@ -114,17 +116,10 @@ def revoke(id: str) -> object:
 )
 @click.option("--field", "fields", multiple=True, help="Only this field or sensor.")
 @click.option("--provider", "providers", multiple=True, help="Only through this provider.")
-@click.option(
-    "--in", "starts_in_s", callback=seconds, metavar="TIME", help="Start after this long."
-)
-@click.option("--for", "for_s", callback=seconds, metavar="TIME", help="[at tier 4, default: 30d]")
-@click.option(
-    "--limit",
-    "limits",
-    multiple=True,
-    callback=pairs,
-    metavar="RESOURCE=N/TIME",
-    help="[at tier 4, default: actions=20/day]",
+@time_option("--in", "starts_in_s", help="Start after this long.")
+@time_option("--for", "for_s", help="[at tier 4, default: 30d]")
+@pairs_option(
+    "--limit", "limits", metavar="RESOURCE=N/TIME", help="[at tier 4, default: actions=20/day]"
 )
 @click.option("--replace", is_flag=True, help="End their other grants for ACTION.")
 @reports(_show_given)
@@ -135,11 +130,8 @@ def grant(limits: dict[str, str], **scope: object) -> object:
     waypost grant message.send --tier 4 --to Maya --for 7d --limit actions=5/hour
     waypost grant sensor.read --who Maya --field tank
     """
-    return call(
-        "grant.give",
-        **scope,
-        limits={name.lower(): _quota(name, text) for name, text in limits.items()},
-    )
+    quotas = {name.lower(): _quota(name, text) for name, text in limits.items()}
+    return call("grant.give", limits=quotas, **scope)
 
 
 _VERDICTS = {
@@ -159,7 +151,7 @@ def _show_explanation(found: dict[str, Any]) -> None:
 
 @click.command()
 @click.argument("action")
-@click.argument("args", nargs=-1, metavar="[NAME=VALUE]...", callback=pairs)
+@pairs_argument("args")
 @_who_option
 @reports(_show_explanation)
 def explain(action: str, args: dict[str, str], who: str) -> object:

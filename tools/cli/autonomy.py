@@ -7,7 +7,7 @@ import click
 from ...providers.contract.errors import Refusal
 from .ask import show_answer
 from .calls import call
-from .options import pairs
+from .options import pairs_option
 from .output import NodeGroup, ago, json_option, print_json, print_table, reports, say
 
 _FINDINGS = ["agreed", "differed", "not_done", "waiting", "unproposed"]
@@ -136,9 +136,7 @@ def _show_replay(found: dict[str, Any]) -> None:
 @click.argument("id", metavar="JOB")
 @click.option("--today", is_flag=True, help="Under today's grants.")
 @click.option("--without", multiple=True, metavar="GRANT", help="Without this grant.")
-@click.option(
-    "--tier", "tiers", multiple=True, callback=pairs, metavar="ACTION=N", help="At tier 0 to 4."
-)
+@pairs_option("--tier", "tiers", metavar="ACTION=N", help="At tier 0 to 4.")
 @click.option("--halted/--not-halted", default=None, help="With or without a halt.")
 @click.option("--shadow/--no-shadow", default=None, help="In or out of shadow.")
 @json_option

@@ -58,7 +58,7 @@ def backup(file: Path, seals: bool) -> object:
 
 
 def _finish_swap(node: Home) -> None:
-    """Of a restore that was decided, or that a kill cut short. A daemon does this for itself."""
+    """Completes a restore that was committed or interrupted, unless a daemon runs to do it."""
     from ...daemon.upkeep.recovery import mending
 
     if node.incoming.exists() and os.geteuid() == node.keeper() and not node.is_locked():
@@ -168,7 +168,7 @@ def _outcome() -> Any:
 
 
 def _ask_daemon(node: Home, method: str) -> bool:
-    """Returns whether one runs."""
+    """Calls the daemon, and returns whether one is running."""
     while True:
         try:
             client.call(node, method)

@@ -40,8 +40,7 @@ def _show_added(added: dict[str, Any]) -> None:
 def add(card: tuple[str, ...], name: str | None, replace: str | None) -> object:
     """Trust another node's CARD."""
     if replace:
-        warning = f"This revokes {replace}'s old key for good; waiting mail goes to the new one."
-        warn(warning)
+        warn(f"This revokes {replace}'s old key for good; waiting mail goes to the new one.")
         if sys.stdin.isatty():
             click.confirm("Go on?", abort=True, err=True)
     return call("contact.add", card="".join(card), name=name, replacing=replace)

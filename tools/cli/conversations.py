@@ -32,7 +32,7 @@ def delete(name: str, yes: bool, as_json: bool) -> None:
     """Erase the mail to and from NAME from this node's disk, for good."""
     found = call("conversation.delete", name=name, dry_run=True)
     what = "{deleted} message(s) with {name}".format_map(found)
-    confirm(f"Erase {what} for good?", f"to erase {what}", yes, as_json)
+    confirm(f"Erase {what} for good?", f"to erase {what}", yes)
     done = call("conversation.delete", name=name)
     if as_json:
         print_json(done)

@@ -78,7 +78,7 @@ def import_(file: Path, own: bool) -> object:
 
 
 def _batches(frames: Iterable[str]) -> Iterator[list[str]]:
-    """At least one, though it be empty."""
+    """Yields at least one batch, which may be empty."""
     batch: list[str] = []
     size = 0
     for frame in frames:

@@ -7,9 +7,11 @@ import click
 
 from ...providers.contract.errors import Refusal
 from .calls import call
-from .options import pairs, seconds
-from .output import json_option, print_json, print_table, reports, say
+from .options import pairs_option, seconds, words_argument
+from .output import NodeGroup, json_option, print_json, print_table, reports, say
 from .packages import show_cases
+
+life = NodeGroup()
 
 _instance = click.argument("instance")
 _why = click.option("--why", default="", help="Your reason, for the lineage.")
@@ -34,9 +36,9 @@ def _show_wakes(wakes: list[dict[str, Any]]) -> None:
         say("Only a request or an approval wakes it. See `waypost instance wake --help`.")
 
 
-@click.command()
+@life.command()
 @_instance
-@click.argument("text", nargs=-1)
+@words_argument("text")
 @click.option("--cron", metavar="FIELDS", help="On a schedule, such as '30 6 * * mon-fri'.")
 @click.option("--timezone", help="Of the schedule. [default: the node's]")
 @click.option(
@@ -52,10 +54,10 @@ def _show_wakes(wakes: list[dict[str, Any]]) -> None:
 @click.option("--by", type=float, help="When it has moved this far.")
 @click.option("--equals", metavar="TEXT", help="When it comes to say this.")
 @click.option("--gap", "gap_s", callback=seconds, help="Between a sensor's runs. [default: 5m]")
-@click.option("-i", "--input", multiple=True, callback=pairs, metavar="NAME=VALUE")
+@pairs_option("-i", "--input")
 @click.option("--tell", is_flag=True, help="Put what each run finds in your inbox.")
 @reports(lambda wake: _show_wakes([wake]))
-def wake(instance: str, text: tuple[str, ...], input: object, tell: bool, **options: Any) -> object:
+def wake(instance: str, text: str, input: object, tell: bool, **options: Any) -> object:
     """Run it on a schedule, on mail or on a sensor's change."""
     given = {name: value for name, value in options.items() if value not in (None, ())}
     kinds = [kind for kind, names in _OCCASIONS.items() if given.keys() & {*names}]
@@ -63,10 +65,10 @@ def wake(instance: str, text: tuple[str, ...], input: object, tell: bool, **opti
         raise click.UsageError("give one of --cron, --mail and --sensor, with only its own options")
     given.pop("mail", None)
     on = given | {"kind": kinds[0]}
-    return call("wake.add", instance=instance, on=on, text=" ".join(text), input=input, tell=tell)
+    return call("wake.add", instance=instance, on=on, text=text, input=input, tell=tell)
 
 
-@click.command()
+@life.command()
 @_instance
 @click.option("--remove", multiple=True, metavar="ID", help="End this one.")
 @reports(_show_wakes)
@@ -85,38 +87,25 @@ def _row(change: dict[str, Any]) -> tuple[object, ...]:
     return change["number"], when, what, by, change["why"]
 
 
+@life.calls("instance.lineage INSTANCE", "Show who changed it, and why.")
 def _show_lineage(changes: list[dict[str, Any]]) -> None:
     columns = ["number", "date", "change", "by", "why"]
     print_table(columns, map(_row, changes), empty="It is as its package made it.")
 
 
-@click.command()
-@_instance
-@reports(_show_lineage)
-def lineage(instance: str) -> object:
-    """Show who changed it, and why."""
-    return call("instance.lineage", instance=instance)
-
-
-@click.command()
-@_instance
-@click.argument("text", nargs=-1, required=True)
+@life.calls("instance.teach INSTANCE", "Give it an instruction of its own.")
+@words_argument("text", required=True)
 @click.option("--skill", default="", metavar="NAME", help="As a skill, in place of any so named.")
 @_why
-@reports(lambda change: say(f"That is change {change['number']}. It holds from the next turn."))
-def teach(text: tuple[str, ...], **params: object) -> object:
-    """Give it an instruction of its own."""
-    return call("instance.teach", text=" ".join(text), **params)
+def _show_taught(change: dict[str, Any]) -> None:
+    say(f"That is change {change['number']}. It holds from the next turn.")
 
 
-@click.command()
-@_instance
+@life.calls("instance.undo INSTANCE", "Take back one change or upgrade of its lineage.")
 @click.argument("number", type=int)
 @_why
-@reports(lambda change: say(f"Change {change['name']} is undone."))
-def undo(**params: object) -> object:
-    """Take back one change or upgrade of its lineage."""
-    return call("instance.undo", **params)
+def _show_undone(change: dict[str, Any]) -> None:
+    say(f"Change {change['name']} is undone.")
 
 
 def _show_upgrade(done: dict[str, Any], instance: str) -> None:
@@ -138,7 +127,7 @@ def _show_upgrade(done: dict[str, Any], instance: str) -> None:
         say("Upgraded." if done["state"] == "upgraded" else "It would be upgraded.")
 
 
-@click.command()
+@life.command()
 @_instance
 @click.argument("version", default="")
 @click.option("--dry-run", is_flag=True, help="Show and evaluate it, and change nothing.")
@@ -151,6 +140,3 @@ def upgrade(instance: str, as_json: bool, **params: object) -> None:
     if done["state"] == "review":
         mend = f"to take it anyway: waypost instance upgrade {instance} {done['to']} --accept"
         raise Refusal("needs_review", f"not upgraded: {'; '.join(done['concerns'])}; {mend}")
-
-
-COMMANDS = wake, wakes, teach, lineage, undo, upgrade

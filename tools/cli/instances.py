@@ -9,19 +9,9 @@ import click
 
 from ...providers.contract.errors import Refusal
 from .calls import call, home
-from .instance_life import COMMANDS
-from .options import confirm, output_option, yes_option
-from .output import (
-    NodeGroup,
-    ago,
-    json_option,
-    print_json,
-    print_table,
-    reports,
-    say,
-    say_lines,
-    warn,
-)
+from .instance_life import life
+from .options import confirm, output_option, words_argument, yes_option
+from .output import NodeGroup, ago, print_table, reports, say, say_lines, warn
 from .packages import (
     download,
     existing_path,
@@ -45,7 +35,7 @@ _kind = click.option(
 )
 
 
-@click.group(cls=NodeGroup, commands=COMMANDS)
+@click.group(cls=NodeGroup, commands=life.commands)
 def instance() -> None:
     """Keep agents' instances: one for each person or team.
 
@@ -195,18 +185,11 @@ def _show_forgotten(entry: dict[str, Any]) -> None:
     say(f"Erased the {entry['kind']} {entry['name']}.")
 
 
+@instance.calls("instance.search INSTANCE", "Search its notes and files.")
+@words_argument("words")
 def _show_passages(found: list[dict[str, Any]]) -> None:
     rows = [(p["name"], ", ".join(p["authors"]), " ".join(p["text"].split())) for p in found]
     print_table(["source", "from", "text"], rows, empty="Nothing has those words.")
-
-
-@instance.command()
-@_instance
-@click.argument("words", nargs=-1)
-@reports(_show_passages)
-def search(instance: str, words: tuple[str, ...]) -> object:
-    """Search its notes and files."""
-    return call("instance.search", instance=instance, words=" ".join(words))
 
 
 @instance.calls(
@@ -244,9 +227,8 @@ def import_(path: Path, **params: object) -> object:
 @instance.command()
 @_instance
 @yes_option(help="Erase it without a question.")
-@json_option
-def delete(instance: str, yes: bool, as_json: bool) -> None:
+@reports(lambda gone: say(f"Deleted {gone['name']}."))
+def delete(instance: str, yes: bool) -> object:
     """Erase it for good: workspace, checkpoints, runs and grants."""
-    confirm(f"Erase {instance} and its workspace for good?", f"to erase {instance}", yes, as_json)
-    gone = call("instance.delete", instance=instance)
-    print_json(gone) if as_json else say(f"Deleted {gone['name']}.")
+    confirm(f"Erase {instance} and its workspace for good?", f"to erase {instance}", yes)
+    return call("instance.delete", instance=instance)

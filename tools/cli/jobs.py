@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from ...daemon.kernel.words.durations import format_duration
-from .options import pairs
+from .options import pairs_argument
 from .output import NodeGroup, ago, print_table, say
 
 
@@ -55,7 +55,7 @@ def _step_state(job: dict[str, Any], step: dict[str, Any]) -> str:
 @job.calls(
     "job.edit STEP", "Change a STEP that has not run. It gets a new id, to be approved anew."
 )
-@click.argument("args", nargs=-1, required=True, metavar="NAME=VALUE...", callback=pairs)
+@pairs_argument("args", required=True, metavar="NAME=VALUE...")
 def _show_plan(job: dict[str, Any]) -> None:
     _show_state(job)
     say(f"Request: {job['objective']}")

@@ -12,7 +12,7 @@ import click
 from ...daemon.serve.rpc import client
 from ...providers.contract.errors import Refusal
 from .calls import call, home
-from .options import pairs, seconds
+from .options import pairs_option, seconds
 from .output import NodeGroup, laid_bare, print_table, reports, say
 
 _TOKEN = "WAYPOST_TOKEN"
@@ -60,7 +60,7 @@ def _show_review(server: dict[str, Any]) -> None:
 
 
 def _lines(definition: dict[str, Any]) -> list[str]:
-    """All of it, since a model may be steered by any part, and by letters that no screen shows."""
+    """The whole definition with invisible letters spelled out, since any of it steers a model."""
     import yaml
 
     lines = yaml.safe_dump(definition, allow_unicode=True).splitlines()
@@ -70,39 +70,24 @@ def _lines(definition: dict[str, Any]) -> list[str]:
 @mcp.command()
 @click.argument("name")
 @click.argument("command", nargs=-1, required=True)
-@click.option("--env", multiple=True, callback=pairs, metavar="VAR=VALUE", help="Set a variable.")
-@click.option(
+@pairs_option("--env", metavar="VAR=VALUE", help="Set a variable.")
+@pairs_option(
     "--secret",
-    multiple=True,
-    callback=pairs,
+    "secrets",
     metavar="VAR=NAME",
     help="Set a variable to what `waypost secret NAME` stored.",
 )
 @click.option("--timeout", default="30s", callback=seconds, show_default=True, help="For a call.")
 @click.option("--memory", default=512, metavar="MIB", show_default=True, help="For each process.")
 @reports(_show_review)
-def add(
-    name: str,
-    command: tuple[str, ...],
-    env: dict[str, str],
-    secret: dict[str, str],
-    timeout: float,
-    memory: int,
-) -> object:
+def add(command: tuple[str, ...], timeout: float, memory: int, **params: object) -> object:
     """Run a stdio server once, and show its tools for review. Put -- before its COMMAND."""
     if not (program := shutil.which(command[0])):
         raise Refusal("no_program", f"{command[0]!r} is not a program; give its path, unquoted")
     # The server runs in an empty folder.
     args = [str(Path(w).absolute()) if _is_local_path(w) else w for w in command[1:]]
-    return call(
-        "mcp.add",
-        name=name,
-        command=[str(Path(program).absolute()), *args],
-        env=env,
-        secrets=secret,
-        timeout_s=timeout,
-        memory_mib=memory,
-    )
+    whole = [str(Path(program).absolute()), *args]
+    return call("mcp.add", command=whole, timeout_s=timeout, memory_mib=memory, **params)
 
 
 def _is_local_path(word: str) -> bool:

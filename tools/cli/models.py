@@ -54,12 +54,9 @@ def _show_connected(server: dict[str, Any]) -> None:
 )
 @click.option("--timeout", default="60s", callback=seconds, show_default=True, help="To answer.")
 @reports(_show_connected)
-def connect(
-    name: str, url: str, model: str, key: str | None, who: tuple[str, ...], timeout: float
-) -> object:
+def connect(timeout: float, **params: object) -> object:
     """Prefer an OpenAI-compatible server, such as llama.cpp's, to the local model."""
-    params = {"model": model, "key": key, "who": who, "timeout_s": timeout}
-    return call("model.connect", name=name, url=url, **params)
+    return call("model.connect", timeout_s=timeout, **params)
 
 
 @model.calls("model.disconnect NAME", "Stop using a model server.")

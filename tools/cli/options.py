@@ -19,12 +19,13 @@ yes_option = partial(click.option, "--yes", "-y", is_flag=True)
 members_argument = partial(click.argument, nargs=-1, required=True, metavar="MEMBERS...")
 
 
-def confirm(question: str, purpose: str, yes: bool, as_json: bool) -> None:
-    """Asks at a terminal. Anywhere else it takes --yes."""
-    if not yes and (as_json or not sys.stdin.isatty()):
+def confirm(question: str, purpose: str, yes: bool) -> None:
+    """Asks at a terminal. Anywhere else, or with --json, it takes --yes."""
+    if yes:
+        return
+    if click.get_current_context().params["as_json"] or not sys.stdin.isatty():
         raise Refusal("not_confirmed", f"nothing was changed; {purpose}, add --yes")
-    if not yes:
-        click.confirm(plain(question), abort=True)
+    click.confirm(plain(question), abort=True)
 
 
 def seconds(_ctx: object, _option: object, text: str | None) -> float | None:
@@ -41,15 +42,14 @@ def pairs(_ctx: object, _option: object, words: tuple[str, ...]) -> dict[str, st
     return dict(word.split("=", 1) for word in words)
 
 
-def rate(text: str) -> dict[str, object]:
-    """`20`, `20/day` or `20/6h`."""
-    amount, _, span = text.partition("/")
-    if not span:
-        return {"amount": amount}
-    return {
-        "amount": amount,
-        "per_s": seconds(None, None, span if span[0].isdigit() else f"1{span}"),
-    }
+def _joined(_ctx: object, _argument: object, words: tuple[str, ...]) -> str:
+    return " ".join(words)
+
+
+time_option = partial(click.option, callback=seconds, metavar="TIME")
+pairs_option = partial(click.option, multiple=True, callback=pairs, metavar="NAME=VALUE")
+pairs_argument = partial(click.argument, nargs=-1, callback=pairs, metavar="[NAME=VALUE]...")
+words_argument = partial(click.argument, nargs=-1, callback=_joined)
 
 
 def text_or_stdin(

@@ -10,7 +10,7 @@ import click
 
 from ...providers.contract.errors import Refusal
 from .calls import call
-from .options import output_option, pairs
+from .options import output_option, pairs_argument, pairs_option, words_argument
 from .output import (
     NodeGroup,
     json_option,
@@ -24,7 +24,7 @@ from .output import (
 )
 
 existing_path = click.Path(exists=True, path_type=Path)
-values_argument = click.argument("values", nargs=-1, metavar="[NAME=VALUE]...", callback=pairs)
+values_argument = pairs_argument("values")
 lock_option = click.option("--lock", is_flag=True, help="Refuse any caller who sets these.")
 unset_option = click.option("--unset", multiple=True, metavar="NAME", help="Forget this one.")
 
@@ -260,12 +260,12 @@ def show_run(run: dict[str, Any]) -> None:
 
 @agent.command()
 @click.argument("agent")
-@click.argument("text", nargs=-1)
-@click.option("-i", "--input", multiple=True, callback=pairs, metavar="NAME=VALUE")
+@words_argument("text")
+@pairs_option("-i", "--input")
 @json_option
-def run(agent: str, text: tuple[str, ...], input: dict[str, str], as_json: bool) -> None:
+def run(agent: str, text: str, input: dict[str, str], as_json: bool) -> None:
     """Run an instance, an agent, or a folder such as ./notes as its draft."""
-    done = call("agent.run", agent=_to_run(agent), text=" ".join(text), input=input)
+    done = call("agent.run", agent=_to_run(agent), text=text, input=input)
     (print_json if as_json else show_run)(done)
     _warn_if_behind(done)
     if done["state"] == "failed":

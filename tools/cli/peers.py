@@ -9,15 +9,13 @@ import click
 
 from ...providers.contract.errors import Refusal
 from .calls import call, run_action
-from .options import pairs, seconds
+from .options import pairs_argument, time_option, words_argument
 from .output import reports, say, show_step
 
 _POLL_S = 0.3
 _NO_ANSWER_COMING = ("expired", "cancelled", "failed")
 
-_ttl_option = click.option(
-    "--ttl", callback=seconds, metavar="TIME", help="How long it may travel.  [default: 24h]"
-)
+_ttl_option = time_option("--ttl", help="How long it may travel.  [default: 24h]")
 
 
 def _show(request: dict[str, Any]) -> None:
@@ -33,14 +31,7 @@ def _requests(send: Callable[..., Any]) -> Callable[..., None]:
     """For a command that sends a request and returns its step."""
 
     @click.option("--wait", is_flag=True, help="Wait for the answer.")
-    @click.option(
-        "--timeout",
-        default="5m",
-        callback=seconds,
-        show_default=True,
-        metavar="TIME",
-        help="For --wait.",
-    )
+    @time_option("--timeout", default="5m", show_default=True, help="For --wait.")
     @reports(_show)
     @wraps(send)
     def command(wait: bool, timeout: float, **options: object) -> object:
@@ -65,11 +56,6 @@ def _answered(step_id: str, timeout_s: float) -> object:
     return request
 
 
-def _administer(name: str, verb: str, **args: str | None) -> object:
-    given = {key: value for key, value in args.items() if value}
-    return run_action("peer.admin", to=name, action=f"admin.{verb}", args=given)
-
-
 @click.group()
 def peer() -> None:
     """Ask a contact's node, as far as it has granted."""
@@ -77,18 +63,18 @@ def peer() -> None:
 
 @peer.command()
 @click.argument("name")
-@click.argument("text", nargs=-1, required=True)
+@words_argument("text", required=True)
 @_ttl_option
 @_requests
-def ask(name: str, text: tuple[str, ...], ttl: float | None) -> object:
+def ask(name: str, text: str, ttl: float | None) -> object:
     """Ask NAME's agent in plain words."""
-    return run_action("peer.ask", to=name, text=" ".join(text), ttl_s=ttl)
+    return run_action("peer.ask", to=name, text=text, ttl_s=ttl)
 
 
 @peer.command("call")
 @click.argument("name")
 @click.argument("action")
-@click.argument("args", nargs=-1, callback=pairs, metavar="[NAME=VALUE]...")
+@pairs_argument("args")
 @_ttl_option
 @_requests
 def call_action(name: str, action: str, args: dict[str, str], ttl: float | None) -> object:
@@ -96,46 +82,20 @@ def call_action(name: str, action: str, args: dict[str, str], ttl: float | None)
     return run_action("peer.call", to=name, action=action, args=args, ttl_s=ttl)
 
 
-@peer.command()
-@click.argument("name")
-@_requests
-def status(name: str) -> object:
-    """See how another node of yours is doing."""
-    return _administer(name, "status")
+def _add_admin_command(usage: str, summary: str) -> None:
+    """`usage` is a verb of `admin.*` and its arguments, the optional ones in brackets."""
+    verb, *words = usage.split()
+    arguments = [click.Argument([w.strip("[]").lower()], required="[" not in w) for w in words]
+
+    @peer.command(verb, help=summary, params=arguments)
+    @_requests
+    def administer(name: str, **args: str | None) -> object:
+        given = {key: value for key, value in args.items() if value}
+        return run_action("peer.admin", to=name, action=f"admin.{verb}", args=given)
 
 
-@peer.command()
-@click.argument("name")
-@click.argument("id", required=False)
-@_requests
-def held(name: str, id: str | None) -> object:
-    """See what waits for approval there, or one step in full."""
-    return _administer(name, "held", id=id)
-
-
-@peer.command()
-@click.argument("name")
-@click.argument("id")
-@click.argument("fingerprint")
-@_requests
-def approve(name: str, id: str, fingerprint: str) -> object:
-    """Approve a step there, as `peer held` lists it."""
-    return _administer(name, "approve", id=id, fingerprint=fingerprint)
-
-
-@peer.command()
-@click.argument("name")
-@click.argument("who", required=False)
-@_requests
-def grants(name: str, who: str | None) -> object:
-    """List the grants there, or only those of WHO."""
-    return _administer(name, "grants", who=who)
-
-
-@peer.command()
-@click.argument("name")
-@click.argument("id")
-@_requests
-def revoke(name: str, id: str) -> object:
-    """End a grant there."""
-    return _administer(name, "revoke", id=id)
+_add_admin_command("status NAME", "See how another node of yours is doing.")
+_add_admin_command("held NAME [ID]", "See what waits for approval there, or one step in full.")
+_add_admin_command("approve NAME ID FINGERPRINT", "Approve a step there, as `peer held` lists it.")
+_add_admin_command("grants NAME [WHO]", "List the grants there, or only those of WHO.")
+_add_admin_command("revoke NAME ID", "End a grant there.")

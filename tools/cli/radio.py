@@ -1,6 +1,7 @@
 """Radios: real ones, and virtual ones that let anyone try Waypost with no hardware."""
 
 import json
+from itertools import permutations
 from typing import Any
 
 import click
@@ -81,7 +82,7 @@ def virtual(names: tuple[str, ...], as_json: bool, **options: Any) -> None:
 
 
 def _surprise(region: str, preset: str, firmware: str) -> str | None:
-    """Like real radios, these take settings that they cannot run, and run others."""
+    """A warning if, like real radios, these would accept the settings but run others."""
     from ...profiles.lora import presets, regions
     from ...providers.meshtastic.lora_config import LoRa, modem_fault, region_fault, tuning_of
     from ..radios.settings import Settings
@@ -103,15 +104,13 @@ def _surprise(region: str, preset: str, firmware: str) -> str | None:
 
 
 def _suggest(radios: list[dict[str, Any]]) -> None:
-    names = [each["name"] for each in radios[:2]]
+    names = [each["name"] for each in radios[:3]]
     lines = [f"{each['name']} init --name {each['name']} --radio {each['url']}" for each in radios]
     lines += [f"{each['name']} run &" for each in radios]
-    if len(names) == 2:
+    if len(names) > 1:
         lines += [
-            f'{name} contact add "$(waypost --home {other["name"]} contact card)"'
-            for name in (each["name"] for each in radios[:3])
-            for other in radios[:3]
-            if other["name"] != name
+            f'{name} contact add "$(waypost --home {other} contact card)"'
+            for name, other in permutations(names, 2)
         ]
         lines += [f'{names[0]} send {names[1]} "The north gate is open"', f"{names[1]} inbox"]
     click.echo("\nNext, in another terminal and an empty folder:")

@@ -6,19 +6,16 @@ from typing import Any
 import click
 
 from .calls import call
+from .options import words_argument
 from .output import NodeGroup, ago, plain, print_table, reports, say, say_lines
 from .record_spans import check, export
 
 _WRITTEN = {"letter", "data"}
 
 
-@click.group(cls=NodeGroup)
+@click.group(cls=NodeGroup, commands=[export, check])
 def record() -> None:
     """Check, read, export or rebuild the node's record."""
-
-
-record.add_command(export)
-record.add_command(check)
 
 
 @record.calls("record.size", "Show how much of their caps the record and its archive take.")
@@ -81,14 +78,14 @@ def _with_causes(event: dict[str, Any]) -> str:
 
 
 @record.command()
-@click.argument("words", nargs=-1)
+@words_argument("words")
 @click.option("--kind", default="", help="Such as mesh, or mesh.delivered.")
 @click.option("--before", type=click.IntRange(1), help="Only events before this one.")
 @click.option("--limit", default=20, type=click.IntRange(1), show_default=True)
 @reports(_show_found)
-def search(words: tuple[str, ...], kind: str, before: int | None, limit: int) -> object:
+def search(words: str, kind: str, before: int | None, limit: int) -> object:
     """Find the latest events by names, ids and words of mail."""
-    look = partial(call, "record.search", words=" ".join(words), kind=kind)
+    look = partial(call, "record.search", words=words, kind=kind)
     found = look(before=before, limit=limit)
     while found["partial"]:
         older = look(before=found["next"], limit=limit - len(found["events"]))

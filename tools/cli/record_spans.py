@@ -12,7 +12,7 @@ import click
 from ...providers.contract.errors import Refusal
 from ...providers.files import replacing
 from .calls import call
-from .options import seconds
+from .options import time_option
 from .output import print_table, reports, say
 
 if TYPE_CHECKING:
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 @click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
 @click.option("--after", type=click.IntRange(0), help="Start after this event.")
 @click.option("--until", type=click.IntRange(1), help="End with this event.")
-@click.option("--last", "within_s", metavar="TIME", callback=seconds, help="Such as 12h or 3d.")
+@time_option("--last", "within_s", help="Such as 12h or 3d.")
 @click.option("--with-text", is_flag=True, help="Disclose letters, and steps' arguments.")
 @reports(lambda done: say("Wrote the events {first} to {last} to {file}.".format_map(done)))
 def export(file: Path, **choice: Any) -> object:

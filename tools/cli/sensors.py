@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from .calls import call
-from .options import seconds
+from .options import time_option
 from .output import NodeGroup, ago, print_table, reports, say
 
 
@@ -47,20 +47,8 @@ def _show_added(added: dict[str, Any]) -> None:
 @click.option("--unit", default="", help="Shown after the value.")
 @click.option("--scale", default=1.0, help="The value is the reading x scale + offset.")
 @click.option("--offset", default=0.0, help="See --scale.")
-@click.option(
-    "--every",
-    "every_s",
-    callback=seconds,
-    metavar="TIME",
-    help="How often a file or the host is read.  [5m]",
-)
-@click.option(
-    "--stale-after",
-    "stale_after_s",
-    callback=seconds,
-    metavar="TIME",
-    help="When a reading is old.  [3 x --every, or 3h]",
-)
+@time_option("--every", "every_s", help="How often a file or the host is read.  [5m]")
+@time_option("--stale-after", "stale_after_s", help="When a reading is old.  [3 x --every, or 3h]")
 @click.option(
     "--battery",
     metavar="KIND",
@@ -93,7 +81,9 @@ def _show_sensors(sensors: list[dict[str, Any]]) -> None:
         [
             (
                 each["name"] + " (battery)" * bool(each["battery"]),
-                *(_value(each), _age(each), each["state"]),
+                _value(each),
+                _age(each),
+                each["state"],
                 ": ".join(filter(None, [each["origin"], each["problem"]])),
             )
             for each in sensors

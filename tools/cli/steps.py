@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from .calls import call
-from .options import pairs
+from .options import pairs_argument
 from .output import ago, print_table, reports, say, show_step
 
 
@@ -91,7 +91,7 @@ def _show_done(done: Any) -> None:
 
 @click.command()
 @click.argument("action", required=False)
-@click.argument("args", nargs=-1, metavar="[NAME=VALUE]...", callback=pairs)
+@pairs_argument("args")
 @reports(_show_done)
 def do(action: str | None, args: dict[str, str]) -> object:
     """Run any ACTION yourself, or with none, list them."""

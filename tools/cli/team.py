@@ -32,7 +32,7 @@ def group() -> None:
 
 
 def _set_up_radio(why_not: str | None, **request: Any) -> dict[str, Any]:
-    """Through the daemon if one runs, since a radio serves one client. Empty if it is left be."""
+    """Through the daemon if one runs, since a radio serves one client. Empty if it is skipped."""
     from ...daemon.kernel.config import load_config
 
     config = load_config(home().config)
