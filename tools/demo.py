@@ -126,7 +126,8 @@ class Demo:
 
     async def _carry(self) -> None:
         ana, hilltop, maya = self._ana, self._hilltop, self._maya
-        message, letters = await self._latest_message(), len(await maya.texts())
+        message = (await ana.call("mail.outbox", limit=1))[0]["id"]
+        letters = len(await maya.texts())
 
         _scene("Ana passes Hilltop, which takes custody of bytes that it cannot read.")
         self._stage.meet(ana, hilltop)
@@ -167,9 +168,6 @@ class Demo:
         """Leaves untold all that has happened so far."""
         for daemon in self._stage.daemons:
             self._told[daemon] = (await daemon.call("record.verify"))["events"]
-
-    async def _latest_message(self) -> str:
-        return str((await self._ana.call("mail.outbox", limit=1))[0]["id"])
 
     async def _type(self, daemon: Daemon, *words: str) -> None:
         click.secho(f"  {daemon.name}$ waypost {shlex.join(words)}", fg="cyan")

@@ -1,6 +1,5 @@
 """What micro-apps cost: the time to draw one, the frames to send one, and wakes while idle."""
 
-import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import cycle, islice
@@ -11,6 +10,7 @@ from ... import microapps
 from ...daemon.apps.library import library
 from ...providers.contract.links import Measured
 from . import Bench, Figure
+from .process import cpu_ms
 from .world import Node, World
 
 _RECORDS = 10_000
@@ -40,9 +40,9 @@ def _drawing(folder: Path) -> Iterator[Figure]:
     def draw(box: microapps.Sandbox, surface: str) -> str:
         return microapps.render(box.view(), surface)
 
-    slowest = max(_cpu_ms(partial(draw, box, surface)) for box in boxes for surface in _SURFACES)
+    slowest = max(cpu_ms(partial(draw, box, surface)) for box in boxes for surface in _SURFACES)
     yield Figure("a view, slowest library app and text surface", slowest, "ms", at_most=10)
-    slowest = max(_cpu_ms(partial(draw, box, "eink")) for box in boxes)
+    slowest = max(cpu_ms(partial(draw, box, "eink")) for box in boxes)
     yield Figure("a view on e-ink, slowest library app", slowest, "ms", at_most=10)
     for name, (heading, row) in _ROWS.items():
         hub.call("app.install", name=name, inputs={})
@@ -52,9 +52,9 @@ def _drawing(folder: Path) -> Iterator[Figure]:
             hub.call("app.press", name=name, button="open", values=period)
         views = (partial(hub.call, "app.view", name=name, surface=s) for s in microapps.SURFACES)
         title = f"{name} with {_RECORDS:,} records"
-        yield Figure(f"{title}: slowest surface", max(map(_cpu_ms, views)), "ms", at_most=100)
-        restart = _cpu_ms(hub.power_cut, runs=1)
-        restart += _cpu_ms(partial(hub.call, "app.view", name=name), runs=1)
+        yield Figure(f"{title}: slowest surface", max(map(cpu_ms, views)), "ms", at_most=100)
+        restart = cpu_ms(hub.power_cut, runs=1)
+        restart += cpu_ms(partial(hub.call, "app.view", name=name), runs=1)
         yield Figure(f"{title}: a restart and the first view", restart, "ms")
         hub.call("app.remove", name=name)
     world.stop()
@@ -117,13 +117,3 @@ def _install(node: Node, source: str) -> None:
     sensor = "gps" if "latitude" in source else "tank"
     sensors = {name: sensor for name, field in inputs.items() if field.type == "sensor"}
     node.call("app.install", name="app", source=source, inputs=sensors)
-
-
-def _cpu_ms(work: Callable[[], object], runs: int = 9) -> float:
-    """The median."""
-    spans = []
-    for _ in range(runs):
-        started = time.process_time()
-        work()
-        spans.append(1000 * (time.process_time() - started))
-    return median(spans)

@@ -1,7 +1,6 @@
 """What the console weighs, how its pages answer with a long record, and what it costs unwatched."""
 
 from collections.abc import Sequence
-from contextlib import closing
 from functools import partial
 from importlib.resources import files
 from json import dumps
@@ -11,13 +10,12 @@ from urllib.request import ProxyHandler, build_opener
 from ...daemon.core import Core
 from ...daemon.mail.inbox import Letter
 from ...daemon.mail.service import Mail
-from ...daemon.serve import node
 from ...mesh import Identity
 from ..companion import Client
 from ..stage import open_stage
 from . import Bench, Figure
-from .process import resident_mib, wakes_a_second
-from .rpc import EVENTS, fill_record, median_ms
+from .process import median_ms, resident_mib, wakes_a_second
+from .rpc import EVENTS, busy_hub
 
 Call = tuple[str, dict[str, object]]
 
@@ -56,13 +54,7 @@ def pages(step: str) -> dict[str, list[Call]]:
 
 async def measure(bench: Bench) -> list[Figure]:
     async with open_stage(bench.folder) as stage:
-        hub = stage.make("Hub", (await stage.radios.start("Hub")).url, http="127.0.0.1:0")
-        with closing(node.open_core(hub.home)) as core:
-            core.perform(fill_record)
-            core.perform(_add_people)
-        await hub.start()
-        url = (await hub.call("status"))["http"]["urls"][0]
-        phone = Client(url, (await hub.call("token.new", name="phone", allow=["owner"]))["token"])
+        hub, url, phone = await busy_hub(stage, _add_people)
         asked = pages((await hub.call("mail.outbox", limit=1))[0]["id"])
         first_bytes = _file_bytes(url) + _load(phone, asked["mail"])
 

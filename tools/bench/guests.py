@@ -57,10 +57,7 @@ def crowd(folder: Path, is_enrolled: bool, rounds: int = 6) -> list[Figure]:
         waits_s.append(_time_to_deliver(world, hub, other))
         world.run(max(0, started + 60 * (minute + 10) - 1 - world.now))
     assert hub.core
-    used = (
-        hub.core[Mail].airtime.balance("others").used,
-        hub.core[Mail].airtime.balance("strangers").used,
-    )
+    used = [hub.core[Mail].airtime.balance(account).used for account in ("others", "strangers")]
     texts_s = sum(sent.airtime_s for at, _, sent in world.texts if at >= started)
     world.stop()
     who, limit_s = ("enrolled guests", 120) if is_enrolled else ("strangers", 40)

@@ -31,7 +31,7 @@ from ...daemon.shell.turns import Turns
 from ...providers.contract.models import Answer, Call, Prompt
 from ..stage import Daemon
 from . import Bench, Figure
-from .process import resident_mib, wakes_a_second
+from .process import cpu_ms, resident_mib, wakes_a_second
 
 _INPUT = {"place": "east well"}
 _INSTANCES = 1000
@@ -70,12 +70,12 @@ async def measure(bench: Bench) -> list[Figure]:
             await daemon.kill()
     with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
         first, *later = fresh.submit(_resume_some, full.home.path).result()
-    wall_ms, cpu_ms = map(median, zip(*later, strict=True))
+    wall_ms, used_ms = map(median, zip(*later, strict=True))
     return [
         Figure(f"memory that {_INSTANCES} idle instances add", added_mib, "MiB", at_most=5),
         Figure("wakes that they add", wakes[full] - wakes[empty], "/s", at_most=0),
         Figure("from an order until the model is asked, median", wall_ms, "ms", at_most=50),
-        Figure("the same in CPU time", cpu_ms, "ms"),
+        Figure("the same in CPU time", used_ms, "ms"),
         Figure("the first order after a start", first[0], "ms", at_most=50),
         Figure("the same in CPU time", first[1], "ms"),
         *_search_a_full_workspace(empty.home),
@@ -87,14 +87,11 @@ def _search_a_full_workspace(home: Home) -> list[Figure]:
     core = node.open_core(home)
 
     def timed(work: Callable[[Core], object]) -> float:
-        started = time.process_time()
-        core.perform(work)
-        return 1000 * (time.process_time() - started)
+        return cpu_ms(partial(core.perform, work), runs=1)
 
-    planned = core[Agent].instances.plan("full", OWNER.principal, "@bench/log", "1.0.0")
-    workspace = core[Agent].instances.workspace(
-        core.perform(lambda core: core[Agent].instances.add(planned))
-    )
+    instances = core[Agent].instances
+    planned = instances.plan("full", OWNER.principal, "@bench/log", "1.0.0")
+    workspace = instances.workspace(core.perform(lambda _: instances.add(planned)))
     words, text = _made_up_text(workspace.cap_bytes)
     put_ms, turns_ms = timed(lambda _: workspace.keep(Kind.FILE, "book", text)), []
     while core[Agent].indexer.wake_at() is not None:
@@ -131,17 +128,16 @@ def _prepared(folder: Path, count: int) -> Daemon:
     node.create(home := Home(folder), "Hub", [])
     core = node.open_core(home)
     with core.turn():
+        agent = core[Agent]
         package = Package.of({"manifest.json": write_json(_MANIFEST), "prompt.md": b"Keep a log."})
-        core[Agent].packages.add(Bundle(package))
-        core[Agent].assistant.choose_model(folder / "unused.gguf")
+        agent.packages.add(Bundle(package))
+        agent.assistant.choose_model(folder / "unused.gguf")
         for number in range(count):
-            planned = core[Agent].instances.plan(
-                str(number), OWNER.principal, package.name, "1.0.0"
-            )
-            workspace = core[Agent].instances.workspace(core[Agent].instances.add(planned))
+            planned = agent.instances.plan(str(number), OWNER.principal, package.name, "1.0.0")
+            workspace = agent.instances.workspace(agent.instances.add(planned))
             core.grants.give(Grant(planned.actor, "status.read", Tier.OBSERVE))
             for on in NewMail(), Schedule(cron="@monthly", timezone="UTC"):
-                core[Agent].wakes.add(planned, Order(on=on, text="check", input=_INPUT, tell=False))
+                agent.wakes.add(planned, Order(on=on, text="check", input=_INPUT, tell=False))
             workspace.keep(Kind.PIN, "checkpoint", b"17")
             for note in range(10):
                 workspace.keep(Kind.NOTE, str(note), b"The east well was dry again today.")
@@ -171,10 +167,8 @@ def _resume_some(folder: Path) -> list[tuple[float, float]]:
         return core[Agent].runs.order(core[Agent].instances.get(name), "check", _INPUT).id
 
     def has_output(run_id: str, core: Core) -> bool:
-        return (
-            bool(core[Agent].runs.output(core[Agent].runs.get(run_id)))
-            and not core[Agent].questions.in_hand
-        )
+        runs = core[Agent].runs
+        return bool(runs.output(runs.get(run_id))) and not core[Agent].questions.in_hand
 
     async def main() -> list[tuple[float, float]]:
         core = node.open_core(Home(folder))

@@ -1,8 +1,12 @@
-"""What the kernel says that a daemon costs."""
+"""What a daemon costs, as the kernel tells it, and how long a piece of work takes."""
 
 import os
 import re
+import time
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+from statistics import median
 from typing import Protocol
 
 import trio
@@ -16,6 +20,20 @@ _SETTLE_S = 15
 class HasProcess(Protocol):
     @property
     def process(self) -> trio.Process | None: ...
+
+
+def median_ms(
+    work: Callable[[], object], runs: int = 9, clock: Callable[[], float] = time.perf_counter
+) -> float:
+    spans_s = []
+    for _ in range(runs):
+        started = clock()
+        work()
+        spans_s.append(clock() - started)
+    return 1000 * median(spans_s)
+
+
+cpu_ms = partial(median_ms, clock=time.process_time)
 
 
 def cpu_s(daemon: HasProcess) -> float:

@@ -1,11 +1,9 @@
 """What HTTP costs a hub that nobody looks at, and how it answers with a long record."""
 
-import time
 from collections.abc import Callable
 from contextlib import closing
 from functools import partial
 from itertools import count
-from statistics import median
 
 from ...daemon.core import Core
 from ...daemon.kernel.authority import OWNER
@@ -14,22 +12,16 @@ from ...daemon.mail.service import Mail
 from ...daemon.serve import node
 from ...mesh import Identity
 from ..companion import Client
-from ..stage import open_stage
+from ..stage import Daemon, Stage, open_stage
 from . import Bench, Figure
-from .process import resident_mib, wakes_a_second
+from .process import median_ms, resident_mib, wakes_a_second
 
 EVENTS = 100_000
-_TRIES = 9
 
 
 async def measure(bench: Bench) -> list[Figure]:
     async with open_stage(bench.folder) as stage:
-        hub = stage.make("Hub", (await stage.radios.start("Hub")).url, http="127.0.0.1:0")
-        with closing(node.open_core(hub.home)) as core:
-            core.perform(fill_record)
-        await hub.start()
-        url = (await hub.call("status"))["http"]["urls"][0]
-        phone = Client(url, (await hub.call("token.new", name="phone", allow=["owner"]))["token"])
+        hub, _, phone = await busy_hub(stage)
         calls = {
             "status": partial(phone.call, "status"),
             "a page of the inbox": partial(phone.call, "mail.inbox", limit=50),
@@ -51,6 +43,18 @@ async def measure(bench: Bench) -> list[Figure]:
         ]
 
 
+async def busy_hub(stage: Stage, *more: Callable[[Core], None]) -> tuple[Daemon, str, Client]:
+    """A running hub with a long record and what `more` adds, its URL, and its owner's phone."""
+    hub = stage.make("Hub", (await stage.radios.start("Hub")).url, http="127.0.0.1:0")
+    with closing(node.open_core(hub.home)) as core:
+        for work in (fill_record, *more):
+            core.perform(work)
+    await hub.start()
+    url = (await hub.call("status"))["http"]["urls"][0]
+    token = (await hub.call("token.new", name="phone", allow=["owner"]))["token"]
+    return hub, url, Client(url, token)
+
+
 def fill_record(core: Core) -> None:
     """Mail both ways. What was sent is withdrawn, so that the hub is idle afterwards."""
     maya = core[Mail].book.add(str(Identity(bytes(32)).card("Maya", None)))
@@ -62,12 +66,3 @@ def fill_record(core: Core) -> None:
         core[Mail].inbox.add(Letter("mail", text, maya.key, number), step.last_event)
         if core.record.length >= EVENTS:
             return
-
-
-def median_ms(call: Callable[[], object]) -> float:
-    times = []
-    for _ in range(_TRIES):
-        started = time.perf_counter()
-        call()
-        times.append(1000 * (time.perf_counter() - started))
-    return median(times)

@@ -70,7 +70,7 @@ class VirtualDisk(Disk):
         self._fault = "the node's disk takes no writes (Read-only file system); check it"
 
     def fill(self) -> None:
-        """A plea frees the reserve, if the node has one. Fill it again to use that up."""
+        """A call for help frees the reserve, if there is one. Fill it again to use that up."""
         self._fault, self.room_bytes = _FULL, 0
 
     def mend(self) -> None:
@@ -252,8 +252,8 @@ class World:
         self.handsets[-1].visit(*near)
         return self.handsets[-1]
 
-    def team(self, *names: str) -> list[Node]:
-        nodes = [self.node(name) for name in names]
+    def team(self, *names: str, **config: Any) -> list[Node]:
+        nodes = [self.node(name, **config) for name in names]
         for node in nodes:
             node.trust(*(other for other in nodes if other is not node))
         return nodes

@@ -47,10 +47,8 @@ class Year:
 
     def __init__(self, folder: Path, limits: dict[str, Any], seed: int = 1) -> None:
         self.world = world = World(folder)
-        self.hub = hub = world.node("Hub", record=limits)
-        self.ana, self.ben = (world.node(name, record=limits) for name in ("Ana", "Ben"))
-        for node in world.nodes:
-            node.trust(*(other for other in world.nodes if other is not node))
+        self.hub, self.ana, self.ben = world.team("Hub", "Ana", "Ben", record=limits)
+        hub = self.hub
         for node, other in ((hub, "Ana"), (self.ana, "Hub")):
             node.call("app.install", name="check-in", inputs={"team": other})
         self._guest, self._stranger = (world.handset(name, hub) for name in ("Ivo", "Passer"))

@@ -30,8 +30,13 @@ class Letter:
 
     @classmethod
     def parse(cls, found: Mapping[str, Any]) -> Self:
-        times = found["received_at"], found["written_at"]
-        return cls(found["id"], found["from"], found["text"], *times)
+        return cls(
+            id=found["id"],
+            sender=found["from"],
+            text=found["text"],
+            received_at=found["received_at"],
+            written_at=found["written_at"],
+        )
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,7 +71,12 @@ class Event:
 
     @classmethod
     def parse(cls, found: Mapping[str, Any]) -> Self:
-        letter = Letter.parse(found["letter"]) if "letter" in found else None
-        data = Data.parse(found["data"]) if "data" in found else None
-        place = found["seq"], found["era"]
-        return cls(*place, found["kind"], found["stream"], found.get("state"), letter, data)
+        return cls(
+            seq=found["seq"],
+            era=found["era"],
+            kind=found["kind"],
+            id=found["stream"],
+            state=found.get("state"),
+            letter=Letter.parse(found["letter"]) if "letter" in found else None,
+            data=Data.parse(found["data"]) if "data" in found else None,
+        )

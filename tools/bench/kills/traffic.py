@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,8 +15,8 @@ import trio
 from ....daemon.kernel.record import Event
 from ....daemon.serve.api.calling import KEY
 from ....daemon.serve.node import open_core
-from ....daemon.serve.rpc import client
 from ....providers.contract.errors import Refusal
+from ...companion import Client
 from ...stage import Daemon
 from .audit import Decision, Evidence, Kind, Promise
 
@@ -102,7 +103,8 @@ class Traffic:
         sealed = (each for each in sent if each.kind == "mesh.sealed" and each.stream in relayed)
         taken = (each for each in _events(self._relay) if each.kind == "mesh.custody_taken")
         return Evidence(
-            *(promises, effects),
+            promises=promises,
+            effects=effects,
             handed_over=frozenset(event.data["bundle"] for event in sealed),
             taken=frozenset(event.data["bundle"] for event in taken),
             complaints=complaints,
@@ -125,11 +127,7 @@ class Traffic:
         is_held = request.decision is not Decision.NOT_NEEDED
         token = self._tokens[request.node] if is_held else None
         params = {"action": request.kind, "args": self._args(request), KEY: request.text.split()[0]}
-
-        def call() -> Any:
-            with client.connect(request.node.home, token) as connection:
-                return connection.call("step.run", params)
-
+        call = partial(Client(request.node.home.path, token).call, "step.run", **params)
         if not is_held:
             request.calling.set()
         step = await self._insist(lambda: trio.to_thread.run_sync(call))
@@ -164,8 +162,10 @@ class Traffic:
             except Refusal:
                 step = {"state": None, "in_doubt": False, "failure": None}
             is_late = request.kind is Kind.REMINDER and step["failure"] == "stale_data"
-            asked = request.kind, request.text, Decision.DENIED if is_late else request.decision
-            promises.append(Promise(*asked, step["state"], step["in_doubt"]))
+            decision = Decision.DENIED if is_late else request.decision
+            promises.append(
+                Promise(request.kind, request.text, decision, step["state"], step["in_doubt"])
+            )
         return promises
 
     async def _effects(self) -> Counter[str]:
