@@ -22,13 +22,13 @@ _confirm_option = yes_option(help="Replace a channel's key or a preset that the 
 
 
 @click.group(cls=NodeGroup)
-def team() -> None:
-    """Make several hubs each other's contacts with one code."""
-
-
-@team.group(cls=NodeGroup)
 def group() -> None:
     """Change the groups that every member has."""
+
+
+@click.group(cls=NodeGroup, commands=[group])
+def team() -> None:
+    """Make several hubs each other's contacts with one code."""
 
 
 def _set_up_radio(why_not: str | None, **request: Any) -> dict[str, Any]:
