@@ -107,8 +107,9 @@ class Trial:
             is_right = answer in reply and reply.startswith(f"[{name}:{line}")
             tally.add("quotes and cites the answer", is_right, question, reply)
         for request, note in cases["notes"].items():
-            last = (await self._run(tally, request, files=cases["files"]))["steps"][-1]
-            tally.add("keeps the note", last["args"] == {"content": note}, request, last["args"])
+            steps = (await self._run(tally, request, files=cases["files"]))["steps"]
+            kept = steps[-1]["args"] if steps else None
+            tally.add("keeps the note", kept == {"content": note}, request, kept)
         return tally.figures()
 
     async def triage(self, cases: Json) -> list[Figure]:
