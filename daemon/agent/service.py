@@ -44,12 +44,14 @@ class Agent(Service):
         return [*(tool(self._core, self.runs) for tool in tools), saving, CallClient()]
 
     def chores(self) -> Sequence[Chore]:
+        leftovers = self.instances.leftovers
         return [
             Chore(Stage.DUE, self.tool_servers.advance),
             Chore(Stage.STEPS, self.questions.advance),
             Chore(Stage.STEPS, self.sessions.advance, works_on=SESSIONS),
             Chore(Stage.REACT, self.wakes.advance, self.wakes.wake_at, is_deadline=False),
             Chore(Stage.REACT, self.indexer.advance, self.indexer.wake_at, is_deadline=False),
+            Chore(Stage.REPORT, leftovers.advance, leftovers.wake_at, is_deadline=False),
         ]
 
     def take_over(self, former: Self) -> None:

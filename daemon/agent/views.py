@@ -138,6 +138,15 @@ def _drop_entries(sql: sqlite3.Connection, event: Event) -> None:
     sql.executemany("DELETE FROM entries WHERE id = ?", [(each,) for each in event.data["ids"]])
 
 
+_SWAP_KEEPERS = "SET keeper = iif(keeper = ?1, ?2, ?1) WHERE keeper IN (?1, ?2)"
+
+
+@ENTRIES.on("entry.swapped")
+def _swap_entries(sql: sqlite3.Connection, event: Event) -> None:
+    keepers = event.stream, event.data["with"]
+    sql.execute(f"UPDATE entries {_SWAP_KEEPERS} AND kind != 'checkpoint'", keepers)
+
+
 @ENTRIES.on("entry.shared")
 def _set_readers(sql: sqlite3.Connection, event: Event) -> None:
     readers = " ".join(event.data["readers"])
@@ -169,6 +178,11 @@ def _add_pieces(sql: sqlite3.Connection, event: Event) -> None:
 def _cover_pieces(sql: sqlite3.Connection, event: Event) -> None:
     rows = [(event.blobs["shard"], *piece) for piece in event.data["pieces"]]
     sql.executemany("UPDATE pieces SET shard = ? WHERE entry = ? AND number = ?", rows)
+
+
+@PIECES.on("entry.swapped")
+def _swap_pieces(sql: sqlite3.Connection, event: Event) -> None:
+    sql.execute(f"UPDATE pieces {_SWAP_KEEPERS}", (event.stream, event.data["with"]))
 
 
 @PIECES.on("entry.dropped")

@@ -20,6 +20,7 @@ SPARE = "shelf::"
 """Begins the streams of pages that no app uses: a draft's, and those that wait to be erased."""
 _PAGE_BYTES = 16 << 10
 _PAGES_A_SLICE = 20
+_KEYS_READ_A_SLICE = 3000
 
 
 class _Page(NamedTuple):
@@ -46,13 +47,31 @@ class AppShelf:
 
     @property
     def items(self) -> dict[str, Any]:
-        while self._read_some():
+        while self.read_some():
             pass
         return self._items
 
     def load(self) -> Slices[None]:
-        while self._read_some():
+        while self.read_some():
             yield None
+
+    def read_some(self) -> bool:
+        """Reads a slice's worth of what is still unread. Returns whether there may be more."""
+        if self._read_until is None:
+            return False
+        query = """SELECT page.rowid, blob, content
+            FROM app_shelves AS page CROSS JOIN blobs ON blobs.id = blob
+            WHERE shelf = ? AND page.rowid > ? ORDER BY page.rowid"""
+        enough = len(self._items) + _KEYS_READ_A_SLICE
+        for rowid, blob, content in self._record.rows(query, self._stream, self._read_until):
+            pairs = dict(cbor2.loads(b"\x9f%b\xff" % content))  # As a list of no stated length.
+            self._items |= pairs
+            self._index(blob, list(pairs))
+            if len(self._items) >= enough:
+                self._read_until = rowid
+                return True
+        self._read_until = None
+        return False
 
     def put(self, changes: Mapping[str, Any], causes: Sequence[int]) -> None:
         """None removes a key. Nothing is written for a value that is there already."""
@@ -92,21 +111,6 @@ class AppShelf:
         self._items, self._blob_of, self._keys_in = draft._items, draft._blob_of, draft._keys_in
         self.writes += len(draft.changes)
         self.put(meanwhile, causes)
-
-    def _read_some(self) -> bool:
-        """Returns whether there may be more."""
-        if self._read_until is None:
-            return False
-        query = """SELECT page.rowid, blob, content
-            FROM app_shelves AS page CROSS JOIN blobs ON blobs.id = blob
-            WHERE shelf = ? AND page.rowid > ? ORDER BY page.rowid LIMIT ?"""
-        rows = list(self._record.rows(query, self._stream, self._read_until, _PAGES_A_SLICE))
-        for _, blob, content in rows:
-            pairs = dict(cbor2.loads(b"\x9f%b\xff" % content))  # As a list of no stated length.
-            self._items |= pairs
-            self._index(blob, list(pairs))
-        self._read_until = rows[-1][0] if len(rows) == _PAGES_A_SLICE else None
-        return self._read_until is not None
 
     def _save(self, news: Mapping[str, Any], causes: Sequence[int]) -> None:
         old = list(dict.fromkeys(self._blob_of.pop(key) for key in news if key in self._blob_of))

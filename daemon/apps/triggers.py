@@ -46,6 +46,7 @@ class Triggers:
         self._feed = core[Mail].feed.follow()
         self._watches: dict[str, _Watch] = {}
         self._looked_at_date: float | None = None
+        self._is_reading = False
 
     def begin(self, store: Store, cause: int) -> None:
         """For a version that was just installed."""
@@ -62,12 +63,18 @@ class Triggers:
         clock, arrivals = self._record.clock, self._feed.take()
         date, last_date = clock.wall(), self._looked_at_date
         self._looked_at_date = date
-        arrivals.has_record_grown |= last_date is None  # All is new in the first turn.
+        arrivals.has_record_grown |= last_date is None or self._is_reading  # All is new at first.
         # Apps ask to be woken only by dates to come, but going back can change a rule too.
         is_set_back = last_date is not None and date < last_date
         for each in arrivals.letters:
             self._hear(each)
+        self._is_reading = False
         for store in self._installed:
+            # A large app's records are read over many turns, before a rule or a guest needs them.
+            is_needed = store.app.code.rules or store.app.authority.serves_guests
+            if is_needed and any(shelf.read_some() for shelf in store.shelves.values()):
+                self._is_reading = True
+                continue
             name = store.app.name
             due = self._runner.due.get(name, 0)
             is_due = is_set_back or (due is not None and due <= date)
@@ -79,6 +86,8 @@ class Triggers:
 
     def wake_at(self) -> float | None:
         """On the node clock. Rules go by the date, so this follows a clock that is set."""
+        if self._is_reading:
+            return self._record.clock.now()
         times = [self._record.clock.at(due) for due in self._runner.due.values() if due is not None]
         return min([*times, *self._sync.retry_at.values()], default=None)
 

@@ -26,6 +26,7 @@ from ...daemon.agent.thinking.model_host import ModelHost
 from ...daemon.core import Core
 from ...daemon.kernel.authority import OWNER, Grant, Tier
 from ...daemon.kernel.home import Home
+from ...daemon.kernel.slices import finish
 from ...daemon.serve import node
 from ...daemon.shell.turns import Turns
 from ...providers.contract.models import Answer, Call, Prompt
@@ -130,7 +131,7 @@ def _prepared(folder: Path, count: int) -> Daemon:
     with core.turn():
         agent = core[Agent]
         package = Package.of({"manifest.json": write_json(_MANIFEST), "prompt.md": b"Keep a log."})
-        agent.packages.add(Bundle(package))
+        finish(agent.packages.add(Bundle(package)))
         agent.assistant.choose_model(folder / "unused.gguf")
         for number in range(count):
             planned = agent.instances.plan(str(number), OWNER.principal, package.name, "1.0.0")

@@ -12,7 +12,10 @@ from typing import Any
 
 import trio
 
+from ...daemon.agent.instances.workspace import MAX_CAP_BYTES
 from ...daemon.agent.packages.archive import pack
+from ...daemon.agent.packages.bundle import Bundle
+from ...daemon.agent.packages.store import DEFAULT, bundled
 from ...daemon.kernel.home import Home
 from ...daemon.serve import node
 from ...daemon.serve.rpc import client
@@ -84,16 +87,49 @@ def _operations(rows: int) -> Iterator[tuple[str, str, dict[str, Any]]]:
     yield "an upgrade of them all", "app.install", app | {"source": _UPGRADED, "inputs": {}}
     yield "app.remove", "app.remove", app
 
-    manifest = {"name": "@hub/big", "version": "1.0.0", "type": "agent", "schema_version": "2.0"}
-    files = {f"maps/{number}": os.urandom(3000) for number in range(rows // 11)}
-    files["manifest.json"] = json.dumps(
-        manifest | {"display_name": "Big", "author": "Hub"}
-    ).encode()
-    archive = base64.b64encode(pack(files | {"prompt.md": b"Read the maps."})).decode()
-    yield f"agent.import of {len(files):,} files", "agent.import", {"archive": archive}
+    files = rows // 11
+    yield f"agent.import of {files:,} files", "agent.import", {"archive": _package(files)}
     yield "agent.export of them", "agent.export", {"agent": "big", "bundle": True, "sign": True}
 
+    entries, instance = rows // 21, {"instance": "full"}
+    yield (
+        f"instance.import of {entries:,} files",
+        "instance.import",
+        {"archive": _instance(entries)},
+    )
+    for verb in "export", "checkpoint", "restore", "delete":
+        yield f"instance.{verb} of them", f"instance.{verb}", instance
+
     yield "conversation.delete", "conversation.delete", {"name": "Maya"}
+
+
+def _package(files: int) -> str:
+    manifest = {"name": "@hub/big", "version": "1.0.0", "type": "agent", "schema_version": "2.0"}
+    manifest |= {"display_name": "Big", "author": "Hub"}
+    head = {"manifest.json": json.dumps(manifest).encode(), "prompt.md": b"Read the maps."}
+    return _archive(head, "maps", files, size=3000)
+
+
+def _instance(entries: int) -> str:
+    package, entry = (
+        bundled()[DEFAULT],
+        {"kind": "file", "version": 1, "labels": [[], []], "time": 0},
+    )
+    index = {"name": "full", "package": DEFAULT, "version": package.version, "skills": {}}
+    listed = {
+        "cap_bytes": MAX_CAP_BYTES,
+        "entries": [entry | {"name": f"map{n}"} for n in range(entries)],
+    }
+    head = {
+        "instance.json": json.dumps(index | listed).encode(),
+        "agent.afps-bundle": Bundle(package).write(),
+    }
+    return _archive(head, "entries", entries, size=5000)
+
+
+def _archive(head: dict[str, bytes], folder: str, files: int, size: int) -> str:
+    more = {f"{folder}/{number}": os.urandom(size) for number in range(files)}
+    return base64.b64encode(pack(head | more)).decode()
 
 
 def _time_call(home: Home, method: str, params: dict[str, Any]) -> float:

@@ -3,7 +3,7 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
@@ -13,11 +13,13 @@ from ...kernel.authority import OWNER, Actor
 from ...kernel.authority.reserved import SELF, WORKSPACE
 from ...kernel.executor import JobState, Step
 from ...kernel.record import Event, from_row
+from ...kernel.slices import Slices
 from ...kernel.words.ids import new_id
 from ..packages import inputs, versions
 from ..packages.inputs import Values
 from ..packages.package import Package
 from ..packages.store import DEFAULT, DRAFT, PackageStore, Pins
+from .leftovers import Leftovers
 from .lineage import Lineage
 from .workspace import DEFAULT_CAP_BYTES, Kind, Workspace
 
@@ -53,6 +55,7 @@ class Instances:
     def __init__(self, core: Core, packages: PackageStore) -> None:
         self._record, self._executor, self._jobs = core.record, core.executor, core.jobs
         self._packages = packages
+        self.leftovers = Leftovers(core.record)
         self.on_delete: list[Callable[[Instance], None]] = []
 
     def select(self, condition: str = "TRUE", *values: object) -> list[Instance]:
@@ -155,15 +158,14 @@ class Instances:
         return instance
 
     def delete(self, instance: Instance) -> None:
-        """What it did outside itself, such as sending mail, stays on the record."""
+        """`leftovers` then erases its workspace. What it did outside itself stays recorded."""
         self.forget_jobs(instance.actor)
         for grant in list(self._executor.gate.grants.of(instance.actor)):
             if instance.name != DEFAULT_NAME:  # `ask` needs the assistant's.
                 self._executor.revoke(grant.id)
-        workspace = self.workspace(instance)
-        workspace.drop(workspace.entries())
         for listener in self.on_delete:
             listener(instance)
+        self.leftovers.keepers.add(instance.id)
         self._record.append(instance.id, "instance.deleted", instance.principal)
 
     def forget_jobs(self, actor: Actor, only: Collection[str] | None = None) -> None:
@@ -178,14 +180,23 @@ class Instances:
             found = map(executor.steps.get, self._ids("steps", actor))
             return [step for step in found if only is None or step.origin.job in only]
 
-        if any(executor.errands.is_open(step.id) for step in steps()):
-            raise Refusal("busy", "one of its steps is with a provider; see `waypost job list`")
+        self._require_no_errand(step.id for step in steps())
         for job in jobs.active(JobState.QUEUED, JobState.RUNNING, JobState.PAUSED):
             # A subagent's job ends with its parent's.
             if job.id in job_ids and jobs.get(job.id).state is job.state:
                 jobs.cancel(job.id)
         step_ids = [step.id for step in steps() if not self._had_effect(step)]
         record.forget(actor.principal, [*job_ids, *step_ids])
+
+    def history(self, actor: Actor) -> Slices[list[str]]:
+        """The jobs and steps that `forget_jobs` would erase, so that many can go beforehand."""
+        streams = self._ids("jobs", actor)
+        for step_id in self._ids("steps", actor):
+            self._require_no_errand([step_id])
+            if (step := self._executor.steps.find(step_id)) and not self._had_effect(step):
+                streams.append(step_id)
+            yield None
+        return streams
 
     def spent(self, actor: Actor) -> dict[str, float]:
         """By resource, over all of its jobs and steps that are still remembered."""
@@ -233,6 +244,10 @@ class Instances:
     def _ids(self, table: str, actor: Actor) -> list[str]:
         query = f"SELECT id FROM {table} WHERE principal = ? AND via = ?"
         return [each for (each,) in self._record.rows(query, actor.principal, actor.via)]
+
+    def _require_no_errand(self, step_ids: Iterable[str]) -> None:
+        if any(map(self._executor.errands.is_open, step_ids)):
+            raise Refusal("busy", "one of its steps is with a provider; see `waypost job list`")
 
     def _had_effect(self, step: Step) -> bool:
         is_read = self._executor.only_reads(step)

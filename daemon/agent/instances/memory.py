@@ -84,7 +84,7 @@ class Indexer:
 
     def __init__(self, record: Record, feed: Feed) -> None:
         self._record = record
-        self._feed = feed.follow("entry.kept", "entry.dropped")
+        self._feed = feed.follow("entry.kept", "entry.dropped", "entry.swapped")
         query = "SELECT keeper FROM pieces WHERE shard ISNULL GROUP BY 1 HAVING total(weight) >= ?"
         self._keepers = {keeper for (keeper,) in record.rows(query, SHARD_BYTES)}
 

@@ -22,6 +22,7 @@ from ....providers.contract.actions import (
 from ...core import Core
 from ...kernel.authority import DAY_S, OWNER, Grant, Tier
 from ...kernel.config import Config
+from ...kernel.slices import finish
 from ...mail.inbox import Letter
 from ...mail.service import Mail
 from ...sensors import Kind as SensorKind
@@ -84,11 +85,11 @@ class Copy:
         """It is granted all that it asks for, since the agent is on trial and not its grants."""
         agent = core[Agent]
         for package in self.skills:
-            agent.packages.add(Bundle(package), forward=False)
+            finish(agent.packages.add(Bundle(package), forward=False))
         if self.instance.version == DRAFT:
-            agent.packages.save_draft(self.package)
+            finish(agent.packages.save_draft(self.package))
         elif self.package.name not in bundled():
-            agent.packages.add(Bundle(self.package), forward=False)
+            finish(agent.packages.add(Bundle(self.package), forward=False))
         workspace = agent.instances.workspace(agent.instances.add(self.instance))
         for each, content in self.entries:
             workspace.append(each.kind, each.name, each.version, content, each.labels, each.time)

@@ -1,17 +1,22 @@
 """All that an instance keeps, as named entries. Names and content are blobs, to be erasable."""
 
 import json
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from enum import StrEnum
+from typing import TypeVar
 
 import cbor2
 
 from ....providers.contract.actions import UNLABELLED, Labels
 from ....providers.contract.errors import Failure, Refusal
 from ...kernel.record import Record, from_row
+from ...kernel.record.outside import read_outside
+from ...kernel.slices import Slices
 from ..packages.archive import check_path
 from ..views import SHARDS_OF
+
+T = TypeVar("T")
 
 DEFAULT_CAP_BYTES = 8 << 20
 MAX_CAP_BYTES = 24 << 20
@@ -61,6 +66,10 @@ class Workspace:
     keeper: str
     principal: str
     cap_bytes: int = DEFAULT_CAP_BYTES
+
+    def read_outside(self, read: Callable[["Workspace"], T]) -> Slices[T]:
+        """Gives `read` the workspace as of the last commit, outside a turn."""
+        return read_outside(self.record, lambda saved: read(replace(self, record=saved)))
 
     def entries(self, *kinds: Kind) -> list[Entry]:
         """Oldest first."""
@@ -131,6 +140,10 @@ class Workspace:
             shards = self.record.rows(SHARDS_OF, json.dumps(data["ids"]))
             erases += sorted({shard for (shard,) in shards if shard})
             self.record.append(self.keeper, "entry.dropped", self.principal, data, erases=erases)
+
+    def swap(self, other: "Workspace") -> None:
+        """Exchanges all their entries but the checkpoints."""
+        self.record.append(self.keeper, "entry.swapped", self.principal, {"with": other.keeper})
 
     def share(self, entry: Entry, readers: Sequence[str]) -> None:
         data = {"id": entry.id, "readers": sorted(set(readers))}

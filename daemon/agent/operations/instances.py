@@ -10,15 +10,19 @@ from pydantic import Base64Bytes, Field
 from ....providers.contract.errors import Refusal
 from ...core import Core
 from ...kernel.authority import Actor
+from ...kernel.slices import Slices, outside
 from ...mail.service import Mail
 from ...serve.api.table import Json, operation
 from ...serve.operations.actors import principal_of
 from ...serve.operations.authority import show_grant
+from ...upkeep.service import Upkeep
 from ..instances import Instance, Kind
 from ..instances.instances import store_values, usual_name
 from ..instances.workspace import MAX_CAP_BYTES
 from ..service import Agent
 from .packages import encoded
+
+_STREAMS_IN_ONE_TURN = 500
 
 
 def names_of(core: Core, principals: Iterable[str]) -> list[str]:
@@ -104,35 +108,48 @@ def set_up(
 
 
 @operation("instance.checkpoint", offline=True)
-def checkpoint(core: Core, instance: str, name: str = "latest") -> Json:
+def checkpoint(core: Core, instance: str, name: str = "latest") -> Slices[Json]:
     """Keep a copy of an instance's workspace, in place of any of that name."""
     found = core[Agent].instances.get(instance)
-    core[Agent].snapshots.checkpoint(found, name)
+    yield from core[Agent].snapshots.checkpoint(found, name)
     return show_instance(core, found)
 
 
 @operation("instance.export", offline=True)
-def export(core: Core, instance: str) -> Json:
+def export(core: Core, instance: str) -> Slices[Json]:
     """An instance and its packages in base64, with no grant, key or run."""
     found = core[Agent].instances.get(instance)
-    archive = core[Agent].snapshots.export(found)
-    return _summary(core, found) | {"archive": encoded(archive)}
+    archive = yield from core[Agent].snapshots.export(found)
+    return _summary(core, found) | {"archive": (yield from outside(encoded, archive))}
 
 
 @operation("instance.import", offline=True)
-def adopt(core: Core, archive: Base64Bytes, name: str | None = None, who: str = "owner") -> Json:
+def adopt(
+    core: Core, archive: Base64Bytes, name: str | None = None, who: str = "owner"
+) -> Slices[Json]:
     """Take in an exported instance. It is granted nothing."""
-    return show_instance(core, core[Agent].snapshots.adopt(archive, principal_of(core, who), name))
+    adopted = yield from core[Agent].snapshots.adopt(archive, principal_of(core, who), name)
+    return show_instance(core, adopted)
 
 
 @operation("instance.delete", offline=True)
-def delete(core: Core, instance: str) -> Json:
+def delete(core: Core, instance: str) -> Slices[Json]:
     """Erase an instance's workspace, checkpoints, runs, wakes and procedures; end its grants."""
+    instances = core[Agent].instances
+    found = _at_rest(core, instance)
+    history = yield from instances.history(found.actor)
+    if len(history) > _STREAMS_IN_ONE_TURN:
+        yield from core[Upkeep].erasures.erase(found.principal, history)
+    deleted = _summary(core, found := _at_rest(core, found.id))
+    instances.delete(found)
+    core.gate.budgets.lift(str(found.actor))
+    yield from instances.leftovers.erase()
+    return deleted
+
+
+def _at_rest(core: Core, instance: str) -> Instance:
     found = core[Agent].instances.get(instance)
     in_hand = map(core.jobs.find, core[Agent].questions.in_hand)
     if any(job and job.actor == found.actor for job in in_hand):
         raise Refusal("busy", f"the model is at work for {found.name}; try again after that")
-    deleted = _summary(core, found)
-    core[Agent].instances.delete(found)
-    core.gate.budgets.lift(str(found.actor))
-    return deleted
+    return found

@@ -11,6 +11,7 @@ from ...core import Core
 from ...kernel.authority import OWNER
 from ...kernel.authority.reserved import WORKSPACE
 from ...kernel.executor.jobs import ACTIVE
+from ...kernel.slices import Slices
 from ...serve.api.table import Json, Runtime, operation
 from ..instances import Instance
 from ..instances.lineage import MAX_TEXT_CHARS, Change, Link, Subject
@@ -78,17 +79,23 @@ def undo(core: Core, instance: str, number: int, why: Why = "") -> Json:
 
 
 @operation("instance.restore", offline=True)
-def restore(core: Core, instance: str, name: str = "latest") -> Json:
+def restore(core: Core, instance: str, name: str = "latest") -> Slices[Json]:
     """Put an instance's workspace, lineage and version back as a checkpoint has them."""
     instances = core[Agent].instances
-    _require_rest(core, found := instances.get(instance))
-    earlier = instances.lineage(found).in_force(Subject.PROCEDURE)
-    restored = core[Agent].snapshots.restore(found, name)
+    snapshots, found = core[Agent].snapshots, instances.get(instance)
+    _require_rest(core, found)
+    with instances.leftovers.spare(found.principal) as spare:
+        index = yield from snapshots.unpack(found, name, spare)
+        _require_rest(core, found := instances.get(found.id))
+        earlier = instances.lineage(found).in_force(Subject.PROCEDURE)
+        restored = snapshots.restore(found, index, spare)
     kept = [link.change for link in instances.lineage(restored).in_force(Subject.PROCEDURE)]
     for link in earlier:
         if link.change not in kept:
             _withdraw(core, restored, link.change)
-    return show_instance(core, restored)
+    shown = show_instance(core, restored)
+    yield from instances.leftovers.erase()
+    return shown
 
 
 def _withdraw(core: Core, instance: Instance, change: Change) -> None:

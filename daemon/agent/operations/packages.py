@@ -9,6 +9,7 @@ from pydantic import Base64Bytes
 
 from ....providers.contract.errors import Refusal
 from ...core import Core
+from ...kernel.slices import Slices, outside
 from ...serve.api.table import Json, operation
 from ..instances.instances import store_values, stored_values
 from ..instances.reads import only_reads
@@ -16,7 +17,7 @@ from ..instances.runs import asked_actions
 from ..packages.bundle import Bundle
 from ..packages.manifest import Line
 from ..packages.package import Package
-from ..packages.store import DRAFT
+from ..packages.store import DRAFT, PackageStore, bundled
 from ..service import Agent
 
 _KEY_BYTES = 32
@@ -72,50 +73,62 @@ def _unserved(core: Core, package: Package) -> Iterator[str]:
 
 
 @operation("agent.list", offline=True)
-def agents(core: Core, skills: bool = False) -> list[Json]:
+def agents(core: Core, skills: bool = False) -> Slices[list[Json]]:
     """Each agent at its latest version, the default assistant first; or each skill."""
-    found = [_summary(core, *each) for each in core[Agent].packages.latest()]
+    packages, found = core[Agent].packages, []
+    for name, version in packages.latest():
+        if name in bundled() or packages.has(name, version):  # It may be removed meanwhile.
+            found.append(_summary(core, name, version))
+        yield None
     return [each for each in found if (each["type"] == "skill") == skills]
 
 
 @operation("agent.show", offline=True)
-def show(core: Core, agent: str) -> Json:
+def show(core: Core, agent: str) -> Slices[Json]:
     """What a package takes, gives and asks for, and what of it cannot run here."""
-    return _details(core, *core[Agent].packages.find(agent))
+    name, version = core[Agent].packages.find(agent)
+    _held = yield from core[Agent].packages.load(name, version)
+    return _details(core, name, version)
 
 
 @operation("agent.import", offline=True)
 def import_package(
     core: Core, archive: Base64Bytes, draft: bool = False, signed: bool = False
-) -> Json:
+) -> Slices[Json]:
     """Take in an AFPS package or bundle, in base64. It is granted nothing."""
-    bundle = Bundle.read(archive)
+    bundle = yield from outside(Bundle.read, archive)
     if not draft:
-        core[Agent].packages.add(bundle, signed=signed)
+        _held = yield from core[Agent].packages.add(bundle, signed=signed)
     elif bundle.archive or signed:
         raise Refusal("invalid_params", "a draft is one package, and has no signature")
     else:
-        core[Agent].packages.save_draft(bundle.root)
+        yield from core[Agent].packages.save_draft(bundle.root)
+    yield None  # Storing a large one is enough for a turn.
     return _details(core, bundle.root.name, DRAFT if draft else bundle.root.version)
 
 
 @operation("agent.publish", offline=True)
-def publish(core: Core, agent: str, version: str | None = None) -> Json:
+def publish(core: Core, agent: str, version: str | None = None) -> Slices[Json]:
     """Freeze a package's draft as a version that is higher than all before."""
-    package = core[Agent].packages.publish(core[Agent].packages.find(agent)[0], version)
+    package = yield from core[Agent].packages.publish(core[Agent].packages.find(agent)[0], version)
     return _details(core, package.name, package.version)
 
 
 @operation("agent.export", offline=True)
 def export(
     core: Core, agent: str, bundle: bool = False, line: Line = "2.0", sign: bool = False
-) -> Json:
+) -> Slices[Json]:
     """A package in base64, alone or in a bundle with its skills."""
     packages = core[Agent].packages
     name, version = packages.find(agent)
-    archive = packages.export(name, version, whole=bundle, line=line, signed=sign)
-    converted = packages.get(name, version).manifest.line != line
-    return _summary(core, name, version) | {"archive": encoded(archive), "converted": converted}
+
+    def read(store: PackageStore) -> tuple[Package, str]:
+        root = store.get(name, version)
+        return root, encoded(store.export(name, version, whole=bundle, line=line, signed=sign))
+
+    package, archive = yield from packages.read_outside(read)
+    converted = package.manifest.line != line
+    return _summary(core, name, version) | {"archive": archive, "converted": converted}
 
 
 @operation("agent.remove", offline=True)

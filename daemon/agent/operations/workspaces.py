@@ -8,6 +8,7 @@ from ....providers.contract.actions import Labels
 from ....providers.contract.errors import Refusal
 from ...core import Core
 from ...kernel.authority import OWNER
+from ...kernel.slices import Slices
 from ...serve.api.callers import Caller
 from ...serve.api.table import Json, operation
 from ...serve.operations.actors import principal_of
@@ -96,9 +97,9 @@ def forget(core: Core, instance: str, name: str, kind: Kind | None = None) -> Js
 @operation("instance.search", offline=True)
 def search(
     core: Core, instance: str, words: str, limit: Annotated[int, Field(gt=0, le=100)] = 10
-) -> list[Json]:
+) -> Slices[list[Json]]:
     """The passages of an instance's notes and files that match best."""
-    found = recall(_workspace(core, instance), words, limit)
+    found = yield from _workspace(core, instance).read_outside(lambda at: recall(at, words, limit))
     return [
         _show(core, each.source) | {"text": each.text, "citation": each.citation} for each in found
     ]

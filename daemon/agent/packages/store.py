@@ -1,23 +1,30 @@
 """The packages that this node holds. A draft is replaced; a published version never changes."""
 
 import sqlite3
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from copy import copy
 from functools import cache, lru_cache
 from hashlib import blake2b
 from pathlib import Path
+from typing import TypeVar
+from weakref import WeakValueDictionary
 
 from nacl.signing import SigningKey
 
 from ....providers.contract.errors import Refusal
 from ...kernel.authority import OWNER
 from ...kernel.record import Record
+from ...kernel.record.outside import read_outside
+from ...kernel.slices import Slices, outside
 from . import versions
 from .archive import invalid, load
 from .bundle import Bundle, integrity
 from .manifest import Line
 from .package import SIGNATURE, Package
 from .signatures import Signer, key_id, sign, signer_of
+
+T = TypeVar("T")
 
 DRAFT = "draft"
 """Stands in place of a version."""
@@ -46,6 +53,8 @@ class PackageStore:
         seed = blake2b(b"package signing", key=node_secret, digest_size=32).digest()
         self._key = SigningKey(seed)
         self.public_key = bytes(self._key.verify_key)
+        self._in_use: WeakValueDictionary[bytes, Package] = WeakValueDictionary()
+        """By its blob, each package that something still refers to."""
 
     def names(self) -> list[str]:
         """The default assistant, the owner's own, and then the others that come with Waypost."""
@@ -86,8 +95,32 @@ class PackageStore:
     def get(self, name: str, version: str) -> Package:
         if name in bundled():
             return bundled()[name]
-        archive = self._record.blob(self._require_row(name, version)["archive"])
-        return _parsed(archive) if len(archive) <= _MAX_CACHED_BYTES else Package(archive)
+        blob = self._require_row(name, version)["archive"]
+        if (package := self._in_use.get(blob)) is None:
+            archive = self._record.blob(blob)
+            package = _parsed(archive) if len(archive) <= _MAX_CACHED_BYTES else Package(archive)
+            self._in_use[blob] = package
+        return package
+
+    def read_outside(self, read: Callable[["PackageStore"], T]) -> Slices[T]:
+        """Gives `read` the store as of the last commit, outside a turn."""
+
+        def on(saved: Record) -> T:
+            store = copy(self)
+            store._record = saved
+            return read(store)
+
+        return read_outside(self._record, on)
+
+    def load(self, name: str, version: str) -> Slices[list[Package]]:
+        """A package and its skills. While the list is kept, `get` need not read them again."""
+
+        def read(store: PackageStore) -> list[Package]:
+            chosen: dict[str, Package] = {}
+            store._resolve(root := store.get(name, version), (), chosen, (), [])
+            return [root, *chosen.values()]
+
+        return self.read_outside(read)
 
     def latest(self) -> list[tuple[str, str]]:
         """Each package's name, with the version that its bare name means."""
@@ -98,13 +131,24 @@ class PackageStore:
         row = self._row(name, version)
         return Signer(row["signer"], bool(row["trusted"])) if row and row["signer"] else None
 
-    def add(self, bundle: Bundle, *, signed: bool = False, forward: bool = True) -> None:
-        """All of it or nothing. What the root depends on may be older than what is here."""
-        root, signer = bundle.root, signer_of(bundle, self.trusted_keys())
+    def add(
+        self, bundle: Bundle, *, signed: bool = False, forward: bool = True
+    ) -> Slices[list[Package]]:
+        """All of it or nothing. What the root depends on may be older than what is here.
+
+        Returns its packages, as `load` does.
+        """
+        root, signer = bundle.root, (yield from outside(signer_of, bundle, self.trusted_keys()))
         if signed and not (signer and signer.trusted):
             mend = "see `waypost agent trust`"
             raise Refusal("unsigned", f"no key that you trust has signed {root.identity}; {mend}")
-        new = [each for each in (root, *bundle.others) if self._is_new(each)]
+        parts = [root, *bundle.others]
+        # This reads every file, so a damaged one is found now.
+        contents = yield from outside(lambda: {each: integrity(each) for each in parts})
+        bare = root
+        if bundle.archive:  # Its signature holds only for the whole, which is stored beside it.
+            bare = yield from outside(lambda: Package.of(root.unsigned_files))
+        new = [each for each in parts if self._is_new(each, contents[each])]
         is_proven_now = signer and signer.trusted and signer != self.signer(root.name, root.version)
         if is_proven_now and root not in new and root.name not in bundled():
             new.append(root)
@@ -112,25 +156,24 @@ class PackageStore:
             self._require_later(root)
         self._resolve(root, bundle.others, {}, (), [])
         for package in new:
-            blobs = {"archive": package.archive}
-            if package is root and bundle.archive:  # Its signature holds only for the whole.
-                blobs = {"archive": Package.of(root.unsigned_files).archive}
-                blobs["bundle"] = bundle.archive
-            self._store(package, package.version, signer, blobs)
+            kept, whole = (bare, bundle.archive) if package is root else (package, None)
+            self._store(kept, package.version, contents[package], signer, whole)
+        return [bare, *bundle.others]
 
-    def save_draft(self, package: Package) -> None:
+    def save_draft(self, package: Package) -> Slices[None]:
         _require_free(package)
+        content = yield from outside(integrity, package)
         self._resolve(package, (), {}, (), [])
         row = self._row(package.name, DRAFT)
-        if not (row and row["archive"] and row["integrity"] == integrity(package)):
-            self._store(package, DRAFT, None, {"archive": package.archive})
+        if not (row and row["archive"] and row["integrity"] == content):
+            self._store(package, DRAFT, content)
 
-    def publish(self, name: str, version: str | None = None) -> Package:
+    def publish(self, name: str, version: str | None = None) -> Slices[Package]:
         """Freezes a copy of the draft."""
-        draft = self.get(name, DRAFT)
-        package = draft.with_version(version) if version else draft
+        draft, *_skills = yield from self.load(name, DRAFT)
+        package = (yield from outside(draft.with_version, version)) if version else draft
         self._require_later(package)
-        self.add(Bundle(package))
+        yield from self.add(Bundle(package))
         return package
 
     def remove(self, name: str, version: str) -> None:
@@ -219,8 +262,7 @@ class PackageStore:
             if not (package := coming.get(version) or self.get(name, version)).is_agent:
                 yield package
 
-    def _is_new(self, package: Package) -> bool:
-        content = integrity(package)  # This reads every file, so a damaged one is found now.
+    def _is_new(self, package: Package, content: str) -> bool:
         if package.name in bundled() and content == integrity(bundled()[package.name]):
             return False
         _require_free(package)
@@ -242,14 +284,24 @@ class PackageStore:
                 )
 
     def _store(
-        self, package: Package, version: str, signer: Signer | None, blobs: Mapping[str, bytes]
+        self,
+        package: Package,
+        version: str,
+        content: str,
+        signer: Signer | None = None,
+        bundle: bytes | None = None,
     ) -> None:
-        data = {"name": package.name, "version": version, "integrity": integrity(package)}
+        data = {"name": package.name, "version": version, "integrity": content}
         proof = {"signer": signer and signer.key_id, "trusted": bool(signer and signer.trusted)}
-        erases = _blobs(self._row(package.name, version))
-        self._record.append(
-            package.name, "package.added", OWNER.principal, data | proof, blobs=blobs, erases=erases
+        event = self._record.append(
+            package.name,
+            "package.added",
+            OWNER.principal,
+            data | proof,
+            blobs={"archive": package.archive} | ({"bundle": bundle} if bundle else {}),
+            erases=_blobs(self._row(package.name, version)),
         )
+        self._in_use[event.blobs["archive"]] = package
 
     def _row(self, name: str, version: str) -> sqlite3.Row | None:
         query = "SELECT * FROM packages WHERE name = ? AND version = ?"

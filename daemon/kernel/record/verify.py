@@ -37,12 +37,6 @@ def verify(record: Record, key: str) -> str:
     return chained.hex()
 
 
-def verify_saved(record: Record, key: str) -> tuple[str, int]:
-    """The hash and length of what is on disk. Any thread may call it while turns go on."""
-    with record.frozen() as saved:
-        return verify(saved, key), saved.length
-
-
 def _verified_checkpoint(record: Record, key: str) -> Checkpoint:
     checkpoints = record.checkpoints
     if not checkpoints.is_signed_by(key):

@@ -22,6 +22,7 @@ _SENTENCES = {
     "instance.deleted": "an instance was deleted",
     "entry.kept": "a workspace kept a {kind} of {size} bytes",
     "entry.dropped": "entries of a workspace were erased",
+    "entry.swapped": "a workspace was filled from a checkpoint or an archive",
     "entry.shared": "who may read an artifact was set",
     "wake.set": "an instance was given a wake",
     "wake.moved": "the wake noted how far it has got",

@@ -10,10 +10,11 @@ from ....providers.contract.errors import Refusal
 from ...core import Core
 from ...kernel.record import Record
 from ...kernel.record.archive import Archive
+from ...kernel.record.outside import read_outside
 from ...kernel.record.repair import repair_views
 from ...kernel.record.span import Span
-from ...kernel.record.verify import verify_saved
-from ...kernel.slices import Slices, outside
+from ...kernel.record.verify import verify
+from ...kernel.slices import Slices
 from ...serve.api.table import Json, SequenceNumber, operation
 from ..service import Upkeep
 
@@ -25,8 +26,11 @@ _MAX_TEXT_BYTES = 4 << 20
 @operation("record.verify", offline=True)
 def verify_record(core: Core) -> Slices[Json]:
     """Check the hash chain and every blob."""
-    chained, length = yield from outside(verify_saved, core.record, core.identity.key)
-    return {"ok": True, "hash": chained, "events": length}
+
+    def check(record: Record) -> Json:
+        return {"ok": True, "hash": verify(record, core.identity.key), "events": record.length}
+
+    return (yield from read_outside(core.record, check))
 
 
 @operation("record.rebuild", offline=True)
@@ -62,22 +66,21 @@ def export(
     """Signed events in base64. Go on after `last` while it is short of `until`."""
     since = None if within_s is None else core.clock.now() - within_s
 
-    def read() -> Json:
-        with core.record.frozen() as record:
-            archive = Archive(record, core.identity)
-            end = record.length if until is None else min(until, record.length)
-            first = archive.first_readable() if after is None else after + 1
-            if since is not None:
-                first = max(first, archive.first_since(since))
-            if first > end:
-                where = f"from {first} to {end}; the record ends at {record.length}"
-                raise Refusal("unknown_seq", f"no event lies there, {where}")
-            span = archive.span(first, end)
-            span = _with_text(record, span) if with_text else span
+    def read(record: Record) -> Json:
+        archive = Archive(record, core.identity)
+        end = record.length if until is None else min(until, record.length)
+        first = archive.first_readable() if after is None else after + 1
+        if since is not None:
+            first = max(first, archive.first_since(since))
+        if first > end:
+            where = f"from {first} to {end}; the record ends at {record.length}"
+            raise Refusal("unknown_seq", f"no event lies there, {where}")
+        span = archive.span(first, end)
+        span = _with_text(record, span) if with_text else span
         signed = base64.b64encode(span.signed(core.identity)).decode()
         return {"span": signed, "first": span.first, "last": span.last, "until": end}
 
-    return (yield from outside(read))
+    return (yield from read_outside(core.record, read))
 
 
 def _with_text(record: Record, span: Span) -> Span:

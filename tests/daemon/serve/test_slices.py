@@ -8,10 +8,13 @@ from itertools import count
 import pytest
 import trio
 
-from tests.daemon.apps.helpers import column, install, press, rows
+from tests.daemon.agent.helpers import put
+from tests.daemon.apps.helpers import alerts, column, install, press, rows
 from tests.daemon.upkeep.test_retention import on_disk, tables
 from waypost import microapps
+from waypost.daemon.agent.service import Agent
 from waypost.daemon.apps import shelf
+from waypost.daemon.apps.service import Apps
 from waypost.daemon.kernel.slices import finish
 from waypost.daemon.mail.inbox import Letter
 from waypost.daemon.mail.service import Mail
@@ -208,6 +211,17 @@ def test_an_import_into_an_app_that_was_removed_meanwhile_leaves_nothing(stock):
     assert not on_disk(stock, "fresh") and not on_disk(stock, "item149")
 
 
+def test_a_large_apps_rule_runs_after_a_start_once_its_records_are_read(hub, monkeypatch):
+    monkeypatch.setattr(shelf, "_KEYS_READ_A_SLICE", 10)
+    rule = 'rules: [{every: 1h, do: {run: notify, with: {text: "${count(items)} items"}}}]'
+    install(hub, "stock", STOCK + rule)
+    hub.call("app.import", name="stock", csv=sheet(1))
+    hub.power_cut()
+    assert hub.core[Apps].installed.store("stock").shelves["stock/items"].read_some()
+    hub.world.run(3700)
+    assert alerts(hub) == [f"{ROWS} items"]
+
+
 def test_a_record_that_shares_a_page_is_erased_alone(stock):
     press(stock, "stock", "move", what="item7", to="first-place")
     stock.call("app.import", name="stock", csv=sheet(2))
@@ -215,6 +229,28 @@ def test_a_record_that_shares_a_page_is_erased_alone(stock):
     stock.power_cut()
     assert not on_disk(stock, "first-place")
     assert column(stock, "stock", "quantity") == ["2"] * ROWS
+
+
+def test_a_killed_import_or_deletion_of_an_instance_leaves_it_whole_or_leaves_nothing(hub):
+    _, maya = hub.world.nodes
+    maya.call("instance.new", agent="assistant")
+    for name in "abc":
+        put(maya, "assistant", name, "kept-words")
+    archive = maya.call("instance.export", instance="assistant")["archive"]
+
+    def begin():
+        return stepwise(hub, "instance.import", archive=archive, name="copy")
+
+    seen = set()
+    for _ in killed_at_each_turn(hub, begin):
+        used = tuple(each["used_bytes"] for each in hub.call("instance.list"))
+        seen.add((used, on_disk(hub, "kept-words")))
+    assert seen == {((), False), ((30,), True)}
+
+    hub.do(lambda core: core[Agent].instances.delete(core[Agent].instances.get("copy")))
+    hub.power_cut()
+    hub.world.run(10)
+    assert not on_disk(hub, "kept-words")
 
 
 def test_a_deletion_that_was_killed_goes_on_by_itself(hub):
