@@ -112,7 +112,7 @@ def _find_heading(text: str, names: Mapping[str, str], records: Records) -> tupl
 
 
 def _date_order(text: str) -> str:
-    """What makes a `SLASHED_DATE` year-first, if some date in the file shows how they all go."""
+    """A replacement that puts a `SLASHED_DATE`'s year first, if the file shows their order."""
     dates = {(int(date[1]), int(date[2])) for date in SLASHED_DATE.finditer(text)}
     day_first, month_first = (any(date[n] > 12 for date in dates) for n in (0, 1))
     if day_first == month_first:
@@ -126,7 +126,7 @@ def _signed(number: str) -> str:
 
 
 def _decimal_mark(number: str) -> str:
-    """The one that this number proves its column to use, if any."""
+    """The decimal mark that this number proves its column to use, if any."""
     marks = re.findall("[.,]", number)
     if not marks or _TWO_WAYS.fullmatch(number):
         return ""
@@ -135,6 +135,8 @@ def _decimal_mark(number: str) -> str:
 
 
 class _Sheet:
+    """Reads the rows under a heading into the values of records."""
+
     def __init__(
         self,
         records: Records,

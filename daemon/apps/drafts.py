@@ -16,10 +16,10 @@ from ...microapps.drafting.sensor_apps import sensor_apps
 from ...microapps.drafting.tools import SENSOR, Block
 from ...providers.contract.errors import Failure, Refusal
 from ...providers.contract.models import CONTACT, Call, Prompt
-from ..kernel.record import Record
-from ..mail.address_book import AddressBook
-from ..sensors import Sensors
+from ..core import Core
+from ..mail.service import Mail
 from ..sensors.definition import Kind, sensor_key
+from ..sensors.service import Sensing
 from .installed import App
 from .library import library
 from .service import Apps
@@ -39,13 +39,13 @@ class Proposal(NamedTuple):
 
 
 class Drafter:
-    def __init__(self, record: Record, apps: Apps, book: AddressBook, sensors: Sensors) -> None:
-        self._record = record
-        self._apps = apps
-        self._contacts = book.names()
+    """Turns a request, and the model's choice of a block, into an app's source."""
+
+    def __init__(self, core: Core) -> None:
+        self._record, self._apps, self._contacts = core.record, core[Apps], core[Mail].book.names()
         self._sensors = {
             each.name: Sensor(each.key, each.unit, each.kind is Kind.NUMBER)
-            for each in sensors
+            for each in core[Sensing].sensors
             if each.kind is not Kind.POSITION
         }
 
@@ -80,7 +80,7 @@ class Drafter:
         return _written(made, omitted)
 
     def _free_names(self, name: str) -> Iterator[str]:
-        """A new app must never stand in for one that is there."""
+        """A new app must never replace an installed one."""
         names = (f"{name}-{n}" if n > 1 else name for n in count(1))
         return (each for each in names if each not in self._apps.installed.stores)
 
@@ -111,7 +111,7 @@ class Drafter:
 
 
 def _offered(request: Request) -> list[Block]:
-    """One of only two sets, since the model reads each at length once, and keeps few."""
+    """Always one of two sets, since the model is slow to read a new set and caches few."""
     new = sensor_apps(request) if request.named_sensors else (*PLAIN_APPS, *BUNDLED)
     return [*new, *EDITS]
 

@@ -9,12 +9,11 @@ from ...microapps import Authority, Claim, Diff
 from ...microapps.wording import Fault, dotted, listed
 from ...providers.contract.actions import ExternalAction
 from ...providers.contract.errors import Failure, Refusal
+from ..core import Core
 from ..kernel.authority.reserved import barred
-from ..kernel.executor import Executor
-from ..kernel.record import Clock
 from ..kernel.slices import Slices, outside
-from ..mail.address_book import AddressBook
 from ..mail.outbox import PROVIDER as MESH
+from ..mail.service import Mail
 from ..sensors.definition import sensor_key
 from .actions import SendEdits
 from .installed import App, Installed, local_time
@@ -33,19 +32,9 @@ class Review:
 class Reviewer:
     """Checks an app against this node, binds its inputs, and compares it with what it replaces."""
 
-    def __init__(
-        self,
-        clock: Clock,
-        executor: Executor,
-        book: AddressBook,
-        installed: Installed,
-        offers: Offers,
-    ) -> None:
-        self._clock = clock
-        self._catalogue = executor.catalogue
-        self._book = book
-        self._installed = installed
-        self._offers = offers
+    def __init__(self, core: Core, installed: Installed, offers: Offers) -> None:
+        self._clock, self._catalogue = core.clock, core.executor.catalogue
+        self._book, self._installed, self._offers = core[Mail].book, installed, offers
 
     def providers(self) -> microapps.Providers:
         usable = [each for each in self._catalogue.each_action() if each.name != SendEdits.name]

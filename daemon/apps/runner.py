@@ -12,10 +12,10 @@ from ... import microapps
 from ...microapps import Outcome, Person, Proposal, Reading
 from ...providers.contract.actions import UNLABELLED, Labels
 from ...providers.contract.errors import Refusal
+from ..core import Core
 from ..kernel.authority import OWNER
-from ..kernel.executor import Executor, Step
+from ..kernel.executor import Step
 from ..kernel.executor.steps import UNSUCCESSFUL, Origin
-from ..kernel.record import Record
 from ..kernel.slices import Slices
 from ..kernel.words.ids import new_id
 from .bulk import BulkChanges, adopt
@@ -53,15 +53,11 @@ class Result:
 class Runner:
     """Gives an app an event and its data, and acts on the outcome."""
 
-    def __init__(
-        self, record: Record, own_name: str, executor: Executor, installed: Installed, sync: Sync
-    ) -> None:
-        self._record = record
-        self._executor = executor
-        self._installed = installed
-        self._sync = sync
-        self.bulk = BulkChanges(record)
-        self.owner = Person(own_name)
+    def __init__(self, core: Core, installed: Installed, sync: Sync) -> None:
+        self._record, self._executor = core.record, core.executor
+        self._installed, self._sync = installed, sync
+        self.bulk = BulkChanges(core.record)
+        self.owner = Person(core.config.name)
         self.due: dict[str, float | None] = {}
         """By app, the date of its next `Tick`. One with no entry is due now."""
 

@@ -22,17 +22,17 @@ from .triggers import Triggers
 
 class Apps(Service):
     def __init__(self, core: Core) -> None:
-        record, executor, own_name = core.record, core.executor, core.config.name
+        record, executor = core.record, core.executor
         mail = core[Mail]
         book = mail.book
         self._grants, self._clock = executor.gate.grants, record.clock
         self.installed = installed = Installed(record, book)
         self.offers = offers = Offers(core, installed)
         self.sync = sync = Sync(core, installed)
-        self.runner = Runner(record, own_name, executor, installed, sync)
+        self.runner = Runner(core, installed, sync)
         self.help_buttons = HelpButtons(executor, book, installed)
         self.triggers = Triggers(core, self.runner, sync, installed, offers)
-        self.reviewer = Reviewer(record.clock, executor, book, installed, offers)
+        self.reviewer = Reviewer(core, installed, offers)
         self.lifecycle = Lifecycle(core, installed, sync, self.triggers, self.runner.bulk)
         self.guest_commands = GuestCommands(core, installed, self.runner)
         self._packages, self._edits = SendPackage(core, mail), SendEdits(core, mail)

@@ -82,7 +82,7 @@ class _Entry(NamedTuple):
         return [_Shifted(*each) for each in self.shifts]
 
     def counted(self) -> list[_Shifted]:
-        """A sum that began before the plain value cannot be parted, so that value outranks it."""
+        """The shifts that apply. A sum that began before the plain value is left out whole."""
         cells = self.cells()
         return [s for s in self.shifted() if s.field in cells and s.since > cells[s.field][0]]
 
@@ -126,7 +126,7 @@ def _merged(entry: _Entry, edit: Edit, now: float) -> _Entry:
 
 
 def _reshaped(entry: _Entry, row: Row, shape: Records, names: Mapping[str, str]) -> _Entry:
-    """A field that is new has only its default, which must not beat another node's value."""
+    """In the new shape. A new field gets the lowest stamp, so any other node's value wins."""
     earlier = dict.fromkeys(shape.fields, entry.removed + 1)
     earlier |= {names.get(key, key): stamp for key, (stamp, _) in entry.cells().items()}
     counters = {

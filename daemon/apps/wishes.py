@@ -1,4 +1,4 @@
-"""Which requests to `ask` may be for an app. Only those cost the model a look at the blocks."""
+"""Which requests to `ask` may be for an app. Only for those is the model asked for a draft."""
 
 import re
 from collections.abc import Sequence

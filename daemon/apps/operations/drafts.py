@@ -13,7 +13,6 @@ from ...agent.grants import ASSISTANT
 from ...agent.planning.assistant import OverBudget
 from ...core import Core
 from ...kernel.slices import finish
-from ...mail.service import Mail
 from ...sensors.service import Sensing
 from ...serve.api.table import Json, Runtime, operation
 from ..service import Apps
@@ -29,7 +28,7 @@ _AS_BUNDLED = "It is the library's app, unchanged and empty. Your request set on
 def _drafter(core: Core) -> "Drafter":
     from ..drafts import Drafter
 
-    return Drafter(core.record, core[Apps], core[Mail].book, core[Sensing].sensors)
+    return Drafter(core)
 
 
 def prompt_for(core: Core, text: str) -> Prompt:

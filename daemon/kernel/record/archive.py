@@ -114,7 +114,7 @@ class Archive:
         return span.first + sum(when < at for _, when, *_ in span.rows)
 
     def _firsts(self) -> list[int]:
-        """Of the files that are part of this history. A failed turn or a salvage leaves others."""
+        """Each file's first event. A failed turn or a salvage can leave files past the last."""
         last = self.last
         return [first for file in self.files() if (first := int(file.stem)) <= last]
 

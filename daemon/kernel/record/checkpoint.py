@@ -3,7 +3,7 @@
 import sqlite3
 import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import astuple, dataclass, field, replace
 from hashlib import blake2b
 from typing import Any
 
@@ -16,6 +16,8 @@ from .views import View
 _SIGNED_AS = b"waypost checkpoint"
 _ROWS_A_PART = 2000
 _BLOBS = "blobs"
+# Of a `Checkpoint`, in order. Those that version 0.1.0 wrote have no `parts`.
+_STORED_FIELDS = "seq", "hash", "snapshot", "archived", "archived_hash", "kept", "parts"
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,7 +31,7 @@ class Checkpoint:
     """The last event that went to the archive. The chain is unbroken from the next one."""
     archived_hash: bytes = b""
     kept: Mapping[tuple[int, int], bytes] = field(default_factory=dict)
-    """By their first and last number, the digest of what is still at hand of archived events."""
+    """For each archived span, by its first and last event, a digest of those that are kept."""
     parts: Sequence[int] = (1, 1 << 62)
     """The snapshot's first and last row. Other rows are of the one before it, or of the next."""
 
@@ -42,14 +44,15 @@ class Checkpoints:
 
     def current(self) -> Checkpoint:
         row = self._sql.execute("SELECT body FROM checkpoint").fetchone()
-        return Checkpoint(**cbor2.loads(row["body"])) if row else Checkpoint()
+        stored = cbor2.loads(row["body"]) if row else {}
+        return Checkpoint(*(stored[name] for name in _STORED_FIELDS if name in stored))
 
     def is_signed_by(self, key: str) -> bool:
         rows = self._sql.execute("SELECT body, signature FROM checkpoint")
         return all(is_signed(key, _SIGNED_AS, body, signature) for body, signature in rows)
 
     def sign(self, checkpoint: Checkpoint, identity: Identity) -> None:
-        body = cbor2.dumps(asdict(checkpoint))
+        body = cbor2.dumps(dict(zip(_STORED_FIELDS, astuple(checkpoint), strict=True)))
         self._sql.execute("DELETE FROM checkpoint")
         self._sql.execute(
             "INSERT INTO checkpoint VALUES (?, ?)", (body, identity.sign(_SIGNED_AS, body))
@@ -58,9 +61,9 @@ class Checkpoints:
     def take_snapshot(
         self, source: "Checkpoints", views: Iterable[View], seq: int, identity: Identity
     ) -> Slices[None]:
-        """Of a source that stands still at that event. The old one holds until this is whole.
+        """Copies views that stand still at event `seq`. The old one holds until this is whole.
 
-        It also lists the blobs, so that one is missed though its event is archived.
+        It also lists the blobs, so that `verify` notices the loss of one whose event is archived.
         """
         (last,) = self._sql.execute("SELECT coalesce(max(rowid), 0) FROM snapshot").fetchone()
         old, first, digest = self.current(), last + 1, blake2b(digest_size=32)

@@ -14,7 +14,7 @@ _TOPIC = "datings"
 
 class Dating(NamedTuple):
     zero: float
-    """The date less all the time that the host has been up. So only downtime truly moves it."""
+    """The date minus all the time that the host has been up. Only downtime rightly moves it."""
     counted_s: float
     """All the downtime that the node clock had counted by then."""
     is_typed: bool = False
@@ -23,6 +23,8 @@ class Dating(NamedTuple):
 
 
 class Datings:
+    """The latest datings, saved as one hint."""
+
     def __init__(self, hints: Hints) -> None:
         self._hints = hints
         saved = hints.saved(_TOPIC)
@@ -46,9 +48,9 @@ class Datings:
         self._keep([each._replace(until=end) for each, end in zip(self.all, ends, strict=True)])
 
     def likeliest(self, zero: float, seq: int | None = None) -> Dating | None:
-        """Of those given up to the first power cut after an event, or else up to the latest cut.
+        """The dating nearest to `zero`, since the others were mistakes or are older.
 
-        The nearest to the present one, since the others were mistakes, or are older.
+        It is chosen from those before the first power cut after `seq`, or before the latest cut.
         """
         cuts = [each.until for each in self.all if each.until is not None]
         cut = max(cuts, default=None) if seq is None else next((c for c in cuts if c >= seq), None)

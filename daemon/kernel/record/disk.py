@@ -16,7 +16,7 @@ def is_disk_fault(error: BaseException) -> bool:
 
 
 def connect_without_writing(path: Path) -> sqlite3.Connection:
-    """Even a reader makes files beside the record, unless it is alone. The home's lock says so."""
+    """Makes no file beside the record. That is safe only under the home's lock."""
     log = path.with_name(f"{path.name}-wal")
     way = "mode=ro&vfs=unix-none" if log.exists() and log.stat().st_size else "immutable=1"
     connection = sqlite3.connect(

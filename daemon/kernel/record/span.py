@@ -17,7 +17,7 @@ from ....providers.contract.errors import Refusal
 from .events import Event, chain_hash, salted_hash
 
 MAX_BYTES = 64 << 20
-"""Of one span, packed or not. Those that we write are far smaller."""
+"""Of one span, compressed or not. Those that we write are far smaller."""
 MAX_DEPTH = 200
 
 _MAGIC = b"waypost span"
@@ -45,7 +45,7 @@ class Span:
         return int(self.rows[-1][0])
 
     def hash(self, until: int | None = None) -> bytes:
-        """The chain's, after its last event or that one."""
+        """The chain's hash after the event `until`, or after the span's last."""
         count = None if until is None else until + 1 - self.first
         return reduce(chain_hash, self.rows[:count], self.previous)
 
@@ -53,7 +53,7 @@ class Span:
         return (Event.from_row(row, _load) for row in self.rows)
 
     def disclosed(self, event: Event) -> dict[str, Any]:
-        """By role, its texts and a step's arguments."""
+        """The event's texts and a step's arguments, by role, as far as the span holds them."""
         held = {role: self.content[it][1] for role, it in event.blobs.items() if it in self.content}
         return {
             role: _load(content)[1] if role == "call" else content.decode()
@@ -110,7 +110,7 @@ def _is_sound(span: Span) -> bool:
         and all([*map(type, row)] == [int, float, float, str, str, str, bytes] for row in span.rows)
         and all(row[0] == seq for seq, row in enumerate(span.rows, span.first))
         and all(blob in named and salted_hash(*text) == blob for blob, text in span.content.items())
-        # Each must be fit to show, which a number of thousands of digits is not.
+        # Each must be printable. Python refuses to print a number of thousands of digits.
         and all(repr((each, {**each.data, **span.disclosed(each)})) for each in events)
     )
 

@@ -51,7 +51,7 @@ def _verified_checkpoint(record: Record, key: str) -> Checkpoint:
 
 
 def _fault(record: Record, blob_id: bytes, whose: str) -> str | None:
-    """It is no fault after all if a later event erased the blob."""
+    """What is wrong with a blob. The caller drops the fault if a later event erased it."""
     blob = record.one("SELECT salt, CAST(content AS BLOB) FROM blobs WHERE id = ?", blob_id)
     if blob is None:
         return f"the content of {whose} is missing"

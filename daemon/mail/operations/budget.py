@@ -48,9 +48,8 @@ def history(core: Core) -> Json:
     by_account = {each: sum(_hourly(core, AIRTIME, [each])) for each in kinds}
     by_account["granted"] = round(max(0.0, sum(airtime_s) - sum(by_account.values())), 6)
     energy_j = _hourly(core, ENERGY, Work)
-    energy_j[-1] += max(
-        0.0, sum(map(core[Sensing].energy.used_j, Work)) - sum(energy_j)
-    )  # Not billed yet.
+    unbilled_j = sum(map(core[Sensing].energy.used_j, Work)) - sum(energy_j)
+    energy_j[-1] += max(0.0, unbilled_j)
     return {"airtime_s": airtime_s, "airtime_by_account": by_account, "energy_j": energy_j}
 
 

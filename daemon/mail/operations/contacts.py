@@ -1,6 +1,7 @@
 """Cards and contacts."""
 
 from dataclasses import replace
+from typing import Any
 
 from ....mesh import LinkKind, comparison_code
 from ....providers.contract.links import Up
@@ -23,6 +24,11 @@ def _show(core: Core, contact: Contact) -> Json:
         "policy": contact.policy,
         "code": comparison_code(contact.key, core.identity.key),
     }
+
+
+def _change(core: Core, typed: str, among: Standing = Standing.TRUSTED, **changes: Any) -> Json:
+    book = core[Mail].book
+    return _show(core, book.save(replace(book.contacts.resolve(typed, among), **changes)))
 
 
 @operation("contact.card", offline=True)
@@ -55,30 +61,25 @@ def contacts(core: Core) -> list[Json]:
 @operation("contact.rename", offline=True)
 def rename(core: Core, name: str, new_name: str) -> Json:
     """Call a contact by another name, on this node only."""
-    return _show(
-        core, core[Mail].book.save(replace(core[Mail].book.contacts.resolve(name), name=new_name))
-    )
+    return _change(core, name, name=new_name)
 
 
 @operation("contact.remove", offline=True)
 def remove(core: Core, name: str) -> Json:
     """Stop trusting a contact. Their card can be added again."""
-    contact = core[Mail].book.contacts.resolve(name)
-    return _show(core, core[Mail].book.save(replace(contact, standing=Standing.REMOVED)))
+    return _change(core, name, standing=Standing.REMOVED)
 
 
 @operation("contact.accept", offline=True)
 def accept(core: Core, name: str) -> Json:
     """Trust the card of someone who asked. Their waiting mail then arrives."""
-    contact = core[Mail].book.contacts.resolve(name, Standing.REQUESTED)
-    return _show(core, core[Mail].book.save(replace(contact, standing=Standing.TRUSTED)))
+    return _change(core, name, Standing.REQUESTED, standing=Standing.TRUSTED)
 
 
 @operation("contact.decline", offline=True)
 def decline(core: Core, name: str) -> Json:
     """Turn down someone who asked. That key is not shown again."""
-    contact = core[Mail].book.contacts.resolve(name, Standing.REQUESTED)
-    return _show(core, core[Mail].book.save(replace(contact, standing=Standing.REMOVED)))
+    return _change(core, name, Standing.REQUESTED, standing=Standing.REMOVED)
 
 
 @operation("contact.revoke", offline=True)
@@ -86,16 +87,14 @@ def revoke(core: Core, name: str) -> Json:
     """Refuse a lost device's key for good, and cancel the mail that waits for it."""
     contacts = core[Mail].book.contacts
     is_removed = contacts.meant(name, Standing.REMOVED) and not contacts.meant(name)
-    contact = contacts.resolve(name, Standing.REMOVED if is_removed else Standing.TRUSTED)
-    return _show(core, core[Mail].book.save(replace(contact, standing=Standing.REVOKED)))
+    among = Standing.REMOVED if is_removed else Standing.TRUSTED
+    return _change(core, name, among, standing=Standing.REVOKED)
 
 
 @operation("contact.policy", offline=True)
 def set_policy(core: Core, name: str, policy: TypedPolicy | None) -> Json:
     """Say who may carry mail to a contact; null follows the node's policy."""
-    return _show(
-        core, core[Mail].book.save(replace(core[Mail].book.contacts.resolve(name), policy=policy))
-    )
+    return _change(core, name, policy=policy)
 
 
 def _show_group(core: Core, group: Group) -> Json:

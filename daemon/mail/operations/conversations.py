@@ -62,7 +62,7 @@ def read(
     except Refusal:
         if caller.as_owner:
             raise
-        named = []  # The question would tell it names that it may not know.
+        named = []  # The error would list names that this caller may not know.
     pages = [(one, rows) for one in named if (rows := filed.page(one, reader, limit + 1, before))]
     if not pages:
         nothing = dict.fromkeys(["kind", "seq", "received_seq", "next"])
@@ -122,7 +122,7 @@ def delete(core: Core, caller: Caller, name: str, dry_run: bool = False) -> Slic
 
 
 def _named(core: Core, filed: Conversations, typed: str) -> list[Conversation]:
-    """The name of someone who has no mail yet never finds a near namesake's."""
+    """Contacts with no mail count too, so their names never find a similar name's mail."""
     conversations = [*filed]
     names = [*(each.name for each in conversations), *core[Mail].book.names()]
     keys = {name_key(name): name for name in closest(typed, names, lambda name: [name])}

@@ -1,4 +1,4 @@
-"""A radio on the wrong preset, or with no antenna, looks healthy in every way but this."""
+"""Notices a radio that hears nobody: the only sign of a wrong preset or a missing antenna."""
 
 from ....mesh.values import LinkKind
 from ....providers.contract.links import Up

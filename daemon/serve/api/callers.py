@@ -1,4 +1,4 @@
-"""Who is calling, and what of the node is theirs to reach and see."""
+"""Who is calling, and what they may call and see."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,6 +15,8 @@ MAX_PAGE = 500
 
 @dataclass(frozen=True, slots=True)
 class Caller:
+    """The owner on the socket, or a token or device."""
+
     principal: str
     name: str
     as_owner: bool
@@ -47,7 +49,7 @@ class Caller:
         raise self.lacks(operation if reach_of(operation) is Reach.ALLOWED else "owner", operation)
 
     def require_action(self, core: Core, action: str) -> None:
-        """Before its arguments are bound, since a complaint about them could name a contact."""
+        """Call it before binding the arguments, since an error in those could name a contact."""
         if not core.gate.offers(self.actor, action):
             raise self.lacks(action, action)
 

@@ -124,7 +124,7 @@ def in_slices(work: Callable[[Core], Any], core: Core) -> Slices[Any]:
 
 
 class _Table(Mapping[str, Operation]):
-    """Each module of an `operations` folder adds its own, and is imported once one is missed."""
+    """Operations by name. The modules of the `operations` folders are imported as needed."""
 
     def __init__(self) -> None:
         self.added: dict[str, Operation] = {}

@@ -11,7 +11,7 @@ import time
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
-from dataclasses import asdict, dataclass
+from dataclasses import astuple, dataclass
 from pathlib import Path
 from typing import IO, Any, BinaryIO
 
@@ -41,12 +41,18 @@ _UNREADABLE = (tarfile.TarError, gzip.BadGzipFile, zlib.error, EOFError, ValueEr
 
 @dataclass(frozen=True, slots=True)
 class Manifest:
+    """The first file in a backup, which says whose it is and how long its record."""
+
     version: int
     name: str
     key: str
     made_at: float
     events: int
     hash: str
+
+    def __bytes__(self) -> bytes:
+        stored_as = "version", "name", "key", "made_at", "events", "hash"
+        return json.dumps(dict(zip(stored_as, astuple(self), strict=True))).encode()
 
 
 def pack(home: Home, name: str, file: BinaryIO, passphrase: str | None) -> Manifest:
@@ -64,7 +70,7 @@ def pack(home: Home, name: str, file: BinaryIO, passphrase: str | None) -> Manif
             sink: Any = layers.enter_context(Sealing(file, passphrase)) if passphrase else file
             sink = layers.enter_context(gzip.GzipFile("", "wb", compresslevel=1, fileobj=sink))
             tar = layers.enter_context(tarfile.open(fileobj=sink, mode="w|"))
-            _add(tar, _MANIFEST, io.BytesIO(json.dumps(asdict(manifest)).encode()))
+            _add(tar, _MANIFEST, io.BytesIO(bytes(manifest)))
             for part in _parts(home):
                 path = (copy.path if (copy.path / part).exists() else home.path) / part
                 # The daemon deletes the oldest of the archive whenever it needs the room.
@@ -106,7 +112,7 @@ def unpack(file: BinaryIO, passphrase: str | None, into: Home) -> Manifest:
         raise _invalid(file, "its key or its record does not verify") from None
     if (key, events, head) != (manifest.key, manifest.events, manifest.hash):
         raise _invalid(file, "it does not hold what its manifest says")
-    # One that was archived after the record was copied is no part of this history.
+    # A file that was archived after the record was copied does not belong to that copy.
     with closing(_record(into)) as record:
         for path in archive.iterdir():
             if int(path.stem) > record.checkpoints.current().archived:
@@ -120,7 +126,7 @@ def is_sealed(file: BinaryIO) -> bool:
 
 
 def is_backup(file: BinaryIO) -> bool:
-    """By its beginning alone."""
+    """Judged by its first bytes alone."""
     if is_sealed(file):
         return True
     file.seek(0)

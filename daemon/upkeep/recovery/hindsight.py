@@ -1,4 +1,4 @@
-"""What the record that is being replaced can still tell of the time that its successor lacks."""
+"""Reads what happened after a backup, or in a lost span, from the record that is replaced."""
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -26,7 +26,7 @@ _UNTRUSTED = (Standing.REVOKED, Standing.REMOVED)
 
 
 class Hindsight:
-    """That record may be damaged or absent, so it is believed only where it narrows."""
+    """That record may be damaged or absent, so it is only used to take rights away."""
 
     def __init__(self, record: Path | None) -> None:
         self._record = record
@@ -36,14 +36,14 @@ class Hindsight:
         return max((era for era in eras if era < _MOST_ERAS), default=0)
 
     def clock(self) -> float:
-        """By an event that is intact, since a leap in time would expire all that waits."""
+        """Its time, from an intact event only: a leap in time would expire all that waits."""
         match self._rows("SELECT * FROM events ORDER BY seq DESC LIMIT 2"):
             case [(*last, chained), (*_, previous)] if chain_hash(previous, last) == chained:
                 return float(last[1])
         return 0.0
 
     def charge_again(self, core: Core) -> None:
-        """So that going back refills no budget, and no duty cycle."""
+        """Carries its spending over, so that going back refills no budget and no duty cycle."""
         now = core.clock.now()
         (known,) = core.record.one("SELECT coalesce(max(at), -1) FROM spending")
         spans: dict[int, list[tuple[str, str, float]]] = {}
@@ -80,7 +80,7 @@ class Hindsight:
                 yield f"{id} {ending}", partial(core.executor.stop, step, f"it {ending}")
 
     def _erased(self) -> Iterator[str]:
-        """Only what has ended is erased, and nothing is left to say that it was not cancelled."""
+        """The streams that it erased. Each had ended, perhaps by being cancelled."""
         query = "SELECT body FROM events WHERE stream = 'record' AND kind = ?"
         for (body,) in self._rows(query, FORGOTTEN):
             with suppress(cbor2.CBORError, TypeError, LookupError):

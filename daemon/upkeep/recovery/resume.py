@@ -20,8 +20,8 @@ from ...people.service import People
 from .hindsight import Hindsight
 from .swap import News
 
-# Two blank machines that restore one backup know nothing of each other, so chance keeps them
-# apart. The least step leaves room for 256 million messages to a contact in the era before.
+# Two blank machines may restore one backup, so each takes a random step to an era of its own.
+# The least step leaves room for 256 million messages to a contact in the era before.
 _ERA_STEPS = range(256, 1 << 15)
 _MAX_LISTED = 20
 _UNKNOWN = "this node then lost part of its record, so it may have run; it is not tried again"
@@ -52,7 +52,7 @@ def resume(core: Core, news: News, hindsight: Hindsight, kept: str) -> str:
             core[People].admission.withdraw()
         if news.loss is not Loss.NOTHING:
             _write_off(core)
-    # As that turn ended, schedules and apps caught up with the date: work that may be done already.
+    # That turn let schedules and apps catch up with the date, and start work that may have run.
     with core.turn():
         if news.loss is Loss.PAST:
             _write_off(core)

@@ -8,7 +8,7 @@ import json
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 
 from ....providers.contract.errors import Refusal
@@ -24,7 +24,7 @@ _NEWS = "news.json"
 
 @dataclass(frozen=True, slots=True)
 class News:
-    """What the new files have yet to be told."""
+    """Why the files are being replaced, until `resume` has noted that in the new record."""
 
     cause: str
     """`restore` or `damage`."""
@@ -52,7 +52,8 @@ def draft(home: Home, purpose: str) -> Iterator[Home]:
 def complete(new: Home, news: News) -> None:
     for path in (*new.path.rglob("*"), new.path.parent):
         sync(path)
-    new.write(new.path / _NEWS, json.dumps(asdict(news)).encode())
+    stored = {"cause": news.cause, "loss": news.loss, "text": news.text}
+    new.write(new.path / _NEWS, json.dumps(stored).encode())
 
 
 def require_settled(home: Home) -> None:
