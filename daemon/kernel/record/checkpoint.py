@@ -3,7 +3,7 @@
 import sqlite3
 import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import astuple, dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from hashlib import blake2b
 from typing import Any
 
@@ -16,12 +16,12 @@ from .views import View
 _SIGNED_AS = b"waypost checkpoint"
 _ROWS_A_PART = 2000
 _BLOBS = "blobs"
-# Of a `Checkpoint`, in order. Those that version 0.1.0 wrote have no `parts`.
-_STORED_FIELDS = "seq", "hash", "snapshot", "archived", "archived_hash", "kept", "parts"
 
 
 @dataclass(frozen=True, slots=True)
 class Checkpoint:
+    """It is stored by the names of its fields."""
+
     seq: int = 0
     """The snapshot shows the views as they stood after this event."""
     hash: bytes = b""
@@ -44,15 +44,14 @@ class Checkpoints:
 
     def current(self) -> Checkpoint:
         row = self._sql.execute("SELECT body FROM checkpoint").fetchone()
-        stored = cbor2.loads(row["body"]) if row else {}
-        return Checkpoint(*(stored[name] for name in _STORED_FIELDS if name in stored))
+        return Checkpoint(**cbor2.loads(row["body"])) if row else Checkpoint()
 
     def is_signed_by(self, key: str) -> bool:
         rows = self._sql.execute("SELECT body, signature FROM checkpoint")
         return all(is_signed(key, _SIGNED_AS, body, signature) for body, signature in rows)
 
     def sign(self, checkpoint: Checkpoint, identity: Identity) -> None:
-        body = cbor2.dumps(dict(zip(_STORED_FIELDS, astuple(checkpoint), strict=True)))
+        body = cbor2.dumps(asdict(checkpoint))
         self._sql.execute("DELETE FROM checkpoint")
         self._sql.execute(
             "INSERT INTO checkpoint VALUES (?, ?)", (body, identity.sign(_SIGNED_AS, body))

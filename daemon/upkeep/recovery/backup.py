@@ -11,7 +11,7 @@ import time
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
-from dataclasses import astuple, dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import IO, Any, BinaryIO
 
@@ -50,10 +50,6 @@ class Manifest:
     events: int
     hash: str
 
-    def __bytes__(self) -> bytes:
-        stored_as = "version", "name", "key", "made_at", "events", "hash"
-        return json.dumps(dict(zip(stored_as, astuple(self), strict=True))).encode()
-
 
 def pack(home: Home, name: str, file: BinaryIO, passphrase: str | None) -> Manifest:
     """It reads the record beside a daemon, if one runs, and so keeps no mail waiting."""
@@ -70,7 +66,7 @@ def pack(home: Home, name: str, file: BinaryIO, passphrase: str | None) -> Manif
             sink: Any = layers.enter_context(Sealing(file, passphrase)) if passphrase else file
             sink = layers.enter_context(gzip.GzipFile("", "wb", compresslevel=1, fileobj=sink))
             tar = layers.enter_context(tarfile.open(fileobj=sink, mode="w|"))
-            _add(tar, _MANIFEST, io.BytesIO(bytes(manifest)))
+            _add(tar, _MANIFEST, io.BytesIO(json.dumps(asdict(manifest)).encode()))
             for part in _parts(home):
                 path = (copy.path if (copy.path / part).exists() else home.path) / part
                 # The daemon deletes the oldest of the archive whenever it needs the room.
