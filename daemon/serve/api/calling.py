@@ -12,7 +12,8 @@ from ....providers.contract.errors import Refusal
 from ...alerts.needs import need_of_operation
 from ...core import Core
 from ...kernel.callers.repeats import KeyedCall
-from ...kernel.slices import Slices, finish
+from ...kernel.slices import Slices, finish, outside
+from ...shell.keeper import Need
 from .callers import LOCAL_OWNER, Caller, identify
 from .reach import Reach, reach_of
 from .slicing import run_in_slices, run_outside
@@ -20,6 +21,8 @@ from .table import OPERATIONS, Runtime, find, in_slices
 
 KEY = "idempotency_key"
 MAX_KEY_CHARS = 128
+_LONG_CHARS = 1 << 20
+"""A longer parameter, such as an archive in base64, is decoded outside a turn."""
 
 
 async def dispatch(runtime: Runtime, principal: str, name: str, params: Mapping[str, Any]) -> Any:
@@ -46,15 +49,15 @@ def _call(principal: str, name: str, params: Mapping[str, Any], core: Core) -> S
 
     A call that writes nothing is safe to repeat, and leaves no trace.
     """
-    work, keyed, earlier = _begin(principal, name, params, core)
+    work, keyed, earlier = yield from _begin(principal, name, params, core)
     if earlier:
         return earlier[0]
     caller, slices, has_written = identify(core, principal), in_slices(work, core), False
     while True:
-        first, outside, results = core.record.length + 1, None, []
+        first, run, results = core.record.length + 1, None, []
         try:
             identify(core, principal)  # It may have been revoked since the last slice.
-            outside = next(slices)
+            run = next(slices)
         except StopIteration as end:
             results = [end.value]
         except Refusal:
@@ -68,7 +71,7 @@ def _call(principal: str, name: str, params: Mapping[str, Any], core: Core) -> S
             core.repeats.keep(keyed, *results)
         if results:
             return results[0]
-        yield outside
+        yield run
 
 
 def _note_caller(core: Core, caller: Caller, name: str, effect: int) -> None:
@@ -80,7 +83,8 @@ def _note_caller(core: Core, caller: Caller, name: str, effect: int) -> None:
 async def _call_async(
     runtime: Runtime, principal: str, name: str, params: Mapping[str, Any]
 ) -> Any:
-    work, keyed, earlier = await runtime.turns.call(partial(_begin, principal, name, params))
+    begin = partial(_begin, principal, name, params)
+    work, keyed, earlier = await run_in_slices(runtime.turns, begin, Need.NOTHING)
     if earlier:
         return earlier[0]
     if keyed is None:
@@ -97,12 +101,14 @@ async def _call_async(
 
 def _begin(
     principal: str, name: str, params: Mapping[str, Any], core: Core
-) -> tuple[Any, KeyedCall | None, list[Any]]:
+) -> Slices[tuple[Any, KeyedCall | None, list[Any]]]:
     """The bound handler, the call's key if it has one, and any answer that is kept under that."""
     caller, params = identify(core, principal), dict(params)
     caller.require(core, name)
     key = params.pop(KEY, None)
-    work = find(name).with_arguments(params, caller)
+    bind = partial(find(name).with_arguments, params, caller)
+    is_long = any(isinstance(each, str) and len(each) > _LONG_CHARS for each in params.values())
+    work = (yield from outside(bind)) if is_long else bind()
     if key is None:
         return work, None, []
     if not (isinstance(key, str) and 0 < len(key) <= MAX_KEY_CHARS and key.isprintable()):
