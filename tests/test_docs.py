@@ -29,6 +29,13 @@ def test_every_link_in_the_manual_leads_somewhere(page):
         assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
 
 
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_every_source_file_that_the_manual_names_is_there(page):
+    folders = "daemon|mesh|microapps|providers|tests|tools"
+    named = re.findall(rf"`((?:{folders})/[\w/.]*)`", page.read_text())
+    assert [path for path in named if not (ROOT / path).exists()] == []
+
+
 def is_group(word):
     """`notify` is also an action, and a word of apps' English."""
     return word != "notify" and isinstance(main.get_command(click.Context(main), word), click.Group)
