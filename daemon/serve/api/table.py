@@ -37,6 +37,8 @@ PageSize = Annotated[int, Field(gt=0, lt=1 << 31)] | None
 ShortName = Annotated[str, AfterValidator(short_name)]
 SequenceNumber = Annotated[int, Field(ge=0, lt=1 << 63)]
 
+_as_json = json.JSONEncoder(ensure_ascii=False).encode
+
 
 @dataclass(slots=True)
 class Site:
@@ -109,8 +111,8 @@ class Operation:
         # An archive in base64 is long, and is known to be ASCII without being read.
         unchecked = {k: "" if isinstance(v, str) and v.isascii() else v for k, v in params.items()}
         try:
-            json.dumps(unchecked, ensure_ascii=False).encode()
-            return partial(self.handler, **dict(self.parameters.model_validate(params)), **told)
+            _as_json(unchecked).encode()
+            return partial(self.handler, **vars(self.parameters.model_validate(params)), **told)
         except UnicodeEncodeError:
             raise Refusal("invalid_params", "the text is not UTF-8; convert it first") from None
         except ValidationError as error:
