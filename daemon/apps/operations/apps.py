@@ -124,6 +124,15 @@ def bundled(core: Core) -> Slices[list[Json]]:
     return [_show(core, App(each)) for each in apps]
 
 
+@operation("app.titles", offline=True)
+def titles(core: Core) -> list[Json]:
+    """The name, title and description of each bundled app. Unlike `app.library`, it is quick."""
+    import yaml
+
+    heads = (yaml.safe_load(source.partition("\n\n")[0]) for source in library().values())
+    return [{key: head[key] for key in ("name", "title", "description")} for head in heads]
+
+
 @operation("app.review", offline=True)
 def review(
     core: Core, name: str, source: str | None = None, inputs: dict[str, str] | None = None
@@ -287,6 +296,12 @@ def export(core: Core, name: str, records: str | None = None) -> Slices[str]:
     core[Apps].lifecycle.receipt(store.app, "app.exported", records=table, rows=len(rows))
     clock = local_time(core.clock)
     return (yield from outside(microapps.export_csv, store.app.code, table, rows, clock))
+
+
+@operation("app.inputs", offline=True)
+def inputs(core: Core, name: str) -> dict[str, str]:
+    """An installed app's inputs, as they would be typed."""
+    return core[Apps].reviewer.typed_inputs(core[Apps].get(name))
 
 
 @operation("app.source", offline=True)

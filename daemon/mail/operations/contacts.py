@@ -1,12 +1,16 @@
 """Cards and contacts."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Annotated, Any
 
-from ....mesh import LinkKind, comparison_code
+from pydantic import Field
+
+from ....mesh import Card, CardError, LinkKind, comparison_code
+from ....providers.contract.errors import Refusal
 from ....providers.contract.links import Up
 from ...core import Core
 from ...kernel.config import TypedPolicy
+from ...kernel.words.addresses import Address
 from ...kernel.words.names import name_key
 from ...people.service import People
 from ...serve.api.table import Json, operation
@@ -38,6 +42,29 @@ def card(core: Core) -> Json:
     radios = (link.medium.address for link in up if link.kind is LinkKind.RADIO)
     own = core.identity.card(core.config.name, next(radios, None))
     return {"card": str(own), "name": own.name, "key": own.key}
+
+
+@operation("contact.link", offline=True)
+def link(core: Core, console: Annotated[str, Field(max_length=200)]) -> Json:
+    """This node's card as a link into another's console at that address, and as a QR picture."""
+    import segno
+
+    scheme = "https" if console.strip().lower().startswith("https:") else "http"
+    address = Address.parse(console.split("//")[-1].split("/")[0])
+    own = card(core)
+    # In the fragment, which a browser sends to no server.
+    url = f"{scheme}://{address}/console/#/add/{own['card']}"
+    return own | {"url": url, "qr": segno.make_qr(url).svg_data_uri(light="#fff")}
+
+
+@operation("contact.read", offline=True)
+def read(core: Core, card: str) -> Json:
+    """The name that a card claims, and the code to compare. Nothing is trusted by this."""
+    try:
+        parsed = Card.parse(card)
+    except CardError as error:
+        raise Refusal("invalid_card", str(error)) from None
+    return {"name": parsed.name, "code": comparison_code(parsed.key, core.identity.key)}
 
 
 @operation("contact.add", offline=True)

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import asdict, fields
 
+from ....mesh import facts
 from ....mesh.identity import address_of
 from ....mesh.reports import Neighbour
 from ....mesh.wire.bundle import Label, Malformed
@@ -10,11 +11,15 @@ from ....mesh.wire.frames import decode
 from ....mesh.wire.items import Item
 from ....providers.contract.actions import State
 from ...core import Core
+from ...kernel.record import Event
 from ...people.service import People
 from ...sensors.definition import radio_id
 from ...serve.api.table import Json, SequenceNumber, operation
 from ..outbox import PROVIDER, UNRECEIPTED
 from ..service import Mail
+from ..stored_facts import event_kind
+
+_RECENT_EVENTS = 5000
 
 _MAX_ROWS = 100
 _ADDRESS_FIELDS = {"to", "giver", "relay", "sender"}
@@ -85,6 +90,22 @@ def _waiting(core: Core) -> list[Json]:
         for recipient in core[Mail].outbox.recipients(step)
         if "tries" in recipient
     ][:_MAX_ROWS]
+
+
+@operation("mesh.carriers", offline=True)
+def carriers(core: Core) -> list[Json]:
+    """Which relay lately took this node's mail for whom, latest first."""
+    rows = core.record.rows(
+        "SELECT * FROM events WHERE seq > ? AND kind = ? ORDER BY seq",
+        core.record.length - _RECENT_EVENTS,
+        event_kind(facts.HandedOver),
+    )
+    latest = {(each.data["relay"], each.data["to"]): each.at for each in map(Event.from_row, rows)}
+    label = core[Mail].book.contacts.label
+    return [
+        {"relay": label(relay), "to": label(to), "age_s": core.clock.now() - at}
+        for (relay, to), at in sorted(latest.items(), key=lambda item: -item[1])
+    ]
 
 
 @operation("mesh.frames")

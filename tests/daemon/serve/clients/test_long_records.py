@@ -12,7 +12,7 @@ from waypost.tools.bench.console import pages
 
 BOUNDS = {
     "serve.operations.search._SPAN": 100,
-    "serve.operations.console._RECENT_EVENTS": 100,
+    "mail.operations.traffic._RECENT_EVENTS": 100,
     "mail.inbox.QUERY_ROWS": 5,
     "mail.outbox.QUERY_ROWS": 5,
     "mail.reading._SEARCHED": 5,
