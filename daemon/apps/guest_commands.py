@@ -138,9 +138,8 @@ class GuestCommands:
         name, principal = store.app.name, visit.actor.principal
         form = store.app.code.forms.get(turn.dialogue.form)
         if form and turn.submit and (form.calls_for_help or form.stands_down):
-            self._talks.put(
-                principal, _Talk(name, radio.Dialogue(turn.dialogue.menu), self._clock.now())
-            )
+            at_menu = radio.Dialogue(turn.dialogue.menu)
+            self._talks.put(principal, _Talk(name, at_menu, self._clock.now()))
             return self._signal(store, form, turn.submit, visit)
         if form:
             self._admit(store, visit, is_submitting=turn.submit is not None)

@@ -22,15 +22,13 @@ from .triggers import Triggers
 
 class Apps(Service):
     def __init__(self, core: Core) -> None:
-        record, executor = core.record, core.executor
         mail = core[Mail]
-        book = mail.book
-        self._grants, self._clock = executor.gate.grants, record.clock
-        self.installed = installed = Installed(record, book)
+        self._grants, self._clock = core.grants, core.clock
+        self.installed = installed = Installed(core.record, mail.book)
         self.offers = offers = Offers(core, installed)
         self.sync = sync = Sync(core, installed)
         self.runner = Runner(core, installed, sync)
-        self.help_buttons = HelpButtons(executor, book, installed)
+        self.help_buttons = HelpButtons(core.executor, mail.book, installed)
         self.triggers = Triggers(core, self.runner, sync, installed, offers)
         self.reviewer = Reviewer(core, installed, offers)
         self.lifecycle = Lifecycle(core, installed, sync, self.triggers, self.runner.bulk)

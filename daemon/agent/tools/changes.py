@@ -4,8 +4,6 @@ The gate counts them as irreversible: `instance undo` leaves what runs have done
 """
 
 from abc import abstractmethod
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import TypeVar
 
 from pydantic import Field
@@ -43,19 +41,17 @@ class _Proposal(RunTool[A]):
 
     def perform(self, permit: Permit, args: A) -> Outcome:
         step = self._steps.get(permit.step_id)
-        if not (run := self._runs.find(step.origin.job or "")):
-            raise Refusal(Failure.DENIED_CAPABILITY, f"{self.name} is only for an instance's run")
+        run = self._run_of(permit)
         why = args.why or f"it was asked: {run.job.plan.objective}"[:MAX_WHY_CHARS]
         made = {"subject": self.subject, "by": step.actor.via, "why": why, "step": step.id}
         change = Change.model_validate(args.model_dump() | made)
-        lineage = self._instances.lineage(run.instance)
-        with self.prepared(run, args):
-            link = lineage.add(change, step.text_labels, [permit.event])
+        link = self._instances.lineage(run.instance).add(change, step.text_labels, [permit.event])
         return Outcome(State.COMMITTED, f"it is change {link.number} in `waypost instance lineage`")
 
-    def prepared(self, run: Run, args: A) -> AbstractContextManager[None]:
-        """Whatever the change needs besides its place in the lineage."""
-        return nullcontext()
+    def _run_of(self, permit: Permit) -> Run:
+        if run := self._runs.find(self._steps.get(permit.step_id).origin.job or ""):
+            return run
+        raise Refusal(Failure.DENIED_CAPABILITY, f"{self.name} is only for an instance's run")
 
 
 class Instruction(_Reasoned):
@@ -121,14 +117,13 @@ class SaveProcedure(_Proposal[Routine]):
     def wording(self, args: Routine) -> str:
         return f'Save the steps of the run before this one as "{args.name}".'
 
-    @contextmanager
-    def prepared(self, run: Run, args: Routine) -> Iterator[None]:
-        earlier = self._runs.before(run)
+    def perform(self, permit: Permit, args: Routine) -> Outcome:
+        earlier = self._runs.before(self._run_of(permit))
         if not earlier or self._runs.state(earlier) is not RunState.DONE:
             raise Refusal("unfit_plan", "no run was done just before this one, so none is saved")
         saved = self._procedures.save(args.name, earlier.id)
         try:
-            yield
+            return super().perform(permit, args)
         except Refusal:  # With no place in the lineage, it could not be undone.
             self._procedures.remove(saved)
             raise

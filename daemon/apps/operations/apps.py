@@ -218,10 +218,8 @@ def view(
 ) -> Slices[str]:
     """Render an installed app on its records and on what it may read."""
     store = yield from _loaded(core, name)
-    code, data = (
-        store.app.code,
-        core[Apps].runner.data(store, store.app.manifest.queries, utc_offset_s),
-    )
+    code = store.app.code
+    data = core[Apps].runner.data(store, store.app.manifest.queries, utc_offset_s)
     return (yield from outside(lambda: microapps.render(microapps.build_view(code, data), surface)))
 
 

@@ -28,11 +28,8 @@ def list_(
 ) -> list[Json]:
     """Each person or group with mail that the caller may see, newest first, `before` a `seq`."""
     page: list[Json] = []
-    most, filed, reader = (
-        caller.page(limit),
-        _conversations(core, core.record),
-        _reader(core, caller),
-    )
+    most = caller.page(limit)
+    filed, reader = _conversations(core, core.record), _reader(core, caller)
     for conversation, row in filed.recent(reader):
         # Mail to a group of one is its member's too, and `before` could not part those two.
         if most and len(page) >= most and row["seq"] != page[-1]["seq"]:

@@ -20,7 +20,6 @@ from ..service import Mail
 from ..stored_facts import event_kind
 
 _RECENT_EVENTS = 5000
-
 _MAX_ROWS = 100
 _ADDRESS_FIELDS = {"to", "giver", "relay", "sender"}
 _SHOWN_BYTES = 4

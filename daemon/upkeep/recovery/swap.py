@@ -8,7 +8,7 @@ import json
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from ....providers.contract.errors import Refusal
@@ -52,8 +52,7 @@ def draft(home: Home, purpose: str) -> Iterator[Home]:
 def complete(new: Home, news: News) -> None:
     for path in (*new.path.rglob("*"), new.path.parent):
         sync(path)
-    stored = {"cause": news.cause, "loss": news.loss, "text": news.text}
-    new.write(new.path / _NEWS, json.dumps(stored).encode())
+    new.write(new.path / _NEWS, json.dumps(asdict(news)).encode())
 
 
 def require_settled(home: Home) -> None:
