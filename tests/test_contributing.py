@@ -75,9 +75,9 @@ def test_the_new_subject_keeps_state_and_answers_the_owner_and_a_guest(follow, c
     assert len(re.findall(r"^\+", "".join(blocks(example, "diff")), flags=re.M)) <= 3
 
     node.create(Home(tmp_path), "Farm", [])
-    assert follow("A subject", WAYPOST_HOME=str(tmp_path)).endswith(
-        "6.5 mm of rain fell this week.\n"
-    )
+    printed = follow("A subject", WAYPOST_HOME=str(tmp_path))
+    assert "the gauge held 4.5 mm" in printed
+    assert printed.endswith("6.5 mm of rain fell this week.\n")
     guest = [sys.executable, "-P", "-c", A_GUEST_ASKS, tmp_path]
     assert subprocess.check_output(guest, text=True) == "0 mm of rain fell this week.\n"
 

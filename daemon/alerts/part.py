@@ -25,4 +25,13 @@ PART = Part(
         },
         content=["alerts", "emergency_signals"],
     ),
+    sentences={
+        "emergency.signal": "noted among the calls for help",
+        "alert.raised": "an alert was raised",
+        "alert.shown": "the alert went to each way of reaching you",
+        "alert.ended": "the alert ended: {reason}",
+        "alert.radio_chosen": "the radio for alerts was changed",
+        "link.lost": "{link} has been out for a while",
+        "link.regained": "{link} is up again",
+    },
 )

@@ -1,6 +1,6 @@
 """How a subject declares itself to the core: a `Part`, and the `Service` that it starts."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import Any, Self
@@ -101,6 +101,8 @@ class Part:
     service: str = ""
     """The name of its `Service`, in the `service.py` of that folder."""
     views: Sequence[View] = ()
+    sentences: Mapping[str, str] = field(default_factory=dict)
+    """By kind, how a trace tells each of its events. `{name}` stands for a field of the event."""
     expiry: Expiry = field(default_factory=Expiry)
     salvage: Salvage = field(default_factory=Salvage)
     first_grants: Callable[[], Iterable[Grant]] = tuple

@@ -38,6 +38,27 @@ PART = Part(
         essential=["contacts", "contact_groups", "inbox", "conversations", "mesh_rows"],
         indispensable=["contacts"],
     ),
+    sentences={
+        "contact.set": "the contact {name} is {standing}",
+        "group.set": "the group {name} changed",
+        "data.received": "{sender} sent data of the type {type}",
+        "reminder.set": "the reminder was set",
+        "reminder.due": "the reminder came due",
+        "reminder.dropped": "the reminder was dropped",
+        "inbox.added": "it went into the inbox",
+        "mesh.sealed": "sealed for {to} ({size_bytes} bytes)",
+        "mesh.handed_over": "{relay} stored a sealed copy and took custody",
+        "mesh.delivered": "{to}'s receipt arrived, and its proof fits",
+        "mesh.expired": "its lifetime ended with no receipt from {to}",
+        "mesh.cancelled": "withdrawn from {to} ({reason})",
+        "mesh.unrecognised": "{to} lacks this node's card, so it was sent to them",
+        "mesh.readdressed": "addressed anew to the new key of {new_key}",
+        "mesh.received": "mail from {sender} was opened and stored",
+        "mesh.custody_taken": "took custody of {size_bytes} sealed bytes from {giver}",
+        "mesh.passed_on": "{relay} took a copy",
+        "mesh.released": "dropped the copy: {reason}",
+        "mesh.receipt_passed": "passed the receipt back",
+    },
 )
 
 

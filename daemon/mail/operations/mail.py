@@ -67,7 +67,7 @@ def _latest(
 def trace(core: Core, caller: Caller, id: str) -> Json:
     """The latest 500 events of one message, step or bundle, who holds it, and the next retry."""
     stream = id.strip().lower() if caller.as_owner else own_step(core, caller, id).id
-    narrator = Narrator(core.record, core[Mail].book.contacts)
+    narrator = Narrator(core)
     told = {"events": narrator.history(stream), "partial": narrator.has_more(stream)}
     if told["events"] and not core.executor.steps.find(stream):
         return {"id": stream} | told

@@ -41,7 +41,7 @@ def read(
             "unknown_seq",
             f"the record ends at {core.record.length}; after a restore, clients give `era` too",
         )
-    narrator = Narrator(core.record, core[Mail].book.contacts)
+    narrator = Narrator(core)
     events = [event for event in core.record.since(after, limit) if event.seq <= end]
     prefixes = tuple(f"{kind}." for kind in kinds or ())
     place = {"era": current_era(core.record)}

@@ -54,7 +54,7 @@ def search(
     span = range(beyond["seq"] + 1 if beyond else 1, end)
     found = _matches(core, words, kind, span, limit + 1)
     older = span.start if span.start > 1 else None
-    tell = Narrator(core.record, core[Mail].book.contacts).tell
+    tell = Narrator(core).tell
     return {
         "events": [
             tell(event) | {"because": [*map(tell, core.record.events(event.causes))]}
@@ -118,5 +118,5 @@ def event(core: Core, seq: SequenceNumber) -> Json:
     if not chain:
         mend = f"see `waypost record export FILE --after {seq - 1} --until {seq}`"
         raise Refusal("unknown_seq", f"event {seq} has been archived; {mend}")
-    first, *because = map(Narrator(core.record, core[Mail].book.contacts).tell, chain)
+    first, *because = map(Narrator(core).tell, chain)
     return first | {"because": because}
