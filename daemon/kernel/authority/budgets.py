@@ -1,14 +1,13 @@
 """Nested budgets: a cost must fit the node's, principal's, instance's, job's and grant's."""
 
 import math
-import sqlite3
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from itertools import product
 
-from ..record import Event, Record, View
+from ..record import Record, View
 from ..words.durations import format_duration
 from .grants import OWNER, Actor, Grant
 from .ledger import DAY_S, HOUR_S, Charge, Ledger, Limit
@@ -67,13 +66,7 @@ _DEFAULTS: Mapping[tuple[str, str], Limit] = {
 BUDGETS = View(
     "budgets", "scope TEXT, resource TEXT, amount REAL, per_s REAL, PRIMARY KEY (scope, resource)"
 )
-
-
-@BUDGETS.on("budget.set")
-def _set_budget(sql: sqlite3.Connection, event: Event) -> None:
-    sql.execute(
-        "REPLACE INTO budgets VALUES (:scope, :resource, :amount, :per_s)", dict(event.data)
-    )
+BUDGETS.run_on("budget.set", "REPLACE INTO budgets VALUES (:scope, :resource, :amount, :per_s)")
 
 
 @dataclass(frozen=True, slots=True)

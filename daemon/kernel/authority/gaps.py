@@ -3,7 +3,6 @@
 It cannot know what it did in the time that it lost, so whatever may date from then is doubted.
 """
 
-import sqlite3
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -55,23 +54,14 @@ RECOVERIES = View(
     account BLOB, until REAL, until_at REAL, is_dated INTEGER""",
     stream=f"'{_STREAM}'",
 )
-
-
-@RECOVERIES.on(_RECOVERED)
-def _add_recovery(sql: sqlite3.Connection, event: Event) -> None:
-    sql.execute(
-        "INSERT INTO recoveries"
-        " VALUES (:seq, :at, :era, :cause, :loss, :kept, :account, :wall, :at, FALSE)",
-        {"seq": event.seq, "at": event.at, "wall": event.wall, **event.data, **event.blobs},
-    )
-
-
-@RECOVERIES.on(_DATED)
-def _date(sql: sqlite3.Connection, event: Event) -> None:
-    sql.execute(
-        "UPDATE recoveries SET until = ?, until_at = ?, is_dated = TRUE WHERE seq = ?",
-        (event.wall, event.at, event.data["gap"]),
-    )
+RECOVERIES.run_on(
+    _RECOVERED,
+    """INSERT INTO recoveries
+    VALUES (:seq, :at, :era, :cause, :loss, :kept, :account, :wall, :at, FALSE)""",
+)
+RECOVERIES.run_on(
+    _DATED, "UPDATE recoveries SET until = :wall, until_at = :at, is_dated = TRUE WHERE seq = :gap"
+)
 
 
 def note_recovery(

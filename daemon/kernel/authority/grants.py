@@ -105,17 +105,13 @@ def serving(
 GRANTS = View(
     "grants", "id TEXT PRIMARY KEY, data BLOB, given INTEGER, revoked INTEGER", stream="id"
 )
+GRANTS.run_on("grant.revoked", "UPDATE grants SET revoked = :seq WHERE id = :stream")
 
 
 @GRANTS.on("grant.given")
 def _add_grant(sql: sqlite3.Connection, event: Event) -> None:
     row = event.stream, cbor2.dumps(event.data), event.seq
     sql.execute("INSERT INTO grants VALUES (?, ?, ?, NULL)", row)
-
-
-@GRANTS.on("grant.revoked")
-def _remove_grant(sql: sqlite3.Connection, event: Event) -> None:
-    sql.execute("UPDATE grants SET revoked = ? WHERE id = ?", (event.seq, event.stream))
 
 
 class Grants:

@@ -1,9 +1,8 @@
 """The ways to hold back every grant at once."""
 
-import sqlite3
 from enum import StrEnum
 
-from ..record import Event, Record, View
+from ..record import Record, View
 from .grants import OWNER
 
 
@@ -17,11 +16,7 @@ class Switch(StrEnum):
 
 
 SWITCHES = View("switches", "name TEXT PRIMARY KEY, is_on INTEGER")
-
-
-@SWITCHES.on("switch.set")
-def _set_switch(sql: sqlite3.Connection, event: Event) -> None:
-    sql.execute("REPLACE INTO switches VALUES (:name, :is_on)", dict(event.data))
+SWITCHES.run_on("switch.set", "REPLACE INTO switches VALUES (:name, :is_on)")
 
 
 class Switches:

@@ -1,7 +1,6 @@
 """Companion apps and paired devices. Each is a principal, known by a secret that only it keeps."""
 
 import secrets
-import sqlite3
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
@@ -10,7 +9,7 @@ from hashlib import sha256
 from ....providers.contract.errors import Refusal
 from ..authority import OWNER, Actor, Grant
 from ..executor import Executor
-from ..record import Event, Record, View
+from ..record import Record, View
 from ..words.names import ambiguous, closest, tidy_name
 
 MAX_CLIENTS = 256
@@ -52,23 +51,13 @@ CLIENTS = View(
     """principal TEXT PRIMARY KEY, kind TEXT, name TEXT, as_owner INTEGER DEFAULT FALSE,
     created_at REAL, digest BLOB UNIQUE""",
 )
-
-
-@CLIENTS.on("client.admitted")
-def _admit(sql: sqlite3.Connection, event: Event) -> None:
-    row = {"principal": event.stream, "at": event.at, **event.data}
-    sql.execute("INSERT INTO clients VALUES (:principal, :kind, :name, FALSE, :at, :digest)", row)
-
-
-@CLIENTS.on("client.allowed")
-def _allow(sql: sqlite3.Connection, event: Event) -> None:
-    row = event.data["as_owner"], event.stream
-    sql.execute("UPDATE clients SET as_owner = ? WHERE principal = ?", row)
-
-
-@CLIENTS.on("client.revoked")
-def _revoke(sql: sqlite3.Connection, event: Event) -> None:
-    sql.execute("UPDATE clients SET digest = NULL WHERE principal = ?", (event.stream,))
+CLIENTS.run_on(
+    "client.admitted", "INSERT INTO clients VALUES (:stream, :kind, :name, FALSE, :at, :digest)"
+)
+CLIENTS.run_on(
+    "client.allowed", "UPDATE clients SET as_owner = :as_owner WHERE principal = :stream"
+)
+CLIENTS.run_on("client.revoked", "UPDATE clients SET digest = NULL WHERE principal = :stream")
 
 
 class Clients:

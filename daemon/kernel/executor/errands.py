@@ -55,25 +55,14 @@ class Errand:
 ERRANDS = View(
     "errands", "id TEXT PRIMARY KEY, task TEXT, attempts INTEGER, due_at REAL, running INTEGER"
 )
-
-
-@ERRANDS.on("errand.queued")
-def _queue(sql: sqlite3.Connection, event: Event) -> None:
-    row = {"id": event.stream, **event.data}
-    sql.execute("REPLACE INTO errands VALUES (:id, :task, :attempts, :due_at, NULL)", row)
-
-
-@ERRANDS.on("errand.begun")
-def _begin(sql: sqlite3.Connection, event: Event) -> None:
-    sql.execute(
-        "UPDATE errands SET attempts = attempts + 1, due_at = NULL, running = ? WHERE id = ?",
-        (event.seq, event.stream),
-    )
-
-
-@ERRANDS.on("errand.ended")
-def _end(sql: sqlite3.Connection, event: Event) -> None:
-    sql.execute("DELETE FROM errands WHERE id = ?", (event.stream,))
+ERRANDS.run_on(
+    "errand.queued", "REPLACE INTO errands VALUES (:stream, :task, :attempts, :due_at, NULL)"
+)
+ERRANDS.run_on(
+    "errand.begun",
+    "UPDATE errands SET attempts = attempts + 1, due_at = NULL, running = :seq WHERE id = :stream",
+)
+ERRANDS.run_on("errand.ended", "DELETE FROM errands WHERE id = :stream")
 
 
 class Errands:

@@ -3,7 +3,6 @@
 If a step fails, the steps before it are undone in reverse order, as far as they can be.
 """
 
-import sqlite3
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from enum import StrEnum
@@ -15,7 +14,7 @@ from ....providers.contract.actions import State
 from ....providers.contract.errors import Failure, Refusal
 from ..authority import Actor, Cap, Payer, Verdict
 from ..authority.reserved import DELEGATE
-from ..record import Event, Record, View
+from ..record import Record, View
 from .catalogue import Proposal
 from .executor import Executor
 from .plans import MAX_STEPS, Plan, PlannedStep
@@ -60,26 +59,18 @@ JOBS = View(
     indexes=["(wake_at) WHERE wake_at IS NOT NULL", "(state)"],
     stream="id",
 )
-
-
-@JOBS.on("job.planned")
-def _set_plan(sql: sqlite3.Connection, event: Event) -> None:
-    sql.execute(
-        """INSERT INTO jobs (id, principal, via, plan, created_at, expires_at, last_event)
-        VALUES (:id, :principal, :via, :plan, :at, :expires_at, :seq)
-        ON CONFLICT (id) DO UPDATE SET plan = :plan, last_event = :seq""",
-        {"id": event.stream, "principal": event.principal, "at": event.at, "seq": event.seq}
-        | {**event.data, **event.blobs},
-    )
-
-
-@JOBS.on("job.changed")
-def _set_state(sql: sqlite3.Connection, event: Event) -> None:
-    sql.execute(
-        "UPDATE jobs SET state = :state, reason = :reason, failure = :failure, wake_at = :wake_at"
-        " WHERE id = :id",
-        {"id": event.stream, "reason": None, **event.data, **event.blobs},
-    )
+JOBS.run_on(
+    "job.planned",
+    """INSERT INTO jobs (id, principal, via, plan, created_at, expires_at, last_event)
+    VALUES (:stream, :by, :via, :plan, :at, :expires_at, :seq)
+    ON CONFLICT (id) DO UPDATE SET plan = :plan, last_event = :seq""",
+)
+JOBS.run_on(
+    "job.changed",
+    """UPDATE jobs SET state = :state, reason = :reason, failure = :failure, wake_at = :wake_at
+    WHERE id = :stream""",
+    reason=None,
+)
 
 
 class Jobs:
