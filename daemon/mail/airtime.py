@@ -17,7 +17,7 @@ from ..kernel.config import Airtime
 from ..kernel.record import Clock
 from ..sensors.energy import Energy, Work
 from .contacts import GUEST
-from .manners import Channel, manner_of
+from .manners import AirReport, manner_of
 
 AIRTIME = "airtime"
 RELAY_ACTION = "mesh.relay"
@@ -65,7 +65,7 @@ class AirtimeBudgets:
         self._energy = energy
         self._clock = clock
         self._config = config
-        self._channels: dict[str, Channel] = {}
+        self._reports: dict[str, AirReport] = {}
         self.is_stranger: Callable[[str], bool]
         """Set by `Mail.add_guests`."""
 
@@ -78,7 +78,7 @@ class AirtimeBudgets:
 
     def limits(self) -> dict[str, Limit]:
         """For each kind of traffic."""
-        duty_s = HOUR_S * min((each.duty_cycle for each in self._channels.values()), default=1)
+        duty_s = HOUR_S * min((each.duty_cycle for each in self._reports.values()), default=1)
         strangers_s = min(self._config.strangers, _STRANGERS_DUTY_SHARE * duty_s)
         return {
             OWNER.principal: Limit(self._config.own, HOUR_S),
@@ -135,32 +135,32 @@ class AirtimeBudgets:
         charges += [(AIRTIME, payer, s) for account, s in shares for payer in self._payers(account)]
         charges += self._energy.airtime_charges((_work(account), s) for account, s in shares)
         self._ledger.spend(OWNER.principal, charges)
-        if channel := self._channels.get(link):
-            channel.sent_s += airtime_s
+        if air := self._reports.get(link):
+            air.sent_s += airtime_s
 
     def link_up(self, link: str, duty_cycle: float) -> None:
-        self._channels.setdefault(link, Channel(duty_cycle)).duty_cycle = duty_cycle
+        self._reports.setdefault(link, AirReport(duty_cycle)).duty_cycle = duty_cycle
 
     def link_down(self, link: str) -> None:
-        self._channels.pop(link, None)
+        self._reports.pop(link, None)
 
     def hear(self, link: str, report: Measured) -> None:
         """Only our own radio is believed: anyone can send another's report."""
         busy, sent = (report.values.get(name) for name in ("channel_utilization", "air_util_tx"))
-        if report.address is not None or link not in self._channels or busy is sent is None:
+        if report.address is not None or link not in self._reports or busy is sent is None:
             return
         ours = self._ledger.recent(AIRTIME, _LINK + link, _CHANNEL_WINDOW_S)
         our_percent = 100 * sum(seconds for _, seconds in ours) / _CHANNEL_WINDOW_S
-        self._channels[link].report(
+        self._reports[link].report(
             self._clock.now(),
             others_percent=max(0.0, float(busy or 0) - our_percent),
             sent_s=max(0.0, float(sent or 0)) / 100 * HOUR_S,
         )
 
-    def channels(self) -> dict[str, Channel]:
+    def air_reports(self) -> dict[str, AirReport]:
         """Those with a fresh report."""
         now = self._clock.now()
-        return {link: each for link, each in self._channels.items() if now < each.stale_at}
+        return {link: each for link, each in self._reports.items() if now < each.stale_at}
 
     def _own_limit(self, account: str) -> Limit | None:
         return self.limits().get(account) or max(
@@ -192,19 +192,19 @@ class AirtimeBudgets:
         for payer in self._payers(account):
             balance = self.balance(payer)
             yield _Bound(balance.left, balance.refills_at, "the airtime budget is used up for now")
-        for channel in self.channels().values():
-            yield from self._channel_bounds(account, channel)
+        for air in self.air_reports().values():
+            yield from self._air_bounds(account, air)
 
-    def _channel_bounds(self, account: str, channel: Channel) -> Iterator[_Bound]:
+    def _air_bounds(self, account: str, air: AirReport) -> Iterator[_Bound]:
         manner = manner_of(account)
-        left_s = manner.duty_share * channel.duty_cycle * HOUR_S - channel.sent_s
+        left_s = manner.duty_share * air.duty_cycle * HOUR_S - air.sent_s
         reason = "the radio has used most of its duty cycle, counting what it repeats for others"
-        yield _Bound(max(0.0, left_s), channel.stale_at, reason)
-        if (busy_since := channel.busy_since.get(manner)) is not None:
-            reason = f"giving way, since the channel is busy ({channel.others_percent:.0f} %)"
+        yield _Bound(max(0.0, left_s), air.stale_at, reason)
+        if (busy_since := air.busy_since.get(manner)) is not None:
+            reason = f"giving way, since the channel is busy ({air.others_percent:.0f} %)"
             waited = self._clock.now() >= busy_since + _PATIENCE_S
             left_s = self._trickle(account, reason).left_s if waited else 0.0
-            yield _Bound(left_s, channel.stale_at, reason)
+            yield _Bound(left_s, air.stale_at, reason)
 
     def _trickle(self, account: str, reason: str) -> _Bound:
         balance, trickle_s = self.balance(account), _TRICKLE_SHARE * self.limit(account).amount

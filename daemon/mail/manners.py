@@ -35,8 +35,8 @@ def manner_of(account: str) -> Manner:
 
 
 @dataclass(slots=True)
-class Channel:
-    """What one radio last reported."""
+class AirReport:
+    """What one radio last reported of how busy the air is, and how much it has sent."""
 
     duty_cycle: float
     reported_at: float = -math.inf

@@ -21,11 +21,11 @@ def budget(core: Core) -> Json:
         "channels": [
             {
                 "link": link,
-                "others_percent": channel.others_percent,
-                "sent_s": channel.sent_s,
-                "duty_percent": 100 * channel.duty_cycle,
+                "others_percent": air.others_percent,
+                "sent_s": air.sent_s,
+                "duty_percent": 100 * air.duty_cycle,
             }
-            for link, channel in core[Mail].airtime.channels().items()
+            for link, air in core[Mail].airtime.air_reports().items()
         ],
         "energy": [_show_work(core, work) for work in Work],
         "profile": {
