@@ -38,3 +38,10 @@ def test_mail_that_is_sent_late_in_a_turn_is_on_disk_when_the_turn_ends(world):
     ana.power_cut()
     world.meet(ana, ben, for_s=120)
     assert ben.texts() == ["frost"]
+
+
+def test_changing_and_revoking_a_token_does_not_start_the_agent(ana):
+    ana.call("token.new", name="tablet", allow=["owner"])
+    ana.call("token.allow", name="tablet", allow=["mail.inbox", "sensor.read", "message.send"])
+    ana.call("token.revoke", name="tablet")
+    assert not ana.core.has_started("agent")

@@ -63,6 +63,10 @@ class Catalogue:
         self.complete()
         return sorted(self._actions, key=place_of)
 
+    def is_registered(self, name: str) -> bool:
+        """Unlike the other methods, this starts no optional part to find out."""
+        return name in self._actions
+
     def providers(self, name: str) -> Mapping[str, Action[Any]]:
         """Empty if there is no such action."""
         if name not in self._actions:

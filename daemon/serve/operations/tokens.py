@@ -8,7 +8,6 @@ from typing import Any
 from ....providers.contract.actions import Action, Effect
 from ....providers.contract.errors import Refusal
 from ...agent.grants import AGENT
-from ...agent.service import Agent
 from ...core import Core
 from ...kernel.authority import Actor, Grant, Tier
 from ...kernel.authority.reserved import barred
@@ -18,7 +17,7 @@ from ...mail.app_data import tidy_type
 from ...mail.reading import ReadMail, SearchMail
 from ...mail.service import Mail
 from ...sensors.definition import sensor_key
-from ..api.reach import REACHES, Reach
+from ..api.reach import REACHES, Reach, reach_of
 from ..api.table import Json, Runtime, operation
 from .rights import is_bound_to_contacts
 
@@ -48,7 +47,7 @@ def change(core: Core, name: str, allow: Names = (), to: Names = ()) -> Json:
     before = core.clients.named(name)
     client = core.clients.allow(before, _rights(core, allow, to))
     if before.as_owner and not client.as_owner:  # Its sessions would go on acting as the owner.
-        core[Agent].sessions.close_all(client.principal)
+        _close_sessions(core, client)
     return show_client(core, client)
 
 
@@ -63,15 +62,23 @@ def revoke(core: Core, name: str) -> Json:
     """Shut out a token or device at once, stop its waiting work, and erase its sessions."""
     shown = show_client(core, client := core.clients.named(name))
     core.clients.revoke(client)
-    core[Agent].sessions.close_all(client.principal)
+    _close_sessions(core, client)
     return shown
+
+
+def _close_sessions(core: Core, client: Client) -> None:
+    if core.has_started("agent"):  # It always has, on a node that holds a session.
+        from ...agent.service import Agent
+
+        core[Agent].sessions.close_all(client.principal)
 
 
 @operation("token.rights", offline=True)
 def rights(core: Core) -> list[str]:
     """All that `allow` takes: `owner`, operations and actions."""
     operations = (name for name, reach in REACHES.items() if reach is Reach.ALLOWED)
-    return [AS_OWNER, *sorted({*operations, *_actions(core)})]
+    actions = (name for name in core.executor.catalogue.names() if not barred(_SOMEONE, name))
+    return [AS_OWNER, *sorted({*operations, *actions})]
 
 
 @operation("console.link")
@@ -105,7 +112,7 @@ def show_client(core: Core, client: Client) -> Json:
 
 
 def _rights(core: Core, allow: Sequence[str], to: Sequence[str]) -> Rights:
-    wanted = _parse(allow, rights(core))
+    wanted = _parse(core, allow)
     if AS_OWNER in wanted:
         if to or len(wanted) > 1:
             raise Refusal("invalid_params", "`owner` has no limits; name each right with --allow")
@@ -116,7 +123,7 @@ def _rights(core: Core, allow: Sequence[str], to: Sequence[str]) -> Rights:
     return Rights(grants=list(_grants(core, wanted, keys)))
 
 
-def _parse(allow: Sequence[str], known: Sequence[str]) -> dict[str, list[str]]:
+def _parse(core: Core, allow: Sequence[str]) -> dict[str, list[str]]:
     """Each word is `RIGHT`, `RIGHT,RIGHT` or `RIGHT=FIELD,FIELD`."""
     wanted: dict[str, list[str]] = {}
     for word in allow:
@@ -125,8 +132,9 @@ def _parse(allow: Sequence[str], known: Sequence[str]) -> dict[str, list[str]]:
         if has_fields and not fields:
             raise Refusal("invalid_params", f"say what follows the = in {word!r}")
         for name in names.lower().replace(",", " ").split():
-            if name not in known:
-                near = "".join(f"try {each}, or " for each in get_close_matches(name, known, 1))
+            if not (name == AS_OWNER or reach_of(name) is Reach.ALLOWED or _action(core, name)):
+                close = get_close_matches(name, rights(core), 1)
+                near = "".join(f"try {each}, or " for each in close)
                 raise Refusal(
                     "unknown_right", f"{name!r} cannot be allowed; {near}see `waypost token rights`"
                 )
@@ -144,7 +152,7 @@ def _grants(core: Core, wanted: dict[str, list[str]], keys: list[str] | None) ->
     """What the agent plans for a client waits for the owner, unless it can be undone."""
     for name, fields in wanted.items():
         grant = Grant(_SOMEONE, name, Tier.OBSERVE, destinations=keys, fields=fields or None)
-        action = _actions(core).get(name)
+        action = _action(core, name)
         if action and action.effect is Effect.READ:
             # On a read, destinations would allow what was read to be sent to them.
             grant = replace(grant, destinations=None)
@@ -156,6 +164,10 @@ def _grants(core: Core, wanted: dict[str, list[str]], keys: list[str] | None) ->
             yield replace(grant, id=new_id(), actor=replace(_SOMEONE, via=AGENT), tier=tier)
 
 
-def _actions(core: Core) -> dict[str, Action[Any]]:
-    actions = core.executor.catalogue.each_action()
-    return {each.name: each for each in actions if not barred(_SOMEONE, each.name)}
+def _action(core: Core, name: str) -> Action[Any] | None:
+    """Optional parts are not started to look for an action with an operation's name."""
+    catalogue = core.executor.catalogue
+    is_only_operation = reach_of(name) is Reach.ALLOWED and not catalogue.is_registered(name)
+    if is_only_operation or barred(_SOMEONE, name):
+        return None
+    return next(iter(catalogue.providers(name).values()), None)
