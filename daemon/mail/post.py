@@ -19,7 +19,6 @@ from ...mesh import (
     Settings,
     Transmission,
     facts,
-    rows_in,
 )
 from ...providers.contract.actions import Outcome, State
 from ...providers.contract.errors import Refusal
@@ -39,6 +38,10 @@ SEALED = Outcome(State.PENDING, "on disk, with no receipt yet")
 
 _ROW = "row:"
 _LAST_KEY = b"\xff" * 64
+_HINTS = "SELECT key, value FROM hints WHERE topic = 'mesh' AND key BETWEEN ? AND ?"
+# In the order of writing, which reads half as long as in the order of keys.
+_ROWS = """SELECT key, content FROM mesh_rows CROSS JOIN blobs ON blobs.id = blob
+    WHERE mesh_rows.rowid IN (SELECT rowid FROM mesh_rows WHERE key BETWEEN ? AND ?)"""
 
 MESH_ROWS = View("mesh_rows", "key BLOB PRIMARY KEY, blob BLOB UNIQUE")
 
@@ -144,10 +147,7 @@ class Post:
         return self._poll(), unreadable
 
     def _rows(self, prefix: bytes) -> Iterable[tuple[bytes, bytes]]:
-        if prefix[:1].isupper():
-            return rows_in(self._record.hints.saved("mesh"))(prefix)
-        query = """SELECT key, content FROM mesh_rows CROSS JOIN blobs ON blobs.id = blob
-            WHERE key BETWEEN ? AND ?"""
+        query = _HINTS if prefix[:1].isupper() else _ROWS
         return map(tuple, self._record.rows(query, prefix, prefix + _LAST_KEY))
 
     def _poll(self) -> Sequence[facts.Fact]:
