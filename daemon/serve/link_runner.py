@@ -80,7 +80,12 @@ class LinkRunner:
                 await turns.insist(work, Need.MEMORY)
 
     async def _send(self, url: str, turns: Turns) -> None:
-        async for transmission in self._queues[url][1]:
+        queue = self._queues[url][1]
+        while True:
+            try:  # Without giving way, so that a link can write a turn's frames all at once.
+                transmission = queue.receive_nowait()
+            except trio.WouldBlock:
+                transmission = await queue.receive()
             try:
                 await self._links[url].send(transmission.packet)
             except NotSent as error:

@@ -14,7 +14,7 @@ T = TypeVar("T")
 _JOINERS = dict.fromkeys([0x200C, 0x200D])  # Invisible, yet emoji and some scripts need them.
 _EMOJI_STYLE = dict.fromkeys([0xFE0E, 0xFE0F])  # Keyboards differ on whether they add these.
 _PLAINER = str.maketrans(
-    dict.fromkeys("\u2018\u2019\u201a\u201b\u02bb\u02bc\u2032`", "'")
+    dict.fromkeys("\u2018\u2019\u201a\u201b\u02bb\u02bc\u2032", "'")
     | dict.fromkeys("\u201c\u201d\u201e", '"')
     | dict.fromkeys("\u2010\u2011\u2012\u2013\u2014\u2015\u2212", "-")
     | {"\u3002": "."}
@@ -43,20 +43,22 @@ def name_key(name: str) -> str:
 
     Things are stored under it, so it must never change.
     """
-    return " ".join(unicodedata.normalize("NFKC", name).translate(_EMOJI_STYLE).casefold().split())
+    if not name.isascii():
+        name = unicodedata.normalize("NFKC", name).translate(_EMOJI_STYLE)
+    return " ".join(name.casefold().split())
 
 
 def fold_name(name: str) -> str:
     """Equal for the ways in which keyboards and people write a name. Two names may fold alike."""
     key = name_key(name)
-    letters = key if key.isascii() else _without_marks(key)
-    plain = unicodedata.normalize("NFC", letters.translate(_PLAINER))
-    return " ".join(plain.split()).lstrip("@ ").rstrip(". ") or key
+    plain = key if key.isascii() else _plainer(key)
+    return plain.replace("`", "'").lstrip("@ ").rstrip(". ") or key
 
 
-def _without_marks(key: str) -> str:
+def _plainer(key: str) -> str:
     letters = _OFTEN_LEFT_OFF.sub("", unicodedata.normalize("NFD", key.replace(_LONE_ACUTE, "'")))
-    return "".join(each for each in letters if unicodedata.category(each) != "Cf")
+    visible = "".join(each for each in letters if unicodedata.category(each) != "Cf")
+    return " ".join(unicodedata.normalize("NFC", visible.translate(_PLAINER)).split())
 
 
 def closest(typed: str, things: Iterable[T], names: Callable[[T], Iterable[str]]) -> list[T]:
