@@ -139,15 +139,17 @@ class Parties:
     def __init__(self, record: Record) -> None:
         self._record = record
         self._last_seqs: dict[str, int] = {}
+        self._read_to = 0
         record.on_forget.append(lambda streams, events: self._last_seqs.clear())
 
     def last_seqs(self) -> dict[str, int]:
         """Each one's latest entry, in rising order."""
-        known = self._last_seqs
-        if not known:
-            known.update(self._record.rows(_PARTIES))
+        known, after, self._read_to = self._last_seqs, self._read_to, self._record.length
+        if not known or self._read_to - after > len(known):  # Catching up would cost more.
+            self._last_seqs = dict(self._record.rows(_PARTIES))
+            return self._last_seqs
         newer = "SELECT party, seq FROM conversations WHERE seq > ? ORDER BY seq"
-        for party, seq in self._record.rows(newer, next(reversed(known.values()), 0)):
+        for party, seq in self._record.rows(newer, after):
             known.pop(party, None)
             known[party] = seq
         return known

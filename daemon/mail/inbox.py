@@ -57,6 +57,8 @@ INBOX = View(
 )
 
 
+NO_LETTER = "NOT IN (SELECT id FROM inbox)"
+"""For another subject's query of what may expire, since a letter is kept as long as mail is."""
 _BEFORE = "(place, sequence) < (SELECT place, sequence FROM inbox WHERE id = ?)"
 
 

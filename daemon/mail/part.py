@@ -9,7 +9,7 @@ from .channel import AWAITING_ROOM
 from .contacts import CONTACTS, GUEST
 from .conversations import CONVERSATIONS
 from .groups import GROUPS
-from .inbox import INBOX
+from .inbox import INBOX, NO_LETTER
 from .notes import WriteNote
 from .post import MESH_ROWS
 from .reminders import REMINDERS
@@ -31,7 +31,7 @@ PART = Part(
     salvage=Salvage(
         orphans={
             "reminders": f"id {NO_STEP}",
-            "conversations": f"id {NO_STEP} AND id NOT IN (SELECT id FROM inbox)",
+            "conversations": f"id {NO_STEP} AND id {NO_LETTER}",
             "app_data": "seq NOT IN (SELECT seq FROM events)",
         },
         content=["inbox", "conversations", "mesh_rows", "app_data", "reminders"],

@@ -1,8 +1,8 @@
 """A model proposes a call, or answers in words. It holds no authority and causes no effect."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, Protocol
+from typing import Any, Literal
 
 ENTITY = "x-entity"
 """Schema keyword for an argument that must be one of the names in `Prompt.entities[value]`."""
@@ -78,14 +78,3 @@ class Answer:
     text: str = ""
     is_cut: bool = False
     """Whether the text stops at a limit of length."""
-
-
-class Model(Protocol):
-    @property
-    def name(self) -> str: ...
-
-    async def propose(self, prompt: Prompt) -> Answer:
-        """Raises `Refusal` if the model cannot load or dies. Cancelling stops its work."""
-
-    async def write(self, prompt: Prompt, on_text: Callable[[str], None]) -> Answer:
-        """As `propose`, but continues the dialogue. `on_text` gets each piece as it is written."""

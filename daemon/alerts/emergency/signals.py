@@ -8,6 +8,7 @@ from typing import Self
 
 from ....mesh import Distress, DistressKind
 from ...kernel.record import FORGOTTEN, Event, Record, View, from_row
+from ...mail.inbox import NO_LETTER
 
 CALLED = 3
 """A further kind, beside those of `DistressKind`: the caller's list of whom they called."""
@@ -74,7 +75,7 @@ SIGNALS.run_on(
 
 
 WITHOUT_A_CALL = f"""SELECT id FROM emergency_signals WHERE at < ?
-    AND id NOT IN (SELECT id FROM inbox) AND (caller, incident) NOT IN
+    AND id {NO_LETTER} AND (caller, incident) NOT IN
     (SELECT caller, incident FROM emergency_signals WHERE kind = {DistressKind.CALL.value})"""
 """Old word of calls that never arrived."""
 

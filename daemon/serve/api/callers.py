@@ -7,6 +7,7 @@ from ....providers.contract.errors import Failure, Refusal
 from ...core import Core
 from ...kernel.authority import OWNER, Actor, Grant, Switch
 from ...kernel.authority.gaps import latest_gap
+from ...kernel.authority.reserved import barred
 from .reach import Reach, reach_of
 
 MAX_PAGE = 500
@@ -50,6 +51,8 @@ class Caller:
 
     def require_action(self, core: Core, action: str) -> None:
         """Call it before binding the arguments, since an error in those could name a contact."""
+        if reason := barred(self.actor, action):
+            raise Refusal(Failure.DENIED_CAPABILITY, reason)
         if not core.gate.offers(self.actor, action):
             raise self.lacks(action, action)
 
