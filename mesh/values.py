@@ -123,6 +123,8 @@ class Outgoing:
     """The name of the group that was written to, sealed for its members to see."""
     urgent: bool = False
     """The emergency profile: first in every queue, more copies, every permitted link at once."""
+    may_overflow: bool = False
+    """Whether it is taken even when the outbox is full."""
 
     def policy_for(self, key: str) -> Policy:
         return self.policies.get(key, self.policy)

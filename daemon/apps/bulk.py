@@ -49,7 +49,7 @@ class BulkChanges:
             finally:
                 self._being_staged -= 1
             store.require_current()
-            if store.shelves.writes - writes <= _MERGEABLE_WRITES * may_merge:
+            if store.shelves.writes - writes <= (_MERGEABLE_WRITES if may_merge else 0):
                 return result, copy
         problem = f"nothing was changed: {store.app.name} was in use all the while; try again"
         raise Refusal(Failure.STALE_DATA, problem)

@@ -9,6 +9,8 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from itertools import islice
 from typing import ParamSpec, TypeVar
 
+from ...providers.contract.errors import Refusal
+
 P = ParamSpec("P")
 T = TypeVar("T")
 
@@ -27,6 +29,8 @@ def outside(work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> Slices[T
     def run() -> None:
         try:
             results.append(work(*args, **kwargs))
+        except OSError as error:  # It must fail this call alone, and not a turn that others share.
+            errors.append(Refusal("storage_failed", f"a file could not be used: {error}"))
         except Exception as error:  # noqa: BLE001  It is raised below, in a turn.
             errors.append(error)
 

@@ -21,16 +21,14 @@ from ...providers.contract.actions import (
     LocalAction,
     Outcome,
     Permit,
-    State,
 )
-from ...providers.contract.errors import Failure, Refusal
+from ...providers.contract.errors import Refusal
 from ..core import Core
-from ..kernel.authority import DAY_S, OWNER, Actor, Limit
+from ..kernel.authority import DAY_S, OWNER, Actor
 from ..kernel.authority.reserved import BY_THE_NODE
 from ..kernel.executor import Origin, Step
 from ..kernel.record import Event
 from ..kernel.words.ids import new_id
-from .inbox import Letter
 from .post import ENVELOPE_BYTES, SEALED, Receiver
 
 if TYPE_CHECKING:
@@ -40,12 +38,6 @@ A = TypeVar("A", bound=Arguments)
 M = TypeVar("M")
 
 Hex = Annotated[str, Field(pattern="^([0-9a-f]{2})+$")]
-
-AWAITING_ROOM = "SELECT id FROM steps WHERE started AND state = 'pending' AND failure = 'quota'"
-_OUTBOX_FULL = (
-    "The outbox is full, so what this node has to tell others of calls for help, guests and the "
-    "team must wait. Cancel some mail: see `waypost outbox`."
-)
 
 
 class Envelope(NamedTuple):
@@ -70,6 +62,8 @@ class Channel(LocalAction[A], Generic[A, M]):
     content: Content
     prefix = b""
     """How its bodies begin, if it shares a content type with another channel."""
+    may_overflow = False
+    """Whether it sends even when the outbox is full."""
 
     def __init__(self, core: Core, mail: "Mail") -> None:
         self._core = core
@@ -127,6 +121,7 @@ class Channel(LocalAction[A], Generic[A, M]):
             ttl_s=envelope.ttl_s,
             policies=to.policies,
             urgent=envelope.is_urgent,
+            may_overflow=self.may_overflow,
         )
         self._post.send(outgoing)
         return SEALED
@@ -138,16 +133,10 @@ class Channel(LocalAction[A], Generic[A, M]):
 class NodeChannel(Channel[A, M]):
     """For what the node says by itself, which no halt, grant or quota of actions holds back.
 
-    Nobody is there to try again if the outbox is full. So the step stays pending, with the failure
-    `quota`, and is sealed once there is room.
+    Nor does a full outbox, since nobody would be there to try again.
     """
 
-    def __init__(self, core: Core, mail: "Mail") -> None:
-        super().__init__(core, mail)
-        self._executor, self._inbox = core.executor, mail.inbox
-        self._may_have_waiting = True
-        for ending in facts.Delivered, facts.Expired, facts.Cancelled:
-            self._post.subscribe(ending, self._use_room)
+    may_overflow = True
 
     @abstractmethod
     def encode(self, keys: tuple[str, ...], message: M) -> A: ...
@@ -163,54 +152,10 @@ class NodeChannel(Channel[A, M]):
     ) -> Step | None:
         """To those who are still contacts, if any are. A given `step_id` is sent only once."""
         trusted = tuple(contact.key for contact in self._book.still_trusted(keys))
-        if not trusted or (step_id and self._executor.steps.find(step_id)):
+        if not trusted or (step_id and self._core.executor.steps.find(step_id)):
             return None
         actor, args = Actor(payer, BY_THE_NODE.get(self.name)), self.encode(trusted, message)
-        proposal = self._executor.catalogue.propose(
+        proposal = self._core.executor.catalogue.propose(
             actor, self, args.model_dump(), Origin(labels=labels), paid=True
         )
-        return self._executor.enter(step_id or new_id(), proposal, [cause])
-
-    def perform(self, permit: Permit, args: A) -> Outcome:
-        outcome = self._try_to_seal(permit, self.envelope(args))
-        once_a_day = OWNER.principal, Limit(1, DAY_S)
-        if outcome.failure and self._core.ledger.admit(OWNER.principal, "full outbox", once_a_day):
-            self._inbox.add(Letter("alert", _OUTBOX_FULL), permit.event, UNLABELLED)
-        return outcome
-
-    def withdraw(self, step_id: str) -> None:
-        super().withdraw(step_id)
-        if step := self._first_waiting("id = ?", step_id):
-            self._executor.end(step, State.CANCELLED, "withdrawn before there was room for it")
-
-    def _try_to_seal(self, permit: Permit, envelope: Envelope) -> Outcome:
-        envelope.check_size()
-        try:
-            return self.seal(permit, envelope)
-        except Refusal as refusal:
-            if refusal.code != "not_sendable":
-                raise
-            self._may_have_waiting = True
-            return Outcome(State.PENDING, f"it waits for room: {refusal}", Failure.QUOTA)
-
-    def _use_room(self, fact: facts.MailFact, event: Event) -> None:
-        while self._may_have_waiting and (
-            step := self._first_waiting("(provider, action) = (?, ?)", self.provider, self.name)
-        ):
-            if (outcome := self._try_again(step)).failure is Failure.QUOTA:
-                return
-            self._executor.steps.report(step.id, outcome, [event.seq])
-        self._may_have_waiting = False
-
-    def _try_again(self, step: Step) -> Outcome:
-        try:
-            envelope = self.envelope(self.arguments.model_validate(step.args))
-            if (left_s := envelope.ttl_s - (self._post.now - step.created_at)) <= 0:
-                return Outcome(State.EXPIRED, "the outbox had no room in time", Failure.EXPIRED)
-            return self._try_to_seal(step.permit, envelope._replace(ttl_s=left_s))
-        except Refusal as refusal:
-            return Outcome(State.FAILED, str(refusal))
-
-    def _first_waiting(self, condition: str, *values: str) -> Step | None:
-        row = self._core.record.one(f"{AWAITING_ROOM} AND {condition} ORDER BY seq", *values)
-        return self._executor.steps.get(row["id"]) if row else None
+        return self._core.executor.enter(step_id or new_id(), proposal, [cause])

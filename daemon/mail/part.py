@@ -5,7 +5,6 @@ from ..kernel.record import Record
 from .actions import SendMessage
 from .airtime import relay_grant
 from .app_data import APP_DATA
-from .channel import AWAITING_ROOM
 from .contacts import CONTACTS, GUEST
 from .conversations import CONVERSATIONS
 from .groups import GROUPS
@@ -26,7 +25,7 @@ PART = Part(
         ],
         mail_steps=[f"action = '{SendMessage.name}' AND principal NOT LIKE '{GUEST}%'"],
         lasting_steps=[f"action = '{WriteNote.name}' AND state = 'committed'"],
-        needed=["SELECT id FROM reminders", AWAITING_ROOM],
+        needed=["SELECT id FROM reminders"],
     ),
     salvage=Salvage(
         orphans={

@@ -175,7 +175,8 @@ class Post:
     def _asked_by(self, message: str) -> list[int]:
         """The start of the step that sent it. Its later bundles have the id `<step> <suffix>`."""
         query = "SELECT seq FROM events WHERE stream = ? AND kind = 'step.started'"
-        return [seq for (seq,) in self._record.rows(query, message.split()[0])]
+        row = self._record.one(query, message) or self._record.one(query, message.split()[0])
+        return [row["seq"]] if row else []
 
     def _record_fact(self, fact: facts.Fact, writes: Mapping[bytes, bytes | None]) -> Event:
         data = event_fields(fact)

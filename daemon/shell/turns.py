@@ -105,12 +105,15 @@ class Turns:
 
     async def run(self) -> NoReturn:
         due_at = trio.current_time()
+        own_thread = trio.CapacityLimiter(1)  # Other work may have taken all of trio's.
         try:
             while True:
                 jobs = await self._gather(due_at)
                 if self.ended.is_set():
                     await trio.sleep_forever()
-                transmissions, wait_s = await trio.to_thread.run_sync(self._serve, jobs)
+                transmissions, wait_s = await trio.to_thread.run_sync(
+                    self._serve, jobs, limiter=own_thread
+                )
                 due_at = trio.current_time() + wait_s
                 for transmission in transmissions:
                     self._transmit(transmission)

@@ -71,7 +71,6 @@ class Retention:
         self.max_archive_bytes = int(limits.archive_mb * _MB)
         self._look_at = record.clock.now() + _FIRST_LOOK_S
         self._work: Slices[None] | None = None
-        self._is_first_turn = True
         self._archive_fault: str | None = None
         record.on_close.append(self._stop)
 
@@ -79,10 +78,8 @@ class Retention:
         return self._look_at if self._work else None
 
     def advance(self) -> None:
-        if self._is_first_turn:
-            self._is_first_turn = False
-            drop_drafts(self._record)
         if (now := self._record.clock.now()) >= self._look_at:
+            drop_drafts(self._record)
             self._work = self._work or self._look()
             try:
                 next(self._work)

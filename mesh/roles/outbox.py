@@ -142,7 +142,7 @@ class Outbox:
         if message.id in self.unsealed or store.of_message(message.id):
             raise SendError(f"message {message.id} is already on its way; give this one a new id")
         room = MAX_WAITING - len(self.unsealed)
-        if len(store) >= room and store.recipients.total() >= room:
+        if not message.may_overflow and len(store) >= room and store.recipients.total() >= room:
             raise SendError(f"{MAX_WAITING:,} messages are waiting already; cancel some")
 
     def _send(self, message: Outgoing, letter: Letter) -> None:

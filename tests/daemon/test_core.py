@@ -45,3 +45,9 @@ def test_changing_and_revoking_a_token_does_not_start_the_agent(ana):
     ana.call("token.allow", name="tablet", allow=["mail.inbox", "sensor.read", "message.send"])
     ana.call("token.revoke", name="tablet")
     assert not ana.core.has_started("agent")
+
+
+def test_listing_grants_starts_no_optional_part(world):
+    ana = world.node("Ana")
+    assert ana.call("grant.list")
+    assert not any(map(ana.core.has_started, ["apps", "agent", "peers"]))

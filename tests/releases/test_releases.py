@@ -1,4 +1,4 @@
-"""Each folder here holds what one release stored, sent and offered. None may ever be changed."""
+"""Each folder here holds what one release stored, sent and offered. None is ever made again."""
 
 import io
 import json

@@ -111,6 +111,7 @@ class Snapshots:
             raise Refusal("cannot_run", f"{root.name} cannot run here; import it to see why")
         name = self._instances.check_name(name or index.name, principal, root.name)
         if root.name not in bundled():  # This node's own may be of another release.
+            # The store's cache is weak, so this name keeps the packages in memory until the end.
             _held = yield from self._packages.add(bundle, forward=False)
         index = index.model_copy(update={"version": root.version, "skills": skills})
         with self._instances.leftovers.spare(principal) as spare:

@@ -134,11 +134,7 @@ class GuestCalls(LocalAction[Sos]):
             outcome = self._call_post.signals.seal(permit, envelope, suffix)
         except Refusal as refusal:
             outcome = Outcome(State.COMMITTED, f"{_ALONE}: {refusal}" if to else _ALONE)
-            if distress.kind is DistressKind.CALL:
-                to = []
-            else:  # Those who were called must not search on, so they are told once there is room.
-                sent_as = f"{permit.step_id} {distress.incident}"
-                self._call_post.send(sent_as, to, distress, permit.event)
+            to = []
         letter_id, own = self._file(permit, "emergency", in_words(distress)), self._calls.own_key
         self._calls.note(letter_id, distress, own, permit.event, to, sent_as, permit.principal)
         return outcome

@@ -16,19 +16,29 @@ from ....providers.contract.errors import Refusal
 from ..slices import Slices, outside
 from ..words.ids import new_id
 from .database import atomic
+from .disk import is_disk_fault
 from .rebuild import derive, replay
 from .record import Record
 from .views import View
 
 _DRAFT = "draft_"
 _ROWS_A_SLICE = 500
+_under_way: set[str] = set()
+"""How the names of each running repair's drafts begin."""
 
 
 def repair_views(record: Record) -> Slices[bool]:
     """Returns whether any was wrong. If so, what was read from it before is out of date."""
+    _under_way.add(prefix := f"{_DRAFT}{new_id()}_")
+    try:
+        return (yield from _repair(record, prefix))
+    finally:
+        _under_way.remove(prefix)
+
+
+def _repair(record: Record, prefix: str) -> Slices[bool]:
     with closing(_open_scratch(record.path.parent)) as scratch:
         length, wrong = yield from outside(_find_wrong, record, scratch)
-        prefix = f"{_DRAFT}{new_id()}_"
         for view in wrong:
             yield from _copy(view, scratch, record.sql, prefix + view.name)
         yield from outside(scratch.close)  # Freeing a large file can take a second.
@@ -43,10 +53,11 @@ def repair_views(record: Record) -> Slices[bool]:
 
 
 def drop_drafts(record: Record) -> None:
-    """Those of a repair that was cut short. No other may be under way."""
+    """Those of a repair that was cut short."""
     query = "SELECT name FROM sqlite_schema WHERE type = 'table' AND name GLOB ?"
     for (name,) in list(record.rows(query, f"{_DRAFT}*")):
-        record.sql.execute(f"DROP TABLE {name}")
+        if not name.startswith(tuple(_under_way)):
+            record.sql.execute(f"DROP TABLE {name}")
 
 
 def _open_scratch(folder: Path) -> sqlite3.Connection:
@@ -66,9 +77,16 @@ def _open_scratch(folder: Path) -> sqlite3.Connection:
 
 def _find_wrong(record: Record, scratch: sqlite3.Connection) -> tuple[int, Sequence[View]]:
     """The event that the scratch views stand at, and the record's views that differ from them."""
-    with record.frozen() as saved, atomic(scratch):
-        derive(saved.views, source=saved.sql, target=scratch)
-        return saved.length, [v for v in saved.views if not _is_same(v.name, saved.sql, scratch)]
+    try:
+        with record.frozen() as saved, atomic(scratch):
+            derive(saved.views, source=saved.sql, target=scratch)
+            wrong = [view for view in saved.views if not _is_same(view.name, saved.sql, scratch)]
+            return saved.length, wrong
+    except sqlite3.Error as error:
+        if not is_disk_fault(error):
+            raise
+        problem = f"nothing was done: a rebuild needs room for a copy of the views ({error})"
+        raise Refusal("storage_failed", problem) from None
 
 
 def _is_same(table: str, stored: sqlite3.Connection, derived: sqlite3.Connection) -> bool:

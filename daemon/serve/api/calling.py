@@ -16,7 +16,6 @@ from ...kernel.slices import Slices, finish, outside
 from ...shell.keeper import Need
 from .callers import LOCAL_OWNER, Caller, identify
 from .reach import Reach, reach_of
-from .slicing import run_in_slices, run_outside
 from .table import OPERATIONS, Runtime, find, in_slices
 
 KEY = "idempotency_key"
@@ -28,15 +27,15 @@ _LONG_CHARS = 1 << 20
 async def dispatch(runtime: Runtime, principal: str, name: str, params: Mapping[str, Any]) -> Any:
     """The one way in, for every transport."""
     if name not in OPERATIONS.added:  # Its module may take long to import.
-        await run_outside(partial(find, name))
+        await trio.to_thread.run_sync(find, name)
     if inspect.iscoroutinefunction(find(name).handler):
         return await _call_async(runtime, principal, name, params)
     call, need = partial(_call, principal, name, params), need_of_operation(name, params)
     if not isinstance(key := params.get(KEY), str):
-        return await run_in_slices(runtime.turns, call, need)
+        return await runtime.slicer.run(call, need)
     # A repeat that comes between two slices waits for the first call's answer.
     async with runtime.keys_in_use.setdefault((principal, key), trio.Lock()):
-        return await run_in_slices(runtime.turns, call, need)
+        return await runtime.slicer.run(call, need)
 
 
 def perform(core: Core, principal: str, name: str, params: Mapping[str, Any]) -> Any:
@@ -84,7 +83,7 @@ async def _call_async(
     runtime: Runtime, principal: str, name: str, params: Mapping[str, Any]
 ) -> Any:
     begin = partial(_begin, principal, name, params)
-    work, keyed, earlier = await run_in_slices(runtime.turns, begin, Need.NOTHING)
+    work, keyed, earlier = await runtime.slicer.run(begin, Need.NOTHING)
     if earlier:
         return earlier[0]
     if keyed is None:

@@ -27,6 +27,7 @@ from ...kernel.words.names import short_name
 from ...shell.turns import Turns
 from ..record_watch import RecordWatch
 from .callers import LOCAL_OWNER, Caller
+from .slicing import Slicer
 
 if TYPE_CHECKING:
     from ...agent.thinking.agent_loop import AgentLoop
@@ -66,6 +67,10 @@ class Runtime:
     @cached_property
     def agent(self) -> "AgentLoop":
         return self.make_agent()
+
+    @cached_property
+    def slicer(self) -> Slicer:
+        return Slicer(self.turns)
 
 
 @dataclass(frozen=True)

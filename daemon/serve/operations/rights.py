@@ -3,6 +3,7 @@
 from ....providers.contract.actions import Effect
 from ...core import Core
 from ...kernel.authority import Grant
+from ...mail.airtime import RELAY_ACTION
 from ..api.reach import Reach, reach_of
 
 _CHANGING = {"agent.ask", "app.press", "clock.set", "sensor.push"}
@@ -17,6 +18,8 @@ def is_operation(grant: Grant) -> bool:
 def only_reads(core: Core, grant: Grant) -> bool:
     if is_operation(grant):
         return grant.action not in _CHANGING
+    if grant.action == RELAY_ACTION:  # It is no action, and a search for it would start every part.
+        return False
     providers = core.executor.catalogue.providers(grant.action).values()
     return {each.effect for each in providers} == {Effect.READ}
 

@@ -13,6 +13,7 @@ from waypost.daemon.mail.service import Mail
 from waypost.daemon.people.guests.roster import MAX_GROUPS_EACH, Guest
 from waypost.daemon.people.service import People
 from waypost.mesh import Content, Outgoing
+from waypost.providers.contract.errors import Refusal
 from waypost.providers.contract.texts import StockRadio
 
 
@@ -27,7 +28,7 @@ def actions_that_sealed(node):
     actions = set()
     for sealed in (event for event in events if event.kind == "mesh.sealed"):
         step_id = sealed.stream.removesuffix(" in full")
-        assert started[step_id] < sealed.seq
+        assert [*sealed.causes] == [started[step_id]]
         actions.add(node.core.executor.steps.get(step_id).action)
     return actions
 
@@ -120,49 +121,29 @@ def full(world, monkeypatch):
     return base, north, ana, message
 
 
-def test_what_a_full_outbox_refuses_is_told_once_and_goes_when_there_is_room(world, full):
-    base, north, ana, message = full
+def test_a_full_outbox_refuses_mail_but_not_what_the_node_says_itself(world, full):
+    base, north, ana, _message = full
+    with pytest.raises(Refusal, match="waiting already"):
+        base.send("North", "one too many")
     enrol(base, "Ben")
-    base.send("Ana", "kept"), base.send("Ana", "withdrawn")
-    world.run(HOUR_S)
-    base.act("message.cancel", to="Ana")
-    waiting = [step for step in steps(base, "guest.tell") if step.under_way]
-    assert len(waiting) == 3 and all("waits for room" in step.reason for step in waiting)
-    assert sum("outbox is full" in text for text in base.texts()) == 1
-    assert [each["name"] for each in north.call("guest.list")] == ["Ana"]
-
-    base.power_cut()
-    base.act("message.cancel", id=message)
+    base.send("Ana", "kept")
+    north.call("step.run", action="peer.call", args={"to": "Base", "action": "status.read"})
     world.run(HOUR_S)
     ana.visit(north)
     world.run(300)
     assert [each["name"] for each in north.call("guest.list")] == ["Ana", "Ben"]
-    assert ana.texts == ["Base, 2 h ago: kept"]
-    states = sorted(step.state for step in steps(base, "guest.tell"))
-    assert states == ["cancelled"] + ["delivered"] * 4
+    assert ana.texts == ["Base, 60 min ago: kept"]
+    assert {step.state for step in steps(base, "guest.tell")} == {"delivered"}
+    assert [step.state for step in steps(base, "peer.reply")] == ["delivered"]
 
 
-def test_a_reply_that_finds_no_room_in_its_lifetime_expires(world, full):
-    base, north, *_ = full
-    north.call("step.run", action="peer.call", args={"to": "Base", "action": "status.read"})
-    world.run(2 * DAY_S + HOUR_S)
-    [reply] = steps(base, "peer.reply")
-    assert (reply.state, reply.reason) == ("expired", "the outbox had no room in time")
-
-
-def test_a_full_outbox_keeps_a_guests_call_here_and_only_delays_a_stand_down(world, full):
-    base, north, ana, message = full
+def test_a_full_outbox_stops_no_call_for_help_and_no_stand_down(world, full):
+    base, north, ana, _message = full
     ana.visit(base)
-    assert "passing it to the team" not in ana.say(base, "sos")[0]
-    assert "waiting already" in steps(base, "guest.sos")[0].reason
-    base.act("message.cancel", id=message)
-    ana.say(base, "sos again", wait_s=600)
-    message = base.send("Away", "hello")
+    assert "passing it to the team" in ana.say(base, "sos", wait_s=600)[0]
+    base.act("emergency.call", text="fire", to="North")
     ana.say(base, "sos cancel", wait_s=600)
-    assert [call["stood_down"] for call in north.call("emergency.list")] == [False]
-    base.act("message.cancel", id=message)
-    world.run(600)
-    assert [call["stood_down"] for call in north.call("emergency.list")] == [True]
+    assert sorted(call["stood_down"] for call in north.call("emergency.list")) == [False, True]
 
 
 def test_the_longest_guest_list_fits_its_bundles(world):

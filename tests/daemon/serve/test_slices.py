@@ -15,6 +15,7 @@ from waypost import microapps
 from waypost.daemon.agent.service import Agent
 from waypost.daemon.apps import shelf
 from waypost.daemon.apps.service import Apps
+from waypost.daemon.kernel.record import repair
 from waypost.daemon.kernel.slices import finish
 from waypost.daemon.mail.inbox import Letter
 from waypost.daemon.mail.service import Mail
@@ -297,7 +298,53 @@ def test_a_killed_rebuild_leaves_no_draft(hub):
     hub.do(lambda core: core.record.one("DELETE FROM inbox"))
     for is_done in killed_at_each_turn(hub, lambda: stepwise(hub, "record.rebuild")):
         assert len(hub.texts()) == 3 * is_done
-        assert not hub.core.record.one("SELECT 1 FROM sqlite_schema WHERE tbl_name GLOB 'draft*'")
+        assert not has_drafts_later(hub)
+
+
+def has_drafts_later(hub):
+    hub.world.run(3601)
+    hub.do(lambda core: None)
+    return has_drafts(hub)
+
+
+def has_drafts(hub):
+    return hub.core.record.one("SELECT 1 FROM sqlite_schema WHERE tbl_name GLOB 'draft*'")
+
+
+def test_a_rebuild_keeps_its_draft_until_its_caller_hangs_up(hub):
+    receive(hub, hub.world.nodes[1], 3)
+    hub.do(lambda core: core.record.one("DELETE FROM inbox"))
+    work = stepwise(hub, "record.rebuild")
+    while not has_drafts(hub):
+        next(work)
+    assert has_drafts_later(hub)
+    work.close()
+    assert not has_drafts_later(hub)
+
+
+def test_a_rebuild_with_no_room_for_its_copy_says_so_and_is_no_disk_fault(hub, monkeypatch):
+    def small(folder):
+        scratch = open_scratch(folder)
+        scratch.execute("PRAGMA max_page_count = 5")
+        return scratch
+
+    open_scratch = repair._open_scratch
+    monkeypatch.setattr(repair, "_open_scratch", small)
+    with pytest.raises(Refusal, match="needs room for a copy"):
+        hub.call("record.rebuild")
+    assert not hub.core.record.is_in_memory
+
+
+async def test_a_call_for_help_is_served_while_other_work_has_all_of_trios_threads(running):
+    _turns, call, until_reading, end_reading = running
+    async with trio.open_nursery() as callers:
+        callers.start_soon(lambda: call("app.import", name="stock", csv=sheet(2, "new")))
+        await until_reading()
+        await call("step.run", action="status.read", args={})
+        trio.to_thread.current_default_thread_limiter().total_tokens = 1
+        step = await call("step.run", action="emergency.call", args={"text": "hurt"})
+        assert step["state"] == "pending"
+        end_reading()
 
 
 def test_a_rebuild_mends_an_index(hub):
