@@ -19,14 +19,14 @@ def _parameters(ctx: click.Context, option: object, words: tuple[str, ...]) -> d
     for name, value in pairs(ctx, option, words).items():
         try:
             parameters[name.removesuffix(":")] = json.loads(value) if name.endswith(":") else value
-        except ValueError as error:
+        except (ValueError, RecursionError) as error:
             raise click.BadParameter(f"what follows {name}= is not JSON: {error}") from None
     return parameters
 
 
 def _show(result: object) -> None:
     if isinstance(result, str):
-        say_lines(result)
+        say_lines(result.replace("\r\n", "\n").removesuffix("\n"))
     elif result is not None:
         print_json(result)
 
@@ -44,7 +44,14 @@ def _command(name: str, prefix: str, summary: str | None) -> click.Command:
     return command
 
 
-rpc = _command("rpc", "", "Call any of the node's operations, and print its answer.")
+rpc = _command(
+    "rpc",
+    "",
+    """Call any of the node's operations, and print its answer.
+
+    Give a list or an object as NAME:=JSON. The operation rpc.discover lists them all.
+    """,
+)
 
 
 def __getattr__(subject: str) -> click.Command:

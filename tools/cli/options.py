@@ -37,7 +37,7 @@ def seconds(_ctx: object, _option: object, text: str | None) -> float | None:
 
 def pairs(_ctx: object, _option: object, words: tuple[str, ...]) -> dict[str, str]:
     for word in words:
-        if "=" not in word:
+        if word.find("=") < 1:
             raise click.BadParameter(f"{word!r} is not NAME=VALUE")
     return dict(word.split("=", 1) for word in words)
 

@@ -8,6 +8,7 @@ import json
 import pkgutil
 from collections.abc import Callable, Generator, Iterator, Mapping
 from dataclasses import dataclass, field
+from difflib import get_close_matches
 from functools import cache, cached_property, partial
 from importlib import import_module
 from pathlib import Path
@@ -182,5 +183,7 @@ def operation(name: str, offline: bool = False) -> Callable[[Handler], Handler]:
 
 def find(name: str) -> Operation:
     if name not in OPERATIONS:
-        raise Refusal("unknown_method", f"there is no operation {name!r}; see docs/interfaces.md")
+        near = "".join(f"try {each}, or " for each in get_close_matches(name, [*OPERATIONS], 1))
+        mend = f"{near}see docs/interfaces.md"
+        raise Refusal("unknown_method", f"there is no operation {name!r}; {mend}")
     return OPERATIONS[name]

@@ -131,6 +131,10 @@ def _parse(core: Core, allow: Sequence[str]) -> dict[str, list[str]]:
         fields = [each.strip() for each in typed.split(",") if each.strip()]
         if has_fields and not fields:
             raise Refusal("invalid_params", f"say what follows the = in {word!r}")
+        for field in fields[1:]:
+            if reach_of(field) is Reach.ALLOWED or ("." in field and _action(core, field)):
+                mend = "give it an --allow of its own"
+                raise Refusal("invalid_params", f"{field} is a right, but follows an =; {mend}")
         for name in names.lower().replace(",", " ").split():
             if not (name == AS_OWNER or reach_of(name) is Reach.ALLOWED or _action(core, name)):
                 close = get_close_matches(name, rights(core), 1)

@@ -11,7 +11,7 @@ import cbor2
 
 from ....providers.contract.actions import State
 from ...core import Core
-from ...kernel.authority import DAY_S, OWNER, Switch
+from ...kernel.authority import DAY_S, OWNER, Actor, Grant, Switch, Tier
 from ...kernel.record.damage import read_damaged
 from ...kernel.record.events import chain_hash
 from ...kernel.record.views import FORGOTTEN
@@ -70,14 +70,29 @@ class Hindsight:
             if client := core.clients.get(principal):
                 words = f"the {client.kind} {client.name} is revoked"
                 yield words, partial(core.clients.revoke, client)
-        revoked = {id for (id,) in self._rows("SELECT id FROM grants WHERE revoked")}
-        for grant in [each for each in core.grants if each.id in revoked]:
-            yield f"a grant of {grant.action} is revoked", partial(_revoke, core, grant.id)
+        yield from self._revocations(core)
         cancelled = self._rows("SELECT id FROM steps WHERE state = ?", State.CANCELLED)
         endings = {id: "is cancelled" for (id,) in cancelled}
         for id, ending in (endings | dict.fromkeys(self._erased(), "has ended")).items():
             if (step := core.executor.steps.find(str(id))) and step.started and step.under_way:
                 yield f"{id} {ending}", partial(core.executor.stop, step, f"it {ending}")
+
+    def _revocations(self, core: Core) -> Iterator[tuple[str, Callable[[], object]]]:
+        revoked = {id for (id,) in self._rows("SELECT id FROM grants WHERE revoked")}
+        renewed = {*self._apps_rights()}
+        for grant in [each for each in core.grants if each.id in revoked]:
+            if (grant.actor, grant.action, grant.tier) not in renewed:
+                whose = core[Mail].book.actor_label(grant.actor)
+                words = f"a grant of {grant.action} to {whose} is revoked"
+                yield words, partial(_revoke, core, grant.id)
+
+    def _apps_rights(self) -> Iterator[tuple[Actor, str, Tier]]:
+        """An upgrade revokes an app's grants and gives them anew, which withdraws nothing."""
+        for (data,) in self._rows("SELECT data FROM grants WHERE revoked ISNULL"):
+            with suppress(cbor2.CBORError, TypeError, LookupError, ValueError, AttributeError):
+                grant = Grant.from_data(cbor2.loads(data))
+                if (grant.actor.via or "").startswith("app:"):
+                    yield grant.actor, grant.action, grant.tier
 
     def _erased(self) -> Iterator[str]:
         """The streams that it erased. Each had ended, perhaps by being cancelled."""

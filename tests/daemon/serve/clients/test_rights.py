@@ -5,6 +5,7 @@ from waypost.daemon.kernel.callers.clients import LINK_LIFETIME_S, Rights
 from waypost.daemon.kernel.callers.repeats import KEPT_S
 from waypost.daemon.serve.api import OPERATIONS
 from waypost.daemon.serve.api.reach import REACHES, Reach, reach_of
+from waypost.providers.contract.errors import Refusal
 
 
 def send(app, to, text, **options):
@@ -18,6 +19,12 @@ def hub(world):
         other.send("Hub", f"from {other.config.name}")
         world.meet(hub, other, for_s=60)
     return hub
+
+
+@pytest.mark.parametrize("right", ["status", "message.send"])
+def test_a_right_after_a_list_of_fields_is_not_taken_for_a_field(world, right):
+    with pytest.raises(Refusal, match=f"{right} is a right"):
+        world.node("Hub").call("token.new", name="gauge", allow=[f"sensor.push=tank,{right}"])
 
 
 def test_the_table_of_reach_names_only_real_operations():

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.daemon.agent import helpers as agents
-from tests.daemon.apps.helpers import DAY_S, HOUR_S, install
+from tests.daemon.apps.helpers import DAY_S, HOUR_S, app_grants, install
 from tests.daemon.people.guests.helpers import enrol
 from tests.daemon.safety.helpers import PUMP, TELL, Pump, ending, grant, start, steps_of, work
 from waypost.daemon.mail.service import Mail
@@ -203,6 +203,19 @@ def test_until_the_owner_accepts_only_mail_and_calls_for_help_go_on(world, ana, 
     ana.call("recovery.accept")
     assert ana.call_as("token:phone", "contact.list")
     assert ana.call("notify.status")["alerts"] == []
+
+
+def test_an_app_keeps_the_grants_that_an_upgrade_only_renewed(ana, keeper):
+    install(ana, "check-in", coordinator="Maya")
+    before = {each["action"] for each in app_grants(ana)}
+    saved = keeper.back_up(ana)
+    install(ana, "check-in", coordinator="Ben")
+    [notify] = [each for each in app_grants(ana) if each["action"] == "notify"]
+    ana.call("grant.revoke", id=notify["id"])
+    ana.power_cut()
+
+    assert "a grant of notify to app:check-in" in keeper.restore(ana, saved)["text"]
+    assert {each["action"] for each in app_grants(ana)} == before - {"notify"} >= {"message.send"}
 
 
 def test_the_record_that_is_replaced_still_counts_where_it_narrows(world, ana, maya, keeper):
