@@ -42,20 +42,35 @@ class Quotas:
     def room_for(self, giver: str, size_bytes: int, urgent: bool = False) -> list[Held] | None:
         """What must be evicted to fit a bundle, or None if it cannot fairly be fitted.
 
-        Room is made only at the expense of a giver who would still hold more than this one.
+        Room is made only at the expense of a giver who would still hold more than this one, or of
+        what this giver brought that its recipient could not open.
         """
         settings, store = self._node.settings, self._node.store
         reserve = settings.emergency_bytes if urgent else 0
         wanted = store.bytes_by_giver[giver] + size_bytes
+        unopened: list[Held] | None = []
         if self._payer(giver) != _STRANGERS:
-            if wanted > settings.contact_bytes + reserve:
-                return None
+            unopened = self._unopened(giver, wanted - settings.contact_bytes - reserve)
         elif wanted > settings.stranger_bytes // _STRANGER_SHARE or (
             self._strangers_bytes() + size_bytes > settings.stranger_bytes
         ):
             return None
-        excess = store.relayed_bytes + size_bytes - settings.relay_bytes - reserve
-        return self._victims(excess, wanted) if excess > 0 else []
+        if unopened is None:
+            return None
+        freed = sum(held.bundle.size_bytes for held in unopened)
+        excess = store.relayed_bytes - freed + size_bytes - settings.relay_bytes - reserve
+        victims = self._victims(excess, wanted) if excess > 0 else []
+        return None if victims is None else unopened + victims
+
+    def _unopened(self, giver: str, excess: int) -> list[Held] | None:
+        """They may be junk that it was given in turn, which must not shut out its own mail."""
+        victims, brought = [], iter(self._node.store.by_giver.get(giver, {}).values())
+        while excess > 0:
+            if (victim := next((held for held in brought if held.unopened), None)) is None:
+                return None
+            victims.append(victim)
+            excess -= victim.bundle.size_bytes
+        return victims
 
     def _victims(self, excess: int, wanted: int) -> list[Held] | None:
         store = self._node.store

@@ -262,6 +262,20 @@ def test_a_relay_that_refuses_a_long_bundle_is_still_offered_a_short_one(air):
     assert [fact.message for fact in a.told(facts.HandedOver)] == [short]
 
 
+def test_a_full_quota_makes_room_by_dropping_what_its_recipient_could_not_open(air):
+    a, r, b = air.team("ARB", contact_bytes=1000)
+    stranger = air.station("S")
+    a.trust(stranger)
+    a.send(stranger, content=4, data=bytes(700))
+    air.meet(r, a)
+    air.meet(stranger, r)
+    wanted = a.send(b, content=4, data=bytes(700))
+    air.run(HOUR)
+    air.meet(r, a)
+    assert a.progress(wanted).relays == (r.key,)
+    assert [fact.reason for fact in r.told(facts.Released)] == ["evicted"]
+
+
 def test_a_full_relay_does_not_outbid_one_with_room(air):
     a, full, spare, b = air.team(["A", "Full", "Spare", "B"])
     full.engine.configure(Settings(relay_bytes=0))
