@@ -4,7 +4,7 @@ from . import facts
 from .distress import Distress, DistressKind
 from .engine import Engine
 from .identity import Card, CardError, Identity, comparison_code
-from .medium import Heard, Medium, Packet
+from .medium import Crowd, Heard, Medium, Packet, Sign
 from .position import Position
 from .reports import Holding, Load, Neighbour, Progress, Quote, Route, Wait
 from .state.journal import Rows, rows_in
@@ -44,6 +44,7 @@ __all__ = [
     "Card",
     "CardError",
     "Content",
+    "Crowd",
     "Distress",
     "DistressKind",
     "Engine",
@@ -68,6 +69,7 @@ __all__ = [
     "Rows",
     "SendError",
     "Settings",
+    "Sign",
     "Transmission",
     "Wait",
     "comparison_code",

@@ -22,6 +22,7 @@ from .wire.bundle import AEAD_TAG_BYTES, HEADER_BYTES
 from .wire.items import PIECE_BYTES, piece_count
 
 _LABEL_FRAME_BYTES, _PIECE_HEAD_BYTES, _OFFER_HEAD_BYTES = 36, 6, 15
+_RECEIPT_BYTES, _VERDICT_BYTES = 13, 20
 
 
 def progress(node: Node, board: Switchboard, held: Held) -> Progress:
@@ -50,7 +51,8 @@ def _wait(held: Held, ports: list[Port], key_changed: bool) -> tuple[Wait, float
         return Wait.NO_LINK, None
     to = held.bundle.header.to
     lanes = [lane for port in ports if (lane := port.lane(to, held.account))]
-    times = [lane.timer.at for lane in lanes] + [port.scout.next_at for port in ports]
+    times = [lane.timer.at for lane in lanes]
+    times += [at for port in ports for at in (port.scout.next_at, port.finder.timer.at)]
     next_at = min((at for at in times if at is not None), default=None)
     trying = [lane for lane in lanes if lane.is_trying(held.bundle.digest)]
     blocks = [port.link.blocked.get(held.account) for port in ports]
@@ -85,7 +87,8 @@ def neighbours(node: Node) -> Iterator[Neighbour]:
 def quote(links: list[Link], message: Outgoing) -> Quote:
     size_bytes, airtime_s, frames = _bundle_bytes(message), 0.0, 0
     for policy, recipients in Counter(map(message.policy_for, set(message.to))).items():
-        prices = (_price(link, size_bytes) for link in links if link.permits(policy))
+        permitted = (link for link in links if link.permits(policy))
+        prices = (_price(link, _frame_sizes(link, size_bytes)) for link in permitted)
         each_s, each_frames = max(prices, default=(0.0, 0))
         airtime_s, frames = airtime_s + each_s * recipients, frames + each_frames * recipients
     return Quote(size_bytes=size_bytes, frames=frames, airtime_s=airtime_s)
@@ -121,7 +124,12 @@ def _route(
     misses: int,
 ) -> Route:
     radio = link.presence.in_reach(peer)
-    airtime_s, frames = _price(link, size_bytes, _OFFER_HEAD_BYTES if relay else 0)
+    sizes = _frame_sizes(link, size_bytes, _OFFER_HEAD_BYTES if relay else 0)
+    airtime_s, frames = _price(link, sizes)
+    known = link.presence.radio_of(peer)
+    way = (known.number, known.hops) if known else (None, 0)
+    answer_bytes = _VERDICT_BYTES if relay else _RECEIPT_BYTES
+    mesh_airtime_s = sum(link.price_s(size, *way) for size in (*sizes, answer_bytes))
     account = EMERGENCY_ACCOUNT if message.urgent else message.payer
     allowed_at = link.duty.allows_at(node.now, airtime_s / frames, account)
     wait_s = inf if allowed_at is None else allowed_at - node.now
@@ -141,6 +149,7 @@ def _route(
         in_reach=radio is not None,
         hops=radio.hops if radio else 0,
         airtime_s=airtime_s,
+        mesh_airtime_s=mesh_airtime_s,
         wait_s=min(wait_s, message.ttl_s),
     )
 
@@ -169,11 +178,16 @@ def _bundle_bytes(message: Outgoing) -> int:
     return HEADER_BYTES + len(bytes(compose(message))) + AEAD_TAG_BYTES
 
 
-def _price(link: Link, size_bytes: int, envelope_bytes: int = 0) -> tuple[float, int]:
-    """The airtime and number of our frames in one hand-over."""
+def _frame_sizes(link: Link, size_bytes: int, envelope_bytes: int = 0) -> list[int]:
+    """Ours, in one hand-over."""
     frames = [1 + envelope_bytes + size_bytes]
     if frames[0] > link.medium.max_frame_bytes:
         starts = range(0, size_bytes, PIECE_BYTES)
         frames = [_PIECE_HEAD_BYTES + min(PIECE_BYTES, size_bytes - start) for start in starts]
         frames += [_LABEL_FRAME_BYTES + envelope_bytes] * (1 + ceil(len(starts) / PIECES_PER_ROUND))
-    return sum(link.medium.airtime_s(size, link.medium.address) for size in frames), len(frames)
+    return frames
+
+
+def _price(link: Link, sizes: list[int]) -> tuple[float, int]:
+    """Our own airtime for these frames, and their number."""
+    return sum(link.medium.airtime_s(size, link.medium.address) for size in sizes), len(sizes)

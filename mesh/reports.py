@@ -97,5 +97,7 @@ class Route:
     in_reach: bool
     hops: int
     airtime_s: float
+    mesh_airtime_s: float
+    """An estimate for the whole mesh: that airtime, the answer's, and every repeat of both."""
     wait_s: float
     """How long the duty cycle would hold it back."""

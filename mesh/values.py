@@ -150,6 +150,8 @@ class Transmission:
     airtime_s: float
     charges: Mapping[str, float]
     """Seconds for each account. They add up to `airtime_s`."""
+    repeats_s: float = 0.0
+    """An estimate of the airtime that other radios will spend on repeating it."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -20,6 +20,8 @@ from .contacts import GUEST
 from .manners import AirReport, manner_of
 
 AIRTIME = "airtime"
+REPEATS = "repeats"
+"""The airtime that other radios are estimated to spend on repeating our mail's frames."""
 RELAY_ACTION = "mesh.relay"
 _RELAY_CLIENTS = {RelayFor.EVERYONE: Actor("everyone"), RelayFor.CONTACTS: Actor("contacts")}
 DEFAULT_RELAY_AIRTIME_S = 180.0
@@ -125,13 +127,15 @@ class AirtimeBudgets:
         return self._ledger.recent(AIRTIME, _LINK + link, HOUR_S + 2 * _CHANNEL_WINDOW_S)
 
     def charge(self, transmission: Transmission) -> None:
-        self.spend(transmission.link, transmission.charges)
+        self.spend(transmission.link, transmission.charges, transmission.repeats_s)
 
-    def spend(self, link: str, seconds_by_account: Mapping[str, float]) -> None:
+    def spend(
+        self, link: str, seconds_by_account: Mapping[str, float], repeats_s: float = 0
+    ) -> None:
         if not (airtime_s := sum(seconds_by_account.values())):
             return
         shares = seconds_by_account.items()
-        charges = [(AIRTIME, _LINK + link, airtime_s)]
+        charges = [(AIRTIME, _LINK + link, airtime_s), (REPEATS, MESH_ACCOUNT, repeats_s)]
         charges += [(AIRTIME, payer, s) for account, s in shares for payer in self._payers(account)]
         charges += self._energy.airtime_charges((_work(account), s) for account, s in shares)
         self._ledger.spend(OWNER.principal, charges)

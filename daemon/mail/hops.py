@@ -1,6 +1,6 @@
 """Holds a link to the node's limit on hops."""
 
-from ...mesh import Medium
+from ...mesh import Crowd, Medium
 from ..kernel.authority import Budgets, Cap
 
 
@@ -20,5 +20,10 @@ class HopCapped:
     def max_answer_hops(self) -> int:
         return int(min(self._medium.max_answer_hops, self._budgets.cap(Cap.HOPS)))
 
-    def airtime_s(self, frame_bytes: int, to: int | None) -> float:
-        return self._medium.airtime_s(frame_bytes, to)
+    def airtime_s(self, frame_bytes: int, to: int | None, hop_limit: int = 0) -> float:
+        return self._medium.airtime_s(frame_bytes, to, hop_limit)
+
+    def transmissions(
+        self, frame_bytes: int, to: int | None, hop_limit: int, crowd: Crowd
+    ) -> float:
+        return self._medium.transmissions(frame_bytes, to, hop_limit, crowd)

@@ -60,7 +60,7 @@ class Bidder:
         only_bids = len(items) == 1 and scores and not self._is_called(seek)
         lateness = 1 - max(scores) / IN_REACH if only_bids else 0
         beats = _LONGEST_WAIT_BEATS * (lateness + node.jitter(0, 0.6))
-        source.port.answers.say_later(source.radio, items, compose, beats * source.port.link.beat_s)
+        source.port.answers.say_later(source.asker, items, compose, beats * source.port.link.beat_s)
 
     def _compose(self, source: Source, seek: Seek, asked_at: float) -> tuple[Item, ...]:
         news: list[Item] = []

@@ -41,7 +41,7 @@ class Carrier:
         for waiting in lanes.values():
             self._dispatch(waiting, port)
         if carried:
-            port.scout.add(carried)
+            port.search_for(carried)
 
     def take(self, held: Held) -> None:
         """The caller reports the fact."""
@@ -49,10 +49,12 @@ class Carrier:
         self._watch(held)
         for port in self._ports.values():
             if port.link.permits(held.bundle.header.policy):
-                self._dispatch([held], port)
-                port.scout.add([held])
-                if held.is_urgent or not self._tries_blindly(held, port):
-                    port.scout.seek()
+                blind = self._dispatch([held], port)
+                port.search_for([held])
+                # Among peers who mingle, the giver has just asked much the same neighbours.
+                is_asked = port.link.is_mingling and not held.is_ours
+                if held.is_urgent or not (blind or is_asked):
+                    port.scout.seek_for_new_mail()
 
     def drop(self, held: Held, answered: bool = False) -> None:
         """The caller reports the fact."""
@@ -62,7 +64,7 @@ class Carrier:
         self._handover.forget(held)
         for port in self._ports.values():
             port.withdraw(bundle.header.to, held.account, bundle.digest, answered)
-            port.scout.remove(held)
+            port.stop_searching_for(held)
 
     def release(self, held: Held, reason: str) -> None:
         """Drop a bundle that is not one of our messages."""
@@ -85,22 +87,26 @@ class Carrier:
             if isinstance(transfer := lane.waiting(label.digest), Delivery):
                 transfer.give_way()
 
-    def _dispatch(self, waiting: list[Held], port: Port) -> None:
-        """They have one recipient and one account."""
+    def _dispatch(self, waiting: list[Held], port: Port) -> bool:
+        """They have one recipient and one account. Returns whether they are tried blindly."""
         transfers = [
             Delivery(self._node, port.link, held, self._quotas.airtime(held)) for held in waiting
         ]
         blind = any(self._tries_blindly(held, port) for held in waiting)
         port.add(waiting[0].bundle.header.to, waiting[0].account, *transfers, blind=blind)
+        return blind
 
     def _tries_blindly(self, held: Held, port: Port) -> bool:
         """Where radios chatter, one that is not heard is away, and a seek is needed anyway."""
         if not held.is_ours or held.tries:
             return False
         to = held.bundle.header.to
+        lane = port.lane(to, held.account)
+        if lane and lane.misses and not (held.is_urgent or port.link.is_fast):
+            return False
         is_unmet = self._node.meetings.last_met_at(to) is None
         is_unheard = is_unmet or port.link.presence.has_fallen_silent(to)
-        return held.is_urgent or not (is_unheard and port.scout.cadence.is_chatty)
+        return held.is_urgent or not (is_unheard and port.link.is_chatty)
 
     def _watch(self, held: Held) -> None:
         timer = Timer(self._node.clock, partial(self._expire, held))

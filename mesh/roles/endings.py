@@ -8,8 +8,8 @@ from .. import facts
 from ..state.journal import Table
 from ..state.limits import Recent
 from ..state.node import Node
-from ..state.presence import Presence
 from ..traffic.lane import Transfer
+from ..traffic.link import Link
 from ..traffic.port import Port
 from ..values import MESH_ACCOUNT, Policy
 from ..wire.bundle import TAG_BYTES, Bundle, lock_of
@@ -36,16 +36,17 @@ class _Debt:
 class _Notifying(Transfer):
     batches = True
 
-    def __init__(self, node: Node, tag: bytes, debt: _Debt, to: int, presence: Presence) -> None:
+    def __init__(self, node: Node, tag: bytes, debt: _Debt, to: int, link: Link) -> None:
         self.key = tag
-        self._presence = presence
+        self._link = link
         self._node = node
         self._debt = debt
         self._to = to
 
     def is_worth(self, hops: int) -> bool:
         may_flood = self._debt.floods_left > 0 and self._to == self._debt.origin
-        return not hops or (may_flood and not self._presence.may_come_closer(self._to))
+        may_wait = self._link.is_mingling or self._link.presence.may_come_closer(self._to)
+        return not hops or (may_flood and not may_wait)
 
     def sent(self, airtime_s: float, hops: int) -> bool:
         self._debt.floods_left -= hops > 0
@@ -136,7 +137,7 @@ class Endings:
     def _dispatch(self, tag: bytes, debt: _Debt, port: Port) -> None:
         if port.link.permits(debt.policy):
             for address in debt.creditors:
-                transfer = _Notifying(self._node, tag, debt, address, port.link.presence)
+                transfer = _Notifying(self._node, tag, debt, address, port.link)
                 port.add(address, MESH_ACCOUNT, transfer)
 
     def _settle(self, tag: bytes, addresses: list[int], answered: bool = False) -> None:

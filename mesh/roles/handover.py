@@ -24,6 +24,7 @@ class _Bidder(NamedTuple):
     score: int
     address: int
     port: Port
+    hops: int
 
 
 class _Offering(Handing):
@@ -84,7 +85,7 @@ class Handover:
             for held in self._node.store.tagged(tag):
                 bidders = self._bidders.setdefault(held.bundle.digest, [])
                 bidders[:] = [each for each in bidders if each.address != bid.sender]
-                bidders.append(_Bidder(min(score, IN_REACH), bid.sender, source.port))
+                bidders.append(_Bidder(min(score, IN_REACH), bid.sender, source.port, source.hops))
                 bidders.sort(key=lambda each: each.score)
                 del bidders[:-_MAX_BIDS]
                 self._offer_next(held)
@@ -105,8 +106,8 @@ class Handover:
         if verdict.taken:
             self._record(offering, relay, verdict.score)
             source.port.scout.note_custodian(source.radio)
-        else:
-            self._withdraw_barred(offering)
+        if not (verdict.taken and source.port.link.is_free):
+            self._withdraw_undeserved(offering)
         self._finish(offering, answered=True)
 
     def hear_key(self, source: Source, address: int) -> None:
@@ -127,12 +128,12 @@ class Handover:
             if offering.bidder.port is port:
                 self._finish(offering)
 
-    def _withdraw_barred(self, refused: _Offering) -> None:
+    def _withdraw_undeserved(self, answered: _Offering) -> None:
         """One that has gone out may yet be taken, so its verdict is waited for."""
-        relay = refused.bidder.address
+        relay = answered.bidder.address
         for each in list(self._offerings.values()):
-            is_queued = each is not refused and each.bidder.address == relay and not each.offers
-            if is_queued and self._refusals.bars(relay, each.held):
+            is_queued = each is not answered and each.bidder.address == relay and not each.offers
+            if is_queued and not self._deserves(each.held, each.bidder):
                 self._finish(each)
 
     def _offer_next(self, held: Held) -> None:
@@ -151,7 +152,7 @@ class Handover:
         header = held.bundle.header
         keys = self._node.contacts.at(bidder.address, header.policy.allows_strangers)
         return (
-            bidder.score > routing.bar(self._node, held, bidder.port.link.is_free)
+            bidder.score > routing.bar(self._node, held, bidder.port.link.way(bidder.hops))
             and bidder.address != header.to
             and not self._refusals.bars(bidder.address, held)
             and bidder.port.link.permits(header.policy)

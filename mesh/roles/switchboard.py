@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from ..identity import address_of
-from ..medium import Heard
+from ..medium import Heard, Sign
 from ..state.node import Node
 from ..traffic.link import Link
 from ..traffic.port import Port, Source
@@ -57,19 +57,18 @@ class Switchboard:
     def hear(self, port: Port, heard: Heard) -> None:
         node = self._node
         radio = port.link.presence.hear(heard)
-        source = Source(port, radio)
-        if heard.frame is None:
-            port.scout.cadence.note_chatter(radio)
-        else:
+        source = Source(port, radio, heard.hops)
+        if heard.frame is not None:
             self._hear_frame(source, heard.frame)
             self.outbox.check_keys(source)
+        # Some radios are still repeating the packet, and unless it answers us, others heard it too.
+        is_answer = heard.sign is Sign.ANSWER
+        most_beats = 8 + (4 if is_answer else 24) * radio.hops
         for address in radio.addresses:
             node.meetings.note(address, radio.hops)
             for lane in port.lanes_to(address):
-                # Others heard the same packet, and some radios are still repeating it.
-                lane.hear(radio, wait_s=port.link.beat_s * node.jitter(1, 8 + 24 * radio.hops))
-        if heard.frame is None or radio.returned:
-            port.scout.hear(radio)
+                lane.hear(radio, port.link.beat_s * node.jitter(1, most_beats), is_answer)
+        port.notice(radio, heard)
 
     def pack(self) -> list[bytes]:
         """Frames for a courier: every ending we know, and every bundle that may be relayed."""
@@ -119,6 +118,8 @@ class Switchboard:
             case items.Deliver(bundle) | items.Forward(bundle):
                 self.inbox.hear_bundle(source, bundle, relayed=isinstance(item, items.Forward))
                 self.carrier.overhear(source, bundle)
+                if bundle.header.to == self._node.address:
+                    source.port.herald.stop()
             case items.Offer():
                 self._relay.hear_offer(source, item)
             case items.Verdict():
@@ -136,7 +137,10 @@ class Switchboard:
                 self._receipts.hear_receipt(source, item)
                 self._bidder.overhear_ending(source, lock_of(proof))
             case items.Ended():
+                held = len(self._node.store)
                 self._bidder.overhear_ending(source, self._receipts.learn(item, source))
+                if len(self._node.store) < held:
+                    source.port.scout.note_answer(source.radio)
             case items.Notice():
                 self._receipts.hear_notice(source, item)
             case items.Thanks(sender):

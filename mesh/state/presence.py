@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from ..medium import Heard
+from ..medium import Heard, Sign
 from .journal import Journal, Table
 from .limits import Recent
+from .surroundings import Surroundings
 from .timers import NEVER, Clock
 
 REACH_S = 600.0
@@ -16,6 +17,12 @@ _BRIEFEST_PARTING_S = 20.0
 _PARTED_AFTER_GAPS = 5
 # One packet may come by a longer path only because the direct one was lost.
 _TRUST_HOPS_S = 120.0
+# Through repeaters, the shortest path is often not the one that a flood takes.
+_TRUST_FAR_HOPS_S = 6 * 3600.0
+_LONG_AWAY_S = 12 * 3600.0
+# The share of packets that closely follow another, above which a radio is talkative, or all are.
+_TALKATIVE, _TALK_MEMORY = 0.55, 6
+_ALL_TALKATIVE, _ALL_TALK_MEMORY = 0.4, 16
 # A radio that is heard twice at one distance stayed there, unless the gap was longer than this.
 _STAY_S = 3600.0
 SETTLED_S = 3 * 3600.0
@@ -47,12 +54,17 @@ class Radio:
     """The address that it last gave without proof. That never displaces a vouched one."""
     hops: int = 0
     hops_at: float = NEVER
+    frame_hops: int = 0
+    """How far its latest frame came, which a storm tells more truly than its chatter does."""
     heard_at: float = NEVER
     """Since the link last came up."""
     last_heard_at: float = NEVER
     spoke_at: float = NEVER
     """When its daemon last named itself."""
     usual_gap_s: float = _PARTED_S
+    talk: float = 0.3
+    is_talkative: bool = False
+    was_long_away: bool = False
     returned: bool = False
     """Its latest packet ended a silence that was long by its own standards."""
     came_near: bool = False
@@ -73,7 +85,11 @@ class Radio:
         """It is far off but has been nearer, has not settled there, and speaks up often."""
         has_settled = self.afar.until - self.afar.since > SETTLED_S
         is_roaming = self.hops >= _WIDE_HOPS and self.came_near and not has_settled
-        return is_roaming and self.usual_gap_s < _PARTED_S
+        return is_roaming and self.is_talkative
+
+    def doubt_distance(self) -> None:
+        """A try did not reach it, so its next packet is believed however far it comes."""
+        self.hops_at = NEVER
 
 
 class Presence:
@@ -83,6 +99,12 @@ class Presence:
         self._journal = journal
         self._radios: Recent[int, Radio] = Recent(_MAX_RADIOS)
         self._by_address: dict[int, list[Radio]] = {}
+        self._peers_talk = 0.0
+        self.surroundings = Surroundings(clock)
+
+    @property
+    def peers_are_talkative(self) -> bool:
+        return self._peers_talk > _ALL_TALKATIVE
 
     def restore(self, number: int, vouched: int | None, claimed: int | None, hops: int) -> None:
         self._bind(self._radio(number), vouched, claimed)
@@ -93,12 +115,14 @@ class Presence:
         silence_s = now - radio.heard_at
         usual_s = max(_BRIEFEST_PARTING_S, _PARTED_AFTER_GAPS * radio.usual_gap_s)
         radio.returned = silence_s >= min(_PARTED_S, usual_s)
-        if heard.frame is None and not radio.returned:
-            radio.usual_gap_s += (silence_s - radio.usual_gap_s) / 3
-        if heard.hops <= radio.hops or now - radio.hops_at > _TRUST_HOPS_S:
-            moved, radio.hops, radio.hops_at = heard.hops != radio.hops, heard.hops, now
-            if moved:
-                self._save(radio)
+        radio.was_long_away = silence_s > _LONG_AWAY_S
+        if heard.is_chatter:
+            self._note_chatter(radio, silence_s)
+        elif heard.frame is not None:
+            radio.frame_hops = heard.hops
+        elif heard.sign is Sign.ANSWER:
+            radio.is_talkative = False  # It had to be asked.
+        self._note_hops(radio, heard.hops)
         radio.came_near |= heard.hops < _WIDE_HOPS
         if heard.hops == 0:
             radio.beside.extend(now, min(_STAY_S, 2 * usual_s))
@@ -106,6 +130,24 @@ class Presence:
             radio.afar.extend(now, _STAY_S)
         radio.heard_at = radio.last_heard_at = now
         return radio
+
+    def _note_chatter(self, radio: Radio, silence_s: float) -> None:
+        is_prompt = not radio.returned
+        if is_prompt:
+            radio.usual_gap_s += (silence_s - radio.usual_gap_s) / 3
+        radio.talk += (is_prompt - radio.talk) / _TALK_MEMORY
+        if radio.addresses:
+            self._peers_talk += (is_prompt - self._peers_talk) / _ALL_TALK_MEMORY
+        is_like_the_rest = self.peers_are_talkative and radio.usual_gap_s < _PARTED_S
+        radio.is_talkative = radio.talk > _TALKATIVE or is_like_the_rest
+
+    def _note_hops(self, radio: Radio, hops: int) -> None:
+        now, stands_afar = self._clock.now, radio.hops and not radio.is_talkative
+        trust_s = _TRUST_FAR_HOPS_S if stands_afar else _TRUST_HOPS_S
+        if hops <= radio.hops or now - radio.hops_at > trust_s:
+            moved, radio.hops, radio.hops_at = hops != radio.hops, hops, now
+            if moved:
+                self._save(radio)
 
     def note_card(self, number: int, address: int) -> None:
         """A card's radio number counts only while nothing better is known."""
@@ -149,9 +191,9 @@ class Presence:
         return radio is not None and radio.may_come_closer
 
     def distance(self, radio: Radio) -> int:
-        """The hop limit to try. A talkative radio that fell silent has left, and earns no flood."""
-        has_left = radio.usual_gap_s < REACH_S and not self._is_near(radio)
-        return 0 if has_left else radio.hops
+        """The hop limit to try. A radio that is not heard earns a flood only if it stays put."""
+        stays_put = not radio.is_talkative and (radio.frame_hops or self.surroundings.is_lively)
+        return radio.hops if stays_put or self._is_near(radio) else 0
 
     def heard_within(self, span_s: float) -> Iterator[Radio]:
         earliest = self._clock.now - span_s

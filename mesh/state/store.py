@@ -57,6 +57,11 @@ class Held:
         return self.giver is None
 
     @property
+    def is_unplaced(self) -> bool:
+        """Whether it is ours, could have a relay, and has none."""
+        return self.is_ours and not self.relays and self.bundle.header.policy.allows_relays
+
+    @property
     def is_urgent(self) -> bool:
         """Whether we honour its claim to priority."""
         return self.account == EMERGENCY_ACCOUNT
@@ -77,8 +82,10 @@ class Store:
         """Others' bundles, oldest first."""
         self.bytes_by_giver: Counter[str] = Counter()
         self.relayed_bytes = 0
-        self.unplaced: set[bytes] = set()
-        """The digests of our bundles that could have a relay, and have none."""
+        self.unplaced: Counter[int] = Counter()
+        """For each recipient's address, how many of our bundles need a relay. Never 0."""
+        self.placed: Counter[int] = Counter()
+        """The same for those that have one."""
         self.custodians: Counter[int] = Counter()
         """How many of our bundles each address took."""
         self.recipients: Counter[str] = Counter()
@@ -131,10 +138,9 @@ class Store:
         self._journal.put(Table.BUNDLES, held.bundle.digest, *fields)
 
     def note_relay(self, held: Held, relay: str) -> None:
+        self._count_relays(held, -1)
         held.relays.append(relay)
-        if held.is_ours:
-            self.unplaced.discard(held.bundle.digest)
-            self.custodians[address_of(relay)] += 1
+        self._count_relays(held, 1)
         self.save(held)
 
     def note_try(self, held: Held) -> None:
@@ -150,10 +156,8 @@ class Store:
             _unlist(self._by_message, held.mail.message, held)
             self.recipients[held.mail.to] -= 1
             self._journal.delete(Table.TRIES, bundle.digest)
-        if held.giver is None:
-            self.unplaced.discard(bundle.digest)
-            self.custodians.subtract(map(address_of, held.relays))
-        else:
+        self._count_relays(held, -1)
+        if held.giver is not None:
             self.relayed_bytes -= bundle.size_bytes
             self.bytes_by_giver[held.giver] -= bundle.size_bytes
             del self.by_giver[held.giver][bundle.digest]
@@ -168,14 +172,21 @@ class Store:
         if held.mail:
             self._by_message.setdefault(held.mail.message, []).append(held)
             self.recipients[held.mail.to] += 1
-        if held.giver is None:
-            self.custodians.update(map(address_of, held.relays))
-            if bundle.header.policy.allows_relays and not held.relays:
-                self.unplaced.add(bundle.digest)
-        else:
+        self._count_relays(held, 1)
+        if held.giver is not None:
             self.relayed_bytes += bundle.size_bytes
             self.bytes_by_giver[held.giver] += bundle.size_bytes
             self.by_giver.setdefault(held.giver, {})[bundle.digest] = held
+
+    def _count_relays(self, held: Held, change: int) -> None:
+        if not (held.is_ours and held.bundle.header.policy.allows_relays):
+            return
+        to, counts = held.bundle.header.to, self.placed if held.relays else self.unplaced
+        counts[to] += change
+        if not counts[to]:
+            del counts[to]
+        for relay in held.relays:
+            self.custodians[address_of(relay)] += change
 
     def _load(self) -> None:
         rows = map(itemgetter(1), self._journal.scan(Table.BUNDLES))

@@ -2,14 +2,14 @@
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from ..state.limits import Bucket, Recent
 from ..state.node import Node
-from ..state.presence import Radio
 from ..state.timers import Timer
 from ..values import EMERGENCY_ACCOUNT, MESH_ACCOUNT
 from ..wire.items import Item
-from .link import Draft, Link, Rank
+from .link import Draft, Link, Rank, variation
 
 _UPKEEP_SHARE, _UPKEEP_BURST_BEATS = 0.02, 60
 # By then the asker has given up or asked again.
@@ -22,6 +22,12 @@ _MAX_QUEUED = 4096
 def upkeep_meter(node: Node, link: Link) -> Bucket:
     """A share of the link's time for frames that anyone at all could provoke."""
     return Bucket(node.clock, _UPKEEP_BURST_BEATS * link.beat_s, _UPKEEP_SHARE)
+
+
+class Asker(NamedTuple):
+    number: int
+    hops: int
+    """How far this very question came."""
 
 
 @dataclass(eq=False)
@@ -59,18 +65,18 @@ class Answers:
         self._meter = upkeep_meter(node, link)
         self._repeats: Recent[Hashable, tuple[int, float]] = Recent(1024)
 
-    def promise(self, asker: Radio, item: Item, urgent: bool) -> None:
+    def promise(self, asker: Asker, item: Item, urgent: bool) -> None:
         """Confirm what was just stored. Only a peer that proved itself can cause this."""
         self._count_repeat((asker.number, item))
         account = EMERGENCY_ACCOUNT if urgent else MESH_ACCOUNT
         self._submit(asker, lambda: (item,), asker.number, asker.hops, account, None, 0.0)
 
-    def say(self, asker: Radio, item: Item) -> None:
+    def say(self, asker: Asker, item: Item) -> None:
         self.say_later(asker, item, lambda: (item,), 0.0)
 
     def say_later(
         self,
-        asker: Radio,
+        asker: Asker,
         subject: Hashable,
         compose: Callable[[], tuple[Item, ...]],
         wait_s: float,
@@ -79,14 +85,15 @@ class Answers:
         if (repeats := self._count_repeat((asker.number, subject))) is None:
             self._node.journal.count("answers_withheld")
             return
-        # A repeated question may mean that our unicast fails, or that the way back is longer.
-        to = None if repeats % 2 else asker.number
-        hop_limit = asker.hops + (repeats % 4 == 3)
+        is_unicast, hop_limit = variation(repeats, asker.hops)
+        if self._link.is_storm(hop_limit):
+            hop_limit = asker.hops
+        to = asker.number if is_unicast else None
         self._submit(asker, compose, to, hop_limit, MESH_ACCOUNT, self._meter, wait_s)
 
     def _submit(
         self,
-        asker: Radio,
+        asker: Asker,
         compose: Callable[[], tuple[Item, ...]],
         to: int | None,
         hop_limit: int,
@@ -95,6 +102,8 @@ class Answers:
         wait_s: float,
     ) -> None:
         node, link = self._node, self._link
+        if account != EMERGENCY_ACCOUNT:
+            wait_s += link.echo_s(asker.hops)  # It would be lost among the question's repeats.
         at = node.now + wait_s
         stale_at = at + _STALE_S
         answer = _Answer(node, link, compose, to, hop_limit, asker.hops, account, meter, stale_at)

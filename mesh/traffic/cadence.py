@@ -1,64 +1,44 @@
-"""When to seek although nobody was heard, since silence is not absence.
+"""When to ask our neighbours although nobody was heard, since silence is not absence.
 
-The gap follows from the age of the newest bundle, so backing off needs no state on disk.
+The gap follows from how long nothing has changed, so backing off needs no state on disk.
 """
 
 from ..state.node import Node
-from ..state.presence import Radio
 from .link import Link
-from .listing import Listing
 
-# The gap is that age times a factor, up to a longest gap. Both scale with the cost of a frame: at
-# LONG_FAST they are 2 and an hour, at SHORT_TURBO 0.1 and under three minutes.
-_FACTOR_PER_BEAT_S, _LEAST_FACTOR, _MOST_FACTOR = 4.0, 0.1, 2.0
-_LONGEST_GAP_BEATS, _LONGEST_FREE_GAP_S = 7200, 60.0
+# New mail is sought at gaps of its age times a factor. The factor grows with the cost of a frame:
+# it is 3 at LONG_FAST, and 0.1 at SHORT_TURBO.
+_FACTOR_PER_BEAT_S, _LEAST_FACTOR, _MOST_FACTOR = 6.0, 0.1, 3.0
+# People meet in spells. So among peers who mingle, the gap is at most this share of the time since
+# anything stirred, within two bounds. Elsewhere it is the upper bound, or where strangers' chatter
+# would make a newcomer announce itself, the longest. These times are for LONG_FAST.
+_LULL_SHARE, _LEAST_LULL_GAP_S, _MINGLING_GAP_S = 0.6, 1500.0, 9000.0
+_LULL_GAP_S = 4500.0
+_CHATTER_STRETCH = 2.5
+"""Even rare chatter reveals some meetings, at no cost."""
+# Once a night has passed, the gap grows again.
+_NIGHT_S, _LONGEST_GAP_S = 9 * 3600.0, 15 * 3600.0
+_LEAST_LONGEST_GAP_S = 60.0
 # Where peers' radios speak up often by themselves, waiting for them misses few meetings.
-_CHATTY_GAP_BEATS = 8 * _LONGEST_GAP_BEATS
-_EARLY_CHATTY_GAP_BEATS = 1200
-"""Mail with no relay gets one early seek even there, for a quiet node behind repeaters."""
-_CHATTY_SHARE, _CHATTER_MEMORY = 0.4, 16
-# Floods are dear: after the first few seeks, only some are floods.
-_FIRST_FLOODS, _FLOOD_EVERY = 6, 4
+_CHATTY_GAP_S = 8 * 3600.0
 
 
-class Cadence:
-    def __init__(self, node: Node, link: Link, listing: Listing) -> None:
-        self._node = node
-        self._link = link
-        self._listing = listing
-        self._seeks = 0
-        self._chattiness = 0.0
-        """The share of peers' stock packets that closely followed another."""
+def gap_s(node: Node, link: Link, sought_at: float) -> float:
+    """`sought_at` is when we last began to look for someone."""
+    if link.is_chatty:
+        return _CHATTY_GAP_S
+    factor = min(_MOST_FACTOR, max(_LEAST_FACTOR, _FACTOR_PER_BEAT_S * link.beat_s))
+    longest_s = max(_LEAST_LONGEST_GAP_S, _lull_gap_s(node, link, sought_at) * link.haste)
+    least_s = 3 * link.patience_s(link.beat_s, 0)
+    return max(least_s, min(factor * (node.now - sought_at), longest_s)) * node.jitter(0.8, 1.2)
 
-    def restart(self) -> None:
-        self._seeks = 0
 
-    def note_chatter(self, radio: Radio) -> None:
-        if radio.addresses:
-            self._chattiness += ((not radio.returned) - self._chattiness) / _CHATTER_MEMORY
-
-    def next_at(self) -> float:
-        now, beat_s = self._node.now, self._link.beat_s
-        if self.is_chatty:
-            is_early = self._listing.is_keen and not self._seeks
-            return now + beat_s * (_EARLY_CHATTY_GAP_BEATS if is_early else _CHATTY_GAP_BEATS)
-        factor = min(_MOST_FACTOR, max(_LEAST_FACTOR, _FACTOR_PER_BEAT_S * beat_s))
-        longest_s = max(_LONGEST_FREE_GAP_S, _LONGEST_GAP_BEATS * beat_s)
-        gap_s = min(factor * (now - self._listing.news_at), longest_s)
-        return now + max(gap_s, 3 * self._link.patience_s(beat_s, 0)) * self._node.jitter(0.8, 1.2)
-
-    def take_hop_limit(self) -> int:
-        self._seeks += 1
-        if self.is_chatty:
-            floods = self._node.store.recipients.total() > 0
-        else:
-            floods = (
-                self._link.is_fast
-                or self._seeks <= _FIRST_FLOODS
-                or self._seeks % _FLOOD_EVERY == 0
-            )
-        return self._link.medium.max_hops if floods else 0
-
-    @property
-    def is_chatty(self) -> bool:
-        return self._chattiness > _CHATTY_SHARE and not self._link.is_fast
+def _lull_gap_s(node: Node, link: Link, sought_at: float) -> float:
+    surroundings = link.presence.surroundings
+    lull_s = node.now - max(sought_at, surroundings.stirred_at)
+    if link.is_mingling and lull_s < 2 * _NIGHT_S:
+        gap_s = min(max(_LEAST_LULL_GAP_S, _LULL_SHARE * lull_s), _MINGLING_GAP_S)
+        return gap_s * (_CHATTER_STRETCH if surroundings.is_counted else 1)
+    if surroundings.is_lively and not link.is_fast:
+        return _LONGEST_GAP_S
+    return min(_LULL_GAP_S * max(1, lull_s / _NIGHT_S) ** 2, _LONGEST_GAP_S)

@@ -16,11 +16,10 @@ from ..state.presence import Radio
 from ..state.timers import NEVER, Timer
 from ..values import EMERGENCY_ACCOUNT
 from ..wire.items import Item
-from .link import Draft, Link, Rank
+from .link import Draft, Link, Rank, variation
+from .rounds import Rounds
 
 NEAR_CREDIT = 3
-FAR_CREDIT = 1
-"""Fewer for a radio heard through others, since each try is a flood."""
 ANSWERED_CREDIT = 8
 """Over two hops that each lose a fifth, eight round trips all fail one time in seventy."""
 DOUBT_AFTER_MISSES = 3
@@ -40,6 +39,8 @@ class Transfer:
     key: bytes
     batches = False
     """Whether several fit in a frame."""
+    may_storm = False
+    """Whether it is worth a flood that every radio repeats each time that it hears it."""
 
     def item(self) -> Item | None:
         """What to say now, or None if the transfer no longer matters."""
@@ -76,12 +77,14 @@ class Lane:
         self.account = account
         self.rank = Rank.URGENT if account == EMERGENCY_ACCOUNT else Rank.ROUTINE
         self.misses = 0
+        self.rounds = Rounds(node, link)
         self.timer = Timer(node.clock, self._ring)
         self._node = node
         self._is_covered = is_covered
         self._on_doubt = on_doubt
         self._credit = 0
         self._answered_at = self._missed_at = self._rest_until = NEVER
+        self._last_hops = 0
         self._waiting: OrderedDict[bytes, Transfer] = OrderedDict()
         self._flying: dict[bytes, tuple[Transfer, float]] = {}
         self._aside: dict[bytes, Transfer] = {}
@@ -90,6 +93,10 @@ class Lane:
     @property
     def is_empty(self) -> bool:
         return not (self._waiting or self._flying or self._aside)
+
+    @property
+    def has_credit(self) -> bool:
+        return self._credit > 0 and bool(self._waiting or self._flying)
 
     def is_trying(self, key: bytes) -> bool:
         hopeful = self._credit > 0 and self.misses < DOUBT_AFTER_MISSES
@@ -107,14 +114,20 @@ class Lane:
         """With `blind`, try once even if the peer has not been heard."""
         for transfer in transfers:
             self._waiting[transfer.key] = transfer
-        if radio := self.link.presence.in_reach(self.address):
+        presence = self.link.presence
+        radio = presence.radio_of(self.address)
+        if radio and presence.in_reach(self.address) and radio.heard_at > self._missed_at:
             self._earn(radio)
+        elif radio and blind and self._missed_at == NEVER:
+            is_calm = 0 < presence.distance(radio) <= self.link.cheap_hops
+            self._credit = max(self._credit, NEAR_CREDIT * is_calm)
         self._credit = max(self._credit, blind)
         self.resume()
 
-    def hear(self, radio: Radio, wait_s: float) -> None:
+    def hear(self, radio: Radio, wait_s: float, answers_knock: bool) -> None:
         if radio.returned:
             self.misses = 0
+        if radio.returned or answers_knock:
             self._bring_back()
         self._earn(radio)
         if not self._credit or not self._waiting:
@@ -156,7 +169,7 @@ class Lane:
         self._ring()
 
     def set_aside(self, key: bytes) -> None:
-        """Set a transfer aside until the peer hails us or is met anew."""
+        """Set a transfer aside until the peer hails us, is met anew or answers a knock."""
         if transfer := self.asked(key):
             self.withdraw(key, answered=True)
             self._aside[key] = transfer
@@ -174,13 +187,25 @@ class Lane:
         if not (chosen := self._choose(judged_hops)):
             self._sleep_if_nothing_is_worth(judged_hops)
             return None
-        # A unicast can fail in silence and a path can grow, so later tries vary both.
-        to = radio.number if radio and self.misses % 2 == 0 else None
+        is_unicast, hops = variation(self.misses, distance)
+        to = radio.number if radio and is_unicast else None
         # Word about a call for help must get back to the caller, however far the call came.
         asker_hops = distance if self.rank is Rank.URGENT else 0
-        hops = min(self.link.most_hops(asker_hops), distance + (self.misses % 4 == 3))
+        hops = min(self.link.most_hops(asker_hops), hops)
         transfers, items = zip(*chosen, strict=True)
+        if radio and self.rank is not Rank.URGENT and self.link.is_storm(hops):
+            hops = min(hops, self._widest_storm(radio, transfers[0]))
+            if hops < min(radio.frame_hops, distance):
+                # No cheaper try would arrive, so leave it to the finder to see if it is there.
+                self._credit = 0
+                self.timer.set(self._node.now)
+                return None
         return Draft(items, to, hops, partial(self._sent, transfers, hops), asker_hops)
+
+    def _widest_storm(self, radio: Radio, transfer: Transfer) -> int:
+        if not transfer.may_storm:
+            return self.link.cheap_hops
+        return self.rounds.widest_storm(radio, is_first_try=self._missed_at == NEVER)
 
     def refused(self) -> None:
         if self._credit and self.misses < REST_AFTER_MISSES:
@@ -226,6 +251,7 @@ class Lane:
 
     def _sent(self, transfers: tuple[Transfer, ...], hops: int, airtime_s: float) -> None:
         patience_s = self.link.patience_s(airtime_s, hops) * self._node.jitter(1, 1.3)
+        self._last_hops = hops
         for transfer in transfers:
             self._latest = transfer
             if transfer.sent(airtime_s, hops):
@@ -256,20 +282,24 @@ class Lane:
 
     def _note_answer(self) -> None:
         self.misses, self._credit, self._answered_at = 0, ANSWERED_CREDIT, self._node.now
+        self.rounds.note_answer()
 
     def _miss(self) -> None:
         self._node.journal.count("tries_unanswered")
         self.misses, self._missed_at = self.misses + 1, self._node.now
-        self._credit = max(0, self._credit - 1)
+        self._credit = max(0, self._credit - 1 - self.link.is_storm(self._last_hops))
+        if radio := self.link.presence.radio_of(self.address):
+            radio.doubt_distance()
+            self.rounds.note_miss(radio, self._last_hops, ends_round=not self._credit)
         if (excess := self.misses - REST_AFTER_MISSES) >= 0:
             rest_s = min(_FIRST_REST_S * 2 ** min(excess, 16), _LONGEST_REST_S)
             self._rest_until = self._node.now + rest_s
 
     def _earn(self, radio: Radio) -> None:
-        if self.misses < REST_AFTER_MISSES:
-            speaking = self._node.now - radio.spoke_at < self.link.patience_s(0, radio.hops)
-            earned = FAR_CREDIT if radio.hops and not speaking else NEAR_CREDIT
-            self._credit = max(self._credit, earned)
+        if radio.hops and self.rank is not Rank.URGENT:
+            self._credit = self._credit or self.rounds.credit(radio)
+        elif self.misses < REST_AFTER_MISSES:
+            self._credit = max(self._credit, NEAR_CREDIT)
         elif self._node.now >= self._rest_until:
             self._credit = max(self._credit, 1)
 

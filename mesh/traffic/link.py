@@ -11,9 +11,10 @@ from enum import IntEnum
 from itertools import islice
 from typing import NamedTuple, Protocol
 
-from ..medium import Medium, Packet
+from ..medium import Crowd, Medium, Packet
 from ..reports import Wait
-from ..state.limits import Recent
+from ..routing import Way
+from ..state.limits import Bucket, Recent
 from ..state.node import Node
 from ..state.timers import Timer
 from ..values import Allowances, LinkKind, Policy, Transmission
@@ -22,8 +23,15 @@ from ..wire.items import Item
 from .duty import DutyCycle
 
 _SHORT_FRAME_BYTES = 16
+_LONG_FAST_BEAT_S = 0.5
 _MAX_RIDERS = 16
 _FIRST_PAUSE_S, _LONGEST_PAUSE_S = 1.0, 30.0
+_DAY_S = 86400.0
+# What a node may spend on searching, in seconds of the whole mesh's air: at once, and each day.
+_NEAR_BURST_S, _NEAR_DAILY_S = 30.0, 25.0
+_FAR_BURST_S, _FAR_DAILY_S = 50.0, 25.0
+# Repeaters that give way to each other never reach this. Past it, each hop costs tenfold.
+_STORM_TRANSMISSIONS = 40
 
 
 class Rank(IntEnum):
@@ -37,6 +45,7 @@ class Draft:
     """What a job would send. Making one changes nothing, since it may not be affordable."""
 
     items: tuple[Item, ...]
+    """A sign has none."""
     to: int | None
     hop_limit: int
     sent: Callable[[float], None]
@@ -85,6 +94,17 @@ class Purse:
         return Blocked(Wait.BUDGET, allowance.more_at)
 
 
+def variation(misses: int, distance: int) -> tuple[bool, int]:
+    """Whether to unicast after so many tries in vain, and at what hop limit.
+
+    A unicast can fail in silence and a path can grow, so later tries vary both. Through repeaters
+    a unicast may follow one path where a broadcast floods, and so is given up less readily.
+    """
+    if distance:
+        return misses % 4 != 3, distance + (misses % 4 >= 2)
+    return misses % 2 == 0, int(misses % 4 == 3)
+
+
 class Link:
     def __init__(
         self,
@@ -101,6 +121,10 @@ class Link:
         self.duty = DutyCycle(medium.duty_cycle, recent_airtime)
         self.beat_s = medium.airtime_s(_SHORT_FRAME_BYTES, None)
         """The airtime of a short frame: the unit in which waits on this link are measured."""
+        self.near_budget = Bucket(node.clock, _NEAR_BURST_S, _NEAR_DAILY_S / _DAY_S)
+        """For seeks among our neighbours that no known peer has prompted."""
+        self.far_budget = Bucket(node.clock, _FAR_BURST_S, _FAR_DAILY_S / _DAY_S)
+        """For knocks and flooded seeks."""
         self.blocked: dict[str, Blocked] = {}
         """Why an account's jobs were passed over, when they last were."""
         self._node = node
@@ -112,6 +136,7 @@ class Link:
         self._timer = Timer(node.clock, lambda: None)
         self._in_frames: Recent[bytes, list[Job]] = Recent(16)
         self._open = True
+        self.presence.surroundings.start_listening()
 
     @property
     def is_free(self) -> bool:
@@ -121,6 +146,27 @@ class Link:
     def is_fast(self) -> bool:
         """Whether waiting for an answer takes far longer than any frame."""
         return self.beat_s < 0.1
+
+    @property
+    def haste(self) -> float:
+        """What a wait that suits LONG_FAST is to be multiplied by, where frames are shorter."""
+        return min(1.0, self.beat_s / _LONG_FAST_BEAT_S)
+
+    @property
+    def is_chatty(self) -> bool:
+        """Whether it pays to wait until a peer's radio is heard, rather than look for it."""
+        return self.presence.peers_are_talkative and not self.is_fast
+
+    @property
+    def is_mingling(self) -> bool:
+        return self.presence.surroundings.is_mingling and not self.is_fast
+
+    @property
+    def cheap_hops(self) -> int:
+        """The widest flood of a frame that is no storm."""
+        limits = range(self.medium.max_hops, 1, -1)
+        calm = (hops for hops in limits if not self.is_storm(hops))
+        return next(calm, min(1, self.medium.max_hops))
 
     @property
     def cost(self) -> tuple[float, bool, str]:
@@ -133,6 +179,24 @@ class Link:
 
     def permits(self, policy: Policy) -> bool:
         return self.kind is not LinkKind.BROKER or policy is Policy.INFRASTRUCTURE
+
+    def way(self, hops: int) -> Way:
+        return Way(self.beat_s, hops, self.is_mingling, self.is_chatty)
+
+    def is_storm(self, hop_limit: int) -> bool:
+        return self._transmissions(_SHORT_FRAME_BYTES, None, hop_limit) > _STORM_TRANSMISSIONS
+
+    def price_s(self, frame_bytes: int, to: int | None, hop_limit: int) -> float:
+        """An estimate of what a frame costs the whole mesh."""
+        airtime_s = self.medium.airtime_s(frame_bytes, to, hop_limit)
+        return airtime_s * self._transmissions(frame_bytes, to, hop_limit)
+
+    def _transmissions(self, frame_bytes: int, to: int | None, hop_limit: int) -> float:
+        if not hop_limit:
+            return 1
+        around = self.presence.surroundings
+        crowd = Crowd(around.neighbours, around.is_counted)
+        return self.medium.transmissions(frame_bytes, to, hop_limit, crowd)
 
     def most_hops(self, asker_hops: int) -> int:
         return max(self.medium.max_hops, min(asker_hops, self.medium.max_answer_hops))
@@ -154,7 +218,12 @@ class Link:
         retry costs so little that we wait only for the mean.
         """
         per_hop_s = min(2, 40 * self.beat_s) + 12 * self.beat_s + airtime_s
-        return 2 + 8 * self.beat_s + airtime_s + 2 * hops * per_hop_s
+        return 2 + 8 * self.beat_s + airtime_s + 2 * hops * per_hop_s + 2 * self.echo_s(hops)
+
+    def echo_s(self, hops: int) -> float:
+        """How long repeaters that never give way go on with a frame, after it has arrived."""
+        extra = self._transmissions(_SHORT_FRAME_BYTES, None, hops) - 1 - 5 * hops
+        return self.beat_s * min(max(0, 1.5 * extra), _STORM_TRANSMISSIONS)
 
     def submit(self, job: Job) -> None:
         if self._open:
@@ -226,7 +295,8 @@ class Link:
             if draft := job.draft():
                 passed += 1
                 encoded = [encode(item) for item in draft.items]
-                yield _Part(job, draft, b"".join(encoded), must_be_last(encoded[-1]))
+                closes_frame = not encoded or must_be_last(encoded[-1])
+                yield _Part(job, draft, b"".join(encoded), closes_frame)
             else:
                 del queue[job]
         if not queue:
@@ -236,7 +306,7 @@ class Link:
         leader = parts[0].draft
         size = len(part.data) + sum(len(each.data) for each in parts)
         same_way = (part.draft.to, part.draft.hop_limit) == (leader.to, leader.hop_limit)
-        return same_way and size <= self.medium.max_frame_bytes
+        return same_way and bool(part.data) and size <= self.medium.max_frame_bytes
 
     def _refusal(self, parts: list[_Part], purse: Purse) -> Blocked | None:
         now, charges = self._node.now, self._charges(parts)
@@ -252,14 +322,21 @@ class Link:
         sizes: Counter[str] = Counter()
         for part in parts:
             sizes[part.job.account] += len(part.data)
-        airtime_s = self.medium.airtime_s(sizes.total(), parts[0].draft.to)
+        leader = parts[0].draft
+        airtime_s = self.medium.airtime_s(sizes.total(), leader.to, self._hop_limit(leader))
+        if len(sizes) == 1:
+            return dict.fromkeys(sizes, airtime_s)
         return {account: airtime_s * (size / sizes.total()) for account, size in sizes.items()}
+
+    def _hop_limit(self, draft: Draft) -> int:
+        return min(draft.hop_limit, self.most_hops(draft.asker_hops))
 
     def _send(self, parts: list[_Part], purse: Purse) -> Transmission:
         now, leader, charges = self._node.now, parts[0].draft, self._charges(parts)
         frame = b"".join(part.data for part in parts)
-        airtime_s = self.medium.airtime_s(len(frame), leader.to)
-        hop_limit = min(leader.hop_limit, self.most_hops(leader.asker_hops))
+        hop_limit = self._hop_limit(leader)
+        airtime_s = self.medium.airtime_s(len(frame), leader.to, hop_limit)
+        repeats_s = airtime_s * (self._transmissions(len(frame), leader.to, hop_limit) - 1)
         self.duty.spend(now, airtime_s)
         for account, share_s in charges.items():
             purse.spent_s[account] = purse.spent_s.get(account, 0.0) + share_s
@@ -270,7 +347,8 @@ class Link:
             self._take_turn(part.job)
             part.draft.sent(airtime_s)
         self._node.journal.count("frames_sent")
-        return Transmission(self.name, Packet(frame, leader.to, hop_limit), airtime_s, charges)
+        packet = Packet(frame, leader.to, hop_limit)
+        return Transmission(self.name, packet, airtime_s, charges, repeats_s)
 
     def _take_turn(self, job: Job) -> None:
         """Remove a job, and put its account behind the others of its rank."""

@@ -71,6 +71,7 @@ class Handing(Transfer):
 
 
 class Delivery(Handing):
+    may_storm = True
     _rest_step = 0
     _rest_until = NEVER
 
@@ -85,7 +86,8 @@ class Delivery(Handing):
         return self._node.now > self._rest_until
 
     def sent(self, airtime_s: float, hops: int) -> bool:
-        if hops:
+        # An origin's lane rests after a round of tries. Among chatter, one try is a round.
+        if hops and (self._link.is_chatty or not self.held.is_ours):
             radio = self._link.presence.radio_of(self.held.bundle.header.to)
             # A former neighbour may be one again, and then costs no flood.
             self._rest_step += 2 if radio and radio.beside.until > NEVER else 1

@@ -38,11 +38,18 @@ def text_tries(version: Version) -> int:
     return 5 if version >= (2, 8, 1) else 3
 
 
+def last_byte(number: int) -> int:
+    """How a packet's header names a repeater. 0 stands for none."""
+    return number & 0xFF or 0xFF
+
+
 def packet_bytes(
     port: int, payload_bytes: int, *, pki: bool = False, sign: bool = False, extra_bytes: int = 0
 ) -> int:
     """The size on air. A signature is left off when it does not fit, as the firmware does."""
-    data_bytes = _tagged_varint_bytes(port) + _tagged_varint_bytes(payload_bytes) + payload_bytes
+    data_bytes = _tagged_varint_bytes(port)
+    if payload_bytes:
+        data_bytes += _tagged_varint_bytes(payload_bytes) + payload_bytes
     size = _HEADER_BYTES + data_bytes + _BITFIELD_BYTES + extra_bytes + (_PKI_BYTES if pki else 0)
     signed_size = size + _SIGNATURE_BYTES
     return signed_size if sign and signed_size <= MAX_PACKET_BYTES else size

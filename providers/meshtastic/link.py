@@ -1,7 +1,7 @@
 """A Meshtastic radio as a `Link`: stays connected, judges the radio's setup, carries frames."""
 
 import math
-from collections import Counter, deque
+from collections import deque
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field, replace
@@ -15,11 +15,12 @@ from ...mesh.medium import Heard, Packet
 from ..contract.links import Blocked, Check, Down, LinkEvent, Measured, NotSent, Up
 from ..contract.texts import TEXT_GAP_S, PinnedKeys, RadioNotice, StockRadio, Text
 from ..network.dialing import keep_trying
+from .addressing import Addressing
 from .configuration import DEFAULT_CHANNEL, HOW_TO_ADD, Configuration, Slot, Unusable
-from .firmware import BROADCAST, SIGNS_BROADCASTS
+from .firmware import BROADCAST
 from .key_supply import KeySupply
-from .medium import PORT, RadioMedium
-from .origins import came_over_the_air, hops_taken, is_nearby, is_replayed, sender_of
+from .medium import RadioMedium
+from .origins import as_received, came_over_the_air, is_nearby, is_replayed, sender_of
 from .protobufs import mesh_pb2, portnums_pb2
 from .readings import readings
 from .session import Session
@@ -32,8 +33,6 @@ _SETTLE_S = 10
 # Whoever takes our events may be waiting in `send` for the radio's answer, so reading from the
 # radio must go on meanwhile. This is more than the longest backlog (100 packets).
 _EVENTS_AHEAD = 256
-# A radio that lacks our key drops our unicasts without a word.
-_UNANSWERED_UNICASTS = 3
 # Some mends, such as a new channel, neither restart a radio nor end its connection.
 _RECHECK_BLOCKED_S = 300
 # One lost answer is noise. After this many in a row, the radio is taken for one that gives none.
@@ -53,7 +52,9 @@ class _Route:
     channel_index: int
     slots: dict[int, Slot]
     """As they were at the handshake. Empty if the radio cannot be asked again."""
-    unanswered: Counter[int] = field(default_factory=Counter)
+    addressing: Addressing
+    off_primary: set[int]
+    """The radios whose NodeInfo came on another channel, where the firmware would send a knock."""
     sending: trio.CancelScope = field(default_factory=trio.CancelScope)
 
 
@@ -93,8 +94,10 @@ class RadioLink:
         async with self._sending() as route:
             if len(packet.frame) > route.medium.max_frame_bytes:
                 raise NotSent(f"A frame holds at most {route.medium.max_frame_bytes} bytes.")
-            await self._check_slot(route, route.channel_index)
-            await self._send(route, packet)
+            try:
+                await self._send(route, packet)
+            finally:
+                self._update(route)
 
     async def send_text(self, text: Text) -> None:
         async with self._text_turn:
@@ -121,7 +124,7 @@ class RadioLink:
         if self._route:
             async with self._sending() as route:
                 await self._keys.deliver(route.session, route.medium.address)
-                self._update(route, route.medium)
+                self._update(route)
 
     @asynccontextmanager
     async def _sending(self) -> AsyncIterator[_Route]:
@@ -169,20 +172,36 @@ class RadioLink:
             self._settled = trio.Event()
 
     async def _send(self, route: _Route, packet: Packet) -> None:
-        to = route.medium.destination(len(packet.frame), packet.to)
+        now, medium = trio.current_time(), route.medium
+        envelope = route.addressing.wrap(now, medium, packet)
+        hop_limit = min(packet.hop_limit, medium.max_answer_hops)
+        if envelope.first_hop:
+            await route.session.send(_route_via(envelope.first_hop, envelope.to, medium.address))
+        if not (packet.frame or await self._can_knock_in_public(route, envelope.to)):
+            hop_limit = min(hop_limit, 1)
+        channel = route.channel_index if packet.frame else 0
+        await self._check_slot(route, channel)
         wrapped = mesh_pb2.MeshPacket(
-            to=to,
-            channel=route.channel_index,
-            hop_limit=min(packet.hop_limit, route.medium.max_answer_hops),
-            decoded=mesh_pb2.Data(portnum=portnums_pb2.PRIVATE_APP, payload=packet.frame),
+            to=envelope.to, channel=channel, hop_limit=hop_limit, want_ack=envelope.want_ack
         )
+        wrapped.decoded.portnum = envelope.port  # type: ignore[assignment]
+        wrapped.decoded.payload, wrapped.decoded.request_id = packet.frame, envelope.request_id
         try:
             await route.session.send(wrapped)
-        finally:
-            if to != BROADCAST:
-                route.unanswered[to] += 1
-                if route.unanswered[to] >= _UNANSWERED_UNICASTS:
-                    self._rekey(route, route.medium.keyed - {to})
+        except NotSent:
+            if packet.frame and envelope.to != BROADCAST:  # The radio may have lost the key.
+                route.addressing.doubt_key(now, envelope.to)
+            raise
+
+    async def _can_knock_in_public(self, route: _Route, number: int) -> bool:
+        """Where repeaters pass on every copy of what they cannot read, no other is cheap."""
+        if number not in route.off_primary or not route.medium.repeats_every_copy:
+            return True
+        if not route.stock.table.clear_route(number):
+            return False
+        await self._keys.deliver(route.session, route.medium.address)
+        route.off_primary.discard(number)
+        return True
 
     async def _connect_once(self) -> None:
         try:
@@ -252,7 +271,10 @@ class RadioLink:
             warning = configuration.warning(self._channel)
             checks = configuration.checks(self._channel)
             up = Up(medium, warning, checks=checks, tuning=configuration.tuning(self._channel))
-            self._route = _Route(session, stock, up, medium, index, slots)
+            off_primary = {number for number, node in configuration.nodes.items() if node.channel}
+            self._route = _Route(
+                session, stock, up, medium, index, slots, Addressing(medium), off_primary
+            )
             await self._report(self._up(self._route, medium))
         await self._events.send(table.listed())
         return stock
@@ -285,19 +307,18 @@ class RadioLink:
         route, sender = self._route, sender_of(packet)
         if route is None or sender == route.medium.address or not is_nearby(packet):
             return None
-        if route.medium.version >= SIGNS_BROADCASTS and _shows_key(packet):
-            del route.unanswered[sender]
-            self._rekey(route, route.medium.keyed | {sender})
-        frame = packet.decoded.payload if packet.decoded.portnum == PORT else None
-        if frame is not None:
-            del route.unanswered[sender]
-        return Heard(sender, hops_taken(packet, route.medium.max_hops), frame)
+        if user := claimed_user(packet.decoded):
+            (route.off_primary.add if packet.channel else route.off_primary.discard)(sender)
+        if packet.pki_encrypted or (user and user.public_key):
+            route.addressing.learn_key(sender)
+        received = as_received(packet, route.medium.max_hops)
+        route.addressing.hear(trio.current_time(), received)
+        if route.addressing.medium(trio.current_time()) is not route.medium:
+            self._update(route)
+        return received.heard()
 
-    def _rekey(self, route: _Route, keyed: frozenset[int]) -> None:
-        if keyed != route.medium.keyed:
-            self._update(route, replace(route.medium, keyed=keyed))
-
-    def _update(self, route: _Route, medium: RadioMedium) -> None:
+    def _update(self, route: _Route) -> None:
+        medium = route.addressing.medium(trio.current_time())
         is_current = route is self._route and isinstance(self._state, Up)
         if is_current and (state := self._up(route, medium)) != self._state:
             # If the change cannot be reported, keep the medium that the engine has priced.
@@ -320,7 +341,8 @@ def _measured(packet: mesh_pb2.MeshPacket, own_address: int | None) -> Measured 
     return None if came_over_the_air(packet) else Measured(None, values)
 
 
-def _shows_key(packet: mesh_pb2.MeshPacket) -> bool:
-    """Whether our radio must hold the key of the packet's sender by now."""
-    user = claimed_user(packet.decoded)
-    return bool(user.public_key) if user else packet.pki_encrypted
+def _route_via(first_hop: int, to: int, own_address: int) -> mesh_pb2.MeshPacket:
+    """The answer that a traceroute would have brought. Only our radio gets it, off the air."""
+    route = mesh_pb2.RouteDiscovery(route=[first_hop, to]).SerializeToString()
+    answer = mesh_pb2.Data(portnum=portnums_pb2.TRACEROUTE_APP, payload=route, request_id=1)
+    return mesh_pb2.MeshPacket(to=own_address, decoded=answer)

@@ -123,10 +123,11 @@ class NodeTable:
         if not self._key_of(radio.number):
             self._to_add_once[radio.number] = radio
 
-    def clear_route(self, number: int) -> None:
-        """So that the next text to it floods. Only a new entry has no next hop."""
+    def clear_route(self, number: int) -> bool:
+        """Only a new entry has no next hop and no channel. Returns whether one is to be made."""
         if self._key_of(number) and (number in self.keys.by_number or self._places.take_change()):
             self._to_reroute.add(number)
+        return number in self._to_reroute and not self._how_to_allow_keys
 
     def commands(self) -> Iterator[admin_pb2.AdminMessage]:
         """What the radio must be told. Each is taken as obeyed once the next is asked for."""

@@ -1,5 +1,6 @@
 """Where a packet really came from, and how far. No I/O."""
 
+from .addressing import Received
 from .firmware import BROADCAST
 from .protobufs import mesh_pb2
 
@@ -12,6 +13,19 @@ def hops_taken(packet: mesh_pb2.MeshPacket, if_unknown: int) -> int:
     """Firmware before 2.3 leaves hop_start at 0, so its distance is unknown."""
     hops = packet.hop_start - packet.hop_limit
     return hops if hops >= 0 else if_unknown
+
+
+def as_received(packet: mesh_pb2.MeshPacket, hops_if_unknown: int) -> Received:
+    return Received(
+        sender=sender_of(packet),
+        id=packet.id,
+        hops=hops_taken(packet, hops_if_unknown),
+        repeater=packet.relay_node,
+        port=packet.decoded.portnum,
+        payload=packet.decoded.payload,
+        is_unicast=packet.to != BROADCAST,
+        is_answer=bool(packet.decoded.request_id),
+    )
 
 
 def is_nearby(packet: mesh_pb2.MeshPacket) -> bool:

@@ -4,6 +4,8 @@ import secrets
 from dataclasses import dataclass, field
 from struct import Struct
 
+from ...mesh.medium import Crowd
+
 ADDRESS = Struct(">I")
 MAX_FRAME_BYTES = 20 * 1024
 """Holds the longest bundle whole."""
@@ -17,5 +19,10 @@ class Network:
     max_hops = max_answer_hops = 0
     duty_cycle = 1.0
 
-    def airtime_s(self, frame_bytes: int, to: int | None) -> float:
+    def airtime_s(self, frame_bytes: int, to: int | None, hop_limit: int = 0) -> float:
         return 0.0
+
+    def transmissions(
+        self, frame_bytes: int, to: int | None, hop_limit: int, crowd: Crowd
+    ) -> float:
+        return 1

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import combinations, count
 from random import Random
 
-from waypost.mesh import Engine, Heard, Identity, LinkKind, Outgoing, Settings, facts, rows_in
+from waypost.mesh import Engine, Heard, Identity, LinkKind, Outgoing, Settings, Sign, facts, rows_in
 from waypost.mesh.airtime import Modem
 from waypost.mesh.wire.frames import decode
 
@@ -23,8 +23,11 @@ class LoRa:
     max_hops = 3
     max_answer_hops = 7
 
-    def airtime_s(self, frame_bytes, to):
+    def airtime_s(self, frame_bytes, to, hop_limit=0):
         return self.modem.airtime_s(frame_bytes + 23)
+
+    def transmissions(self, frame_bytes, to, hop_limit, crowd):
+        return 1 + 3 * hop_limit
 
 
 @dataclass(frozen=True)
@@ -34,8 +37,11 @@ class Wire:
     max_hops = max_answer_hops = 0
     duty_cycle = 1.0
 
-    def airtime_s(self, frame_bytes, to):
+    def airtime_s(self, frame_bytes, to, hop_limit=0):
         return 0.0
+
+    def transmissions(self, frame_bytes, to, hop_limit, crowd):
+        return 1
 
 
 @dataclass(frozen=True)
@@ -47,6 +53,11 @@ class Sent:
     @property
     def items(self):
         return list(decode(self.transmission.packet.frame))
+
+    @property
+    def sign(self):
+        packet = self.transmission.packet
+        return None if packet.frame else Sign.ARRIVAL if packet.to is None else Sign.KNOCK
 
     def has(self, kind):
         return any(isinstance(item, kind) for item in self.items)
@@ -202,20 +213,26 @@ class Air:
             station.engine.refused(station.now, transmission)
             return
         self.log.append(sent)
-        if not self.drop(sent) and not (self.unicast == "broken" and packet.to is not None):
+        if self.drop(sent):
+            return
+        if sent.sign:
+            self.carry(station, "lora", None, packet.to, packet.hop_limit, 0.4, sent.sign)
+        elif not (self.unicast == "broken" and packet.to is not None):
             to = packet.to if self.unicast == "private" else None
             link, airtime_s = transmission.link, transmission.airtime_s
             self.carry(station, link, packet.frame, to, packet.hop_limit, airtime_s)
 
-    def carry(self, sender, link, frame, to, hop_limit, airtime_s):
+    def carry(self, sender, link, frame, to, hop_limit, airtime_s, sign=None):
         for station in self.stations:
             hops = self._hops.get((link, sender, station), 99)
             if hops > hop_limit or to not in (None, station.radio):
                 continue
             if all(self.random.random() >= self.loss for _ in range(hops + 1)):
                 at = self.now + 0.001 + airtime_s * (1 + 2 * hops)
-                heard = Heard(sender.radio, hops, frame)
+                heard = Heard(sender.radio, hops, frame, sign)
                 heapq.heappush(self._arrivals, (at, next(self.numbers), station, link, heard))
+                if sign is Sign.KNOCK:  # Its radio answers, even with no daemon behind it.
+                    self.carry(station, link, None, sender.radio, 3, 3 * airtime_s, Sign.ANSWER)
 
     def run(self, for_s):
         end = self.now + for_s

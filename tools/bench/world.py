@@ -16,7 +16,7 @@ from ...daemon.kernel.part import Outbound, TextTransmission
 from ...daemon.kernel.record import Reading
 from ...daemon.serve import api
 from ...daemon.shell.keeper import Job, Keeper, Need
-from ...mesh import Heard, Identity, Transmission
+from ...mesh import Crowd, Heard, Identity, Sign, Transmission
 from ...mesh.airtime import Modem
 from ...providers.contract.actions import Action
 from ...providers.contract.links import LinkEvent, Up
@@ -43,8 +43,13 @@ class Radio:
     duty_cycle: float = 0.1
     channels: tuple[str, ...] = ("LongFast", "waypost")
 
-    def airtime_s(self, frame_bytes: int, to: int | None) -> float:
+    def airtime_s(self, frame_bytes: int, to: int | None, hop_limit: int = 0) -> float:
         return Modem(11, 250_000, 5).airtime_s(frame_bytes + 24)
+
+    def transmissions(
+        self, frame_bytes: int, to: int | None, hop_limit: int, crowd: Crowd
+    ) -> float:
+        return 1 + hop_limit * min(3, crowd.heard)
 
     def text_airtime_s(self, text_bytes: int, is_direct: bool) -> float:
         return self.airtime_s(text_bytes + 12 * is_direct - 1, None)
@@ -315,9 +320,18 @@ class World:
             return
         self.aired.append((self.now, sender, transmission))
         self.now += transmission.airtime_s
+        packet = transmission.packet
         for node in self._running():
-            if frozenset((sender, node)) in self.pairs and not self.is_lost():
-                node.hear(Heard(sender.number, 0, transmission.packet.frame))
+            if frozenset((sender, node)) not in self.pairs or self.is_lost():
+                continue
+            if packet.frame:
+                node.hear(Heard(sender.number, 0, packet.frame))
+            elif packet.to is None:
+                node.hear(Heard(sender.number, 0, sign=Sign.ARRIVAL))
+            elif packet.to == node.number:
+                node.hear(Heard(sender.number, 0, sign=Sign.KNOCK))
+                if sender.core:
+                    sender.hear(Heard(node.number, 0, sign=Sign.ANSWER))
 
     def _air_text(self, sender: Node, transmission: TextTransmission) -> None:
         text = transmission.text

@@ -49,6 +49,12 @@ def _show_budget(budget: dict[str, Any]) -> None:
             f"The radio sent for {each['sent_s']:.0f} s this hour; "
             f"its duty cycle is {each['duty_percent']:g} %."
         )
+    mesh = budget["whole_mesh"]
+    say(
+        f"In the last day this node cost the whole mesh about "
+        f"{mesh['sent_s'] + mesh['repeats_s']:.1f} s, of which an estimated "
+        f"{mesh['repeats_s']:.1f} s is other radios repeating its mail."
+    )
     say("")
     print_table(
         ["energy", "used", "limit", "pauses below", "state"], map(_energy_row, budget["energy"])

@@ -25,15 +25,14 @@ def _show_routes(found: dict[str, Any]) -> None:
     for name, policy in found["policies"].items():
         say(f"The policy for {name} is {policy}.")
     print_table(
-        ["to", "by", "link", "airtime", "why"],
+        ["to", "by", "link", "airtime", "whole mesh", "why"],
         [
             (
-                *(
-                    each["to"],
-                    each["relay"] or "direct",
-                    each["link"],
-                    f"{each['airtime_s']:.2f} s",
-                ),
+                each["to"],
+                each["relay"] or "direct",
+                each["link"],
+                f"{each['airtime_s']:.2f} s",
+                f"about {each['mesh_airtime_s']:.1f} s",
                 f"refused: {each['refusal']}" if each["refusal"] else "; ".join(each["reasons"]),
             )
             for each in found["routes"]

@@ -8,6 +8,8 @@ from random import Random
 
 from ... import mesh
 from ...mesh import facts
+from ...providers.meshtastic.addressing import Addressing, Received
+from ...providers.meshtastic.firmware import last_byte
 from ...providers.meshtastic.medium import PORT, RadioMedium
 from ..radios.packets import PRIVATE, ROUTING_PORT, TEXT_PORT, AirPacket, Request, Result
 from ..radios.radio import HOST_QUEUE_PACKETS, RATE_LIMITS_S, Radio
@@ -133,6 +135,7 @@ class MeshHost(Host):
             settings.version,
             self.arena.keyed,
         )
+        self._addressing = Addressing(self._medium)
         self._channel_index = settings.channels.index(PRIVATE)
         rows = mesh.rows_in(dict(self._rows))
         self.engine = mesh.Engine(self._identity, self._entropy, rows, self._settings)
@@ -162,12 +165,26 @@ class MeshHost(Host):
         self._poll()
 
     def _hear(self, packet: AirPacket) -> None:
-        if packet.sender != self.radio.number:
-            frame = packet.payload if packet.port == PORT else None
-            self.engine.hear(self._now, _LINK, mesh.Heard(packet.sender, packet.hops, frame))
-            self._poll()
+        if packet.sender == self.radio.number:
+            return
+        received = Received(
+            sender=packet.sender,
+            id=packet.id,
+            hops=packet.hops,
+            repeater=last_byte(packet.relayer),
+            port=packet.port,
+            payload=packet.payload,
+            is_unicast=packet.to == self.radio.number,
+            is_answer=bool(packet.request_id),
+        )
+        self._addressing.hear(self._now, received)
+        self.engine.hear(self._now, _LINK, received.heard())
+        self._poll()
 
     def _poll(self) -> None:
+        if (medium := self._addressing.medium(self._now)) is not self._medium:
+            self._medium = medium
+            self.engine.link_up(self._now, _LINK, medium)
         output = self.engine.poll(self._now, {})
         for fact in output.facts:
             self._store(fact.writes)
@@ -207,6 +224,17 @@ class MeshHost(Host):
     def _transmit(self, transmission: mesh.Transmission) -> None:
         packet = transmission.packet
         self._ledger.append((self._now, transmission.airtime_s))
-        to = self._medium.destination(len(packet.frame), packet.to)
-        if self.radio.send(Request(PORT, packet.frame, to, self._channel_index, packet.hop_limit)):
+        envelope = self._addressing.wrap(self._now, self._medium, packet)
+        if envelope.first_hop:
+            self.radio.router.learn_route([envelope.first_hop, envelope.to])
+        request = Request(
+            port=envelope.port,
+            payload=packet.frame,
+            to=envelope.to,
+            channel_index=self._channel_index if packet.frame else 0,
+            hop_limit=packet.hop_limit,
+            want_ack=envelope.want_ack,
+            request_id=envelope.request_id,
+        )
+        if self.radio.send(request):
             self.engine.refused(self._now, transmission)

@@ -2,9 +2,13 @@
 
 from collections import defaultdict, deque
 from dataclasses import dataclass
+from functools import lru_cache
 from math import ceil
 
-from ..radios.packets import POSITION_PORT, ROUTING_PORT, Transmission
+from ...mesh.wire.frames import decode
+from ...providers.meshtastic.firmware import BROADCAST
+from ...providers.meshtastic.medium import PORT
+from ..radios.packets import POSITION_PORT, ROUTING_PORT, AirPacket, Transmission
 from .plan import Plan
 
 _HOUR_S = 3600
@@ -55,6 +59,7 @@ class Observer:
         self.delivered_s: dict[int, float] = {}
         self.receipted_s: dict[int, float] = {}
         self.airtime_by_minute_s: defaultdict[int, float] = defaultdict(float)
+        self.airtime_by_kind_s: defaultdict[str, float] = defaultdict(float)
         self.aired_bytes = 0
         self._arrived: set[int] = set()
         self._duplicates = self._false_receipts = self._garbled = self._transmissions = 0
@@ -84,6 +89,7 @@ class Observer:
         self._transmissions += 1
         self.aired_bytes += packet.size_bytes
         self.airtime_by_minute_s[int(transmission.at_s // 60)] += transmission.airtime_s
+        self.airtime_by_kind_s[_kind(packet)] += transmission.airtime_s
         if packet.relayer == packet.sender and packet.port != ROUTING_PORT:
             self._hours[packet.sender].add(transmission)
 
@@ -107,6 +113,20 @@ class Observer:
             latency_p50_s=_percentile(self.latencies_s, 50),
             latency_p95_s=_percentile(self.latencies_s, 95),
         )
+
+
+def _kind(packet: AirPacket) -> str:
+    if packet.port == PORT:
+        return _leading_item(packet.payload)
+    if packet.port == ROUTING_PORT:
+        sign = "arrival" if packet.to == BROADCAST else "knock"
+        return "ack" if packet.request_id else sign
+    return "text"
+
+
+@lru_cache(maxsize=64)
+def _leading_item(frame: bytes) -> str:
+    return next((type(item).__name__.lower() for item in decode(frame)), "empty")
 
 
 def _percentile(ordered: list[float], percent: int) -> float | None:

@@ -2,10 +2,12 @@
 
 from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
 from hashlib import shake_128
 
 from google.protobuf.message import DecodeError
 
+from ...providers.meshtastic.firmware import last_byte
 from ...providers.meshtastic.protobufs import admin_pb2, mesh_pb2, telemetry_pb2
 from . import handshake, packets
 from .admin import Admin
@@ -77,6 +79,8 @@ class ClientApi:
                     self._administer(message.packet)
                 elif _asks_for_readings(message.packet.decoded):
                     self._answer_with_readings(message.packet)
+                elif message.packet.decoded.portnum == packets.TRACEROUTE_PORT:
+                    self._take_route(message.packet.decoded)
             case "packet":
                 self._submit(message.packet)
             case "disconnect":
@@ -89,17 +93,16 @@ class ClientApi:
         self._radio.flood(port, payload)
 
     def _submit(self, packet: mesh_pb2.MeshPacket) -> None:
-        data, now_s = packet.decoded, self._timeline.now_s
+        data = packet.decoded
         if len(data.payload) > _PAYLOAD_BUFFER_BYTES or packet.id in self._recent_ids:
             return
         if packet.id:
             self._recent_ids.append(packet.id)
-        if now_s < self._last_sent_s.get(data.portnum, -60) + RATE_LIMITS_S.get(data.portnum, 0):
+        if not self._take_turn(data.portnum):
             if data.portnum == packets.TEXT_PORT:
                 self._radio.tell_host(packet.id, Result.RATE_LIMIT_EXCEEDED)
             self._report_queue(packet.id, Result.OK)
             return
-        self._last_sent_s[data.portnum] = now_s
         request = Request(
             port=data.portnum,
             payload=data.payload,
@@ -122,6 +125,19 @@ class ClientApi:
                 reply_id=packet.id, level=mesh_pb2.LogRecord.WARNING, message="Duty cycle spent."
             )
             self._replies.append(mesh_pb2.FromRadio(clientNotification=notice))
+
+    def _take_turn(self, port: int) -> bool:
+        now_s = self._timeline.now_s
+        if now_s < self._last_sent_s.get(port, -60) + RATE_LIMITS_S.get(port, 0):
+            return False
+        self._last_sent_s[port] = now_s
+        return True
+
+    def _take_route(self, data: mesh_pb2.Data) -> None:
+        if self._take_turn(data.portnum) and data.request_id:
+            with suppress(DecodeError):
+                route = mesh_pb2.RouteDiscovery.FromString(data.payload).route
+                self._radio.router.learn_route(route)
 
     def _administer(self, packet: mesh_pb2.MeshPacket) -> None:
         try:
@@ -172,7 +188,7 @@ class ClientApi:
             want_ack=packet.want_ack,
             rx_time=self._radio.unix_s,
             rx_snr=snr_db,
-            relay_node=packet.relayer & 0xFF,
+            relay_node=packet.relayer and last_byte(packet.relayer),
         )
         setattr(received, "from", packet.sender)
         if packet.relayer:

@@ -99,7 +99,7 @@ class AirPacket(NamedTuple):
     request_id: int = 0
     want_response: bool = False
     next_hop: int = 0
-    """The one radio that may relay it, or 0 for any."""
+    """The last byte of the one radio that may relay it, or 0 for any."""
     relayer: int = 0
     """The radio that transmitted this copy."""
     sender_key: bytes = b""

@@ -1,10 +1,11 @@
 """How a radio floods, follows next hops, retries and acknowledges."""
 
 from collections import OrderedDict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from ...providers.meshtastic.firmware import BROADCAST, text_tries
+from ...providers.meshtastic.firmware import BROADCAST, last_byte, text_tries
 from .packets import ROUTING_PORT, TEXT_PORT, AirPacket, Request, Result, usual_priority
 from .timeline import Timeline
 
@@ -94,6 +95,12 @@ class Router:
         self._retries.pop(key, None)
         self._cancel(key)
 
+    def learn_route(self, route: Sequence[int]) -> None:
+        """From a traceroute's answer that its own host gave it, which only 2.7 believes."""
+        for number in () if self._radio.is_2_8 else route:
+            if node := self._radio.nodes.get(number):
+                node.next_hop = route[0]
+
     def relay(self, packet: AirPacket, snr_db: float, readable: bool) -> None:
         radio = self._radio
         if not self._may_relay(packet):
@@ -122,7 +129,7 @@ class Router:
     def acknowledge(self, packet: AirPacket, readable: bool) -> None:
         """Answer a new packet for this radio. An ACK of no hops just stops a neighbour."""
         if not packet.want_ack:
-            if packet.next_hop == self._radio.number and packet.hop_limit:
+            if packet.next_hop == last_byte(self._radio.number) and packet.hop_limit:
                 self._answer(packet, Result.OK, 0)
         elif not readable:
             has_tried = packet.channel or self._radio.nodes.key_of(packet.sender)
@@ -178,7 +185,7 @@ class Router:
         settings = self._radio.settings
         return (
             packet.hop_limit > 0
-            and packet.next_hop in (0, self._radio.number)
+            and packet.next_hop in (0, last_byte(self._radio.number))
             and settings.rebroadcast_mode != "NONE"
             and settings.role != "CLIENT_MUTE"
             and settings.tx_enabled
@@ -191,12 +198,12 @@ class Router:
         if not (node := nodes.get(to)) or not node.next_hop:
             return 0
         if not self._radio.is_2_8:
-            return node.next_hop
+            return last_byte(node.next_hop)
         hop, is_fresh = (
             nodes.get(node.next_hop),
             self._timeline.now_s < node.next_hop_s + _ROUTE_LIFE_S,
         )
-        return node.next_hop if is_fresh and hop and hop.hops_away == 0 else 0
+        return last_byte(node.next_hop) if is_fresh and hop and hop.hops_away == 0 else 0
 
     def _remember(self, key: _Key, path: _Path | None) -> None:
         self._seen[key] = path

@@ -3,12 +3,13 @@
 import math
 from collections.abc import Iterable
 
+from ....mesh import MESH_ACCOUNT
 from ...core import Core
 from ...kernel.authority import DAY_S, HOUR_S
 from ...sensors.energy import ENERGY, Work
 from ...sensors.service import Sensing
 from ...serve.api.table import Json, operation
-from ..airtime import AIRTIME
+from ..airtime import AIRTIME, REPEATS
 from ..service import Mail
 
 
@@ -27,6 +28,11 @@ def budget(core: Core) -> Json:
             }
             for link, air in core[Mail].airtime.air_reports().items()
         ],
+        "whole_mesh": {
+            "sent_s": sum(_hourly(core, AIRTIME, core[Mail].airtime.link_accounts())),
+            "repeats_s": sum(_hourly(core, REPEATS, [MESH_ACCOUNT])),
+            "per_s": DAY_S,
+        },
         "energy": [_show_work(core, work) for work in Work],
         "profile": {
             "host": energy.host.title,

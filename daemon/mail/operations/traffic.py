@@ -131,6 +131,8 @@ def frames(core: Core, after: SequenceNumber = 0) -> list[Json]:
 
 
 def _decoded(frame: bytes, name: Callable[[int], str]) -> list[Json]:
+    if not frame:
+        return [{"kind": "sign"}]
     items = []
     try:
         for item in decode(frame):

@@ -304,3 +304,16 @@ def test_messages_that_share_a_commit_keep_their_numbers_through_a_power_cut(wor
     received = [e for e in ben.core.record.since(0, None) if e.kind == "mesh.received"]
     assert sorted(event.data["sequence"] for event in received) == [1, 2, 3, 4]
     assert ben.texts() == [*"abcd"]
+
+
+def test_the_budget_and_a_route_count_other_radios_repeats(world):
+    ana, ben = world.team("Ana", "Ben")
+    for neighbour in (7, 8):
+        ana.hear(Heard(neighbour, 0))
+    ana.hear(Heard(ben.number, 2))
+    [route] = ana.call("mail.routes", args={"to": "Ben", "text": "far"})["routes"]
+    assert route["mesh_airtime_s"] > 5 * route["airtime_s"]
+    ana.send("Ben", "far")
+    world.run(5)
+    cost = ana.call("budget")["whole_mesh"]
+    assert cost["repeats_s"] == pytest.approx(4 * cost["sent_s"]) and cost["sent_s"] > 0

@@ -115,7 +115,9 @@ class Audit:
         assert books.frames < _MOST_FRAMES, f"{host.name} never stops sending"
         assert len(packet.frame) <= medium.max_frame_bytes and packet.hop_limit <= medium.max_hops
         self._check_sealed(host, packet.frame)
-        self._check_policy(host, transmission.link, items[-1])
+        for item in items:
+            self._check_policy(host, transmission.link, item)
+        assert items or transmission.link == "lora", "a sign is sent where nobody repeats it"
         if airtime_s := medium.airtime_s(len(packet.frame), packet.to):
             assert abs(sum(charges.values()) - airtime_s) < _ROUNDING_S, "a frame is mischarged"
             self._check_hourly(host, "the duty cycle", airtime_s, medium.duty_cycle * HOUR)

@@ -6,7 +6,7 @@ from hashlib import blake2b
 from random import Random
 
 from tests.mesh.helpers import LONG_FAST, SHORT_TURBO
-from waypost.mesh import Heard
+from waypost.mesh import Heard, Packet, Sign
 from waypost.tools.radios.timeline import Timeline
 
 
@@ -55,6 +55,9 @@ class World:
     def carry(self, speaker, link, packet, airtime_s, radio=None):
         """`radio` is the number that it seems to come from, if that is false."""
         self.history.update(packet.frame or b"")
+        if packet.frame == b"":
+            self._carry_sign(speaker, packet, Sign.ARRIVAL if packet.to is None else Sign.KNOCK)
+            return
         for listener in self.nodes:
             hops = self.hops.get((link, speaker, listener))
             audible = self.overhears_unicast or packet.to in (None, listener.radio)
@@ -62,6 +65,19 @@ class World:
                 for _copy in range(1 + self.chance(self.weather.repeat)):
                     heard = Heard(radio or speaker.radio, hops, self._maybe_damage(packet.frame))
                     self._deliver(listener, link, heard, airtime_s * (1 + 2 * hops))
+
+    def _carry_sign(self, speaker, packet, sign):
+        for listener in self.nodes:
+            hops = self.hops.get(("lora", speaker, listener))
+            if (
+                hops is not None
+                and hops <= packet.hop_limit
+                and packet.to in (None, listener.radio)
+            ):
+                self._deliver(listener, "lora", Heard(speaker.radio, hops, sign=sign), 1 + hops)
+                if sign is Sign.KNOCK:
+                    answer = listener, Packet(b"", speaker.radio, 3), Sign.ANSWER
+                    self.timeline.after(1 + hops, self._carry_sign, *answer)
 
     def damage(self, frame):
         random, damaged = self.random, bytearray(frame)

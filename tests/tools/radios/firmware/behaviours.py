@@ -7,7 +7,15 @@ import trio
 from google.protobuf.unknown_fields import UnknownFieldSet
 
 from tests.tools.radios.firmware.owners import FIRST_NODEINFO_S, PORT, together, until
-from waypost.tools.radios.packets import NODEINFO_PORT, TEXT_PORT, usual_key
+from waypost.providers.meshtastic.firmware import last_byte
+from waypost.providers.meshtastic.protobufs import mesh_pb2
+from waypost.tools.radios.packets import (
+    NODEINFO_PORT,
+    ROUTING_PORT,
+    TEXT_PORT,
+    TRACEROUTE_PORT,
+    usual_key,
+)
 
 NOBODY = 0x0BAD_F00D
 
@@ -334,6 +342,36 @@ async def text_across_a_relay(scene):
     }
 
 
+async def first_hop_from_the_host(scene):
+    ana, named, other, ben = await scene.acquainted(ana={}, named={}, other={}, ben={})
+    scene.link(ana, named)
+    scene.link(named, ben)
+    scene.link(ana, other, one_way=True)
+    route = mesh_pb2.RouteDiscovery(route=[last_byte(named.number), ben.number])
+    answer = {"portnum": TRACEROUTE_PORT, "payload": route.SerializeToString(), "request_id": 1}
+    await ana.write(packet={"id": 1, "to": ana.number, "decoded": answer})
+    await trio.sleep(1)
+    await ana.send(bytes(20), to=ben.number, hop_limit=1)
+    await trio.sleep(15)
+    return {"on air": sorted(scene.air()), "heard": len(ben.packets(PORT))}
+
+
+async def knock_across_a_router(scene):
+    ana, router, ben = await scene.acquainted(ana={}, router={"role": "ROUTER"}, ben={})
+    scene.link(ana, router)
+    scene.link(router, ben)
+    knock = await ana.send(b"", ROUTING_PORT, ben.number, hop_limit=3, want_ack=True)
+    await trio.sleep(15)
+    await ana.send(b"", ROUTING_PORT, hop_limit=3)
+    await trio.sleep(5)
+    signs = [each for each in ben.packets(ROUTING_PORT) if not each.decoded.request_id]
+    return {
+        "answers": ana.answers(knock),
+        "on air": sorted(scene.air()),
+        "heard": [scene.names[each.to] for each in signs],
+    }
+
+
 BEHAVIOURS = [
     first_region,
     changes_of_config,
@@ -352,4 +390,6 @@ BEHAVIOURS = [
     roles,
     text_to_nobody,
     text_across_a_relay,
+    first_hop_from_the_host,
+    knock_across_a_router,
 ]

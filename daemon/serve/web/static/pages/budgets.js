@@ -19,7 +19,7 @@ const SCOPES = { node: "The whole node", others: "Each other principal", job: "E
 export async function budgets(node) {
   const [budget, history, limits] =
     await Promise.all([call("budget"), node.read("budget.history"), node.read("limit.list")]);
-  const { battery, profile } = budget;
+  const { battery, profile, whole_mesh: mesh } = budget;
   const own = budget.airtime.find((each) => each.account === "owner");
   const accounts = (whole) => budget.airtime.filter((each) => each.part_of === whole).flatMap((each) => [
     gauge(accountName(each.account) + (whole ? `, part of ${accountName(whole)}` : ""), each.used_s, each.limit_s, `s${per(each.per_s)}`, each.reason),
@@ -38,6 +38,7 @@ export async function budgets(node) {
         history && chart(history.airtime_s, Object.values(history.airtime_by_account), "s", "on the air", shares(history.airtime_by_account)),
         note("Each limit counts only its own period."),
         list(accounts(null)),
+        note(`In the last day this node cost the whole mesh about ${tenths(mesh.sent_s + mesh.repeats_s)} s, of which an estimated ${tenths(mesh.repeats_s)} s is other radios repeating its mail.`),
         budget.channels.map((each) => note(
           `Others fill ${number(each.others_percent)}% of the channel. The region allows this radio ${number(each.duty_percent)}%.`))),
       section("Energy, estimated",
