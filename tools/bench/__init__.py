@@ -9,6 +9,7 @@ BENCHMARKS = (
     "rpc",
     "console",
     "airtime",
+    "town",
     "routing",
     "scaling",
     "lossy",
@@ -23,8 +24,8 @@ BENCHMARKS = (
     "guests",
     "apps",
 )
-ONLY_WHEN_NAMED = ("drafts", "bundled", "kills")
-"""Two download a model, and one takes a quarter of an hour."""
+ONLY_WHEN_NAMED = ("drafts", "bundled", "kills", "absence")
+"""Two download a model, and two take a quarter of an hour or more."""
 NEED_AN_EXTRA = {"lxmf": "LXMF"}
 """Each is skipped without the extra of its own name, which brings this package."""
 
@@ -44,6 +45,7 @@ class Figure:
     unit: str
     at_most: float | None = None
     at_least: float | None = None
+    note: str = ""
 
     @property
     def met(self) -> bool | None:

@@ -9,7 +9,12 @@ from ..drills.plan import ROUTERS, Plan
 from . import Bench, Figure
 from .drills import Timed, plans, timed
 
-_RARE_CHATTER_S = 10800
+# Half of the airtime that the 36-node trace took before searching had a budget, in seconds, by
+# firmware and by the time between positions.
+_CROWD_TARGETS_S = {
+    ("2.7", 300): 4250, ("2.7", 3600): 11_271, ("2.7", 0): 15_541,
+    ("2.8", 300): 7315, ("2.8", 3600): 22_600, ("2.8", 0): 33_867,
+}  # fmt: skip
 # Epidemic's copies grow with the crowd, so the same thrift is a smaller share of a larger drill.
 _CROWD_NODES, _SHARE_IN_A_CROWD, _SHARE_AMONG_FEW = 36, 1 / 3, 0.8
 
@@ -19,8 +24,19 @@ async def measure(bench: Bench) -> list[Figure]:
     for plan in plans(bench):
         # The targets for delivery and cost are set for the real traces, as their files have them.
         figures += _compare(plan, has_targets=bench.data is not None)
-        figures += _compare(replace(plan, chatter_s=_RARE_CHATTER_S), has_targets=False)
+        if bench.data is not None and len(plan.nodes) == _CROWD_NODES:
+            figures += _in_every_setting(plan)
     return figures
+
+
+def _in_every_setting(plan: Plan) -> Iterator[Figure]:
+    for (firmware, chatter_s), target_s in _CROWD_TARGETS_S.items():
+        score = timed(replace(plan, firmware=firmware, chatter_s=chatter_s), "waypost").score
+        chatter = f"chatter every {chatter_s} s" if chatter_s else "silent"
+        title, share = f"{plan.name}, {firmware}, {chatter}", score.delivered / score.possible
+        yield Figure(f"{title}: delivered of those that can arrive", 100 * share, "%", at_least=90)
+        yield Figure(f"{title}: airtime", score.airtime_s, "s", at_most=target_s)
+        yield from (replace(each, name=f"{title}: {each.name}") for each in _safety(plan, score))
 
 
 def _compare(plan: Plan, has_targets: bool) -> Iterator[Figure]:

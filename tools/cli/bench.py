@@ -21,10 +21,14 @@ def _target(figure: dict[str, Any]) -> str:
     return f"{bound}: {'met' if figure['met'] else 'MISSED'}"
 
 
+def _name(figure: dict[str, Any]) -> str:
+    return f"{figure['name']} ({figure['note']})" if figure["note"] else str(figure["name"])
+
+
 def _show_figures(figures: list[dict[str, Any]]) -> None:
     print_table(
         ["benchmark", "value", "target", "figure"],
-        [(f["benchmark"], f"{f['value']:.4g} {f['unit']}", _target(f), f["name"]) for f in figures],
+        [(f["benchmark"], f"{f['value']:.4g} {f['unit']}", _target(f), _name(f)) for f in figures],
     )
 
 
@@ -39,7 +43,7 @@ def _show_figures(figures: list[dict[str, Any]]) -> None:
 def bench(names: tuple[str, ...], data: Path | None) -> object:
     """Measure this machine against Waypost's targets.
 
-    With no names it runs all but drafts, bundled and kills, which takes many minutes.
+    With no names it runs all but drafts, bundled, kills and absence, which takes many minutes.
     """
     import trio
 

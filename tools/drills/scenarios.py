@@ -7,8 +7,10 @@ from bisect import bisect
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import combinations, cycle
 from random import Random
+from statistics import mode
 
 from .plan import Contact, Fault, FaultKind, Message, Plan
+from .towns import make_town
 
 _HOUR_S = 3600
 _DAY_S = 24 * _HOUR_S
@@ -79,16 +81,13 @@ def courier(seed: int) -> Plan:
 
 
 def town(seed: int) -> Plan:
-    """Fifty people in a crowded town, where the air is scarcer than the contacts."""
-    random, duration_s = Random(seed), 6 * _HOUR_S
-
-    def strolls() -> Iterator[tuple[_Place, float]]:
-        while True:
-            yield complex(random.gauss(0, 1.2), random.gauss(0, 1.2)), random.uniform(0, _HOUR_S)
-
-    paths = {f"resident{number}": _travel(strolls(), duration_s) for number in range(1, 51)}
-    mail = _mail(random, combinations(paths, 2), 150, 4 * _HOUR_S, 2 * _HOUR_S)
-    return _plan("town", seed, duration_s, _contacts(paths, 0.8, duration_s), mail)
+    """Five hubs among 50 to 150 stock radios. The busiest is out of town for six hours."""
+    random, place = Random(seed), make_town(seed)
+    pairs = place.pairs(0, 1, 2)
+    mail = _mail(random, pairs, 40, 9 * _HOUR_S, 8 * _HOUR_S)
+    traveller = mode(message.recipient for message in mail)
+    moves = place.move(traveller, 3 * _HOUR_S, False) + place.move(traveller, 9 * _HOUR_S, True)
+    return place.plan(mail, 12 * _HOUR_S, moves)
 
 
 SCENARIOS: Mapping[str, Callable[[int], Plan]] = {
