@@ -1,7 +1,7 @@
 """The channel of requests between nodes. Its own action sends all messages but the request."""
 
 from ...mesh import Content, facts
-from ...providers.contract.actions import Arguments
+from ...providers.contract.actions import Arguments, Binding
 from ..kernel.authority import DAY_S
 from ..kernel.authority.reserved import REPLY
 from ..mail.channel import Envelope, NodeChannel
@@ -37,6 +37,10 @@ class PeerChannel(NodeChannel[Sealed, tuple[bytes, wire.Message]]):
 
     def decode(self, fact: facts.Received) -> tuple[bytes, wire.Message]:
         return wire.decode(fact.data)
+
+    def bind(self, args: Sealed) -> Binding[Sealed]:
+        """Without decoding the payload, which the gate has not yet said is the node's own."""
+        return Binding(args, [args.key])
 
     def describe(self, args: Sealed) -> str:
         return f"Reply to the node of {self._names([args.key])}"

@@ -18,6 +18,7 @@ def world(tmp_path, strangers):
             page = {"seq": 0, "more": True}
             while page["more"]:  # Every event can be told.
                 page = node.call("events.read", after=page["seq"], limit=500)
+                assert page["events"] or not page["more"]
             node.stop()
 
 

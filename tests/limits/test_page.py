@@ -26,7 +26,7 @@ NOT_LIMITS = """
     search._MAX_ANCESTORS store._MAX_CACHED_BYTES stock.MAX_ANSWER_TOKENS tables.MAX_SHIFTS
     terminal._MAX_PADDED_CELLS texts._MAX_REFUSALS tool_calls._MAX_SUMMARY_CHARS trace.MAX_HISTORY
     traffic._MAX_ROWS transcript.MAX_ABOUT_CHARS transcript.MAX_SHOTS transcript.MAX_TASK_CHARS
-    turns._MAX_JOBS_A_TURN wire._MAX_STAMP
+    surroundings._MAX_RADIOS turns._MAX_JOBS_A_TURN wire._MAX_STAMP
 """
 
 
